@@ -1,0 +1,120 @@
+"""Time memwarden against a floor measured in the same run, and print each ratio beside its target.
+
+python3 tests/benchmark.py [--scale 10] [--agnix PATH] [NAME...]
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
+
+from rig import client, releases
+from rig.home import MEMWARDEN, Home, note, pointers, write
+
+BARE = [sys.executable, "-I", "-c", "pass"]
+STAT_WALK = """
+import os, sys
+for project in os.scandir(sys.argv[1]):
+    for file in os.scandir(project.path + "/memory"):
+        file.stat()
+"""
+READ_FILE = "import sys\nfile = open(sys.argv[1], 'rb', 0)\nwhile file.read(1 << 20): pass"
+PEAK = """
+import atexit, re, runpy, sys
+atexit.register(lambda: sys.stderr.write(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+def timed(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def command(home, words, stdin=b"", env=None):
+    options = {"env": home.env | (env or {}), "cwd": home.project, "input": stdin, "stdout": subprocess.DEVNULL}
+    return lambda: subprocess.run(list(map(str, words)), **options)
+
+
+def compare(name, ours, floor, floor_name, target=None, rounds=31):
+    """Medians of alternating runs, after one of each to warm the caches."""
+    pairs = [(timed(ours), timed(floor)) for _ in range(rounds + 1)][1:]
+    mine, least = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
+    aim = f"  (at most {target})" if target else ""
+    print(f"{name:28} {mine:7.1f} ms   {floor_name:24} {least:7.1f} ms   {mine / least:5.2f}x{aim}", flush=True)
+
+
+def peak(name, home, target, *arguments):
+    kibibytes = int(home.execute([sys.executable, "-I", "-c", PEAK, MEMWARDEN[-1], *arguments]).err)
+    print(f"{name:28} {kibibytes / 1024:7.1f} MiB at its peak  (under {target})", flush=True)
+
+
+def prose(words, count):
+    return " ".join(f"w{int(words.paretovariate(0.4)) % 5000}x" for _ in range(count))
+
+
+def fleet(home, scale):
+    """890 known projects with a store each, 50 of them with an index and 40 notes."""
+    words, projects = random.Random(1), [home.project, *(home.path / f"src/p{n}" for n in range(890 * scale - 1))]
+    for number, project in enumerate(projects):
+        project.mkdir(exist_ok=True)
+        home.store_of(project).mkdir(parents=True)
+        if number < 50 * scale:
+            write(home.store_of(project) / "MEMORY.md", pointers(40))
+            for n in range(1, 41):
+                write(home.store_of(project) / f"note-{n}.md", note(f"note-{n}", prose(words, 200)))
+    write(home.path / ".claude.json", json.dumps({"projects": {str(project): {} for project in projects}}))
+    # A real client's limits come from the cache, after one stat; so do this made-up one's.
+    loader = '"MEMORY.md",L=200,U=25000;`(limit: ${k(U)}) lines (limit: ${L}) Only part of it was loaded`'
+    write(home.bin / "claude", loader).chmod(0o755)
+
+
+def check(home, options):
+    fleet(home, options.scale)
+    peak("first check", home, "80 MiB", "check")
+    peak("unchanged check", home, "80 MiB", "check")
+    walk = command(home, [sys.executable, "-I", "-c", STAT_WALK, home.claude / "projects"])
+    compare("unchanged check", command(home, MEMWARDEN), walk, "bare stat walk", "3, aiming at 2")
+    if options.agnix:
+        compare("agnix", command(home, [options.agnix, home.claude]), walk, "bare stat walk", rounds=5)
+
+
+def first_sight(home, options):
+    executable = releases.executable(releases.NEWEST)
+    if os.geteuid() or not executable.exists():
+        print("first sight of the client: skipped; it needs root and the real clients")
+        return
+
+    def ours():
+        (home.state / "limits.json").unlink(missing_ok=True)
+        assert home.json("limits", "--client", executable)["limits"]["source"] == "probe"
+
+    def floor():
+        command(home, [sys.executable, "-I", "-c", READ_FILE, executable])()
+        client.ask(executable, home)
+
+    peak("first sight of the client", home, "60 MiB", "limits", "--client", executable)
+    compare("first sight of the client", ours, floor, "one read and one run", 2, rounds=7)
+
+
+BENCHMARKS = {"check": check, "client": first_sight}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=", ".join(BENCHMARKS))
+    parser.add_argument("--scale", type=int, default=1)
+    parser.add_argument("--agnix", type=os.path.abspath, help="the peer's executable, from `pip install agnix==0.59.3`")
+    options = parser.parse_args()
+    for name in options.names or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="mw", ignore_cleanup_errors=True) as root:
+            BENCHMARKS[name](Home(root), options)

@@ -1,0 +1,56 @@
+"""Every test gets a throwaway home, environment and PATH, so that none can meet the machine's own client."""
+
+import os
+import shutil
+import tempfile
+
+import pytest
+
+from rig import releases
+from rig.home import Home
+
+NO_SKIPS = bool(os.environ.get("MEMWARDEN_NO_SKIPS"))
+SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+
+
+def _lack(need):
+    if need == "root":
+        return os.geteuid() != 0 and "needs root"
+    if need == "clients":
+        fetched = all(releases.executable(version).exists() for version in releases.PINS)
+        return not fetched and "needs the real clients, which `python3 tests/rig/releases.py` fetches"
+    return not shutil.which(need, path=SYSTEM_PATH) and f"needs {need}"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*what): root, clients, or programs by name")
+    config.addinivalue_line("markers", "slow: runs only with MEMWARDEN_NO_SKIPS=1, as in CI")
+
+
+def pytest_runtest_setup(item):
+    lacks = [_lack(need) for mark in item.iter_markers("needs") for need in mark.args]
+    if item.get_closest_marker("slow") and not NO_SKIPS:
+        lacks.append("is slow; MEMWARDEN_NO_SKIPS=1 runs it")
+    for lack in filter(None, lacks):
+        (pytest.fail if NO_SKIPS else pytest.skip)(lack)
+
+
+@pytest.fixture(autouse=True)
+def home(monkeypatch):
+    # Not pytest's tmp_path: its long names would overflow a socket's path and a slug.
+    with tempfile.TemporaryDirectory(prefix="mw", ignore_cleanup_errors=True) as root:
+        home = Home(root)
+        for name in list(os.environ):
+            monkeypatch.delenv(name)
+        for name, value in home.env.items():
+            monkeypatch.setenv(name, value)
+        yield home
+
+
+@pytest.fixture
+def guarded(home):
+    """A home with known limits and a healthy store of eight notes, after its first check."""
+    home.set_limits()
+    home.fill()
+    home.run("check")
+    return home

@@ -1,0 +1,107 @@
+"""Record evidence/ anew from real clients and a real systemd: `python3 tests/record.py [NAME...]`, as root."""
+
+import hashlib
+import json
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
+
+from memwarden.base.config import Config
+from memwarden.client import binary, probe
+from memwarden.client.executable import Unbound
+from memwarden.client.loader import utf16_length
+from rig import client, indexes, releases
+from rig.home import REPOSITORY, Home, note, pointers, write
+
+LOADER_RELEASES = ("2.1.83", "2.1.200", "2.1.300", "2.1.358")
+MANIFEST = REPOSITORY / "manifests/evidence.json"
+
+
+@contextmanager
+def throwaway():
+    with tempfile.TemporaryDirectory(prefix="mw", ignore_cleanup_errors=True) as root:
+        yield Home(root)
+
+
+def limits():
+    """The limits as the probe saw them, and the first method that gives them."""
+    found = {}
+    for version in releases.PINS:
+        path = str(releases.executable(version))
+        probed = probe.probe(path, Config(""))
+        try:
+            read = binary.read_limits(path)
+        except Unbound:
+            read = None
+        assert probed.version == version and not probed.drift and read in (None, probed[:2]), (probed, read)
+        found[version] = {"lines": probed.lines, "units": probed.units, "method": "binary" if read else "probe"}
+    return {"releases": found}
+
+
+def _load(case):
+    seen = {}
+    for version in LOADER_RELEASES:
+        with throwaway() as home:
+            indexes.place(case, home.store)
+            text, truncated = client.loaded_index(releases.executable(version), home)
+        lines = text.count("\n") + 1 if text else 0
+        seen[version] = {
+            "sent": text is not None,
+            "truncated": truncated,
+            "lines": lines,
+            "units": utf16_length(text or ""),
+        }
+    return case["name"], {"sha256": hashlib.sha256(indexes.build(case)).hexdigest(), "releases": seen}
+
+
+def loader():
+    with ProcessPoolExecutor(2) as pool:
+        return {"cases": dict(pool.map(_load, indexes.CASES))}
+
+
+def _files(store):
+    return {path.name: path.read_text() for path in sorted(store.glob("*.md"))}
+
+
+def consolidation():
+    runs = {}
+    for outcome in ("finished", "cancelled"):
+        with throwaway() as home:
+            write(home.store / "MEMORY.md", pointers(4))
+            for n in range(1, 5):
+                write(home.store / f"note-{n}.md", note(f"note-{n}"))
+            before = _files(home.store)
+            calls = [client.tool_call("Bash", command=f"rm {home.store}/note-{n}.md") for n in (3, 4)]
+            client.consolidate(releases.executable(releases.NEWEST), home, calls, cancel=outcome == "cancelled")
+            lock = home.store / ".consolidate-lock"
+            held = ("a process id" if lock.read_text().isdigit() else "nothing") if lock.exists() else None
+            runs[outcome] = {"before": before, "after": _files(home.store), "lock_holds": held}
+    return {"release": releases.NEWEST, "runs": runs}
+
+
+def _dump(value, depth=0):
+    """JSON with each case on a line of its own, so that a new recording gives a readable diff."""
+    if not isinstance(value, dict) or (depth > 1 and len(json.dumps(value)) < 600):
+        return json.dumps(value)
+    rows = (f"{' ' * (depth + 1)}{json.dumps(key)}: {_dump(item, depth + 1)}" for key, item in value.items())
+    return "{\n" + ",\n".join(rows) + f"\n{' ' * depth}}}"
+
+
+RECORDERS = {"limits": limits, "loader": loader, "consolidation": consolidation}
+
+if __name__ == "__main__":
+    releases.fetch_all()
+    for name in sys.argv[1:] or RECORDERS:
+        file = write(REPOSITORY / f"evidence/{name}.json", _dump(RECORDERS[name]()) + "\n")
+        entry = {
+            "sha256": hashlib.sha256(file.read_bytes()).hexdigest(),
+            "class": "observed",
+            "command": f"python3 tests/record.py {name}",
+        }
+        manifest = json.loads(MANIFEST.read_text()) if MANIFEST.exists() else {}
+        write(MANIFEST, json.dumps(manifest | {f"evidence/{name}.json": entry}, indent=1, sort_keys=True) + "\n")
+        print("recorded", file.name)

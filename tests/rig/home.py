@@ -1,0 +1,152 @@
+"""A throwaway home, and memwarden run inside it as a user would run it."""
+
+import ctypes
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+PACKAGE = REPOSITORY / "tools" / "memwarden"
+MEMWARDEN = [sys.executable, "-I", str(PACKAGE)]
+# Only these reach a throwaway PATH, so that a client installed on the machine is never found.
+_NAMES = ("sh", "bash", "env", "cat", "ls", "rm", "sleep", "git", "node")
+PROGRAMS = {name: path for name in _NAMES if (path := shutil.which(name, path="/usr/bin:/bin") or shutil.which(name))}
+NOBODY = 65534
+
+
+def pointers(count, first=1, hook="a hook"):
+    return "".join(f"- [Note {n}](note-{n}.md) — {hook}\n" for n in range(first, first + count))
+
+
+def note(name, body=None, type="project", description=None, extra=""):
+    head = f"name: {name}\ndescription: {description or f'about {name}'}\ntype: {type}\n{extra}"
+    return f"---\n{head}---\n\n{body or f'The body of {name}.'}\n"
+
+
+def write(path, content, age=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode("utf-8", "surrogateescape"))
+    if age is not None:
+        os.utime(path, (time.time() - age,) * 2)
+    return path
+
+
+def contents(directory):
+    """Every file below `directory`, with its bytes and mode."""
+    files = (path for path in sorted(directory.rglob("*")) if path.is_file())
+    return {str(path.relative_to(directory)): (path.read_bytes(), path.stat().st_mode) for path in files}
+
+
+class Home:
+    def __init__(self, root):
+        self.root = Path(root).resolve()
+        self.path = self.root / "home"
+        self.claude = self.path / ".claude"
+        self.settings = self.claude / "settings.json"
+        self.state = self.path / ".local/state/memwarden"
+        self.bin = self.root / "bin"
+        for directory in (self.claude, self.bin, self.root / "tmp"):
+            directory.mkdir(parents=True)
+        for name, program in PROGRAMS.items():
+            (self.bin / name).symlink_to(program)
+        self.env = {
+            "HOME": str(self.path),
+            "PATH": str(self.bin),
+            "TMPDIR": str(self.root / "tmp"),
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+        }
+        self.project = self.add_project("shop")
+        self.store = self.store_of(self.project)
+
+    def store_of(self, project):
+        return self.claude / "projects" / re.sub("[^A-Za-z0-9]", "-", str(project)) / "memory"
+
+    def add_project(self, name):
+        project = self.path / "src" / name
+        project.mkdir(parents=True, exist_ok=True)
+        file = self.path / ".claude.json"
+        config = json.loads(file.read_text()) if file.exists() else {"projects": {}}
+        config["projects"][str(project)] = {}
+        file.write_text(json.dumps(config))
+        return project
+
+    def fill(self, notes=8, store=None):
+        """A healthy store."""
+        store = store or self.store
+        write(store / "MEMORY.md", pointers(notes))
+        for n in range(1, notes + 1):
+            write(store / f"note-{n}.md", note(f"note-{n}"))
+        return store
+
+    def configure(self, text):
+        return write(self.path / ".config/memwarden/config.ini", text)
+
+    def set_limits(self, more=""):
+        self.configure(f"[limits]\nlines = 200\nunits = 25000\n{more}")
+
+    def lock(self, age=0, store=None):
+        """What the client does as a consolidation starts."""
+        return write((store or self.store) / ".consolidate-lock", "4242", age)
+
+    def execute(self, command, stdin="", cwd=None, env=None, **options):
+        done = subprocess.run(
+            list(map(str, command)),
+            input=stdin if isinstance(stdin, bytes) else stdin.encode(),
+            capture_output=True,
+            cwd=cwd or (self.project if self.project.exists() else self.path),
+            env=self.env | (env or {}),
+            timeout=options.pop("timeout", 120),
+            **options,
+        )
+        done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        return done
+
+    def run(self, *arguments, status=0, launcher=MEMWARDEN, **options):
+        """Run memwarden, and hold it to an exit status unless that is None."""
+        done = self.execute([*launcher, *arguments], **options)
+        assert "Traceback" not in done.err, done.err
+        assert status in (None, done.returncode), f"exit {done.returncode}\n{done.out}{done.err}"
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).out)
+
+    def check(self, *arguments, **options):
+        return self.json("check", *arguments, **options)
+
+    def git(self, *arguments, cwd=None):
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main")
+        return self.execute(["git", *identity, *arguments], cwd=cwd, check=True).out.strip()
+
+    def commit(self, project=None):
+        self.git("init", "-q", cwd=project)
+        self.git("add", "-A", cwd=project)
+        self.git("commit", "-q", "--allow-empty", "-m", f"work in {project}", cwd=project)
+        return self.git("rev-parse", "HEAD", cwd=project)
+
+
+def unprivileged():
+    """For `preexec_fn`: file modes bind the child even if it is root."""
+    drop_from_bounding_set, overrides = 24, (1, 2)
+    for capability in overrides if os.geteuid() == 0 else ():
+        assert ctypes.CDLL(None).prctl(drop_from_bounding_set, capability, 0, 0, 0) == 0
+
+
+def later(seconds):
+    """A launcher whose clock is `seconds` ahead."""
+    script = (
+        f"import runpy, time; now = time.time; time.time = lambda: now() + {seconds}; "
+        f"runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"
+    )
+    return [sys.executable, "-I", "-c", script]
+
+
+def rules(report):
+    """The rules of all findings in a check's or a lint's report."""
+    return sorted(finding["rule"] for part in [report, *report.get("stores", [])] for finding in part["findings"])

@@ -1,0 +1,22 @@
+"""The entry point, for `python3 -I tools/memwarden` and for the installed command."""
+
+import os
+import sys
+
+
+def main() -> int:
+    from memwarden.surfaces import cli
+
+    return cli.main(sys.argv[1:])
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 10):  # noqa: UP036 - an old Python must get a message, and must not exit 1
+        sys.stderr.write("memwarden: needs Python 3.10 or later\n")
+        sys.exit(2)
+    # Our parent is on the path only while the package is found: no neighbour can shadow the standard library.
+    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
+    import memwarden  # noqa: F401
+
+    del sys.path[0]
+    sys.exit(main())

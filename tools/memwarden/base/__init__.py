@@ -1,0 +1,1 @@
+"""Errors, settings, the state directory and atomic writes."""

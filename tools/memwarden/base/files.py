@@ -1,0 +1,94 @@
+"""Reads that cannot hang and writes that cannot tear. Idle hooks import this, so it stays light."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+
+MAX_FILE = 8 << 20
+STAGED_PREFIX = ".memwarden-"
+
+
+def read_file(path: str, limit: int = MAX_FILE, *, follow: bool = True, truncate: bool = False) -> bytes:
+    """Read a regular file of at most `limit` bytes. Anything else, a FIFO above all, is an OSError."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY | (0 if follow else os.O_NOFOLLOW))
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "not a regular file", path)
+        if status.st_size > limit and not truncate:
+            raise OSError(errno.EFBIG, f"larger than the limit of {limit >> 20} MiB", path)
+        with open(descriptor, "rb", closefd=False) as file:
+            return file.read(min(limit, status.st_size + 65536))
+    finally:
+        os.close(descriptor)
+
+
+def decode(data: bytes) -> str:
+    """Text that encodes back to the very same bytes, whatever they were."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def is_utf16(data: bytes) -> bool:
+    return data[:2] in (b"\xff\xfe", b"\xfe\xff")
+
+
+def decode_saved(data: bytes) -> str:
+    """Text for reading only, as an editor would show it: the byte order mark decides."""
+    return data.decode("utf-16" if is_utf16(data) else "utf-8-sig", "replace")
+
+
+def write_atomic(path: str, data: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
+    """Replace `path` whole or not at all. A cache that may be lost in a power cut is not `durable`."""
+    directory = os.path.dirname(path)
+    staged = os.path.join(directory, f"{STAGED_PREFIX}{os.urandom(6).hex()}.tmp")
+    try:
+        with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            if durable:
+                os.fsync(file.fileno())
+        os.replace(staged, path)
+    except BaseException:
+        remove(staged)
+        raise
+    if durable:
+        sync_directory(directory)
+
+
+def sync_directory(directory: str) -> None:
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove(path: str) -> bool:
+    """Remove a file if it is there, and say whether it was."""
+    try:
+        os.unlink(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
+def names_in(directory: str) -> list[str]:
+    """A directory's names in order; none if it cannot be listed."""
+    try:
+        return sorted(os.listdir(directory))
+    except OSError:
+        return []
+
+
+def remove_staged(directory: str) -> None:
+    """Clear away what a killed `write_atomic` left behind."""
+    for name in names_in(directory):
+        if name.startswith(STAGED_PREFIX) and name.endswith(".tmp"):
+            remove(os.path.join(directory, name))

@@ -1,0 +1,49 @@
+"""Numbers, names and commands as they read in a message."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from memwarden.base.paths import tilde
+
+_JOINERS = "\u200c\u200d\u3000\xa0"  # not "printable" to Python, but part of ordinary names
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Text with whatever could steer a terminal, or is no character at all, spelled as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep or c in _JOINERS else _escape(ord(c)) for c in text)
+
+
+def _escape(code: int) -> str:
+    if code < 0x100 or 0xDC80 <= code <= 0xDCFF:  # the latter stands for a byte that is not UTF-8
+        return f"\\x{code & 0xFF:02x}"
+    return f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
+
+
+def count(number: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith(("ry", "py")) else noun + ("es" if noun.endswith("x") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    """`a, b and c`, or `a, b and 17 more`."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(path: str) -> str:
+    """A path as one word of a command that a person may paste into a shell."""
+    short = tilde(path)
+    prefix, rest = ("~/", short[2:]) if short != path else ("", path)
+    if all(c.isalnum() or c in "/._-+@:," for c in rest):
+        return prefix + rest
+    return prefix + "'" + rest.replace("'", "'\\''") + "'"
+
+
+def suggestion(word: str, known: Sequence[str]) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, known, 1)
+    return f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"

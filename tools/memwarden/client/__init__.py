@@ -1,0 +1,1 @@
+"""Claude Code as it is: its executable, limits, loader, settings, slugs and lock."""

@@ -1,0 +1,174 @@
+"""The limits in force: from the config, the client itself, or recorded evidence; else unknown."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from memwarden.base.config import Config
+from memwarden.base.errors import Unusable, Usage, cause
+from memwarden.base.jsonfile import Json, read_json, write_json
+from memwarden.base.paths import shipped
+from memwarden.base.state import private_directory
+from memwarden.base.times import DAY
+from memwarden.client.executable import Unbound, find_client
+from memwarden.client.loader import release
+from memwarden.client.settings import managed_files
+
+CACHE = "limits.json"
+Progress = Callable[[str], None]
+
+
+class Limits(NamedTuple):
+    lines: int
+    units: int | None
+    source: str  # binary, probe, recorded, configured or unknown
+    version: str | None = None
+    path: str | None = None
+    reason: str | None = None  # why the client did not give them
+    drift: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> bool:
+        """If not, the numbers are the newest recorded ones, and no alert may rest on them."""
+        return self.source != "unknown"
+
+    def fill(self, lines: int, units: int) -> float:
+        return max(lines / self.lines, units / self.units if self.units else 0)
+
+    def to_json(self) -> Json:
+        limits = {"lines": self.lines, "units": self.units, "source": self.source, "assumed": not self.known}
+        return {
+            "client": {"path": self.path, "version": self.version},
+            "limits": limits | {"reason": self.reason, "drift": list(self.drift)},
+        }
+
+
+def _recorded() -> dict[str, Json]:
+    releases: dict[str, Json] = read_json(shipped("evidence/limits.json")).get("releases", {})
+    if not releases:
+        raise Unusable("the recorded limits are missing from this copy of memwarden", hint="install it again")
+    return releases
+
+
+def recorded(version: str) -> Limits | None:
+    releases = _recorded()
+    version = max(releases, key=release) if version == "latest" else version
+    found = releases.get(version)
+    return Limits(found["lines"], found["units"], "recorded", version) if found else None
+
+
+def assumed(reason: str, version: str | None = None, path: str | None = None) -> Limits:
+    newest = recorded("latest")
+    assert newest
+    return Limits(newest.lines, newest.units, "unknown", version, path, reason)
+
+
+def _probe_refusal(config: Config, requested: bool) -> str | None:
+    if config.probe is False:
+        return "the probe is switched off in the config"
+    if managed := managed_files():
+        return f"the probe is refused because managed settings would apply to it ({managed[0]})"
+    if sys.platform != "linux" and not (requested or config.probe):
+        return "the probe is unverified off Linux; `memwarden limits --method probe` runs it"
+    return None
+
+
+def _ask(client: str, config: Config, method: str | None, progress: Progress) -> Limits:
+    """Ask the client by `method`, or by each in turn."""
+    from memwarden.client import binary, probe
+
+    reasons = []
+    try:
+        if method != "probe":
+            progress("reading the client's limits")
+            try:
+                return Limits(*binary.read_limits(client), "binary", binary.read_version(client), client)
+            except Unbound as error:
+                reasons.append(str(error))
+        if method != "binary":
+            progress("probing the client's limits, once for this release")
+            try:
+                if refusal := _probe_refusal(config, method == "probe"):
+                    raise Unbound(refusal)
+                seen = probe.probe(client, config)
+                return Limits(seen.lines, seen.units, "probe", seen.version, client, drift=seen.drift)
+            except Unbound as error:
+                reasons.append(str(error))
+        return assumed("; ".join(reasons), binary.read_version(client), client)
+    except OSError as error:
+        return assumed(f"the client cannot be read: {cause(error)}", path=client)
+
+
+def from_saved(values: object) -> Limits | None:
+    """Limits that were saved as a list, unless they have been damaged since."""
+    if isinstance(values, list) and len(values) == len(Limits._fields):
+        limits = Limits(*values)
+        if isinstance(limits.lines, int) and limits.lines > 0 and isinstance(limits.units, int | None):
+            return limits._replace(drift=tuple(limits.drift))
+    return None
+
+
+def last_read(config: Config) -> Limits | None:
+    """What the client said when it was last asked."""
+    return from_saved(read_json(os.path.join(config.state_dir, CACHE)).get("limits"))
+
+
+def _cached(client: str, config: Config, method: str | None, save: bool, progress: Progress) -> Limits:
+    status = os.stat(client)
+    identity = [client, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    file = os.path.join(config.state_dir, CACHE)
+    cache = read_json(file)
+    limits = from_saved(cache.get("limits"))
+    if limits and not method and cache.get("identity") == identity:
+        age = time.time() - cache.get("time", 0)
+        if limits.known or (0 <= age < DAY and cache.get("refusal") == _probe_refusal(config, False)):
+            return limits
+    limits = _ask(client, config, method, progress)
+    if save and (limits.known or not method):
+        private_directory(config.state_dir)
+        with suppress(OSError):  # a full disk must not hide limits that we know
+            refusal = _probe_refusal(config, False)
+            write_json(file, {"identity": identity, "time": time.time(), "refusal": refusal, "limits": limits})
+    return limits
+
+
+def find_limits(
+    config: Config, method: str | None = None, *, save: bool = True, progress: Progress = lambda _: None
+) -> Limits:
+    """With `method`, that way alone. Without `save`, nothing is written."""
+    if config.client_version:
+        if method:
+            raise Usage("--method asks the client, and --client-version does not", hint="drop one of them")
+        if limits := recorded(config.client_version):
+            return limits
+        known = ", ".join(sorted(_recorded(), key=release))
+        raise Usage(f"no limits are recorded for {config.client_version}", hint=f"use latest, or one of {known}")
+    if config.client_required and not os.path.isfile(config.client or ""):
+        raise Usage(f"there is no client at {config.client}", hint="give --client the path of Claude Code's executable")
+    if config.lines and config.units and not method:
+        return Limits(config.lines, config.units, "configured")
+    try:
+        limits = _cached(find_client(config.client), config, method, save, progress)
+    except Unbound as error:
+        limits = assumed(str(error))
+    if method:
+        return limits
+    if not limits.known and limits.version and (evidence := recorded(limits.version)):
+        limits = evidence._replace(path=limits.path, reason=limits.reason)
+    if config.lines or config.units:
+        return limits._replace(
+            lines=config.lines or limits.lines, units=config.units or limits.units, source="configured"
+        )
+    return limits
+
+
+def change_between(before: Limits | None, after: Limits) -> Json | None:
+    """The earlier limits, if they were known and have changed."""
+    if before and before.known and after.known and before[:2] != after[:2]:
+        return {"version": before.version, "lines": before.lines, "units": before.units}
+    return None

@@ -1,0 +1,39 @@
+"""From a project to the name of its folder under `projects/`. There is no way back."""
+
+from __future__ import annotations
+
+import os
+
+from memwarden.base import git
+
+_LONGEST = 200
+_DASHES = bytes(code if code < 128 and chr(code).isalnum() else ord("-") for code in range(256))
+
+
+def slug(root: str) -> str:
+    if root.isascii() and len(root) <= _LONGEST:
+        return root.encode().translate(_DASHES).decode()
+    data = os.fsencode(root).decode("utf-8", "replace").encode("utf-16-le")
+    units = [low | high << 8 for low, high in zip(data[::2], data[1::2], strict=True)]
+    dashed = bytes(min(unit, 255) for unit in units).translate(_DASHES).decode()
+    if len(dashed) <= _LONGEST:
+        return dashed
+    number = 0
+    for unit in units:
+        number = (number * 31 + unit) % 2**32
+    number, digits = min(number, 2**32 - number), ""  # the magnitude of a signed 32-bit number
+    while number or not digits:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return f"{dashed[:_LONGEST]}-{digits}"
+
+
+def project_root(directory: str) -> str:
+    """The directory whose store a session in `directory` uses. Linked worktrees share their main checkout's."""
+    directory = os.path.realpath(directory)
+    if not (top := git.top_level(directory)):
+        return directory
+    own, common = git.directories(top)
+    if own == common:
+        return top
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else common

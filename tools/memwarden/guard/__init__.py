@@ -1,0 +1,1 @@
+"""The check, and how its findings reach a person."""

@@ -1,0 +1,223 @@
+"""The check: snapshot every store, measure every index, and report."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from memwarden.base.config import Config
+from memwarden.base.errors import NotFound, cause
+from memwarden.base.findings import Finding
+from memwarden.base.jsonfile import Json
+from memwarden.base.state import Row, State
+from memwarden.base.times import iso
+from memwarden.client.limits import Limits, Progress, change_between, find_limits, from_saved
+from memwarden.guard import findings as found
+from memwarden.history import events
+from memwarden.history.losses import judge_losses
+from memwarden.history.snapshots import CHECKED
+from memwarden.history.spool import open_history, snapshot
+from memwarden.history.versions import store_in
+from memwarden.memory.listing import INDEX, LOCK, list_store, markdown, signature
+from memwarden.memory.measure import Measure, measure_file
+from memwarden.memory.stores import Store, Survey, is_ignored, store_named, store_of_file, survey
+
+URGENCY = ("ok", "unknown", "warn", "alert")
+_STATUS = {"error": "alert", "warning": "warn", "info": "ok"}
+
+
+class Examined(NamedTuple):
+    store: Store
+    notes: int
+    measure: Measure | None
+    findings: list[Finding]
+
+
+def _notes(names: Iterable[str]) -> int:
+    return sum(name not in (INDEX, LOCK, "/") for name in names)
+
+
+def _examine(state: State, store: Store, row: Row | None, limits: Limits) -> Examined | None:
+    """Snapshot a store if its stats have changed. None if it is out of sight."""
+    key = [limits.lines, limits.units, limits.version]
+    try:
+        stats = list_store(store.path)
+        if row and row["stats"] == signature(stats) and row["measured"] and row["project"] == store.project:
+            measured_by, notes, index, findings = json.loads(row["measured"])
+            if measured_by == key:
+                return Examined(store, notes, index and Measure(*index), [Finding(*f) for f in findings])
+        if not stats and not row:
+            return Examined(store, 0, None, [])
+        if not (sight := snapshot(state, store, limits)):
+            return None
+    except OSError as error:
+        if str(error.filename).startswith(state.directory) or error.errno in (
+            errno.ENOSPC,
+            errno.EDQUOT,
+        ):  # not the store's fault
+            raise
+        return Examined(store, 0, None, [found.unlistable(store, error)])
+    examined = Examined(
+        store, _notes(sight.stats), sight.measure, [*found.file_findings(store, sight.stats, sight.unreadable)]
+    )
+    state.rows("UPDATE stores SET measured = ? WHERE path = ?", json.dumps([key, *examined[1:]]), store.path)
+    return examined
+
+
+def _entry(examined: Examined, limits: Limits, config: Config, surroundings: Survey | None) -> Json:
+    store, notes, index, findings = examined
+    if index:
+        findings = [*found.size_findings(store, index, limits, config), *found.shape_findings(store, index), *findings]
+    if surroundings and (notes or (index and index.lines)):
+        findings = [*findings, *found.switch_findings(store, surroundings.settings)]
+    return {
+        "path": store.path,
+        "kind": store.kind,
+        "project": store.project,
+        "status": _worst("ok" if limits.known else "unknown", findings),
+        "notes": notes,
+        "index": index and index._asdict() | {"fill": round(limits.fill(index.lines, index.units), 6)},
+        "findings": [finding._asdict() for finding in findings],
+    }
+
+
+def _worst(status: str, findings: Iterable[Finding]) -> str:
+    return max([status, *(_STATUS[finding.severity] for finding in findings)], key=URGENCY.index)
+
+
+def _report(limits: Limits, around: Survey, config: Config, entries: list[Json], news: list[Json]) -> Json:
+    problems = [*config.problems, *around.settings.problems]
+    for drift in limits.drift:
+        message = f"this client loads indexes in a new way: {drift}"
+        problems.append(Finding("loader-drift", "warning", message, "upgrade memwarden; its measures may be off"))
+    alerted = {event["store"] for event in news if event["kind"] in events.ALERTING}
+    for entry in entries:
+        entry["status"] = "alert" if entry["path"] in alerted else entry["status"]
+    entries.sort(key=lambda e: (-URGENCY.index(e["status"]), -(e["index"] or {}).get("fill", 0), e["path"]))
+    statuses = ["alert" if alerted else "ok", "ok" if limits.known else "unknown", *(e["status"] for e in entries[:1])]
+    return {
+        "schema": 1,
+        "status": _worst(max(statuses, key=URGENCY.index), problems),
+        "time": iso(time.time()),
+        **limits.to_json(),
+        "dream": around.dream,
+        "stores": entries,
+        "empty_stores": 0,
+        "out_of_sight": [],
+        "events": news,
+        "unreviewed": [],
+        "findings": [problem._asdict() for problem in problems],
+    }
+
+
+def add_finding(report: Json, finding: Finding) -> None:
+    report["findings"].append(finding._asdict())
+    report["status"] = _worst(report["status"], [finding])
+
+
+def _watched(around: Survey, rows: dict[str, Row], config: Config) -> list[Store]:
+    """The stores found, and the known ones that have emptied or gone, which no search would find."""
+    stores = {store.path: store for store in around.stores}
+    for path, row in rows.items():
+        if path not in stores and row["present"] and not is_ignored(store_in(row), config):
+            try:
+                if INDEX not in (stats := list_store(path)) and (not stats or row["kind"] == "project"):
+                    stores[path] = store_in(row)
+            except OSError:
+                continue
+    return list(stores.values())
+
+
+def examine_all(
+    state: State, config: Config, limits: Limits, only: str | None, audience: events.Audience | None, progress: Progress
+) -> Json:
+    started = time.time()
+    rows = {row["path"]: row for row in state.rows("SELECT * FROM stores")}
+    remembered = [store_in(row) for row in rows.values()]
+    around = survey(config, remembered)
+    stores = [store_named(only, around, remembered)] if only else _watched(around, rows, config)
+    path = stores[0].path if only else None
+    entries, unseen, empty = [], [], set() if only else set(around.empty)
+    for number, store in enumerate(stores, 1):
+        if store.path not in rows:
+            progress(f"taking a first snapshot, store {number:,} of {len(stores):,}")
+        if not (examined := _examine(state, store, rows.get(store.path), limits)):
+            unseen.append(store.path)
+        elif examined.notes or examined.measure or examined.findings:
+            entries.append(_entry(examined, limits, config, around))
+        elif os.path.isdir(store.path):
+            empty.add(store.path)
+    judge_losses(state, path)
+    state.keep("limits", [*limits[:-1], list(limits.drift)])
+    state.commit()
+    if not only:
+        os.close(os.open(state.path(CHECKED), os.O_WRONLY | os.O_CREAT, 0o600))
+        os.utime(state.path(CHECKED), (started, started))
+
+    def described(chosen: list[Row]) -> list[Json]:
+        wanted = (
+            r
+            for r in chosen
+            if r["path"] == path or not (path or is_ignored(Store(r["path"], "", r["project"], ""), config))
+        )
+        return [events.describe(state, row) for row in wanted]
+
+    report = _report(limits, around, config, entries, described(events.unheard(state, audience)) if audience else [])
+    report |= {"empty_stores": len(empty), "out_of_sight": unseen, "unreviewed": described(events.unreviewed(state))}
+    report["limits"]["previous"] = change_between(from_saved(state.recall(f"limits {audience}")), limits)
+    return report
+
+
+@contextmanager
+def checked(
+    config: Config,
+    store: str | None = None,
+    audience: events.Audience | None = None,
+    progress: Progress = lambda _: None,
+) -> Iterator[Json]:
+    """Yield the report. Only once the caller has passed it on are its events marked as heard by `audience`."""
+    limits = find_limits(config, progress=progress)
+    with open_history(config) as state:
+        report = examine_all(state, config, limits, store, audience, progress)
+        yield report
+        if audience:
+            events.mark_heard(state, audience, report["events"])
+            if limits.known:
+                state.keep(f"limits {audience}", [*limits[:3], limits.version, None, None, []])
+
+
+def check(config: Config, store: str | None = None) -> Json:
+    """A check that uses up nobody's alert."""
+    with checked(config, store) as report:
+        return report
+
+
+def check_paths(config: Config, paths: Sequence[str], progress: Progress = lambda _: None) -> Json:
+    """Measure these stores or index files, and record nothing."""
+    limits, around, entries = find_limits(config, save=False, progress=progress), survey(config), {}
+    for path in paths:
+        if not os.path.lexists(path):
+            raise NotFound(f"{path} does not exist", hint=f"name a store, a project or a {INDEX}")
+        is_index = not os.path.isdir(path) or os.path.basename(path) == INDEX
+        store = store_of_file(path, around) if is_index else store_named(path, around)
+        file = os.path.abspath(path) if is_index else f"{store.path}/{INDEX}"
+        index, unreadable = None, {}
+        try:
+            stats = {} if is_index else markdown(list_store(store.path))
+        except OSError as error:
+            entries[file] = Examined(store, 0, None, [found.unlistable(store, error)])
+            continue
+        try:
+            index = measure_file(file, store.kind, limits) if os.path.lexists(file) else None
+        except OSError as error:
+            unreadable[INDEX] = cause(error)
+        if is_index or stats:
+            entries[file] = Examined(store, _notes(stats), index, [*found.file_findings(store, stats, unreadable)])
+    return _report(
+        limits, around, config, [_entry(examined, limits, config, None) for examined in entries.values()], []
+    )

@@ -1,0 +1,1 @@
+"""What stores held and how they changed: snapshots, events, plans and restore."""

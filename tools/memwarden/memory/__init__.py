@@ -1,0 +1,1 @@
+"""Stores on disk: where they are, and the notes and links in them."""

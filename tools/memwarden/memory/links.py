@@ -1,0 +1,97 @@
+"""The one parser of links. Every pattern is bounded, so time grows in line with the text."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from urllib.parse import quote, unquote
+
+from memwarden.client.comments import FENCE, closes_fence
+
+_CODE_OR_COMMENT = r"``[^`]{1,2000}``|`[^`]{1,2000}`|<!--[^<>]{0,2000}-->"
+_WIKI = r"\[\[([^\[\]]{1,200})\]\]"
+_INLINE = r"\[((?:\\.|[^\[\]\\]|\[[^\[\]]{0,200}\]){0,1000})\]\(((?:[^()]|\([^()]{0,200}\)){1,1000})\)"
+DEFINITION = r" {0,3}\[([^\[\]]{1,200})\]:[ \t]*(\S.*)"
+_MENTION = r"(?<![\w./~-])[\w./~-]{1,300}\.md\b"
+
+
+class Link(NamedTuple):
+    kind: Literal["markdown", "wiki", "mention"]
+    target: str  # a name in the store, or for a wiki link or a mention what was written
+    line: int
+    start: int  # where it stands in its line
+    end: int
+    label: str = ""
+
+
+def prose_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line outside code fences and block comments, with its number."""
+    fence, commented = "", False
+    last_closing = text.count("\n", 0, max(0, text.rfind("-->"))) + 1
+    for number, line in enumerate(text.split("\n"), 1):
+        if fence:
+            fence = "" if closes_fence(line, fence) else fence
+        elif commented:
+            commented = "-->" not in line
+        elif opened := re.match(r"[ \t]*" + FENCE, line):
+            fence = opened[1]
+        elif line.lstrip().startswith("<!--") and "-->" not in line and number < last_closing:
+            commented = True
+        else:
+            yield number, line
+
+
+def _resolve(written: str, source: str) -> str | None:
+    """The note that a destination names; None for a URL, another kind of file, or a path that leaves the store."""
+    path = written.strip()
+    path = path[1:].partition(">")[0] if path.startswith("<") else re.split(r"""\s["']""", path)[0].strip()
+    path = unquote(path if path.lower().endswith(".md") else path.partition("#")[0], errors="surrogateescape")
+    if not path.lower().endswith(".md") or re.match(r"[/~]|[A-Za-z][\w+.-]+://|[A-Za-z]:[\\/]|mailto:", path):
+        return None
+    name = posixpath.normpath(posixpath.join(posixpath.dirname(source), path))
+    return None if name.startswith("../") else name
+
+
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])
+
+
+def links_in(text: str, source: str = "") -> list[Link]:
+    """The links in the file named `source`. A mention, such as a bare or backticked `x.md`, is only a hint."""
+    found = []
+    for number, line in prose_lines(text):
+        if "]" not in line and ".md" not in line:
+            continue
+        bare = re.sub(_CODE_OR_COMMENT, _blank, line)
+        for match in re.finditer(_WIKI, bare):
+            found.append(Link("wiki", re.split("[|#]", match[1])[0].strip(), number, *match.span()))
+        # `[[note]](a remark)` is a wiki link and a remark, but a label may well hold a wiki link.
+        bare = re.sub(_WIKI, _blank, bare)
+        definition = re.match(DEFINITION, bare)
+        rest, at = [], 0
+        for match in [definition] if definition else re.finditer(_INLINE, bare):
+            if target := _resolve(match[2], source):
+                found.append(Link("markdown", target, number, *match.span(), line[match.start(1) : match.end(1)]))
+                rest.append(line[at : match.start()].ljust(match.end() - at))
+                at = match.end()
+        for match in re.finditer(_MENTION, "".join(rest) + line[at:]):
+            found.append(Link("mention", match[0], number, *match.span()))
+    return found
+
+
+def pointers_in(text: str, source: str = "") -> list[Link]:
+    """The Markdown links to notes."""
+    return [link for link in links_in(text, source) if link.kind == "markdown"]
+
+
+def targets_in(text: str, source: str = "") -> list[str]:
+    return list(dict.fromkeys(link.target for link in pointers_in(text, source)))
+
+
+def link_to(name: str, label: str) -> str:
+    """A link that `links_in` reads back as `name`."""
+    safe = "".join(c if c.isalnum() else quote(c, errors="surrogateescape") for c in name)
+    label = " ".join(re.sub(r"[\[\]`\\<>]", " ", label).split())[:200]
+    return f"[{label}]({safe})"

@@ -1,0 +1,73 @@
+"""The stats of a store's files: all that an unchanged store costs. Idle hooks import this, so it stays light."""
+
+from __future__ import annotations
+
+import errno
+import marshal
+import os
+import stat
+
+INDEX = "MEMORY.md"
+LOCK = ".consolidate-lock"
+MAX_ENTRIES = 50_000
+MAX_DEPTH = 10
+MAX_BYTES = 512 << 20
+
+# mode, size, mtime, ctime, inode. The ctime gives away an edit that keeps the size and the mtime.
+Stat = tuple[int, int, int, int, int]
+_BEHIND_INDEX = "/"  # no file has this name: it holds the stat of what a symlinked index points at
+
+
+class TooLarge(OSError):
+    pass
+
+
+def stat_of(status: os.stat_result) -> Stat:
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def list_store(path: str) -> dict[str, Stat]:
+    """Every `.md` entry by its name in the store, and the lock. Hidden and symlinked folders are not entered.
+
+    A store that cannot be listed whole is an OSError, so that a part of it is never taken for all.
+    """
+    stats: dict[str, Stat] = {}
+    folders, seen = [""], 0
+    for folder in folders:
+        try:
+            descriptor = os.open(f"{path}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        try:
+            for entry in os.scandir(descriptor):
+                name = entry.name
+                if (seen := seen + 1) > MAX_ENTRIES:
+                    raise TooLarge(errno.EFBIG, f"it holds more than {MAX_ENTRIES:,} files")
+                if name.endswith((".md", ".MD", ".Md")) or (name == LOCK and not folder):
+                    try:
+                        s = entry.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue
+                    stats[folder + name] = s.st_mode, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino
+                elif name[0] != "." and entry.is_dir(follow_symlinks=False):
+                    if folder.count("/") == MAX_DEPTH:
+                        raise TooLarge(errno.EFBIG, f"its folders are more than {MAX_DEPTH} deep")
+                    folders.append(f"{folder}{name}/")
+        finally:
+            os.close(descriptor)
+    if INDEX in stats and stat.S_ISLNK(stats[INDEX][0]) and os.path.exists(f"{path}/{INDEX}"):
+        stats[_BEHIND_INDEX] = stat_of(os.stat(f"{path}/{INDEX}"))
+    return stats
+
+
+def markdown(stats: dict[str, Stat]) -> dict[str, Stat]:
+    """The index and the notes of a listing, if they are not too much to read."""
+    found = {name: stats[name] for name in sorted(stats) if name not in (LOCK, _BEHIND_INDEX)}
+    if sum(min(entry[1], 8 << 20) for entry in found.values()) > MAX_BYTES:
+        raise TooLarge(errno.EFBIG, f"it holds more than {MAX_BYTES >> 20} MiB of Markdown")
+    return found
+
+
+def signature(value: dict[str, Stat]) -> bytes:
+    """Bytes that are equal for equal listings. Later marshal versions also encode object identity."""
+    return marshal.dumps(value, 2)

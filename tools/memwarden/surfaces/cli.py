@@ -1,0 +1,111 @@
+"""The command line: find the command, parse its flags, and turn errors into exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from memwarden import __version__
+from memwarden.base.config import Config, load_config
+from memwarden.base.errors import Error, Usage, cause
+from memwarden.base.words import suggestion
+from memwarden.surfaces.terminal import complain, say_json, say_text
+
+COMMANDS = {
+    "guard": ("check", "limits", "ack"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Usage(message, hint=f"see `{self.prog} --help`")
+
+
+def _module(command: str) -> str:
+    return f"memwarden.surfaces.commands.{'import_' if command == 'import' else command}"
+
+
+def _overview() -> str:
+    lines = ["usage: memwarden [COMMAND] [FLAGS]", "", "Guards Claude Code's auto-memory. With no command, it checks."]
+    for group, commands in COMMANDS.items():
+        lines += ["", group]
+        lines += [f"  {name:10} {str(import_module(_module(name)).__doc__).splitlines()[0]}" for name in commands]
+    return "\n".join([*lines, "", "`memwarden COMMAND --help` has each command's flags and an example."])
+
+
+def _config(args: argparse.Namespace, lenient: bool) -> Config:
+    config = load_config(args.state_dir, lenient=lenient)
+    if getattr(args, "client", None):
+        config = config._replace(client=os.path.abspath(os.path.expanduser(args.client)), client_required=True)
+    return config._replace(client_version=getattr(args, "client_version", None))
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:2], "--help"]
+    if arguments[:1] in (["--version"], ["-h"], ["--help"]):
+        say_text(f"memwarden {__version__}" if arguments[0] == "--version" else _overview())
+        return 0
+    command = arguments.pop(0) if arguments and not arguments[0].startswith("-") else "check"
+    known = [name for names in COMMANDS.values() for name in names]
+    if command not in known:
+        hint = f"try `memwarden check {command}`" if os.path.exists(command) else suggestion(command, known)
+        raise Usage(f"{command} is not a command", hint)
+    module = import_module(_module(command))
+    summary, _, example = str(module.__doc__).rpartition("\n\n")
+    parser = _Parser(
+        prog=f"memwarden {command}",
+        description=summary,
+        epilog=f"example:\n{example}",
+        allow_abbrev=False,
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=100),
+    )
+    module.flags(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--state-dir", metavar="DIR", help="default: $XDG_STATE_HOME/memwarden")
+    args = (
+        parser.parse_intermixed_args(arguments)
+        if len(arguments) > 2 and "--" not in arguments
+        else parser.parse_args(arguments)
+    )
+    config = _config(args, getattr(module, "LENIENT", False))
+    for problem in config.problems if command != "check" else ():
+        complain(problem.message, problem.remedy)
+    status: int = module.run(args, config)
+    return status
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Exit 1 always means a finding, so whatever else goes wrong must leave by way of 2."""
+    try:
+        try:
+            return _dispatch(list(arguments))
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 141  # as if ended by SIGPIPE
+    except KeyboardInterrupt:
+        return 130
+    except Error as error:
+        complain(error.message, error.hint)
+        if "--json" in arguments:
+            say_json({"error": {"code": error.code, "message": error.message, "hint": error.hint}})
+        return error.exit_status
+    except OSError as error:
+        complain(
+            f"{f'{error.filename}: ' if error.filename else ''}{cause(error)}",
+            "check its mode, and the disk's free space",
+        )
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the output itself may be what cannot be written
+        return 2
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        complain("this is a bug in memwarden", "please report it, with the lines above")
+        return 2

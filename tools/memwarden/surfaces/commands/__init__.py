@@ -1,0 +1,1 @@
+"""One module a command. Each has its help as its docstring, `flags(parser)` and `run(args, config)`."""

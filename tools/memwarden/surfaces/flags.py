@@ -1,0 +1,20 @@
+"""The flags that several commands share."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError
+
+
+def store_flag(parser: ArgumentParser, default: str = "the current project's") -> None:
+    parser.add_argument("--store", metavar="DIR", help=f"a store or a project (default: {default})")
+
+
+def client_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--client", metavar="PATH", help="Claude Code's executable")
+    parser.add_argument("--client-version", metavar="V|latest", help="use that release's recorded limits")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or len(text) > 12 or not int(text):
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

@@ -1,0 +1,67 @@
+"""Everything that is printed passes through here, so no name or note can steer a terminal."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memwarden.base.words import printable
+from memwarden.client.limits import Progress
+
+_COLOURS = {"alert": "1;31", "warn": "33", "ok": "32", "dim": "2", "bold": "1", "added": "32", "removed": "31"}
+
+Piece = str | tuple[str, str]  # text, or (style, text)
+
+
+def _write(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+    except UnicodeEncodeError as error:
+        sys.stdout.write(text.encode(error.encoding, "replace").decode(error.encoding))
+
+
+def say(*pieces: Piece) -> None:
+    """Print one line."""
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    line = ""
+    for piece in pieces:
+        style, text = piece if isinstance(piece, tuple) else ("", piece)
+        text = printable(text, keep="\t")
+        line += f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if colour and style in _COLOURS else text
+    _write(line + "\n")
+
+
+def say_text(text: str) -> None:
+    """Print text that the user asked for."""
+    for line in text.replace("\r\n", "\n").removesuffix("\n").split("\n"):
+        say(line)
+
+
+def say_json(value: object) -> None:
+    _write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
+
+
+def complain(message: str, hint: str | None = None) -> None:
+    sys.stderr.write(f"memwarden: {printable(message)}\n" + (f"  hint: {printable(hint)}\n" if hint else ""))
+
+
+@contextmanager
+def progress_line() -> Iterator[Progress]:
+    """One line on a terminal that says what is taking time. Call it with nothing to clear it."""
+    shown = 0.0
+
+    def show(message: str) -> None:
+        nonlocal shown
+        if sys.stderr.isatty() and (message or shown) and ("store" not in message or time.monotonic() - shown > 0.1):
+            shown = time.monotonic() if message else 0
+            sys.stderr.write(f"\r{message + '...' if message else '':70}\r")
+            sys.stderr.flush()
+
+    try:
+        yield show
+    finally:
+        show("")

@@ -1,4 +1,7 @@
-"""Record evidence/ anew from real clients and a real systemd: `python3 tests/record.py [NAME...]`, as root."""
+"""Record evidence/ anew from real clients and a real systemd.
+
+Run `python tests/record.py [NAME...]` as root, with the Python of the venv that tests/run makes.
+"""
 
 import hashlib
 import json
@@ -14,7 +17,7 @@ from memwarden.base.config import Config
 from memwarden.client import binary, probe
 from memwarden.client.executable import Unbound
 from memwarden.client.loader import utf16_length
-from rig import client, indexes, releases
+from rig import client, indexes, releases, systemd
 from rig.home import REPOSITORY, Home, note, pointers, write
 
 LOADER_RELEASES = ("2.1.83", "2.1.200", "2.1.300", "2.1.358")
@@ -83,6 +86,11 @@ def consolidation():
     return {"release": releases.NEWEST, "runs": runs}
 
 
+def unattended():
+    with throwaway() as home:
+        return systemd.observe(home)
+
+
 def _dump(value, depth=0):
     """JSON with each case on a line of its own, so that a new recording gives a readable diff."""
     if not isinstance(value, dict) or (depth > 1 and len(json.dumps(value)) < 600):
@@ -91,7 +99,7 @@ def _dump(value, depth=0):
     return "{\n" + ",\n".join(rows) + f"\n{' ' * depth}}}"
 
 
-RECORDERS = {"limits": limits, "loader": loader, "consolidation": consolidation}
+RECORDERS = {"limits": limits, "loader": loader, "consolidation": consolidation, "systemd": unattended}
 
 if __name__ == "__main__":
     releases.fetch_all()

@@ -16,7 +16,7 @@ from memwarden.base.words import suggestion
 from memwarden.surfaces.terminal import complain, say_json, say_text
 
 COMMANDS = {
-    "guard": ("check", "limits", "ack"),
+    "guard": ("check", "limits", "ack", "metrics", "install", "uninstall", "alert"),
 }
 
 

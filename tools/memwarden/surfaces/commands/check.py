@@ -12,12 +12,14 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
-from memwarden.base.errors import Usage
+from memwarden.base.errors import Unusable, Usage
+from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
-from memwarden.guard.check import check_paths, checked
+from memwarden.guard import runs
+from memwarden.guard.check import add_finding, check_paths, checked
 from memwarden.surfaces.flags import client_flags, store_flag
 from memwarden.surfaces.report import say_report
-from memwarden.surfaces.terminal import progress_line, say_json
+from memwarden.surfaces.terminal import complain, progress_line, say_json
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -26,6 +28,7 @@ def flags(parser: ArgumentParser) -> None:
     client_flags(parser)
     parser.add_argument("--strict", action="store_true", help="exit 1 on warnings and unknown limits too")
     parser.add_argument("--timer", action="store_true", help="run as the timer, which keeps its own mark")
+    parser.add_argument("--metrics-file", metavar="FILE", help="with --timer, write metrics there")
     parser.add_argument("--all", action="store_true", help="list every healthy store")
 
 
@@ -38,14 +41,38 @@ def _present(report: Json, args: Namespace) -> int:
     return int(report["status"] == "alert" or (args.strict and report["status"] != "ok"))
 
 
+def _as_timer(args: Namespace, config: Config) -> int:
+    with runs.noting_errors(config, runs.GUARD):
+        with checked(config, args.store, "by_timer") as report:
+            failing = runs.hand_over(config, report, bool(_present(report, args)))
+        if failing and report["status"] != "alert" and not args.strict:
+            complain("an earlier alert has not been delivered yet", "try the channels with `memwarden alert --test`")
+    if file := args.metrics_file or config.metrics_file:
+        from memwarden.guard.metrics import write_metrics
+
+        try:
+            write_metrics(report, config, file)
+        except Unusable as error:  # this must not take the place of the report's own alert
+            complain(error.message, error.hint)
+            add_finding(report, Finding("metrics-unwritten", "error", error.message, error.hint))
+            failing = runs.hand_over(config, report, True)
+    return int(failing)
+
+
 def run(args: Namespace, config: Config) -> int:
     if args.paths and (args.store or args.timer):
         raise Usage("paths record nothing, so they go with neither --store nor --timer", hint="drop one or the other")
+    if args.timer:
+        return _as_timer(args, config)
+    if args.metrics_file:
+        raise Usage("--metrics-file goes with --timer", hint="by hand, use `memwarden metrics --output FILE`")
     with progress_line() as progress:
         if args.paths:
             report = check_paths(config, args.paths, progress)
             progress("")
             return _present(report, args)
-        with checked(config, args.store, "by_timer" if args.timer else "by_hand", progress) as report:
+        with checked(config, args.store, "by_hand", progress) as report:
             progress("")
+            if silent := runs.silent_timer(config):
+                add_finding(report, silent)
             return _present(report, args)

@@ -1,0 +1,152 @@
+import json
+import re
+import socket
+import subprocess
+import time
+import urllib.request
+
+import pytest
+
+from rig.home import REPOSITORY, later, pointers, write
+
+HOUR = 3600
+FAILED = {"MONITOR_SERVICE_RESULT": "exit-code", "MONITOR_EXIT_STATUS": "1"}
+
+
+@pytest.fixture
+def heard(guarded):
+    """Runs the timer, then the alert unit if it failed, and returns what reached the user's command."""
+    inbox = guarded.root / "inbox"
+    guarded.set_limits(f'[alert]\ncommand = sh -c \'cat >> "$0"; test ! -e "$0.down"\' {inbox}  ; a comment\n')
+
+    def heard(hours=0, monitor=None):
+        write(inbox, "")
+        if monitor or guarded.run("check", "--timer", status=None, launcher=later(hours * HOUR)).returncode:
+            guarded.run("alert", "memwarden", status=None, env=monitor or FAILED, launcher=later(hours * HOUR))
+        return [json.loads(line) for line in inbox.read_text().splitlines()]
+
+    return heard
+
+
+def test_a_full_index_is_told_when_new_or_worse_then_daily(guarded, heard):
+    told = []
+    for hours, lines in ((0, 185), (6, 185), (12, 201), (18, 190), (35, 201), (37, 201), (38, 10), (39, 185)):
+        write(guarded.store / "MEMORY.md", pointers(lines))
+        told.append(len(heard(hours)))
+    assert told == [1, 0, 1, 0, 0, 1, 0, 1]
+
+
+def test_the_command_gets_the_stores_and_events_of_the_check(guarded, heard):
+    guarded.lock()
+    write(guarded.store / "MEMORY.md", pointers(201, hook="PRIVATE"))
+    report = guarded.check(status=1)
+    (alert,) = heard()
+    assert (alert["stores"], alert["events"]) == (report["stores"], report["events"])
+    assert "201/200 lines" in alert["message"] and "PRIVATE" not in json.dumps(alert)
+
+
+def test_a_failed_delivery_is_tried_again_until_it_works(guarded, heard):
+    guarded.lock()
+    down = write(guarded.root / "inbox.down", "")
+    assert len(heard()) == len(heard(6)) == 1
+    down.unlink()
+    assert [len(alert["events"]) for alert in heard(12)] == [1]
+    guarded.run("check", "--timer")
+
+
+def test_under_our_own_alert_unit_an_event_fails_the_timer_until_it_is_delivered(guarded):
+    guarded.lock()
+    for status in (1, 1):
+        guarded.run("check", "--timer", status=status, env={"MEMWARDEN_AWAIT_DELIVERY": "1"})
+    assert "no desktop" in guarded.run("alert").out
+    guarded.run("check", "--timer", env={"MEMWARDEN_AWAIT_DELIVERY": "1"})
+    assert guarded.run("alert").out == "Nothing to report\n"
+
+
+@pytest.mark.parametrize(
+    ("result", "status", "words"),
+    [
+        ("timeout", "TERM", "timed out"),
+        ("signal", "KILL", "crashed"),
+        ("exit-code", "203", "missing"),
+        ("exit-code", "1", "crashed"),
+    ],
+)
+def test_a_broken_guard_is_told_from_a_finding(guarded, heard, result, status, words):
+    write(guarded.store / "MEMORY.md", pointers(201))
+    guarded.run("check", "--timer", status=1, env={"INVOCATION_ID": "earlier"})
+    (alert,) = heard(
+        monitor={"MONITOR_SERVICE_RESULT": result, "MONITOR_EXIT_STATUS": status, "MONITOR_INVOCATION_ID": "now"}
+    )
+    assert alert["kind"] == "failure" and words in alert["message"]
+
+
+def test_a_bad_setting_stops_the_check_and_not_the_alert(guarded, heard):
+    config = guarded.path / ".config/memwarden/config.ini"
+    write(config, config.read_text() + "[check]\nwarn = lots\n")
+    assert "check.warn is 'lots'" in heard()[0]["message"]
+
+
+def test_a_hung_channel_does_not_stop_the_others(guarded):
+    guarded.set_limits("[alert]\ncommand = sleep 600\ntimeout = 1\n")
+    write(guarded.bin / "notify-send", f'#!/bin/sh\necho "$@" > {guarded.root}/shown\n').chmod(0o755)
+    channels = guarded.json("alert", "--test", status=1, env={"DISPLAY": ":0"})["channels"]
+    assert (channels["command"], channels["desktop"]) == ("failed: no answer in 1 s", "sent")
+    assert "Nothing is wrong" in (guarded.root / "shown").read_text()
+
+
+def test_metrics_that_cannot_be_written_alert_beside_the_event(guarded):
+    guarded.lock()
+    guarded.run("check", "--timer", "--metrics-file", "/nowhere/m.prom", status=1)
+    assert re.search(r"consolidated.*\ncannot write the metrics", guarded.run("alert").out)
+
+
+def test_metrics_use_up_no_alert(guarded):
+    guarded.lock()
+    assert re.search(r'unreviewed_events\{.*"consolidation"\} 1\n', guarded.run("metrics").out)
+    guarded.run("check", status=1)
+    guarded.run("check", "--timer", status=1)
+
+
+@pytest.mark.needs("promtool", "prometheus-node-exporter")
+def test_a_real_node_exporter_serves_what_the_timer_wrote(guarded):
+    write(guarded.claude / 'projects/a"b\\c\nd\udce9/memory/MEMORY.md', pointers(221))
+    file = guarded.root / "tmp/memwarden.prom"
+    guarded.run("check", "--timer", "--metrics-file", file, status=1)
+    guarded.execute(["/usr/bin/promtool", "check", "metrics"], stdin=file.read_bytes(), check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    flags = ["--collector.disable-defaults", "--collector.textfile", f"--collector.textfile.directory={file.parent}"]
+    with subprocess.Popen(["/usr/bin/prometheus-node-exporter", f"--web.listen-address={address}", *flags]) as exporter:
+        for _ in range(200):
+            try:
+                served = urllib.request.urlopen(f"http://{address}/metrics").read().decode()
+                break
+            except OSError:
+                time.sleep(0.05)
+        exporter.kill()
+    assert "node_textfile_scrape_error 0" in served
+    assert re.search(r'memwarden_index_cut_lines\{.*a\\"b\\\\c\\nd.*\} 21\n', served)
+
+
+@pytest.mark.needs("promtool")
+def test_the_alert_rules_fire_for_a_silent_guard_and_a_cut_index(home):
+    series = {
+        "memwarden_last_success_timestamp_seconds": 0,
+        "memwarden_index_cut_lines": 21,
+        "memwarden_limits_known": 1,
+    }
+
+    def firing(time, *names):
+        samples = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in names]
+        return {"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": time, "exp_samples": samples}
+
+    case = {
+        "input_series": [
+            {"series": f'{name}{{user="u"}}', "values": f"{value}+0x1600"} for name, value in series.items()
+        ],
+        "promql_expr_test": [firing("23h", "MemwardenIndexCut"), firing("25h", "MemwardenIndexCut", "MemwardenSilent")],
+    }
+    suite = {"rule_files": [str(REPOSITORY / "docs/prometheus-rules.yml")], "tests": [case | {"interval": "1m"}]}
+    done = home.execute(["/usr/bin/promtool", "test", "rules", write(home.root / "suite.yml", json.dumps(suite))])
+    assert done.returncode == 0, done.out + done.err

@@ -107,7 +107,16 @@ def first_sight(home, options):
     compare("first sight of the client", ours, floor, "one read and one run", 2, rounds=7)
 
 
-BENCHMARKS = {"check": check, "client": first_sight}
+def hook(home, options):
+    fleet(home, options.scale)
+    home.run("check")
+    for event in ("PreToolUse", "UserPromptSubmit"):
+        payload = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(home.project), "prompt": "hi"})
+        ours = command(home, [*MEMWARDEN, "hook"], payload.encode())
+        compare(f"idle {event}", ours, command(home, BARE), "bare interpreter", "2.5, aiming at 2")
+
+
+BENCHMARKS = {"check": check, "client": first_sight, "hook": hook}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -120,6 +120,15 @@ class Home:
     def check(self, *arguments, **options):
         return self.json("check", *arguments, **options)
 
+    def hook(self, event, *arguments, env=None, **fields):
+        """Run the hook as the client would; return what it tells the client, if anything."""
+        payload = {"hook_event_name": event, "session_id": "session-1", "cwd": str(self.project)} | fields
+        done = self.run("hook", *arguments, stdin=json.dumps(payload), env={"MEMWARDEN_DEBUG": "1"} | (env or {}))
+        return json.loads(done.out) if done.out else None
+
+    def events(self, *arguments):
+        return self.json("log", *arguments)["events"]
+
     def git(self, *arguments, cwd=None):
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main")
         return self.execute(["git", *identity, *arguments], cwd=cwd, check=True).out.strip()
@@ -145,6 +154,10 @@ def later(seconds):
         f"runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"
     )
     return [sys.executable, "-I", "-c", script]
+
+
+def markdown(store):
+    return {name: file for name, file in contents(store).items() if name.endswith(".md")}
 
 
 def rules(report):

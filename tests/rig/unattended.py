@@ -123,7 +123,7 @@ def main(wheel, client):
     seen["units_verify"] = not run(
         "systemd-analyze", "--user", "verify", "--recursive-errors=no", *UNITS.glob("memwarden*.[st]*[er]")
     )
-    seen["healthy"] = fire()
+    seen["healthy"], seen["weekly"] = fire(), fire("memwarden-weekly")
     seen["metrics_written"] = "memwarden_last_success" in (HOME / "metrics/m.prom").read_text()
     seen["sandboxed"] = {"exposure": exposure(), "probe": probe_inside_the_unit()}
     sandbox = (UNITS / "memwarden.service.d/sandbox.conf").rename(HOME / "aside")
@@ -151,7 +151,7 @@ def main(wheel, client):
 
     database = (STATE / "state.db").rename(HOME / "aside")
     write(STATE / "state.db", "garbage" * 99)
-    seen["unusable_state"] = fire()
+    seen["unusable_state"], seen["weekly_on_damage"] = fire(), fire("memwarden-weekly")
     database.rename(STATE / "state.db")
     override("memwarden.service", "[Service]\nExecStart=\nExecStart=/bin/sleep 60\nTimeoutStartSec=200ms\n")
     seen["timeout"] = fire()

@@ -14,7 +14,7 @@ PROBED = ["2.1.358", "probe", 200, 25000]
 
 def holds_its_promises(seen):
     quiet = {"result": "success", "alerts": []}
-    assert seen["healthy"] == seen["after_consolidation"] == quiet
+    assert seen["healthy"] == seen["weekly"] == seen["after_consolidation"] == quiet
     assert seen["timer_catches_up"] and seen["units_verify"] and seen["metrics_written"] and seen["history_kept"]
     assert seen["portable"]["exposure"] <= 6.5 and seen["sandboxed"]["exposure"] <= 2.0
     assert seen["portable"]["probe"] == seen["sandboxed"]["probe"] == PROBED
@@ -22,6 +22,7 @@ def holds_its_promises(seen):
         ("full_index", "finding", "221/200 lines"),
         ("consolidation", "finding", "1 removed"),
         ("unusable_state", "failure", "damaged"),
+        ("weekly_on_damage", "finding", "history is damaged"),
         ("timeout", "failure", "timed out"),
         ("missing_executable", "failure", "executable is missing"),
     ):
@@ -30,7 +31,7 @@ def holds_its_promises(seen):
     assert seen["full_index_again"] == seen["own_alert_unit"] == {"result": "exit-code", "alerts": []}
     assert len(seen["notification"]) == 1 and "&lt;b&gt;&amp;shop" in seen["notification"][0]
     assert "both failed" in seen["last_resort"]
-    assert sorted(seen["journal"].values()) == [2, 3, 4]
+    assert set(seen["journal"].values()) == {2, 3, 4}
     assert any("Lingering is off" in line for line in seen["install_says"])
     kept = ["odd 100% $place/config/memwarden", "odd 100% $place/state/memwarden"]
     assert seen["after_uninstall"] == {"files": kept, "units": ""}

@@ -5,6 +5,10 @@ import sys
 
 
 def main() -> int:
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+        from memwarden.surfaces import hook  # it runs around every tool call, so it skips the command line's imports
+
+        return hook.main(sys.argv[2:])
     from memwarden.surfaces import cli
 
     return cli.main(sys.argv[1:])

@@ -6,6 +6,10 @@ import errno
 import os
 import stat
 
+TYPE_CHECKING = False  # importing typing would double the cost of an idle hook
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 MAX_FILE = 8 << 20
 STAGED_PREFIX = ".memwarden-"
 
@@ -43,8 +47,10 @@ def decode_saved(data: bytes) -> str:
     return data.decode("utf-16" if is_utf16(data) else "utf-8-sig", "replace")
 
 
-def write_atomic(path: str, data: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
-    """Replace `path` whole or not at all. A cache that may be lost in a power cut is not `durable`."""
+def write_atomic(
+    path: str, data: bytes, mode: int = 0o600, *, durable: bool = True, only_if: Callable[[], bool] = lambda: True
+) -> bool:
+    """Replace `path` whole or not at all, `only_if` being asked at the last moment. A cache need not be `durable`."""
     directory = os.path.dirname(path)
     staged = os.path.join(directory, f"{STAGED_PREFIX}{os.urandom(6).hex()}.tmp")
     try:
@@ -54,12 +60,16 @@ def write_atomic(path: str, data: bytes, mode: int = 0o600, *, durable: bool = T
             os.fchmod(file.fileno(), mode)
             if durable:
                 os.fsync(file.fileno())
+        if not only_if():
+            remove(staged)
+            return False
         os.replace(staged, path)
     except BaseException:
         remove(staged)
         raise
     if durable:
         sync_directory(directory)
+    return True
 
 
 def sync_directory(directory: str) -> None:

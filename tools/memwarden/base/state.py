@@ -79,6 +79,13 @@ class State:
     def commit(self) -> None:
         self.connection.commit()
 
+    def vacuum(self) -> None:
+        self.commit()
+        self.rows("VACUUM")
+
+    def size(self) -> int:
+        return os.path.getsize(self.path(DATABASE))
+
 
 def private_directory(directory: str) -> str:
     """Make sure that `directory` exists, is ours, and is closed to everyone else."""
@@ -155,11 +162,12 @@ def database(directory: str) -> Iterator[State]:
         with closing(connect(path)) as connection:
             state = State(directory, connection)
             version = state.value("PRAGMA user_version")
-            if version > schema.VERSION:
-                raise Unusable(f"{path} was written by a newer memwarden (format {version})", hint="upgrade memwarden")
-            if (version, state.value("PRAGMA application_id")) != (schema.VERSION, schema.APPLICATION_ID):
+            if not version or state.value("PRAGMA application_id") != schema.APPLICATION_ID:
                 raise Damaged(f"{path} is damaged: it is empty, or not memwarden's", _SALVAGE)
+            if version != schema.VERSION:
+                raise Unusable(f"{path} was written by a newer memwarden (format {version})", hint="upgrade memwarden")
             state.rows("PRAGMA foreign_keys = ON")
+            state.rows("PRAGMA secure_delete = ON")  # what is deleted must not linger in free pages
             yield state
             state.commit()
     except sqlite3.DatabaseError as error:

@@ -51,11 +51,13 @@ def parse_span(text: str) -> int:
 
 
 def parse_moment(text: str, *, end: bool = False) -> float:
-    """A date, a date and time, a time today, or an age. With `end`, the last instant that it covers."""
+    """A date, a date and time, a time today, an age, or Unix time. With `end`, the last instant that it covers."""
     span = 0 if text == "now" else _span(text)
     if span is not None:
         return max(0, time.time() - span)
     full = text.strip()
+    if full.lstrip("@").replace(".", "", 1).isdecimal() and 1e9 < float(full.lstrip("@")) < 1e11:
+        return float(full.lstrip("@"))
     if ":" in full[:3]:
         full = time.strftime("%Y-%m-%d ") + full
     moment = from_iso(full)

@@ -23,7 +23,9 @@ def _escape(code: int) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    plural = noun[:-1] + "ies" if noun.endswith(("ry", "py")) else noun + ("es" if noun.endswith("x") else "s")
+    plural = (
+        noun[:-1] + "ies" if noun.endswith(("ry", "py")) else noun + ("es" if noun.endswith(("x", "s", "ch")) else "s")
+    )
     return f"{number:,} {noun if number == 1 else plural}"
 
 

@@ -167,6 +167,17 @@ def find_limits(
     return limits
 
 
+def limits_at_hand(config: Config, last_check: object = None) -> Limits:
+    """The best limits to be had without touching the client, for hooks and for history's own measures."""
+    if config.lines and config.units:
+        return Limits(config.lines, config.units, "configured")
+    for limits in (from_saved(last_check), last_read(config)):
+        if limits and limits.known:
+            return limits
+    running = release(os.environ.get("AI_AGENT", ""))  # inside a hook: claude-code_2-1-358_harness
+    return recorded(".".join(map(str, running))) or assumed("no check has run yet")
+
+
 def change_between(before: Limits | None, after: Limits) -> Json | None:
     """The earlier limits, if they were known and have changed."""
     if before and before.known and after.known and before[:2] != after[:2]:

@@ -14,11 +14,13 @@ from memwarden.base.config import Config
 from memwarden.base.errors import NotFound, cause
 from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
+from memwarden.base.paths import tilde
 from memwarden.base.state import Row, State
 from memwarden.base.times import iso
 from memwarden.client.limits import Limits, Progress, change_between, find_limits, from_saved
 from memwarden.guard import findings as found
 from memwarden.history import events
+from memwarden.history.growth import forecasts
 from memwarden.history.losses import judge_losses
 from memwarden.history.snapshots import CHECKED
 from memwarden.history.spool import open_history, snapshot
@@ -82,6 +84,7 @@ def _entry(examined: Examined, limits: Limits, config: Config, surroundings: Sur
         "status": _worst("ok" if limits.known else "unknown", findings),
         "notes": notes,
         "index": index and index._asdict() | {"fill": round(limits.fill(index.lines, index.units), 6)},
+        "full_in_days": None,
         "findings": [finding._asdict() for finding in findings],
     }
 
@@ -169,6 +172,13 @@ def examine_all(
 
     report = _report(limits, around, config, entries, described(events.unheard(state, audience)) if audience else [])
     report |= {"empty_stores": len(empty), "out_of_sight": unseen, "unreviewed": described(events.unreviewed(state))}
+    for plan in state.rows("SELECT title, path FROM plans JOIN stores ON stores.id = store WHERE event IS NOT NULL"):
+        if path in (None, plan["path"]):
+            message = f"a plan for {tilde(plan['path'])} was interrupted: {plan['title']}"
+            add_finding(report, Finding("plan-interrupted", "error", message, "memwarden admin recover", plan["path"]))
+    days_left = forecasts(state, limits, {e["path"]: e["index"]["fill"] for e in entries if e["index"]})
+    for entry in entries:
+        entry["full_in_days"] = days_left.get(entry["path"])
     report["limits"]["previous"] = change_between(from_saved(state.recall(f"limits {audience}")), limits)
     return report
 

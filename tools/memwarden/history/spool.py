@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memwarden.base.config import Config
+from memwarden.base.errors import Unusable
 from memwarden.base.files import decode, encode, names_in, read_file, remove, write_atomic
 from memwarden.base.state import PATIENCE, State, open_state, private_directory
-from memwarden.client.limits import Limits
+from memwarden.client.limits import Limits, limits_at_hand
 from memwarden.client.lock import Lock
 from memwarden.history.attribution import Actor
 from memwarden.history.copies import digest, keep_copy
@@ -22,10 +23,13 @@ from memwarden.memory.measure import Measure
 from memwarden.memory.stores import Store
 
 SPOOL = "spool"
+_MOST = 500  # while the database is unusable, nothing empties the spool
 
 
 def spool(state_dir: str, store: Store, limits: Limits, actor: Actor) -> Sight:
     """Without the database we cannot tell which files history has, so the sight holds them all."""
+    if len(names_in(os.path.join(state_dir, SPOOL))) >= _MOST:
+        raise Unusable("the spool is full", hint="run `memwarden check`")
     texts: dict[bytes, str] = {}
 
     def keep(data: bytes) -> bytes:
@@ -71,6 +75,10 @@ def absorb(state: State) -> bool:
         state.commit()
         remove(file)
     return bool(files)
+
+
+def usual_limits(state: State, config: Config) -> Limits:
+    return limits_at_hand(config, state.recall("limits"))
 
 
 @contextmanager

@@ -104,7 +104,11 @@ def mount_point(path: str) -> str:
     return path
 
 
+def is_unmounted(row: Row) -> bool:
+    """Whether the disk that held a store is gone, and no client folder has been made in its place."""
+    return bool(row["mount"]) and not os.path.ismount(row["mount"]) and not os.path.isdir(row["anchor"] + "/projects")
+
+
 def out_of_sight(row: Row) -> bool:
-    """Whether a store that seems empty is only beyond our reach, like one on a disk that is not mounted."""
-    unmounted = row["mount"] and not os.path.ismount(row["mount"]) and not os.path.isdir(row["anchor"] + "/projects")
-    return bool(row["present"]) and (not os.path.isdir(row["anchor"]) or bool(unmounted))
+    """Whether a store that seems empty is only beyond our reach."""
+    return bool(row["present"]) and (not os.path.isdir(row["anchor"]) or is_unmounted(row))

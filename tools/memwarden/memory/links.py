@@ -26,21 +26,26 @@ class Link(NamedTuple):
     label: str = ""
 
 
-def prose_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line outside code fences and block comments, with its number."""
-    fence, commented = "", False
-    last_closing = text.count("\n", 0, max(0, text.rfind("-->"))) + 1
-    for number, line in enumerate(text.split("\n"), 1):
-        if fence:
-            fence = "" if closes_fence(line, fence) else fence
-        elif commented:
-            commented = "-->" not in line
+def scan(text: str) -> Iterator[tuple[str, bool, str]]:
+    """Each line, whether it is prose, and what it leaves open: a code fence, `-->` for a comment, or nothing."""
+    closer = ""
+    last_closing = text.count("\n", 0, max(0, text.rfind("-->")))
+    for at, line in enumerate(text.split("\n")):
+        prose = False
+        if closer:
+            closer = "" if ("-->" in line if closer == "-->" else closes_fence(line, closer)) else closer
         elif opened := re.match(r"[ \t]*" + FENCE, line):
-            fence = opened[1]
-        elif line.lstrip().startswith("<!--") and "-->" not in line and number < last_closing:
-            commented = True
+            closer = opened[1]
+        elif line.lstrip().startswith("<!--") and "-->" not in line and at < last_closing:
+            closer = "-->"
         else:
-            yield number, line
+            prose = True
+        yield line, prose, closer
+
+
+def open_fence(text: str) -> str:
+    """The line that would close a fence left open at the end of `text`."""
+    return [closer for _, _, closer in scan(text)][-1] if "```" in text or "~~~" in text else ""
 
 
 def _resolve(written: str, source: str) -> str | None:
@@ -61,8 +66,8 @@ def _blank(match: re.Match[str]) -> str:
 def links_in(text: str, source: str = "") -> list[Link]:
     """The links in the file named `source`. A mention, such as a bare or backticked `x.md`, is only a hint."""
     found = []
-    for number, line in prose_lines(text):
-        if "]" not in line and ".md" not in line:
+    for number, (line, prose, _) in enumerate(scan(text), 1):
+        if not prose or ("]" not in line and ".md" not in line):
             continue
         bare = re.sub(_CODE_OR_COMMENT, _blank, line)
         for match in re.finditer(_WIKI, bare):

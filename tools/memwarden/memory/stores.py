@@ -122,10 +122,12 @@ def _named_stores(settings: Settings, projects: Iterable[str]) -> Iterator[Store
             if scope.repository and (path := memory_directory(scope)) and os.path.lexists(f"{path}/{INDEX}"):
                 yield _store(path, "project", project)
         for folder in _AGENT_FOLDERS:
-            for store in _agent_stores(f"{project}/.claude/{folder}", project, project):
-                # A repository's link to somewhere else is a claim, like its settings.
-                if store.anchor == project or os.path.lexists(f"{store.path}/{INDEX}"):
-                    yield store
+            yield from filter(_is_trusted, _agent_stores(f"{project}/.claude/{folder}", project, project))
+
+
+def _is_trusted(store: Store) -> bool:
+    """A repository's link to somewhere else is a claim, like its settings: it counts only if an index is there."""
+    return store.anchor == store.project or os.path.lexists(f"{store.path}/{INDEX}")
 
 
 def _working_directory() -> str:
@@ -186,6 +188,13 @@ def project_store(directory: str, settings: Settings) -> Store:
     name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME", "") if os.environ.get("CLAUDE_CONFIG_DIR") else ""
     name = name if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) else slug(root)
     return _store(f"{base}/projects/{name}/memory", "project", root, base)
+
+
+def subagent_stores(directory: str, name: str, settings: Settings) -> list[Store]:
+    """The three places where a subagent started in `directory` may keep its store."""
+    project, base = os.path.realpath(directory), _base(settings)
+    local = [_store(f"{project}/.claude/{folder}/{name}", "agent", project, project) for folder in _AGENT_FOLDERS]
+    return [_store(f"{base}/agent-memory/{name}", "agent", None, base), *filter(_is_trusted, local)]
 
 
 def store_named(directory: str | None, found: Survey, remembered: Sequence[Store] = ()) -> Store:

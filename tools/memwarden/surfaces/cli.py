@@ -17,6 +17,8 @@ from memwarden.surfaces.terminal import complain, say_json, say_text
 
 COMMANDS = {
     "guard": ("check", "limits", "ack", "metrics", "install", "uninstall", "alert"),
+    "history": ("log", "show", "restore", "purge", "export", "import", "admin"),
+    "serving": ("hook",),
 }
 
 

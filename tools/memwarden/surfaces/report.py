@@ -47,6 +47,7 @@ def _store(entry: Json, report: Json, width: int) -> None:
             (entry["status"], "█" * filled + "░" * (10 - filled)),
             f" {int(round(100 * index['fill'], 3)):3}%  {phrases.fullness(index, report['limits'])}",
             " (assumed)" * report["limits"]["assumed"],
+            f", full in about {count(entry['full_in_days'], 'day')}" if entry["full_in_days"] else "",
         ]
     _row(entry["status"], phrases.store_label(entry), width, *pieces)
     for finding in entry["findings"][:10]:

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from memwarden.base.words import printable
 from memwarden.client.limits import Progress
@@ -46,7 +46,8 @@ def say_json(value: object) -> None:
 
 
 def complain(message: str, hint: str | None = None) -> None:
-    sys.stderr.write(f"memwarden: {printable(message)}\n" + (f"  hint: {printable(hint)}\n" if hint else ""))
+    with suppress(OSError):  # on a full disk the exit status must still get out
+        os.write(2, (f"memwarden: {printable(message)}\n" + (f"  hint: {printable(hint)}\n" if hint else "")).encode())
 
 
 @contextmanager

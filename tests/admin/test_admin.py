@@ -1,0 +1,136 @@
+import hashlib
+import os
+import random
+import sqlite3
+import time
+import zlib
+from contextlib import closing
+
+import pytest
+
+from rig.home import contents, markdown, note, pointers, write
+from rig.year import Clock
+
+DAY = 86400
+
+
+def sql(home, statement):
+    with closing(sqlite3.connect(home.state / "state.db")) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def everything_in_the_state(home):
+    raw = b"".join(data for data, _ in contents(home.state).values())
+    return raw + b"".join(zlib.decompress(data) for (data,) in sql(home, "SELECT data FROM copies"))
+
+
+@pytest.mark.parametrize("removed_first", [False, True])
+def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
+    packed = []
+    for name, text in (
+        ("old.md", "LEAK one"),
+        ("old.md", "LEAK two"),
+        ("key.md", "LEAK two"),
+        ("key.md", "LEAK three"),
+    ):
+        (guarded.store / "old.md").unlink(missing_ok=True)
+        write(guarded.store / name, text)
+        write(
+            guarded.store / "MEMORY.md",
+            pointers(7) + f"- [Key]({name}) — {text}\n  more LEAK\n- [8](note-8.md), [k]({name}) LEAK\n",
+        )
+        guarded.run("check")
+        packed.append(zlib.compress(text.encode()))
+    guarded.run("restore", 4, "--propose")
+    if removed_first:
+        (guarded.store / "key.md").unlink()
+    digest = hashlib.sha256(b"LEAK three").hexdigest()
+    preview = guarded.run("purge", "key.md").out
+    assert digest in preview and "exports" in preview and "LEAK" not in preview
+    guarded.run("purge", "key.md", "--apply", status=2)
+    guarded.run("purge", "key.md", "--expected-hash", "0" * 64, "--reason", "r", "--apply", status=1)
+    assert b"LEAK" in everything_in_the_state(guarded)
+    guarded.run("purge", "key.md", "--expected-hash", digest, "--reason", "a leaked key", "--apply")
+    guarded.run("check")
+    assert not any(needle in everything_in_the_state(guarded) for needle in [b"LEAK", *packed])
+    assert (guarded.store / "MEMORY.md").read_text() == pointers(7) + "- [8](note-8.md)\n"
+    assert guarded.json("admin", "verify") == {"schema": 1, "ok": True, "damage": [], "drift": []}
+
+
+def test_a_purge_names_other_notes_that_hold_the_same_text(guarded):
+    write(guarded.store / "note-2.md", note("note-2", "Merged:\nThe body of note-1."))
+    assert "note-2.md, which holds" in guarded.run("purge", "note-1").out
+
+
+def test_verify_tells_drift_from_damage(guarded):
+    write(guarded.store / "note-1.md", "edited")
+    assert [drift["file"] for drift in guarded.json("admin", "verify")["drift"]] == ["note-1.md"]
+    sql(guarded, "UPDATE copies SET data = x'00' WHERE rowid = 3")
+    sql(guarded, "DELETE FROM copies WHERE rowid = 4")
+    assert guarded.json("admin", "weekly", status=1)["damage"] == ["1 copy with the wrong hash", "1 copy missing"]
+    guarded.run("admin", "rebuild")
+    guarded.run("check")
+    assert guarded.json("admin", "verify")["ok"] and guarded.json("admin", "stats")["copies"] == 10
+
+
+def overwrite(file, at, size):
+    with open(file, "r+b") as opened:
+        opened.seek(at)
+        opened.write(b"\xff" * size)
+
+
+DAMAGE = {
+    "header": (lambda file: overwrite(file, 0, 100), True),
+    "last page": (lambda file: overwrite(file, file.stat().st_size - 4096, 4096), False),
+    "cut short": (lambda file: os.truncate(file, file.stat().st_size - 5000), False),
+    "all": (lambda file: overwrite(file, 0, file.stat().st_size), False),
+}
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_rebuild_sets_damaged_state_aside_and_salvages_it(guarded, how):
+    before = markdown(guarded.store)
+    guarded.lock()
+    (guarded.store / "note-1.md").unlink()
+    write(guarded.store / "large.md", random.Random(1).randbytes(40000))
+    guarded.run("check", status=1)
+    spoil, whole = DAMAGE[how]
+    spoil(guarded.state / "state.db")
+    damaged = (guarded.state / "state.db").read_bytes()
+    guarded.run("admin", "verify", status=1)
+    assert "Would set" in guarded.run("admin", "rebuild", "--dry-run").out
+    result = guarded.json("admin", "rebuild")
+    assert (guarded.state / result["set_aside"]).read_bytes() == damaged
+    assert result["events"] == (how != "all")
+    guarded.run("check")
+    guarded.run("admin", "verify")
+    if whole:
+        guarded.run("restore", 1, "--apply")
+        assert markdown(guarded.store).items() >= before.items()
+
+
+def test_a_year_of_daily_edits_is_thinned_but_keeps_what_it_promised(guarded, monkeypatch):
+    clock, words = Clock(monkeypatch, guarded, time.time()), random.Random(4)
+    first = markdown(guarded.store)
+    for day in range(365):
+        clock.now += DAY
+        for name in ("note-1.md", "note-2.md", "note-3.md"):
+            clock.write(name, note(name, f"day {day} {words.randbytes(300).hex()}"))
+        if day == 10:
+            (guarded.store / "note-8.md").unlink()
+        if day == 20:
+            unreviewed = markdown(guarded.store)
+            clock.write(".consolidate-lock", "1")
+        if day == 280:
+            recent = markdown(guarded.store), clock.now + 1
+        clock.run("check")
+    size = (guarded.state / "state.db").stat().st_size
+    assert clock.run("admin", "compact", "--dry-run")["bytes_after"] == size
+    assert clock.run("admin", "compact")["thinned_copies"] > 600
+    stats = clock.run("admin", "stats")
+    assert stats["total_bytes"] <= 2 * stats["compressed_bytes"] + 2**20 and clock.run("admin", "verify")["ok"]
+    clock.run("restore", "--at", recent[1], "--apply")
+    assert markdown(guarded.store) == recent[0]
+    assert clock.run("show", 21, "--patch")["files"][0]["patch"].count(unreviewed["note-1.md"][0].decode()[-50:]) == 1
+    clock.run("restore", 11, "note-8.md", "--apply")
+    assert markdown(guarded.store)["note-8.md"] == first["note-8.md"]

@@ -1,0 +1,27 @@
+"""Live through many runs of the command line in one process, on a clock that the caller steps."""
+
+import contextlib
+import io
+import json
+import os
+import time
+
+from memwarden.surfaces import cli
+
+
+class Clock:
+    def __init__(self, monkeypatch, home, start):
+        self.now, self.home = start, home
+        monkeypatch.setattr(time, "time", lambda: self.now)
+        monkeypatch.setattr(os, "fsync", lambda _: None)  # a year of them takes too long
+        monkeypatch.chdir(home.project)
+
+    def write(self, name, text):
+        (self.home.store / name).write_text(text)
+        os.utime(self.home.store / name, (self.now, self.now))
+
+    def run(self, *arguments):
+        with contextlib.redirect_stdout(printed := io.StringIO()):
+            status = cli.main([*map(str, arguments), "--json"])
+        assert status != 2, printed.getvalue()
+        return json.loads(printed.getvalue()) | {"exit": status}

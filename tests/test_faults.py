@@ -1,0 +1,40 @@
+"""Kills and full disks at every write: nothing is lost, and the alert still arrives."""
+
+import pytest
+
+from rig.faults import at_every_write
+from rig.home import contents, markdown, note, pointers, rules, write
+
+pytestmark = [pytest.mark.needs("strace"), pytest.mark.slow, pytest.mark.parametrize("fault", ["kill", "full"])]
+
+
+def consolidate(home):
+    home.lock()
+    for name in ("note-1.md", "note-2.md"):
+        (home.store / name).unlink()
+    write(home.store / "merged.md", note("merged"))
+    write(home.store / "MEMORY.md", pointers(6, 3))
+
+
+def restore(home):
+    consolidate(home)
+    return "restore", 1, "--apply"
+
+
+@pytest.mark.parametrize("prepare", [restore])
+def test_an_interrupted_plan_is_reported_then_left_wholly_old_or_wholly_new(guarded, fault, prepare):
+    arguments = prepare(guarded)
+    guarded.run("check", status=None)
+    old, outcomes = contents(guarded.store), []
+    for step, done in at_every_write(guarded, fault, arguments):
+        interrupted, report = markdown(guarded.store), guarded.check(status=None)
+        assert {event["kind"] for event in report["events"]} <= {"plan"}, step
+        if "plan-interrupted" in rules(report):
+            guarded.run("admin", "recover")
+        else:
+            assert done.returncode != 0 or interrupted != old, step
+        outcomes.append((step, contents(guarded.store)))
+        assert guarded.json("admin", "verify") == {"schema": 1, "ok": True, "damage": [], "drift": []}, step
+    guarded.run(*arguments, status=None)
+    assert [step for step, found in outcomes if found not in (old, contents(guarded.store))] == []
+    assert contents(guarded.store) != old

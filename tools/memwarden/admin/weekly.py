@@ -1,0 +1,25 @@
+"""The weekly timer's run."""
+
+from __future__ import annotations
+
+from memwarden.admin.retention import compact
+from memwarden.admin.verify import verify
+from memwarden.base.config import Config
+from memwarden.base.findings import Finding
+from memwarden.base.jsonfile import Json
+from memwarden.guard import runs
+
+
+def weekly(config: Config) -> Json:
+    """Verify; and only if all is whole, compact."""
+    with runs.noting_errors(config, runs.WEEKLY):
+        result = verify(config)
+        findings = [
+            Finding("history-damaged", "error", f"the history is damaged: {what}", "memwarden admin rebuild")
+            for what in result["damage"]
+        ]
+        if result["ok"]:
+            result |= compact(config)
+        report = {"stores": [], "events": [], "findings": [finding._asdict() for finding in findings]}
+        runs.save_run(config, runs.WEEKLY, "finding" if findings else "ok", report=report)
+        return result

@@ -1,0 +1,160 @@
+"""A plan: every write to a store, spelled out before any of it happens."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import NamedTuple
+
+from memwarden.base.errors import Refused, Usage, cause
+from memwarden.base.files import MAX_FILE, decode, encode, is_utf16, read_file
+from memwarden.base.jsonfile import Json
+from memwarden.history.copies import digest
+from memwarden.history.patches import patch
+from memwarden.history.versions import Change, Version
+from memwarden.memory.listing import INDEX, MAX_DEPTH
+from memwarden.memory.pointers import is_list
+from memwarden.memory.stores import Store
+
+
+class File(NamedTuple):
+    data: bytes
+    mode: int
+
+    @property
+    def version(self) -> Version:
+        return Version(digest(self.data), self.mode)
+
+
+class Step(NamedTuple):
+    name: str
+    old: File | None  # what must be there
+    new: File | None  # what takes its place
+
+    @property
+    def change(self) -> Change:
+        return Change(self.name, self.old and self.old.version, self.new and self.new.version)
+
+
+class Plan(NamedTuple):
+    store: Store
+    title: str
+    steps: list[Step]
+    remarks: list[str]
+    conflicts: list[str]  # files that it leaves alone, and a person must look at
+    merged: str | None = None
+    undoes: int | None = None
+
+
+def is_note_name(name: str) -> bool:
+    """Whether a name stays inside a store, where a listing would find it."""
+    try:
+        parts = encode(name).split(b"/")
+    except UnicodeEncodeError:
+        return False
+    plain = all(0 < len(part) < 256 and b"\0" not in part for part in parts) and len(parts) <= MAX_DEPTH + 1
+    return plain and name.endswith((".md", ".MD", ".Md")) and not any(part.startswith(b".") for part in parts[:-1])
+
+
+def name_in(store: Store, given: str) -> str:
+    """The name in `store` of a file that a user gave by that name, by its stem, or by its path."""
+    path = (
+        os.path.join(os.path.realpath(os.path.dirname(given) or "."), os.path.basename(given))
+        if "\0" not in given
+        else ""
+    )
+    name = path.removeprefix(store.path + "/") if os.path.isabs(given) or given.startswith(".") else given
+    name = name if name.lower().endswith(".md") else name + ".md"
+    if not is_note_name(name):
+        raise Usage(f"{given} is not a note in {store.label}", hint="give its name in the store, such as deploy.md")
+    return name
+
+
+def read_target(store: Store, name: str) -> File | None:
+    """A file that a plan may replace. No plan goes through a symlink, or replaces one."""
+    path = f"{store.path}/{name}"
+    if not is_note_name(name):
+        raise Refused(f"{name} is not a name inside the store", hint="use a relative name that ends in .md")
+    if os.path.islink(path) or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
+        raise Refused(
+            f"{name} is a symlink, or lies behind one, and no plan replaces that", hint="edit it where it really is"
+        )
+    try:
+        return File(read_file(path, follow=False), os.lstat(path).st_mode)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Refused(
+            f"{name} cannot be read: {cause(error)}", hint="make it a regular file that you can read"
+        ) from error
+
+
+class Draft:
+    """A store as a plan will leave it. Each file is read once, so a step expects what its author saw."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.remarks: list[str] = []
+        self.conflicts: list[str] = []
+        self._old: dict[str, File | None] = {}
+        self._new: dict[str, File | None] = {}
+
+    def file(self, name: str) -> File | None:
+        if name not in self._old:
+            self._old[name] = self._new[name] = read_target(self.store, name)
+        return self._new[name]
+
+    def text(self, name: str) -> str:
+        """A file's text for editing; empty if there is no such file."""
+        file = self.file(name)
+        if file and is_utf16(file.data):
+            raise Refused(f"{name} is saved as UTF-16", hint="convert it first, with `memwarden repair`")
+        return decode(file.data) if file else ""
+
+    def put(self, name: str, file: File | None) -> None:
+        self.file(name)
+        if file and len(file.data) > MAX_FILE:
+            raise Refused(f"{name} would be larger than the limit of {MAX_FILE >> 20} MiB", hint="split it up")
+        self._new[name] = file
+
+    def write(self, name: str, text: str) -> None:
+        """A new file is as private as the index."""
+        model = self.file(name) or self._old.get(INDEX)
+        if text or self.file(name):
+            self.put(name, File(encode(text), model.mode if model else stat.S_IFREG | 0o644))
+
+    def plan(self, title: str, merged: str | None = None, undoes: int | None = None) -> Plan:
+        steps = [Step(name, self._old[name], new) for name, new in self._new.items() if new != self._old[name]]
+        return Plan(
+            self.store,
+            title,
+            sorted(steps, key=lambda s: safe_order(s.name, bool(s.new))),
+            self.remarks,
+            self.conflicts,
+            merged,
+            undoes,
+        )
+
+
+def safe_order(name: str, stays: bool) -> tuple[bool, bool, bool, str]:
+    """Notes, then lists, then the index, then removals: at no moment does a line or a note exist nowhere."""
+    return not stays, name == INDEX, is_list(name), name
+
+
+def preview(plan: Plan) -> Json:
+    steps = [
+        {
+            "file": name,
+            "action": "change" if old and new else "add" if new else "remove",
+            "expected_hash": old and digest(old.data).hex(),
+            "patch": patch(name, old and old.data, new and new.data),
+        }
+        for name, old, new in plan.steps
+    ]
+    return {
+        "store": plan.store.path,
+        "title": plan.title,
+        "steps": steps,
+        "remarks": plan.remarks,
+        "conflicts": plan.conflicts,
+    }

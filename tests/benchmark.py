@@ -116,7 +116,25 @@ def hook(home, options):
         compare(f"idle {event}", ours, command(home, BARE), "bare interpreter", "2.5, aiming at 2")
 
 
-BENCHMARKS = {"check": check, "client": first_sight, "hook": hook}
+def upkeep(home, options):
+    """Ten times the notes should cost no more than ten times as long."""
+    home.set_limits()
+    words = random.Random(1)
+    for size in (1000, 10000):
+        write(home.root / str(size) / "MEMORY.md", pointers(size - size // 10, 2))
+        for n in range(1, size + 1):
+            body = prose(random.Random(n // 2) if n % 10 < 2 else words, 60)
+            write(home.root / str(size) / f"note-{n}.md", note(f"note-{n}", f"{body} [[note-{n // 2}]]"))
+    home.fill()
+    for name, *words in (("lint", "--store"), ("fit", "--store"), ("repair", "--store"), ("merge",)):
+        target = [home.store] if name == "merge" else []
+        large, small = (
+            command(home, [*MEMWARDEN, name, *words, home.root / size, *target]) for size in ("10000", "1000")
+        )
+        compare(f"{name}, 10,000 notes", large, small, "1,000 notes", 10, rounds=3)
+
+
+BENCHMARKS = {"check": check, "client": first_sight, "hook": hook, "upkeep": upkeep}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -21,7 +21,29 @@ def restore(home):
     return "restore", 1, "--apply"
 
 
-@pytest.mark.parametrize("prepare", [restore])
+def fit(home):
+    write(home.store / "MEMORY.md", pointers(300))
+    return "fit", "--apply"
+
+
+def repair(home):
+    (home.store / "note-1.md").unlink()
+    write(home.store / "orphan.md", note("orphan"))
+    return "repair", "--apply"
+
+
+def merge(home):
+    old = home.store_of(home.add_project("old"))
+    write(home.fill(1, old) / "note-1.md", "another text")
+    return "merge", old, home.store, "--apply"
+
+
+def proposal(home):
+    home.run("archive", "note-1", "--propose")
+    return "proposals", "apply", 1
+
+
+@pytest.mark.parametrize("prepare", [restore, fit, repair, merge, proposal])
 def test_an_interrupted_plan_is_reported_then_left_wholly_old_or_wholly_new(guarded, fault, prepare):
     arguments = prepare(guarded)
     guarded.run("check", status=None)

@@ -162,4 +162,4 @@ def markdown(store):
 
 def rules(report):
     """The rules of all findings in a check's or a lint's report."""
-    return sorted(finding["rule"] for part in [report, *report.get("stores", [])] for finding in part["findings"])
+    return sorted(finding["rule"] for part in [report, *report["stores"]] for finding in part.get("findings", ()))

@@ -8,10 +8,11 @@ from memwarden.base.config import Config
 from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
 from memwarden.guard import runs
+from memwarden.upkeep.proposals import propose_upkeep
 
 
 def weekly(config: Config) -> Json:
-    """Verify; and only if all is whole, compact."""
+    """Verify; and only if all is whole, compact and propose upkeep."""
     with runs.noting_errors(config, runs.WEEKLY):
         result = verify(config)
         findings = [
@@ -19,7 +20,7 @@ def weekly(config: Config) -> Json:
             for what in result["damage"]
         ]
         if result["ok"]:
-            result |= compact(config)
+            result |= compact(config) | {"proposals": propose_upkeep(config)}
         report = {"stores": [], "events": [], "findings": [finding._asdict() for finding in findings]}
         runs.save_run(config, runs.WEEKLY, "finding" if findings else "ok", report=report)
         return result

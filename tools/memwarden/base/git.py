@@ -10,7 +10,7 @@ from memwarden.base.files import decode, read_file
 from memwarden.base.paths import which
 
 
-def _text(*parts: str) -> str:
+def text_of(*parts: str) -> str:
     try:
         return decode(read_file(os.path.join(*parts))).strip()
     except (OSError, ValueError):
@@ -29,20 +29,20 @@ def top_level(path: str) -> str | None:
 def directories(top: str) -> tuple[str, str]:
     """A work tree's own git directory, and the one that it shares with its linked worktrees."""
     own = os.path.join(top, ".git")
-    if not os.path.isdir(own) and (pointer := _text(own)).startswith("gitdir:") and "\0" not in pointer:
+    if not os.path.isdir(own) and (pointer := text_of(own)).startswith("gitdir:") and "\0" not in pointer:
         own = os.path.realpath(os.path.join(top, pointer.removeprefix("gitdir:").strip()))
-    return own, os.path.normpath(os.path.join(own, _text(own, "commondir")))
+    return own, os.path.normpath(os.path.join(own, text_of(own, "commondir")))
 
 
 def head_commit(path: str) -> str | None:
     if not (top := top_level(path)):
         return None
     own, common = directories(top)
-    head = _text(own, "HEAD")
+    head = text_of(own, "HEAD")
     if head.startswith("ref: "):
         ref = head.removeprefix("ref: ")
-        packed = (line.split(" ")[0] for line in _text(common, "packed-refs").split("\n") if line.endswith(f" {ref}"))
-        head = _text(common, ref) or next(packed, "")
+        packed = (line.split(" ")[0] for line in text_of(common, "packed-refs").split("\n") if line.endswith(f" {ref}"))
+        head = text_of(common, ref) or next(packed, "")
     if not head and os.path.isdir(os.path.join(common, "reftable")):
         head = decode(ask(top, "rev-parse", "HEAD") or b"").strip()
     return head if re.fullmatch("[0-9a-f]{40,64}", head) else None
@@ -89,5 +89,5 @@ def tree(top: str, commit: str, under: str) -> dict[str, bytes]:
 def commits_left(top: str, since: float) -> list[str]:
     """The commits that a checkout has moved away from, by the reflog."""
     pattern = r"(?m)^([0-9a-f]{40,64}) [^\t\n]* (\d+) [-+]\d{4}\tcheckout: "
-    moves = re.findall(pattern, _text(directories(top)[0], "logs", "HEAD"))
+    moves = re.findall(pattern, text_of(directories(top)[0], "logs", "HEAD"))
     return list(dict.fromkeys(commit for commit, when in moves[-50:] if int(when) >= int(since)))

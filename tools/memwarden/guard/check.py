@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from memwarden.base.config import Config
-from memwarden.base.errors import NotFound, cause
+from memwarden.base.errors import cause
 from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
@@ -19,6 +19,7 @@ from memwarden.base.state import Row, State
 from memwarden.base.times import iso
 from memwarden.client.limits import Limits, Progress, change_between, find_limits, from_saved
 from memwarden.guard import findings as found
+from memwarden.guard.strandings import stranding_findings
 from memwarden.history import events
 from memwarden.history.growth import forecasts
 from memwarden.history.losses import judge_losses
@@ -27,7 +28,7 @@ from memwarden.history.spool import open_history, snapshot
 from memwarden.history.versions import store_in
 from memwarden.memory.listing import INDEX, LOCK, list_store, markdown, signature
 from memwarden.memory.measure import Measure, measure_file
-from memwarden.memory.stores import Store, Survey, is_ignored, store_named, store_of_file, survey
+from memwarden.memory.stores import Store, Survey, is_ignored, is_index_path, store_named, store_of_path, survey
 
 URGENCY = ("ok", "unknown", "warn", "alert")
 _STATUS = {"error": "alert", "warning": "warn", "info": "ok"}
@@ -71,12 +72,10 @@ def _examine(state: State, store: Store, row: Row | None, limits: Limits) -> Exa
     return examined
 
 
-def _entry(examined: Examined, limits: Limits, config: Config, surroundings: Survey | None) -> Json:
+def _entry(examined: Examined, limits: Limits, config: Config) -> Json:
     store, notes, index, findings = examined
     if index:
         findings = [*found.size_findings(store, index, limits, config), *found.shape_findings(store, index), *findings]
-    if surroundings and (notes or (index and index.lines)):
-        findings = [*findings, *found.switch_findings(store, surroundings.settings)]
     return {
         "path": store.path,
         "kind": store.kind,
@@ -152,7 +151,10 @@ def examine_all(
         if not (examined := _examine(state, store, rows.get(store.path), limits)):
             unseen.append(store.path)
         elif examined.notes or examined.measure or examined.findings:
-            entries.append(_entry(examined, limits, config, around))
+            if examined.notes or (examined.measure and examined.measure.lines):
+                examined.findings.extend(found.switch_findings(store, around.settings))
+                examined.findings.extend(stranding_findings(state, store, around))
+            entries.append(_entry(examined, limits, config))
         elif os.path.isdir(store.path):
             empty.add(store.path)
     judge_losses(state, path)
@@ -211,10 +213,7 @@ def check_paths(config: Config, paths: Sequence[str], progress: Progress = lambd
     """Measure these stores or index files, and record nothing."""
     limits, around, entries = find_limits(config, save=False, progress=progress), survey(config), {}
     for path in paths:
-        if not os.path.lexists(path):
-            raise NotFound(f"{path} does not exist", hint=f"name a store, a project or a {INDEX}")
-        is_index = not os.path.isdir(path) or os.path.basename(path) == INDEX
-        store = store_of_file(path, around) if is_index else store_named(path, around)
+        store, is_index = store_of_path(path, around), is_index_path(path)
         file = os.path.abspath(path) if is_index else f"{store.path}/{INDEX}"
         index, unreadable = None, {}
         try:
@@ -228,6 +227,4 @@ def check_paths(config: Config, paths: Sequence[str], progress: Progress = lambd
             unreadable[INDEX] = cause(error)
         if is_index or stats:
             entries[file] = Examined(store, _notes(stats), index, [*found.file_findings(store, stats, unreadable)])
-    return _report(
-        limits, around, config, [_entry(examined, limits, config, None) for examined in entries.values()], []
-    )
+    return _report(limits, around, config, [_entry(examined, limits, config) for examined in entries.values()], [])

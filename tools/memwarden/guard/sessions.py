@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from memwarden.base import paths
-from memwarden.base.config import load_config
+from memwarden.base.config import Config, load_config
 from memwarden.base.errors import Unusable
 from memwarden.base.state import DATABASE, State, private_directory
 from memwarden.base.words import count, printable
@@ -16,15 +16,17 @@ from memwarden.client.limits import Limits, limits_at_hand
 from memwarden.client.settings import Settings, project_settings_files, user_settings_file
 from memwarden.guard import phrases
 from memwarden.guard.findings import command
+from memwarden.guard.strandings import predecessor
 from memwarden.history import events
 from memwarden.history.attribution import Actor
 from memwarden.history.snapshots import Sight, settled_stats
 from memwarden.history.spool import open_history, snapshot, spool, usual_limits
 from memwarden.history.stamps import stats_of, write_stamp
-from memwarden.memory.stores import Store, is_ignored, project_store, subagent_stores
+from memwarden.history.versions import known_stores
+from memwarden.memory.stores import Store, is_ignored, project_store, subagent_stores, survey
 
 
-def _news(state: State, store: Store, sight: Sight | None, limits: Limits) -> list[str]:
+def _news(state: State, config: Config, store: Store, sight: Sight | None, limits: Limits) -> list[str]:
     """What the user has not yet been told in a session. The timer's mark is another, and is left alone."""
     ours = [row for row in events.unheard(state, "by_hook") if row["kind"] in events.ALERTING]
     waiting = [
@@ -41,6 +43,9 @@ def _news(state: State, store: Store, sight: Sight | None, limits: Limits) -> li
     if index and cut and not state.recall(f"told cut {store.path}"):
         news.append(f"the index is cut, {count(index.cut_lines, 'line')} not loaded ({command('fit', store)})")
     state.keep(f"told cut {store.path}", cut or None)
+    if store.project and not (sight and sight.stats) and not state.recall(f"told predecessor {store.path}"):
+        news += filter(None, [line := predecessor(state, store.project, survey(config, known_stores(state)).stores)])
+        state.keep(f"told predecessor {store.path}", bool(line) or None)
     return news
 
 
@@ -63,7 +68,7 @@ def attend(
             limits = usual_limits(state, config)
             sights = [snapshot(state, each, limits, actor) for each in stores]
             if tell and store in stores:
-                news = _news(state, store, sights[0], limits)
+                news = _news(state, config, store, sights[0], limits)
             state.commit()
             stamp["told"] = stats_of([state.path(DATABASE)]) if tell else None
     except Unusable:  # most likely a check is running, and a hook does not wait

@@ -84,6 +84,15 @@ def write_diff(state: State, event: int) -> None:
         write_json(f"{private_directory(state.path('diffs'))}/{event}.json", {"schema": 1, **diff, "counts": counts})
 
 
+def was_merged(state: State, store: str) -> bool:
+    """Whether a store has been merged into another since it last changed, by a plan that still stands."""
+    query = (
+        "SELECT 1 FROM events WHERE merged = ?1 AND id NOT IN (SELECT undoes FROM events WHERE undoes)"
+        " AND id > (SELECT coalesce(max(events.id), 0) FROM events JOIN stores ON stores.id = store WHERE path = ?1)"
+    )
+    return state.row(query, store) is not None
+
+
 def unreviewed(state: State) -> list[Row]:
     return state.rows(f"{EVENTS} WHERE {UNREVIEWED} ORDER BY events.id")
 

@@ -101,8 +101,8 @@ class Draft:
 
     def file(self, name: str) -> File | None:
         if name not in self._old:
-            self._old[name] = self._new[name] = read_target(self.store, name)
-        return self._new[name]
+            self._old[name] = read_target(self.store, name)
+        return self._new.get(name, self._old[name])
 
     def text(self, name: str) -> str:
         """A file's text for editing; empty if there is no such file."""
@@ -122,6 +122,15 @@ class Draft:
         model = self.file(name) or self._old.get(INDEX)
         if text or self.file(name):
             self.put(name, File(encode(text), model.mode if model else stat.S_IFREG | 0o644))
+
+    def copy(self) -> Draft:
+        """A draft to try edits on. It shares what has been read."""
+        trial = Draft(self.store)
+        trial._old, trial._new = self._old, dict(self._new)
+        return trial
+
+    def adopt(self, trial: Draft) -> None:
+        self._new = trial._new
 
     def plan(self, title: str, merged: str | None = None, undoes: int | None = None) -> Plan:
         steps = [Step(name, self._old[name], new) for name, new in self._new.items() if new != self._old[name]]

@@ -17,7 +17,7 @@ from memwarden.client.lock import Lock
 from memwarden.history.attribution import Actor
 from memwarden.history.copies import digest, keep_copy
 from memwarden.history.snapshots import Sight, known_stats, look, record
-from memwarden.history.versions import Version, out_of_sight, store_row
+from memwarden.history.versions import Version, find_store, out_of_sight, store_row
 from memwarden.memory.listing import MAX_BYTES, list_store
 from memwarden.memory.measure import Measure
 from memwarden.memory.stores import Store
@@ -86,6 +86,12 @@ def open_history(config: Config, patience: float = PATIENCE) -> Iterator[State]:
     with open_state(config.state_dir, patience) as state:
         absorb(state)
         yield state
+
+
+def chosen_store(config: Config, directory: str | None) -> Store:
+    """What `--store` means, for a command that has no other use for history."""
+    with open_state(config.state_dir) as state:
+        return find_store(state, config, directory)
 
 
 def snapshot(state: State, store: Store, limits: Limits, actor: Actor | None = None) -> Sight | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -95,8 +95,29 @@ def targets_in(text: str, source: str = "") -> list[str]:
     return list(dict.fromkeys(link.target for link in pointers_in(text, source)))
 
 
+def _destination(name: str) -> str:
+    return "".join(c if c.isalnum() else quote(c, errors="surrogateescape") for c in name)
+
+
 def link_to(name: str, label: str) -> str:
     """A link that `links_in` reads back as `name`."""
-    safe = "".join(c if c.isalnum() else quote(c, errors="surrogateescape") for c in name)
     label = " ".join(re.sub(r"[\[\]`\\<>]", " ", label).split())[:200]
-    return f"[{label}]({safe})"
+    return f"[{label}]({_destination(name)})"
+
+
+def relink(text: str, source: str, new_name: Callable[[Link], str | None]) -> str:
+    """Point each link for which there is a `new_name` at that note, changing nothing but its destination."""
+    lines = text.split("\n")
+    for link in sorted(links_in(text, source), key=lambda link: -link.start):
+        if name := new_name(link):
+            line, path = lines[link.line - 1], posixpath.relpath(f"/{name}", f"/{posixpath.dirname(source)}")
+            written = line[link.start : link.end]
+            if link.kind == "markdown":
+                label = written.index("[") + len(link.label) + 3
+                old = re.match(r"""(\s*)(?:<[^>]*>|.*?(?=#|\s["']|\)$|\s*$))""", written[label:])
+                assert old
+                written = written[:label] + old[1] + _destination(path) + written[label + old.end() :]
+            else:
+                written = written.replace(link.target, name[:-3] if link.kind == "wiki" else path, 1)
+            lines[link.line - 1] = line[: link.start] + written + line[link.end :]
+    return "\n".join(lines)

@@ -14,7 +14,7 @@ ARCHIVE = "MEMORY-archive.md"
 
 def is_list(name: str) -> bool:
     """Whether a file is the index, or holds lines that were moved out of it."""
-    return name in (INDEX, ARCHIVE) or (name.startswith(OVERFLOW) and "/" not in name)
+    return name == INDEX or (name.startswith((OVERFLOW, ARCHIVE[:-3])) and "/" not in name)
 
 
 def split_lines(text: str) -> list[str]:
@@ -69,6 +69,14 @@ def entries_by_note(text: str) -> dict[str, list[str]]:
     return entries
 
 
+def _unlinked(line: str, links: list[Link]) -> str:
+    pieces, at = [], 0
+    for link in links:
+        pieces += [line[at : link.start], link.label]
+        at = link.end
+    return "".join(pieces) + line[at:]
+
+
 def without_pointers(text: str, names: Collection[str], *, keep_words: bool = True) -> str:
     """Take out the entries of `names`. A line that also points elsewhere stays, with its words if `keep_words`."""
     lines, linked = split_lines(text), by_line(pointers_in(text))
@@ -78,13 +86,22 @@ def without_pointers(text: str, names: Collection[str], *, keep_words: bool = Tr
             end = _nested_end(lines, at, linked)
             lines[at:end] = [""] * (end - at)
         elif len(staying) < len(links) and keep_words:
-            for link in reversed([link for link in links if link.target in names]):
-                line = line[: link.start] + link.label + line[link.end :]
-            lines[at] = line
+            lines[at] = _unlinked(line, [link for link in links if link.target in names])
         elif len(staying) < len(links):
             lines[at] = (
                 "- " + ", ".join(line[link.start : link.end] for link in staying) + line[len(line.rstrip("\r\n")) :]
             )
+    return "".join(lines)
+
+
+def drop_dead_pointers(text: str, names: Collection[str]) -> str:
+    """Drop the lines that are only pointers to `names`. Prose, and a line with others under it, just loses the link."""
+    lines = split_lines(text)
+    for at, links in by_line(pointers_in(text)).items():
+        dead = [link for link in links if link.target in names]
+        leads = not lines[at][: links[0].start].strip("-*+|0123456789.) \t")
+        bare = len(dead) == len(links) and leads and "[[" not in lines[at] and _nested_end(lines, at, ()) == at + 1
+        lines[at] = "" if bare else _unlinked(lines[at], dead)
     return "".join(lines)
 
 

@@ -219,7 +219,15 @@ def store_named(directory: str | None, found: Survey, remembered: Sequence[Store
     )
 
 
-def store_of_file(path: str, found: Survey) -> Store:
-    """The store at whose top a file lies, known or not."""
+def is_index_path(path: str) -> bool:
+    return not os.path.isdir(path) or os.path.basename(path) == INDEX
+
+
+def store_of_path(path: str, found: Survey) -> Store:
+    """What a path on the command line means: an index file's directory, a store, or a project."""
+    if not os.path.lexists(path):
+        raise NotFound(f"{path} does not exist", hint=f"name a store, a project or a {INDEX}")
+    if not is_index_path(path):
+        return store_named(path, found)
     directory = os.path.realpath(os.path.dirname(path) or ".")
     return next((s for s in found.stores if s.path == directory), _store(directory, _kind_of(directory), None))

@@ -18,6 +18,7 @@ from memwarden.surfaces.terminal import complain, say_json, say_text
 COMMANDS = {
     "guard": ("check", "limits", "ack", "metrics", "install", "uninstall", "alert"),
     "history": ("log", "show", "restore", "purge", "export", "import", "admin"),
+    "upkeep": ("lint", "links", "fit", "repair", "archive", "merge", "proposals"),
     "serving": ("hook",),
 }
 

@@ -1,0 +1,142 @@
+import random
+
+import pytest
+
+from rig.home import contents, note, pointers, rules, write
+from rig.stores import SHAPES, generate, lines_of, reached
+
+KEY = "ghp_" + "a1B2" * 9
+
+
+def loud(home, *arguments, status=None):
+    findings = home.json("lint", *arguments, status=status)["findings"]
+    assert all(finding["remedy"] for finding in findings)
+    return [(f["rule"], f["file"], f["line"]) for f in findings if f["severity"] != "info"]
+
+
+def test_none_of_the_false_alarms_of_a_naive_linter_is_raised(home):
+    files = {
+        "MEMORY.md": f"""# Notes\nInline prose about `CLAUDE.md` and setup.md.  \n- [A](feedback_a.md) — {"long " * 60}
+| t | n |\n|---|---|\n| x | [B](Sub/B_note.md) |\nSee also `bare.md`, [up](../../CLAUDE.md), [web](https://example.com/x.md),
+[source](docs/guide.md) and `[code](none.md)`.\n```\n[fenced](none.md)\n```\n""",
+        "feedback_a.md": "---\nname: Another name\ndescription: not: valid # yaml\nmetadata: \n  type: feedback\n---\n"
+        "[[by its name]](a remark), [[yet to come]], [[Loose_Note]], [src](src/x.md). The password is in 1Password.",
+        "Sub/B_note.md": "No frontmatter. token = $GITHUB_TOKEN, [back](../feedback_a.md)",
+        "bare.md": note("bare"),
+        "c.md": "---\r\nname: by its name\r\ntype: user\r\n---\r\n",
+        "project_loose-note.md": note("x"),
+        "logs/2026/day.md": "the client's own",
+    }
+    for name, text in files.items():
+        write(home.store / name, text)
+    write(home.project / "docs/guide.md", "")
+    assert loud(home, status=0) == loud(home, home.store) == []
+
+
+def test_each_defect_is_found_where_it_is_and_then_repaired(guarded):
+    store = guarded.store
+    (store / "note-1.md").unlink()
+    (store / "note-2.md").rename(store / "renamed.md")
+    write(store / "note-3.md", '---\nname: ""\nmetadata:\n  type: project\n---\n\nA later body.\n')
+    write(store / "orphan (new).md", note("orphan", description="what it is about"))
+    write(store / "note-5.sync-conflict-20260101-ABC.md", note("note-5"))
+    write(
+        store / "MEMORY.md",
+        pointers(3) + pointers(4, 5) + pointers(1, 8) + "- [Never](never.md)\nAs [said](no.md), go.\n",
+    )
+    assert loud(guarded, status=1) == [
+        *(("dangling-link", "MEMORY.md", line) for line in (1, 2, 9, 10)),
+        ("duplicate-entry", "MEMORY.md", 8),
+        ("frontmatter-wiped", "note-3.md", 1),
+        ("lost-pointer", "note-4.md", 1),
+        ("sync-conflict", "note-5.sync-conflict-20260101-ABC.md", 1),
+        *(("unreachable", name, 1) for name in ("orphan (new).md", "renamed.md")),
+    ]
+    before = contents(store)
+    event = guarded.json("repair", "--apply")["event"]
+    mended = (
+        pointers(8).replace("note-2", "renamed")
+        + "As said, go.\n- [orphan](orphan%20%28new%29.md) — what it is about\n"
+    )
+    assert (store / "MEMORY.md").read_text() == mended
+    assert (store / "note-3.md").read_text() == note("note-3", "A later body.") and (store / "note-1.md").exists()
+    assert loud(guarded) == guarded.json("repair")["steps"] == []
+    guarded.run("restore", event, "--apply")
+    assert contents(store) == before
+
+
+@pytest.mark.parametrize(
+    "data", [pointers(8).encode("utf-16"), ("---\n" + pointers(4) + "---\n" + pointers(4, 5)).encode()]
+)
+def test_an_index_that_the_client_misreads_is_repaired(guarded, data):
+    write(guarded.store / "MEMORY.md", data)
+    guarded.run("repair", "--apply")
+    assert rules(guarded.check()) == [] and lines_of(pointers(8)) <= lines_of((guarded.store / "MEMORY.md").read_text())
+
+
+@pytest.mark.parametrize(("lines", "indexed"), [(170, True), (199, True), (200, False)])
+def test_repair_never_pushes_an_index_over_its_limit(home, lines, indexed):
+    home.set_limits()
+    write(home.fill(60) / "MEMORY.md", "".join(f"- fact {n}\n" for n in range(lines)))
+    home.run("repair", "--apply")
+    assert not home.check(status=None)["stores"][0]["index"]["cut"]
+    assert (loud(home) == []) == indexed
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_repair_holds_on_generated_stores(home, shape):
+    home.set_limits()
+    seeded = random.Random(shape)
+    store = generate(home.store, shape, seeded, 12)
+    home.run("check")
+    whole = reached(store)
+    for name in seeded.sample(sorted(whole.keys() - {"MEMORY.md"}), min(2, len(whole) - 1)):
+        if f"({name})" in whole["MEMORY.md"]:
+            (store / name).unlink()
+    write(store / "orphan.md", note("orphan"))
+    before = contents(store)
+    event = home.json("repair", "--apply")["event"]
+    assert loud(home) == [] and whole.keys() < reached(store).keys()
+    assert lines_of(*whole.values()) <= lines_of(*reached(store).values())
+    home.run("restore", event, "--apply")
+    assert contents(store) == before
+
+
+def test_notes_reached_only_below_the_cut_are_a_warning(guarded):
+    write(guarded.store / "note-8.md", note("eight", "See [[deep]]."))
+    write(guarded.store / "x.md", note("deep"))
+    write(guarded.store / "MEMORY.md", pointers(7) + "".join(f"- fact {n}\n" for n in range(193)) + pointers(1, 8))
+    assert loud(guarded, status=0) == [("below-cut", "note-8.md", 1), ("below-cut", "x.md", 1)]
+    assert loud(guarded, "--disable", "below-cut") == []
+    assert "did you mean below-cut" in guarded.run("lint", "--disable", "belowcut", status=2).err
+
+
+@pytest.mark.parametrize(
+    "secret", [KEY, "The router password: hunter2!", "postgres://app:s3cr3tpw@db/x", "-----BEGIN RSA PRIVATE KEY-----"]
+)
+def test_a_secret_is_located_and_never_echoed(guarded, secret):
+    write(guarded.store / "note-1.md", note("one", f"Fine.\n{secret}"))
+    assert loud(guarded) == [("secret", "note-1.md", 8)]
+    assert secret[-8:] not in guarded.run("lint", "--all").out + guarded.run("lint", "--json").out
+
+
+def test_near_duplicates_and_old_project_notes_are_information(guarded):
+    text = "The deploy script must run from the release branch, after the migrations and before the cache is warmed up"
+    write(guarded.store / "note-1.md", note("one", text))
+    write(guarded.store / "note-2.md", note("two", text.replace("must", "should")), age=200 * 86400)
+    write(guarded.store / "note-3.md", note("three", type="user"), age=200 * 86400)
+    found = [(f["rule"], f["file"], f["severity"]) for f in guarded.json("lint")["findings"]]
+    assert found == [("near-duplicate", "note-2.md", "info"), ("old-note", "note-2.md", "info")]
+
+
+def test_links_are_followed_in_and_out_to_a_depth(guarded):
+    write(guarded.store / "note-1.md", note("one", "[[note-3]] and [[nowhere]]"))
+    write(guarded.store / "note-2.md", note("note-3", "[[NOTE_4]]"))
+    found = guarded.json("links", "one", "--depth", 2)
+    assert [(edge["to"], edge["resolved"], edge["depth"]) for edge in found["out"]] == [
+        ("note-2.md", True, 1),
+        ("nowhere", False, 1),
+        ("note-4.md", True, 2),
+    ]
+    assert [edge["from"] for edge in found["in"]] == ["MEMORY.md"]
+    assert "has no note" in guarded.run("links", "../note-1.md", status=2).err

@@ -1,0 +1,40 @@
+from rig.home import contents, note, pointers, write
+
+
+def waiting(home):
+    return [(p["title"], p["origin"], p["stale"]) for p in home.json("proposals")["proposals"]]
+
+
+def test_a_proposal_waits_with_its_reason_until_it_is_applied(guarded):
+    write(guarded.store / "orphan.md", note("orphan"))
+    before = contents(guarded.store)
+    number = guarded.json("repair", "--propose", "--reason", "tidying")["proposal"]
+    shown = guarded.run("proposals", "show", number).out
+    assert "tidying" in shown and "+- [orphan](orphan.md)" in shown and contents(guarded.store) == before
+    guarded.run("proposals", "apply", number)
+    assert "orphan.md" in (guarded.store / "MEMORY.md").read_text() and waiting(guarded) == []
+    guarded.run("proposals", "apply", number, status=2)
+
+
+def test_what_claude_writes_after_a_plan_was_made_is_left_as_it_wrote_it(guarded):
+    write(guarded.store / "MEMORY.md", pointers(250))
+    number = guarded.json("fit", "--propose")["proposal"]
+    write(guarded.store / "MEMORY.md", pointers(251))
+    written = contents(guarded.store)
+    assert "stale: MEMORY.md" in guarded.run("proposals", "apply", number, status=1).err
+    assert contents(guarded.store) == written and waiting(guarded) == [("fit", "cli", True)]
+
+
+def test_the_weekly_run_proposes_without_piling_up_and_takes_no_for_an_answer(guarded):
+    guarded.fill(170)
+    write(guarded.store / "orphan.md", note("orphan"))
+    for lines in (165, 165, 170):
+        write(guarded.store / "MEMORY.md", pointers(lines))
+        before = contents(guarded.store)
+        numbers = guarded.json("admin", "weekly")["proposals"]
+        assert (
+            waiting(guarded) == [("repair", "timer", False), ("fit", "timer", False)]
+            and contents(guarded.store) == before
+        )
+    guarded.run("proposals", "reject", numbers[0])
+    assert guarded.json("admin", "weekly")["proposals"] == numbers[1:]

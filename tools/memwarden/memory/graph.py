@@ -1,0 +1,83 @@
+"""Which note each link means, and what can be reached from the index."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from memwarden.memory.links import Link, links_in
+from memwarden.memory.listing import INDEX
+from memwarden.memory.notes import TYPES, Note
+
+RESERVED = ("team/", "logs/", "sessions/", "proposals/")  # the client's own folders, which no index lists
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\W_]+", "-", name.casefold().removesuffix(".md")).strip("-")
+
+
+def _untyped(name: str) -> str:
+    prefix, _, rest = _loose(name).partition("-")
+    return rest if prefix in TYPES and rest else _loose(name)
+
+
+class Graph:
+    def __init__(self, notes: dict[str, Note]) -> None:
+        self.notes = notes
+        last_wins = list(reversed(notes.values()))
+        self._named = {note.fields["name"]: note.name for note in last_wins if note.fields.get("name")}
+        self._stems = {note.stem: note.name for note in last_wins}
+        self._loose = {_loose(key): name for key, name in (*self._stems.items(), *self._named.items())}
+        self._untyped = {_untyped(key): name for key, name in (*self._stems.items(), *self._named.items())}
+        self._links: dict[str, list[tuple[Link, str | None]]] = {}
+
+    def find(self, written: str) -> str | None:
+        """A note by its `name:`, then by its file name, then loosely."""
+        by_path = next((name for name in (written, written + ".md") if name in self.notes), None)
+        exact = self._named.get(written) or by_path or self._stems.get(written.removesuffix(".md"))
+        return (
+            exact
+            or (_loose(written) and (self._loose.get(_loose(written)) or self._untyped.get(_untyped(written))))
+            or None
+        )
+
+    def resolve(self, link: Link, source: str) -> str | None:
+        if link.kind == "wiki":
+            return self.find(link.target)
+        if link.kind == "markdown":
+            return link.target if link.target in self.notes else None
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), link.target))
+        for name in (beside, link.target, link.target.rpartition("memory/")[2]):
+            if name in self.notes:
+                return name
+        return None if "/" in link.target else self._stems.get(link.target[:-3])
+
+    def links(self, source: str) -> list[tuple[Link, str | None]]:
+        """A note's links, each with the note that it means."""
+        if source not in self._links:
+            text = self.notes[source].text if source in self.notes else ""
+            self._links[source] = [(link, self.resolve(link, source)) for link in links_in(text, source)]
+        return self._links[source]
+
+    def named_in(self, text: str) -> list[str]:
+        """The notes that a piece of the index leads to."""
+        return list(filter(None, (self.resolve(link, INDEX) for link in links_in(text))))
+
+    def reach(self, starts: Iterable[str] | None = None) -> set[str]:
+        """The notes that can be reached from `starts`, by default from the whole index."""
+        waiting = [target for _, target in self.links(INDEX) if target] if starts is None else list(starts)
+        reached = {INDEX}
+        while waiting:
+            if (name := waiting.pop()) not in reached:
+                reached.add(name)
+                waiting += [target for _, target in self.links(name) if target]
+        return reached
+
+    def unreachable(self) -> list[str]:
+        reached = self.reach()
+        return [
+            n
+            for n, note in self.notes.items()
+            if n not in reached and not n.startswith(RESERVED) and note.stem.upper() != "README"
+        ]

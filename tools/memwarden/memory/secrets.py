@@ -1,0 +1,55 @@
+"""Likely secrets. Only their kind and their line leave this module."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+_TOKENS = {
+    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY",
+    "an AWS access key": r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{40})",
+    "a GitLab token": r"\bglpat-[\w-]{20}",
+    "an API key": r"\b(?:sk-(?:ant|proj)-[\w-]{20}|sk-[A-Za-z0-9]{32}|[sr]k_live_\w{16}|AIza[\w-]{35})",
+    "a registry token": r"\b(?:npm|hf)_[A-Za-z0-9]{30}",
+    "a Slack token": r"\bxox[abprs]-\d[\w-]{10}|hooks\.slack\.com/services/T\w{6,20}/B\w{6,20}/\w{20}",
+    "a signed token": r"(?<![\w-])eyJ[\w-]{8,1000}\.eyJ[\w-]{8,4000}\.[\w-]{10}",
+}
+_IN_URL = r"://[^\s:/@]{1,100}:([^\s/@]{4,200})@"
+_ASSIGNED = (
+    r"(?i)(pass(?:word|wd|phrase)|secret|token|api[_ -]?key|secret_(?:access_)?key)"
+    r"""["'*`]{0,3}(?: ?[:=] {0,3}| is )["'*`]{0,3} ?([^\s"'`,;]{6,200})"""
+)
+# A name for the secret, or a place to find it, is not the secret.
+_REFERENCE = (
+    r"(?i)[$<{%*~/.(\[]|pass(?:word)?$"
+    r"|.*(?:[/(]|\.\.\.|xxx|example|your|redacted|changeme|1password|\.env|\.\w{2,4}$)"
+)
+
+
+def _is_value(text: str, shortest: int) -> bool:
+    text = text.rstrip(".)")
+    named = re.fullmatch(r"[A-Z0-9]+(_[A-Z0-9]+)+", text) or re.match(
+        _REFERENCE, text.replace("/", "") if len(text) == 40 else text
+    )
+    mixed = re.search(r"[A-Za-z]", text) and re.search(r"[\d!@#$%^&]", text)
+    return len(text) >= shortest and text.isascii() and bool(mixed) and not named
+
+
+def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
+    """Each line that seems to hold one, with its kind."""
+    starts = {match.start(): kind for kind, pattern in _TOKENS.items() for match in re.finditer(pattern, text)}
+    starts |= {
+        m.start(): "a password in a URL"
+        for m in re.finditer(_IN_URL, text)
+        if not re.match(_REFERENCE, m[1]) and m[1] not in ("postgres", "secret", "guest", "root")
+    }
+    for match in re.finditer(_ASSIGNED, text):
+        password = match[1].lower().startswith("pass")
+        if _is_value(match[2], 6 if password else 16):
+            starts[match.start()] = "a password" if password else "a key or token"
+    line, at, last = 1, 0, 0
+    for start in sorted(starts):
+        line, at = line + text.count("\n", at, start), start
+        if line != last:
+            yield (last := line), starts[start]

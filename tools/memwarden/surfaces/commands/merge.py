@@ -1,0 +1,26 @@
+"""Plan the union of two stores, such as after a project has moved. FROM stays as it is.
+
+memwarden merge ~/src/old-name ~/src/new-name --apply
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from memwarden.base.config import Config
+from memwarden.client.limits import find_limits
+from memwarden.surfaces.flags import client_flags
+from memwarden.surfaces.planning import plan_flags, run_plan
+from memwarden.upkeep.merge import merge
+
+
+def flags(parser: ArgumentParser) -> None:
+    parser.add_argument("source", metavar="FROM", help="a store or a project, which may be gone")
+    parser.add_argument("target", metavar="TO", help="a store or a project")
+    client_flags(parser)
+    plan_flags(parser)
+
+
+def run(args: Namespace, config: Config) -> int:
+    limits = find_limits(config)
+    return run_plan(args, config, lambda state: merge(state, config, args.source, args.target, limits))

@@ -1,0 +1,105 @@
+"""What is amiss in one store. `lint` reports these, and `repair` mends those that it safely can."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from memwarden.base.files import decode
+from memwarden.base.state import State
+from memwarden.history.restore import earlier_files
+from memwarden.history.versions import CHANGES, store_id
+from memwarden.memory.entries import blocks_of
+from memwarden.memory.graph import Graph
+from memwarden.memory.links import Link, targets_in
+from memwarden.memory.listing import INDEX
+from memwarden.memory.notes import Note, frontmatter, read_notes
+from memwarden.memory.pointers import entries_by_note, is_list
+from memwarden.memory.stores import Store
+
+_CONFLICT = (
+    r"(?i)\.sync-conflict-[\w-]+| ?\([^()]{0,80}conflict[^()]{0,80}\)"
+    r"|\.conflict[\w-]{0,40}|-(?:DESKTOP|LAPTOP)-[A-Z0-9]{5,9}"
+)
+_COPY = r"(?i)(?: \(\d\)| \d| - copy| copy)(?=\.md$)"
+_INDEXES_READ = 200  # how far back a lost pointer is looked for
+
+
+class Defects:
+    """With no `state`, the defects that only history can show are not found."""
+
+    def __init__(self, store: Store, state: State | None) -> None:
+        self.store, self.state = store, state
+        self.notes = read_notes(store.path)
+        self.graph = Graph(self.notes)
+        self.lists = [name for name in self.notes if is_list(name)]
+        self.id = store_id(state, store) if state else None
+
+    def dangling(self, source: str) -> Iterator[Link]:
+        """Markdown links to no file. One that names something in the project is relative to that."""
+        for link, target in self.graph.links(source):
+            places = [f"{self.store.path}/{link.target}"]
+            places += [f"{self.store.project}/{link.target.partition('/')[0]}"] if self.store.project else []
+            if link.kind == "markdown" and not target and not any(map(os.path.lexists, places)):
+                yield link
+
+    @cached_property
+    def lost_pointers(self) -> dict[str, tuple[list[str], str]]:
+        """For each note that the index once listed and no list does now: its entry, and the index that held it."""
+        listed = {target for name in self.lists for _, target in self.graph.links(name)}
+        missing = {name for name in self.notes if name not in listed and name != INDEX}
+        found: dict[str, tuple[list[str], str]] = {}
+        versions = earlier_files(self.state, self.id, INDEX) if self.state and missing else ()
+        for _, file in zip(range(_INDEXES_READ), versions, strict=False):
+            text = decode(file.data)
+            if len(missing) > 50 or any(name in text or not name.isascii() or " " in name for name in missing):
+                found |= {name: (lines, text) for name, lines in entries_by_note(text).items() if name in missing}
+            if not (missing := missing - found.keys()):
+                break
+        return found
+
+    def wiped(self) -> Iterator[tuple[Note, str | None]]:
+        """Notes that have lost their name and description, each with the frontmatter that it last had."""
+        query = f"SELECT name FROM {CHANGES} WHERE store = ? GROUP BY name"
+        recorded = {row[0] for row in self.state.rows(query, self.id)} if self.state else set()
+        for note in self.notes.values():
+            if is_list(note.name) or note.fields.get("name") or note.fields.get("description") or not note.text:
+                continue
+            earlier = (
+                (decode(f.data) for f in earlier_files(self.state, self.id, note.name))
+                if self.state and note.name in recorded
+                else iter(())
+            )
+            whole = next(
+                (
+                    text[: front[1]]
+                    for text in earlier
+                    if (front := frontmatter(text))[0].get("description") or front[0].get("name")
+                ),
+                None,
+            )
+            if whole or "name" in note.fields:
+                yield note, whole
+
+    def conflict_copies(self) -> dict[str, str]:
+        """For each copy that a sync tool left, the name that it is a copy of."""
+        marked = {name: re.sub(_CONFLICT, "", name) for name in self.notes}
+        numbered = {name: original for name in self.notes if (original := re.sub(_COPY, "", name)) in self.notes}
+        return {name: original for name, original in (*marked.items(), *numbered.items()) if original != name}
+
+
+def repeated_entries(text: str) -> Iterator[tuple[int, int, int]]:
+    """Each entry that says exactly what an earlier one does: its first line, its number of lines, and that one's first.
+
+    A pointer is a repeat anywhere; an item of prose only within its section.
+    """
+    seen: dict[tuple[int | None, str], int] = {}
+    for block in blocks_of(text):
+        words = block.text.lstrip("\r\n").rstrip()
+        points = bool(targets_in(words))
+        if block.kind == "entry" and (points or (len(words) >= 16 and words.startswith(("- ", "* ")))):
+            line = block.first + block.text.count("\n", 0, len(block.text) - len(block.text.lstrip("\r\n"))) + 1
+            if (earlier := seen.setdefault((None if points else block.section, words), line)) != line:
+                yield line, words.count("\n") + 1, earlier

@@ -116,6 +116,21 @@ def hook(home, options):
         compare(f"idle {event}", ours, command(home, BARE), "bare interpreter", "2.5, aiming at 2")
 
 
+def recall_hook(home, options):
+    words = random.Random(1)
+    write(home.store / "MEMORY.md", pointers(300))
+    for n in range(1, 301):
+        write(home.store / f"note-{n}.md", note(f"note-{n}", f"{prose(words, 200)}\nrare{n} scarce{n} odd{n}"))
+    time.sleep(0.1)
+
+    def ours():
+        n = words.randint(1, 300)
+        payload = {"session_id": str(words.random()), "prompt": f"{prose(words, 8)} rare{n} scarce{n} odd{n}"}
+        assert home.hook("UserPromptSubmit", "--recall", **payload)
+
+    compare("prompt hook with recall", ours, command(home, BARE), "bare interpreter", 4)
+
+
 def upkeep(home, options):
     """Ten times the notes should cost no more than ten times as long."""
     home.set_limits()
@@ -134,7 +149,7 @@ def upkeep(home, options):
         compare(f"{name}, 10,000 notes", large, small, "1,000 notes", 10, rounds=3)
 
 
-BENCHMARKS = {"check": check, "client": first_sight, "hook": hook, "upkeep": upkeep}
+BENCHMARKS = {"check": check, "client": first_sight, "hook": hook, "recall": recall_hook, "upkeep": upkeep}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

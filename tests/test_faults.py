@@ -38,12 +38,13 @@ def merge(home):
     return "merge", old, home.store, "--apply"
 
 
-def proposal(home):
-    home.run("archive", "note-1", "--propose")
+def remember(home):
+    batch = write(home.root / "batch", '{"text": "One."}\n{"text": "Two."}\n')
+    home.run("remember", "--batch", batch, "--propose")  # so that each try has the same date in it
     return "proposals", "apply", 1
 
 
-@pytest.mark.parametrize("prepare", [restore, fit, repair, merge, proposal])
+@pytest.mark.parametrize("prepare", [restore, fit, repair, merge, remember])
 def test_an_interrupted_plan_is_reported_then_left_wholly_old_or_wholly_new(guarded, fault, prepare):
     arguments = prepare(guarded)
     guarded.run("check", status=None)

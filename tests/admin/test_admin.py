@@ -42,6 +42,7 @@ def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
         guarded.run("check")
         packed.append(zlib.compress(text.encode()))
     guarded.run("restore", 4, "--propose")
+    assert guarded.json("search", "leak", "--history")["results"]
     if removed_first:
         (guarded.store / "key.md").unlink()
     digest = hashlib.sha256(b"LEAK three").hexdigest()
@@ -52,7 +53,7 @@ def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
     assert b"LEAK" in everything_in_the_state(guarded)
     guarded.run("purge", "key.md", "--expected-hash", digest, "--reason", "a leaked key", "--apply")
     guarded.run("check")
-    assert not any(needle in everything_in_the_state(guarded) for needle in [b"LEAK", *packed])
+    assert not any(needle in everything_in_the_state(guarded) for needle in [b"LEAK", b"three", *packed])
     assert (guarded.store / "MEMORY.md").read_text() == pointers(7) + "- [8](note-8.md)\n"
     assert guarded.json("admin", "verify") == {"schema": 1, "ok": True, "damage": [], "drift": []}
 

@@ -19,6 +19,7 @@ from memwarden.history.copies import unpack
 from memwarden.history.events import write_diff
 from memwarden.history.snapshots import CHECKED
 from memwarden.history.spool import SPOOL
+from memwarden.recall.database import FILE as SEARCH_INDEX
 
 SET_ASIDE = DATABASE + ".damaged-"
 _TABLES = ("meta", "stores", "copies", "events", "snapshots", "changes", "plans", "steps")
@@ -29,7 +30,7 @@ def remove_derived(directory: str) -> None:
     """Remove the caches that hold text or stats: the search index and the hooks' stamps."""
     shutil.rmtree(os.path.join(directory, "stamps"), ignore_errors=True)
     for name in names_in(directory):
-        if name.startswith("search.db"):
+        if name.startswith(SEARCH_INDEX):
             remove(os.path.join(directory, name))
 
 

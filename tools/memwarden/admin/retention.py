@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import time
+from contextlib import suppress
 
 from memwarden.base.config import Config
-from memwarden.base.files import remove_staged
+from memwarden.base.files import names_in, remove, remove_staged
 from memwarden.base.jsonfile import Json
 from memwarden.base.state import State
 from memwarden.base.times import DAY
 from memwarden.history.events import UNREVIEWED
 from memwarden.history.spool import open_history
 from memwarden.history.versions import CHANGES
+from memwarden.recall.prompts import RECALLED
 
 
 def promised(state: State, horizon: float) -> set[bytes]:
@@ -57,6 +60,7 @@ def compact(config: Config, dry_run: bool = False) -> Json:
             state.keep("thinned", max(horizon, state.recall("thinned") or 0))
             state.vacuum()
             remove_staged(state.path("diffs"))
+            _remove_unused(state.path(RECALLED), state.path("stamps"))
         return {
             "schema": 1,
             "dry_run": dry_run,
@@ -65,6 +69,14 @@ def compact(config: Config, dry_run: bool = False) -> Json:
             "bytes_before": before,
             "bytes_after": state.size(),
         }
+
+
+def _remove_unused(*folders: str) -> None:
+    """Hooks leave a small file for each conversation and each project."""
+    for path in (f"{folder}/{name}" for folder in folders for name in names_in(folder)):
+        with suppress(FileNotFoundError):
+            if os.path.getmtime(path) < time.time() - 30 * DAY:
+                remove(path)
 
 
 def drop_empty_changes(state: State) -> None:

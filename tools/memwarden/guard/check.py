@@ -26,7 +26,7 @@ from memwarden.history.losses import judge_losses
 from memwarden.history.snapshots import CHECKED
 from memwarden.history.spool import open_history, snapshot
 from memwarden.history.versions import store_in
-from memwarden.memory.listing import INDEX, LOCK, list_store, markdown, signature
+from memwarden.memory.listing import BEHIND_INDEX, INDEX, LOCK, list_store, markdown, signature
 from memwarden.memory.measure import Measure, measure_file
 from memwarden.memory.stores import Store, Survey, is_ignored, is_index_path, store_named, store_of_path, survey
 
@@ -42,7 +42,7 @@ class Examined(NamedTuple):
 
 
 def _notes(names: Iterable[str]) -> int:
-    return sum(name not in (INDEX, LOCK, "/") for name in names)
+    return sum(name not in (INDEX, LOCK, BEHIND_INDEX) for name in names)
 
 
 def _examine(state: State, store: Store, row: Row | None, limits: Limits) -> Examined | None:

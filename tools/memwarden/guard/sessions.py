@@ -13,7 +13,7 @@ from memwarden.base.errors import Unusable
 from memwarden.base.state import DATABASE, State, private_directory
 from memwarden.base.words import count, printable
 from memwarden.client.limits import Limits, limits_at_hand
-from memwarden.client.settings import Settings, project_settings_files, user_settings_file
+from memwarden.client.settings import Settings, managed_files, project_settings_files, switched_off, user_settings_file
 from memwarden.guard import phrases
 from memwarden.guard.findings import command
 from memwarden.guard.strandings import predecessor
@@ -52,12 +52,14 @@ def _news(state: State, config: Config, store: Store, sight: Sight | None, limit
 def attend(
     state_dir: str, key: str, directory: str, agent_type: str, actor: Actor, tell: bool
 ) -> tuple[str, dict[str, Any]]:
-    """Snapshot and leave a stamp. Returns the stamp, and one line for the user if there is news and we may `tell`."""
+    """Snapshot and leave a stamp. Returns one line for the user if there is news and we may `tell`, and the stamp."""
     files = [paths.config_file(), user_settings_file(), *project_settings_files(directory), f"{directory}/.git/config"]
-    stamp: dict[str, Any] = {"settings": stats_of(files), "told": None, "stores": {}}
+    stamp: dict[str, Any] = {"settings": stats_of([*files, *managed_files()]), "told": None, "stores": {}}
     config, settings = load_config(state_dir, lenient=True), Settings()
     store = project_store(directory, settings)
     stamp["settings"] |= stats_of(project_settings_files(store.project or directory))
+    recalls = not is_ignored(store, config) and not switched_off(settings.scopes(store.project or directory))
+    stamp["recall"] = (store.path, config.recall_budget) if recalls else None
     agents = subagent_stores(directory, re.sub("[^A-Za-z0-9_-]", "-", agent_type), settings) if agent_type else []
     stores = [s for s in (store, *(a for a in agents if os.path.isdir(a.path))) if not is_ignored(s, config)]
     if actor.wrote:

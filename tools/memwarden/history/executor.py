@@ -25,7 +25,7 @@ from memwarden.history.spool import open_history, snapshot, usual_limits
 from memwarden.history.versions import Version, change_in, columns_of, is_unmounted, store_in, store_row
 from memwarden.memory.stores import Store
 
-Mode = Literal["preview", "apply", "propose"]
+Mode = Literal["preview", "apply", "propose", "add"]  # add: apply if the plan only adds, else preview
 
 
 def save_plan(state: State, plan: Plan, **columns: object) -> int:
@@ -198,8 +198,9 @@ def perform(
 ) -> Json:
     """Make a plan while the state is held, then preview, apply or propose it."""
     with open_history(config) as state:
-        recovered = recover(state, config) if mode == "apply" else []
+        recovered = recover(state, config) if mode in ("apply", "add") else []
         plan = build(state)
+        mode = "apply" if mode == "add" and plan.only_adds else mode
         useful = bool(plan.steps or plan.merged)
         event = apply_plan(state, config, plan) if useful and mode == "apply" else None
         proposal = queue(state, plan, reason, origin) if useful and mode == "propose" else None

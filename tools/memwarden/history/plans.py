@@ -45,6 +45,11 @@ class Plan(NamedTuple):
     merged: str | None = None
     undoes: int | None = None
 
+    @property
+    def only_adds(self) -> bool:
+        """Whether it leaves all existing text where it is."""
+        return all(new and (not old or new.data.startswith(old.data)) for _, old, new in self.steps)
+
 
 def is_note_name(name: str) -> bool:
     """Whether a name stays inside a store, where a listing would find it."""

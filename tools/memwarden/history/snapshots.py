@@ -19,7 +19,7 @@ from memwarden.client.lock import Lock, read_lock
 from memwarden.history.attribution import Actor, attribute
 from memwarden.history.events import write_diff
 from memwarden.history.versions import Change, Version, columns_of, mount_point, store_row, versions_at
-from memwarden.memory.listing import INDEX, LOCK, Stat, markdown, signature
+from memwarden.memory.listing import INDEX, LOCK, UNSETTLED, Stat, markdown, settled, signature
 from memwarden.memory.measure import Measure, measure_file
 from memwarden.memory.stores import Store
 
@@ -89,12 +89,7 @@ def known_stats(row: Row) -> dict[str, Stat]:
 
 
 def settled_stats(sight: Sight) -> dict[str, Stat]:
-    """The stats that can be trusted to show the next edit: one in the same clock tick would leave them as they are."""
-
-    def settled(ctime: int) -> bool:
-        return abs(sight.time - ctime / 1e9) > (0.012 if ctime % 10**9 else 2)
-
-    return {n: s if settled(s[3]) and n not in sight.unreadable else (0, 0, 0, 0, 0) for n, s in sight.stats.items()}
+    return settled(sight.stats, sight.time) | {name: UNSETTLED for name in sight.unreadable if name in sight.stats}
 
 
 def last_check(state: State) -> float | None:

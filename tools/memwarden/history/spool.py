@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memwarden.base.config import Config
-from memwarden.base.errors import Unusable
+from memwarden.base.errors import NotFound, Unusable
 from memwarden.base.files import decode, encode, names_in, read_file, remove, write_atomic
 from memwarden.base.state import PATIENCE, State, open_state, private_directory
 from memwarden.client.limits import Limits, limits_at_hand
@@ -17,10 +17,10 @@ from memwarden.client.lock import Lock
 from memwarden.history.attribution import Actor
 from memwarden.history.copies import digest, keep_copy
 from memwarden.history.snapshots import Sight, known_stats, look, record
-from memwarden.history.versions import Version, find_store, out_of_sight, store_row
+from memwarden.history.versions import Version, find_store, known_stores, out_of_sight, store_row
 from memwarden.memory.listing import MAX_BYTES, list_store
 from memwarden.memory.measure import Measure
-from memwarden.memory.stores import Store
+from memwarden.memory.stores import Store, is_ignored, survey
 
 SPOOL = "spool"
 _MOST = 500  # while the database is unusable, nothing empties the spool
@@ -92,6 +92,17 @@ def chosen_store(config: Config, directory: str | None) -> Store:
     """What `--store` means, for a command that has no other use for history."""
     with open_state(config.state_dir) as state:
         return find_store(state, config, directory)
+
+
+def listed_store(config: Config, path: str) -> Store:
+    """A store that a check would list, by its path or its project's. No other directory can be named this way."""
+    with open_state(config.state_dir) as state:
+        remembered = known_stores(state)
+    stores = [store for store in (*survey(config, remembered).stores, *remembered) if not is_ignored(store, config)]
+    for store in stores:
+        if os.path.normpath(path) in (store.path, store.project if store.kind == "project" else None):
+            return store
+    raise NotFound(f"{path} is no known store or project", hint="a check lists them")
 
 
 def snapshot(state: State, store: Store, limits: Limits, actor: Actor | None = None) -> Sight | None:

@@ -15,7 +15,8 @@ MAX_BYTES = 512 << 20
 
 # mode, size, mtime, ctime, inode. The ctime gives away an edit that keeps the size and the mtime.
 Stat = tuple[int, int, int, int, int]
-_BEHIND_INDEX = "/"  # no file has this name: it holds the stat of what a symlinked index points at
+BEHIND_INDEX = "/"  # no file has this name: it holds the stat of what a symlinked index points at
+UNSETTLED = (0, 0, 0, 0, 0)
 
 
 class TooLarge(OSError):
@@ -56,16 +57,21 @@ def list_store(path: str) -> dict[str, Stat]:
         finally:
             os.close(descriptor)
     if INDEX in stats and stat.S_ISLNK(stats[INDEX][0]) and os.path.exists(f"{path}/{INDEX}"):
-        stats[_BEHIND_INDEX] = stat_of(os.stat(f"{path}/{INDEX}"))
+        stats[BEHIND_INDEX] = stat_of(os.stat(f"{path}/{INDEX}"))
     return stats
 
 
 def markdown(stats: dict[str, Stat]) -> dict[str, Stat]:
     """The index and the notes of a listing, if they are not too much to read."""
-    found = {name: stats[name] for name in sorted(stats) if name not in (LOCK, _BEHIND_INDEX)}
+    found = {name: stats[name] for name in sorted(stats) if name not in (LOCK, BEHIND_INDEX)}
     if sum(min(entry[1], 8 << 20) for entry in found.values()) > MAX_BYTES:
         raise TooLarge(errno.EFBIG, f"it holds more than {MAX_BYTES >> 20} MiB of Markdown")
     return found
+
+
+def settled(stats: dict[str, Stat], now: float) -> dict[str, Stat]:
+    """The stats to remember. Very fresh ones are not: an edit in the same clock tick would leave them unchanged."""
+    return {n: s if abs(now - s[3] / 1e9) > (0.012 if s[3] % 10**9 else 2) else UNSETTLED for n, s in stats.items()}
 
 
 def signature(value: dict[str, Stat]) -> bytes:

@@ -12,7 +12,7 @@ from memwarden.base.errors import NotFound, cause
 from memwarden.base.files import names_in
 from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
-from memwarden.base.paths import home, tilde
+from memwarden.base.paths import home, tilde, within
 from memwarden.client.settings import Settings, is_path, memory_directory, strongest
 from memwarden.client.slugs import project_root, slug
 from memwarden.memory.listing import INDEX
@@ -207,8 +207,12 @@ def store_named(directory: str | None, found: Survey, remembered: Sequence[Store
     known = {store.path: store for store in (*remembered, *found.stores)}
     if path in known:
         return known[path]
-    if path in found.empty or (os.path.lexists(f"{path}/{INDEX}") and not os.path.lexists(f"{path}/.git")):
+    if os.path.lexists(f"{path}/{INDEX}") and not os.path.lexists(f"{path}/.git"):
         return _store(path, _kind_of(path), None)
+    if _kind_of(path) == "project" and os.path.basename(path) == "memory" and within(path, _base(found.settings)):
+        return _store(
+            path, "project", next(iter(found.roots.get(path.split("/")[-2], ())), None), _base(found.settings)
+        )
     if os.path.isdir(path):
         return project_store(path, found.settings)
     for store in known.values():  # a project that has been moved or deleted

@@ -19,7 +19,8 @@ COMMANDS = {
     "guard": ("check", "limits", "ack", "metrics", "install", "uninstall", "alert"),
     "history": ("log", "show", "restore", "purge", "export", "import", "admin"),
     "upkeep": ("lint", "links", "fit", "repair", "archive", "merge", "proposals"),
-    "serving": ("hook",),
+    "recall": ("search", "get", "wake", "remember"),
+    "serving": ("hook", "mcp"),
 }
 
 

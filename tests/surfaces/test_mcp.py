@@ -1,0 +1,102 @@
+import json
+
+import pytest
+
+from rig import client, releases
+from rig.home import MEMWARDEN, contents, note, write
+
+TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "propose"]
+
+
+def talk(home, *messages, flags=()):
+    lines = (m if isinstance(m, bytes) else json.dumps({"jsonrpc": "2.0"} | m).encode() for m in messages)
+    return [json.loads(line) for line in home.run("mcp", *flags, stdin=b"\n".join(lines)).out.splitlines()]
+
+
+def call(home, name, flags=(), **arguments):
+    (reply,) = talk(
+        home, {"id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}, flags=flags
+    )
+    text = reply["result"]["content"][0]["text"]
+    return {"error": text} if reply["result"]["isError"] else json.loads(text)
+
+
+def test_the_handshake_is_the_one_that_the_client_makes(home):
+    discover, initialize, listing = talk(
+        home,
+        {"id": "a", "method": "server/discover"},
+        {"id": 0, "method": "initialize", "params": {"protocolVersion": "2025-06-18"}},
+        {"method": "notifications/initialized"},
+        {"id": 1, "method": "tools/list"},
+    )
+    assert (discover["id"], discover["error"]["code"], initialize["result"]["protocolVersion"]) == (
+        "a",
+        -32601,
+        "2025-06-18",
+    )
+    assert [tool["name"] for tool in listing["result"]["tools"]] == TOOLS
+
+
+def test_bad_messages_get_errors_and_the_server_goes_on(home):
+    bad = [
+        b"{",
+        b"\xff",
+        b"[" * 200000,
+        b"x" * 3_000_000,
+        b"[]",
+        {"id": {}, "method": "ping"},
+        {"id": 1, "method": "tools/call", "params": {"name": "rm"}},
+    ]
+    *errors, last = talk(home, *bad, {"id": 2, "method": "ping"})
+    assert [reply["error"]["code"] for reply in errors] == [-32700] * 3 + [-32600] * 3 + [-32602] and last[
+        "result"
+    ] == {}
+
+
+def test_every_tool_works_and_none_writes_or_uses_up_an_alert(guarded):
+    guarded.lock()
+    before = contents(guarded.store)
+    assert call(guarded, "check")["unreviewed"][0]["id"] == call(guarded, "log")["events"][0]["id"]
+    assert call(guarded, "search", query="note-3 body")["results"][0]["file"] == "note-3.md"
+    assert "The body" in call(guarded, "get", note="note-3")["text"] and "note-3" in call(guarded, "wake")["text"]
+    assert call(guarded, "links", note="note-3")["in"] and call(guarded, "lint")["findings"] == []
+    for action in (
+        {"action": "remember", "note": {"text": "New"}},
+        {"action": "edit", "files": [{"file": "note-1.md", "text": None}]},
+    ):
+        assert call(guarded, "propose", reason="why", **action)["proposal"]
+    assert [p["origin"] for p in guarded.json("proposals")["proposals"]] == ["mcp", "mcp"] and contents(
+        guarded.store
+    ) == before
+    guarded.run("check", status=1)
+    assert "wrong value" in call(guarded, "search", query="x", limit=True)["error"]
+
+
+def test_arguments_reach_no_further_than_the_server_may(guarded):
+    other = guarded.fill(1, guarded.store_of(guarded.add_project("other")))
+    write(other / "theirs.md", note("theirs", "PRIVATE"))
+    outside = write(guarded.root / "docs/MEMORY.md", "PRIVATE")
+    for name in (str(outside), f"../../{other.parent.name}/memory/theirs.md"):
+        assert "error" in call(guarded, "get", note=name)
+        assert "error" in call(guarded, "propose", action="edit", reason="r", files=[{"file": name, "text": "x"}])
+    assert "error" in call(guarded, "get", note="theirs", store=str(other))
+    assert call(guarded, "search", query="private")["results"] == [] and len(call(guarded, "check")["stores"]) == 1
+    assert "PRIVATE" in call(guarded, "get", ["--all"], note="theirs", store=str(other))["text"]
+    assert len(call(guarded, "search", ["--all"], query="private")["results"]) == 1
+    assert "error" in call(guarded, "get", ["--all"], note="MEMORY", store=str(outside.parent))
+
+
+def test_a_project_with_no_store_yet_can_be_served(home):
+    assert (
+        call(home, "search", query="x")["results"] == call(home, "check")["stores"] == call(home, "log")["events"] == []
+    )
+
+
+@pytest.mark.needs("root", "clients")
+def test_the_real_client_lists_and_calls_our_tools(guarded):
+    write(guarded.store / "dark.md", note("dark", "zanzibar PAYLOAD"))
+    servers = {"mcpServers": {"memwarden": {"command": MEMWARDEN[0], "args": [*MEMWARDEN[1:], "mcp"]}}}
+    flags = ["--mcp-config", json.dumps(servers), "--allowedTools", "mcp__memwarden"]
+    calls = [client.tool_call("mcp__memwarden__search", query="zanzibar")]
+    sent = client.ask(releases.executable(releases.NEWEST), guarded, calls=calls, flags=flags)
+    assert "zanzibar PAYLOAD" in sent and all(f"mcp__memwarden__{tool}" in sent for tool in TOOLS)

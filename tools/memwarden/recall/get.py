@@ -1,0 +1,92 @@
+"""One note, and whether the project files that it names are still as they were."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from memwarden.base import git
+from memwarden.base.config import Config
+from memwarden.base.errors import Refused, Usage
+from memwarden.base.files import decode, read_file
+from memwarden.base.jsonfile import Json
+from memwarden.base.state import State
+from memwarden.base.times import iso
+from memwarden.history.copies import digest
+from memwarden.history.spool import open_history
+from memwarden.history.versions import CHANGES, find_store, store_id
+from memwarden.memory.graph import Graph
+from memwarden.memory.listing import INDEX
+from memwarden.memory.notes import Note, parse_note, read_notes
+from memwarden.memory.pointers import split_lines
+from memwarden.memory.stores import Store
+from memwarden.upkeep.links import note_named
+
+
+def _line_range(text: str, total: int) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{0,9})(?:([-:,]|\.\.)(\d{0,9}))?", text.strip())
+    first = int(found[1] or 1) if found else 0
+    last = int(found[3] or total) if found and found[2] else first
+    if not 1 <= first <= min(last, total):
+        raise Usage(f"{text!r} is not a range within the note's {total} lines", hint="write it like 10:20, 10: or 10")
+    return first, min(last, total)
+
+
+def _written_at(state: State, store: Store, top: str, note: Note, hashed: bytes) -> str | None:
+    """The commit that history recorded with this version; or, if the note is older, the last one before it."""
+    query = f"SELECT git_commit FROM {CHANGES} WHERE store = ? AND name = ? AND new = ? ORDER BY snapshot"
+    recorded: str | None = state.value(query, store_id(state, store), note.name, hashed)
+    dated = git.ask(top, "rev-list", "-1", f"--before={iso(note.modified + 1)}", recorded or "HEAD")
+    return None if dated is None else decode(dated).strip() or recorded
+
+
+def _named_files(top: str, commit: str, text: str) -> list[Json]:
+    then = git.tree(top, commit, top)
+    words = (word.removeprefix(top + "/").removeprefix("./").rstrip(".") for word in re.findall(r"[\w@+./-]{3,}", text))
+    named = [word for word in dict.fromkeys(words) if word in then][:500]
+    differing = git.run(top, "diff", "--name-only", "-z", "--no-renames", commit, "--", *named) if named else b""
+    changed = set(decode(differing).split("\0"))
+    return [
+        {
+            "path": path,
+            "status": "gone" if not os.path.lexists(f"{top}/{path}") else "changed" if path in changed else "unchanged",
+        }
+        for path in named
+    ]
+
+
+def get(
+    config: Config,
+    directory: str | None,
+    written: str,
+    summary: bool = False,
+    lines: str | None = None,
+    files: bool = False,
+) -> Json:
+    with open_history(config) as state:
+        store = find_store(state, config, directory)
+        name = note_named(Graph(read_notes(store.path)), store, written)
+        if name != INDEX and os.path.islink(path := f"{store.path}/{name}"):
+            raise Refused(f"{name} is a symlink, and is never read", hint=f"it leads to {os.readlink(path)}")
+        data = read_file(f"{store.path}/{name}", follow=name == INDEX)
+        note = parse_note(name, data, os.path.getmtime(f"{store.path}/{name}"))
+        all_lines = split_lines(note.text)
+        first, last = _line_range(lines, len(all_lines)) if lines else (1, len(all_lines))
+        result = {
+            "schema": 1,
+            "store": store.path,
+            "file": name,
+            "name": note.title,
+            "description": note.summary,
+            "type": note.type or None,
+            "tags": note.tags,
+            "modified": iso(note.modified),
+            "hash": digest(data).hex(),
+            "lines": len(all_lines),
+            "text": None if summary else "".join(all_lines[first - 1 : last]),
+        }
+        if files:
+            top = git.top_level(store.project) if store.project else None
+            commit = top and _written_at(state, store, top, note, digest(data))
+            result |= {"commit": commit, "files": _named_files(top, commit, note.text) if top and commit else []}
+        return result

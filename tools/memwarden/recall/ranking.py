@@ -1,0 +1,109 @@
+"""Rank passages: BM25, plus the best single line, plus a share for words that only start alike. It is lexical."""
+
+from __future__ import annotations
+
+import math
+import sqlite3
+from itertools import takewhile
+
+from memwarden.recall.terms import is_cjk
+
+DATE, TITLE = -2, -1  # where a term stands, if not on a line; 0 is the description
+_K1, _B = 1.2, 0.5
+_PREFIX, _KINSHIP = 4, 0.7
+
+Key = tuple[int, bytes, int]  # a shelf, a file, and for an inline entry its passage
+
+
+class Hit:
+    __slots__ = ("evidence", "exact", "key", "lines", "passage", "score")
+
+    def __init__(self, key: Key, passage: int) -> None:
+        self.key, self.passage = key, passage
+        self.score = 0.0
+        self.lines: dict[int, float] = {}  # the weight of the query's terms on each line
+        self.exact: dict[int, float] = {}  # the same without kin, where a term that is found nowhere else weighs 1
+        self.evidence = 0.0
+
+    @property
+    def best_line(self) -> int:
+        return max((line for line in self.lines if line > 0), key=self.lines.__getitem__, default=0)
+
+
+def _best(weights: dict[int, float]) -> float:
+    """The title and the date count towards every line."""
+    return (
+        max((w for line, w in weights.items() if line >= 0), default=0) + weights.get(TITLE, 0) + weights.get(DATE, 0)
+    )
+
+
+def _shared_start(one: str, other: str) -> float:
+    """How much of the longer term the two have in common at their start."""
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other))) / max(len(one), len(other))
+
+
+def _postings(database: sqlite3.Connection, shelves: list[int], term: str) -> dict[str, list[tuple[int, str]]]:
+    """The term's own postings, and those of its kin: the terms that share its start."""
+    has_kin = (len(term) >= _PREFIX and term.isalpha()) or (len(term) == 1 and is_cjk(term))
+    bounds = (term[:_PREFIX], term[:_PREFIX] + "\U0010ffff") if has_kin else (term, term)
+    found: dict[str, list[tuple[int, str]]] = {}
+    for shelf in shelves:
+        query = "SELECT term, passage, lines FROM postings WHERE shelf = ? AND term BETWEEN ? AND ?"
+        for kin, passage, lines in database.execute(query, (shelf, *bounds)):
+            found.setdefault(kin, []).append((passage, lines))
+    return found
+
+
+def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str]) -> list[Hit]:
+    """The hits, best first. A pointer's words count for its note, and a hit names the note's own passage."""
+    rows = [
+        r
+        for s in shelves
+        for r in database.execute("SELECT id, shelf, file, about, length FROM passages WHERE shelf = ?", [s])
+    ]
+    notes = {(shelf, file): passage for passage, shelf, file, _, _ in rows if not file.startswith(b"MEMORY")}
+    keys = {
+        p: (shelf, about, notes[shelf, about]) if (shelf, about) in notes else (shelf, file, p)
+        for p, shelf, file, about, _ in rows
+    }
+    lengths = {row[0]: row[4] for row in rows}
+    own = {key[2] for key in keys.values()}
+    average = sum(lengths[passage] for passage in own) / len(own) or 1 if own else 1
+
+    def rarity(holders: int) -> float:
+        return math.log(1 + (len(own) - holders + 0.5) / (holders + 0.5))  # positive, however small the store
+
+    hits: dict[int, Hit] = {}
+    for term in terms:
+        postings = _postings(database, shelves, term)
+        holders = {kin: len({keys[passage] for passage, _ in found}) for kin, found in postings.items()}
+        scores: dict[int, float] = {}
+        on_lines: dict[tuple[int, int], float] = {}
+        for kin, found in postings.items():
+            shared = _shared_start(kin, term)
+            weight = rarity(max(holders[kin], holders.get(term, 0))) * (1 if kin == term else _KINSHIP * shared)
+            for passage, written in found if shared >= 0.5 else ():
+                lines = list(map(int, written.split()))
+                length = lengths[keys[passage][2]] / average
+                saturated = len(lines) * (_K1 + 1) / (len(lines) + _K1 * (1 - _B + _B * length))
+                scores[passage] = max(scores.get(passage, 0), weight * saturated)
+                hit = hits.get(passage) or hits.setdefault(passage, Hit(keys[passage], passage))
+                for line in set(lines):
+                    on_lines[passage, line] = max(on_lines.get((passage, line), 0), weight)
+                    if kin == term:
+                        hit.exact[line] = hit.exact.get(line, 0) + weight / rarity(1)
+        for passage, score in scores.items():
+            hits[passage].score += score
+        for (passage, line), weight in on_lines.items():
+            hits[passage].lines[line] = hits[passage].lines.get(line, 0) + weight
+
+    best: dict[Key, Hit] = {}
+    for hit in hits.values():
+        hit.score += _best(hit.lines)
+        hit.evidence = _best(hit.exact) if set(hit.exact) - {DATE} else 0
+    for hit in sorted(hits.values(), key=lambda hit: (-hit.score, hit.key)):
+        leader = best.setdefault(hit.key, hit)
+        leader.evidence = max(leader.evidence, hit.evidence)
+        if leader.passage != hit.key[2]:
+            leader.passage, leader.lines = hit.key[2], hits[hit.key[2]].lines if hit.key[2] in hits else {}
+    return list(best.values())

@@ -1,0 +1,24 @@
+"""Serve memory to the model over MCP. It can look and propose; only a person applies.
+
+claude mcp add memwarden -- memwarden mcp
+"""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from memwarden.base.config import Config
+from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.mcp import serve
+
+
+def flags(parser: ArgumentParser) -> None:
+    store_flag(parser)
+    parser.add_argument("--all", action="store_true", help="let the model see every project's store")
+    client_flags(parser)
+
+
+def run(args: Namespace, config: Config) -> int:
+    serve(config, args.store or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd(), args.all)
+    return 0

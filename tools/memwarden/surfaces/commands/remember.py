@@ -1,0 +1,74 @@
+"""Write a note in the client's own format, with its index line.
+
+It writes at once, unless the index must be fitted to make room: that is previewed, and needs --apply.
+
+  memwarden remember 'Deploy from the release branch only' --type feedback --tag deploy
+  memwarden remember --batch notes.jsonl
+"""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from memwarden.base.config import Config
+from memwarden.base.errors import Usage, cause
+from memwarden.base.files import MAX_FILE, decode_saved, read_file
+from memwarden.client.limits import find_limits
+from memwarden.history.executor import perform
+from memwarden.history.versions import find_store
+from memwarden.memory.notes import TYPES
+from memwarden.recall.remember import Memory, memory_from, parse_batch, remember
+from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.planning import plan_flags, present
+
+
+def flags(parser: ArgumentParser) -> None:
+    parser.add_argument("text", nargs="*", metavar="TEXT", help="what to remember; - reads standard input")
+    parser.add_argument("--name", default="", help="default: its first words")
+    parser.add_argument("--description", default="", help="default: its first line")
+    parser.add_argument("--type", choices=TYPES, default="project", help="default: project")
+    parser.add_argument("--tag", action="append", default=[])
+    parser.add_argument("--batch", metavar="FILE", help="JSON lines with text, name, description, type and tags; or -")
+    parser.add_argument("--dry-run", dest="mode", action="store_const", const="preview", help="only preview it")
+    store_flag(parser)
+    client_flags(parser)
+    plan_flags(parser, default="add")
+
+
+def _read(source: str) -> str:
+    try:
+        data = sys.stdin.buffer.read(MAX_FILE + 1) if source == "-" else read_file(source)
+    except OSError as error:
+        raise Usage(f"{source} cannot be read: {cause(error)}", hint="name a file, or - for standard input") from error
+    text = decode_saved(data)
+    if len(data) > MAX_FILE or text.count("\ufffd") > data.count("\ufffd".encode()):
+        raise Usage(
+            f"{'the input' if source == '-' else source} is too large, or is not UTF-8",
+            hint="save it as UTF-8, under 8 MiB",
+        )
+    return text
+
+
+def _memories(args: Namespace) -> list[Memory]:
+    if bool(args.batch) == bool(args.text):
+        raise Usage("give either a text or --batch", hint="see `memwarden remember --help`")
+    if args.batch:
+        return parse_batch(_read(args.batch))
+    text = _read("-") if args.text == ["-"] else " ".join(args.text)
+    values = {
+        "text": text,
+        "name": args.name,
+        "description": args.description,
+        "type": args.type,
+        "tags": ",".join(args.tag),
+    }
+    return [memory_from(values, "the note")]
+
+
+def run(args: Namespace, config: Config) -> int:
+    memories, limits = _memories(args), find_limits(config)
+    result = perform(
+        config, lambda state: remember(find_store(state, config, args.store), limits, memories), args.mode, args.reason
+    )
+    return present(result, args) or int(args.mode == "add" and bool(result["steps"]) and not result["applied"])

@@ -1,0 +1,25 @@
+"""A plan from files that someone else has written out: the model's way to propose a change."""
+
+from __future__ import annotations
+
+from memwarden.base.errors import Refused, Usage
+from memwarden.history.plans import Draft, Plan
+from memwarden.memory.secrets import likely_secrets
+from memwarden.memory.stores import Store
+
+
+def edit(store: Store, files: list[object]) -> Plan:
+    draft = Draft(store)
+    for wanted in files:
+        match wanted:
+            case {"file": str(name), "text": None}:
+                draft.put(name, None)
+            case {"file": str(name), "text": str(text)}:
+                for _, kind in likely_secrets(text):
+                    raise Refused(
+                        f"the text for {name} seems to hold {kind}", hint="say where the secret is kept instead"
+                    )
+                draft.write(name, text.encode("utf-8", "replace").decode())
+            case _:
+                raise Usage("each of files needs a file and a text", hint="a text of null removes the file")
+    return draft.plan("edit")

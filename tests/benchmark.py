@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from rig import client, releases
 from rig.home import MEMWARDEN, Home, note, pointers, write
+from rig.web import serving
 
 BARE = [sys.executable, "-I", "-c", "pass"]
 STAT_WALK = """
@@ -107,6 +108,13 @@ def first_sight(home, options):
     compare("first sight of the client", ours, floor, "one read and one run", 2, rounds=7)
 
 
+def page(home, options):
+    fleet(home, options.scale)
+    home.run("check")
+    with serving(home) as server:
+        compare("the page's overview", lambda: server.request("GET", "/"), command(home, MEMWARDEN), "a check", 1)
+
+
 def hook(home, options):
     fleet(home, options.scale)
     home.run("check")
@@ -149,7 +157,14 @@ def upkeep(home, options):
         compare(f"{name}, 10,000 notes", large, small, "1,000 notes", 10, rounds=3)
 
 
-BENCHMARKS = {"check": check, "client": first_sight, "hook": hook, "recall": recall_hook, "upkeep": upkeep}
+BENCHMARKS = {
+    "check": check,
+    "client": first_sight,
+    "page": page,
+    "hook": hook,
+    "recall": recall_hook,
+    "upkeep": upkeep,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

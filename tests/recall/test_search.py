@@ -75,7 +75,7 @@ def test_get_gives_a_summary_the_text_or_lines_with_the_hash(guarded):
     assert "body" not in guarded.run("get", "note-1", "--summary").out
     assert "7 lines" in guarded.run("get", "note-1", "--lines", "9:", status=2).err
     (guarded.store / "link.md").symlink_to(write(guarded.root / "outside.md", "PRIVATE"))
-    assert "never read" in guarded.run("get", "link", status=1).err and found(guarded, "private") == []
+    assert "never shown" in guarded.run("get", "link", status=1).err and found(guarded, "private") == []
 
 
 def test_get_says_which_named_files_have_changed_or_gone(guarded):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from memwarden.base.jsonfile import Json
 from memwarden.base.times import ago
+from memwarden.base.words import count
+from memwarden.history.events import ALERTING
 from memwarden.memory.stores import label
 
 _SOURCES = {"binary": "read from it", "probe": "probed", "recorded": "recorded", "configured": "configured"}
@@ -48,3 +50,41 @@ def happening(event: Json) -> str:
     return (
         f"{verbs[event['kind']]} {ago(event['time'])}{', interrupted' if event['interrupted'] else ''}: {counts(event)}"
     )
+
+
+def event_kind(event: Json) -> str:
+    return f"{event['title'] or event['kind']}{', interrupted' if event['interrupted'] else ''}"
+
+
+def event_title(event: Json) -> str:
+    return f"{sentence(event_kind(event))} (event {event['id']})"
+
+
+def percent(index: Json) -> int:
+    """Rounded down, so that an index at 89.9% does not seem to have reached 90."""
+    return int(round(100 * index["fill"], 3))
+
+
+def sentence(text: str) -> str:
+    """A message with a capital, unless it starts with a name."""
+    return text[0].upper() + text[1:] if text.partition(" ")[0].rstrip(":,").isalpha() else text
+
+
+def verdict(report: Json) -> str:
+    stores = {entry["path"] for entry in report["stores"]} | {event["store"] for event in report["unreviewed"]}
+    urgent = {entry["path"] for entry in report["stores"] if entry["status"] == "alert"}
+    urgent |= {event["store"] for event in report["events"] if event["kind"] in ALERTING}
+    warned = sum(entry["status"] == "warn" for entry in report["stores"])
+    if urgent:
+        return f"{len(urgent)} of {count(len(stores), 'store')} need{'s' * (len(urgent) == 1)} attention"
+    if not stores:
+        return "No store holds any memory yet"
+    if warned:
+        return f"{count(len(stores), 'store')}, {warned} with a warning"
+    if report["limits"]["assumed"] or report["unreviewed"]:
+        return f"{count(len(stores), 'store')} checked"
+    return f"{count(len(stores), 'store')} {'is' if len(stores) == 1 else 'are'} fine"
+
+
+def forecast(entry: Json) -> str:
+    return f"full in about {count(entry['full_in_days'], 'day')}" if entry["full_in_days"] else ""

@@ -5,17 +5,19 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from memwarden.base.config import Config
 from memwarden.base.errors import NotFound, Unusable
 from memwarden.base.files import decode, encode, names_in, read_file, remove, write_atomic
+from memwarden.base.jsonfile import Json
 from memwarden.base.state import PATIENCE, State, open_state, private_directory
 from memwarden.client.limits import Limits, limits_at_hand
 from memwarden.client.lock import Lock
 from memwarden.history.attribution import Actor
 from memwarden.history.copies import digest, keep_copy
+from memwarden.history.events import acknowledge
 from memwarden.history.snapshots import Sight, known_stats, look, record
 from memwarden.history.versions import Version, find_store, known_stores, out_of_sight, store_row
 from memwarden.memory.listing import MAX_BYTES, list_store
@@ -103,6 +105,12 @@ def listed_store(config: Config, path: str) -> Store:
         if os.path.normpath(path) in (store.path, store.project if store.kind == "project" else None):
             return store
     raise NotFound(f"{path} is no known store or project", hint="a check lists them")
+
+
+def ack(config: Config, events: Sequence[int], directory: str | None = None) -> Json:
+    with open_history(config) as state:
+        store = find_store(state, config, directory).path if directory else None
+        return {"schema": 1, "acknowledged": acknowledge(state, events, store)}
 
 
 def snapshot(state: State, store: Store, limits: Limits, actor: Actor | None = None) -> Sight | None:

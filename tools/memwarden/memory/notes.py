@@ -96,19 +96,19 @@ def parse_note(name: str, data: bytes, mtime: float = 0) -> Note:
     return Note(name, text, *frontmatter(text), mtime)
 
 
-def read_note(store: str, name: str, status: Stat) -> Note | None:
-    """A linked note is never read, and counts as empty. The index is followed, as the client follows it."""
+def read_note(store: str, name: str, status: Stat, follow: bool = False) -> Note | None:
+    """A symlink may lead anywhere, so unless we `follow` it, it counts as empty."""
     try:
-        linked = stat.S_ISLNK(status[0]) and name != INDEX
-        return parse_note(name, b"" if linked else read_file(f"{store}/{name}", follow=name == INDEX), status[2] / 1e9)
+        linked = stat.S_ISLNK(status[0]) and not follow
+        return parse_note(name, b"" if linked else read_file(f"{store}/{name}", follow=follow), status[2] / 1e9)
     except OSError:
         return None
 
 
 def each_note(store: str) -> Iterator[Note]:
-    """The index and the notes. One that cannot be read counts as empty; `check` says why."""
+    """The notes, and the index, which is followed as the client follows it. What cannot be read counts as empty."""
     for name, status in markdown(list_store(store)).items():
-        yield read_note(store, name, status) or parse_note(name, b"", status[2] / 1e9)
+        yield read_note(store, name, status, name == INDEX) or parse_note(name, b"", status[2] / 1e9)
 
 
 def read_notes(store: str) -> dict[str, Note]:

@@ -16,7 +16,6 @@ from memwarden.history.copies import digest
 from memwarden.history.spool import open_history
 from memwarden.history.versions import CHANGES, find_store, store_id
 from memwarden.memory.graph import Graph
-from memwarden.memory.listing import INDEX
 from memwarden.memory.notes import Note, parse_note, read_notes
 from memwarden.memory.pointers import split_lines
 from memwarden.memory.stores import Store
@@ -66,10 +65,10 @@ def get(
     with open_history(config) as state:
         store = find_store(state, config, directory)
         name = note_named(Graph(read_notes(store.path)), store, written)
-        if name != INDEX and os.path.islink(path := f"{store.path}/{name}"):
-            raise Refused(f"{name} is a symlink, and is never read", hint=f"it leads to {os.readlink(path)}")
-        data = read_file(f"{store.path}/{name}", follow=name == INDEX)
-        note = parse_note(name, data, os.path.getmtime(f"{store.path}/{name}"))
+        if os.path.islink(path := f"{store.path}/{name}"):
+            raise Refused(f"{name} is a symlink, and its text is never shown", hint=f"it leads to {os.readlink(path)}")
+        data = read_file(path, follow=False)
+        note = parse_note(name, data, os.path.getmtime(path))
         all_lines = split_lines(note.text)
         first, last = _line_range(lines, len(all_lines)) if lines else (1, len(all_lines))
         result = {

@@ -14,7 +14,7 @@ from memwarden.base.files import encode
 from memwarden.client.limits import limits_at_hand
 from memwarden.memory.entries import blocks_of, heading_text
 from memwarden.memory.links import pointers_in
-from memwarden.memory.listing import BEHIND_INDEX, INDEX, Stat, markdown, settled, signature
+from memwarden.memory.listing import INDEX, Stat, markdown, settled, signature
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import Note, read_note
 from memwarden.memory.pointers import is_list
@@ -86,7 +86,7 @@ def shelve(
     shelf, saved = database.execute("SELECT id, stats FROM shelves WHERE key = ?", [encode(key)]).fetchone()
     known = marshal.loads(saved)
     changed = {name for name in {*known, *stats} if known.get(name) != stats.get(name)}
-    for number, name in enumerate(sorted(changed | {INDEX} if BEHIND_INDEX in changed else changed), 1):
+    for number, name in enumerate(sorted(changed), 1):
         place = [shelf, encode(name)]
         for passage, terms in database.execute(
             "SELECT id, terms FROM passages WHERE shelf = ? AND file = ?", place

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from memwarden.base.files import encode
 from memwarden.base.jsonfile import Json
 from memwarden.base.times import ago, iso
@@ -39,7 +41,7 @@ def wake(store: Store, limits: Limits, budget: int) -> Json:
         for note in ordered
     }
     unloaded = [
-        loaded.text[len(loaded.kept) :],
+        "" if os.path.islink(f"{store.path}/{INDEX}") else loaded.text[len(loaded.kept) :],
         *(note.body for name, note in notes.items() if is_list(name) and name != INDEX),
     ]
     entries = (block.text for text in unloaded for block in reversed(blocks_of(text)) if block.kind == "entry")

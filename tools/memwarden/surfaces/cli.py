@@ -20,7 +20,7 @@ COMMANDS = {
     "history": ("log", "show", "restore", "purge", "export", "import", "admin"),
     "upkeep": ("lint", "links", "fit", "repair", "archive", "merge", "proposals"),
     "recall": ("search", "get", "wake", "remember"),
-    "serving": ("hook", "mcp"),
+    "serving": ("hook", "mcp", "serve"),
 }
 
 

@@ -23,31 +23,15 @@ def _row(status: str, name: str, width: int, *rest: Piece) -> None:
     )
 
 
-def _verdict(report: Json) -> str:
-    stores = {entry["path"] for entry in report["stores"]} | {event["store"] for event in report["unreviewed"]}
-    urgent = {entry["path"] for entry in report["stores"] if entry["status"] == "alert"}
-    urgent |= {event["store"] for event in report["events"] if event["kind"] in ALERTING}
-    warned = sum(entry["status"] == "warn" for entry in report["stores"])
-    if urgent:
-        return f"{len(urgent)} of {count(len(stores), 'store')} need{'s' * (len(urgent) == 1)} attention"
-    if not stores:
-        return "No store holds any memory yet"
-    if warned:
-        return f"{count(len(stores), 'store')}, {warned} with a warning"
-    if report["limits"]["assumed"] or report["unreviewed"]:
-        return f"{count(len(stores), 'store')} checked"
-    return f"{count(len(stores), 'store')} {'is' if len(stores) == 1 else 'are'} fine"
-
-
 def _store(entry: Json, report: Json, width: int) -> None:
     pieces: list[Piece] = [f"{count(entry['notes'], 'note')}, no index" if entry["notes"] else "not measured"]
     if index := entry["index"]:
         filled = min(10, round(10 * index["fill"]))
         pieces = [
             (entry["status"], "█" * filled + "░" * (10 - filled)),
-            f" {int(round(100 * index['fill'], 3)):3}%  {phrases.fullness(index, report['limits'])}",
+            f" {phrases.percent(index):3}%  {phrases.fullness(index, report['limits'])}",
             " (assumed)" * report["limits"]["assumed"],
-            f", full in about {count(entry['full_in_days'], 'day')}" if entry["full_in_days"] else "",
+            f", {phrases.forecast(entry)}" if entry["full_in_days"] else "",
         ]
     _row(entry["status"], phrases.store_label(entry), width, *pieces)
     for finding in entry["findings"][:10]:
@@ -94,7 +78,7 @@ def _dream(dream: Json) -> str:
 
 
 def say_report(report: Json, everything: bool = False) -> None:
-    say(("bold", _verdict(report)), f" · {phrases.limits_phrase(report)}")
+    say(("bold", phrases.verdict(report)), f" · {phrases.limits_phrase(report)}")
     say_limits_news(report)
     news = [event for event in report["events"] if event["kind"] in ALERTING]
     waiting = [event for event in report["unreviewed"] if event["id"] not in {new["id"] for new in news}]

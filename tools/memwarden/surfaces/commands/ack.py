@@ -10,9 +10,7 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
 from memwarden.base.words import some
-from memwarden.history.events import acknowledge
-from memwarden.history.spool import open_history
-from memwarden.history.versions import find_store
+from memwarden.history.spool import ack
 from memwarden.surfaces.flags import positive, store_flag
 from memwarden.surfaces.terminal import say, say_json
 
@@ -24,10 +22,11 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, config: Config) -> int:
-    with open_history(config) as state:
-        done = acknowledge(state, args.events, find_store(state, config, args.store).path if args.store else None)
+    result = ack(config, args.events, args.store)
     if args.json:
-        say_json({"schema": 1, "acknowledged": done})
+        say_json(result)
+    elif result["acknowledged"]:
+        say(f"Marked as reviewed: {some(list(map(str, result['acknowledged'])), 10)}")
     else:
-        say(f"Marked as reviewed: {some([str(event) for event in done], 10)}" if done else "No event waits for review")
+        say("No event waits for review")
     return 0

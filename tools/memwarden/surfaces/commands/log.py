@@ -31,12 +31,11 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def say_event(event: Json, prefix: str = "") -> None:
-    kind = event["title"] or event["kind"] + (", interrupted" if event["interrupted"] else "")
     say(
         prefix,
         ("bold", f"{event['id']:>4}"),
         f"  {local(event['time'])}  {phrases.event_label(event)}  ",
-        ("warn" if event["unreviewed"] else "", kind),
+        ("warn" if event["unreviewed"] else "", phrases.event_kind(event)),
         f": {phrases.counts(event)}",
         ("warn", "  unreviewed" * event["unreviewed"]),
     )

@@ -1,0 +1,119 @@
+"""A running `memwarden serve`, and a real browser to look at it with."""
+
+import base64
+import http.client
+import json
+import os
+import re
+import signal
+import subprocess
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from rig.home import MEMWARDEN
+
+
+def _request(port, method, path, body=None, headers=None):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+    connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers or {})
+    response = connection.getresponse()
+    response.text = response.read().decode()
+    connection.close()
+    return response
+
+
+class Served:
+    def __init__(self, url):
+        self.url, self.port, self.token = url, urlsplit(url).port, url.partition("token=")[2]
+
+    def request(self, method, path, body=None, headers=None):
+        """With the bearer token, unless other `headers` are given."""
+        return _request(
+            self.port, method, path, body, {"Authorization": f"Bearer {self.token}"} if headers is None else headers
+        )
+
+    def api(self, method, path, body=None, status=200):
+        response = self.request(method, "/v1" + path, body)
+        assert response.status == status, response.text
+        return json.loads(response.text)
+
+
+@contextmanager
+def serving(home):
+    with subprocess.Popen(
+        [*MEMWARDEN, "serve", "--port", "0"],
+        env=home.env,
+        cwd=home.project,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            yield Served(process.stdout.readline().strip())
+        finally:
+            process.terminate()
+        assert process.stderr.read() == ""
+
+
+class Browser:
+    """Just enough of the WebDriver protocol."""
+
+    def __init__(self, port):
+        self.port, self.session = port, ""
+        flags = [
+            "headless",
+            "disable-gpu",
+            "disable-quic",
+            "no-first-run",
+            "disable-background-networking",
+            "disable-sync",
+        ]
+        flags += ["disable-component-update", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        options = {"binary": "/usr/bin/chromium", "args": flags + ["no-sandbox"] * (os.geteuid() == 0)}
+        wanted = {
+            "goog:chromeOptions": options,
+            "timeouts": {"implicit": 20000},
+            "goog:loggingPrefs": {"browser": "ALL"},
+        }
+        self.session = "/" + self.send("", capabilities={"alwaysMatch": wanted})["sessionId"]
+
+    def send(self, path, method="POST", **body):
+        response = _request(self.port, method, f"/session{self.session}{path}", body if method == "POST" else None)
+        assert response.status == 200, response.text
+        return json.loads(response.text)["value"]
+
+    def open(self, url):
+        self.send("/url", url=url)
+
+    def find(self, xpath):
+        """Waits until there is such an element."""
+        return "/element/" + next(iter(self.send("/element", using="xpath", value=xpath).values()))
+
+    def click(self, text):
+        self.send(self.find(f"//*[self::a or self::button or self::label][contains(., '{text}')]") + "/click")
+
+    def script(self, source):
+        return self.send("/execute/sync", script=source, args=[])
+
+    def emulate(self, width, height, scheme="light"):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.send("/goog/cdp/execute", cmd="Emulation.setDeviceMetricsOverride", params=metrics)
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.send("/goog/cdp/execute", cmd="Emulation.setEmulatedMedia", params={"features": features})
+
+    def screenshot(self):
+        return base64.b64decode(self.send("/screenshot", "GET"))
+
+
+@contextmanager
+def browsing(home):
+    env = home.env | {"PATH": "/usr/bin:/bin"}  # Debian's chromium is a shell script
+    with subprocess.Popen(
+        ["/usr/bin/chromedriver", "--port=0"], env=env, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as driver:
+        try:
+            port = next(found[1] for line in driver.stdout if (found := re.search(r"successfully on port (\d+)", line)))
+            yield (browser := Browser(int(port)))
+            browser.send("", "DELETE")
+        finally:
+            os.killpg(driver.pid, signal.SIGKILL)

@@ -1,0 +1,229 @@
+"""The HTTP server, and every guard that stands between a request and a route."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import secrets
+import socket
+import socketserver
+import threading
+import traceback
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+from urllib.parse import parse_qs, unquote
+
+from memwarden.base.config import Config
+from memwarden.base.errors import Error, cause
+from memwarden.base.files import read_file
+from memwarden.guard.check import check
+from memwarden.guard.metrics import metrics_text
+from memwarden.surfaces.web.changes import message_page
+from memwarden.surfaces.web.markup import Markup
+from memwarden.surfaces.web.routes import ROUTES, Request
+
+MAX_BODY = 1 << 20
+PATIENCE = 10  # seconds for a whole request to arrive
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; "
+        "frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # with no-referrer, a form's Origin would be null
+    "Cache-Control": "no-store",
+}
+_STATUSES = {"usage": 400, "not_found": 404, "refused": 409, "busy": 503}
+
+
+class Denied(Error):
+    def __init__(self, status: int, message: str, hint: str) -> None:
+        super().__init__(message, hint)
+        self.status, self.code = status, HTTPStatus(status).name.lower()
+
+
+def _same(given: str | None, secret: str) -> bool:
+    return secrets.compare_digest((given or "").encode("utf-8", "replace"), secret.encode())
+
+
+def _fields(query: str) -> dict[str, list[str]]:
+    try:
+        return parse_qs(query, errors="surrogateescape", max_num_fields=20_000)
+    except ValueError:
+        raise Denied(400, "there are too many fields", "send fewer at a time") from None
+
+
+def _json_fields(body: bytes) -> dict[str, list[str]]:
+    try:
+        values = json.loads(body or b"{}")
+        lists = {key: value if isinstance(value, list) else [value] for key, value in values.items()}
+        return {
+            key: [item if isinstance(item, str) else json.dumps(item) for item in items] for key, items in lists.items()
+        }
+    except (ValueError, RecursionError, AttributeError):
+        raise Denied(400, "the body is not a JSON object", 'send something like {"apply": true}') from None
+
+
+class Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, config: Config, port: int) -> None:
+        super().__init__(("127.0.0.1", port), Handler)
+        self.config, self.port = config, self.server_address[1]
+        self.token, self.cookie, self.csrf = (secrets.token_urlsafe(32) for _ in range(3))
+
+    def handle_error(self, *_: object) -> None:
+        """Only a connection's own failures get this far, and those are the other side's business."""
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = PATIENCE
+    default_request_version = "HTTP/1.0"
+    path = command = ""
+
+    def handle(self) -> None:
+        # The socket's timeout is for each read, so a client that drips could stay for ever.
+        self.deadline = threading.Timer(PATIENCE, self._hang_up)
+        self.deadline.daemon = True
+        self.deadline.start()
+        try:
+            super().handle()
+        finally:
+            self.deadline.cancel()
+
+    def _hang_up(self) -> None:
+        with suppress(OSError):
+            self.connection.shutdown(socket.SHUT_RDWR)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """A request's line may hold the token, or a search."""
+
+    def version_string(self) -> str:
+        return "memwarden"
+
+    def _send(self, status: int, kind: str, text: str, **headers: str) -> None:
+        body = text.encode("utf-8", "replace")
+        self.send_response(status)
+        own = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
+        for name, value in (_HEADERS | own | headers).items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else body)
+
+    def _fail(self, status: int, error: Error) -> None:
+        if self.path.startswith(("/v1", "/metrics")):
+            self._send(
+                status,
+                "application/json",
+                json.dumps({"code": error.code, "message": error.message, "hint": error.hint}),
+            )
+        else:
+            self._send(
+                status,
+                "text/html",
+                "<!doctype html>" + message_page(HTTPStatus(status).phrase, error.message, error.hint),
+            )
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        code = {501: 405, 505: 400}.get(code, code)
+        self._fail(code, Denied(code, "the request cannot be served", "use GET or POST, over HTTP/1.1"))
+
+    def _check_address(self) -> None:
+        """Host stops DNS rebinding, and Origin stops another site's page, even one on another local port."""
+        hosts = [f"{name}:{self.server.port}" for name in ("127.0.0.1", "localhost")]
+        if self.headers.get_all("Host") not in [[host] for host in hosts]:
+            raise Denied(403, "the Host header names another server", f"use http://{hosts[0]}/")
+        if self.headers.get("Origin") not in (None, f"http://{self.headers['Host']}"):
+            raise Denied(403, "the request comes from another origin", "open the page itself")
+
+    def _body(self) -> bytes:
+        length = self.headers.get("Content-Length", "0")
+        if "Transfer-Encoding" in self.headers or not re.fullmatch("[0-9]{1,18}", length):
+            raise Denied(411, "the body has no plain length", "send a Content-Length")
+        if int(length) > MAX_BODY:
+            raise Denied(413, f"the body is over {MAX_BODY:,} bytes", "send less at a time")
+        if len(body := self.rfile.read(int(length))) < int(length):
+            raise Denied(400, "the body is shorter than its length", "send it again")
+        return body
+
+    def _values(self, query: str, bearer: bool) -> dict[str, list[str]]:
+        """A browser sends its cookie unasked, so with that a change needs the CSRF token. A bearer token is its own."""
+        if self.command != "POST":
+            return _fields(query)
+        body = self._body()
+        if self.path.startswith("/v1"):
+            values = _json_fields(body)
+        else:  # a form's names are percent-encoded once more, as HTML cannot carry every file name
+            values = {
+                key: [unquote(item, errors="surrogateescape") for item in items]
+                for key, items in _fields(body.decode("latin-1")).items()
+            }
+        if not bearer and not _same(self.headers.get("X-CSRF-Token") or values.get("csrf", [""])[0], self.server.csrf):
+            raise Denied(403, "the CSRF token is missing or wrong", "reload the page and try again")
+        return values
+
+    def _serve(self) -> None:
+        server, (path, _, query) = self.server, self.path.partition("?")
+        self._check_address()
+        if (self.command, path) == ("GET", "/healthz"):
+            return self._send(200, "application/json", '{"status": "ok"}')
+        cookie = f"memwarden-{server.port}"
+        if (self.command, path) == ("GET", "/") and _same(_fields(query).get("token", [""])[0], server.token):
+            return self._send(
+                303,
+                "text/plain",
+                "",
+                Location="/",
+                Set_Cookie=f"{cookie}={server.cookie}; Path=/; HttpOnly; SameSite=Strict",
+            )
+        bearer = _same(self.headers.get("Authorization"), f"Bearer {server.token}")
+        if not bearer and not any(
+            _same(sent.strip(), f"{cookie}={server.cookie}") for sent in self.headers.get("Cookie", "").split(";")
+        ):
+            raise Denied(
+                401,
+                "this needs the token",
+                "open the URL that `memwarden serve` printed, or send its token as a bearer token",
+            )
+        values = self._values(query, bearer)
+        self.deadline.cancel()
+        if (self.command, path) == ("GET", "/style.css"):
+            return self._send(200, "text/css", read_file(os.path.join(os.path.dirname(__file__), "style.css")).decode())
+        if (self.command, path) == ("GET", "/metrics"):
+            return self._send(200, "text/plain; version=0.0.4", metrics_text(check(server.config), server.config))
+        return self._route(path, values)
+
+    def _route(self, path: str, values: dict[str, list[str]]) -> None:
+        is_api, number = path.startswith("/v1/"), re.search(r"(?<=/)[0-9]{1,18}(?=/|$)", path)
+        shape = re.sub(r"(?<=/)[0-9]{1,18}(?=/|$)", "ID", path.removeprefix("/v1") if is_api else path)
+        route = ROUTES.get(f"{self.command} {shape}")
+        if not route and any(key.endswith(f" {shape}") for key in ROUTES):
+            raise Denied(405, f"{self.command} is the wrong method here", "look with GET, and change with POST")
+        if not route or not (is_api or route.show):
+            raise Denied(404, "there is nothing at this path", "start from / or /v1/")
+        result = route.run(Request(self.server.config, int(number[0]) if number else 0, values))
+        if is_api or not route.show:
+            self._send(200, "application/json", json.dumps(result))
+        elif isinstance(shown := route.show(result, self.server.csrf), Markup):
+            self._send(200, "text/html", "<!doctype html>" + shown)
+        else:
+            self._send(303, "text/plain", "", Location=shown)
+
+    def do_GET(self) -> None:
+        try:
+            self._serve()
+        except Error as error:
+            self._fail(error.status if isinstance(error, Denied) else _STATUSES.get(error.code, 500), error)
+        except OSError as error:
+            self._fail(500, Denied(500, cause(error), "run `memwarden check`"))
+        except Exception:
+            traceback.print_exc()
+            self._fail(500, Denied(500, "this is a bug in memwarden", "please report it, with the server's output"))
+
+    do_POST = do_GET

@@ -1,0 +1,222 @@
+"""The pages about stores: the overview, one store, and one note."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+from memwarden.base.jsonfile import Json
+from memwarden.base.paths import tilde
+from memwarden.base.words import count
+from memwarden.guard import phrases
+from memwarden.surfaces.web.markup import Markup, h, url
+from memwarden.surfaces.web.parts import (
+    TONES,
+    badge,
+    card,
+    empty,
+    event_list,
+    form,
+    gauge,
+    heading,
+    note_link,
+    page,
+    pager,
+    plot,
+    store_link,
+    when,
+)
+
+_MOST_LINES = 3000
+
+
+def _finding(finding: Json) -> Markup:
+    place = f"{tilde(finding['file'])}{f':{line}' if (line := finding['line']) else ''}" if finding["file"] else None
+    head = h(
+        "div.spread",
+        h("span.name", place or finding["rule"]),
+        badge(TONES[finding["severity"]], finding["severity"]),
+    )
+    return h(
+        "li",
+        head,
+        h("p", phrases.sentence(finding["message"])),
+        h("p.muted", h("code" if finding["remedy"].startswith("memwarden") else "span", finding["remedy"])),
+    )
+
+
+def overview_page(report: Json, csrf: str) -> Markup:
+    def row(entry: Json) -> Markup:
+        name = h("a", phrases.store_label(entry), href=url("/store", store=entry["path"]))
+        troubles = [finding["message"] for finding in entry["findings"]]
+        troubles += [phrases.happening(event) for event in report["unreviewed"] if event["store"] == entry["path"]]
+        trouble = phrases.sentence(troubles[0]) if troubles else None
+        about = h(
+            "div",
+            h("h3", name),
+            h("p.muted", badge(entry["status"]), " ", count(entry["notes"], "note")),
+            trouble and h("p", trouble),
+        )
+        return h("li.store", about, gauge(entry, report["limits"]), plot(entry))
+
+    legend = h("p.muted.legend", h("span.key-limit", "limit"), h("span.key-mark", "consolidation"))
+    nothing = empty("No store holds any memory yet. One appears here as soon as Claude Code saves its first note.")
+    unknown = f". Size alerts are off: {report['limits']['reason']}." if report["limits"]["assumed"] else ""
+    return page(
+        "Stores",
+        heading(phrases.verdict(report), phrases.sentence(phrases.limits_phrase(report)), unknown),
+        card("Waiting for review", event_list(reversed(report["unreviewed"]), True)) if report["unreviewed"] else None,
+        card("Findings", h("ul.rows", map(_finding, report["findings"]))) if report["findings"] else None,
+        card("Stores", h("ul.rows", map(row, report["stores"])), aside=legend)
+        if report["stores"]
+        else card("Stores", nothing),
+    )
+
+
+def _lines(lines: list[Json], head: int, tail: int) -> list[Markup]:
+    """A long run of lines keeps its ends in view and folds its middle away."""
+    rows = [
+        h(f"div.{line['fate']}", h("span", line["line"]), h("code", line["text"][:2000]))
+        for line in lines[:_MOST_LINES]
+    ]
+    rows += [h("div.dropped", h("span"), f"and {len(lines) - _MOST_LINES:,} more")] if len(lines) > _MOST_LINES else []
+    if len(rows) < head + tail + 10:
+        return rows
+    middle = rows[head : len(rows) - tail]
+    return [*rows[:head], h("details", h("summary", f"{len(middle):,} more lines"), middle), *rows[len(rows) - tail :]]
+
+
+def _index(store: Json, csrf: str) -> Markup:
+    above, below = ([line for line in store["index"] if (line["fate"] == "cut") == side] for side in (False, True))
+    rules = {finding["rule"] for finding in store["findings"]}
+    fit = form(
+        "/proposals",
+        csrf,
+        h("button", "Propose a fit"),
+        store=quote(store["path"], errors="surrogateescape"),
+        action="fit",
+    )
+    cut = (
+        h("p.the-cut", f"Claude loads nothing below this line · {count(len(below), 'line')}", id="cut")
+        if below
+        else None
+    )
+    listing = h("div.lines", _lines(above, 10, 5), cut, _lines(below, 25, 0))
+    nothing = empty("There is no index to show. A symlinked one is measured, but not displayed.")
+    return card(
+        "Index", listing if store["index"] else nothing, aside=fit if rules & {"index-cut", "index-full"} else None
+    )
+
+
+def _notes(store: Json) -> Markup:
+    def row(note: Json) -> Markup:
+        sources = [
+            [", " if at else "", note_link(store["path"], name)] for at, name in enumerate(note["backlinks"][:6])
+        ]
+        facts = [
+            f"{note['type']} · " if note["type"] else None,
+            when(note["modified"]),
+            " · ",
+            ["linked from ", sources] if sources else "nothing links here",
+        ]
+        return h("li", note_link(store["path"], note["file"]), h("p", note["description"]), h("p.muted", facts))
+
+    rows = list(map(row, store["notes"][:_MOST_LINES]))
+    rest = h("details", h("summary", f"{len(rows) - 12:,} more notes"), h("ul.rows", rows[12:])) if rows[12:] else None
+    return (
+        card(count(len(store["notes"]), "note"), h("ul.rows", rows[:12]), rest)
+        if rows
+        else card("Notes", empty("This store has no notes."))
+    )
+
+
+def _search(store: Json) -> Markup:
+    field = h(
+        "input",
+        type="search",
+        name="q",
+        value=store["query"],
+        placeholder="Words in a note",
+        aria_label="Search this store",
+    )
+    box = h(
+        "form.search",
+        h("input", type="hidden", name="store", value=store["path"]),
+        field,
+        h("button", "Search"),
+        action="/store",
+        role="search",
+    )
+    rows = [h("li", note_link(store["path"], result["file"]), h("p", result["snippet"])) for result in store["results"]]
+    return card(
+        "Search",
+        box,
+        store["query"] and (h("ul.rows", rows) if rows else empty("No note has those words. Try fewer, or others.")),
+    )
+
+
+def store_page(store: Json, csrf: str) -> Markup:
+    entry, log, findings = store["check"], store["timeline"], store["findings"]
+    repair = form(
+        "/proposals",
+        csrf,
+        h("button", "Propose repairs"),
+        store=quote(store["path"], errors="surrogateescape"),
+        action="repair",
+    )
+    repairable = any(" repair " in finding["remedy"] for finding in findings)
+    rest = (
+        h("details", h("summary", f"{len(findings) - 5:,} more"), h("ul.rows", map(_finding, findings[5:500])))
+        if findings[5:]
+        else None
+    )
+    side = [
+        entry
+        and entry["index"]
+        and card("Fill", h("div.inset", gauge(entry, store["limits"]), plot(entry)), aside=badge(entry["status"])),
+        card(
+            "Findings",
+            [h("ul.rows", map(_finding, findings[:5])), rest] if findings else empty("Nothing is amiss."),
+            aside=repairable and repair,
+        ),
+        card(
+            "Timeline",
+            event_list(log["events"]) if log["events"] else empty("Nothing has changed since the first snapshot."),
+            pager(log, "/store", store=store["path"]),
+        ),
+    ]
+    main = [_search(store), _index(store, csrf), _notes(store)]
+    label = phrases.store_label(store)
+    return page(
+        label, heading(label, h("span.name", tilde(store["path"]))), h("div.columns", h("div", main), h("div", side))
+    )
+
+
+def note_page(note: Json, csrf: str) -> Markup:
+    def edges(side: str, far: str, nothing: str) -> Markup:
+        names = {edge[far]: edge["resolved"] for edge in note[side]}
+        rows = (
+            h(
+                "li",
+                note_link(note["store"], name)
+                if exists
+                else [h("span.name", name), h("span.muted", " · no such note")],
+            )
+            for name, exists in names.items()
+        )
+        return h("ul.rows", rows) if names else empty(nothing)
+
+    lines = [
+        {"line": number, "text": text, "fate": "loaded"}
+        for number, text in enumerate(note["text"].replace("\r\n", "\n").rstrip("\n").split("\n"), 1)
+    ]
+    side = [
+        card("Linked from", edges("in", "from", "Nothing links here, so Claude will not come across it.")),
+        card("Links to", edges("out", "to", "It links to no other note.")),
+        card("History", event_list(note["events"]) if note["events"] else empty("Unchanged since the first snapshot.")),
+    ]
+    about = [store_link(note), f" · {note['type']}" if note["type"] else None, " · changed ", when(note["modified"])]
+    return page(
+        note["file"],
+        heading(note["file"], about),
+        h("div.columns", h("div", card("Text", h("div.lines", _lines(lines, 400, 0)))), h("div", side)),
+    )

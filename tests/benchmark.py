@@ -16,7 +16,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
-from rig import client, releases
+from functools import partial
+
+from rig import client, fuzz, releases
 from rig.home import MEMWARDEN, Home, note, pointers, write
 from rig.web import serving
 
@@ -157,7 +159,21 @@ def upkeep(home, options):
         compare(f"{name}, 10,000 notes", large, small, "1,000 notes", 10, rounds=3)
 
 
+def parsers(home, options):
+    """The worst growth of any parser on any repeated fragment. A quadratic one would show as 100."""
+    for name, parse in fuzz.PARSERS.items():
+
+        def growth(text, parse=parse):
+            small, large = (min(timed(partial(parse, text(size))) for _ in range(3)) for size in (10_000, 100_000))
+            return large / max(small, 0.001), small, large, text(40)
+
+        ratio, small, large, sample = max(map(growth, fuzz.repeats()))
+        times = f"{large * 1000:7.1f} ms   {'10 kB':24} {small * 1000:7.1f} ms"
+        print(f"{name + ', 100 kB':28} {times}   {ratio:5.2f}x  on {sample[:16]!r}", flush=True)
+
+
 BENCHMARKS = {
+    "parsers": parsers,
     "check": check,
     "client": first_sight,
     "page": page,

@@ -1,9 +1,12 @@
 """Kills and full disks at every write: nothing is lost, and the alert still arrives."""
 
+import hashlib
+import json
+
 import pytest
 
 from rig.faults import at_every_write
-from rig.home import contents, markdown, note, pointers, rules, write
+from rig.home import contents, everything_in_the_state, markdown, note, pointers, rules, write
 
 pytestmark = [pytest.mark.needs("strace"), pytest.mark.slow, pytest.mark.parametrize("fault", ["kill", "full"])]
 
@@ -61,3 +64,71 @@ def test_an_interrupted_plan_is_reported_then_left_wholly_old_or_wholly_new(guar
     guarded.run(*arguments, status=None)
     assert [step for step, found in outcomes if found not in (old, contents(guarded.store))] == []
     assert contents(guarded.store) != old
+
+
+def test_a_timer_run_that_fails_at_any_write_still_leads_to_the_alert(guarded, fault):
+    before, inbox = markdown(guarded.store), guarded.path / "inbox"
+    guarded.set_limits(f"[alert]\ncommand = sh -c 'cat >> {inbox}'\n")
+    consolidate(guarded)
+    for step, done in at_every_write(guarded, fault, ["check", "--timer"]):
+        assert done.returncode != 0, step
+        ending = {"MONITOR_SERVICE_RESULT": "signal" if done.returncode < 0 else "exit-code"}
+        guarded.run("alert", "memwarden", env=ending | {"MONITOR_EXIT_STATUS": str(done.returncode)})
+        assert inbox.read_text(), step
+        if guarded.run("check", "--timer", status=None, env={"MEMWARDEN_AWAIT_DELIVERY": "1"}).returncode:
+            guarded.run("alert", "memwarden")
+        (event,) = [event for line in inbox.read_text().splitlines() for event in json.loads(line)["events"]]
+        guarded.run("restore", event["id"], "--apply")
+        assert markdown(guarded.store) == before, step
+
+
+def test_an_alert_that_fails_at_any_write_is_delivered_in_the_end(guarded, fault):
+    guarded.set_limits(f"[alert]\ncommand = sh -c 'cat >> {guarded.path}/inbox'\n")
+    consolidate(guarded)
+    guarded.run("check", "--timer", status=1)
+    for step, _ in at_every_write(guarded, fault, ["alert", "memwarden"]):
+        if guarded.run("check", "--timer", status=None, env={"MEMWARDEN_AWAIT_DELIVERY": "1"}).returncode:
+            guarded.run("alert", "memwarden")
+        assert "note-1.md" in (guarded.path / "inbox").read_text(), step
+
+
+@pytest.mark.parametrize("command", ["first check", "hook", "admin compact", "admin rebuild", "ack", "search x"])
+def test_history_stays_whole_whatever_write_fails(home, fault, command):
+    home.set_limits()
+    before = markdown(home.fill(4))
+    if command != "first check":
+        home.run("check")
+        (home.store / "note-1.md").unlink()
+        home.lock()
+    if command in ("ack", "admin rebuild"):
+        home.run("check", status=1)
+    if command == "admin rebuild":
+        with open(home.state / "state.db", "r+b") as database:
+            database.write(bytes(100))
+    payload = json.dumps({"hook_event_name": "SessionStart", "cwd": str(home.project)})
+    for step, done in at_every_write(home, fault, command.removeprefix("first ").split(), payload):
+        assert command != "hook" or done.returncode in (0, -9), step
+        if command == "admin rebuild":
+            home.run(*command.split())
+        events = home.check("--timer", status=None)["events"]
+        assert len(events) == (command != "first check") or command == "ack", step
+        if command != "first check":
+            home.run("restore", 1, "--apply")
+        assert markdown(home.store) == before and home.json("admin", "verify")["ok"], step
+
+
+def test_a_purge_that_fails_at_any_write_can_be_run_again(guarded, fault):
+    others = markdown(guarded.store)
+    write(guarded.store / "key.md", "LEAK")
+    write(guarded.store / "MEMORY.md", pointers(8) + "- [Key](key.md) LEAK\n")
+    arguments = ["purge", "key.md", "--expected-hash", hashlib.sha256(b"LEAK").hexdigest(), "--reason", "r", "--apply"]
+    for step, _ in at_every_write(guarded, fault, arguments):
+        again = guarded.run(*arguments, status=None)
+        assert again.returncode == 0 or "nor its history holds" in again.err, step
+        assert contents(guarded.store) == others and b"LEAK" not in everything_in_the_state(guarded), step
+
+
+def test_the_clients_settings_are_never_torn(home, fault):
+    write(home.settings, '{"model": "mine"}')
+    for step, _ in at_every_write(home, fault, ["install", "--hooks"]):
+        assert json.loads(home.settings.read_text())["model"] == "mine", step

@@ -1,27 +1,15 @@
 import hashlib
 import os
 import random
-import sqlite3
 import time
 import zlib
-from contextlib import closing
 
 import pytest
 
-from rig.home import contents, markdown, note, pointers, write
+from rig.home import everything_in_the_state, markdown, note, pointers, sql, write
 from rig.year import Clock
 
 DAY = 86400
-
-
-def sql(home, statement):
-    with closing(sqlite3.connect(home.state / "state.db")) as connection, connection:
-        return connection.execute(statement).fetchall()
-
-
-def everything_in_the_state(home):
-    raw = b"".join(data for data, _ in contents(home.state).values())
-    return raw + b"".join(zlib.decompress(data) for (data,) in sql(home, "SELECT data FROM copies"))
 
 
 @pytest.mark.parametrize("removed_first", [False, True])
@@ -56,6 +44,19 @@ def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
     assert not any(needle in everything_in_the_state(guarded) for needle in [b"LEAK", b"three", *packed])
     assert (guarded.store / "MEMORY.md").read_text() == pointers(7) + "- [8](note-8.md)\n"
     assert guarded.json("admin", "verify") == {"schema": 1, "ok": True, "damage": [], "drift": []}
+
+
+@pytest.mark.parametrize("line", ["- key.md: LEAK", "- [[key]] LEAK", "<!-- [Key](key.md) LEAK -->"])
+def test_a_purge_follows_a_moved_store_and_every_way_of_naming_the_note(guarded, line):
+    for text in ("LEAK one", "LEAK two"):
+        write(guarded.store / "key.md", text)
+        write(guarded.store / "MEMORY.md", f"{pointers(8)}{line}\n")
+        guarded.run("check")
+    new = guarded.store.parent.rename(guarded.store_of(guarded.add_project("new")).parent) / "memory"
+    digest = guarded.json("purge", new / "key.md")["hash"]
+    guarded.run("purge", new / "key.md", "--expected-hash", digest, "--reason", "r", "--apply")
+    guarded.run("check")
+    assert b"LEAK" not in everything_in_the_state(guarded) and (new / "MEMORY.md").read_text() == pointers(8)
 
 
 def test_a_purge_names_other_notes_that_hold_the_same_text(guarded):

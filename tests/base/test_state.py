@@ -47,3 +47,9 @@ def test_the_state_directory_is_made_private_and_can_be_named(home):
         directory.mkdir(mode=0o755, parents=True)
         home.run("check", *(() if options else ("--state-dir", directory)), env=options)
         assert (directory / "state.db").exists() and directory.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_shared_directory_is_not_taken_over(home):
+    home.bin.chmod(0o755)
+    assert "holds other files" in home.run("check", "--state-dir", home.bin, status=2).err
+    assert home.bin.stat().st_mode & 0o777 == 0o755

@@ -7,7 +7,7 @@ import urllib.request
 
 import pytest
 
-from rig.home import REPOSITORY, later, pointers, write
+from rig.home import REPOSITORY, later, pointers, sql, write
 
 HOUR = 3600
 FAILED = {"MONITOR_SERVICE_RESULT": "exit-code", "MONITOR_EXIT_STATUS": "1"}
@@ -52,6 +52,20 @@ def test_a_failed_delivery_is_tried_again_until_it_works(guarded, heard):
     down.unlink()
     assert [len(alert["events"]) for alert in heard(12)] == [1]
     guarded.run("check", "--timer")
+
+
+def test_ack_silences_what_was_owed_but_not_the_weekly_timers_alert(guarded, heard):
+    guarded.lock()
+    down = write(guarded.root / "inbox.down", "")
+    heard()
+    guarded.run("ack")
+    assert heard() == []
+    sql(guarded, "UPDATE copies SET data = x'00' WHERE rowid = 1")
+    guarded.run("admin", "weekly", status=1)
+    guarded.run("alert", "memwarden-weekly", status=1, env=FAILED)
+    down.unlink()
+    write(guarded.store / "MEMORY.md", pointers(201))
+    assert ["damaged" in alert["message"] for alert in heard()] == [True, False]
 
 
 def test_under_our_own_alert_unit_an_event_fails_the_timer_until_it_is_delivered(guarded):

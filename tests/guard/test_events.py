@@ -240,3 +240,36 @@ def test_checks_at_once_report_an_event_once(guarded):
     guarded.lock()
     checks = [subprocess.Popen(MEMWARDEN, env=guarded.env, stdout=subprocess.DEVNULL) for _ in range(6)]
     assert sorted(check.wait() for check in checks) == [0, 0, 0, 0, 0, 1]
+
+
+def test_notes_that_were_restored_and_go_again_are_a_second_loss(guarded):
+    for _ in range(2):
+        remove(guarded, *range(1, 7))
+        (event,) = [event for event in guarded.check(status=1)["events"] if event["kind"] == "loss"]
+        guarded.run("restore", event["id"], "--apply")
+
+
+def test_a_new_branch_excuses_no_removal(home):
+    store = home.fill(8, home.project / ".claude/agent-memory/reviewer")
+    home.commit()
+    home.run("check")
+    home.git("checkout", "-qb", "work")
+    shutil.rmtree(store)
+    home.commit()
+    assert kinds(home, status=1) == ["loss"]
+
+
+@pytest.mark.parametrize(("then", "kind"), [("an emptied index", "consolidation"), ("a removed store", "loss")])
+def test_an_open_consolidation_hides_no_loss(guarded, then, kind):
+    guarded.lock()
+    guarded.run("check", status=1)
+    LOSSES[then](guarded)
+    assert kinds(guarded, status=1) == [kind]
+
+
+def test_a_reader_that_has_stopped_reading_does_not_hold_up_the_timer(guarded):
+    for n in range(200):
+        guarded.fill(0, guarded.claude / f"projects/{n:0200}/memory")
+    with subprocess.Popen([*MEMWARDEN, "--json"], env=guarded.env, stdout=subprocess.PIPE, bufsize=0) as stalled:
+        stalled.stdout.read(1)
+        assert len(guarded.check("--timer", timeout=60)["stores"]) == 201 and stalled.poll() is None

@@ -47,6 +47,19 @@ def test_single_notes_get_their_index_lines_back_and_later_lines_stay(consolidat
     assert not (consolidated.store / "note-2.md").exists()
 
 
+def test_a_line_that_was_reworded_since_stays(consolidated):
+    index = consolidated.store / "MEMORY.md"
+    reworded = write(index, index.read_text().replace("Note 1", "First")).read_text()
+    consolidated.run("restore", 2, "note-1", "--apply")
+    assert index.read_text() == reworded
+
+
+def test_a_store_that_has_moved_behind_a_link_can_be_restored(consolidated):
+    consolidated.claude.symlink_to(consolidated.claude.rename(consolidated.root / "elsewhere"))
+    consolidated.run("restore", 2, "--apply")
+    assert markdown(consolidated.store) == consolidated.before
+
+
 def test_a_file_edited_since_is_a_conflict_until_forced(consolidated):
     write(consolidated.store / "note-1.md", "Edited since.")
     edited = markdown(consolidated.store)

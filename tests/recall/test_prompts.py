@@ -43,6 +43,18 @@ def test_the_gate_is_silent_on_other_matters_and_on_what_is_loaded(dark):
     assert "> - inline fact 220" in recalled(dark, "topic220 thing220")
 
 
+def test_a_fact_in_an_index_line_is_recalled_and_so_is_a_topic_of_several_notes(dark):
+    index = dark.store / "MEMORY.md"
+    write(
+        index,
+        index.read_text() + "- The pager rota is in opsgenie, see [a](note-1.md)\n- [b](note-2.md) — on quokkas\n",
+    )
+    assert "opsgenie" in recalled(dark, "pager rota") and "on quokkas" in recalled(dark, "quokka")
+    for name in "abc":
+        write(dark.store / f"{name}.md", note(name, "It uses kafka."))
+    assert recalled(dark, "what do we know about kafka?").count("It uses kafka") == 3
+
+
 def test_nothing_is_added_unless_recall_is_on_for_this_project(dark):
     assert not recalled(dark, CONCERNING, "--state-dir", dark.state)
     assert not recalled(dark, cwd=str(dark.add_project("other")))

@@ -8,10 +8,10 @@ from rig.home import contents, note, pointers, rules, write
 def test_a_note_and_its_index_line_are_one_plan(guarded):
     before = contents(guarded.store)
     event = guarded.json(
-        "remember", 'Never "push" --- ever: [x](y.md)', "--name", "No pushing", "--type", "feedback", "--tag", "git"
+        "remember", 'Never "push" --- ever: [x](y.md)', "--name", "No pushing", "--type", "feedback", "--tag", "CI_CD"
     )["event"]
     got = guarded.json("get", "no-pushing")
-    assert (got["type"], got["tags"], got["description"]) == ("feedback", ["git"], 'Never "push" — ever: [x](y.md)')
+    assert (got["type"], got["tags"], got["description"]) == ("feedback", ["ci_cd"], 'Never "push" — ever: [x](y.md)')
     assert (guarded.store / "MEMORY.md").read_text().startswith(pointers(8) + "- [No pushing](no-pushing.md) — Never")
     assert set(rules(guarded.json("lint"))) == {"dangling-reference"}
     assert "already a no-pushing.md" in guarded.run("remember", "x", "--name", "no pushing", status=1).err

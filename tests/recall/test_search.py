@@ -19,9 +19,10 @@ def found(home, *arguments):
         ("Set MAX_RETRY_COUNT to 3", ["retries", "maxRetryCount"]),
         ("本番環境のデプロイは金曜日に禁止", ["デプロイ", "金曜", "禁", "止"]),
         ("배포는 금요일에 하지 않는다", ["금요일"]),
+        ("The dark theme is in हिन्दी", ["themes", "हिन्दी"]),
         ("We broke the café's migrations", ["cafe", "migrating", "what's broken?"]),
     ],
-    ids=["camel", "snake", "japanese", "korean", "endings"],
+    ids=["camel", "snake", "japanese", "korean", "no stop word", "endings"],
 )
 def test_a_note_is_found_by_its_parts(guarded, text, queries):
     write(guarded.store / "wanted.md", note("wanted", text))

@@ -5,9 +5,12 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+import zlib
+from contextlib import closing
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -158,6 +161,16 @@ def later(seconds):
 
 def markdown(store):
     return {name: file for name, file in contents(store).items() if name.endswith(".md")}
+
+
+def sql(home, statement):
+    with closing(sqlite3.connect(home.state / "state.db")) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def everything_in_the_state(home):
+    raw = b"".join(data for data, _ in contents(home.state).values())
+    return raw + b"".join(zlib.decompress(data) for (data,) in sql(home, "SELECT data FROM copies"))
 
 
 def rules(report):

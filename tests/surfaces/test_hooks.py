@@ -8,7 +8,7 @@ import time
 import pytest
 
 from rig import client, releases
-from rig.home import PACKAGE, contents, note, pointers, write
+from rig.home import PACKAGE, contents, later, note, pointers, write
 
 SETTINGS = {
     "none": None,
@@ -103,6 +103,33 @@ def test_a_loss_seen_piece_by_piece_is_one_loss(guarded):
     assert event["kind"] == "loss" and "lost memory" in guarded.hook("UserPromptSubmit")["systemMessage"]
     guarded.run("restore", event["id"], "--apply")
     assert contents(guarded.store) == before
+
+
+def test_a_loss_leaves_another_sessions_index_line_alone(guarded):
+    for n in (1, 2, 3):
+        (guarded.store / f"note-{n}.md").unlink()
+    guarded.hook("PostToolUse")
+    write(guarded.store / "MEMORY.md", pointers(8) + "- later\n")
+    guarded.hook("PostToolUse", session_id="other")
+    (loss,) = guarded.check(status=1)["unreviewed"]
+    assert (loss["session"], loss["changed"]) == ("session-1", [])
+
+
+def test_a_removal_that_a_hook_dates_after_the_hour_is_no_part_of_the_consolidation(guarded):
+    guarded.lock()
+    guarded.hook("PreToolUse")
+    (guarded.store / "note-1.md").unlink()
+    payload = {"hook_event_name": "PostToolUse", "session_id": "later", "cwd": str(guarded.project)}
+    guarded.run("hook", stdin=json.dumps(payload), launcher=later(5 * 3600))
+    assert [(e["kind"], e["removed"]) for e in guarded.events()] == [("change", ["note-1.md"]), ("consolidation", [])]
+
+
+def test_a_store_that_the_project_names_is_watched_from_its_first_note(guarded):
+    write(guarded.project / ".claude/settings.local.json", '{"autoMemoryDirectory": "~/own"}')
+    guarded.hook("SessionStart")
+    guarded.fill(1, guarded.path / "own")
+    guarded.hook("PostToolUse")
+    assert guarded.events()[0]["added"] == ["MEMORY.md", "note-1.md"]
 
 
 def test_a_cut_index_is_told_once_in_one_line(guarded):

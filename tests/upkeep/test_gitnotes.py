@@ -70,3 +70,12 @@ def test_an_imported_name_cannot_leave_the_store(home, name):
     home.git("notes", f"--ref={REF}", "add", "-m", json.dumps(record))
     assert "left out" in home.run("import", "--apply").out
     assert not list(home.root.rglob("escaped*"))
+
+
+def test_a_purge_travels_as_a_removal(pair):
+    ours, theirs = pair
+    ours.run("purge", "note-1", "--expected-hash", ours.json("get", "note-1")["hash"], "--reason", "r", "--apply")
+    assert ours.json("export")["removed"] == ["note-1.md"]
+    carry(ours, theirs)
+    theirs.run("import", "--apply")
+    assert markdown(theirs.store) == markdown(ours.store)

@@ -42,10 +42,10 @@ def test_each_defect_is_found_where_it_is_and_then_repaired(guarded):
     write(store / "note-5.sync-conflict-20260101-ABC.md", note("note-5"))
     write(
         store / "MEMORY.md",
-        pointers(3) + pointers(4, 5) + pointers(1, 8) + "- [Never](never.md)\nAs [said](no.md), go.\n",
+        pointers(3) + pointers(4, 5) + pointers(1, 8) + "- [Never](never.md)\n\nAs [said](no.md), go.\n",
     )
     assert loud(guarded, status=1) == [
-        *(("dangling-link", "MEMORY.md", line) for line in (1, 2, 9, 10)),
+        *(("dangling-link", "MEMORY.md", line) for line in (1, 2, 9, 11)),
         ("duplicate-entry", "MEMORY.md", 8),
         ("frontmatter-wiped", "note-3.md", 1),
         ("lost-pointer", "note-4.md", 1),
@@ -56,7 +56,7 @@ def test_each_defect_is_found_where_it_is_and_then_repaired(guarded):
     event = guarded.json("repair", "--apply")["event"]
     mended = (
         pointers(8).replace("note-2", "renamed")
-        + "As said, go.\n- [orphan](orphan%20%28new%29.md) — what it is about\n"
+        + "\nAs said, go.\n- [orphan](orphan%20%28new%29.md) — what it is about\n"
     )
     assert (store / "MEMORY.md").read_text() == mended
     assert (store / "note-3.md").read_text() == note("note-3", "A later body.") and (store / "note-1.md").exists()
@@ -96,7 +96,7 @@ def test_repair_holds_on_generated_stores(home, shape):
     write(store / "orphan.md", note("orphan"))
     before = contents(store)
     event = home.json("repair", "--apply")["event"]
-    assert loud(home) == [] and whole.keys() < reached(store).keys()
+    assert {rule for rule, _, _ in loud(home)} <= {"open-fence"} and whole.keys() < reached(store).keys()
     assert lines_of(*whole.values()) <= lines_of(*reached(store).values())
     home.run("restore", event, "--apply")
     assert contents(store) == before
@@ -132,6 +132,7 @@ def test_near_duplicates_and_old_project_notes_are_information(guarded):
 def test_links_are_followed_in_and_out_to_a_depth(guarded):
     write(guarded.store / "note-1.md", note("one", "[[note-3]] and [[nowhere]]"))
     write(guarded.store / "note-2.md", note("note-3", "[[NOTE_4]]"))
+    write(guarded.store / "note-3.md", note("three"))
     found = guarded.json("links", "one", "--depth", 2)
     assert [(edge["to"], edge["resolved"], edge["depth"]) for edge in found["out"]] == [
         ("note-2.md", True, 1),

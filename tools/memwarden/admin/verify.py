@@ -13,7 +13,7 @@ from memwarden.base.state import Damaged, State
 from memwarden.base.words import count
 from memwarden.history.copies import digest, unpack
 from memwarden.history.events import unreviewed
-from memwarden.history.snapshots import read_version
+from memwarden.history.sights import read_version
 from memwarden.history.spool import SPOOL, open_history
 from memwarden.history.versions import versions_at
 from memwarden.memory.listing import list_store, markdown

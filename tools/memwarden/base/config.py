@@ -71,7 +71,7 @@ def _paths(text: str) -> tuple[str, ...]:
 
 
 # "section.key": the field of Config, and how to read it
-_SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
+SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
     "client.path": ("client", _path),
     "client.probe": ("probe", _switch),
     "client.probe_timeout": ("probe_timeout", lambda text: _number(text, 240)),
@@ -99,7 +99,7 @@ def _without_comment(line: str) -> str:
     return line.strip()
 
 
-def _entries(text: str) -> Iterator[tuple[int, str, list[str]]]:
+def entries(text: str) -> Iterator[tuple[int, str, list[str]]]:
     """Each setting's line, name and value lines. Unlike configparser, an indented `key = value` is still a key."""
     section = ""
     value: list[str] | None = None
@@ -134,13 +134,13 @@ def load_config(state_dir: str | None = None, *, lenient: bool = False) -> Confi
         text = ""
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             complain(None, cause(error), "make it a readable file, or remove it")
-    for line, name, value in list(_entries(text)):
+    for line, name, value in list(entries(text)):
         if not name:
             complain(line, "neither a [section] nor a setting", "write settings as `key = value`")
-        elif name not in _SETTINGS:
-            complain(line, f"{name.lstrip('.')} is no setting and is ignored", suggestion(name, list(_SETTINGS)), False)
+        elif name not in SETTINGS:
+            complain(line, f"{name.lstrip('.')} is no setting and is ignored", suggestion(name, list(SETTINGS)), False)
         elif written := "\n".join(value).strip():
-            field, read = _SETTINGS[name]
+            field, read = SETTINGS[name]
             try:
                 parsed = read(written)
             except ValueError as error:

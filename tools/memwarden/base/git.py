@@ -86,8 +86,8 @@ def tree(top: str, commit: str, under: str) -> dict[str, bytes]:
     return {os.path.relpath(decode(e.partition(b"\t")[2]), prefix): e.split()[2] for e in entries}
 
 
-def commits_left(top: str, since: float) -> list[str]:
-    """The commits that a checkout has moved away from, by the reflog."""
-    pattern = r"(?m)^([0-9a-f]{40,64}) [^\t\n]* (\d+) [-+]\d{4}\tcheckout: "
+def checkouts(top: str, since: float) -> list[tuple[str, str]]:
+    """The commits before and after each checkout, oldest first, by the reflog."""
+    pattern = r"(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]* (\d+) [-+]\d{4}\tcheckout: "
     moves = re.findall(pattern, text_of(directories(top)[0], "logs", "HEAD"))
-    return list(dict.fromkeys(commit for commit, when in moves[-50:] if int(when) >= int(since)))
+    return [(old, new) for old, new, when in moves[-50:] if int(when) >= int(since) and old != new]

@@ -18,6 +18,7 @@ from memwarden.base.files import decode, encode, names_in, remove, sync_director
 
 DATABASE = "state.db"
 PATIENCE = 120.0
+_OURS = ("memwarden", "diffs", "spool")
 _SALVAGE = "`memwarden admin rebuild` sets the file aside and salvages what can be read"
 
 Row = sqlite3.Row
@@ -73,8 +74,9 @@ class State:
         return json.loads(self.value("SELECT value FROM meta WHERE key = ?", key) or "null")
 
     def keep(self, key: str, value: object) -> None:
-        if self.recall(key) != value:
-            self.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
+        """Only a new value is written, so that an unchanged check has nothing to commit."""
+        if json.dumps(self.recall(key)) != (text := json.dumps(value)):
+            self.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, text)
 
     def commit(self) -> None:
         self.connection.commit()
@@ -103,6 +105,14 @@ def private_directory(directory: str) -> str:
         if not status.st_mode & stat.S_IWUSR or not os.access(directory, os.W_OK | os.X_OK):
             raise Unusable(f"{directory} is not writable", hint)
         if status.st_mode & 0o077:
+            if (
+                (names := names_in(directory))
+                and {DATABASE, "lock"}.isdisjoint(names)
+                and os.path.basename(directory) not in _OURS
+            ):
+                raise Unusable(
+                    f"{directory} is open to others and holds other files", hint="name a directory of its own"
+                )
             os.chmod(directory, 0o700)
     except OSError as error:
         raise Unusable(f"cannot use {directory}: {cause(error)}", hint) from error
@@ -110,9 +120,9 @@ def private_directory(directory: str) -> str:
 
 
 @contextmanager
-def locked(directory: str, patience: float = PATIENCE) -> Iterator[None]:
+def locked(directory: str, patience: float = PATIENCE, name: str = "lock") -> Iterator[None]:
     """Hold the state directory. The kernel lets go of it when we die, so no lock is ever stale."""
-    descriptor = os.open(os.path.join(private_directory(directory), "lock"), os.O_RDWR | os.O_CREAT, 0o600)
+    descriptor = os.open(os.path.join(private_directory(directory), name), os.O_RDWR | os.O_CREAT, 0o600)
     try:
         deadline = time.monotonic() + patience
         while True:

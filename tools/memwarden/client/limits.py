@@ -44,7 +44,7 @@ class Limits(NamedTuple):
         limits = {"lines": self.lines, "units": self.units, "source": self.source, "assumed": not self.known}
         return {
             "client": {"path": self.path, "version": self.version},
-            "limits": limits | {"reason": self.reason, "drift": list(self.drift)},
+            "limits": limits | {"reason": self.reason, "drift": list(self.drift), "previous": None},
         }
 
 

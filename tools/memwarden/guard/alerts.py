@@ -65,12 +65,11 @@ def _diagnosis(config: Config) -> str | None:
     return None
 
 
-def _why(config: Config, unit: str | None) -> Json | None:
+def _why(config: Config, unit: str | None, name: str) -> Json | None:
     """The alert for a failed unit. With no unit and no word from systemd, there may be none."""
     result, status, invocation = (
         os.environ.get(f"MONITOR_{name}", "") for name in ("SERVICE_RESULT", "EXIT_STATUS", "INVOCATION_ID")
     )
-    name = (unit or os.environ.get("MONITOR_UNIT") or runs.GUARD).removesuffix(".service")
     run = runs.last_run(config, name)
     if invocation and run.get("invocation"):
         current = invocation == run["invocation"]
@@ -101,37 +100,39 @@ def _is_news(troubles: dict[str, float], heard: Json, now: float) -> bool:
     )
 
 
-def send_alert(config: Config, unit: str | None) -> tuple[Json | None, dict[str, str]]:
-    """The alert, and what became of it on each channel."""
-    alert, told, now = _why(config, unit), runs.delivered(config), time.time()
-    owed = told["owed"]
-    if owed and (not alert or (alert["kind"] == "finding" and not runs.troubles(alert))):
-        alert = owed
-    elif owed and alert and (owed["kind"], alert["kind"]) == ("failure", "finding"):
-        alert["message"] += f"\nEarlier, at {owed['time']}: {owed['message']}"
-    if not alert:
-        return None, {}
-    troubles = runs.troubles(alert)
-    with suppress(OSError, Error):  # if we are killed half way, the alert is still owed
-        runs.save_delivered(config, told | {"owed": alert})
+def _deliver(alert: Json, config: Config, heard: Json) -> dict[str, str]:
+    troubles, now = runs.troubles(alert), time.time()
     outcomes = {"journal": channels.journal(alert)}
     for name, channel in channels.CHANNELS.items():
-        if (
-            troubles
-            and not _is_news(troubles, told["heard"].get(name, {}), now)
-            and (owed or {}).get("kind") != "failure"
-        ):
-            outcomes[name] = "already told"
-            continue
-        outcomes[name] = channel(alert, config)
+        is_due = not troubles or _is_news(troubles, heard.get(name, {}), now)
+        outcomes[name] = channel(alert, config) if is_due else "already told"
         if outcomes[name] == channels.SENT:
-            told["heard"][name] = told["heard"].get(name, {}) | {key: [size, now] for key, size in troubles.items()}
-    told["owed"] = alert if channels.failed(outcomes) else None
+            heard[name] = heard.get(name, {}) | {key: [size, now] for key, size in troubles.items()}
+    return outcomes
+
+
+def send_alert(config: Config, unit: str | None) -> tuple[Json | None, dict[str, str]]:
+    """Send this alert and any that are still owed. Returns the last, and the worst that happened on each channel."""
+    name = (unit or os.environ.get("MONITOR_UNIT") or runs.GUARD).removesuffix(".service")
+    alert, told = _why(config, unit, name), runs.delivered(config)
+    if alert and not (told["owed"] and alert["kind"] == "finding" and not runs.troubles(alert)):
+        key = name if alert["kind"] == "finding" else f"{name} failure"
+        told["owed"] = {other: owed for other, owed in told["owed"].items() if other != key} | {key: alert}
     if not told["owed"]:
-        told["events"] |= {str(event["id"]): event["revision"] for event in alert["events"]}
+        return None, {}
+    with suppress(OSError, Error):  # if we are killed half way, the alert is still owed
+        runs.save_delivered(config, told)
+    failures: dict[str, str] = {}
+    for key, owed in list(told["owed"].items()):
+        outcomes = _deliver(owed, config, told["heard"])
+        if failed := channels.failed(outcomes):
+            failures |= failed
+        else:
+            del told["owed"][key]
+            told["events"] |= {str(event["id"]): event["revision"] for event in owed["events"]}
     with suppress(OSError, Error):
         runs.save_delivered(config, told)
-    return alert, outcomes
+    return owed, outcomes | failures
 
 
 def send_test(config: Config) -> tuple[Json, dict[str, str]]:

@@ -22,8 +22,8 @@ _PRIORITIES = {"failure": 3, "finding": 4, "test": 5}  # syslog's err, warning a
 _NOTIFICATIONS = "org.freedesktop.Notifications"
 
 
-def failed(outcomes: dict[str, str]) -> bool:
-    return any(outcome.startswith("failed") for outcome in outcomes.values())
+def failed(outcomes: dict[str, str]) -> dict[str, str]:
+    return {channel: outcome for channel, outcome in outcomes.items() if outcome.startswith("failed")}
 
 
 def _run(command: list[str], timeout: float, given: bytes = b"", quiet: bool = True) -> str:

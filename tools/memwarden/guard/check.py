@@ -15,7 +15,7 @@ from memwarden.base.errors import cause
 from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
-from memwarden.base.state import Row, State
+from memwarden.base.state import Row, State, locked
 from memwarden.base.times import iso
 from memwarden.client.limits import Limits, Progress, change_between, find_limits, from_saved
 from memwarden.guard import findings as found
@@ -136,7 +136,12 @@ def _watched(around: Survey, rows: dict[str, Row], config: Config) -> list[Store
 
 
 def examine_all(
-    state: State, config: Config, limits: Limits, only: str | None, audience: events.Audience | None, progress: Progress
+    state: State,
+    config: Config,
+    limits: Limits,
+    only: str | None,
+    audience: events.Audience | None = None,
+    progress: Progress = lambda _: None,
 ) -> Json:
     started = time.time()
     rows = {row["path"]: row for row in state.rows("SELECT * FROM stores")}
@@ -158,7 +163,7 @@ def examine_all(
         elif os.path.isdir(store.path):
             empty.add(store.path)
     judge_losses(state, path)
-    state.keep("limits", [*limits[:-1], list(limits.drift)])
+    state.keep("limits", limits)
     state.commit()
     if not only:
         os.close(os.open(state.path(CHECKED), os.O_WRONLY | os.O_CREAT, 0o600))
@@ -181,32 +186,36 @@ def examine_all(
     days_left = forecasts(state, limits, {e["path"]: e["index"]["fill"] for e in entries if e["index"]})
     for entry in entries:
         entry["full_in_days"] = days_left.get(entry["path"])
-    report["limits"]["previous"] = change_between(from_saved(state.recall(f"limits {audience}")), limits)
     return report
 
 
 @contextmanager
 def checked(
     config: Config,
-    store: str | None = None,
-    audience: events.Audience | None = None,
+    store: str | None,
+    audience: events.Audience,
     progress: Progress = lambda _: None,
 ) -> Iterator[Json]:
     """Yield the report. Only once the caller has passed it on are its events marked as heard by `audience`."""
     limits = find_limits(config, progress=progress)
-    with open_history(config) as state:
-        report = examine_all(state, config, limits, store, audience, progress)
+    # The state is not held while the report is passed on, which a pager can hold up; only others of this audience wait.
+    with locked(config.state_dir, name=f"lock-{audience}"):
+        with open_history(config) as state:
+            report = examine_all(state, config, limits, store, audience, progress)
+            told = from_saved(state.recall(f"limits {audience}"))
+        report["limits"]["previous"] = change_between(told, limits)
         yield report
-        if audience:
-            events.mark_heard(state, audience, report["events"])
-            if limits.known:
-                state.keep(f"limits {audience}", [*limits[:3], limits.version, None, None, []])
+        if report["events"] or (limits.known and (not told or told[:2] != limits[:2])):
+            with open_history(config) as state:
+                events.mark_heard(state, audience, report["events"])
+                state.keep(f"limits {audience}", limits if limits.known else told)
 
 
 def check(config: Config, store: str | None = None) -> Json:
     """A check that uses up nobody's alert."""
-    with checked(config, store) as report:
-        return report
+    limits = find_limits(config)
+    with open_history(config) as state:
+        return examine_all(state, config, limits, store)
 
 
 def check_paths(config: Config, paths: Sequence[str], progress: Progress = lambda _: None) -> Json:

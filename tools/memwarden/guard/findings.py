@@ -65,8 +65,7 @@ def file_findings(store: Store, stats: dict[str, Stat], unreadable: dict[str, st
 
 def unlistable(store: Store, error: OSError) -> Finding:
     if isinstance(error, TooLarge):
-        remedy = "point the memory directory at a folder of its own, or list it under [stores] ignore"
-        return Finding("store-too-large", "error", f"the store is not checked: {cause(error)}", remedy, store.path)
+        return Finding("store-too-large", "error", f"the store is not checked: {cause(error)}", error.hint, store.path)
     return Finding(
         "unreadable", "error", f"the store cannot be listed: {cause(error)}", "fix its owner and mode", store.path
     )

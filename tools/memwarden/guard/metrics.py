@@ -30,7 +30,7 @@ def _label(value: str) -> str:
     return printable(value, keep="\n").replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
 
 
-def metrics_text(report: Json, config: Config) -> str:
+def metrics_text(report: Json, config: Config, succeeded: float = 0) -> str:
     """Every sample names its user, so that the files of several users can share one collector."""
     lines, user = [], _user()
 
@@ -57,15 +57,15 @@ def metrics_text(report: Json, config: Config) -> str:
     )
     gauge("limits_known", "0 if the limits are only assumed.", [({}, int(not report["limits"]["assumed"]))])
     gauge("check_timestamp_seconds", "When these figures were taken.", [({}, int(from_iso(report["time"]) or 0))])
-    succeeded = int(last_run(config).get("succeeded") or 0)
+    succeeded = int(succeeded or last_run(config).get("succeeded") or 0)
     gauge("last_success_timestamp_seconds", "When the timer last finished a check; 0 if never.", [({}, succeeded)])
     return "\n".join(lines) + "\n"
 
 
-def write_metrics(report: Json, config: Config, file: str) -> None:
+def write_metrics(report: Json, config: Config, file: str, succeeded: float = 0) -> None:
     try:
         write_atomic(
-            os.path.abspath(file), metrics_text(report, config).encode(), 0o644
+            os.path.abspath(file), metrics_text(report, config, succeeded).encode(), 0o644
         )  # the collector is another user
     except OSError as error:
         hint = "make its directory writable, and run `memwarden install` again so that the sandbox lets it through"

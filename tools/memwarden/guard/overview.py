@@ -19,7 +19,7 @@ def overview(config: Config, store: str | None = None) -> Json:
     """Nothing is marked as reported here, so a store is urgent for as long as an event of it is unreviewed."""
     limits, now = find_limits(config), time.time()
     with open_history(config) as state:
-        report = examine_all(state, config, limits, store, None, lambda _: None)
+        report = examine_all(state, config, limits, store)
         points = growth(state, limits, DAYS)
         query = "SELECT path, events.id, time FROM events JOIN stores ON stores.id = store"
         query += " WHERE events.kind = ? AND time > ?"

@@ -29,8 +29,8 @@ def last_run(config: Config, unit: str = GUARD) -> Json:
 
 
 def delivered(config: Config) -> Json:
-    """`heard`: by channel, what it has passed on and when. `owed`: an alert that a channel failed to pass on."""
-    return {"heard": {}, "events": {}, "owed": None} | read_json(os.path.join(config.state_dir, DELIVERED))
+    """`heard`: by channel, what it has passed on and when. `owed`: by unit, what one has failed to."""
+    return {"heard": {}, "events": {}, "owed": {}} | read_json(os.path.join(config.state_dir, DELIVERED))
 
 
 def save_delivered(config: Config, value: Json) -> None:
@@ -82,9 +82,11 @@ def hand_over(config: Config, report: Json, failing: bool) -> bool:
     # What has been mended is news again if it comes back.
     current = troubles(alerting)
     heard = {channel: {key: keys[key] for key in keys if key in current} for channel, keys in told["heard"].items()}
-    if heard != told["heard"]:
-        save_delivered(config, told | {"heard": heard})
-    failing |= bool(told["owed"] or (waiting and os.environ.get("MEMWARDEN_AWAIT_DELIVERY")))
+    # A finding that has been mended or acknowledged is owed no longer.
+    owed = {unit: alert for unit, alert in told["owed"].items() if unit != GUARD or current}
+    if (heard, owed) != (told["heard"], told["owed"]):
+        save_delivered(config, told | {"heard": heard, "owed": owed})
+    failing |= bool(owed or (waiting and os.environ.get("MEMWARDEN_AWAIT_DELIVERY")))
     save_run(config, GUARD, "finding" if failing else "ok", report=alerting)
     return failing
 

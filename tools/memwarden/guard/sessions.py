@@ -13,16 +13,23 @@ from memwarden.base.errors import Unusable
 from memwarden.base.state import DATABASE, State, private_directory
 from memwarden.base.words import count, printable
 from memwarden.client.limits import Limits, limits_at_hand
-from memwarden.client.settings import Settings, managed_files, project_settings_files, switched_off, user_settings_file
+from memwarden.client.settings import (
+    Settings,
+    managed_files,
+    memory_directory,
+    project_settings_files,
+    switched_off,
+    user_settings_file,
+)
 from memwarden.guard import phrases
 from memwarden.guard.findings import command
 from memwarden.guard.strandings import predecessor
 from memwarden.history import events
-from memwarden.history.attribution import Actor
-from memwarden.history.snapshots import Sight, settled_stats
+from memwarden.history.sights import Actor, Sight, settled_stats
 from memwarden.history.spool import open_history, snapshot, spool, usual_limits
 from memwarden.history.stamps import stats_of, write_stamp
 from memwarden.history.versions import known_stores
+from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store, is_ignored, project_store, subagent_stores, survey
 
 
@@ -58,6 +65,8 @@ def attend(
     config, settings = load_config(state_dir, lenient=True), Settings()
     store = project_store(directory, settings)
     stamp["settings"] |= stats_of(project_settings_files(store.project or directory))
+    named = filter(None, map(memory_directory, (*settings.scopes(directory), *settings.scopes(store.project))))
+    stamp["settings"] |= stats_of([f"{path}/{INDEX}" for path in named])  # such a store counts once it has an index
     recalls = not is_ignored(store, config) and not switched_off(settings.scopes(store.project or directory))
     stamp["recall"] = (store.path, config.recall_budget) if recalls else None
     agents = subagent_stores(directory, re.sub("[^A-Za-z0-9_-]", "-", agent_type), settings) if agent_type else []

@@ -120,7 +120,11 @@ def apply_plan(state: State, config: Config, plan: Plan, replacing: int | None =
     row = store_row(state, plan.store)
     if not seen and is_unmounted(row):
         raise Refused(f"{plan.store.label} is on a disk that is not mounted", hint=f"mount {row['mount']}")
-    if not seen:  # its folder is really gone, so history must know that before the plan makes it anew
+    if state.row("SELECT 1 FROM plans WHERE store = ? AND event IS NOT NULL", row["id"]):
+        raise Refused(
+            f"an earlier plan for {plan.store.label} is still interrupted", hint="see `memwarden admin recover`"
+        )
+    if not seen and plan.steps:  # its folder is really gone, so history must know that before the plan makes it anew
         os.makedirs(row["anchor"], 0o700, exist_ok=True)
         snapshot(state, plan.store, usual_limits(state, config))
     state.commit()
@@ -158,25 +162,34 @@ def _was_written(store: Store, step: Step) -> bool:
     return False
 
 
+def _finish_or_undo(state: State, config: Config, plan: Plan, row: Row) -> bool:
+    for folder in {os.path.dirname(f"{plan.store.path}/{step.name}") for step in plan.steps}:
+        remove_staged(folder)
+    edited = [s for s in plan.steps if not _holds(plan.store, s.name, s.old) and not _holds(plan.store, s.name, s.new)]
+    if finish := all(_was_written(plan.store, step) for step in edited):
+        for step in plan.steps:
+            _swap(plan.store, *step)
+    else:
+        _undo(plan)
+    _close(state, config, plan, row["id"], row["event"], finish)
+    return finish
+
+
 def recover(state: State, config: Config) -> list[str]:
     """Finish each interrupted plan, or undo it if someone has since edited a file that it had yet to write."""
     said = []
     for row in state.rows("SELECT * FROM plans WHERE event IS NOT NULL"):
         plan = load_plan(state, row)
-        if not os.path.isdir(plan.store.path) and is_unmounted(store_row(state, plan.store)):
-            continue
-        for folder in {os.path.dirname(f"{plan.store.path}/{step.name}") for step in plan.steps}:
-            remove_staged(folder)
-        edited = [
-            s for s in plan.steps if not _holds(plan.store, s.name, s.old) and not _holds(plan.store, s.name, s.new)
-        ]
-        if finish := all(_was_written(plan.store, step) for step in edited):
-            for step in plan.steps:
-                _swap(plan.store, *step)
-        else:
-            _undo(plan)
-        _close(state, config, plan, row["id"], row["event"], finish)
-        said.append(f"{'Finished' if finish else 'Undid'} an interrupted plan for {plan.store.label}: {plan.title}.")
+        what = f"an interrupted plan for {plan.store.label}"
+        try:
+            if not os.path.isdir(plan.store.path) and is_unmounted(store_row(state, plan.store)):
+                said.append(f"Cannot finish {what}: its disk is not mounted.")
+            else:
+                said.append(
+                    f"{'Finished' if _finish_or_undo(state, config, plan, row) else 'Undid'} {what}: {plan.title}."
+                )
+        except OSError as error:  # plans for other stores can still go ahead
+            said.append(f"Cannot finish {what}: {cause(error)}.")
     return said
 
 

@@ -3,30 +3,51 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
 
 from memwarden.base import git
 from memwarden.base.state import Row, State
 from memwarden.history.events import write_diff
+from memwarden.history.snapshots import last_check
 from memwarden.history.versions import CHANGES, versions_at
 from memwarden.memory.listing import INDEX
 
 MANY = 5
 FEW, SHARE = 2, 0.25
-_SINCE_JUDGED = f"{CHANGES} JOIN stores ON stores.id = snapshots.store AND snapshot > judged"
 
 
 def _switched_away(state: State, store: Row) -> set[str]:
-    """The files that a branch switch took out of a committed store, or swapped for another branch's index."""
+    """The files that branch switches have taken out of a committed store; and its index, if they have swapped that."""
     if not (top := git.top_level(store["path"])):
         return set()
-    since = state.value("SELECT time FROM snapshots WHERE id = ?", store["judged"]) or 0
-    left = git.commits_left(top, since)
-    here = git.tree(top, "HEAD", store["path"]) if left else {}
-    trees = (git.tree(top, commit, store["path"]) for commit in left)
-    return {name for tree in trees for name in tree if name not in here or (name == INDEX and tree[name] != here[name])}
+    judged = state.value("SELECT time FROM snapshots WHERE id = ?", store["judged"]) or 0
+    moves = git.checkouts(top, max(judged, last_check(state) or 0))
+    trees = {commit: git.tree(top, commit, store["path"]) for move in moves for commit in move}
+    gone: set[str] = set()
+    for old, new in moves:
+        gone = (gone | trees[old].keys()) - trees[new].keys()
+    return gone | ({INDEX} if moves and trees[moves[0][0]].get(INDEX) != trees[moves[-1][1]].get(INDEX) else set())
 
 
-def _judge(state: State, store: Row, arrivals: Counter[bytes]) -> None:
+def _arrivals(state: State) -> Counter[bytes]:
+    """The bytes that have come under a new name, in any store, and are still there."""
+    added = state.rows(
+        f"SELECT store, name, new FROM {CHANGES} JOIN stores ON stores.id = store"
+        " WHERE snapshot > judged AND old IS NULL AND event IS NOT NULL"
+    )
+    living = {store: versions_at(state, store) for store in {row["store"] for row in added}}
+    return Counter(row["new"] for row in added if row["name"] in living[row["store"]])
+
+
+def _emptying(sizes: list[Row]) -> Row | None:
+    """The snapshot since which an index that had lines has had none."""
+    last_filled = max((at for at, size in enumerate(sizes) if size["lines"]), default=len(sizes))
+    return next(iter(sizes[last_filled + 1 :]), None)
+
+
+def _judge(state: State, store: Row, arrivals: Callable[[], Counter[bytes]]) -> None:
     since = (store["id"], store["judged"])
     rows = state.rows(
         f"SELECT changes.*, event FROM {CHANGES} JOIN events ON events.id = event"
@@ -34,48 +55,46 @@ def _judge(state: State, store: Row, arrivals: Counter[bytes]) -> None:
         *since,
     )
     sizes = state.rows("SELECT * FROM snapshots WHERE store = ? AND id >= ? AND lines IS NOT NULL ORDER BY id", *since)
-    emptied_by = sizes[-1] if sizes and not sizes[-1]["lines"] else None
-    while emptied_by and len(sizes) > 1 and not sizes[-2]["lines"]:
-        emptied_by = (sizes := sizes[:-1])[-1]
-    index_events = {row["event"] for row in rows if row["name"] == INDEX}
-    emptied = (
-        len(sizes) > 1
-        and emptied_by is not None
-        and (emptied_by["event"] is None or emptied_by["event"] in index_events)
-    )
-    if not emptied and all(row["new"] for row in rows):
+    emptying = _emptying(sizes)
+    if emptying and emptying["event"] not in {None, *(row["event"] for row in rows if row["name"] == INDEX)}:
+        emptying = None  # a plan or a consolidation did it
+    if not emptying and all(row["new"] for row in rows):
         return
-    now = versions_at(state, store["id"])
+    before, now, moved = versions_at(state, *since), versions_at(state, store["id"]), arrivals()
     went = {row["name"]: row for row in rows if not row["new"] and row["name"] not in now}
     for name, row in list(went.items()):
-        if arrivals[row["old"]] > 0:  # it was renamed, or moved to another store
-            arrivals[row["old"]] -= 1
+        if moved[row["old"]] > 0 or (name not in before and row["old"] in moved):  # renamed, or moved to another store
+            moved[row["old"]] -= name in before
             del went[name]
-            emptied &= name != INDEX or bool(now)
+            emptying = None if name == INDEX and not now else emptying
     switched = _switched_away(state, store)
     notes = went.keys() - switched - {INDEX}
-    size = max(len(notes), len(versions_at(state, *since).keys() - {INDEX}) or len(now.keys() - {INDEX}) + len(notes))
+    size = len(before.keys() - {INDEX}) or len(now.keys() - {INDEX}) + len(notes)
     vanished = not now and bool(went.keys() - switched)
     many = len(notes) >= MANY or (len(notes) >= FEW and len(notes) >= SHARE * size)
-    if vanished or many or (emptied and INDEX not in switched):
-        _make_loss(state, store, rows, {row["event"] for row in went.values()}, emptied_by if emptied else None)
+    if vanished or many or (emptying and INDEX not in switched):
+        events = {row["event"] for row in went.values()} | ({_event_of(state, emptying)} if emptying else set())
+        shortened = {later["event"] for earlier, later in pairwise(sizes) if later["lines"] < earlier["lines"]}
+        index_only = {row["event"] for row in rows} - {row["event"] for row in rows if row["name"] != INDEX}
+        _fold(state, events | {event for event in shortened & index_only if event > min(events)})
 
 
-def _make_loss(state: State, store: Row, rows: list[Row], events: set[int], emptied_by: Row | None) -> None:
-    """Hooks see a loss piece by piece. Fold the pieces, and the index edits among them, into one event."""
-    if emptied_by and emptied_by["event"] is None:  # behind a symlink, so no file of the store changed
-        event = state.insert("events", store=store["id"], kind="change", time=emptied_by["time"])
-        state.update("snapshots", emptied_by["id"], event=event)
-        events.add(event)
-    elif emptied_by:
-        events.add(emptied_by["event"])
-    other_work = {row["event"] for row in rows if row["name"] != INDEX}
-    events |= {row["event"] for row in rows if row["event"] > min(events)} - other_work
+def _event_of(state: State, snapshot: Row) -> int:
+    """An index that was emptied behind a symlink has no event yet, since no file of the store changed."""
+    event: int = snapshot["event"] or state.insert(
+        "events", store=snapshot["store"], kind="change", time=snapshot["time"]
+    )
+    state.update("snapshots", snapshot["id"], event=event)
+    return event
+
+
+def _fold(state: State, events: set[int]) -> None:
+    """Hooks see a loss piece by piece. Make the pieces one event."""
     loss = max(events)
     for event in events - {loss}:
         state.rows("UPDATE snapshots SET event = ? WHERE event = ?", loss, event)
         state.rows("DELETE FROM events WHERE id = ?", event)
-    state.rows("UPDATE events SET kind = 'loss', by_hand = 0, by_timer = 0, reviewed = 0 WHERE id = ?", loss)
+    state.rows("UPDATE events SET kind = 'loss', revision = revision + 1 WHERE id = ?", loss)
     write_diff(state, loss)
 
 
@@ -86,8 +105,8 @@ def judge_losses(state: State, only: str | None = None) -> None:
         " FROM stores WHERE path = coalesce(?, path)) WHERE latest > judged",
         only,
     )
-    if stores:
-        arrivals = Counter(row[0] for row in state.rows(f"SELECT new FROM {_SINCE_JUDGED} WHERE old IS NULL AND event"))
+    arrivals = cache(lambda: _arrivals(state))
     for store in stores:
         _judge(state, store, arrivals)
+    for store in stores:
         state.update("stores", store["id"], judged=store["latest"])

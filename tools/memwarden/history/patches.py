@@ -6,7 +6,7 @@ import difflib
 import re
 
 from memwarden.base.files import decode_saved
-from memwarden.memory.pointers import split_lines
+from memwarden.memory.lines import split_lines
 
 _STAMP = r"(?m)^(?:[ \t]*(?:originSessionId|node_type|modified):.*|metadata:[ \t]*\r?)\n"
 _MOST_PAIRS = 4_000_000  # difflib is quadratic; past this the changed middle is shown whole

@@ -109,6 +109,15 @@ class Draft:
             self._old[name] = read_target(self.store, name)
         return self._new.get(name, self._old[name])
 
+    def can_edit(self, name: str) -> bool:
+        """If not, that is a conflict of the plan, and the other files go ahead."""
+        try:
+            self.file(name)
+        except Refused as error:
+            self.conflicts.append(error.message)
+            return False
+        return True
+
     def text(self, name: str) -> str:
         """A file's text for editing; empty if there is no such file."""
         file = self.file(name)

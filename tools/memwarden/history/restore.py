@@ -34,20 +34,30 @@ def earlier_files(state: State, store: int | None, name: str, until: int | None 
             yield File(data, row["new_mode"])
 
 
-def _restore_pointers(state: State, draft: Draft, names: Sequence[str], until: int) -> None:
+def _restore_pointers(
+    state: State, draft: Draft, names: Sequence[str], store: int, until: int, event_end: int | None = None
+) -> None:
     """Give single notes the index lines they had at snapshot `until`, and keep everyone else's."""
     if INDEX in names or not names:
         return
     if os.path.islink(f"{draft.store.path}/{INDEX}"):
         draft.remarks.append(_LINK.format(INDEX))
         return
-    versions = earlier_files(state, store_id(state, draft.store), INDEX, until)
+    versions = earlier_files(state, store, INDEX, until)
     earlier = decode(next(versions, File(b"", 0)).data)
     then, now = entries_by_note(earlier), entries_by_note(draft.text(INDEX))
     gone = [name for name in names if not draft.file(name)]
     for older in versions if any(name not in then and name not in now and name not in gone for name in names) else ():
         then = entries_by_note(decode(older.data)) | then  # the line went before the note did
-    reworded = [name for name in names if name not in gone and name in then and then[name] != now.get(name)]
+    # A line that someone has reworded since the event is theirs.
+    left = (
+        entries_by_note(decode(next(earlier_files(state, store, INDEX, event_end), File(b"", 0)).data))
+        if event_end
+        else now
+    )
+    reworded = [
+        n for n in names if n not in gone and n in then and then[n] != now.get(n) and now.get(n) in (None, left.get(n))
+    ]
     text = without_pointers(draft.text(INDEX), {*gone, *reworded})
     draft.write(INDEX, with_entries(text, [lines for name, lines in then.items() if name in reworded], earlier))
 
@@ -55,7 +65,8 @@ def _restore_pointers(state: State, draft: Draft, names: Sequence[str], until: i
 def restore_event(state: State, event: int, files: Sequence[str] = (), force: bool = False) -> Plan:
     """Undo an event, or just what it did to `files`."""
     row = event_row(state, event)
-    draft = Draft(store_in(state.rows("SELECT * FROM stores WHERE id = ?", row["store"])[0]))
+    store = store_in(state.rows("SELECT * FROM stores WHERE id = ?", row["store"])[0])
+    draft = Draft(store._replace(path=os.path.realpath(store.path)))  # it may have moved, and left a link behind
     rows = rows_of(state, event)
     changes = {change.name: change for change in net(rows)}
     names = list(dict.fromkeys(name_in(draft.store, file) for file in files))
@@ -85,7 +96,7 @@ def restore_event(state: State, event: int, files: Sequence[str] = (), force: bo
         hint = "restore notes by name, which keeps the later index lines, or overwrite with --force"
         raise Refused(f"conflict: {some(conflicts, 20)} changed after event {event}", hint)
     if rows:
-        _restore_pointers(state, draft, names, rows[0]["snapshot"] - 1)
+        _restore_pointers(state, draft, names, row["store"], rows[0]["snapshot"] - 1, rows[-1]["snapshot"])
     return draft.plan(f"restore of event {event}", undoes=None if names else event)
 
 
@@ -108,6 +119,8 @@ def restore_moment(
         was_link, is_link = name in then and then[name].is_link, os.path.islink(f"{draft.store.path}/{name}")
         if was_link or is_link:
             draft.conflicts += [_LINK.format(name)] if was_link != is_link else []
+        elif not draft.can_edit(name):
+            continue
         elif name not in then:
             draft.put(name, None)
         elif file := next(earlier_files(state, store, name, taken["id"]), None):
@@ -116,5 +129,5 @@ def restore_moment(
                 draft.remarks.append(f"That version of {name} has been thinned out; this is the nearest before it.")
         else:
             draft.conflicts.append(f"no version of {name} from then is kept; it is left as it is")
-    _restore_pointers(state, draft, names, taken["id"])
+    _restore_pointers(state, draft, names, store, taken["id"])
     return draft.plan(f"restore to {local(iso(moment))}")

@@ -1,95 +1,19 @@
-"""Look at a store, and record how it differs from the last look."""
+"""Record how a store differs from the last look at it."""
 
 from __future__ import annotations
 
 import json
-import marshal
 import os
-import stat
-import time
-from collections.abc import Callable
-from typing import NamedTuple
 
-from memwarden.base import git
-from memwarden.base.errors import cause
-from memwarden.base.files import encode, read_file
-from memwarden.base.state import Row, State
-from memwarden.client.limits import Limits
-from memwarden.client.lock import Lock, read_lock
-from memwarden.history.attribution import Actor, attribute
+from memwarden.base.state import State
+from memwarden.client.lock import Lock
+from memwarden.history.attribution import Since, attribute
 from memwarden.history.events import write_diff
-from memwarden.history.versions import Change, Version, columns_of, mount_point, store_row, versions_at
-from memwarden.memory.listing import INDEX, LOCK, UNSETTLED, Stat, markdown, settled, signature
-from memwarden.memory.measure import Measure, measure_file
-from memwarden.memory.stores import Store
+from memwarden.history.sights import Sight, settled_stats
+from memwarden.history.versions import Change, columns_of, mount_point, store_row, versions_at
+from memwarden.memory.listing import INDEX, LOCK, signature
 
 CHECKED = "checked"  # a file whose mtime is the start of the last check of every store
-
-
-class Sight(NamedTuple):
-    """One look at a store."""
-
-    store: Store
-    time: float
-    stats: dict[str, Stat]
-    fresh: dict[str, Version]  # the files that were read; the others are as they were
-    unreadable: dict[str, str]  # by name, the reason
-    lock: Lock | None
-    measure: Measure | None
-    commit: str | None
-    actor: Actor
-
-
-def read_version(path: str, keep: Callable[[bytes], bytes]) -> Version:
-    mode = os.lstat(path).st_mode
-    if stat.S_ISLNK(mode):
-        return Version(keep(encode(os.readlink(path))), stat.S_IFLNK)
-    return Version(keep(read_file(path, follow=False)), mode)
-
-
-def look(
-    store: Store,
-    stats: dict[str, Stat],
-    known: dict[str, Stat],
-    keep: Callable[[bytes], bytes],
-    limits: Limits,
-    actor: Actor,
-) -> Sight:
-    """Read the files whose stats are not the `known` ones, one at a time, and hand each to `keep`."""
-    now, stats, fresh, unreadable = time.time(), dict(stats), {}, {}
-    for name, status in markdown(stats).items():
-        if known.get(name) != status:
-            try:
-                fresh[name] = read_version(f"{store.path}/{name}", keep)
-            except FileNotFoundError:
-                del stats[name]
-            except OSError as error:
-                if error.filename != f"{store.path}/{name}":
-                    raise
-                unreadable[name] = cause(error)
-    index = lock = None
-    try:
-        index = measure_file(f"{store.path}/{INDEX}", store.kind, limits) if INDEX in stats else None
-    except OSError as error:
-        unreadable[INDEX] = cause(error)
-    try:
-        lock = read_lock(f"{store.path}/{LOCK}")
-    except OSError as error:
-        unreadable[LOCK] = cause(error)
-    commit = git.head_commit(store.project) if store.project else None
-    return Sight(store, now, stats, fresh, unreadable, lock, index, commit, actor)
-
-
-def known_stats(row: Row) -> dict[str, Stat]:
-    try:
-        stats: dict[str, Stat] = marshal.loads(row["stats"])
-    except (TypeError, ValueError, EOFError):
-        return {}
-    return stats
-
-
-def settled_stats(sight: Sight) -> dict[str, Stat]:
-    return settled(sight.stats, sight.time) | {name: UNSETTLED for name in sight.unreadable if name in sight.stats}
 
 
 def last_check(state: State) -> float | None:
@@ -122,10 +46,9 @@ def record(state: State, sight: Sight) -> None:
     if since is None:
         groups: list[tuple[int | None, list[Change]]] = [(None, changes)]
     else:
-        written = {change.name: sight.stats[change.name][2] / 1e9 for change in changes if change.new}
-        wiped = not sight.stats or (bool(before) and not set(before) & set(after) - {INDEX} and len(before) > 2)
+        wiped = not lock and (not after or (len(before) > 2 and not before.keys() & after.keys() - {INDEX}))
         groups = [
-            *attribute(state, row["id"], changes, written, (old_lock, lock), (since, sight.time), sight.actor, wiped)
+            *attribute(state, row["id"], changes, sight._replace(lock=lock), None if wiped else Since(since, old_lock))
         ]
     last = state.row("SELECT lines, units FROM snapshots WHERE store = ? ORDER BY id DESC LIMIT 1", row["id"])
     if not groups and after and (not last or tuple(last) != size):

@@ -15,10 +15,10 @@ from memwarden.base.jsonfile import Json
 from memwarden.base.state import PATIENCE, State, open_state, private_directory
 from memwarden.client.limits import Limits, limits_at_hand
 from memwarden.client.lock import Lock
-from memwarden.history.attribution import Actor
 from memwarden.history.copies import digest, keep_copy
 from memwarden.history.events import acknowledge
-from memwarden.history.snapshots import Sight, known_stats, look, record
+from memwarden.history.sights import Actor, Sight, known_stats, look
+from memwarden.history.snapshots import record
 from memwarden.history.versions import Version, find_store, known_stores, out_of_sight, store_row
 from memwarden.memory.listing import MAX_BYTES, list_store
 from memwarden.memory.measure import Measure

@@ -25,7 +25,10 @@ def _untyped(name: str) -> str:
 class Graph:
     def __init__(self, notes: dict[str, Note]) -> None:
         self.notes = notes
-        last_wins = list(reversed(notes.values()))
+        # Where two notes claim a name, it goes to the one whose file has it too, else to the older.
+        last_wins = sorted(
+            notes.values(), key=lambda note: (note.stem == note.title, "/" not in note.name, -note.mtime)
+        )
         self._named = {note.fields["name"]: note.name for note in last_wins if note.fields.get("name")}
         self._stems = {note.stem: note.name for note in last_wins}
         self._loose = {_loose(key): name for key, name in (*self._stems.items(), *self._named.items())}

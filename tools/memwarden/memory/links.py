@@ -48,6 +48,12 @@ def open_fence(text: str) -> str:
     return [closer for _, _, closer in scan(text)][-1] if "```" in text or "~~~" in text else ""
 
 
+def unclosed_fence(text: str) -> int | None:
+    """The line on which a fence that is never closed opens."""
+    closers = [closer for _, _, closer in scan(text)]
+    return len(closers) - [*reversed(closers), ""].index("") + 1 if closers[-1] else None
+
+
 def _resolve(written: str, source: str) -> str | None:
     """The note that a destination names; None for a URL, another kind of file, or a path that leaves the store."""
     path = written.strip()

@@ -20,7 +20,7 @@ UNSETTLED = (0, 0, 0, 0, 0)
 
 
 class TooLarge(OSError):
-    pass
+    hint = "point the memory directory at a folder of its own, or list it under [stores] ignore"
 
 
 def stat_of(status: os.stat_result) -> Stat:
@@ -43,7 +43,7 @@ def list_store(path: str) -> dict[str, Stat]:
             for entry in os.scandir(descriptor):
                 name = entry.name
                 if (seen := seen + 1) > MAX_ENTRIES:
-                    raise TooLarge(errno.EFBIG, f"it holds more than {MAX_ENTRIES:,} files")
+                    raise TooLarge(errno.EFBIG, f"it holds more than {MAX_ENTRIES:,} files", path)
                 if name.endswith((".md", ".MD", ".Md")) or (name == LOCK and not folder):
                     try:
                         s = entry.stat(follow_symlinks=False)
@@ -52,7 +52,7 @@ def list_store(path: str) -> dict[str, Stat]:
                     stats[folder + name] = s.st_mode, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino
                 elif name[0] != "." and entry.is_dir(follow_symlinks=False):
                     if folder.count("/") == MAX_DEPTH:
-                        raise TooLarge(errno.EFBIG, f"its folders are more than {MAX_DEPTH} deep")
+                        raise TooLarge(errno.EFBIG, f"its folders are more than {MAX_DEPTH} deep", path)
                     folders.append(f"{folder}{name}/")
         finally:
             os.close(descriptor)

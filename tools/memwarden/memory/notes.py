@@ -48,7 +48,9 @@ class Note(NamedTuple):
 
     @property
     def tags(self) -> list[str]:
-        return [tag for part in self.fields.get("tags", "").split(",") if (tag := part.strip("[]'\" #").lower())]
+        return [
+            tag for part in self.fields.get("tags", "").split(",") if (tag := part.strip("[]'\" ").lstrip("#").lower())
+        ]
 
     @property
     def pinned(self) -> bool:

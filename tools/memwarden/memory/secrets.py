@@ -32,6 +32,10 @@ def _is_value(text: str, shortest: int) -> bool:
     named = re.fullmatch(r"[A-Z0-9]+(_[A-Z0-9]+)+", text) or re.match(
         _REFERENCE, text.replace("/", "") if len(text) == 40 else text
     )
+    # Nor is the name of an algorithm, or a few hyphenated words.
+    named = named or re.fullmatch(
+        r"(?i)(sha|md|aes|rsa|base|argon|pbkdf|utf|hs|ed)-?\d[\w-]*|([a-z]{2,}-){2,}v?\d{1,2}", text
+    )
     mixed = re.search(r"[A-Za-z]", text) and re.search(r"[\d!@#$%^&]", text)
     return len(text) >= shortest and text.isascii() and bool(mixed) and not named
 

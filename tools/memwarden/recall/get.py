@@ -16,8 +16,8 @@ from memwarden.history.copies import digest
 from memwarden.history.spool import open_history
 from memwarden.history.versions import CHANGES, find_store, store_id
 from memwarden.memory.graph import Graph
+from memwarden.memory.lines import split_lines
 from memwarden.memory.notes import Note, parse_note, read_notes
-from memwarden.memory.pointers import split_lines
 from memwarden.memory.stores import Store
 from memwarden.upkeep.links import note_named
 

@@ -12,14 +12,15 @@ from typing import NamedTuple
 from memwarden.base.config import load_config
 from memwarden.base.files import encode
 from memwarden.client.limits import limits_at_hand
+from memwarden.memory.arranging import context_of, loose_blocks
 from memwarden.memory.entries import blocks_of, heading_text
 from memwarden.memory.links import pointers_in
 from memwarden.memory.listing import INDEX, Stat, markdown, settled, signature
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import Note, read_note
-from memwarden.memory.pointers import is_list
+from memwarden.memory.pointers import is_list, is_pointer
 from memwarden.recall.ranking import DATE, TITLE
-from memwarden.recall.terms import STOP_WORDS, terms_in
+from memwarden.recall.terms import terms_in
 
 _BATCH = 500  # files between commits, so that a hook that is cut short still makes headway
 
@@ -41,11 +42,11 @@ def _passages(note: Note, first_cut_line: float) -> Iterator[Passage]:
         return
     start = note.body_start if note.fields else 0
     blocks, offset = blocks_of(note.text[start:]), note.text.count("\n", 0, start) + 1
-    for block in blocks:
-        if block.kind == "entry":
+    for number in loose_blocks(blocks):
+        if (block := blocks[number]).kind not in ("comment", "definition"):
             links, last = pointers_in(block.text), offset + block.first + block.text.rstrip().count("\n")
-            about = links[0].target if len({link.target for link in links}) == 1 else None
-            heading = heading_text(blocks[block.section])[:200] if block.section is not None else ""
+            about = links[0].target if is_pointer(block.text, links) else None
+            heading = " ".join(map(heading_text, context_of(blocks, number)[-2:]))[:300]
             yield Passage(
                 about, offset + block.first, note.name == INDEX and last < first_cut_line, heading, "", block.text
             )
@@ -58,9 +59,8 @@ def _add(database: sqlite3.Connection, shelf: int, note: Note, passage: Passage)
     length = 0
     for number, line in ((DATE, date), (TITLE, passage.title), (0, summary), *enumerate(passage.text.split("\n"), 1)):
         for term in terms_in(line):
-            if term not in STOP_WORDS:
-                places.setdefault(term, []).append(str(number))
-                length += number >= 0
+            places.setdefault(term, []).append(str(number))
+            length += number >= 0
     tags = "".join(f",{tag}," for tag in note.tags)
     about, kind = passage.about and encode(passage.about), "" if is_list(note.name) else note.type
     row = (shelf, encode(note.name), about, length, kind, tags, note.modified, passage.line, passage.loaded)

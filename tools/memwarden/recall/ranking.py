@@ -16,10 +16,11 @@ Key = tuple[int, bytes, int]  # a shelf, a file, and for an inline entry its pas
 
 
 class Hit:
-    __slots__ = ("evidence", "exact", "key", "lines", "passage", "score")
+    __slots__ = ("evidence", "exact", "key", "lines", "passage", "pointer", "score")
 
     def __init__(self, key: Key, passage: int) -> None:
         self.key, self.passage = key, passage
+        self.pointer: int | None = None  # the index line that matched better than the note itself
         self.score = 0.0
         self.lines: dict[int, float] = {}  # the weight of the query's terms on each line
         self.exact: dict[int, float] = {}  # the same without kin, where a term that is found nowhere else weighs 1
@@ -105,5 +106,6 @@ def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str]) -> 
         leader = best.setdefault(hit.key, hit)
         leader.evidence = max(leader.evidence, hit.evidence)
         if leader.passage != hit.key[2]:
+            leader.pointer = leader.passage
             leader.passage, leader.lines = hit.key[2], hits[hit.key[2]].lines if hit.key[2] in hits else {}
     return list(best.values())

@@ -8,15 +8,17 @@ import time
 from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
+from unicodedata import category
 
 from memwarden.base.errors import Refused, Usage
 from memwarden.base.times import iso
 from memwarden.base.words import suggestion
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan
+from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX
 from memwarden.memory.notes import TYPES, each_note
-from memwarden.memory.pointers import appended, is_list, pointer
+from memwarden.memory.pointers import is_list, pointer
 from memwarden.memory.secrets import likely_secrets
 from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
@@ -67,11 +69,16 @@ def parse_batch(text: str) -> list[Memory]:
 
 
 def _slug(text: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", text.lower().removesuffix(".md"))[:8])[:60].strip("-")
+    letters = (c if category(c)[0] in "LMN" else " " for c in text[:500].lower().removesuffix(".md"))
+    return "-".join("".join(letters).split()[:8])[:60].strip("-")
 
 
 def _note_text(memory: Memory, stem: str, description: str) -> str:
-    tags = ", ".join(dict.fromkeys(filter(None, map(_slug, memory.tags))))
+    tags = ", ".join(
+        dict.fromkeys(
+            filter(None, (" ".join(re.sub(r"""[,:\[\]{}"']|--+""", " ", tag).split()) for tag in memory.tags))
+        )
+    )
     # The client ends frontmatter at any three dashes, even inside a value.
     front = [
         f"name: {stem}",

@@ -13,10 +13,10 @@ from memwarden.client.limits import Limits, find_limits
 from memwarden.guard.overview import overview
 from memwarden.history import timeline
 from memwarden.memory.graph import Graph
+from memwarden.memory.lines import split_lines
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import read_notes
-from memwarden.memory.pointers import split_lines
 from memwarden.memory.stores import Store
 from memwarden.recall.get import get
 from memwarden.recall.search import Query, search

@@ -57,11 +57,12 @@ def _result(database: sqlite3.Connection, hit: Hit, query: Query) -> Json | None
         return None
     lines = text.split("\n")
     at = hit.best_line or next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
+    pointer = not hit.lines and database.execute("SELECT text FROM passages WHERE id = ?", [hit.pointer]).fetchone()
     return {
         "file": decode(hit.key[1]),
         "score": round(hit.score, 4),
         "line": first + at - 1,
-        "snippet": " ".join(lines[at - 1].split())[:240],
+        "snippet": " ".join((pointer[0] if pointer else lines[at - 1]).split())[:240],
         "description": summary,
         "type": kind or None,
         "tags": [tag for tag in tags.split(",") if tag],

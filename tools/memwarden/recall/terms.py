@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from unicodedata import combining, normalize
+from unicodedata import category, combining, normalize
 
 _STOP_WORDS = """
     a about after again all also am an and any are as at be because been before being both but by can could d did didn
@@ -19,7 +19,7 @@ _IRREGULAR = """
     seen:see sent:send shown:show sold:sell spent:spend spoke:speak taken:take taught:teach thought:think threw:throw
     thrown:throw told:tell took:take went:go won:win written:write wrote:write
 """
-STOP_WORDS = frozenset(_STOP_WORDS.split())
+_STOP = frozenset(_STOP_WORDS.split())
 _BASE_FORMS = dict(pair.split(":") for pair in _IRREGULAR.split())
 _DERIVED = (
     *(("ization", "iz"), ("isation", "is"), ("ication", "i"), ("ation", ""), ("ator", ""), ("ate", ""), ("ment", "")),
@@ -68,7 +68,7 @@ class _Spaces(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
-        self[code] = character if character.isalnum() or character == "_" or combining(character) else " "
+        self[code] = character if character.isalnum() or character == "_" or category(character)[0] == "M" else " "
         return self[code]
 
 
@@ -105,7 +105,7 @@ class _Terms(dict[str, list[str]]):
                 terms.append(_plain(piece))
         if len(pieces) > 1 and word.isascii():
             terms.append(word.replace("_", "").lower())
-        self[word] = [term if term in STOP_WORDS else stem(term[:_LONGEST]) for term in terms if term]
+        self[word] = [stem(term[:_LONGEST]) for term in terms if term and term not in _STOP]
         return self[word]
 
 
@@ -113,7 +113,7 @@ _SPACES, _TERMS = _Spaces(), _Terms()
 
 
 def terms_in(text: str) -> list[str]:
-    """The terms of a text in order, stop words too."""
+    """The terms of a text in order."""
     if len(_TERMS) > 50_000:
         _TERMS.clear()
     words = (text if text.isascii() else normalize("NFKC", text)).translate(_SPACES).split()
@@ -124,4 +124,4 @@ def query_terms(text: str) -> list[str]:
     """A query's distinct terms. The last character of a CJK run is already in the pair before it."""
     terms = terms_in(text)
     wanted = (t for before, t in zip(["", *terms], terms, strict=False) if not (is_cjk(t[0]) and before[1:] == t))
-    return list(dict.fromkeys(term for term in wanted if term not in STOP_WORDS))
+    return list(dict.fromkeys(wanted))

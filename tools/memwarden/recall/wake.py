@@ -12,10 +12,11 @@ from memwarden.client.limits import Limits
 from memwarden.client.loader import utf16_length
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import RESERVED, Graph
+from memwarden.memory.links import pointers_in
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import TYPES, read_notes
-from memwarden.memory.pointers import is_list
+from memwarden.memory.pointers import is_list, is_pointer
 from memwarden.memory.stores import Store
 
 
@@ -44,8 +45,8 @@ def wake(store: Store, limits: Limits, budget: int) -> Json:
         "" if os.path.islink(f"{store.path}/{INDEX}") else loaded.text[len(loaded.kept) :],
         *(note.body for name, note in notes.items() if is_list(name) and name != INDEX),
     ]
-    entries = (block.text for text in unloaded for block in reversed(blocks_of(text)) if block.kind == "entry")
-    inline = [_line(text.strip().removeprefix("- ")) for text in entries if not graph.named_in(text)]
+    entries = (block.text for text in unloaded for block in reversed(blocks_of(text)) if block.kind in ("entry", "row"))
+    inline = [_line(text.strip().removeprefix("- ")) for text in entries if not is_pointer(text, pointers_in(text))]
     parts = {
         "Memory that was not loaded:\n": [line for name, line in lines.items() if name not in listed] + inline,
         "Notes that the loaded index lists:\n": [line for name, line in lines.items() if name in listed],

@@ -103,7 +103,7 @@ def main(arguments: Sequence[str]) -> int:
     except OSError as error:
         complain(
             f"{f'{error.filename}: ' if error.filename else ''}{cause(error)}",
-            "check its mode, and the disk's free space",
+            getattr(error, "hint", "check its mode, and the disk's free space"),
         )
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the output itself may be what cannot be written
         return 2

@@ -64,7 +64,7 @@ def _respond(arguments: list[str], reply: list[str]) -> None:
     key = "\0".join([directory, agent_type, *(os.environ.get(name, "") for name in _VARIABLES)])
     if not (stamp := current_stamp(state_dir, key, tell)):
         from memwarden.guard.sessions import attend
-        from memwarden.history.attribution import Actor
+        from memwarden.history.sights import Actor
 
         actor = Actor(*_author(payload)) if its_own else Actor()
         news, stamp = attend(state_dir, key, directory, agent_type, actor, tell)

@@ -11,8 +11,10 @@ from memwarden.base.files import decode
 from memwarden.base.state import State
 from memwarden.history.restore import earlier_files
 from memwarden.history.versions import CHANGES, store_id
+from memwarden.memory.arranging import Context, context_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
+from memwarden.memory.lines import unpadded
 from memwarden.memory.links import Link, targets_in
 from memwarden.memory.listing import INDEX
 from memwarden.memory.notes import Note, frontmatter, read_notes
@@ -39,10 +41,12 @@ class Defects:
 
     def dangling(self, source: str) -> Iterator[Link]:
         """Markdown links to no file. One that names something in the project is relative to that."""
+        moved_away = self.store.project and not os.path.isdir(self.store.project)
         for link, target in self.graph.links(source):
             places = [f"{self.store.path}/{link.target}"]
             places += [f"{self.store.project}/{link.target.partition('/')[0]}"] if self.store.project else []
-            if link.kind == "markdown" and not target and not any(map(os.path.lexists, places)):
+            unknowable = moved_away and not os.path.isdir(os.path.dirname(places[0]))
+            if link.kind == "markdown" and not target and not any(map(os.path.lexists, places)) and not unknowable:
                 yield link
 
     @cached_property
@@ -87,19 +91,24 @@ class Defects:
         """For each copy that a sync tool left, the name that it is a copy of."""
         marked = {name: re.sub(_CONFLICT, "", name) for name in self.notes}
         numbered = {name: original for name in self.notes if (original := re.sub(_COPY, "", name)) in self.notes}
-        return {name: original for name, original in (*marked.items(), *numbered.items()) if original != name}
+        listed = {target for name in self.lists for _, target in self.graph.links(name)}
+        return {
+            name: original
+            for name, original in (*marked.items(), *numbered.items())
+            if original != name and name not in listed
+        }
 
 
 def repeated_entries(text: str) -> Iterator[tuple[int, int, int]]:
     """Each entry that says exactly what an earlier one does: its first line, its number of lines, and that one's first.
 
-    A pointer is a repeat anywhere; an item of prose only within its section.
+    A pointer is a repeat anywhere; an item of prose only under the same headings.
     """
-    seen: dict[tuple[int | None, str], int] = {}
-    for block in blocks_of(text):
-        words = block.text.lstrip("\r\n").rstrip()
+    seen: dict[tuple[Context, str], int] = {}
+    for number, block in enumerate(blocks := blocks_of(text)):
+        words = unpadded(block.text).rstrip()
         points = bool(targets_in(words))
-        if block.kind == "entry" and (points or (len(words) >= 16 and words.startswith(("- ", "* ")))):
-            line = block.first + block.text.count("\n", 0, len(block.text) - len(block.text.lstrip("\r\n"))) + 1
-            if (earlier := seen.setdefault((None if points else block.section, words), line)) != line:
+        if block.kind in ("entry", "row") and (points or (len(words) >= 16 and words.startswith(("- ", "* ")))):
+            line = block.first + block.text.count("\n", 0, len(block.text) - len(unpadded(block.text))) + 1
+            if (earlier := seen.setdefault((() if points else context_of(blocks, number), words), line)) != line:
                 yield line, words.count("\n") + 1, earlier

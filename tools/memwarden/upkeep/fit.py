@@ -14,7 +14,8 @@ from memwarden.base.words import count
 from memwarden.client.limits import Limits
 from memwarden.client.loader import utf16_length
 from memwarden.history.plans import Draft, Plan
-from memwarden.memory.entries import Block, heading_text, loose_blocks, with_needs
+from memwarden.memory.arranging import context_of, loose_blocks, with_needs
+from memwarden.memory.entries import FRAMES, Block, heading_text
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import targets_in
 from memwarden.memory.listing import INDEX
@@ -34,7 +35,7 @@ Size = tuple[int, int]  # lines and units
 def is_pinned(blocks: list[Block], number: int, graph: Graph) -> bool:
     """By a mark on the entry, on one of its headings, in a comment just above it, or in its note's frontmatter."""
     block = blocks[number]
-    around = [blocks[n] for n in block.needs if blocks[n].kind == "heading"]
+    around = [blocks[n] for n in block.needs if blocks[n].kind in FRAMES]
     around += [above for above in blocks[max(0, number - 1) : number] if above.kind == "comment"]
     marked = any(re.search(PINNED, each.text) for each in (block, *around))
     return marked or any(graph.notes[name].pinned for name in graph.named_in(block.text))
@@ -48,8 +49,13 @@ def _ranked_groups(
     sections: dict[int | None, list[tuple[tuple[int, float, int], bool]]] = {}
     for number in loose_blocks(blocks):
         block, targets = blocks[number], targets_in(blocks[number].text)
-        notes = [graph.notes[name] for name in graph.named_in(block.text) if name != INDEX]
-        heading = heading_text(blocks[block.section]) if block.section is not None else ""
+        own = graph.named_in(block.text)
+        notes = [
+            graph.notes[name]
+            for name in own or graph.named_in("\n".join(context_of(blocks, number)[-1:]))
+            if name != INDEX
+        ]
+        heading = heading_text(blocks[block.section].text) if block.section is not None else ""
         if len(targets) == 1 and is_list(targets[0]) and targets[0] != INDEX and sizes[number][1] < 400:
             weight = _LIST
         elif not set(targets).isdisjoint(first) or is_pinned(blocks, number, graph):
@@ -63,7 +69,7 @@ def _ranked_groups(
             from_iso(day) or 0 for day in re.findall(r"\b20\d\d-\d\d-\d\d\b", block.text)
         ]
         when = math.inf if not set(targets).isdisjoint(first) else max(dates, default=0 if targets else typical)
-        sections.setdefault(block.section, []).append(((weight, when, number), bool(targets or notes)))
+        sections.setdefault(block.section, []).append(((weight, when, number), bool(targets or own)))
     groups = []
     for section, members in sections.items():
         ranks = [rank for rank, _ in members]
@@ -123,10 +129,10 @@ def fit_index(draft: Draft, limits: Limits, percent: int = 70, first: Collection
         names = move_to_overflow(trial, index, kept, moved)
         if (over := excess(trial.text(INDEX))) == (0, 0):
             break
-        if min(room) <= 0:
+        if min(room) < 0:
             raise Refused(f"{percent}% of the limits leaves no room even for a pointer", hint="use a larger --target")
         used = [min(room[axis], sum(sizes[number][axis] for number in kept)) for axis in (0, 1)]
-        lines, units = (max(used[a] - over[a], used[a] // 2) if over[a] else room[a] for a in (0, 1))
+        lines, units = (max(used[a] - over[a], used[a] // 2 - 1) if over[a] else room[a] for a in (0, 1))
         room = (lines, units)
     draft.adopt(trial)
     after = load_index(encode(draft.text(INDEX)), store.kind, limits)

@@ -134,24 +134,29 @@ def export(config: Config, directory: str | None, named: str | None) -> Json:
         ).decode()
         added: dict[str, list[bytes]] = {}
         result: Json = {"schema": 1, "repository": repository, "ref": REF, "exported": [], "removed": []}
-        for row in latest:
-            version, known = version_in(row, "new"), records.get(row["name"], [])
-            replaced = _tips([record for record in known if record.id in seen])
-            same = [record.hash == row["new"] for record in replaced]
+        rows = {row["name"]: row for row in latest}
+        for name in sorted({*rows, *records}):
+            row = rows.get(name)  # a note that was purged has none, and is exported as a removal
+            version = row and version_in(row, "new")
+            replaced = _tips([record for record in records.get(name, []) if record.id in seen])
+            same = [record.hash == (version and version.hash) for record in replaced]
             if (version and version.is_link) or (same and all(same)) or not (version or replaced):
                 continue
-            data = read_copy(state, row["new"])
+            data = read_copy(state, version.hash) if version else None
             record = {
                 "format": 1,
                 "scope": _scope(store),
-                "name": row["name"],
-                "time": iso(row["time"]),
-                "replaces": [r.id for r in replaced],
+                "name": name,
+                "time": iso(row["time"] if row else time.time()),
             }
-            line = json.dumps(record | {"text": None if data is None else decode(data)}).encode()
-            added.setdefault(row["git_commit"] if f"{row['git_commit']} commit" in found else head, []).append(line)
+            line = json.dumps(
+                record | {"replaces": [r.id for r in replaced], "text": None if data is None else decode(data)}
+            ).encode()
+            added.setdefault(row["git_commit"] if row and f"{row['git_commit']} commit" in found else head, []).append(
+                line
+            )
             seen.add(digest(line).hex()[:24])
-            result["exported" if version else "removed"].append(row["name"])
+            result["exported" if version else "removed"].append(name)
         if added:
             _write_notes(
                 repository,
@@ -191,12 +196,13 @@ def plan_import(
         )
     seen = _seen(state, store, records)
     for name, known in records.items():
+        if not draft.can_edit(name):
+            continue
         ours = (file := draft.file(name)) and digest(file.data)
-        tips = _tips(known)
-        news = [tip for tip in tips if tip.id not in seen and tip.hash != ours]
-        base = next((record for record in reversed(known) if record.id in seen and record not in news), None)
-        # We have nothing of our own to lose: what we hold is a version that theirs has replaced.
-        behind = ours in {record.hash for record in known if record not in tips} or (not file and not base)
+        news = [tip for tip in _tips(known) if tip.id not in seen and tip.hash != ours]
+        # We have nothing of our own to lose if we still hold the last version that we took in, and theirs replaces it.
+        taken = _tips([record for record in known if record.id in seen])
+        behind = ours in {record.hash for record in taken or known if record not in _tips(known)} or not (file or taken)
         if not news:
             pass
         elif is_list(name) and (len(news) > 1 or not behind):

@@ -20,6 +20,7 @@ from memwarden.guard.findings import command, file_findings, shape_findings, unl
 from memwarden.guard.strandings import stranding_findings
 from memwarden.history.spool import open_history
 from memwarden.history.versions import known_stores
+from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import INDEX, list_store, markdown
 from memwarden.memory.measure import load_index, measure
 from memwarden.memory.pointers import ARCHIVE, is_list
@@ -31,7 +32,16 @@ from memwarden.upkeep.defects import Defects, repeated_entries
 RULES = (
     *("dangling-link", "dangling-reference", "unreachable", "below-cut", "lost-pointer", "duplicate-entry"),
     *("near-duplicate", "frontmatter-wiped", "sync-conflict", "secret", "old-note", "stranded", "worktree-store"),
-    *("shared-slug", "index-swallowed", "index-utf16", "index-misnamed", "odd-name", "unreadable", "store-too-large"),
+    *(
+        "open-fence",
+        "shared-slug",
+        "index-swallowed",
+        "index-utf16",
+        "index-misnamed",
+        "odd-name",
+        "unreadable",
+        "store-too-large",
+    ),
 )
 _ORDER = ("error", "warning", "info")
 
@@ -66,6 +76,16 @@ def _link_findings(defects: Defects) -> Iterator[Finding]:
                     link.target,
                 )
     for source in defects.lists:
+        if line := unclosed_fence(defects.notes[source].text):
+            yield Finding(
+                "open-fence",
+                "warning",
+                "this code fence is never closed",
+                "close it; no link below it counts",
+                path,
+                source,
+                line,
+            )
         for line, _, earlier in repeated_entries(defects.notes[source].text):
             yield Finding(
                 "duplicate-entry", "warning", f"this entry repeats line {earlier}", repair, path, source, line

@@ -11,11 +11,13 @@ from memwarden.base.files import encode
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft
-from memwarden.memory.entries import Block, blocks_of, heading_text, render
+from memwarden.memory.arranging import context_of, graft, render
+from memwarden.memory.entries import Block, blocks_of, heading_text
+from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
 from memwarden.memory.links import pointers_in, targets_in
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
-from memwarden.memory.pointers import OVERFLOW, appended, ended, line_end, pointer, split_lines
+from memwarden.memory.pointers import OVERFLOW, pointer
 
 _CAPACITY = 40_000  # characters in an overflow note, so that a model can read it in one go
 _MOST_NEW = 8  # past this many, one run makes them larger instead
@@ -35,16 +37,19 @@ def split_index(text: str, kind: str, limits: Limits) -> Split:
     return Split(head, blocks_of(text[len(head) :]))
 
 
-def rewrite_index(draft: Draft, index: Split, kept: Collection[int]) -> None:
-    body = render(index.blocks, kept)
-    if not index.head.strip("\ufeff") and body.startswith("---"):  # the client would take it for frontmatter
-        body = line_end(body) + body
-    draft.write(INDEX, (ended(index.head, "\n") if index.head.strip("\ufeff") else index.head) + body)
+def _headed(head: str, body: str) -> str:
+    if head.strip("\ufeff"):
+        return ended(head, "\n") + body
+    return head + line_end(body) * body.startswith("---") + body  # or the client would take it for frontmatter
+
+
+def rewrite_index(draft: Draft, index: Split, kept: Collection[int], name: str = INDEX) -> None:
+    draft.write(name, _headed(index.head, render(index.blocks, kept)))
 
 
 def add_to_list(draft: Draft, name: str, description: str, text: str) -> None:
     """Append whole blocks to a list, which starts as a note in the client's own format."""
-    end = line_end(text.lstrip("\r\n"))
+    end = line_end(unpadded(text))
     front = [
         "---",
         f"name: {name[:-3].lower()}",
@@ -54,7 +59,15 @@ def add_to_list(draft: Draft, name: str, description: str, text: str) -> None:
         "---",
     ]
     before = draft.text(name) or appended("", front).replace("\n", end)
-    draft.write(name, appended(before, [""]) + text.lstrip("\r\n"))
+    draft.write(name, appended(before, [""]) + unpadded(text))
+
+
+def add_to_index(draft: Draft, name: str, limits: Limits, blocks: list[Block], chosen: Collection[int]) -> None:
+    """Add blocks to the index or a list, under the headings that they had."""
+    text = draft.text(name)
+    head = split_index(text, "project", limits).head
+    if chosen:
+        draft.write(name, _headed(head, graft(text[len(head) :], blocks, chosen)))
 
 
 def point_to(draft: Draft, line: str) -> None:
@@ -66,8 +79,8 @@ def point_to(draft: Draft, line: str) -> None:
 
 def _topics(blocks: list[Block], moved: Collection[int]) -> tuple[list[str], list[str]]:
     """What the moved blocks are about: their sections' headings, and their own first words."""
-    sections = dict.fromkeys(section for number in moved if (section := blocks[number].section) is not None)
-    headings = [heading_text(blocks[section]) for section in sections if section or blocks[0].text.count("#") != 1]
+    frames = dict.fromkeys(frame for number in moved for frame in context_of(blocks, number)[-2:] if "|" not in frame)
+    headings = [heading_text(frame) for frame in frames]
     firsts = [
         next((link.label for link in pointers_in(blocks[n].text[:2000])), blocks[n].text) for n in list(moved)[:6]
     ]

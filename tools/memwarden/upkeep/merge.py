@@ -2,71 +2,101 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from itertools import count
 
 from memwarden.base.config import Config
 from memwarden.base.errors import Usage
-from memwarden.base.files import decode, encode, is_utf16
+from memwarden.base.files import decode, encode, is_utf16, names_in
 from memwarden.base.state import State
+from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.spool import snapshot
 from memwarden.history.versions import find_store
-from memwarden.memory.entries import blocks_of, loose_blocks, render
+from memwarden.memory.arranging import Context, context_of, loose_blocks
+from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.graph import Graph
-from memwarden.memory.links import open_fence, relink
+from memwarden.memory.links import DEFINITION, Link, relink, targets_in
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import swallowed_lines
 from memwarden.memory.notes import parse_note, read_notes
-from memwarden.memory.pointers import appended, ended, is_list, line_end
+from memwarden.memory.pointers import is_list
+from memwarden.memory.stores import Store
 from memwarden.upkeep.fit import fit_index, is_cut
-from memwarden.upkeep.lists import point_to, split_index
+from memwarden.upkeep.lists import add_to_index, point_to, split_index
 from memwarden.upkeep.repair import pointer_for
 
 
 def _mended(text: str, name: str, theirs: Graph, renamed: dict[str, str]) -> str:
-    return relink(text, name, lambda link: renamed.get(theirs.resolve(link, name) or "")) if renamed else text
+    """A note that is `renamed` to its own name keeps its file name, but its `name:` is taken."""
+
+    def new_name(link: Link) -> str | None:
+        target = theirs.resolve(link, name) or ""
+        return renamed.get(target) if link.kind == "wiki" or renamed.get(target) != target else None
+
+    return relink(text, name, new_name) if renamed else text
 
 
 def _carried(file: File, name: str, theirs: Graph, renamed: dict[str, str]) -> bytes:
     return file.data if is_utf16(file.data) else encode(_mended(decode(file.data), name, theirs, renamed))
 
 
-def _new_names(draft: Draft, files: dict[str, File], theirs: Graph, label: str) -> dict[str, str]:
+def _new_names(
+    draft: Draft, files: dict[str, File], theirs: Graph, label: str, shadowed: dict[str, str]
+) -> dict[str, str]:
     """A name for each note whose own is taken by another text: a free one, or the one an earlier merge gave it."""
 
     def is_free_for(new: str, name: str, renamed: dict[str, str]) -> bool:
         ours = draft.file(new)
         return not ours or ours.data == _carried(files[name], name, theirs, renamed)
 
-    clashes = [name for name in files if name != INDEX and not is_free_for(name, name, {})]
+    clashes = [name for name in files if not is_list(name) and not is_free_for(name, name, {})]
     for number in count(1):
         renamed = {name: f"{name[:-3]}-{label}{f'-{number}' if number > 1 else ''}.md" for name in clashes}
-        earlier = {name: new for name, new in renamed.items() if draft.file(new)}
+        earlier = shadowed | {name: new for name, new in renamed.items() if draft.file(new)}
         renamed = {name: new for name, new in renamed.items() if not is_free_for(name, name, earlier)}
-        if all(new not in files and is_free_for(new, name, renamed) for name, new in renamed.items()):
+        if all(new not in files and is_free_for(new, name, shadowed | renamed) for name, new in renamed.items()):
             break
-    return renamed
+    return shadowed | renamed
 
 
-def _merge_index(draft: Draft, text: str, lists: list[str], limits: Limits) -> None:
-    if not draft.text(INDEX).strip():
-        draft.write(INDEX, text)
+def _relabelled(text: str, ours: str, label: str) -> str:
+    """Give another label to each link definition whose own means something else in `ours`."""
+    taken = {name.casefold(): target.strip() for name, target in re.findall(f"(?m)^{DEFINITION}", ours)}
+    defined = re.findall(f"(?m)^{DEFINITION}", text)
+    clashing = {
+        name.casefold() for name, target in defined if taken.get(name.casefold(), target.strip()) != target.strip()
+    }
+    return re.sub(
+        r"\[([^\[\]]{1,200})\](?![(\[])", lambda m: f"[{m[1]}-{label}]" if m[1].casefold() in clashing else m[0], text
+    )
+
+
+def _merge_list(draft: Draft, name: str, text: str, lists: list[str], limits: Limits) -> None:
+    """Add the entries that none of our lists has. Prose is the same entry only under the same headings."""
+    if not draft.text(name).strip():
+        draft.write(name, text)
         return
-    index = split_index(text, draft.store.kind, limits)
-    blocks = blocks_of(text.removeprefix("\ufeff")) if swallowed_lines(index.head) else index.blocks
-    have = {block.text.strip() for name in lists for block in blocks_of(draft.text(name))}
-    new = [number for number in loose_blocks(blocks) if blocks[number].text.strip() not in have]
-    if added := render(blocks, new).lstrip("\r\n"):
-        title = blocks[0].text.lstrip("\r\n")
-        added = added.removeprefix(title).lstrip("\r\n") if title.startswith("# ") and title.strip() in have else added
-        ours = draft.text(INDEX)
-        one_list = (
-            added.startswith("- ") and ours.rstrip().rpartition("\n")[2].startswith("- ") and not open_fence(ours)
-        )
-        draft.write(INDEX, (ended(ours, line_end(ours)) if one_list else appended(ours, [""])) + added)
+
+    def identity(blocks: list[Block], number: int) -> tuple[Context, str]:
+        return () if targets_in(blocks[number].text) else context_of(blocks, number), blocks[number].text.strip()
+
+    index = split_index(text, "project", limits)
+    theirs = blocks_of(text.removeprefix("\ufeff")) if swallowed_lines(index.head) else index.blocks
+    ours = (split_index(draft.text(each), "project", limits).blocks for each in lists)
+    have = {identity(blocks, number) for blocks in ours for number in range(len(blocks))}
+    add_to_index(draft, name, limits, theirs, [n for n in loose_blocks(theirs) if identity(theirs, n) not in have])
+
+
+def _left_behind(source: Store, links: list[str]) -> list[str]:
+    others = [name for name in names_in(source.path) if not name.startswith(".") and not name.lower().endswith(".md")]
+    names = [name for name in links if name != INDEX] + [
+        name for name in others if not os.path.isdir(f"{source.path}/{name}")
+    ]
+    return [f"Not copied, being symlinks or not Markdown: {some(names, 10)}."] if names else []
 
 
 def merge(state: State, config: Config, source_directory: str, target_directory: str, limits: Limits) -> Plan:
@@ -75,31 +105,34 @@ def merge(state: State, config: Config, source_directory: str, target_directory:
         raise Usage(
             f"both name the store {source.path}", hint="give the old store's own path; `memwarden check` shows it"
         )
-    theirs, ours = Graph(read_notes(source.path)), read_notes(target.path)
+    theirs, ours = Graph(read_notes(source.path)), Graph(read_notes(target.path))
     if not theirs.notes:
         raise Usage(f"{source.label} holds no memory", hint="the order is: memwarden merge FROM TO")
     snapshot(state, source, limits)  # what it gains after this is stranded anew
     draft, reader = Draft(target), Draft(source)
     links = [name for name in theirs.notes if os.path.islink(f"{source.path}/{name}")]
     files = {name: file for name in theirs.notes if name not in links and (file := reader.file(name))}
-    draft.remarks += [f"{name} is a symlink, and is not copied." for name in links if name != INDEX]
+    draft.remarks += _left_behind(source, links)
     label = re.sub(r"\W+", "-", os.path.basename(source.project or "")).strip("-")[:30] or "merged"
-    renamed = _new_names(draft, files, theirs, label)
-    for name, file in files.items():
-        if name != INDEX and not draft.file(new := renamed.get(name, name)):
+    shadowed = {name: name for name, note in theirs.notes.items() if ours.find(note.title) not in (None, name)}
+    renamed = _new_names(draft, files, theirs, label, shadowed)
+    notes, lists = dict(ours.notes), [name for name in ours.notes if is_list(name)]
+    for name, note in theirs.notes.items():
+        new, file = renamed.get(name, name), files.get(name)
+        if is_list(name) and (file or name == INDEX):
+            text = decode(file.data) if file and not is_utf16(file.data) else note.text
+            _merge_list(
+                draft, name, _relabelled(_mended(text, name, theirs, renamed), draft.text(name), label), lists, limits
+            )
+            notes[name] = parse_note(name, encode(draft.text(name)))
+        elif file and not draft.file(new):
             draft.put(new, file._replace(data=(data := _carried(file, name, theirs, renamed))))
-            ours[new] = parse_note(new, data)
-            if new != name:
-                draft.remarks.append(f"Both have a {name}; the one from {source.label} becomes {new}.")
-    if INDEX in theirs.notes:
-        index = files.get(INDEX)
-        text = decode(index.data) if index and not is_utf16(index.data) else theirs.notes[INDEX].text
-        _merge_index(draft, _mended(text, INDEX, theirs, renamed), [name for name in ours if is_list(name)], limits)
+            notes[new] = parse_note(new, data, math.inf)
+            draft.remarks += [f"Both have a {name}; the one from {source.label} becomes {new}."] if new != name else []
     # A note that both have, and that links to a clashing one, leads only to our version of that.
-    reached = Graph(ours | {INDEX: parse_note(INDEX, encode(draft.text(INDEX)))}).reach()
-    for name in sorted(renamed.get(name, name) for name in theirs.reach() if name not in links):
-        if name not in reached:
-            point_to(draft, pointer_for(ours[name]))
+    wanted = ours.reach() | {renamed.get(name, name) for name in theirs.reach() if name not in links}
+    for name in sorted(wanted - Graph(notes).reach()):
+        point_to(draft, pointer_for(notes[name]))
     if is_cut(draft, limits):
         fit_index(draft, limits)
     return draft.plan(f"merge from {source.label}", merged=source.path)

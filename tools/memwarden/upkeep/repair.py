@@ -13,12 +13,14 @@ from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan, is_note_name
 from memwarden.history.restore import earlier_files
-from memwarden.memory.entries import Block, loose_blocks
+from memwarden.memory.arranging import loose_blocks
+from memwarden.memory.entries import Block
+from memwarden.memory.lines import ended, line_end, split_lines
 from memwarden.memory.links import relink
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index, measure
 from memwarden.memory.notes import Note, frontmatter
-from memwarden.memory.pointers import drop_dead_pointers, ended, line_end, pointer, split_lines, with_entries
+from memwarden.memory.pointers import drop_dead_pointers, pointer, with_entries
 from memwarden.memory.secrets import likely_secrets
 from memwarden.memory.stores import Store
 from memwarden.upkeep.defects import Defects, repeated_entries
@@ -46,14 +48,17 @@ def _make_readable(draft: Draft, limits: Limits, off: set[str]) -> None:
 
 def _mend_links(draft: Draft, defects: Defects, source: str) -> dict[str, str]:
     """Follow a rename, or bring the note back, or else drop the link. Returns the renames."""
-    by_case = {name.casefold(): name for name in defects.notes}
+    homes: dict[str, list[str]] = {}
+    for name in defects.notes:
+        homes.setdefault(os.path.basename(name).casefold(), []).append(name)
     by_text = {note.text: name for name, note in defects.notes.items() if note.text}
     moved, dead = {}, set()
     for name in dict.fromkeys(link.target for link in defects.dangling(source)):
         file = (
             next(earlier_files(defects.state, defects.id, name), None) if defects.state and is_note_name(name) else None
         )
-        if now := by_case.get(name.casefold()) or (file and by_text.get(decode_saved(file.data))):
+        namesakes = homes.get(os.path.basename(name).casefold(), [])
+        if now := by_text.get(decode_saved(file.data)) if file else namesakes[0] if len(namesakes) == 1 else None:
             moved[name] = now
             draft.remarks.append(f"The link to {name} now leads to {now}.")
         elif file:
@@ -62,7 +67,7 @@ def _mend_links(draft: Draft, defects: Defects, source: str) -> dict[str, str]:
         else:
             dead.add(name)
     if dead:
-        draft.remarks.append(f"History does not hold {some(sorted(dead))}, so the links go.")
+        draft.remarks.append(f"History does not hold {some(sorted(dead))}, so the pointers are dropped.")
     if moved or dead:
         draft.write(
             source, drop_dead_pointers(relink(draft.text(source), source, lambda link: moved.get(link.target)), dead)
@@ -134,10 +139,10 @@ def repair(state: State, config: Config, store: Store, limits: Limits) -> Plan:
     _make_readable(draft, limits, off)
     linked: set[str] = set()
     for source in (name for name in defects.lists if not os.path.islink(f"{store.path}/{name}")):
-        if "duplicate-entry" not in off:
-            _drop_repeats(draft, source)
         if "dangling-link" not in off:
             linked.update(_mend_links(draft, defects, source).values())
+        if "duplicate-entry" not in off:
+            _drop_repeats(draft, source)
     _reach_all(draft, defects, linked, limits, config)
     for note, whole in defects.wiped() if "frontmatter-wiped" not in off else ():
         if whole and (file := draft.file(note.name)) and not is_utf16(file.data):

@@ -37,7 +37,8 @@ def flags(parser: ArgumentParser) -> None:
 
 def _recover(config: Config) -> Json:
     with open_history(config) as state:
-        return {"schema": 1, "recovered": recover(state, config)}
+        said = recover(state, config)
+        return {"schema": 1, "recovered": said, "ok": not state.row("SELECT 1 FROM plans WHERE event IS NOT NULL")}
 
 
 def _lines(action: str, result: Json) -> list[str]:

@@ -34,4 +34,4 @@ def run(args: Namespace, config: Config) -> int:
             say_text(alert["message"])
         for channel, outcome in outcomes.items():
             say(("dim", f"{channel}: {outcome}"))
-    return int(failed(outcomes))
+    return int(bool(failed(outcomes)))

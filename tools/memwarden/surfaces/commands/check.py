@@ -9,6 +9,7 @@ With paths, measure just those stores or index files and record nothing.
 from __future__ import annotations
 
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
@@ -42,21 +43,19 @@ def _present(report: Json, args: Namespace) -> int:
 
 
 def _as_timer(args: Namespace, config: Config) -> int:
-    with runs.noting_errors(config, runs.GUARD):
-        with checked(config, args.store, "by_timer") as report:
-            failing = runs.hand_over(config, report, bool(_present(report, args)))
-        if failing and report["status"] != "alert" and not args.strict:
-            complain("an earlier alert has not been delivered yet", "try the channels with `memwarden alert --test`")
-    if file := args.metrics_file or config.metrics_file:
-        from memwarden.guard.metrics import write_metrics
+    with runs.noting_errors(config, runs.GUARD), checked(config, args.store, "by_timer") as report:
+        if file := args.metrics_file or config.metrics_file:
+            from memwarden.guard.metrics import write_metrics
 
-        try:
-            write_metrics(report, config, file)
-        except Unusable as error:  # this must not take the place of the report's own alert
-            complain(error.message, error.hint)
-            add_finding(report, Finding("metrics-unwritten", "error", error.message, error.hint))
-            failing = runs.hand_over(config, report, True)
-    return int(failing)
+            try:
+                write_metrics(report, config, file, succeeded=time.time())
+            except Unusable as error:  # this must not take the place of the report's own alert
+                add_finding(report, Finding("metrics-unwritten", "error", error.message, error.hint))
+        status = _present(report, args)
+        if runs.hand_over(config, report, bool(status)) and not status:
+            complain("an earlier alert has not been delivered yet", "try the channels with `memwarden alert --test`")
+            return 1
+        return status
 
 
 def run(args: Namespace, config: Config) -> int:

@@ -1,0 +1,122 @@
+"""Each parser that we wrote, as a function of text; and text made of the fragments that they care about."""
+
+import contextlib
+
+from memwarden.base import config, quickjson
+from memwarden.base.errors import Error
+from memwarden.base.files import encode
+from memwarden.client import loader, probe, settings
+from memwarden.client.executable import Unbound
+from memwarden.history import patches
+from memwarden.memory import arranging, entries, links, notes, pointers, secrets, similar
+from memwarden.recall import remember, terms
+from memwarden.upkeep import gitnotes
+
+FRAGMENTS = [
+    *" \t\n\r\0[]()<>`#|\\\"':=-*_,{}1aé漢🦉\ufeff\udcff\u2028\u0301",
+    *[
+        "\n\n",
+        "\r\n",
+        "---\n",
+        "- ",
+        "- a\n",
+        "  ",
+        "    a\n",
+        "```\n",
+        "~~~",
+        "<!--",
+        "-->",
+        "<!-- a -->\n",
+        "<div>\n",
+        "<a b",
+    ],
+    *[
+        "[a](a.md)",
+        "[a](",
+        "](",
+        "[[",
+        "]]",
+        "[[a]]",
+        "[r]: a.md\n",
+        "[r]",
+        "a.md",
+        "../",
+        "%41",
+        "# a\n",
+        "|-|\n",
+        "| a |\n",
+        "===\n",
+    ],
+    *[
+        "name: ",
+        "tags:\n",
+        "type: user\n",
+        "a:\n",
+        "password: ",
+        "://a:",
+        "eyJ",
+        "sk-",
+        "aB",
+        "[limits]\n",
+        "lines = 1\n",
+        '{"a":',
+        "1. ",
+        "> ",
+    ],
+]
+
+
+def random_text(random, most=60):
+    return "".join(random.choices(FRAGMENTS, k=random.randint(0, most)))
+
+
+def repeats():
+    """For each fragment and each setting that it might be in, a function from a size to a text."""
+    for before, after in (("", ""), ("---\n", "\n---\n"), ("- [a](a.md) ", "x\n")):
+        for fragment in FRAGMENTS:
+            yield lambda size, b=before, f=fragment, a=after: b + f * (size // len(f)) + a
+
+
+def _refusing(errors, parse):
+    def parser(text):
+        with contextlib.suppress(*errors):
+            parse(text)
+
+    return parser
+
+
+def _note(text):
+    note = notes.parse_note("a.md", encode(text))
+    return note.type, note.summary, note.tags, note.modified
+
+
+def _entries(text):
+    blocks = entries.blocks_of(text)
+    return arranging.graft(arranging.render(blocks, loose := arranging.loose_blocks(blocks)), blocks, loose)
+
+
+def _pointers(text):
+    found = pointers.entries_by_note(text)
+    edited = pointers.drop_dead_pointers(text, found), links.relink(text, "", lambda _: "b.md")
+    return edited, pointers.with_entries(pointers.without_pointers(text, found), found.values(), text)
+
+
+PARSERS = {
+    "loader": lambda text: loader.load(encode(text + "\n<!-- -->"), 200, 25000, loader.Dialect()).first_cut_line,
+    "notes": _note,
+    "links": links.links_in,
+    "entries": _entries,
+    "pointers": _pointers,
+    "secrets": lambda text: list(secrets.likely_secrets(text)),
+    "terms": lambda text: (terms.query_terms(text), similar.sketch(text)),
+    "patches": lambda text: (
+        patches.patch("a.md", encode(text), encode(text[1:])),
+        patches.stamps_only(encode(text), b""),
+    ),
+    "config": lambda text: list(config.entries(text)),
+    "settings": _refusing([ValueError], lambda text: settings.parse_settings(encode(text))),
+    "payloads": _refusing([ValueError, RecursionError], quickjson.loads),
+    "batches": _refusing([Error], remember.parse_batch),
+    "imports": lambda text: gitnotes.parse_records({"": encode(text)}, "project"),
+    "probe": _refusing([Unbound], lambda text: probe.interpret(f"mwfirst{text}mwsize{text}q", None)),
+}

@@ -1,0 +1,63 @@
+"""The README's commands work as written, and the manual matches the product."""
+
+import re
+import shlex
+import shutil
+import sys
+
+from memwarden.base.config import SETTINGS
+from memwarden.upkeep.lint import RULES
+from rig.home import PACKAGE, REPOSITORY, write
+from rig.web import serving
+
+README = (REPOSITORY / "README.md").read_text()
+PAGES = {page: page.read_text() for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
+
+
+def checkout(home):
+    for folder in ("tools", "docs/sample", "evidence"):
+        shutil.copytree(REPOSITORY / folder, home.path / "memwarden" / folder)
+    (home.bin / "python3").symlink_to(sys.executable)
+    return home.path / "memwarden"
+
+
+def test_the_sample_gives_the_output_that_is_shown(home):
+    command, shown = re.search(r"(?s)```console\n\$ (.*?)\n(.*?)```", README).groups()
+    done = home.execute(["sh", "-c", command], cwd=checkout(home))
+    assert (done.returncode, done.out) == (1, shown)
+
+
+def test_every_command_runs(guarded):
+    """tests/run is this, and test_install.py covers pipx and a bare `install` under a real systemd."""
+    write(guarded.store / "note-1.md", "How to deploy")
+    lines = [line for block in re.findall(r"(?s)```sh\n(.*?)```", README) for line in block.splitlines()]
+    commands = [words for line in lines if (words := shlex.split(line, comments=True))[0] not in ("tests/run", "pipx")]
+    assert len(commands) == 10
+    for words in commands:
+        if words[0] == "python3":
+            guarded.execute(words, cwd=checkout(guarded), check=True)
+        elif words[1] == "serve":
+            with serving(guarded) as server:
+                assert server.request("GET", "/").status == 200
+        else:
+            assert guarded.run(*words[1:], status=2 if words[1:] == ["install"] else 0).out
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page, text in PAGES.items():
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = (page.parent / path).resolve() if path else page
+            headings = [
+                re.sub(r"[^\w -]", "", h).lower().replace(" ", "-")
+                for h in re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
+            ]
+            assert target.exists() and anchor in ["", *headings], (page.name, path, anchor)
+    assert all(f"docs/{page.name}" in README for page in PAGES if page.parent.name == "docs")
+
+
+def test_every_setting_and_every_rule_is_in_the_manual():
+    manual = "".join(PAGES.values())
+    source = "".join(file.read_text() for file in PACKAGE.rglob("*.py"))
+    rules = {*RULES, *re.findall(r'Finding\(\s*"([\w-]+)"', source)}
+    assert [rule for rule in rules if f"`{rule}`" not in manual] == []
+    assert [name for name in SETTINGS if not re.search(r"`\[{}\] (\w+`, `)?{}`".format(*name.split(".")), manual)] == []

@@ -1,17 +1,26 @@
 """The entry point, for `python3 -I tools/memwarden` and for the installed command."""
 
+import gc
 import os
 import sys
 
 
 def main() -> int:
-    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
-        from memwarden.surfaces import hook  # it runs around every tool call, so it skips the command line's imports
+    # Most runs are so short that collecting garbage, during the imports and again at exit, is a tenth of their time.
+    gc.set_threshold(100_000)
+    try:
+        if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+            from memwarden.surfaces import hook  # it runs around every tool call, so it skips the command line
 
-        return hook.main(sys.argv[2:])
-    from memwarden.surfaces import cli
+            return hook.main(sys.argv[2:])
+        from memwarden.surfaces import cli
 
-    return cli.main(sys.argv[1:])
+        return cli.main(sys.argv[1:])
+    except Exception:  # only a broken install gets here, and its exit status must not be a finding's
+        sys.excepthook(*sys.exc_info())
+        return 0 if sys.argv[1:2] == ["hook"] else 2
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Remove a note for good: from its store, from every index line, and from all of history."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Make all that is derived anew; and from a damaged database, salvage what can be read."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sqlite3

@@ -1,7 +1,5 @@
 """Which versions history keeps, and `compact`, which lets go of the rest."""
 
-from __future__ import annotations
-
 import os
 import time
 from contextlib import suppress

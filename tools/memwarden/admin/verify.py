@@ -1,7 +1,5 @@
 """What the state holds, and whether it is whole."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The weekly timer's run."""
 
-from __future__ import annotations
-
 from memwarden.admin.retention import compact
 from memwarden.admin.verify import verify
 from memwarden.base.config import Config

@@ -1,7 +1,5 @@
 """The user's settings from config.ini, with the command line's overrides."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """What `check` and `lint` have to say. A finding holds names and counts, never memory text."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "info"]

@@ -1,7 +1,5 @@
 """What we need to know of a git repository: from its files where that is simple, from `git` where it is not."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """Add to and take from valid JSON text, leaving every other character where it is."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Small JSON files of our own."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

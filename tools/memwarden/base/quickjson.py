@@ -1,7 +1,5 @@
 """JSON for hooks. Importing `json` costs as much as starting Python, nearly all of it for `re`; its C core is free."""
 
-from __future__ import annotations
-
 
 class _Defaults:
     strict = True

@@ -1,7 +1,5 @@
 """The state directory and its database. One process holds them at a time."""
 
-from __future__ import annotations
-
 import fcntl
 import json
 import os

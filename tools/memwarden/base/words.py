@@ -1,7 +1,5 @@
 """Numbers, names and commands as they read in a message."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from memwarden.base.paths import tilde

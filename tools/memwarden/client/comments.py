@@ -1,7 +1,5 @@
 """Which HTML comments the client drops: those that a Markdown parser sees as blocks at the top level."""
 
-from __future__ import annotations
-
 import re
 
 _BLOCK_TAGS = (

@@ -1,7 +1,5 @@
 """Find the installed client, without running anything."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

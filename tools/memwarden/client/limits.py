@@ -1,7 +1,5 @@
 """The limits in force: from the config, the client itself, or recorded evidence; else unknown."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

@@ -1,12 +1,8 @@
 """What the client loads of an index. Pure functions, held to real releases by evidence/loader.json."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
-
-from memwarden.client.comments import drop_comments
 
 # What JavaScript's trim() removes. Python's strip() differs on the BOM, U+0085 and U+001C.
 WHITESPACE = (
@@ -111,6 +107,8 @@ def load(data: bytes, lines: int, units: int | None, dialect: Dialect) -> Loaded
     text, first = whole[start:], whole.count("\n", 0, start) + 1
     numbers: Sequence[int] = range(first, first + text.count("\n") + 1)
     if dialect.comments and "<!--" in text:
+        from memwarden.client.comments import drop_comments
+
         text, numbers = drop_comments(text, first, dialect.reflows) or (text, numbers)
     trimmed = text.lstrip(WHITESPACE)
     numbers = numbers[text.count("\n", 0, len(text) - len(trimmed)) :]

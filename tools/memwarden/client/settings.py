@@ -1,7 +1,5 @@
 """The client's own settings, as far as they bear on memory."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys
@@ -65,7 +63,12 @@ def _object(value: Any) -> Json:
 def is_path(value: object) -> bool:
     """Whether a value from JSON is an absolute path that the system could take."""
     try:
-        return isinstance(value, str) and value.startswith("/") and b"\0" not in os.fsencode(value)
+        return (
+            isinstance(value, str)
+            and value.startswith("/")
+            and "\0" not in value
+            and (value.isascii() or bool(os.fsencode(value)))
+        )
     except UnicodeEncodeError:
         return False
 

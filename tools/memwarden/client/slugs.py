@@ -1,7 +1,5 @@
 """From a project to the name of its folder under `projects/`. There is no way back."""
 
-from __future__ import annotations
-
 import os
 
 from memwarden.base import git

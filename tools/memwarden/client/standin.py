@@ -4,8 +4,6 @@ This is a program of its own, started by `probe`: it enters namespaces, which ca
 a killed parent just long enough to clean up. It reads a job as one line of JSON, and stops when its input closes.
 """
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import fcntl

@@ -1,7 +1,5 @@
 """Work out why a unit failed, and tell a person unless they have just been told."""
 
-from __future__ import annotations
-
 import os
 import time
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The check: snapshot every store, measure every index, and report."""
 
-from __future__ import annotations
-
 import errno
 import json
 import os

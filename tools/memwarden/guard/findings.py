@@ -1,7 +1,5 @@
 """What is wrong with one store, and how urgent that is."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from memwarden.base.config import Config
@@ -25,7 +23,10 @@ def command(name: str, store: Store) -> str:
 def size_findings(store: Store, index: Measure, limits: Limits, config: Config) -> Iterator[Finding]:
     """With unknown limits these are information, and no more."""
     severe: Severity = "error" if limits.known else "info"
-    percent, fit = round(100 * limits.fill(index.lines, index.units), 6), command("fit", store)
+    percent = round(100 * limits.fill(index.lines, index.units), 6)
+    if not index.cut and percent < min(config.warn, config.alert):
+        return
+    fit = command("fit", store)
     if index.skipped:
         message = f"none of it is loaded: the client skips an index of {index.bytes:,} bytes"
         yield Finding("index-cut", severe, message, fit, store.path, INDEX, 1)
@@ -34,19 +35,18 @@ def size_findings(store: Store, index: Measure, limits: Limits, config: Config) 
         message = f"{count(index.cut_lines, 'line')} {verb} {'not loaded' if limits.known else 'cut'}"
         message += f", from line {index.first_cut_line}" + (f": {some(index.cut_links)}" if index.cut_links else "")
         yield Finding("index-cut", severe, message, fit, store.path, INDEX, index.first_cut_line)
-    elif limits.known and percent >= min(config.warn, config.alert):
+    elif limits.known:
         severity: Severity = "error" if percent >= config.alert else "warning"
         yield Finding("index-full", severity, f"the index is {int(percent)}% full", fit, store.path, INDEX)
 
 
 def shape_findings(store: Store, index: Measure) -> Iterator[Finding]:
-    repair = command("repair", store)
     if index.swallowed_lines:
         message = f"the index opens with ---, so the client drops {count(index.swallowed_lines, 'line')} as frontmatter"
-        yield Finding("index-swallowed", "error", message, repair, store.path, INDEX, 1)
+        yield Finding("index-swallowed", "error", message, command("repair", store), store.path, INDEX, 1)
     if index.utf16:
         message = "the index is saved as UTF-16, which the client reads as UTF-8: twice the size, and garbled"
-        yield Finding("index-utf16", "warning", message, repair, store.path, INDEX, 1)
+        yield Finding("index-utf16", "warning", message, command("repair", store), store.path, INDEX, 1)
 
 
 def file_findings(store: Store, stats: dict[str, Stat], unreadable: dict[str, str]) -> Iterator[Finding]:

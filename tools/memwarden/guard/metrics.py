@@ -1,7 +1,5 @@
 """A report as Prometheus text."""
 
-from __future__ import annotations
-
 import os
 import pwd
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """A check's report, with each store's growth for plotting."""
 
-from __future__ import annotations
-
 import time
 
 from memwarden.base.config import Config

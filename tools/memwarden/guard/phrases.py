@@ -1,7 +1,5 @@
 """A report's facts in words, for the terminal, notifications, hooks and the page alike."""
 
-from __future__ import annotations
-
 from memwarden.base.jsonfile import Json
 from memwarden.base.times import ago
 from memwarden.base.words import count

@@ -1,7 +1,5 @@
 """What a timer's run leaves for the alert unit. These are plain files, so that an alert needs no database."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What a hook does when something has changed: snapshot the session's stores, and find what the user should hear."""
 
-from __future__ import annotations
-
 import os
 import re
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Memory that no session will load, because its project has moved on; and projects that share a store."""
 
-from __future__ import annotations
-
 import os
 import stat
 import zlib

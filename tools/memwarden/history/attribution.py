@@ -1,7 +1,5 @@
 """Which event each change belongs to: a plan being applied, a consolidation, or a plain change."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Events in names and counts, and the marks that say who has heard of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

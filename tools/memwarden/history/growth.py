@@ -1,7 +1,5 @@
 """How an index has grown, and when it will be full."""
 
-from __future__ import annotations
-
 import time
 
 from memwarden.base.state import State

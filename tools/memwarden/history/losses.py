@@ -1,7 +1,5 @@
 """Decide whether the quiet changes since the last check add up to a loss."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from functools import cache

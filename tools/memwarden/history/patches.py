@@ -1,7 +1,5 @@
 """The text of a change, for a user who asks for it."""
 
-from __future__ import annotations
-
 import difflib
 import re
 

@@ -1,7 +1,5 @@
 """Plans that bring back what history holds."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """One look at a store. It needs no database, so a hook can take one while a check runs."""
 
-from __future__ import annotations
-
 import marshal
 import os
 import stat

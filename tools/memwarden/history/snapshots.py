@@ -1,7 +1,5 @@
 """Record how a store differs from the last look at it."""
 
-from __future__ import annotations
-
 import json
 import os
 

@@ -1,7 +1,5 @@
 """Sights that a hook took while another process held the state. The next holder absorbs them."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -1,7 +1,5 @@
 """Looking through history: the log, its table of contents, and one event in full."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections import Counter

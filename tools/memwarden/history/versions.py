@@ -1,7 +1,5 @@
 """Which stores are known, and what they held when. All of it is read off the log of changes."""
 
-from __future__ import annotations
-
 import os
 import stat
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Put blocks together again: some of an index by themselves, or one index's into another."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable
 

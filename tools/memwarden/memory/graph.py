@@ -1,7 +1,5 @@
 """Which note each link means, and what can be reached from the index."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterable

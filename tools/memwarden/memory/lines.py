@@ -1,7 +1,5 @@
 """Lines as the client counts them, and as editors end them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from memwarden.memory.links import open_fence

@@ -1,7 +1,5 @@
 """The stats of a store's files: all that an unchanged store costs. Idle hooks import this, so it stays light."""
 
-from __future__ import annotations
-
 import errno
 import marshal
 import os

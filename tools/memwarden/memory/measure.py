@@ -1,7 +1,5 @@
 """An index as the client will load it, in names and counts."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import NamedTuple

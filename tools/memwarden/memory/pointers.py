@@ -1,7 +1,5 @@
 """Add and remove an index's pointers to notes, leaving every other byte as it is."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable
 

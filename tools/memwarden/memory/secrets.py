@@ -1,7 +1,5 @@
 """Likely secrets. Only their kind and their line leave this module."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

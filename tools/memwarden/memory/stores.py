@@ -1,7 +1,5 @@
 """Find every store, and tell which one a directory means."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -80,7 +78,7 @@ def _default_stores(base: str, roots: dict[str, list[str]], empty: list[str], pr
             message = f"{tilde(base)}/projects cannot be listed: {cause(error)}"
             problems.append(Finding("unreadable", "error", message, "fix its owner and mode", file=f"{base}/projects"))
         return []
-    filled, storeless, plain = [], dict(roots), not os.path.islink(f"{base}/projects")
+    filled, plain = [], not os.path.islink(f"{base}/projects")
     for name, linked in entries:
         path = f"{base}/projects/{name}/memory"
         try:
@@ -90,13 +88,13 @@ def _default_stores(base: str, roots: dict[str, list[str]], empty: list[str], pr
             continue
         except OSError:
             holds_something = True  # the check will say what is wrong with it
-        storeless.pop(name, None)
         if holds_something:
             filled.append((name, path, plain and not linked and not os.path.islink(path)))
         else:
             empty.append(path)
     if any(name not in roots for name, _, _ in filled):  # perhaps the client was only ever started in a subfolder
-        roots = _by_slug({project_root(project) for found in storeless.values() for project in found}) | roots
+        stored = {path.split("/")[-2] for path in (*empty, *(path for _, path, _ in filled))}
+        roots = _by_slug({project_root(project) for name in roots.keys() - stored for project in roots[name]}) | roots
     stores = []
     for name, path, real in filled:
         found = roots.get(name, [])

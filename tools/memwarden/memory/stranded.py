@@ -1,7 +1,5 @@
 """Where a project that is gone has most likely moved to."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from difflib import get_close_matches

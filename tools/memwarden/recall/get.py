@@ -1,7 +1,5 @@
 """One note, and whether the project files that it names are still as they were."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -1,7 +1,5 @@
 """Fill the search index. A note is one passage, and so is each entry of the index and of its lists."""
 
-from __future__ import annotations
-
 import marshal
 import math
 import sqlite3

@@ -1,7 +1,5 @@
 """Automatic recall: the few notes that bear on a prompt, or nothing at all."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import time

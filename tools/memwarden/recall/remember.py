@@ -1,7 +1,5 @@
 """Plan new notes in the client's own format, each with its index line."""
 
-from __future__ import annotations
-
 import json
 import re
 import time

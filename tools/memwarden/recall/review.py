@@ -1,7 +1,5 @@
 """One store, and one note, with all that a person needs to review it."""
 
-from __future__ import annotations
-
 import math
 import os
 

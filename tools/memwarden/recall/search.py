@@ -1,7 +1,5 @@
 """Full-text search over one store or all."""
 
-from __future__ import annotations
-
 import math
 import sqlite3
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """From text to search terms. Identifiers and CJK are split into their parts, and English words lose their endings."""
 
-from __future__ import annotations
-
 from unicodedata import category, combining, normalize
 
 _STOP_WORDS = """

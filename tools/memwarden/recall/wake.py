@@ -1,7 +1,5 @@
 """A briefing within a budget: first what the client did not load, by type and then by age."""
 
-from __future__ import annotations
-
 import os
 
 from memwarden.base.files import encode

@@ -1,7 +1,5 @@
 """The command line: find the command, parse its flags, and turn errors into exit statuses."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

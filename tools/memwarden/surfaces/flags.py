@@ -1,7 +1,5 @@
 """The flags that several commands share."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, ArgumentTypeError
 
 

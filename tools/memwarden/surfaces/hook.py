@@ -1,7 +1,5 @@
 """The command that the client's hooks run. It exits 0 whatever happens, and when idle imports next to nothing."""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """Put our hooks into the user's Claude Code settings, and take them out again."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -1,7 +1,5 @@
 """MCP over standard input and output: JSON-RPC, one message on each line."""
 
-from __future__ import annotations
-
 import json
 import sys
 import traceback

@@ -1,7 +1,5 @@
 """The tools that the model gets. None of them writes in a store, or marks an event as reported."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from typing import NamedTuple

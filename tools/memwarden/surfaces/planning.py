@@ -1,7 +1,5 @@
 """What all commands that make a plan have in common: preview it, --apply it or --propose it."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 

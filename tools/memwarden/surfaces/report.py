@@ -1,7 +1,5 @@
 """A check's report for a person: the verdict first, each value beside its limit, then the next command."""
 
-from __future__ import annotations
-
 from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
 from memwarden.base.words import count, printable, some

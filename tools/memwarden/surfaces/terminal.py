@@ -1,7 +1,5 @@
 """Everything that is printed passes through here, so no name or note can steer a terminal."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

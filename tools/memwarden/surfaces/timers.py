@@ -1,7 +1,5 @@
 """Put the units into the user's systemd, and take them out again."""
 
-from __future__ import annotations
-
 import io
 import os
 import shlex

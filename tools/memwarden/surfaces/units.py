@@ -1,7 +1,5 @@
 """The text of the units for this machine, made from the files in systemd/."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """Take notes out of the index into an archive list, and back. The notes themselves stay where they are."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Sequence
 

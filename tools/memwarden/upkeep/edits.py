@@ -1,7 +1,5 @@
 """A plan from files that someone else has written out: the model's way to propose a change."""
 
-from __future__ import annotations
-
 from memwarden.base.errors import Refused, Usage
 from memwarden.history.plans import Draft, Plan
 from memwarden.memory.secrets import likely_secrets

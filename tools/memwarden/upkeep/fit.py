@@ -1,7 +1,5 @@
 """Make an index fit by moving whole entries into overflow notes. No line is changed or lost."""
 
-from __future__ import annotations
-
 import math
 import re
 import statistics

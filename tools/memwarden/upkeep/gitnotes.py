@@ -4,8 +4,6 @@ A git note holds one JSON line for each version that was written at its commit. 
 so two machines' exports merge as a union of lines, and what was changed on both shows as two tips.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import time

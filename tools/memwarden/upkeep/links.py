@@ -1,7 +1,5 @@
 """The links into and out of a note."""
 
-from __future__ import annotations
-
 from memwarden.base.errors import NotFound
 from memwarden.base.jsonfile import Json
 from memwarden.base.words import suggestion

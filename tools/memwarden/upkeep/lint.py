@@ -1,7 +1,5 @@
 """Find memory that has gone dark or stale. A healthy store, in any of the shapes that people use, gives no warning."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The notes that hold what was moved out of the index, and the index's pointers to them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator
 from itertools import count

@@ -1,7 +1,5 @@
 """Plans that wait for a person."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 

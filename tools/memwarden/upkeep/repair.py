@@ -1,7 +1,5 @@
 """Plan the fixes that need no judgement."""
 
-from __future__ import annotations
-
 import os
 import re
 

@@ -4,8 +4,6 @@ memwarden ack 41
 memwarden ack
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

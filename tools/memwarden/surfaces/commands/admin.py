@@ -10,8 +10,6 @@ weekly   what the weekly timer runs
 memwarden admin compact --dry-run
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.admin.rebuild import rebuild

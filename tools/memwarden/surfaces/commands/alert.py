@@ -5,8 +5,6 @@ It exits 1 if a channel failed; the next timer run then tries again.
   memwarden alert --test
 """
 
-from __future__ import annotations
-
 import os
 from argparse import ArgumentParser, Namespace
 

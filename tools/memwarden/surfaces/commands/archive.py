@@ -4,8 +4,6 @@ memwarden archive --older-than 180d --apply
 memwarden archive --undo deploy.md --apply
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -6,8 +6,6 @@ With paths, measure just those stores or index files and record nothing.
   memwarden check --client-version latest .claude/agent-memory/reviewer
 """
 
-from __future__ import annotations
-
 import sys
 import time
 from argparse import ArgumentParser, Namespace

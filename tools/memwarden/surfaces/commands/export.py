@@ -3,8 +3,6 @@
 memwarden export && git push origin refs/notes/memwarden
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -5,8 +5,6 @@ Pinned entries stay first, then user and feedback notes, then recent ones.
   memwarden fit --store ~/src/shop --apply
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from memwarden.base.config import Config

@@ -4,8 +4,6 @@ memwarden get deploy --lines 5:20
 memwarden get deploy --summary --files
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -5,8 +5,6 @@ It exits 0 whatever happens. MEMWARDEN_DEBUG=1 shows what went wrong.
   echo '{"hook_event_name": "SessionStart", "cwd": "'$PWD'"}' | memwarden hook
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser
 
 # Only --help comes this way: `__main__` hands a real call straight to surfaces/hook.py.

@@ -3,8 +3,6 @@
 git fetch origin refs/notes/memwarden:refs/notes/memwarden && memwarden import --apply
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -4,8 +4,6 @@ memwarden install --hooks --dry-run
 memwarden install --on-failure notify@%N.service
 """
 
-from __future__ import annotations
-
 import os
 import re
 import time

@@ -5,8 +5,6 @@ With paths, lint just those stores and record nothing.
   memwarden lint --store . --disable old-note
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
 

@@ -4,8 +4,6 @@ memwarden log --file deploy.md --since 3d
 memwarden log --toc 2026-03
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -3,8 +3,6 @@
 claude mcp add memwarden -- memwarden mcp
 """
 
-from __future__ import annotations
-
 import os
 from argparse import ArgumentParser, Namespace
 

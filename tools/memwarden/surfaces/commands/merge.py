@@ -3,8 +3,6 @@
 memwarden merge ~/src/old-name ~/src/new-name --apply
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

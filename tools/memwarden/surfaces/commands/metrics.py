@@ -3,8 +3,6 @@
 memwarden metrics --output /var/lib/prometheus/node-exporter/memwarden.prom
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

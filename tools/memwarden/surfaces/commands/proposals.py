@@ -4,8 +4,6 @@ memwarden proposals
 memwarden proposals apply 3
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -4,8 +4,6 @@ memwarden purge token.md
 memwarden purge token.md --expected-hash HASH --reason 'leaked key' --apply
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.admin.purge import purge

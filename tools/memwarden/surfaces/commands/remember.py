@@ -6,8 +6,6 @@ It writes at once, unless the index must be fitted to make room: that is preview
   memwarden remember --batch notes.jsonl
 """
 
-from __future__ import annotations
-
 import sys
 from argparse import ArgumentParser, Namespace
 

@@ -3,8 +3,6 @@
 memwarden repair --apply
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -4,8 +4,6 @@ memwarden restore 41 deploy.md --apply
 memwarden restore --at '2026-03-01 14:30'
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -3,8 +3,6 @@
 memwarden search 'retry backoff' --type feedback --since 30d
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

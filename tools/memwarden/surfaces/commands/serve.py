@@ -3,8 +3,6 @@
 memwarden serve --port 8642
 """
 
-from __future__ import annotations
-
 import json
 import sys
 from argparse import ArgumentParser, Namespace

@@ -3,8 +3,6 @@
 memwarden show 41 --patch
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

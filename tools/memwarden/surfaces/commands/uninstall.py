@@ -3,8 +3,6 @@
 memwarden uninstall --dry-run
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config

@@ -1,7 +1,5 @@
 """The pages about changes: events and proposals."""
 
-from __future__ import annotations
-
 from urllib.parse import quote
 
 from memwarden.base.jsonfile import Json

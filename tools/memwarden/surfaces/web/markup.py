@@ -1,7 +1,5 @@
 """HTML that is safe by construction: any plain string, as a child or an attribute, is text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from html import escape
 from urllib.parse import urlencode

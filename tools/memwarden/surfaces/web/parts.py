@@ -1,7 +1,5 @@
 """The pieces that several pages share."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Each path, the function that it calls, and how a browser is shown the result. Under /v1 it comes as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The pages about stores: the overview, one store, and one note."""
 
-from __future__ import annotations
-
 from urllib.parse import quote
 
 from memwarden.base.jsonfile import Json

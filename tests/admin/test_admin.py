@@ -113,13 +113,16 @@ def test_rebuild_sets_damaged_state_aside_and_salvages_it(guarded, how):
 
 def test_a_year_of_daily_edits_is_thinned_but_keeps_what_it_promised(guarded, monkeypatch):
     clock, words = Clock(monkeypatch, guarded, time.time()), random.Random(4)
-    first = markdown(guarded.store)
     for day in range(365):
         clock.now += DAY
         for name in ("note-1.md", "note-2.md", "note-3.md"):
             clock.write(name, note(name, f"day {day} {words.randbytes(300).hex()}"))
         if day == 10:
+            clock.write("note-8.md", "Its last words.")
+            clock.run("check")
             (guarded.store / "note-8.md").unlink()
+            clock.run("check")
+            clock.write("note-8.md", "Another note of that name.")
         if day == 20:
             unreviewed = markdown(guarded.store)
             clock.write(".consolidate-lock", "1")
@@ -133,6 +136,6 @@ def test_a_year_of_daily_edits_is_thinned_but_keeps_what_it_promised(guarded, mo
     assert stats["total_bytes"] <= 2 * stats["compressed_bytes"] + 2**20 and clock.run("admin", "verify")["ok"]
     clock.run("restore", "--at", recent[1], "--apply")
     assert markdown(guarded.store) == recent[0]
-    assert clock.run("show", 21, "--patch")["files"][0]["patch"].count(unreviewed["note-1.md"][0].decode()[-50:]) == 1
-    clock.run("restore", 11, "note-8.md", "--apply")
-    assert markdown(guarded.store)["note-8.md"] == first["note-8.md"]
+    assert clock.run("show", 23, "--patch")["files"][0]["patch"].count(unreviewed["note-1.md"][0].decode()[-50:]) == 1
+    clock.run("restore", 12, "note-8.md", "--apply", "--force")
+    assert (guarded.store / "note-8.md").read_text() == "Its last words."

@@ -146,7 +146,7 @@ def test_a_hung_probe_is_ended_without_trace_and_retried_the_next_day(home):
     assert "within 2 s" in home.json("limits", env={"ANTHROPIC_AUTH_TOKEN": "mine"})["limits"]["reason"]
     assert (list((home.root / "tmp").iterdir()), processes_under(home.root / "tmp")) == ([], [])
     seen = json.loads(runs.read_text())
-    assert seen["HOME"] != str(home.path) and "ANTHROPIC_AUTH_TOKEN" not in seen
+    assert seen["HOME"].startswith(f"{home.root}/tmp/") and "ANTHROPIC_AUTH_TOKEN" not in seen
     assert seen["DISABLE_AUTOUPDATER"] == seen["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] == "1"
     home.run("check")
     assert len(runs.read_text().splitlines()) == 1

@@ -1,4 +1,9 @@
-from rig.home import contents, note, pointers, write
+import subprocess
+import time
+
+import pytest
+
+from rig.home import MEMWARDEN, contents, note, pointers, write
 
 
 def waiting(home):
@@ -38,3 +43,19 @@ def test_the_weekly_run_proposes_without_piling_up_and_takes_no_for_an_answer(gu
         )
     guarded.run("proposals", "reject", numbers[0])
     assert guarded.json("admin", "weekly")["proposals"] == numbers[1:]
+
+
+@pytest.mark.needs("strace")
+def test_what_claude_writes_while_a_plan_is_being_applied_is_left_as_it_wrote_it(guarded):
+    write(guarded.store / "MEMORY.md", pointers(250))
+    slowly = ["/usr/bin/strace", "-o", "/dev/null", "-e", "inject=fchmod:delay_exit=1500000", *MEMWARDEN]
+    with subprocess.Popen(
+        [*slowly, "fit", "--apply"], env=guarded.env, cwd=guarded.project, stderr=subprocess.PIPE
+    ) as fit:
+        # The overflow note is in place, and the new index is written but not yet renamed.
+        while not ((guarded.store / "MEMORY-overflow.md").exists() and any(guarded.store.glob(".memwarden-*"))):
+            assert fit.poll() is None
+            time.sleep(0.01)
+        write(guarded.store / "MEMORY.md", pointers(251))
+        assert b"changed while the plan was applied" in fit.stderr.read() and fit.wait() == 1
+    assert (guarded.store / "MEMORY.md").read_text() == pointers(251) and len(contents(guarded.store)) == 9

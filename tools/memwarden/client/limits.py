@@ -167,6 +167,8 @@ def find_limits(
 
 def limits_at_hand(config: Config, last_check: object = None) -> Limits:
     """The best limits to be had without touching the client, for hooks and for history's own measures."""
+    if config.client_version and (named := recorded(config.client_version)):
+        return named
     if config.lines and config.units:
         return Limits(config.lines, config.units, "configured")
     for limits in (from_saved(last_check), last_read(config)):

@@ -35,12 +35,13 @@ def memory_from(values: object, where: str) -> Memory:
     """A memory from one JSON object."""
     if not isinstance(values, dict):
         raise Usage(f"{where} is not a JSON object", hint='write it like {"text": "...", "type": "feedback"}')
+    values = {key: value for key, value in values.items() if value is not None}
     for key, value in values.items():
         if key not in Memory._fields:
             raise Usage(f"{where} has an unknown key, {key}", suggestion(key, Memory._fields))
         if not all(isinstance(item, str) for item in (value if key == "tags" and isinstance(value, list) else [value])):
             raise Usage(f"{where} has a {key} that is not text", hint="tags is a list of strings; the rest are strings")
-    memory = Memory(**{"text": "", **values})
+    memory = Memory(**{"text": "", **values, "type": values.get("type", "project").strip().lower()})
     memory = memory._replace(tags=memory.tags.split(",")) if isinstance(memory.tags, str) else memory
     if not memory.text.strip():
         raise Usage(f"{where} has no text", hint="say what to remember")

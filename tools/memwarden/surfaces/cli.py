@@ -11,6 +11,7 @@ from memwarden import __version__
 from memwarden.base.config import Config, load_config
 from memwarden.base.errors import Error, Usage, cause
 from memwarden.base.words import suggestion
+from memwarden.surfaces.flags import common_flags
 from memwarden.surfaces.terminal import complain, say_json, say_text
 
 COMMANDS = {
@@ -41,9 +42,9 @@ def _overview() -> str:
 
 def _config(args: argparse.Namespace, lenient: bool) -> Config:
     config = load_config(args.state_dir, lenient=lenient)
-    if getattr(args, "client", None):
+    if args.client:
         config = config._replace(client=os.path.abspath(os.path.expanduser(args.client)), client_required=True)
-    return config._replace(client_version=getattr(args, "client_version", None))
+    return config._replace(client_version=args.client_version)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -67,13 +68,10 @@ def _dispatch(arguments: list[str]) -> int:
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=100),
     )
     module.flags(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--state-dir", metavar="DIR", help="default: $XDG_STATE_HOME/memwarden")
-    args = (
-        parser.parse_intermixed_args(arguments)
-        if len(arguments) > 2 and "--" not in arguments
-        else parser.parse_args(arguments)
-    )
+    common_flags(parser)
+    # Intermixed parsing lets a flag stand between two names, but it is slower, and it mishandles `--`.
+    parse = parser.parse_intermixed_args if len(arguments) > 2 and "--" not in arguments else parser.parse_args
+    args = parse(arguments)
     config = _config(args, getattr(module, "LENIENT", False))
     for problem in config.problems if command != "check" else ():
         complain(problem.message, problem.remedy)

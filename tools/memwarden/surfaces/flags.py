@@ -7,9 +7,12 @@ def store_flag(parser: ArgumentParser, default: str = "the current project's") -
     parser.add_argument("--store", metavar="DIR", help=f"a store or a project (default: {default})")
 
 
-def client_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("--client", metavar="PATH", help="Claude Code's executable")
-    parser.add_argument("--client-version", metavar="V|latest", help="use that release's recorded limits")
+def common_flags(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("options of every command")
+    group.add_argument("--json", action="store_true", help="print JSON")
+    group.add_argument("--state-dir", metavar="DIR", help="default: $XDG_STATE_HOME/memwarden")
+    group.add_argument("--client", metavar="PATH", help="Claude Code's executable")
+    group.add_argument("--client-version", metavar="V|latest", help="use that release's recorded limits")
 
 
 def positive(text: str) -> int:

@@ -23,14 +23,12 @@ from memwarden.base.paths import tilde
 from memwarden.base.words import count
 from memwarden.history.executor import recover
 from memwarden.history.spool import open_history
-from memwarden.surfaces.flags import client_flags
 from memwarden.surfaces.terminal import say, say_json
 
 
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("action", choices=("stats", "verify", "compact", "rebuild", "recover", "weekly"))
     parser.add_argument("--dry-run", action="store_true", help="for compact and rebuild: change nothing")
-    client_flags(parser)
 
 
 def _recover(config: Config) -> Json:

@@ -13,7 +13,7 @@ from memwarden.base.times import parse_span
 from memwarden.client.limits import find_limits
 from memwarden.history.plans import Plan
 from memwarden.history.versions import find_store
-from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import plan_flags, run_plan
 from memwarden.upkeep.archive import archive, unarchive
 
@@ -24,7 +24,6 @@ def flags(parser: ArgumentParser) -> None:
     which.add_argument("--older-than", metavar="AGE", help="project and reference notes unchanged for this long")
     which.add_argument("--undo", action="store_true", help="bring the named notes back into the index")
     store_flag(parser)
-    client_flags(parser)
     plan_flags(parser)
 
 

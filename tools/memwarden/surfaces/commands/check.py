@@ -16,7 +16,7 @@ from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
 from memwarden.guard import runs
 from memwarden.guard.check import add_finding, check_paths, checked
-from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.report import say_report
 from memwarden.surfaces.terminal import complain, progress_line, say_json
 
@@ -24,7 +24,6 @@ from memwarden.surfaces.terminal import complain, progress_line, say_json
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="a store or an index file")
     store_flag(parser, "every store")
-    client_flags(parser)
     parser.add_argument("--strict", action="store_true", help="exit 1 on warnings and unknown limits too")
     parser.add_argument("--timer", action="store_true", help="run as the timer, which keeps its own mark")
     parser.add_argument("--metrics-file", metavar="FILE", help="with --timer, write metrics there")

@@ -10,7 +10,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from memwarden.base.config import Config
 from memwarden.client.limits import find_limits
 from memwarden.history.versions import find_store
-from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import plan_flags, run_plan
 from memwarden.upkeep.fit import fit
 
@@ -25,7 +25,6 @@ def percentage(text: str) -> int:
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--target", type=percentage, default=70, metavar="PERCENT", help="default: 70")
     store_flag(parser)
-    client_flags(parser)
     plan_flags(parser)
 
 

@@ -18,7 +18,6 @@ from memwarden.client.settings import user_settings_file
 from memwarden.guard import phrases, runs
 from memwarden.guard.check import check
 from memwarden.surfaces import hooksettings, timers, units
-from memwarden.surfaces.flags import client_flags
 from memwarden.surfaces.terminal import say_json, say_text
 
 
@@ -30,7 +29,6 @@ def flags(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--hooks", action="store_true", help="also add hooks to Claude Code's user settings")
     parser.add_argument("--recall", action="store_true", help="with --hooks: add relevant notes to each prompt")
-    client_flags(parser)
 
 
 def _first_check(config: Config, started: float) -> Iterator[str]:

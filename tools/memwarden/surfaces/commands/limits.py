@@ -10,13 +10,11 @@ from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
 from memwarden.client.limits import change_between, find_limits, last_read
 from memwarden.guard.phrases import limits_phrase
-from memwarden.surfaces.flags import client_flags
 from memwarden.surfaces.report import say_limits_news
 from memwarden.surfaces.terminal import progress_line, say, say_json
 
 
 def flags(parser: ArgumentParser) -> None:
-    client_flags(parser)
     parser.add_argument("--method", choices=("binary", "probe"), help="ask the client this way only, past the cache")
     parser.add_argument("--strict", action="store_true", help="exit 1 if the limits are unknown")
 

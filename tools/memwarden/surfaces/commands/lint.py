@@ -12,7 +12,7 @@ from memwarden.base.config import Config
 from memwarden.base.jsonfile import Json
 from memwarden.base.words import count
 from memwarden.guard.phrases import store_label
-from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.terminal import say, say_json
 from memwarden.upkeep.lint import lint
 
@@ -25,7 +25,6 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser, "every store")
     parser.add_argument("--disable", action="append", default=[], metavar="RULE", help="switch rules off")
     parser.add_argument("--all", action="store_true", help="list every finding, information too")
-    client_flags(parser)
 
 
 def _say_rule(findings: list[Json], everything: bool) -> None:

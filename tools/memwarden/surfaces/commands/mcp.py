@@ -7,14 +7,13 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
-from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.mcp import serve
 
 
 def flags(parser: ArgumentParser) -> None:
     store_flag(parser)
     parser.add_argument("--all", action="store_true", help="let the model see every project's store")
-    client_flags(parser)
 
 
 def run(args: Namespace, config: Config) -> int:

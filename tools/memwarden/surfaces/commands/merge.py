@@ -7,7 +7,6 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
 from memwarden.client.limits import find_limits
-from memwarden.surfaces.flags import client_flags
 from memwarden.surfaces.planning import plan_flags, run_plan
 from memwarden.upkeep.merge import merge
 
@@ -15,7 +14,6 @@ from memwarden.upkeep.merge import merge
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="FROM", help="a store or a project, which may be gone")
     parser.add_argument("target", metavar="TO", help="a store or a project")
-    client_flags(parser)
     plan_flags(parser)
 
 

@@ -9,13 +9,11 @@ from memwarden.base.config import Config
 from memwarden.base.errors import Usage
 from memwarden.guard.check import check
 from memwarden.guard.metrics import metrics_text, write_metrics
-from memwarden.surfaces.flags import client_flags
 from memwarden.surfaces.terminal import say_text
 
 
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--output", metavar="FILE", help="write them to this file, atomically")
-    client_flags(parser)
 
 
 def run(args: Namespace, config: Config) -> int:

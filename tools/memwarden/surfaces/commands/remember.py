@@ -17,7 +17,7 @@ from memwarden.history.executor import perform
 from memwarden.history.versions import find_store
 from memwarden.memory.notes import TYPES
 from memwarden.recall.remember import Memory, memory_from, parse_batch, remember
-from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import plan_flags, present
 
 
@@ -30,7 +30,6 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--batch", metavar="FILE", help="JSON lines with text, name, description, type and tags; or -")
     parser.add_argument("--dry-run", dest="mode", action="store_const", const="preview", help="only preview it")
     store_flag(parser)
-    client_flags(parser)
     plan_flags(parser, default="add")
 
 

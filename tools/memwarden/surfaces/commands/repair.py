@@ -8,14 +8,13 @@ from argparse import ArgumentParser, Namespace
 from memwarden.base.config import Config
 from memwarden.client.limits import find_limits
 from memwarden.history.versions import find_store
-from memwarden.surfaces.flags import client_flags, store_flag
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import plan_flags, run_plan
 from memwarden.upkeep.repair import repair
 
 
 def flags(parser: ArgumentParser) -> None:
     store_flag(parser)
-    client_flags(parser)
     plan_flags(parser)
 
 

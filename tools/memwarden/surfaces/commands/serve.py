@@ -12,14 +12,12 @@ from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
 from memwarden.client.limits import find_limits
 from memwarden.history.spool import open_history
-from memwarden.surfaces.flags import client_flags
 from memwarden.surfaces.terminal import say
 from memwarden.surfaces.web.server import Server
 
 
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: 0, which picks a free one)")
-    client_flags(parser)
 
 
 def run(args: Namespace, config: Config) -> int:

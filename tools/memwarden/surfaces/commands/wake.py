@@ -9,7 +9,7 @@ from memwarden.base.config import Config
 from memwarden.client.limits import find_limits
 from memwarden.history.spool import chosen_store
 from memwarden.recall.wake import wake
-from memwarden.surfaces.flags import client_flags, positive, store_flag
+from memwarden.surfaces.flags import positive, store_flag
 from memwarden.surfaces.terminal import say_json, say_text
 
 
@@ -18,7 +18,6 @@ def flags(parser: ArgumentParser) -> None:
         "--budget", type=positive, default=2000, metavar="N", help="the most characters (default: 2000)"
     )
     store_flag(parser)
-    client_flags(parser)
 
 
 def run(args: Namespace, config: Config) -> int:

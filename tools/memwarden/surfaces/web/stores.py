@@ -83,16 +83,15 @@ def _lines(lines: list[Json], head: int, tail: int) -> list[Markup]:
     return [*rows[:head], h("details", h("summary", f"{len(middle):,} more lines"), middle), *rows[len(rows) - tail :]]
 
 
+def _propose(store: Json, csrf: str, action: str, text: str) -> Markup:
+    path = quote(store["path"], errors="surrogateescape")
+    return form("/proposals", csrf, h("button", text), store=path, action=action)
+
+
 def _index(store: Json, csrf: str) -> Markup:
     above, below = ([line for line in store["index"] if (line["fate"] == "cut") == side] for side in (False, True))
     rules = {finding["rule"] for finding in store["findings"]}
-    fit = form(
-        "/proposals",
-        csrf,
-        h("button", "Propose a fit"),
-        store=quote(store["path"], errors="surrogateescape"),
-        action="fit",
-    )
+    fit = _propose(store, csrf, "fit", "Propose a fit")
     cut = (
         h("p.the-cut", f"Claude loads nothing below this line · {count(len(below), 'line')}", id="cut")
         if below
@@ -154,13 +153,7 @@ def _search(store: Json) -> Markup:
 
 def store_page(store: Json, csrf: str) -> Markup:
     entry, log, findings = store["check"], store["timeline"], store["findings"]
-    repair = form(
-        "/proposals",
-        csrf,
-        h("button", "Propose repairs"),
-        store=quote(store["path"], errors="surrogateescape"),
-        action="repair",
-    )
+    repair = _propose(store, csrf, "repair", "Propose repairs")
     repairable = any(" repair " in finding["remedy"] for finding in findings)
     rest = (
         h("details", h("summary", f"{len(findings) - 5:,} more"), h("ul.rows", map(_finding, findings[5:500])))

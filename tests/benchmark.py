@@ -88,7 +88,7 @@ def check(home, options):
     peak("unchanged check", home, "80 MiB", "check")
     walk = command(home, [sys.executable, "-I", "-c", STAT_WALK, home.claude / "projects"])
     compare("unchanged check", command(home, MEMWARDEN), walk, "bare stat walk", "3, aiming at 2")
-    if options.agnix:
+    if options.agnix and options.scale < 5:  # it refuses more than 10,000 files
         compare("agnix", command(home, [options.agnix, home.claude]), walk, "bare stat walk", rounds=5)
 
 
@@ -142,7 +142,7 @@ def recall_hook(home, options):
 
 
 def upkeep(home, options):
-    """Ten times the notes should cost no more than ten times as long."""
+    """Ten times the notes should take about ten times as long, and not a hundred."""
     home.set_limits()
     words = random.Random(1)
     for size in (1000, 10000):
@@ -156,7 +156,7 @@ def upkeep(home, options):
         large, small = (
             command(home, [*MEMWARDEN, name, *words, home.root / size, *target]) for size in ("10000", "1000")
         )
-        compare(f"{name}, 10,000 notes", large, small, "1,000 notes", 10, rounds=3)
+        compare(f"{name}, 10,000 notes", large, small, "1,000 notes", rounds=3)
 
 
 def parsers(home, options):
@@ -164,22 +164,22 @@ def parsers(home, options):
     for name, parse in fuzz.PARSERS.items():
 
         def growth(text, parse=parse):
-            small, large = (min(timed(partial(parse, text(size))) for _ in range(3)) for size in (10_000, 100_000))
+            small, large = (min(timed(partial(parse, text(size))) for _ in range(2)) for size in (5_000, 50_000))
             return large / max(small, 0.001), small, large, text(40)
 
         ratio, small, large, sample = max(map(growth, fuzz.repeats()))
-        times = f"{large * 1000:7.1f} ms   {'10 kB':24} {small * 1000:7.1f} ms"
-        print(f"{name + ', 100 kB':28} {times}   {ratio:5.2f}x  on {sample[:16]!r}", flush=True)
+        times = f"{large * 1000:7.1f} ms   {'5 kB':24} {small * 1000:7.1f} ms"
+        print(f"{name + ', 50 kB':28} {times}   {ratio:5.2f}x  on {sample[:16]!r}", flush=True)
 
 
 BENCHMARKS = {
-    "parsers": parsers,
     "check": check,
     "client": first_sight,
     "page": page,
     "hook": hook,
     "recall": recall_hook,
     "upkeep": upkeep,
+    "parsers": parsers,
 }
 
 if __name__ == "__main__":

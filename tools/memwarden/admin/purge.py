@@ -21,9 +21,9 @@ from memwarden.history.plans import Draft, name_in
 from memwarden.history.spool import SPOOL, open_history, snapshot, usual_limits
 from memwarden.history.versions import CHANGES, find_store, store_in, store_row, versions_at
 from memwarden.memory.lines import line_end, split_lines
-from memwarden.memory.links import pointers_in
+from memwarden.memory.links import by_line, pointers_in
 from memwarden.memory.listing import TooLarge
-from memwarden.memory.pointers import by_line, is_list, without_pointers
+from memwarden.memory.pointers import is_list, without_pointers
 
 _EXPORTS = "exports in git notes, the client's transcripts, and backups"
 _TELLING = 16  # a shorter line that two notes share proves nothing

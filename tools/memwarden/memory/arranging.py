@@ -48,22 +48,19 @@ def render(blocks: list[Block], chosen: Collection[int]) -> str:
     return _joined(pieces, line_end(blocks[0].text) if blocks else "\n")
 
 
+def _words(frame: Block) -> str:
+    """What tells one frame from another. It is asked for once for each entry under it, so it must be cheap."""
+    return frame.text[-500:].strip()
+
+
 def _is_title(blocks: list[Block], number: int) -> bool:
-    return blocks[0].text.lstrip().startswith("# ") and blocks[number].text.strip() == blocks[0].text.strip()
+    return _words(blocks[0]).startswith("# ") and _words(blocks[number]) == _words(blocks[0])
 
 
 def context_of(blocks: list[Block], number: int) -> Context:
     """The headings, leads and table header that a block stands under. An index's title says nothing about it."""
     frames = (need for need in blocks[number].needs if blocks[need].kind in FRAMES and not _is_title(blocks, need))
-    return tuple(blocks[need].text.strip() for need in frames)
-
-
-def _tree(blocks: list[Block], numbers: Iterable[int]) -> dict[Context, list[int]]:
-    """What stands directly under each context."""
-    children: dict[Context, list[int]] = {}
-    for number in numbers:
-        children.setdefault(context_of(blocks, number), []).append(number)
-    return children
+    return tuple(_words(blocks[need]) for need in frames)
 
 
 def graft(text: str, theirs: list[Block], chosen: Collection[int]) -> str:
@@ -71,44 +68,35 @@ def graft(text: str, theirs: list[Block], chosen: Collection[int]) -> str:
     if not chosen:
         return text
     ours = blocks_of(appended(text, [""]) if open_fence(text) else text)
-    if _is_title(theirs, 0) and not (ours and ours[0].text.strip() == theirs[0].text.strip()):
+    if _is_title(theirs, 0) and not (ours and _words(ours[0]) == _words(theirs[0])):
         return appended(text, [""]) + render(theirs, chosen)  # under another title, a heading may mean something else
-    have = {(context_of(ours, n), block.text.strip()) for n, block in enumerate(ours) if block.kind in FRAMES}
+    have = {(context_of(ours, number), _words(block)) for number, block in enumerate(ours) if block.kind in FRAMES}
     defined = {block.text.strip() for block in ours if block.kind == "definition"}
-    new = _tree(
-        theirs,
-        (
-            n
-            for n in sorted(with_needs(theirs, chosen))
-            if not _is_title(theirs, n) and theirs[n].text.strip() not in defined
-        ),
-    )
+    new: dict[tuple[Context, bool], list[Block]] = {}  # by context: its entries, and apart from them its sections
+    for number in sorted(with_needs(theirs, chosen)):
+        block, context = theirs[number], context_of(theirs, number)
+        if not (_is_title(theirs, number) or block.text.strip() in defined or (context, _words(block)) in have):
+            new.setdefault((context, block.kind == "heading"), []).append(block)
     pieces: list[tuple[Block, bool]] = []
 
-    def add(context: Context, sections: bool) -> None:
-        """Add what is new under a context: first its entries, and once its own sections are through, new ones."""
-        waiting, new[context] = new.get(context, []), []
-        for number in waiting:
-            block = theirs[number]
-            if block.kind == "heading" and not sections:
-                new[context].append(number)
-            elif (context, block.text.strip()) not in have:
-                joins_a_list = pieces and all(re.match(ITEM, unpadded(each.text)) for each in (pieces[-1][0], block))
-                pieces.append((block._replace(text=unpadded(block.text)) if joins_a_list else block, False))
-                if block.kind in FRAMES:
-                    add((*context, block.text.strip()), False)
-                    add((*context, block.text.strip()), True)
+    def add(context: Context, sections: bool = True) -> None:
+        for block in new.pop((context, False), []) + (new.pop((context, True), []) if sections else []):
+            joins_a_list = pieces and all(re.match(ITEM, unpadded(each.text)) for each in (pieces[-1][0], block))
+            pieces.append((block._replace(text=unpadded(block.text)) if joins_a_list else block, False))
+            if block.kind in FRAMES:
+                add((*context, _words(block)))
 
     opened: list[Context] = [()]
-    for number, block in enumerate([*ours, Block("heading", "", 0, None, ())]):
-        context, before = context_of(ours, number) if number < len(ours) else None, len(pieces)
-        while opened and opened[-1] != context:
-            add(opened[-1], False)
-            add(opened.pop(), True)
-        if context is not None:
-            if block.kind == "heading" and not _is_title(ours, number):
-                add(context, False)
-            pieces.append((block, len(pieces) == before))
-            if block.kind in FRAMES and not _is_title(ours, number):
-                opened.append((*context, block.text.strip()))
+    for number, block in enumerate(ours):
+        context, before = context_of(ours, number), len(pieces)
+        while len(opened) > 1 and opened[-1] != context:
+            add(opened.pop())
+        is_frame = block.kind in FRAMES and not _is_title(ours, number)
+        if is_frame and block.kind == "heading":
+            add(context, sections=False)
+        pieces.append((block, len(pieces) == before))
+        if is_frame:
+            opened.append((*context, _words(block)))
+    for context in reversed(opened):
+        add(context)
     return _joined(pieces, line_end(text))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -109,19 +109,38 @@ def link_to(name: str, label: str) -> str:
     return f"[{label}]({_destination(name)})"
 
 
+def by_line(links: Iterable[Link]) -> dict[int, list[Link]]:
+    """Links by the position of their line, counted from 0."""
+    grouped: dict[int, list[Link]] = {}
+    for link in links:
+        grouped.setdefault(link.line - 1, []).append(link)
+    return grouped
+
+
+def replaced(line: str, links: Iterable[Link], replacement: Callable[[Link], str]) -> str:
+    """A line with other text in the place of each of `links`."""
+    pieces, at = [], 0
+    for link in sorted(links, key=lambda link: link.start):
+        if link.start >= at:  # one inside another goes with that
+            pieces += [line[at : link.start], replacement(link)]
+            at = link.end
+    return "".join(pieces) + line[at:]
+
+
 def relink(text: str, source: str, new_name: Callable[[Link], str | None]) -> str:
     """Point each link for which there is a `new_name` at that note, changing nothing but its destination."""
     lines = text.split("\n")
-    for link in sorted(links_in(text, source), key=lambda link: -link.start):
-        if name := new_name(link):
-            line, path = lines[link.line - 1], posixpath.relpath(f"/{name}", f"/{posixpath.dirname(source)}")
-            written = line[link.start : link.end]
-            if link.kind == "markdown":
-                label = written.index("[") + len(link.label) + 3
-                old = re.match(r"""(\s*)(?:<[^>]*>|.*?(?=#|\s["']|\)$|\s*$))""", written[label:])
-                assert old
-                written = written[:label] + old[1] + _destination(path) + written[label + old.end() :]
-            else:
-                written = written.replace(link.target, name[:-3] if link.kind == "wiki" else path, 1)
-            lines[link.line - 1] = line[: link.start] + written + line[link.end :]
+
+    def redirected(link: Link) -> str:
+        name, written = str(new_name(link)), lines[link.line - 1][link.start : link.end]
+        path = posixpath.relpath(f"/{name}", f"/{posixpath.dirname(source)}")
+        if link.kind != "markdown":
+            return written.replace(link.target, name[:-3] if link.kind == "wiki" else path, 1)
+        label = written.index("[") + len(link.label) + 3
+        old = re.match(r"""(\s*)(?:<[^>]*>|.*?(?=#|\s["']|\)$|\s*$))""", written[label:])
+        assert old
+        return written[:label] + old[1] + _destination(path) + written[label + old.end() :]
+
+    for at, links in by_line(filter(new_name, links_in(text, source))).items():
+        lines[at] = replaced(lines[at], links, redirected)
     return "\n".join(lines)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from memwarden.memory.entries import ITEM, Lines, blocks_of
 from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
-from memwarden.memory.links import DEFINITION, Link, link_to, pointers_in
+from memwarden.memory.links import DEFINITION, Link, by_line, link_to, pointers_in, replaced
 from memwarden.memory.listing import INDEX
 
 OVERFLOW = "MEMORY-overflow"
@@ -15,14 +15,6 @@ ARCHIVE = "MEMORY-archive.md"
 def is_list(name: str) -> bool:
     """Whether a file is the index, or holds lines that were moved out of it."""
     return name == INDEX or (name.startswith((OVERFLOW, ARCHIVE[:-3])) and "/" not in name)
-
-
-def by_line(links: Iterable[Link]) -> dict[int, list[Link]]:
-    """Links by the position of their line, counted from 0."""
-    grouped: dict[int, list[Link]] = {}
-    for link in links:
-        grouped.setdefault(link.line - 1, []).append(link)
-    return grouped
 
 
 def pointer(name: str, title: str, hook: str = "") -> str:
@@ -57,18 +49,14 @@ def entries_by_note(text: str) -> dict[str, list[str]]:
     entries: dict[str, list[str]] = {}
     for at, links in index.linked.items():
         alone = len({link.target for link in links}) == 1 and not re.match(DEFINITION, index.lines[at])
-        for link in links:
+        for link in links[:1] if alone else links:
             own = index.lines[at : index.own_end(at)[0]] if alone else [pointer(link.target, link.label)]
             entries.setdefault(link.target, [line.rstrip("\r\n") for line in own])
     return entries
 
 
-def _unlinked(line: str, links: list[Link]) -> str:
-    pieces, at = [], 0
-    for link in links:
-        pieces += [line[at : link.start], link.label]
-        at = link.end
-    return "".join(pieces) + line[at:]
+def _unlinked(line: str, links: list[Link], names: Collection[str]) -> str:
+    return replaced(line, (link for link in links if link.target in names), lambda link: link.label)
 
 
 def without_pointers(text: str, names: Collection[str], *, keep_words: bool = True) -> str:
@@ -81,7 +69,7 @@ def without_pointers(text: str, names: Collection[str], *, keep_words: bool = Tr
             continue
         end, needed = index.own_end(at)
         if keep_words and (staying or needed):
-            lines[at] = _unlinked(line, [link for link in links if link.target in names])
+            lines[at] = _unlinked(line, links, names)
             continue
         lines[at:end] = [""] * (end - at)
         if staying or needed:
@@ -96,7 +84,7 @@ def drop_dead_pointers(text: str, names: Collection[str]) -> str:
     index = _Index(text)
     lines = list(index.lines)
     for at, links in index.linked.items():
-        unlinked = _unlinked(lines[at], [link for link in links if link.target in names])
+        unlinked = _unlinked(lines[at], links, names)
         leads = not lines[at][: links[0].start].strip("-*+|0123456789.) \t")
         bare = (
             leads

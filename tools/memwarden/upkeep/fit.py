@@ -35,7 +35,7 @@ def is_pinned(blocks: list[Block], number: int, graph: Graph) -> bool:
     block = blocks[number]
     around = [blocks[n] for n in block.needs if blocks[n].kind in FRAMES]
     around += [above for above in blocks[max(0, number - 1) : number] if above.kind == "comment"]
-    marked = any(re.search(PINNED, each.text) for each in (block, *around))
+    marked = any(re.search(PINNED, text) for text in (block.text, *(each.text[-500:] for each in around)))
     return marked or any(graph.notes[name].pinned for name in graph.named_in(block.text))
 
 
@@ -53,7 +53,7 @@ def _ranked_groups(
             for name in own or graph.named_in("\n".join(context_of(blocks, number)[-1:]))
             if name != INDEX
         ]
-        heading = heading_text(blocks[block.section].text) if block.section is not None else ""
+        heading = heading_text(blocks[block.section].text[-500:]) if block.section is not None else ""
         if len(targets) == 1 and is_list(targets[0]) and targets[0] != INDEX and sizes[number][1] < 400:
             weight = _LIST
         elif not set(targets).isdisjoint(first) or is_pinned(blocks, number, graph):

@@ -25,14 +25,12 @@ def _flatten(child: object) -> str:
 
 def h(selector: str, *children: object, **attributes: object) -> Markup:
     """An element, from `tag.class.class`. None and False are left out, and `_` in an attribute's name is `-`."""
-    tag, *classes = selector.split(".")
-    attributes = {"class": " ".join(classes) or None, **attributes}
-    written = "".join(
-        f' {name.replace("_", "-")}="{"" if value is True else escape(printable(str(value)))}"'
-        for name, value in attributes.items()
-        if value is not None and value is not False
-    )
-    return Markup(f"<{tag}{written}>" if tag in _VOID else f"<{tag}{written}>{_flatten(children)}</{tag}>")
+    tag, _, classes = selector.partition(".")
+    opening = f'<{tag} class="{classes.replace(".", " ")}"' if classes else f"<{tag}"
+    for name, value in attributes.items():
+        if value is not None and value is not False:
+            opening += f' {name.replace("_", "-")}="{"" if value is True else escape(printable(str(value)))}"'
+    return Markup(f"{opening}>" if tag in _VOID else f"{opening}>{''.join(map(_flatten, children))}</{tag}>")
 
 
 def url(path: str, **query: object) -> str:

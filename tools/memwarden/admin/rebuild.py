@@ -11,7 +11,7 @@ from memwarden.admin.verify import damage_in, missing_copies
 from memwarden.base.config import Config
 from memwarden.base.files import names_in, read_file, remove
 from memwarden.base.jsonfile import Json
-from memwarden.base.state import DATABASE, Damaged, Row, State, connect, create_database, database, locked
+from memwarden.base.state import DATABASE, Damaged, Row, State, connect, create_database, database, explaining, locked
 from memwarden.client.limits import CACHE
 from memwarden.history.copies import unpack
 from memwarden.history.events import write_diff
@@ -35,6 +35,10 @@ def remove_derived(directory: str) -> None:
 def _readable_rows(old: sqlite3.Connection, table: str, most: int) -> Iterator[Row]:
     """Read from each end up to the damage; if there is any, try for what lies between, key by key."""
     key = {"meta": "key", "changes": "snapshot", "steps": "plan"}.get(table, "rowid")
+    try:
+        old.execute(f"EXPLAIN SELECT * FROM {table}")
+    except sqlite3.Error:
+        return  # the table itself is lost
     with suppress(sqlite3.Error, ValueError):
         yield from old.execute(f"SELECT * FROM {table}")
         return
@@ -55,12 +59,11 @@ def _copy_rows(damaged: str, new: State) -> None:
             header = bytearray(read_file(new.path(DATABASE + ".salvage"), _HEADER, truncate=True))
             header[28:32] = bytes(4)  # the page count: take it from the file's size
             file.write(header)
-        with closing(connect(scratch)) as old, suppress(sqlite3.Error):
+        with closing(connect(scratch)) as old:
             old.execute("PRAGMA writable_schema = ON")  # read on, even if part of the schema is lost
-            old.execute("SELECT 1 FROM sqlite_master").fetchall()
             for table in _TABLES:
                 for row in _readable_rows(old, table, size // 40):
-                    with suppress(sqlite3.Error):
+                    with suppress(sqlite3.IntegrityError, sqlite3.InterfaceError):  # read twice, or makes no sense
                         if table != "copies" or unpack(row["hash"], row["data"]) is not None:
                             new.insert(table, **dict(row))
     finally:
@@ -121,7 +124,8 @@ def rebuild(config: Config, dry_run: bool = False) -> Json:
         if dry_run:
             return result
         if damage:
-            result["set_aside"] = _salvage(directory)
+            with explaining(os.path.join(directory, DATABASE)):
+                result["set_aside"] = _salvage(directory)
         remove_derived(directory)
         remove(os.path.join(directory, CACHE))
         with database(directory) as state:

@@ -155,10 +155,21 @@ def create_database(path: str) -> None:
 
 
 @contextmanager
+def explaining(path: str) -> Iterator[None]:
+    """Turn SQLite's errors into ours, telling a full disk from damage."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if any(word in str(error) for word in ("full", "I/O", "readonly", "unable to open", "locked")):
+            raise Unusable(f"cannot write {path}: {error}", hint="check the disk's free space and mode") from error
+        raise Damaged(f"{path} is damaged: {error}", _SALVAGE) from error
+
+
+@contextmanager
 def database(directory: str) -> Iterator[State]:
     """Open the database of a directory that we hold, and commit if all goes well."""
     path = os.path.join(directory, DATABASE)
-    try:
+    with explaining(path):
         if not os.path.lexists(path):
             if names_in(os.path.join(directory, "diffs")) or os.path.exists(os.path.join(directory, "checked")):
                 raise Damaged(f"{path} is missing", hint="put it back, or start anew with `memwarden admin rebuild`")
@@ -178,10 +189,6 @@ def database(directory: str) -> Iterator[State]:
             state.rows("PRAGMA secure_delete = ON")  # what is deleted must not linger in free pages
             yield state
             state.commit()
-    except sqlite3.DatabaseError as error:
-        if any(word in str(error) for word in ("full", "I/O", "readonly", "unable to open", "locked")):
-            raise Unusable(f"cannot write {path}: {error}", hint="check the disk's free space and mode") from error
-        raise Damaged(f"{path} is damaged: {error}", _SALVAGE) from error
 
 
 @contextmanager

@@ -52,7 +52,7 @@ def serving(home):
             yield Served(process.stdout.readline().strip())
         finally:
             process.terminate()
-        assert process.stderr.read() == ""
+        assert not (errors := process.stderr.read()), errors
 
 
 class Browser:

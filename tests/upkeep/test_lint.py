@@ -83,6 +83,7 @@ def test_repair_never_pushes_an_index_over_its_limit(home, lines, indexed):
     assert (loud(home) == []) == indexed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_repair_holds_on_generated_stores(home, shape):
     home.set_limits()

@@ -135,7 +135,7 @@ class Handler(BaseHTTPRequestHandler):
     def _check_address(self) -> None:
         """Host stops DNS rebinding, and Origin stops another site's page, even one on another local port."""
         hosts = [f"{name}:{self.server.port}" for name in ("127.0.0.1", "localhost")]
-        if self.headers.get_all("Host") not in [[host] for host in hosts]:
+        if self.headers.get("Host") not in hosts:
             raise Denied(403, "the Host header names another server", f"use http://{hosts[0]}/")
         if self.headers.get("Origin") not in (None, f"http://{self.headers['Host']}"):
             raise Denied(403, "the request comes from another origin", "open the page itself")

@@ -14,11 +14,12 @@ from memwarden.base.files import decode, decode_saved, encode, is_utf16, names_i
 from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
 from memwarden.base.state import DATABASE, Row, State
+from memwarden.history.access import open_history, snapshot, usual_limits
 from memwarden.history.copies import digest, keep_copy, read_copy
 from memwarden.history.events import write_diff
 from memwarden.history.executor import apply_plan, recover
 from memwarden.history.plans import Draft, name_in
-from memwarden.history.spool import SPOOL, open_history, snapshot, usual_limits
+from memwarden.history.spool import SPOOL
 from memwarden.history.versions import CHANGES, find_store, store_in, store_row, versions_at
 from memwarden.memory.lines import line_end, split_lines
 from memwarden.memory.links import by_line, pointers_in

@@ -9,8 +9,8 @@ from memwarden.base.files import names_in, remove, remove_staged
 from memwarden.base.jsonfile import Json
 from memwarden.base.state import State
 from memwarden.base.times import DAY
+from memwarden.history.access import open_history
 from memwarden.history.events import UNREVIEWED
-from memwarden.history.spool import open_history
 from memwarden.history.versions import CHANGES
 from memwarden.recall.prompts import RECALLED
 

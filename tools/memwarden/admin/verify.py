@@ -9,10 +9,11 @@ from memwarden.base.files import names_in
 from memwarden.base.jsonfile import Json
 from memwarden.base.state import Damaged, State
 from memwarden.base.words import count
+from memwarden.history.access import open_history
 from memwarden.history.copies import digest, unpack
 from memwarden.history.events import unreviewed
 from memwarden.history.sights import read_version
-from memwarden.history.spool import SPOOL, open_history
+from memwarden.history.spool import SPOOL
 from memwarden.history.versions import versions_at
 from memwarden.memory.listing import list_store, markdown
 

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from memwarden.base.config import Config
 from memwarden.base.errors import cause
@@ -14,29 +13,19 @@ from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
 from memwarden.base.state import Row, State, locked
-from memwarden.base.times import iso
 from memwarden.client.limits import Limits, Progress, change_between, find_limits, from_saved
 from memwarden.guard import findings as found
+from memwarden.guard.reports import Examined, add_finding, entry_of, report_of
 from memwarden.guard.strandings import stranding_findings
 from memwarden.history import events
+from memwarden.history.access import open_history, snapshot
 from memwarden.history.growth import forecasts
 from memwarden.history.losses import judge_losses
 from memwarden.history.snapshots import CHECKED
-from memwarden.history.spool import open_history, snapshot
 from memwarden.history.versions import store_in
 from memwarden.memory.listing import BEHIND_INDEX, INDEX, LOCK, list_store, markdown, signature
 from memwarden.memory.measure import Measure, measure_file
 from memwarden.memory.stores import Store, Survey, is_ignored, is_index_path, store_named, store_of_path, survey
-
-URGENCY = ("ok", "unknown", "warn", "alert")
-_STATUS = {"error": "alert", "warning": "warn", "info": "ok"}
-
-
-class Examined(NamedTuple):
-    store: Store
-    notes: int
-    measure: Measure | None
-    findings: list[Finding]
 
 
 def _notes(names: Iterable[str]) -> int:
@@ -57,10 +46,8 @@ def _examine(state: State, store: Store, row: Row | None, limits: Limits) -> Exa
         if not (sight := snapshot(state, store, limits)):
             return None
     except OSError as error:
-        if str(error.filename).startswith(state.directory) or error.errno in (
-            errno.ENOSPC,
-            errno.EDQUOT,
-        ):  # not the store's fault
+        is_ours = str(error.filename).startswith(state.directory + "/") or error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if is_ours:
             raise
         return Examined(store, 0, None, [found.unlistable(store, error)])
     examined = Examined(
@@ -68,56 +55,6 @@ def _examine(state: State, store: Store, row: Row | None, limits: Limits) -> Exa
     )
     state.rows("UPDATE stores SET measured = ? WHERE path = ?", json.dumps([key, *examined[1:]]), store.path)
     return examined
-
-
-def _entry(examined: Examined, limits: Limits, config: Config) -> Json:
-    store, notes, index, findings = examined
-    if index:
-        findings = [*found.size_findings(store, index, limits, config), *found.shape_findings(store, index), *findings]
-    return {
-        "path": store.path,
-        "kind": store.kind,
-        "project": store.project,
-        "status": _worst("ok" if limits.known else "unknown", findings),
-        "notes": notes,
-        "index": index and index._asdict() | {"fill": round(limits.fill(index.lines, index.units), 6)},
-        "full_in_days": None,
-        "findings": [finding._asdict() for finding in findings],
-    }
-
-
-def _worst(status: str, findings: Iterable[Finding]) -> str:
-    return max([status, *(_STATUS[finding.severity] for finding in findings)], key=URGENCY.index)
-
-
-def _report(limits: Limits, around: Survey, config: Config, entries: list[Json], news: list[Json]) -> Json:
-    problems = [*config.problems, *around.settings.problems]
-    for drift in limits.drift:
-        message = f"this client loads indexes in a new way: {drift}"
-        problems.append(Finding("loader-drift", "warning", message, "upgrade memwarden; its measures may be off"))
-    alerted = {event["store"] for event in news if event["kind"] in events.ALERTING}
-    for entry in entries:
-        entry["status"] = "alert" if entry["path"] in alerted else entry["status"]
-    entries.sort(key=lambda e: (-URGENCY.index(e["status"]), -(e["index"] or {}).get("fill", 0), e["path"]))
-    statuses = ["alert" if alerted else "ok", "ok" if limits.known else "unknown", *(e["status"] for e in entries[:1])]
-    return {
-        "schema": 1,
-        "status": _worst(max(statuses, key=URGENCY.index), problems),
-        "time": iso(time.time()),
-        **limits.to_json(),
-        "dream": around.dream,
-        "stores": entries,
-        "empty_stores": 0,
-        "out_of_sight": [],
-        "events": news,
-        "unreviewed": [],
-        "findings": [problem._asdict() for problem in problems],
-    }
-
-
-def add_finding(report: Json, finding: Finding) -> None:
-    report["findings"].append(finding._asdict())
-    report["status"] = _worst(report["status"], [finding])
 
 
 def _watched(around: Survey, rows: dict[str, Row], config: Config) -> list[Store]:
@@ -157,7 +94,7 @@ def examine_all(
             if examined.notes or (examined.measure and examined.measure.lines):
                 examined.findings.extend(found.switch_findings(store, around.settings))
                 examined.findings.extend(stranding_findings(state, store, around))
-            entries.append(_entry(examined, limits, config))
+            entries.append(entry_of(examined, limits, config))
         elif os.path.isdir(store.path):
             empty.add(store.path)
     judge_losses(state, path)
@@ -168,14 +105,10 @@ def examine_all(
         os.utime(state.path(CHECKED), (started, started))
 
     def described(chosen: list[Row]) -> list[Json]:
-        wanted = (
-            r
-            for r in chosen
-            if r["path"] == path or not (path or is_ignored(Store(r["path"], "", r["project"], ""), config))
-        )
+        wanted = (r for r in chosen if r["path"] == path or not (path or is_ignored(events.store_of(r), config)))
         return [events.describe(state, row) for row in wanted]
 
-    report = _report(limits, around, config, entries, described(events.unheard(state, audience)) if audience else [])
+    report = report_of(limits, around, config, entries, described(events.unheard(state, audience)) if audience else [])
     report |= {"empty_stores": len(empty), "out_of_sight": unseen, "unreviewed": described(events.unreviewed(state))}
     for plan in state.rows("SELECT title, path FROM plans JOIN stores ON stores.id = store WHERE event IS NOT NULL"):
         if path in (None, plan["path"]):
@@ -234,4 +167,4 @@ def check_paths(config: Config, paths: Sequence[str], progress: Progress = lambd
             unreadable[INDEX] = cause(error)
         if is_index or stats:
             entries[file] = Examined(store, _notes(stats), index, [*found.file_findings(store, stats, unreadable)])
-    return _report(limits, around, config, [_entry(examined, limits, config) for examined in entries.values()], [])
+    return report_of(limits, around, config, [entry_of(examined, limits, config) for examined in entries.values()], [])

@@ -10,7 +10,7 @@ from memwarden.base.files import write_atomic
 from memwarden.base.jsonfile import Json
 from memwarden.base.times import from_iso
 from memwarden.base.words import printable
-from memwarden.guard.check import URGENCY
+from memwarden.guard.reports import URGENCY
 from memwarden.guard.runs import last_run
 from memwarden.history.events import ALERTING
 

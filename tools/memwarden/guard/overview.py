@@ -6,9 +6,10 @@ from memwarden.base.config import Config
 from memwarden.base.jsonfile import Json
 from memwarden.base.times import DAY
 from memwarden.client.limits import find_limits
-from memwarden.guard.check import URGENCY, examine_all
+from memwarden.guard.check import examine_all
+from memwarden.guard.reports import URGENCY
+from memwarden.history.access import open_history
 from memwarden.history.growth import growth
-from memwarden.history.spool import open_history
 
 DAYS = 90
 

@@ -23,8 +23,9 @@ from memwarden.guard import phrases
 from memwarden.guard.findings import command
 from memwarden.guard.strandings import predecessor
 from memwarden.history import events
+from memwarden.history.access import open_history, snapshot, usual_limits
 from memwarden.history.sights import Actor, Sight, settled_stats
-from memwarden.history.spool import open_history, snapshot, spool, usual_limits
+from memwarden.history.spool import spool
 from memwarden.history.stamps import stats_of, write_stamp
 from memwarden.history.versions import known_stores
 from memwarden.memory.listing import INDEX

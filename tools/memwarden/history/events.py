@@ -8,10 +8,11 @@ from memwarden.base.jsonfile import Json, write_json
 from memwarden.base.state import Row, State, private_directory
 from memwarden.base.times import iso
 from memwarden.history.versions import CHANGES, Change, net, renames
+from memwarden.memory.stores import Store
 
 ALERTING = ("consolidation", "loss")
 KINDS = ("change", *ALERTING, "plan")
-EVENTS = "SELECT events.*, path, project, stores.kind AS store_kind FROM events JOIN stores ON stores.id = events.store"
+EVENTS = "SELECT events.*, path, project, anchor, stores.kind AS store_kind FROM events JOIN stores ON stores.id = events.store"
 UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
 
 Audience = Literal["by_hand", "by_timer", "by_hook"]
@@ -21,6 +22,10 @@ def event_row(state: State, event: int) -> Row:
     if not 0 < event < 2**63 or not (row := state.row(f"{EVENTS} WHERE events.id = ?", event)):
         raise NotFound(f"there is no event {event}", hint="`memwarden log` lists them")
     return row
+
+
+def store_of(row: Row) -> Store:
+    return Store(row["path"], row["store_kind"], row["project"], row["anchor"])
 
 
 def rows_of(state: State, event: int) -> list[Row]:

@@ -17,9 +17,9 @@ from memwarden.base.files import remove_staged, sync_directory, write_atomic
 from memwarden.base.jsonfile import Json
 from memwarden.base.state import Damaged, Row, State
 from memwarden.base.words import some
+from memwarden.history.access import open_history, snapshot, usual_limits
 from memwarden.history.copies import keep_copy, read_copy
 from memwarden.history.plans import File, Plan, Step, preview, read_target, safe_order
-from memwarden.history.spool import open_history, snapshot, usual_limits
 from memwarden.history.versions import Version, change_in, columns_of, is_unmounted, store_in, store_row
 from memwarden.memory.stores import Store
 

@@ -10,9 +10,9 @@ from memwarden.base.state import State
 from memwarden.base.times import iso, local
 from memwarden.base.words import some
 from memwarden.history.copies import digest, read_copy
-from memwarden.history.events import event_row, rows_of
+from memwarden.history.events import event_row, rows_of, store_of
 from memwarden.history.plans import Draft, File, Plan, name_in
-from memwarden.history.versions import CHANGES, Version, find_store, net, store_id, store_in, versions_at
+from memwarden.history.versions import CHANGES, Version, find_store, net, store_id, versions_at
 from memwarden.memory.listing import INDEX, list_store, markdown
 from memwarden.memory.pointers import entries_by_note, with_entries, without_pointers
 
@@ -63,8 +63,9 @@ def _restore_pointers(
 def restore_event(state: State, event: int, files: Sequence[str] = (), force: bool = False) -> Plan:
     """Undo an event, or just what it did to `files`."""
     row = event_row(state, event)
-    store = store_in(state.rows("SELECT * FROM stores WHERE id = ?", row["store"])[0])
-    draft = Draft(store._replace(path=os.path.realpath(store.path)))  # it may have moved, and left a link behind
+    draft = Draft(
+        store_of(row)._replace(path=os.path.realpath(row["path"]))
+    )  # it may have moved, and left a link behind
     rows = rows_of(state, event)
     changes = {change.name: change for change in net(rows)}
     names = list(dict.fromkeys(name_in(draft.store, file) for file in files))

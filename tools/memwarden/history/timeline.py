@@ -9,10 +9,10 @@ from memwarden.base.config import Config
 from memwarden.base.errors import Usage
 from memwarden.base.jsonfile import Json
 from memwarden.base.state import Row, State
+from memwarden.history.access import open_history
 from memwarden.history.copies import read_copy
 from memwarden.history.events import EVENTS, changes_of, describe, event_row
 from memwarden.history.patches import patch, stamps_only
-from memwarden.history.spool import open_history
 from memwarden.history.versions import CHANGES, find_store
 
 

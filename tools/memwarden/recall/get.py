@@ -10,8 +10,8 @@ from memwarden.base.files import decode, read_file
 from memwarden.base.jsonfile import Json
 from memwarden.base.state import State
 from memwarden.base.times import iso
+from memwarden.history.access import open_history
 from memwarden.history.copies import digest
-from memwarden.history.spool import open_history
 from memwarden.history.versions import CHANGES, find_store, store_id
 from memwarden.memory.graph import Graph
 from memwarden.memory.lines import split_lines

@@ -11,8 +11,8 @@ from memwarden.base.files import decode
 from memwarden.base.jsonfile import Json
 from memwarden.base.state import State
 from memwarden.base.times import iso
+from memwarden.history.access import open_history
 from memwarden.history.copies import read_copy
-from memwarden.history.spool import open_history
 from memwarden.history.versions import CHANGES, find_store, known_stores, store_id
 from memwarden.memory.notes import parse_note
 from memwarden.memory.pointers import is_list

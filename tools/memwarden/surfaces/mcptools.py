@@ -13,10 +13,10 @@ from memwarden.client.limits import find_limits
 from memwarden.client.settings import is_path
 from memwarden.guard.check import check
 from memwarden.history import timeline
+from memwarden.history.access import chosen_store, listed_store
 from memwarden.history.events import KINDS
 from memwarden.history.executor import perform
 from memwarden.history.plans import Plan
-from memwarden.history.spool import chosen_store, listed_store
 from memwarden.memory.notes import TYPES
 from memwarden.memory.stores import Store
 from memwarden.recall.get import get

@@ -17,10 +17,10 @@ from memwarden.base.files import decode, encode
 from memwarden.base.jsonfile import Json
 from memwarden.base.state import State
 from memwarden.base.times import iso
+from memwarden.history.access import open_history, snapshot, usual_limits
 from memwarden.history.copies import digest, read_copy
 from memwarden.history.executor import Mode, perform
 from memwarden.history.plans import Draft, File, Plan, is_note_name
-from memwarden.history.spool import open_history, snapshot, usual_limits
 from memwarden.history.versions import CHANGES, find_store, store_id, version_in
 from memwarden.memory.pointers import is_list, merge_lines
 from memwarden.memory.stores import Store

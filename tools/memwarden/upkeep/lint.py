@@ -16,7 +16,7 @@ from memwarden.base.words import quoted, suggestion
 from memwarden.client.limits import Limits, find_limits
 from memwarden.guard.findings import command, file_findings, shape_findings, unlistable
 from memwarden.guard.strandings import stranding_findings
-from memwarden.history.spool import open_history
+from memwarden.history.access import open_history
 from memwarden.history.versions import known_stores
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import INDEX, list_store, markdown

@@ -11,8 +11,8 @@ from memwarden.base.files import decode, encode, is_utf16, names_in
 from memwarden.base.state import State
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
+from memwarden.history.access import snapshot
 from memwarden.history.plans import Draft, File, Plan
-from memwarden.history.spool import snapshot
 from memwarden.history.versions import find_store
 from memwarden.memory.arranging import Context, context_of, loose_blocks
 from memwarden.memory.entries import Block, blocks_of

@@ -10,9 +10,9 @@ from memwarden.base.state import Row, State
 from memwarden.base.times import iso
 from memwarden.base.words import some
 from memwarden.client.limits import find_limits
+from memwarden.history.access import open_history
 from memwarden.history.executor import apply_plan, load_plan, queue, recover, stale_files
 from memwarden.history.plans import Plan, preview
-from memwarden.history.spool import open_history
 from memwarden.history.versions import find_store, known_stores, store_id
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import measure_file

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
 from memwarden.base.words import some
-from memwarden.history.spool import ack
+from memwarden.history.access import ack
 from memwarden.surfaces.flags import positive, store_flag
 from memwarden.surfaces.terminal import say, say_json
 

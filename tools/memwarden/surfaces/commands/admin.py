@@ -21,8 +21,8 @@ from memwarden.base.errors import Usage
 from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
+from memwarden.history.access import open_history
 from memwarden.history.executor import recover
-from memwarden.history.spool import open_history
 from memwarden.surfaces.terminal import say, say_json
 
 

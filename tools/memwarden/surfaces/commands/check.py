@@ -15,7 +15,8 @@ from memwarden.base.errors import Unusable, Usage
 from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import Json
 from memwarden.guard import runs
-from memwarden.guard.check import add_finding, check_paths, checked
+from memwarden.guard.check import check_paths, checked
+from memwarden.guard.reports import add_finding
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.report import say_report
 from memwarden.surfaces.terminal import complain, progress_line, say_json

@@ -6,7 +6,7 @@ memwarden links deploy --depth 2
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
-from memwarden.history.spool import chosen_store
+from memwarden.history.access import chosen_store
 from memwarden.surfaces.flags import positive, store_flag
 from memwarden.surfaces.terminal import say, say_json
 from memwarden.upkeep.links import links

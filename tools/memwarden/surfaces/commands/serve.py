@@ -11,7 +11,7 @@ from contextlib import suppress
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
 from memwarden.client.limits import find_limits
-from memwarden.history.spool import open_history
+from memwarden.history.access import open_history
 from memwarden.surfaces.terminal import say
 from memwarden.surfaces.web.server import Server
 

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
 from memwarden.client.limits import find_limits
-from memwarden.history.spool import chosen_store
+from memwarden.history.access import chosen_store
 from memwarden.recall.wake import wake
 from memwarden.surfaces.flags import positive, store_flag
 from memwarden.surfaces.terminal import say_json, say_text

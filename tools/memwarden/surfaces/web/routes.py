@@ -11,9 +11,9 @@ from memwarden.client.settings import is_path
 from memwarden.guard.check import check
 from memwarden.guard.overview import overview
 from memwarden.history import timeline
+from memwarden.history.access import ack, listed_store
 from memwarden.history.executor import Mode, perform
 from memwarden.history.restore import restore_event
-from memwarden.history.spool import ack, listed_store
 from memwarden.memory.stores import Store
 from memwarden.recall.review import review_note, review_store
 from memwarden.recall.search import Query, search

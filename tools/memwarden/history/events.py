@@ -12,7 +12,10 @@ from memwarden.memory.stores import Store
 
 ALERTING = ("consolidation", "loss")
 KINDS = ("change", *ALERTING, "plan")
-EVENTS = "SELECT events.*, path, project, anchor, stores.kind AS store_kind FROM events JOIN stores ON stores.id = events.store"
+EVENTS = (
+    "SELECT events.*, path, project, anchor, stores.kind AS store_kind"
+    " FROM events JOIN stores ON stores.id = events.store"
+)
 UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
 
 Audience = Literal["by_hand", "by_timer", "by_hook"]

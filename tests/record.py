@@ -14,9 +14,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from memwarden.base.config import Config
+from memwarden.base.text import utf16_length
 from memwarden.client import binary, probe
 from memwarden.client.executable import Unbound
-from memwarden.client.loader import utf16_length
 from rig import client, indexes, releases, systemd
 from rig.home import REPOSITORY, Home, note, pointers, write
 

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from memwarden.client.loader import WHITESPACE, dialect_of, load, utf16_length
+from memwarden.base.text import utf16_length
+from memwarden.client.loader import WHITESPACE, dialect_of, load
 from memwarden.client.slugs import slug
 from rig import client, indexes, releases
 from rig.home import REPOSITORY, pointers, rules, write

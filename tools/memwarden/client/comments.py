@@ -2,6 +2,8 @@
 
 import re
 
+from memwarden.base.text import indent_of
+
 _BLOCK_TAGS = (
     "address|article|aside|base|basefont|blockquote|body|caption|center|col|colgroup|dd|details|dialog|dir|div|dl|dt"
     "|fieldset|figcaption|figure|footer|form|frame|frameset|h[1-6]|head|header|hr|html|iframe|legend|li|link|main|menu"
@@ -23,22 +25,17 @@ def closes_fence(line: str, fence: str) -> bool:
     return bare.startswith(fence) and not bare.strip("`~")
 
 
-def _indent(line: str) -> int:
-    line = line.expandtabs(4)
-    return len(line) - len(line.lstrip(" "))
-
-
 def _item_end(lines: list[str], at: int, indent: int) -> int:
     """A list item takes in what is indented into it, and text that runs on from its paragraph."""
     runs_on = bool(lines[at][indent:].strip()) and not re.match(FENCE, lines[at][indent:])
     for end in range(at + 1, len(lines)):
         line = lines[end]
-        if line.strip() and _indent(line) < indent:
+        if line.strip() and indent_of(line) < indent:
             starts_block = re.match(rf" {{0,3}}(?:{FENCE}|#|<[A-Za-z].*>|<!--)", line) or re.match(_ONE_LINE, line)
             if not runs_on or starts_block or re.match(_ITEM, line):
                 return end
         inner = line.expandtabs(4)[indent:]
-        runs_on = bool(line.strip()) and _indent(inner) < 4 and not re.match(rf" {{0,3}}(?:{FENCE}|#)", inner)
+        runs_on = bool(line.strip()) and indent_of(inner) < 4 and not re.match(rf" {{0,3}}(?:{FENCE}|#)", inner)
     return len(lines)
 
 
@@ -54,7 +51,7 @@ def _block(lines: list[str], at: int, in_paragraph: bool) -> tuple[str, int]:
         return ("comment", end) if end else ("other", len(lines))
     if fence := re.match(" {0,3}" + FENCE, line):
         return "other", next(
-            (n + 1 for n in rest if _indent(lines[n]) < 4 and closes_fence(lines[n], fence[1])), len(lines)
+            (n + 1 for n in rest if indent_of(lines[n]) < 4 and closes_fence(lines[n], fence[1])), len(lines)
         )
     if raw := re.match(_RAW_TAG, line):
         closing = f"</{raw[1].lower()}>"
@@ -65,7 +62,7 @@ def _block(lines: list[str], at: int, in_paragraph: bool) -> tuple[str, int]:
         return "other", _item_end(lines, at, item.end())
     if not in_paragraph and re.match(_DEFINITION, line):
         return "definition", at + 1
-    return "other" if _indent(line) >= 4 and not in_paragraph else "paragraph", at + 1
+    return "other" if indent_of(line) >= 4 and not in_paragraph else "paragraph", at + 1
 
 
 def _without_comments(text: str) -> str:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memwarden.base.text import utf16_length
+
 # What JavaScript's trim() removes. Python's strip() differs on the BOM, U+0085 and U+001C.
 WHITESPACE = (
     "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
@@ -71,11 +73,6 @@ def dialect_of(version: str | None) -> Dialect:
         reflows=number < (2, 1, 330),
         largest=Dialect().largest if number >= (2, 1, 196) else None,
     )
-
-
-def utf16_length(text: str) -> int:
-    """Length as JavaScript counts it: an emoji is two."""
-    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def frontmatter_end(text: str, dialect: Dialect) -> int:

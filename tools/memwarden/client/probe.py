@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from memwarden.base.config import Config
 from memwarden.base.paths import tilde
+from memwarden.base.text import utf16_length
 from memwarden.client import binary
 from memwarden.client.executable import Unbound, find_node, is_native
-from memwarden.client.loader import dialect_of, utf16_length
+from memwarden.client.loader import dialect_of
 
 _LINES = 4000
 _FILL = 400_000

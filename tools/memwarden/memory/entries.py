@@ -3,7 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-from memwarden.memory.lines import indent_of, split_lines
+from memwarden.base.text import indent_of
+from memwarden.memory.lines import split_lines
 from memwarden.memory.links import DEFINITION, scan
 
 _HEADING = r" {0,3}(#{1,6})(?:\s|$)"

@@ -24,10 +24,6 @@ def unpadded(text: str) -> str:
     return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
 
 
-def indent_of(line: str) -> int:
-    return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip(" "))
-
-
 def appended(text: str, lines: Iterable[str]) -> str:
     """`text` with more lines at its end, outside any code fence that it left open."""
     end, added = line_end(text), list(lines)

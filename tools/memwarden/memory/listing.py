@@ -5,6 +5,8 @@ import marshal
 import os
 import stat
 
+from memwarden.base.files import MAX_FILE
+
 INDEX = "MEMORY.md"
 LOCK = ".consolidate-lock"
 MAX_ENTRIES = 50_000
@@ -62,7 +64,7 @@ def list_store(path: str) -> dict[str, Stat]:
 def markdown(stats: dict[str, Stat]) -> dict[str, Stat]:
     """The index and the notes of a listing, if they are not too much to read."""
     found = {name: stats[name] for name in sorted(stats) if name not in (LOCK, BEHIND_INDEX)}
-    if sum(min(entry[1], 8 << 20) for entry in found.values()) > MAX_BYTES:
+    if sum(min(entry[1], MAX_FILE) for entry in found.values()) > MAX_BYTES:
         raise TooLarge(errno.EFBIG, f"it holds more than {MAX_BYTES >> 20} MiB of Markdown")
     return found
 

@@ -6,6 +6,7 @@ import time
 from zlib import crc32
 
 from memwarden.base.files import decode, encode, read_file, remove, write_atomic
+from memwarden.base.text import utf16_length
 from memwarden.recall.database import store_shelf, with_index
 from memwarden.recall.ranking import Hit, rank
 from memwarden.recall.terms import query_terms
@@ -32,22 +33,18 @@ def relevant(database: sqlite3.Connection, shelf: int, prompt: str) -> list[Hit]
     return [hit for hit in rank(database, [shelf], terms) if hit.evidence >= 0.7 * len(terms) ** 0.4]
 
 
-def _units(text: str) -> int:
-    return len(text.encode("utf-16-le", "replace")) // 2
-
-
 def _excerpt(heading: str, summary: str, text: str, best: int, room: int) -> str:
     """The description, then as much of the text as fits, growing outwards from its best line."""
     lines = text.split("\n")
     order = sorted(range(len(lines)), key=lambda at: abs(at - best + 1.25))
     chosen: dict[int, str] = {}
-    room -= _units(heading) + len("\n> …") * 2
+    room -= utf16_length(heading) + len("\n> …") * 2
     for at, line in ((-1, "" if summary in text else summary[: room // 6]), *((at, lines[at]) for at in order)):
         quoted = "".join(f"\n> {part}" for part in line.splitlines() if part.strip()).replace("</", "<\\/")
-        if _units(quoted) > room:
+        if utf16_length(quoted) > room:
             chosen[at] = quoted[: max(0, room) // (1 if quoted.isascii() else 2)] + " …" if room > 80 else "\n> …"
             break
-        chosen[at], room = quoted, room - _units(quoted)
+        chosen[at], room = quoted, room - utf16_length(quoted)
     return heading + "".join(chosen[at] for at in sorted(chosen))
 
 
@@ -87,9 +84,9 @@ def recall(state_dir: str, store: str, session: str, prompt: str, budget: int) -
     new = {key: parts for key, parts in with_index(state_dir, work, patience=0.2).items() if key not in given}
     context, before = _PREFACE.format(store=store), len(given)
     for left, (key, parts) in zip(range(len(new), 0, -1), new.items(), strict=True):
-        room = budget - _units(context)
+        room = budget - utf16_length(context)
         excerpt = _excerpt(*parts, room=min(room, max(400, 2 * room // (left + 1))))
-        if _units(excerpt) <= room and room > 200:
+        if utf16_length(excerpt) <= room and room > 200:
             context += excerpt
             given.append(key)
     if len(given) == before:

@@ -4,10 +4,10 @@ import os
 
 from memwarden.base.files import encode
 from memwarden.base.jsonfile import Json
+from memwarden.base.text import utf16_length
 from memwarden.base.times import ago, iso
 from memwarden.base.words import printable
 from memwarden.client.limits import Limits
-from memwarden.client.loader import utf16_length
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import RESERVED, Graph
 from memwarden.memory.links import pointers_in

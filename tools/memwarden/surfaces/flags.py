@@ -1,6 +1,8 @@
 """The flags that several commands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from memwarden.base.times import parse_moment
 
 
 def store_flag(parser: ArgumentParser, default: str = "the current project's") -> None:
@@ -13,6 +15,15 @@ def common_flags(parser: ArgumentParser) -> None:
     group.add_argument("--state-dir", metavar="DIR", help="default: $XDG_STATE_HOME/memwarden")
     group.add_argument("--client", metavar="PATH", help="Claude Code's executable")
     group.add_argument("--client-version", metavar="V|latest", help="use that release's recorded limits")
+
+
+def period_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--since", metavar="TIME", help="a date, a time, or an age such as 3d")
+    parser.add_argument("--until", metavar="TIME")
+
+
+def period(args: Namespace) -> tuple[float | None, float | None]:
+    return parse_moment(args.since) if args.since else None, parse_moment(args.until, end=True) if args.until else None
 
 
 def positive(text: str) -> int:

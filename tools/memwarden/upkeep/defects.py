@@ -35,23 +35,25 @@ class Defects:
         self.notes = read_notes(store.path)
         self.graph = Graph(self.notes)
         self.lists = [name for name in self.notes if is_list(name)]
+        self.listed = {target for name in self.lists for _, target in self.graph.links(name)}
         self.id = store_id(state, store) if state else None
 
     def dangling(self, source: str) -> Iterator[Link]:
         """Markdown links to no file. One that names something in the project is relative to that."""
         moved_away = self.store.project and not os.path.isdir(self.store.project)
         for link, target in self.graph.links(source):
+            if link.kind != "markdown" or target:
+                continue
             places = [f"{self.store.path}/{link.target}"]
             places += [f"{self.store.project}/{link.target.partition('/')[0]}"] if self.store.project else []
             unknowable = moved_away and not os.path.isdir(os.path.dirname(places[0]))
-            if link.kind == "markdown" and not target and not any(map(os.path.lexists, places)) and not unknowable:
+            if not any(map(os.path.lexists, places)) and not unknowable:
                 yield link
 
     @cached_property
     def lost_pointers(self) -> dict[str, tuple[list[str], str]]:
         """For each note that the index once listed and no list does now: its entry, and the index that held it."""
-        listed = {target for name in self.lists for _, target in self.graph.links(name)}
-        missing = {name for name in self.notes if name not in listed and name != INDEX}
+        missing = {name for name in self.notes if name not in self.listed and name != INDEX}
         found: dict[str, tuple[list[str], str]] = {}
         versions = earlier_files(self.state, self.id, INDEX) if self.state and missing else ()
         for _, file in zip(range(_INDEXES_READ), versions, strict=False):
@@ -85,15 +87,15 @@ class Defects:
             if whole or "name" in note.fields:
                 yield note, whole
 
+    @cached_property
     def conflict_copies(self) -> dict[str, str]:
         """For each copy that a sync tool left, the name that it is a copy of."""
         marked = {name: re.sub(_CONFLICT, "", name) for name in self.notes}
         numbered = {name: original for name in self.notes if (original := re.sub(_COPY, "", name)) in self.notes}
-        listed = {target for name in self.lists for _, target in self.graph.links(name)}
         return {
             name: original
             for name, original in (*marked.items(), *numbered.items())
-            if original != name and name not in listed
+            if original != name and name not in self.listed
         }
 
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable
 
 from memwarden.base.errors import Refused
 from memwarden.base.files import encode
+from memwarden.base.text import utf16_length
 from memwarden.base.times import from_iso
 from memwarden.base.words import count
 from memwarden.client.limits import Limits
-from memwarden.client.loader import utf16_length
 from memwarden.history.plans import Draft, Plan
 from memwarden.memory.arranging import context_of, loose_blocks, with_needs
 from memwarden.memory.entries import FRAMES, Block, heading_text

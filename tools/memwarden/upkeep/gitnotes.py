@@ -197,10 +197,11 @@ def plan_import(
         if not draft.can_edit(name):
             continue
         ours = (file := draft.file(name)) and digest(file.data)
-        news = [tip for tip in _tips(known) if tip.id not in seen and tip.hash != ours]
+        tips = _tips(known)
+        news = [tip for tip in tips if tip.id not in seen and tip.hash != ours]
         # We have nothing of our own to lose if we still hold the last version that we took in, and theirs replaces it.
         taken = _tips([record for record in known if record.id in seen])
-        behind = ours in {record.hash for record in taken or known if record not in _tips(known)} or not (file or taken)
+        behind = ours in {record.hash for record in taken or known if record not in tips} or not (file or taken)
         if not news:
             pass
         elif is_list(name) and (len(news) > 1 or not behind):

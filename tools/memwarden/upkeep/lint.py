@@ -92,7 +92,7 @@ def _link_findings(defects: Defects) -> Iterator[Finding]:
 
 def _reach_findings(defects: Defects, index: bytes, limits: Limits) -> Iterator[Finding]:
     store, graph, repair = defects.store, defects.graph, command("repair", defects.store)
-    copies, unreachable = defects.conflict_copies(), set(graph.unreachable())
+    copies, unreachable = defects.conflict_copies, set(graph.unreachable())
     for name, original in copies.items():
         remedy = f"carry what is new over to {original}, then remove the copy"
         yield Finding(
@@ -114,7 +114,7 @@ def _reach_findings(defects: Defects, index: bytes, limits: Limits) -> Iterator[
 
 
 def _note_findings(defects: Defects, config: Config) -> Iterator[Finding]:
-    store, copies = defects.store, defects.conflict_copies()
+    store, copies = defects.store, defects.conflict_copies
     for note, whole in defects.wiped():
         remedy = command("repair", store) if whole else "give it a name and a description again"
         yield Finding(

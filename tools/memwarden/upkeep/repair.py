@@ -105,16 +105,16 @@ def _add_entries(draft: Draft, entries: list[tuple[list[str], str]], limits: Lim
 
 
 def _reach_all(draft: Draft, defects: Defects, linked: set[str], limits: Limits, config: Config) -> None:
-    copies, reached, off = defects.conflict_copies(), defects.graph.reach(), config.disabled_rules
+    copies, reached, off = defects.conflict_copies, defects.graph.reach(), config.disabled_rules
     originals = {note.text: name for name, note in defects.notes.items() if name in reached and note.text}
     referred = {target for name in defects.notes for _, target in defects.graph.links(name)}
     entries = []
     for name in (name for name in defects.graph.unreachable() if name not in linked):
         twin = originals.get(defects.notes[name].text)
-        comparable = twin and name not in referred and not os.path.islink(f"{draft.store.path}/{twin}")
         if (
             twin
-            and comparable
+            and name not in referred
+            and not os.path.islink(f"{draft.store.path}/{twin}")
             and (file := draft.file(name))
             and (other := draft.file(twin))
             and file.data == other.data

@@ -8,12 +8,12 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
 from memwarden.base.jsonfile import Json
-from memwarden.base.times import local, parse_moment
+from memwarden.base.times import local
 from memwarden.base.words import count
 from memwarden.guard import phrases
 from memwarden.history import timeline
 from memwarden.history.events import KINDS
-from memwarden.surfaces.flags import positive, store_flag
+from memwarden.surfaces.flags import period, period_flags, positive, store_flag
 from memwarden.surfaces.terminal import say, say_json
 
 
@@ -21,8 +21,7 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser, "every store")
     parser.add_argument("--file", metavar="NAME", help="events that touched this file")
     parser.add_argument("--kind", choices=KINDS)
-    parser.add_argument("--since", metavar="TIME", help="a date, a time, or an age such as 3d")
-    parser.add_argument("--until", metavar="TIME")
+    period_flags(parser)
     parser.add_argument("-n", "--limit", type=positive, default=20, metavar="N", help="events on a page (default: 20)")
     parser.add_argument("--page", type=positive, default=1, metavar="N")
     parser.add_argument("--toc", nargs="?", const="", metavar="NODE", help="count by year, month, week and day")
@@ -40,8 +39,7 @@ def say_event(event: Json, prefix: str = "") -> None:
 
 
 def run(args: Namespace, config: Config) -> int:
-    since = parse_moment(args.since) if args.since else None
-    until = parse_moment(args.until, end=True) if args.until else None
+    since, until = period(args)
     chosen = timeline.Filter(args.store, args.file, args.kind, since, until)
     if args.toc is None:
         result = timeline.log(config, chosen, args.limit, args.page)

@@ -7,11 +7,11 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
 from memwarden.base.paths import tilde
-from memwarden.base.times import ago, parse_moment
+from memwarden.base.times import ago
 from memwarden.guard.phrases import event_label
 from memwarden.memory.notes import TYPES
 from memwarden.recall.search import Query, search
-from memwarden.surfaces.flags import positive, store_flag
+from memwarden.surfaces.flags import period, period_flags, positive, store_flag
 from memwarden.surfaces.terminal import complain, say, say_json
 
 
@@ -22,14 +22,12 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="search every store")
     parser.add_argument("--type", choices=TYPES)
     parser.add_argument("--tag", action="append", default=[])
-    parser.add_argument("--since", metavar="TIME", help="a date, a time, or an age such as 3d")
-    parser.add_argument("--until", metavar="TIME")
+    period_flags(parser)
     parser.add_argument("--history", action="store_true", help="include removed notes")
 
 
 def run(args: Namespace, config: Config) -> int:
-    since = parse_moment(args.since) if args.since else None
-    until = parse_moment(args.until, end=True) if args.until else None
+    since, until = period(args)
     query = Query(" ".join(args.query), args.limit, args.type, args.tag, since, until, args.history)
     found = search(config, query, args.store, args.all)
     for store in found["skipped"]:

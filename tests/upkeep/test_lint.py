@@ -142,3 +142,9 @@ def test_links_are_followed_in_and_out_to_a_depth(guarded):
     ]
     assert [edge["from"] for edge in found["in"]] == ["MEMORY.md"]
     assert "has no note" in guarded.run("links", "../note-1.md", status=2).err
+
+
+def test_a_secret_in_the_index_is_no_reason_to_purge_the_index(guarded):
+    write(guarded.store / "MEMORY.md", f"{pointers(8)}- {KEY}\n")
+    (finding,) = guarded.json("lint")["findings"]
+    assert (finding["rule"], finding["line"]) == ("secret", 9) and "purge" not in finding["remedy"]

@@ -124,6 +124,8 @@ def _note_findings(defects: Defects, config: Config) -> Iterator[Finding]:
     for name, note in defects.notes.items():
         for line, kind in likely_secrets(note.text):
             remedy = f"change the secret, then: {command('purge', store)} {quoted(name)}"
+            if is_list(name):  # a purge would take all its other lines too, for good
+                remedy = "change the secret and take it out of this line; history keeps the earlier versions"
             yield Finding("secret", "warning", f"this looks like {kind}", remedy, store.path, name, line)
         if (
             note.type == "project"

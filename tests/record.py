@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 from memwarden.base.config import Config
 from memwarden.base.text import utf16_length
 from memwarden.client import binary, probe
-from memwarden.client.executable import Unbound
+from memwarden.client.executable import LimitsNotFound
 from rig import client, indexes, releases, systemd
 from rig.home import REPOSITORY, Home, note, pointers, write
 
@@ -38,7 +38,7 @@ def limits():
         probed = probe.probe(path, Config(""))
         try:
             read = binary.read_limits(path)
-        except Unbound:
+        except LimitsNotFound:
             read = None
         assert probed.version == version and not probed.drift and read in (None, probed[:2]), (probed, read)
         found[version] = {"lines": probed.lines, "units": probed.units, "method": "binary" if read else "probe"}

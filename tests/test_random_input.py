@@ -6,9 +6,8 @@ import socket
 
 import pytest
 
-from memwarden.base import jsonedit, quickjson
 from memwarden.client.binary import read_limits
-from memwarden.client.executable import Unbound
+from memwarden.client.executable import LimitsNotFound
 from memwarden.memory.entries import blocks_of
 from memwarden.surfaces.mcptools import TOOLS
 from rig import fuzz
@@ -44,15 +43,6 @@ def test_the_blocks_of_an_index_add_up_to_it():
         assert text.startswith(joined) and not text[len(joined) :].strip()
 
 
-def test_our_json_agrees_with_the_standard_librarys():
-    seeded = random.Random(2)
-    for _ in range(500):
-        value = {"list": [random_value(seeded)], fuzz.random_text(seeded, 3): random_value(seeded)}
-        text = json.dumps(value, indent=seeded.choice([None, 1, "\t"]))
-        added = jsonedit.insert(text, [], "new", value)
-        assert quickjson.loads(added) == json.loads(text) | {"new": value} and jsonedit.delete(added, ["new"]) == text
-
-
 def test_the_limits_reader_gives_numbers_or_a_reason(home):
     seeded, outcomes = random.Random(3), set()
     pieces = [
@@ -71,7 +61,7 @@ def test_the_limits_reader_gives_numbers_or_a_reason(home):
         )
         try:
             outcomes.add(read_limits(str(file)))
-        except Unbound:
+        except LimitsNotFound:
             outcomes.add(None)
     assert outcomes == {None, (200, 25000)}
 

@@ -14,7 +14,7 @@ FORMS = {
     "UTF-16": lambda text: text.encode("utf-16"),
 }
 CONFIG = "[limits]\nlines = 10\nunits = 900\n[stores]\nignore = ~/a\n  ~/src/shop\n"
-CONFIG_FORMS = FORMS | {
+CONFIG_FORMS = {name: form for name, form in FORMS.items() if name != "UTF-16"} | {
     "capitals": lambda text: text.replace("limits", "LIMITS").replace("lines", "Lines"),
     "indented": lambda text: text.replace("\n", "\n\t ").replace("[stores]", "[ stores ]"),
     "comments": lambda text: "; mine\n" + text.replace("\n", " # why\n"),
@@ -43,6 +43,8 @@ def test_the_config(home, form):
         ("warn = 70\n", 0, "did you mean check.warn"),
         ("[check]\nwarn = 0.8\n", 2, "line 2: check.warn is '0.8'"),
         ("[check]\nwarn = 95\n", 2, "above check.alert"),
+        ("[check]\n".encode("utf-16"), 2, "save it as UTF-8"),
+        (b"# caf\xe9\n[check]\nwran = 70\n", 0, "did you mean check.warn"),
         ("[check\n", 2, "line 1: neither"),
         ("[stores]\nextra = notes\n", 2, "starts with /"),
     ],

@@ -2,11 +2,11 @@
 
 import contextlib
 
-from memwarden.base import config, quickjson
+from memwarden.base import config
 from memwarden.base.errors import Error
 from memwarden.base.files import encode
 from memwarden.client import loader, probe, settings
-from memwarden.client.executable import Unbound
+from memwarden.client.executable import LimitsNotFound
 from memwarden.history import patches
 from memwarden.memory import arranging, entries, links, notes, pointers, secrets, similar
 from memwarden.recall import remember, terms
@@ -115,8 +115,7 @@ PARSERS = {
     ),
     "config": lambda text: list(config.entries(text)),
     "settings": _refusing([ValueError], lambda text: settings.parse_settings(encode(text))),
-    "payloads": _refusing([ValueError, RecursionError], quickjson.loads),
     "batches": _refusing([Error], remember.parse_batch),
     "imports": lambda text: gitnotes.parse_records({"": encode(text)}, "project"),
-    "probe": _refusing([Unbound], lambda text: probe.interpret(f"mwfirst{text}mwsize{text}q", None)),
+    "probe": _refusing([LimitsNotFound], lambda text: probe.interpret(f"mwfirst{text}mwsize{text}q", None)),
 }

@@ -15,23 +15,41 @@ SETTINGS = {
     "empty": "{}",
     "compact": '{"a":1.50,"hooks":{"Stop":[]}}',
     "tabs and CRLF": '\ufeff{\r\n\t"é": "\\u00e9",\r\n\t"hooks": {}\r\n}\r\n',
+    "UTF-16, and half a pair": '{"a": "\\ud800"}'.encode("utf-16"),
     "with hooks": json.dumps(
         {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "mine"}]}]}, "z": 1}, indent=4
     ),
 }
 
 
+def settings_of(home):
+    """Their values, their mode, and whether they are behind a symlink; None if there is no file."""
+    if home.settings.exists():
+        return json.loads(home.settings.read_bytes()), home.settings.stat().st_mode, home.settings.is_symlink()
+    return None
+
+
 @pytest.mark.parametrize("form", SETTINGS)
 def test_install_and_uninstall_leave_the_settings_as_they_were(home, form):
     if SETTINGS[form]:
         home.settings.symlink_to(write(home.root / "dotfiles.json", SETTINGS[form]))
-    before = contents(home.claude)
+        home.settings.chmod(0o640)
+    before = settings_of(home)
     home.run("install", "--hooks")
-    once = home.settings.read_text("utf-8-sig")
+    once = home.settings.read_text()
     home.run("install", "--hooks")
-    assert home.settings.read_text("utf-8-sig") == once and once.count("|| true") == len(json.loads(once)["hooks"]) == 8
+    assert home.settings.read_text() == once
+    assert once.count("|| true") == len(json.loads(once)["hooks"]) == 8
     home.run("uninstall")
-    assert (contents(home.claude), home.settings.is_symlink()) == (before, bool(SETTINGS[form]))
+    assert settings_of(home) == before
+
+
+def test_settings_as_the_client_writes_them_come_back_byte_for_byte(home):
+    text = json.dumps({"model": "é 🦉", "permissions": {"allow": []}}, indent=2, ensure_ascii=False) + "\n"
+    write(home.settings, text)
+    home.run("install", "--hooks")
+    home.run("uninstall")
+    assert home.settings.read_text() == text
 
 
 @pytest.mark.parametrize("text", ['{"a": 1, // a comment\n}', "[]", '{"hooks": []}'])
@@ -157,7 +175,7 @@ def test_an_idle_hook_imports_nothing_heavy(guarded):
     payload = json.dumps({"hook_event_name": "UserPromptSubmit", "cwd": str(guarded.project)})
     imported = guarded.run("hook", stdin=payload, launcher=[sys.executable, "-I", "-X", "importtime", PACKAGE]).err
     assert "memwarden.surfaces.hook" in imported
-    assert not {line.split()[-1] for line in imported.splitlines()} & {"json", "re", "sqlite3", "typing", "argparse"}
+    assert not {line.split()[-1] for line in imported.splitlines()} & {"sqlite3", "typing", "argparse"}
 
 
 @pytest.mark.needs("root", "clients")

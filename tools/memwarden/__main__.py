@@ -23,6 +23,11 @@ def main() -> int:
         gc.freeze()
 
 
+def start() -> None:
+    """For a zipapp, which drops what its function returns."""
+    sys.exit(main())
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036 - an old Python must get a message, and must not exit 1
         sys.stderr.write("memwarden: needs Python 3.10 or later\n")
@@ -32,4 +37,4 @@ if __name__ == "__main__":
     import memwarden  # noqa: F401
 
     del sys.path[0]
-    sys.exit(main())
+    start()

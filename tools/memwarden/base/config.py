@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memwarden.base import paths
 from memwarden.base.errors import Usage, cause
-from memwarden.base.files import decode_saved, read_file
+from memwarden.base.files import read_file
 from memwarden.base.findings import Finding
 from memwarden.base.words import suggestion
 
@@ -127,11 +127,14 @@ def load_config(state_dir: str | None = None, *, lenient: bool = False) -> Confi
         problems.append(Finding("config", "warning", message, hint, file=path, line=line))
 
     try:
-        text = decode_saved(read_file(path))
+        text = read_file(path).decode("utf-8-sig", "replace")
     except OSError as error:
         text = ""
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             complain(None, cause(error), "make it a readable file, or remove it")
+    if "\0" in text:
+        complain(None, "it is not UTF-8 text", "save it as UTF-8")
+        text = ""
     for line, name, value in list(entries(text)):
         if not name:
             complain(line, "neither a [section] nor a setting", "write settings as `key = value`")

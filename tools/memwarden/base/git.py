@@ -1,14 +1,19 @@
-"""What we need to know of a git repository: from its files where that is simple, from `git` where it is not."""
+"""What we need to know of a git repository: its place, found as the client finds it; all else from `git`."""
 
 import os
 import re
+from itertools import pairwise
 
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import decode, read_file
 from memwarden.base.paths import which
 
+_REFLOG_ENTRIES = 100
+# A rebase's steps are logged under the command that began it, as in "pull --rebase (start)".
+_SWAPS_FILES = r"checkout: |rebase|pull[^:]* \(\w+\): "
 
-def text_of(*parts: str) -> str:
+
+def _text_of(*parts: str) -> str:
     try:
         return decode(read_file(os.path.join(*parts))).strip()
     except (OSError, ValueError):
@@ -27,23 +32,15 @@ def top_level(path: str) -> str | None:
 def directories(top: str) -> tuple[str, str]:
     """A work tree's own git directory, and the one that it shares with its linked worktrees."""
     own = os.path.join(top, ".git")
-    if not os.path.isdir(own) and (pointer := text_of(own)).startswith("gitdir:") and "\0" not in pointer:
+    if not os.path.isdir(own) and (pointer := _text_of(own)).startswith("gitdir:") and "\0" not in pointer:
         own = os.path.realpath(os.path.join(top, pointer.removeprefix("gitdir:").strip()))
-    return own, os.path.normpath(os.path.join(own, text_of(own, "commondir")))
+    return own, os.path.normpath(os.path.join(own, _text_of(own, "commondir")))
 
 
 def head_commit(path: str) -> str | None:
-    if not (top := top_level(path)):
-        return None
-    own, common = directories(top)
-    head = text_of(own, "HEAD")
-    if head.startswith("ref: "):
-        ref = head.removeprefix("ref: ")
-        packed = (line.split(" ")[0] for line in text_of(common, "packed-refs").split("\n") if line.endswith(f" {ref}"))
-        head = text_of(common, ref) or next(packed, "")
-    if not head and os.path.isdir(os.path.join(common, "reftable")):
-        head = decode(ask(top, "rev-parse", "HEAD") or b"").strip()
-    return head if re.fullmatch("[0-9a-f]{40,64}", head) else None
+    top = top_level(path)
+    answer = top and ask(top, "rev-parse", "--verify", "--quiet", "HEAD")
+    return decode(answer).strip() if answer else None
 
 
 def run(directory: str, *arguments: str, given: bytes = b"", environment: dict[str, str] | None = None) -> bytes:
@@ -85,7 +82,11 @@ def tree(top: str, commit: str, under: str) -> dict[str, bytes]:
 
 
 def checkouts(top: str, since: float) -> list[tuple[str, str]]:
-    """The commits before and after each checkout, oldest first, by the reflog."""
-    pattern = r"(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t\n]* (\d+) [-+]\d{4}\tcheckout: "
-    moves = re.findall(pattern, text_of(directories(top)[0], "logs", "HEAD"))
-    return [(old, new) for old, new, when in moves[-50:] if int(when) >= int(since) and old != new]
+    """The commits before and after each time that a checkout or a rebase swapped the files, oldest first."""
+    reflog = ask(top, "reflog", "show", f"-{_REFLOG_ENTRIES}", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
+    entries = re.findall(r"(?m)^([0-9a-f]+) \S*@\{(\d+)\} (.*)", decode(reflog or b""))[::-1]
+    return [
+        (old, new)
+        for (old, _, _), (new, when, action) in pairwise(entries)
+        if int(when) >= int(since) and old != new and re.match(_SWAPS_FILES, action)
+    ]

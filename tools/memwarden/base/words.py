@@ -1,5 +1,6 @@
 """Numbers, names and commands as they read in a message."""
 
+import shlex
 from collections.abc import Sequence
 
 from memwarden.base.paths import tilde
@@ -36,10 +37,7 @@ def some(names: Sequence[str], most: int = 3) -> str:
 def quoted(path: str) -> str:
     """A path as one word of a command that a person may paste into a shell."""
     short = tilde(path)
-    prefix, rest = ("~/", short[2:]) if short != path else ("", path)
-    if all(c.isalnum() or c in "/._-+@:," for c in rest):
-        return prefix + rest
-    return prefix + "'" + rest.replace("'", "'\\''") + "'"
+    return "~/" + shlex.quote(short[2:]) if short != path and short != "~" else shlex.quote(path)
 
 
 def suggestion(word: str, known: Sequence[str]) -> str:

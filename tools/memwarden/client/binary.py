@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from io import FileIO
 
-from memwarden.client.executable import Unbound
+from memwarden.client.executable import LimitsNotFound
 
 _CHUNK = 1 << 20
 _WARNING = b" lines (limit: ${"
@@ -34,7 +34,7 @@ def _windows(file: FileIO, needle: bytes, before: int, after: int) -> Iterator[t
 
 def _only(found: set[bytes], what: str) -> bytes:
     if len(found) != 1:
-        raise Unbound(f"{what} is {'ambiguous' if found else 'not to be found'} in the executable")
+        raise LimitsNotFound(f"{what} is {'ambiguous' if found else 'not to be found'} in the executable")
     return next(iter(found))
 
 
@@ -42,7 +42,7 @@ def _value(name: bytes, places: list[bytes], what: str) -> int:
     pattern = rb"(?<![\w$.])" + re.escape(name) + rb" ?= ?(?![=>])([^,;\n}]{0,200})[,;\n}]"
     written = _only({match.strip() for place in places for match in re.findall(pattern, place)}, what)
     if not re.fullmatch(rb"[1-9]\d{0,8}(e\d)?", written):
-        raise Unbound(f"{what} is not a plain number in the executable")
+        raise LimitsNotFound(f"{what} is not a plain number in the executable")
     return int(float(written))
 
 
@@ -55,7 +55,7 @@ def read_limits(path: str) -> tuple[int, int | None]:
             if re.search(rb"Only (part of it was|the first \S+ lines were) loaded", right[:600])
         ]
         if not loaders:
-            raise Unbound("the executable holds no readable loader")
+            raise LimitsNotFound("the executable holds no readable loader")
         places = [right for _, right in _windows(file, b'"MEMORY.md"', 0, _NEAR_NAME)]
     places += [left + _WARNING + right for left, right in loaders]
     line_name = _only({right.partition(b"}")[0] for _, right in loaders}, "the line limit's name")

@@ -27,7 +27,7 @@ _BIN_FOLDERS = (
 _PACKAGES = (".claude/local/node_modules", ".npm-global/lib/node_modules", ".local/lib/node_modules")
 
 
-class Unbound(Exception):
+class LimitsNotFound(Exception):
     """One way of learning the limits has failed, for the reason given."""
 
 
@@ -68,7 +68,7 @@ def _see_through(path: str, depth: int = 0) -> str:
     only = len(code) == 1 and re.fullmatch(r"""exec +(?:node +)?(["']?)(/[^"'$`\\]+)\1 +"\$@\"""", code[0])
     if only and depth < 4:
         return _see_through(only[2], depth + 1)
-    raise Unbound(f"{tilde(path)} is a wrapper script, which memwarden does not run; name the client behind it")
+    raise LimitsNotFound(f"{tilde(path)} is a wrapper script, which memwarden does not run; name the client behind it")
 
 
 def find_client(named: str | None) -> str:
@@ -78,12 +78,12 @@ def find_client(named: str | None) -> str:
         try:
             if os.path.isfile(path):
                 return _see_through(path)
-        except Unbound as error:
+        except LimitsNotFound as error:
             reasons.append(str(error))
         except (OSError, ValueError) as error:
             reasons.append(f"{tilde(path)} cannot be read: {cause(error)}")
     missing = f"there is no client at {tilde(named)}" if named else "Claude Code is not on PATH or in its usual places"
-    raise Unbound(reasons[0] if reasons else missing)
+    raise LimitsNotFound(reasons[0] if reasons else missing)
 
 
 def find_node() -> str | None:

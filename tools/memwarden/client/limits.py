@@ -13,7 +13,7 @@ from memwarden.base.jsonfile import Json, read_json, write_json
 from memwarden.base.paths import shipped
 from memwarden.base.state import private_directory
 from memwarden.base.times import DAY
-from memwarden.client.executable import Unbound, find_client
+from memwarden.client.executable import LimitsNotFound, find_client
 from memwarden.client.loader import release
 from memwarden.client.settings import managed_files
 
@@ -86,16 +86,16 @@ def _ask(client: str, config: Config, method: str | None, progress: Progress) ->
             progress("reading the client's limits")
             try:
                 return Limits(*binary.read_limits(client), "binary", binary.read_version(client), client)
-            except Unbound as error:
+            except LimitsNotFound as error:
                 reasons.append(str(error))
         if method != "binary":
             progress("probing the client's limits, once for this release")
             try:
                 if refusal := _probe_refusal(config, method == "probe"):
-                    raise Unbound(refusal)
+                    raise LimitsNotFound(refusal)
                 seen = probe.probe(client, config)
                 return Limits(seen.lines, seen.units, "probe", seen.version, client, drift=seen.drift)
-            except Unbound as error:
+            except LimitsNotFound as error:
                 reasons.append(str(error))
         return assumed("; ".join(reasons), binary.read_version(client), client)
     except OSError as error:
@@ -152,7 +152,7 @@ def find_limits(
         return Limits(config.lines, config.units, "configured")
     try:
         limits = _cached(find_client(config.client), config, method, save, progress)
-    except Unbound as error:
+    except LimitsNotFound as error:
         limits = assumed(str(error))
     if method:
         return limits

@@ -14,7 +14,7 @@ from memwarden.base.config import Config
 from memwarden.base.paths import tilde
 from memwarden.base.text import utf16_length
 from memwarden.client import binary
-from memwarden.client.executable import Unbound, find_node, is_native
+from memwarden.client.executable import LimitsNotFound, find_node, is_native
 from memwarden.client.loader import dialect_of
 
 _LINES = 4000
@@ -41,11 +41,13 @@ def _command(client: str) -> list[str]:
     name = os.path.basename(client)
     named = name == "cli.js" or (is_native(client) and re.fullmatch(r"claude(\.exe)?|[\d.]+", name))
     if not named and not (os.path.getsize(client) > 1 << 20 and binary.read_version(client)):
-        raise Unbound(f"{tilde(client)} may be a wrapper, which memwarden does not run; name the client behind it")
+        raise LimitsNotFound(
+            f"{tilde(client)} may be a wrapper, which memwarden does not run; name the client behind it"
+        )
     if is_native(client):
         return [client]
     if not (node := find_node()):
-        raise Unbound("this client needs node, which is not on PATH")
+        raise LimitsNotFound("this client needs node, which is not on PATH")
     return [node, client]
 
 
@@ -70,9 +72,9 @@ def _run(command: list[str], timeout: int) -> dict[str, Any]:
             standin.stdin.flush()
             result: dict[str, Any] = json.loads(standin.stdout.read())
         except (OSError, ValueError):
-            raise Unbound("the probe's stand-in failed") from None
+            raise LimitsNotFound("the probe's stand-in failed") from None
     if "error" in result:
-        raise Unbound(result["error"])
+        raise LimitsNotFound(result["error"])
     return result
 
 
@@ -91,10 +93,10 @@ def interpret(sent: str, version: str | None) -> Probed:
     index = re.search(r"(---\nname: mwfront\n---\n)?(<!-- mwblock -->\n)?mwfirst(.*)((?:\nw\d{4}(?=\n|$))*)", sent)
     huge = max(re.findall(r"mwsize[^\sq]*q+", sent), key=len, default="")
     if not index or not huge:
-        raise Unbound("the client did not load the probe's indexes")
+        raise LimitsNotFound("the client did not load the probe's indexes")
     units = None if huge.count("q") == _FILL else utf16_length(huge)
     if len(index[4]) == 6 * _LINES or (units and len(index[0]) + 6 > units):
-        raise Unbound("the client's line limit did not show in the probe")
+        raise LimitsNotFound("the client's line limit did not show in the probe")
     drift = []
     if index[1]:
         drift.append("frontmatter is no longer dropped")
@@ -113,4 +115,4 @@ def probe(client: str, config: Config) -> Probed:
     try:
         return interpret(strings_in(json.loads(result["body"])), result["version"])
     except ValueError:
-        raise Unbound("the client's request was not JSON") from None
+        raise LimitsNotFound("the client's request was not JSON") from None

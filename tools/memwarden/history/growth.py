@@ -10,6 +10,7 @@ Point = tuple[float, float]  # a moment, and the fill then
 
 _WINDOW, _HORIZON = 30, 120  # days looked back, and ahead
 _RESET = 0.05  # a fall in the fill that ends a trend
+_STRAIGHT = 0.7**0.5  # the correlation at which a rising line explains 70% of the variance
 
 
 def growth(state: State, limits: Limits, days: int) -> dict[str, list[Point]]:
@@ -32,13 +33,12 @@ def days_until_full(points: list[Point]) -> int | None:
     daily = list({int(moment // DAY): (moment / DAY, fill) for moment, fill in points[start:]}.values())
     if len({fill for _, fill in daily}) < 3 or daily[-1][0] - daily[0][0] < 2 or daily[-1][1] >= 1:
         return None
-    mean_day, mean_fill = (sum(column) / len(daily) for column in zip(*daily, strict=True))
-    together = sum((day - mean_day) * (fill - mean_fill) for day, fill in daily)
-    day_spread = sum((day - mean_day) ** 2 for day, _ in daily)
-    fill_spread = sum((fill - mean_fill) ** 2 for _, fill in daily)
-    if together <= 0 or together**2 < 0.7 * day_spread * fill_spread:
+    from statistics import correlation, linear_regression  # slow to import, and seldom needed
+
+    days_seen, fills = zip(*daily, strict=True)
+    if correlation(days_seen, fills) < _STRAIGHT:
         return None
-    days = max(1, round((1 - daily[-1][1]) * day_spread / together))
+    days = max(1, round((1 - fills[-1]) / linear_regression(days_seen, fills).slope))
     return days if days <= _HORIZON else None
 
 

@@ -7,13 +7,8 @@ from difflib import get_close_matches
 from memwarden.base import git
 from memwarden.base.files import names_in
 
-_ASKED = 8  # how many repositories git itself is asked about
-
-
-def _has_seen(project: str, commit: str) -> bool:
-    """Without running git: a repository that was moved still has its objects and its reflog."""
-    own, common = git.directories(project)
-    return os.path.exists(f"{common}/objects/{commit[:2]}/{commit[2:]}") or commit in git.text_of(own, "logs", "HEAD")
+_ALIKE = 8  # how many similar names are considered
+_ASKED = 100  # how many repositories git is asked about
 
 
 def successor(gone: str, commit: str | None, candidates: Iterable[str]) -> tuple[str, str] | None:
@@ -23,19 +18,15 @@ def successor(gone: str, commit: str | None, candidates: Iterable[str]) -> tuple
     existing = [path for path in dict.fromkeys(candidates) if path != gone and os.path.isdir(path)]
     by_name = {os.path.basename(path).casefold(): path for path in existing}
     name = os.path.basename(gone).casefold()
-    alike = [by_name[close] for close in get_close_matches(name, by_name, _ASKED, 0.75)]
+    alike = [by_name[close] for close in get_close_matches(name, by_name, _ALIKE, 0.75)]
     alike += [
         path for other, path in by_name.items() if min(len(name), len(other)) > 3 and (name in other or other in name)
     ]
     # The client lists projects in the order that it met them, so the newest are the likeliest.
     repositories = [path for path in dict.fromkeys([*alike, *reversed(existing)]) if os.path.isdir(f"{path}/.git")]
-    if commit:
-        for path in repositories:
-            if _has_seen(path, commit):
-                return path, "the same git history"
-        for path in repositories[:_ASKED]:
-            if git.ask(path, "cat-file", "-e", commit) is not None:
-                return path, "the same git history"
+    for path in repositories[:_ASKED]:
+        if commit and git.ask(path, "cat-file", "-e", commit) is not None:
+            return path, "the same git history"
     return (alike[0], "a similar name") if alike else None
 
 

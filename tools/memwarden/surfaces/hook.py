@@ -1,9 +1,9 @@
 """The command that the client's hooks run. It exits 0 whatever happens, and when idle imports next to nothing."""
 
+import json
 import os
 import sys
 
-from memwarden.base import quickjson
 from memwarden.base.paths import default_state_dir
 from memwarden.history.stamps import current_stamp
 
@@ -47,9 +47,9 @@ def _author(payload: object) -> tuple[str | None, str | None, str | None]:
     return session or None, f"{agent_type} {agent}".strip() or None, wrote or None
 
 
-def _respond(arguments: list[str], reply: list[str]) -> None:
+def _respond(arguments: list[str], reply: dict[str, object]) -> None:
     """Add the members of the reply as they come, so that a failure of recall cannot swallow the news."""
-    payload = quickjson.loads(sys.stdin.buffer.read().decode("utf-8", "replace"))
+    payload = json.loads(sys.stdin.buffer.read().decode("utf-8", "replace"))
     event, agent_type = _text(payload, "hook_event_name"), _text(payload, "agent_type")[:200]
     directory = os.environ.get("CLAUDE_PROJECT_DIR") or _text(payload, "cwd")
     if event not in EVENTS or not os.path.isabs(directory):
@@ -67,7 +67,7 @@ def _respond(arguments: list[str], reply: list[str]) -> None:
         actor = Actor(*_author(payload)) if its_own else Actor()
         news, stamp = attend(state_dir, key, directory, agent_type, actor, tell)
         if news:
-            reply.append(f'"systemMessage": {quickjson.string(news)}')
+            reply["systemMessage"] = news
     if "--recall" in words and tell and stamp["recall"]:
         from memwarden.recall import prompts
 
@@ -77,18 +77,17 @@ def _respond(arguments: list[str], reply: list[str]) -> None:
         elif event == "UserPromptSubmit" and (
             context := prompts.recall(state_dir, store, session, _text(payload, "prompt"), budget)
         ):
-            members = f'"hookEventName": "{event}", "additionalContext": {quickjson.string(context)}'
-            reply.append(f'"hookSpecificOutput": {{{members}}}')
+            reply["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
 
 
 def main(arguments: list[str]) -> int:
-    reply: list[str] = []
+    reply: dict[str, object] = {}
     try:
         try:
             _respond(arguments, reply)
         finally:
             if reply:
-                os.write(1, f"{{{', '.join(reply)}}}\n".encode())
+                os.write(1, json.dumps(reply).encode() + b"\n")
     except BaseException:  # a hook that fails must not get in the way; the next check finds what it missed
         if os.environ.get("MEMWARDEN_DEBUG"):
             import traceback

@@ -3,17 +3,19 @@
 import io
 import os
 import shlex
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
-import zipfile
+import zipapp
 from collections.abc import Iterator
 from contextlib import suppress
 
 from memwarden.base import paths
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
-from memwarden.base.files import decode, encode, read_file, remove, write_atomic
+from memwarden.base.files import decode, encode, remove, write_atomic
 from memwarden.base.jsonfile import write_json
 from memwarden.base.state import private_directory
 from memwarden.guard import runs
@@ -92,12 +94,11 @@ def _timers() -> list[str]:
 
 
 def _archive() -> bytes:
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("__main__.py", "from memwarden.__main__ import main\n\nraise SystemExit(main())\n")
-        for folder, _, names in os.walk(paths.PACKAGE):
-            for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
-                archive.writestr("memwarden/" + os.path.relpath(path, paths.PACKAGE), read_file(path))
-    return buffer.getvalue()
+    """This package as one file that Python can run."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(paths.PACKAGE, f"{folder}/memwarden", ignore=shutil.ignore_patterns("__pycache__"))
+        zipapp.create_archive(folder, archive := io.BytesIO(), main="memwarden.__main__:start", compressed=True)
+    return archive.getvalue()
 
 
 def _sandbox_works(directory: str, sandbox: str, config: Config) -> bool:

@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.config import Config
 from memwarden.base.errors import Usage, cause
-from memwarden.base.files import MAX_FILE, decode_saved, read_file
+from memwarden.base.files import MAX_FILE, read_file
 from memwarden.client.limits import find_limits
 from memwarden.history.executor import perform
 from memwarden.history.versions import find_store
@@ -34,17 +34,16 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def _read(source: str) -> str:
+    name = "the input" if source == "-" else source
     try:
         data = sys.stdin.buffer.read(MAX_FILE + 1) if source == "-" else read_file(source)
+        if len(data) > MAX_FILE:
+            raise Usage(f"{name} is larger than {MAX_FILE >> 20} MiB", hint="split it up")
+        return data.decode("utf-8-sig")
     except OSError as error:
-        raise Usage(f"{source} cannot be read: {cause(error)}", hint="name a file, or - for standard input") from error
-    text = decode_saved(data)
-    if len(data) > MAX_FILE or text.count("\ufffd") > data.count("\ufffd".encode()):
-        raise Usage(
-            f"{'the input' if source == '-' else source} is too large, or is not UTF-8",
-            hint="save it as UTF-8, under 8 MiB",
-        )
-    return text
+        raise Usage(f"{name} cannot be read: {cause(error)}", hint="name a file, or - for standard input") from error
+    except UnicodeDecodeError:
+        raise Usage(f"{name} is not UTF-8", hint="save it as UTF-8") from None
 
 
 def _memories(args: Namespace) -> list[Memory]:

@@ -13,9 +13,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from memwarden.base.config import load_config
-from memwarden.recall.database import store_shelf, with_index
+from memwarden.recall.catalogue import store_shelf, with_catalogue
 from memwarden.recall.prompts import MOST, relevant
 from memwarden.recall.search import Query, search
+from memwarden.run import Run
 from rig.home import Home
 
 
@@ -26,17 +27,18 @@ def measure(folder, config):
     found, passed, strays = [], [], []
     for store, questions in asked.items():
         for question, files in questions:
-            results = search(config, Query(question, 5), store)["results"]
-            found.append(any(result["file"] in files for result in results))
+            with Run(config) as run:
+                results = search(run, Query(question, 5), run.store(store)).results
+            found.append(any(result.file in files for result in results))
 
         def gate(database, store=store, questions=questions):
-            shelf = store_shelf(database, config.state_dir, store, "project")
+            shelf = store_shelf(database, store)
             for question, files in questions:
                 passed.append(any(hit.key[1].decode() in files for hit in relevant(database, shelf, question)[:MOST]))
             others = (question for other in asked if other != store for question, _ in asked[other])
             strays.extend(bool(relevant(database, shelf, question)) for question in others)
 
-        with_index(config.state_dir, gate)
+        with_catalogue(config.state_dir, gate)
     hit, gated, stray = (statistics.mean(values or [0]) for values in (found, passed, strays))
     print(
         f"{folder.name}: {len(found)} questions, hit@5 {hit:.3f}; "

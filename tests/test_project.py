@@ -8,7 +8,20 @@ import sys
 
 from rig.home import PACKAGE, REPOSITORY
 
-LAYERS = ["base", "client", "memory", "history", "guard", "upkeep", "recall", "admin", "surfaces"]
+LAYERS = [
+    "base",
+    "client",
+    "memory",
+    "history",
+    "run",
+    "guard",
+    "upkeep",
+    "recall",
+    "admin",
+    "session",
+    "unattended",
+    "surfaces",
+]
 
 
 def imports():

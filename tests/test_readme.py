@@ -6,8 +6,8 @@ import shutil
 import sys
 
 from memwarden.base.config import SETTINGS
-from memwarden.upkeep.lint import RULES
-from rig.home import PACKAGE, REPOSITORY, write
+from memwarden.base.findings import RULES
+from rig.home import REPOSITORY, write
 from rig.web import serving
 
 README = (REPOSITORY / "README.md").read_text()
@@ -57,7 +57,5 @@ def test_every_link_in_the_manual_leads_somewhere():
 
 def test_every_setting_and_every_rule_is_in_the_manual():
     manual = "".join(PAGES.values())
-    source = "".join(file.read_text() for file in PACKAGE.rglob("*.py"))
-    rules = {*RULES, *re.findall(r'Finding\(\s*"([\w-]+)"', source)}
-    assert [rule for rule in rules if f"`{rule}`" not in manual] == []
+    assert [rule for rule in RULES if f"`{rule}`" not in manual] == []
     assert [name for name in SETTINGS if not re.search(r"`\[{}\] (\w+`, `)?{}`".format(*name.split(".")), manual)] == []

@@ -7,8 +7,7 @@ from memwarden.base.errors import Error
 from memwarden.base.files import encode
 from memwarden.client import loader, probe, settings
 from memwarden.client.executable import LimitsNotFound
-from memwarden.history import patches
-from memwarden.memory import arranging, entries, links, notes, pointers, secrets, similar
+from memwarden.memory import arranging, entries, links, notes, patches, pointers, secrets, similar
 from memwarden.recall import remember, terms
 from memwarden.upkeep import gitnotes
 

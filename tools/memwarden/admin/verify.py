@@ -1,82 +1,58 @@
 """What the state holds, and whether it is whole."""
 
 import os
-from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
-from memwarden.admin.retention import promised
-from memwarden.base.config import Config
-from memwarden.base.files import names_in
-from memwarden.base.jsonfile import Json
-from memwarden.base.state import Damaged, State
-from memwarden.base.words import count
-from memwarden.history.access import open_history
-from memwarden.history.copies import digest, unpack
-from memwarden.history.events import unreviewed
-from memwarden.history.sights import read_version
-from memwarden.history.spool import SPOOL
-from memwarden.history.versions import versions_at
-from memwarden.memory.listing import list_store, markdown
+from memwarden.base.records import Json, fields_of
+from memwarden.base.state import Damaged
+from memwarden.base.statefiles import DATABASE
+from memwarden.history import maintenance
+from memwarden.history.recording import drift
+from memwarden.run import Run
 
 
-def stats(config: Config) -> Json:
-    with open_history(config) as state:
-        copies = state.rows("SELECT count(*), total(size), total(length(data)) FROM copies")[0]
-        files = (os.path.join(folder, name) for folder, _, names in os.walk(state.directory) for name in names)
-        return {
-            "schema": 1,
-            "state_dir": state.directory,
-            "stores": state.value("SELECT count(*) FROM stores WHERE id IN (SELECT store FROM snapshots)"),
-            "events": state.value("SELECT count(*) FROM events"),
-            "unreviewed_events": len(unreviewed(state)),
-            "proposals": state.value("SELECT count(*) FROM plans WHERE event IS NULL AND NOT rejected"),
-            "copies": copies[0],
-            "text_bytes": int(copies[1]),
-            "compressed_bytes": int(copies[2]),
-            "database_bytes": state.size(),
-            "total_bytes": sum(os.lstat(file).st_size for file in files),
-        }
+class Stats(NamedTuple):
+    state_dir: str
+    totals: maintenance.Totals
+    database_bytes: int
+    total_bytes: int
+
+    def to_json(self) -> Json:
+        return {"state_dir": self.state_dir} | fields_of(self.totals) | fields_of(self, without=("totals",))
 
 
-def missing_copies(state: State) -> set[bytes]:
-    return promised(state, state.recall("thinned") or 0) - {row[0] for row in state.rows("SELECT hash FROM copies")}
+class Drifted(NamedTuple):
+    """A file that differs from its last snapshot. The next check records it, so this is no damage."""
+
+    store: str
+    file: str
 
 
-def damage_in(state: State) -> Iterator[str]:
-    yield from (f"the database: {row[0]}" for row in state.rows("PRAGMA integrity_check(5)") if row[0] != "ok")
-    if orphans := state.rows("PRAGMA foreign_key_check"):
-        yield f"{count(len(orphans), 'row')} with a broken reference"
-    if bad := sum(unpack(*row) is None for row in state.connection.execute("SELECT hash, data FROM copies")):
-        yield f"{count(bad, 'copy')} with the wrong hash"
-    if missing := {name.hex() for name in missing_copies(state)}.difference(state.recall("lost") or ()):
-        yield f"{count(len(missing), 'copy')} missing"
-    if spoiled := [name for name in names_in(state.path(SPOOL)) if name.endswith(".damaged")]:
-        yield f"{count(len(spoiled), 'spooled snapshot')} unreadable"
+class Verified(NamedTuple):
+    damage: list[str]
+    drift: list[Drifted]
+
+    def to_json(self) -> Json:
+        return {"ok": not self.damage} | fields_of(self)
 
 
-def _drift(state: State) -> Iterator[Json]:
-    """The files that differ from their last snapshot. The next check records them, so this is no damage."""
-    for row in state.rows("SELECT id, path FROM stores WHERE present"):
-        recorded = versions_at(state, row["id"])
-        try:
-            names = markdown(list_store(row["path"]))
-        except OSError:
-            continue
-        for name in sorted({*recorded, *names}):
-            try:
-                found = read_version(f"{row['path']}/{name}", digest)
-            except OSError:
-                found = None
-            if found != recorded.get(name):
-                yield {"store": row["path"], "file": name}
+def stats(run: Run) -> Stats:
+    totals, directory = maintenance.totals(run.history), run.config.state_dir
+    files = (os.path.join(folder, name) for folder, _, names in os.walk(directory) for name in names)
+    size = sum(os.lstat(file).st_size for file in files)
+    return Stats(directory, totals, os.path.getsize(DATABASE.path(directory)), size)
 
 
-def verify(config: Config) -> Json:
-    damage: list[str] = []
-    drift: list[Json] = []
+def verify(run: Run) -> Verified:
     try:
-        with open_history(config) as state:
-            damage += damage_in(state)
-            drift += _drift(state)
+        damage = maintenance.damage_in(run.history)
     except Damaged as error:
-        damage.append(error.message)
-    return {"schema": 1, "ok": not damage, "damage": damage, "drift": drift}
+        damage = [error.message]
+    if damage:
+        return Verified(damage, [])
+    drifted = []
+    for store, present in run.history.stores.presence().items():
+        with suppress(OSError):
+            drifted += [Drifted(store.path, name) for name in (drift(run.history, store) if present else ())]
+    return Verified([], drifted)

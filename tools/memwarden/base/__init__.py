@@ -1,1 +1,1 @@
-"""Errors, settings, the state directory and atomic writes."""
+"""Errors, settings, the table of rules, the state directory and atomic writes."""

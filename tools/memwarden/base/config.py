@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from memwarden.base import paths
+from memwarden.base import findings, paths
 from memwarden.base.errors import Usage, cause
 from memwarden.base.files import read_file
 from memwarden.base.findings import Finding
+from memwarden.base.policy import Policy
 from memwarden.base.words import suggestion
 
 
@@ -21,8 +22,7 @@ class Config(NamedTuple):
     probe_timeout: int = 45
     lines: int | None = None
     units: int | None = None
-    warn: int = 80
-    alert: int = 90
+    policy: Policy = Policy()
     extra: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     alert_command: str = ""
@@ -68,7 +68,7 @@ def _paths(text: str) -> tuple[str, ...]:
     return tuple(_path(line.strip()) for line in re.split(r"\n|,(?= *[/~])", text) if line.strip())
 
 
-# "section.key": the field of Config, and how to read it
+# "section.key": the field of Config or of its Policy, and how to read it
 SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
     "client.path": ("client", _path),
     "client.probe": ("probe", _switch),
@@ -124,7 +124,7 @@ def load_config(state_dir: str | None = None, *, lenient: bool = False) -> Confi
         message = f"{paths.tilde(path)}{f', line {line}' if line else ''}: {message}"
         if fatal and not lenient:
             raise Usage(message, hint)
-        problems.append(Finding("config", "warning", message, hint, file=path, line=line))
+        problems.append(findings.CONFIG.found(message, file=path, line=line, remedy=hint))
 
     try:
         text = read_file(path).decode("utf-8-sig", "replace")
@@ -148,6 +148,9 @@ def load_config(state_dir: str | None = None, *, lenient: bool = False) -> Confi
                 complain(line, f"{name} is {written!r}", f"it must be {error}")
             else:
                 fields[field] = fields.get(field, ()) + parsed if isinstance(parsed, tuple) else parsed
-    if "warn" in fields and fields["warn"] > fields.get("alert", Config("").alert):
+    thresholds = {name: fields.pop(name) for name in Policy._fields if name in fields}
+    policy = Policy(**thresholds)
+    if "warn" in thresholds and policy.warn > policy.alert:
         complain(None, "check.warn is above check.alert", "lower warn, or raise alert")
-    return Config(os.path.abspath(state_dir or paths.default_state_dir()), problems=tuple(problems), **fields)
+    state_dir = os.path.abspath(state_dir or paths.default_state_dir())
+    return Config(state_dir, policy=policy, problems=tuple(problems), **fields)

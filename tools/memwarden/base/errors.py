@@ -10,6 +10,9 @@ class Error(Exception):
         self.message = message
         self.hint = hint
 
+    def to_json(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message, "hint": self.hint}
+
 
 class Usage(Error):
     """The request itself is wrong."""
@@ -39,3 +42,9 @@ class Refused(Error):
 def cause(error: BaseException) -> str:
     """An exception's reason, without Python's `[Errno 13]` dressing."""
     return error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+
+
+def as_error(error: OSError) -> Error:
+    """A failure of the system, as one of ours."""
+    place = f"{error.filename}: " if error.filename else ""
+    return Unusable(place + cause(error), getattr(error, "hint", "check its mode, and the disk's free space"))

@@ -8,7 +8,7 @@ import stat
 
 TYPE_CHECKING = False  # importing typing would double the cost of an idle hook
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
 MAX_FILE = 8 << 20
 STAGED_PREFIX = ".memwarden-"
@@ -48,14 +48,19 @@ def decode_saved(data: bytes) -> str:
 
 
 def write_atomic(
-    path: str, data: bytes, mode: int = 0o600, *, durable: bool = True, only_if: Callable[[], bool] = lambda: True
+    path: str,
+    data: bytes | Iterable[bytes],
+    mode: int = 0o600,
+    *,
+    durable: bool = True,
+    only_if: Callable[[], bool] = lambda: True,
 ) -> bool:
     """Replace `path` whole or not at all, `only_if` being asked at the last moment. A cache need not be `durable`."""
     directory = os.path.dirname(path)
     staged = os.path.join(directory, f"{STAGED_PREFIX}{os.urandom(6).hex()}.tmp")
     try:
         with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fchmod(file.fileno(), mode)
             if durable:

@@ -1,8 +1,18 @@
-"""What `check` and `lint` have to say. A finding holds names and counts, never memory text."""
+"""The table of rules: all that `check` and `lint` can find. A finding holds names and counts, never memory text."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 Severity = Literal["error", "warning", "info"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+
+
+class Subject(Protocol):
+    """The store that a finding is about."""
+
+    @property
+    def path(self) -> str: ...
+
+    def command(self, name: str) -> str: ...
 
 
 class Finding(NamedTuple):
@@ -14,3 +24,85 @@ class Finding(NamedTuple):
     file: str | None = None
     line: int | None = None
     target: str | None = None
+
+    @property
+    def mended_by(self) -> str | None:
+        """The command that mends it, if one does."""
+        return RULES[self.rule].command
+
+
+RULES: dict[str, "Rule"] = {}
+
+
+class Rule:
+    """A kind of finding, with its usual severity, and either the command that mends it or advice."""
+
+    def __init__(
+        self, name: str, severity: Severity, command: str | None = None, advice: str = "", *, lint: bool = True
+    ) -> None:
+        self.name, self.severity, self.command, self.advice = name, severity, command, advice
+        self.lint = lint  # `lint` reports it, and it can be switched off
+        RULES[name] = self
+
+    def found(
+        self,
+        message: str,
+        store: Subject | None = None,
+        file: str | None = None,
+        line: int | None = None,
+        *,
+        target: str | None = None,
+        severity: Severity | None = None,
+        remedy: str | None = None,
+    ) -> Finding:
+        usual = store.command(self.command) if store and self.command and not self.advice else self.advice
+        path = store.path if store else None
+        return Finding(self.name, severity or self.severity, message, remedy or usual, path, file, line, target)
+
+
+# The index
+INDEX_CUT = Rule("index-cut", "error", "fit", lint=False)
+INDEX_FULL = Rule("index-full", "warning", "fit", lint=False)
+INDEX_SWALLOWED = Rule("index-swallowed", "error", "repair")
+INDEX_UTF16 = Rule("index-utf16", "warning", "repair")
+INDEX_MISNAMED = Rule("index-misnamed", "warning", advice="rename it to MEMORY.md")
+OPEN_FENCE = Rule("open-fence", "warning", advice="close it; no link below it counts")
+DUPLICATE_ENTRY = Rule("duplicate-entry", "warning", "repair")
+DANGLING_LINK = Rule("dangling-link", "error", "repair")
+
+# Notes
+DANGLING_REFERENCE = Rule("dangling-reference", "info", advice="write that note, or drop the link")
+UNREACHABLE = Rule("unreachable", "warning", "repair")
+LOST_POINTER = Rule("lost-pointer", "warning", "repair")
+BELOW_CUT = Rule("below-cut", "warning", "fit")
+FRONTMATTER_WIPED = Rule("frontmatter-wiped", "warning", "repair")
+SYNC_CONFLICT = Rule("sync-conflict", "warning")
+NEAR_DUPLICATE = Rule("near-duplicate", "info", advice="merge the two by hand")
+SECRET = Rule("secret", "warning")
+OLD_NOTE = Rule("old-note", "info", "archive")
+ODD_NAME = Rule("odd-name", "warning", advice="rename it")
+
+# Stores
+UNREADABLE = Rule("unreadable", "error", advice="fix its owner and mode")
+STORE_TOO_LARGE = Rule("store-too-large", "error")
+STRANDED = Rule("stranded", "warning", "merge")
+WORKTREE_STORE = Rule("worktree-store", "warning", "merge")
+SHARED_SLUG = Rule(
+    "shared-slug", "warning", advice="give each its own autoMemoryDirectory in its .claude/settings.local.json"
+)
+MEMORY_OFF = Rule("memory-off", "warning", advice="remove that setting, or ignore this store", lint=False)
+
+# The guard itself
+CONFIG = Rule("config", "warning", lint=False)
+SETTINGS_UNREADABLE = Rule(
+    "settings-unreadable", "warning", advice="mend it; until then, stores that it names are out of sight", lint=False
+)
+LOADER_DRIFT = Rule("loader-drift", "warning", advice="upgrade memwarden; its measures may be off", lint=False)
+PLAN_INTERRUPTED = Rule("plan-interrupted", "error", "admin recover", "memwarden admin recover", lint=False)
+HISTORY_DAMAGED = Rule("history-damaged", "error", "admin rebuild", "memwarden admin rebuild", lint=False)
+TIMER_SILENT = Rule(
+    "timer-silent", "warning", advice="systemctl --user status memwarden.timer memwarden.service", lint=False
+)
+METRICS_UNWRITTEN = Rule("metrics-unwritten", "error", lint=False)
+
+ABOUT_SIZE = (INDEX_CUT.name, INDEX_FULL.name)

@@ -1,11 +1,9 @@
 """Small JSON files of our own."""
 
 import json
-from typing import Any
 
 from memwarden.base.files import read_file, write_atomic
-
-Json = dict[str, Any]
+from memwarden.base.records import Json
 
 
 def read_json(path: str) -> Json:

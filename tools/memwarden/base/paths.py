@@ -10,6 +10,13 @@ def home() -> str:
     return os.path.expanduser("~")
 
 
+def working_directory() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # it has been deleted
+        return home()
+
+
 def xdg(kind: str) -> str:
     """An XDG base directory. The specification has a relative value ignored."""
     value = os.environ.get(f"XDG_{kind}_HOME", "")

@@ -22,12 +22,12 @@ def from_iso(text: str) -> float | None:
         return None
 
 
-def local(stamp: str) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(from_iso(stamp)))
+def local(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
-def ago(stamp: str) -> str:
-    age = time.time() - (from_iso(stamp) or 0)
+def ago(moment: float) -> str:
+    age = time.time() - moment
     if age < 60:
         return "just now"
     if age < HOUR:

@@ -40,8 +40,8 @@ def quoted(path: str) -> str:
     return "~/" + shlex.quote(short[2:]) if short != path and short != "~" else shlex.quote(path)
 
 
-def suggestion(word: str, known: Sequence[str]) -> str:
+def suggestion(word: str, known: Sequence[str], otherwise: str | None = None) -> str:
     from difflib import get_close_matches
 
     close = get_close_matches(word, known, 1)
-    return f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
+    return f"did you mean {close[0]}?" if close else otherwise or f"use one of {', '.join(known)}"

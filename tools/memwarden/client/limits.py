@@ -9,15 +9,16 @@ from typing import NamedTuple
 
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, Usage, cause
-from memwarden.base.jsonfile import Json, read_json, write_json
+from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.paths import shipped
+from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
+from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS
 from memwarden.base.times import DAY
 from memwarden.client.executable import LimitsNotFound, find_client
 from memwarden.client.loader import release
 from memwarden.client.settings import managed_files
 
-CACHE = "limits.json"
 Progress = Callable[[str], None]
 
 
@@ -38,12 +39,17 @@ class Limits(NamedTuple):
     def fill(self, lines: int, units: int) -> float:
         return max(lines / self.lines, units / self.units if self.units else 0)
 
-    def to_json(self) -> Json:
-        limits = {"lines": self.lines, "units": self.units, "source": self.source, "assumed": not self.known}
-        return {
-            "client": {"path": self.path, "version": self.version},
-            "limits": limits | {"reason": self.reason, "drift": list(self.drift), "previous": None},
-        }
+    def differ_from(self, earlier: "Limits | None") -> bool:
+        """Whether both are known, and the numbers have changed."""
+        if earlier is None or not (earlier.known and self.known):
+            return False
+        return (earlier.lines, earlier.units) != (self.lines, self.units)
+
+    def as_reported(self, previous: "Limits | None" = None) -> Json:
+        """The keys `client` and `limits` of a report. `previous` is what they have just changed from."""
+        before = previous and {"version": previous.version, "lines": previous.lines, "units": previous.units}
+        limits = fields_of(self, without=("version", "path")) | {"assumed": not self.known, "previous": before}
+        return {"client": {"path": self.path, "version": self.version}, "limits": limits}
 
 
 def _recorded() -> dict[str, Json]:
@@ -102,24 +108,33 @@ def _ask(client: str, config: Config, method: str | None, progress: Progress) ->
         return assumed(f"the client cannot be read: {cause(error)}", path=client)
 
 
-def from_saved(values: object) -> Limits | None:
-    """Limits that were saved as a list, unless they have been damaged since."""
-    if isinstance(values, list) and len(values) == len(Limits._fields):
-        limits = Limits(*values)
-        if isinstance(limits.lines, int) and limits.lines > 0 and isinstance(limits.units, int | None):
-            return limits._replace(drift=tuple(limits.drift))
+def from_saved(saved: object) -> Limits | None:
+    """Limits that were saved, unless they have been damaged since."""
+    if isinstance(saved, list):  # as state format 1 had them
+        saved = dict(zip(("lines", "units", "source", "version", "path", "reason", "drift"), saved, strict=False))
+    match saved:
+        case {"lines": int(lines), "units": int() | None, "source": str()} if lines > 0 and isinstance(saved, dict):
+            return from_fields(Limits, saved | {"drift": tuple(saved.get("drift") or ())})
     return None
 
 
-def last_read(config: Config) -> Limits | None:
+def last_asked(config: Config) -> Limits | None:
     """What the client said when it was last asked."""
-    return from_saved(read_json(os.path.join(config.state_dir, CACHE)).get("limits"))
+    return from_saved(read_json(CLIENT_LIMITS.path(config.state_dir)).get("limits"))
+
+
+def note_checked(config: Config, limits: Limits) -> None:
+    """Leave a check's limits for the hooks, which do not get its flags."""
+    file, saved = CHECKED_LIMITS.path(config.state_dir), fields_of(limits)
+    if read_json(file) != saved:
+        with suppress(OSError):
+            write_json(file, saved)
 
 
 def _cached(client: str, config: Config, method: str | None, save: bool, progress: Progress) -> Limits:
     status = os.stat(client)
     identity = [client, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    file = os.path.join(config.state_dir, CACHE)
+    file = CLIENT_LIMITS.path(config.state_dir)
     cache = read_json(file)
     limits = from_saved(cache.get("limits"))
     if limits and not method and cache.get("identity") == identity:
@@ -131,55 +146,52 @@ def _cached(client: str, config: Config, method: str | None, save: bool, progres
         private_directory(config.state_dir)
         with suppress(OSError):  # a full disk must not hide limits that we know
             refusal = _probe_refusal(config, False)
-            write_json(file, {"identity": identity, "time": time.time(), "refusal": refusal, "limits": limits})
+            write_json(
+                file, {"identity": identity, "time": time.time(), "refusal": refusal, "limits": fields_of(limits)}
+            )
     return limits
 
 
-def find_limits(
-    config: Config, method: str | None = None, *, save: bool = True, progress: Progress = lambda _: None
-) -> Limits:
-    """With `method`, that way alone. Without `save`, nothing is written."""
-    if config.client_version:
-        if method:
-            raise Usage("--method asks the client, and --client-version does not", hint="drop one of them")
-        if limits := recorded(config.client_version):
-            return limits
-        known = ", ".join(sorted(_recorded(), key=release))
-        raise Usage(f"no limits are recorded for {config.client_version}", hint=f"use latest, or one of {known}")
-    if config.client_required and not os.path.isfile(config.client or ""):
-        raise Usage(f"there is no client at {config.client}", hint="give --client the path of Claude Code's executable")
-    if config.lines and config.units and not method:
-        return Limits(config.lines, config.units, "configured")
+def _from_client(config: Config, method: str | None, save: bool, progress: Progress) -> Limits:
     try:
         limits = _cached(find_client(config.client), config, method, save, progress)
     except LimitsNotFound as error:
-        limits = assumed(str(error))
-    if method:
-        return limits
-    if not limits.known and limits.version and (evidence := recorded(limits.version)):
-        limits = evidence._replace(path=limits.path, reason=limits.reason)
-    if config.lines or config.units:
-        return limits._replace(
-            lines=config.lines or limits.lines, units=config.units or limits.units, source="configured"
-        )
+        return assumed(str(error))
+    if not method and not limits.known and limits.version and (evidence := recorded(limits.version)):
+        return evidence._replace(path=limits.path, reason=limits.reason)
     return limits
 
 
-def limits_at_hand(config: Config, last_check: object = None) -> Limits:
-    """The best limits to be had without touching the client, for hooks and for history's own measures."""
-    if config.client_version and (named := recorded(config.client_version)):
-        return named
-    if config.lines and config.units:
-        return Limits(config.lines, config.units, "configured")
-    for limits in (from_saved(last_check), last_read(config)):
-        if limits and limits.known:
+def _at_hand(config: Config) -> Limits:
+    """The best to be had without touching the client."""
+    for limits in (from_saved(read_json(CHECKED_LIMITS.path(config.state_dir))), last_asked(config)):
+        if limits and limits.known and limits.source != "configured":
             return limits
     running = release(os.environ.get("AI_AGENT", ""))  # inside a hook: claude-code_2-1-358_harness
     return recorded(".".join(map(str, running))) or assumed("no check has run yet")
 
 
-def change_between(before: Limits | None, after: Limits) -> Json | None:
-    """The earlier limits, if they were known and have changed."""
-    if before and before.known and after.known and before[:2] != after[:2]:
-        return {"version": before.version, "lines": before.lines, "units": before.units}
-    return None
+def _of_release(version: str) -> Limits:
+    if limits := recorded(version):
+        return limits
+    known = ", ".join(sorted(_recorded(), key=release))
+    raise Usage(f"no limits are recorded for {version}", hint=f"use latest, or one of {known}")
+
+
+def find_limits(config: Config, method: str | None, *, ask: bool, save: bool, progress: Progress) -> Limits:
+    """With `method`, that way alone. Unless we may `ask`, the client is left alone; unless we may `save`, the state."""
+    if config.client_version:
+        if method:
+            raise Usage("--method asks the client, and --client-version does not", hint="drop one of them")
+        return _of_release(config.client_version)
+    if config.client_required and not os.path.isfile(config.client or ""):
+        raise Usage(f"there is no client at {config.client}", hint="give --client the path of Claude Code's executable")
+    if method:
+        return _from_client(config, method, save, progress)
+    if config.lines and config.units:
+        return Limits(config.lines, config.units, "configured")
+    limits = _from_client(config, None, save, progress) if ask else _at_hand(config)
+    if config.lines or config.units:
+        lines, units = config.lines or limits.lines, config.units or limits.units
+        return limits._replace(lines=lines, units=units, source="configured")
+    return limits

@@ -6,11 +6,14 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from memwarden.base import findings
 from memwarden.base.errors import cause
 from memwarden.base.files import decode_saved, names_in, read_file
 from memwarden.base.findings import Finding
-from memwarden.base.jsonfile import Json
 from memwarden.base.paths import home, tilde, within
+from memwarden.base.records import Json
+from memwarden.client import variables
+from memwarden.client.homes import ClientHome
 
 _MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 _LARGEST = 128 << 20  # global configs of tens of megabytes are common
@@ -22,12 +25,22 @@ class Scope(NamedTuple):
     repository: bool = False  # it came with a checkout, so it may be a stranger's
 
 
-def client_folder() -> str:
-    return os.path.realpath(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home(), ".claude"))
+class Dream(NamedTuple):
+    """The switches of consolidation: the user's setting, and the server's flag as the client has cached it."""
+
+    setting: bool | None
+    enabled: bool | None
+    available: bool | None
+
+    @property
+    def is_on(self) -> bool:
+        wanted = self.enabled if self.setting is None else self.setting
+        return bool(wanted and (self.enabled or self.available))
 
 
-def user_settings_file() -> str:
-    return os.path.join(client_folder(), "settings.json")
+class GlobalConfig(NamedTuple):
+    projects: list[str]
+    dream: Dream
 
 
 def project_settings_files(project: str) -> list[str]:
@@ -76,12 +89,12 @@ def is_path(value: object) -> bool:
 class Settings:
     """Reads each settings file once, and collects a finding for each that cannot be read."""
 
-    def __init__(self) -> None:
+    def __init__(self, home: ClientHome) -> None:
+        self.home = home
         self.problems: list[Finding] = []
-        self.folder = client_folder()
         managed = [file for file in managed_files() if file.endswith(".json")]
-        self._managed = [Scope(file, self._read(file)) for file in [*managed, f"{self.folder}/remote-settings.json"]]
-        self._user = Scope(user_settings_file(), self._read(user_settings_file()))
+        self._managed = [Scope(file, self._read(file)) for file in [*managed, f"{home.folder}/remote-settings.json"]]
+        self._user = Scope(home.user_settings, self._read(home.user_settings))
         self._projects: dict[str, list[Scope]] = {}
 
     def _read(self, file: str) -> Json:
@@ -91,8 +104,7 @@ class Settings:
             return {}
         except (OSError, ValueError) as error:
             message = f"{tilde(file)} cannot be read: {cause(error)}"
-            remedy = "mend it; until then, stores that it names are out of sight"
-            self.problems.append(Finding("settings-unreadable", "warning", message, remedy, file=file))
+            self.problems.append(findings.SETTINGS_UNREADABLE.found(message, file=file))
             return {}
 
     def scopes(self, project: str | None = None) -> list[Scope]:
@@ -102,20 +114,15 @@ class Settings:
             self._projects[project] = [Scope(f, self._read(f), True) for f in files if f != self._user.file]
         return [*self._managed, *self._projects.get(project or "", ()), self._user]
 
-    def global_config(self) -> tuple[list[str], Json]:
-        """The known projects and the consolidation switches. The file holds secrets: nothing else leaves here."""
-        legacy = f"{self.folder}/.config.json"
-        usual = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or home(), ".claude.json")
-        values = self._read(legacy if os.path.exists(legacy) else usual)
+    def global_config(self) -> GlobalConfig:
+        """The file holds secrets, so nothing but this leaves here."""
+        legacy = f"{self.home.folder}/.config.json"
+        values = self._read(legacy if os.path.exists(legacy) else self.home.global_config)
         flag = _object(_object(values.get("cachedGrowthBookFeatures")).get("tengu_onyx_plover"))
         scope = strongest(self.scopes(), "autoDreamEnabled")
-        dream = {
-            "setting": scope and scope.values["autoDreamEnabled"],
-            "enabled": flag.get("enabled"),
-            "available": flag.get("available"),
-        }
+        switches = (scope and scope.values["autoDreamEnabled"], flag.get("enabled"), flag.get("available"))
         projects = [path.rstrip("/") or "/" for path in _object(values.get("projects")) if is_path(path)]
-        return projects, {key: value if isinstance(value, bool) else None for key, value in dream.items()}
+        return GlobalConfig(projects, Dream(*(value if isinstance(value, bool) else None for value in switches)))
 
 
 def strongest(scopes: Sequence[Scope], key: str) -> Scope | None:
@@ -141,7 +148,7 @@ def _variable(scopes: Sequence[Scope], name: str) -> tuple[str, str]:
 
 def switched_off(scopes: Sequence[Scope]) -> tuple[str, str] | None:
     """The switch that keeps the index from loading, and where it is set."""
-    for name in ("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
+    for name in (variables.NO_INSTRUCTIONS, variables.NO_MEMORY):
         value, where = _variable(scopes, name)
         if value in ("1", "true", "yes", "on"):
             return name, where

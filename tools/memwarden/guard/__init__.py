@@ -1,1 +1,1 @@
-"""The check, and how its findings reach a person."""
+"""The check, its report, and the timeline of events."""

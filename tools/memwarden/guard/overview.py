@@ -1,35 +1,56 @@
 """A check's report, with each store's growth for plotting."""
 
 import time
+from typing import NamedTuple
 
-from memwarden.base.config import Config
-from memwarden.base.jsonfile import Json
-from memwarden.base.times import DAY
-from memwarden.client.limits import find_limits
-from memwarden.guard.check import examine_all
-from memwarden.guard.reports import URGENCY
-from memwarden.history.access import open_history
-from memwarden.history.growth import growth
+from memwarden.base.records import Json, fields_of
+from memwarden.base.times import DAY, HOUR
+from memwarden.guard.check import check
+from memwarden.guard.growth import Point, growth
+from memwarden.guard.reports import Report, StoreReport
+from memwarden.history.records import EventFilter
+from memwarden.memory.stores import Store
+from memwarden.run import Run
 
 DAYS = 90
 
 
-def overview(config: Config, store: str | None = None) -> Json:
+class Mark(NamedTuple):
+    id: int
+    time: float
+
+
+class Trend(NamedTuple):
+    growth: list[Point]
+    consolidations: list[Mark]
+
+
+class Overview(NamedTuple):
+    report: Report
+    trends: dict[str, Trend]  # by store
+
+    def entry_json(self, entry: StoreReport) -> Json:
+        return entry.to_json() | fields_of(self.trends[entry.store.path])
+
+    def to_json(self) -> Json:
+        return self.report._replace(stores=[]).to_json() | {
+            "status": self.report.status,
+            "stores": list(map(self.entry_json, self.report.stores)),
+        }
+
+
+def overview(run: Run, only: Store | None = None) -> Overview:
     """Nothing is marked as reported here, so a store is urgent for as long as an event of it is unreviewed."""
-    limits, now = find_limits(config), time.time()
-    with open_history(config) as state:
-        report = examine_all(state, config, limits, store)
-        points = growth(state, limits, DAYS)
-        query = "SELECT path, events.id, time FROM events JOIN stores ON stores.id = store"
-        query += " WHERE events.kind = ? AND time > ?"
-        marks: dict[str, list[Json]] = {}
-        for path, event, moment in state.rows(query, "consolidation", now - DAYS * DAY):
-            marks.setdefault(path, []).append({"id": event, "time": moment})
-    waiting = {event["store"] for event in report["unreviewed"]}
-    for entry in report["stores"]:
-        hourly = {moment // 3600: (moment, fill) for moment, fill in points.get(entry["path"], ())}
-        entry["growth"] = [*hourly.values(), *([(now, entry["index"]["fill"])] if entry["index"] else [])]
-        entry["consolidations"] = marks.get(entry["path"], [])
-        entry["status"] = "alert" if entry["path"] in waiting else entry["status"]
-    report["stores"].sort(key=lambda entry: -URGENCY.index(entry["status"]))
-    return report
+    report, now = check(run, only, unreviewed_is_urgent=True), time.time()
+    points = growth(run.history, run.limits, DAYS)
+    marks: dict[str, list[Mark]] = {}
+    recent = EventFilter(only, kind="consolidation", since=now - DAYS * DAY)
+    for number, _, moment, path in reversed(run.history.events.outline(recent)):
+        marks.setdefault(path, []).append(Mark(number, moment))
+
+    def trend(entry: StoreReport) -> Trend:
+        hourly = {moment // HOUR: (moment, fill) for moment, fill in points.get(entry.store.path, ())}
+        current = [(now, entry.fill)] if entry.measure else []
+        return Trend([*hourly.values(), *current], marks.get(entry.store.path, []))
+
+    return Overview(report, {entry.store.path: trend(entry) for entry in report.stores})

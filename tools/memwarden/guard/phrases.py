@@ -1,66 +1,62 @@
 """A report's facts in words, for the terminal, notifications, hooks and the page alike."""
 
-from memwarden.base.jsonfile import Json
 from memwarden.base.times import ago
 from memwarden.base.words import count
-from memwarden.history.events import ALERTING
-from memwarden.memory.stores import label
+from memwarden.client.limits import Limits
+from memwarden.guard.reports import Report, StoreReport
+from memwarden.history.records import Event
+from memwarden.memory.measure import Measure
 
-_SOURCES = {"binary": "read from it", "probe": "probed", "recorded": "recorded", "configured": "configured"}
-
-
-def store_label(entry: Json) -> str:
-    return label(entry["path"], entry["kind"], entry["project"])
+_SOURCES = {"binary": "read from it", "probe": "probed"}
 
 
-def event_label(event: Json) -> str:
-    return label(event["store"], event["store_kind"], event["project"])
+def amounts(limits: Limits) -> str:
+    return f"{limits.lines:,} lines, " + (f"{limits.units:,} units" if limits.units else "of any size")
 
 
-def amounts(limits: Json) -> str:
-    return f"{limits['lines']:,} lines, " + (f"{limits['units']:,} units" if limits["units"] else "of any size")
-
-
-def limits_phrase(report: Json) -> str:
-    limits, version = report["limits"], report["client"]["version"]
-    if limits["assumed"]:
+def limits_phrase(limits: Limits) -> str:
+    if not limits.known:
         return f"limits unknown, {amounts(limits)} assumed"
-    return f"Claude Code{f' {version}' if version else ''} loads {amounts(limits)} ({_SOURCES[limits['source']]})"
+    client = f"Claude Code {limits.version}" if limits.version else "Claude Code"
+    return f"{client} loads {amounts(limits)} ({_SOURCES.get(limits.source, limits.source)})"
 
 
-def fullness(index: Json, limits: Json) -> str:
+def fullness(measure: Measure, limits: Limits) -> str:
     """The value beside the limit that it is closest to."""
-    by_size = limits["units"] and index["units"] / limits["units"] > index["lines"] / limits["lines"]
-    unit = "units" if by_size else "lines"
-    return f"{index[unit]:,}/{limits[unit]:,} {unit}"
+    if limits.units and measure.units / limits.units > measure.lines / limits.lines:
+        return f"{measure.units:,}/{limits.units:,} units"
+    return f"{measure.lines:,}/{limits.lines:,} lines"
 
 
-def counts(event: Json) -> str:
-    parts = [f"{len(event[key]):,} {key}" for key in ("removed", "added", "changed", "renamed") if event[key]]
-    if event["before"]["lines"] and event["after"]["lines"] == 0:
+def counts(event: Event) -> str:
+    files = {"removed": event.removed, "added": event.added, "changed": event.changed, "renamed": event.renamed}
+    parts = [f"{len(names):,} {what}" for what, names in files.items() if names]
+    if event.before.lines and event.after.lines == 0:
         parts.append("the index is empty")
     return ", ".join(parts) or "no file changed"
 
 
-def happening(event: Json) -> str:
+def _if_interrupted(event: Event) -> str:
+    return ", interrupted" if event.interrupted else ""
+
+
+def happening(event: Event) -> str:
     """`consolidated 3 h ago: 4 removed, 1 added`."""
-    verbs = {"consolidation": "consolidated", "loss": "lost memory", "change": "changed", "plan": event["title"]}
-    return (
-        f"{verbs[event['kind']]} {ago(event['time'])}{', interrupted' if event['interrupted'] else ''}: {counts(event)}"
-    )
+    verb = event.title or {"consolidation": "consolidated", "loss": "lost memory"}.get(event.kind, "changed")
+    return f"{verb} {ago(event.time)}{_if_interrupted(event)}: {counts(event)}"
 
 
-def event_kind(event: Json) -> str:
-    return f"{event['title'] or event['kind']}{', interrupted' if event['interrupted'] else ''}"
+def event_kind(event: Event) -> str:
+    return f"{event.title or event.kind}{_if_interrupted(event)}"
 
 
-def event_title(event: Json) -> str:
-    return f"{sentence(event_kind(event))} (event {event['id']})"
+def event_title(event: Event) -> str:
+    return f"{sentence(event_kind(event))} (event {event.id})"
 
 
-def percent(index: Json) -> int:
+def percent(entry: StoreReport) -> int:
     """Rounded down, so that an index at 89.9% does not seem to have reached 90."""
-    return int(round(100 * index["fill"], 3))
+    return int(round(100 * entry.fill, 3))
 
 
 def sentence(text: str) -> str:
@@ -68,21 +64,25 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if text.partition(" ")[0].rstrip(":,").isalpha() else text
 
 
-def verdict(report: Json) -> str:
-    stores = {entry["path"] for entry in report["stores"]} | {event["store"] for event in report["unreviewed"]}
-    urgent = {entry["path"] for entry in report["stores"] if entry["status"] == "alert"}
-    urgent |= {event["store"] for event in report["events"] if event["kind"] in ALERTING}
-    warned = sum(entry["status"] == "warn" for entry in report["stores"])
+def verdict(report: Report) -> str:
+    """The report's status in words."""
+    paths = {entry.store.path for entry in report.stores} | {event.store.path for event in report.unreviewed}
+    stores = count(len(paths), "store")
+    urgent = {entry.store.path for entry in report.stores if entry.status == "alert"}
+    urgent |= {event.store.path for event in report.urgent}
+    warned = sum(entry.status == "warn" for entry in report.stores)
     if urgent:
-        return f"{len(urgent)} of {count(len(stores), 'store')} need{'s' * (len(urgent) == 1)} attention"
-    if not stores:
+        return f"{len(urgent)} of {stores} {'needs' if len(urgent) == 1 else 'need'} attention"
+    if report.status == "alert":
+        return "memwarden needs attention"
+    if not paths:
         return "No store holds any memory yet"
     if warned:
-        return f"{count(len(stores), 'store')}, {warned} with a warning"
-    if report["limits"]["assumed"] or report["unreviewed"]:
-        return f"{count(len(stores), 'store')} checked"
-    return f"{count(len(stores), 'store')} {'is' if len(stores) == 1 else 'are'} fine"
+        return f"{stores}, {warned} with a warning"
+    if report.status != "ok" or report.unreviewed:
+        return f"{stores} checked"
+    return f"{stores} {'is' if len(paths) == 1 else 'are'} fine"
 
 
-def forecast(entry: Json) -> str:
-    return f"full in about {count(entry['full_in_days'], 'day')}" if entry["full_in_days"] else ""
+def forecast(entry: StoreReport) -> str:
+    return f"full in about {count(entry.full_in_days, 'day')}" if entry.full_in_days else ""

@@ -1,75 +1,81 @@
-"""What a check found, put together as the report that `--json` prints."""
+"""What a check found. A store's status and the report's are each worked out here, and nowhere else."""
 
-import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memwarden.base.config import Config
 from memwarden.base.findings import Finding
-from memwarden.base.jsonfile import Json
+from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.times import iso
 from memwarden.client.limits import Limits
-from memwarden.guard import findings as found
-from memwarden.history import events
+from memwarden.client.settings import Dream
+from memwarden.history.records import Event
 from memwarden.memory.measure import Measure
-from memwarden.memory.stores import Store, Survey
+from memwarden.memory.stores import Store
 
 URGENCY = ("ok", "unknown", "warn", "alert")
 _STATUS = {"error": "alert", "warning": "warn", "info": "ok"}
 
 
-class Examined(NamedTuple):
+def status_of(findings: Iterable[Finding], limits: Limits, has_urgent_event: bool) -> str:
+    if has_urgent_event:
+        return "alert"
+    statuses = ["ok" if limits.known else "unknown", *(_STATUS[finding.severity] for finding in findings)]
+    return max(statuses, key=URGENCY.index)
+
+
+class StoreReport(NamedTuple):
     store: Store
+    status: str
     notes: int
-    measure: Measure | None
+    measure: Measure | None  # None if there is no index
+    fill: float  # the index's share of the limit that it is closest to
     findings: list[Finding]
+    full_in_days: int | None = None
+
+    def to_json(self) -> Json:
+        index = self.measure and fields_of(self.measure) | {"fill": self.fill}
+        return self.store.to_json() | fields_of(self, without=("store", "measure", "fill")) | {"index": index}
+
+    @staticmethod
+    def from_json(saved: Json) -> "StoreReport":
+        parts = {
+            "store": from_fields(Store, saved),
+            "measure": saved["index"] and from_fields(Measure, saved["index"]),
+            "fill": saved["index"]["fill"] if saved["index"] else 0,
+            "findings": [from_fields(Finding, finding) for finding in saved["findings"]],
+        }
+        return from_fields(StoreReport, saved | parts)
 
 
-def entry_of(examined: Examined, limits: Limits, config: Config) -> Json:
-    store, notes, index, findings = examined
-    if index:
-        findings = [*found.size_findings(store, index, limits, config), *found.shape_findings(store, index), *findings]
-    return {
-        "path": store.path,
-        "kind": store.kind,
-        "project": store.project,
-        "status": _worst("ok" if limits.known else "unknown", findings),
-        "notes": notes,
-        "index": index and index._asdict() | {"fill": round(limits.fill(index.lines, index.units), 6)},
-        "full_in_days": None,
-        "findings": [finding._asdict() for finding in findings],
-    }
+class Report(NamedTuple):
+    time: float
+    limits: Limits
+    previous_limits: Limits | None  # what this audience was last told, if they have changed since
+    dream: Dream
+    stores: list[StoreReport]  # the most urgent first
+    empty_stores: int
+    out_of_sight: list[str]
+    events: list[Event]  # those that are reported for the first time
+    unreviewed: list[Event]
+    urgent: list[Event]  # those that make their store's status an alert
+    findings: list[Finding]  # those that are not about one store's files
+
+    @property
+    def status(self) -> str:
+        findings = [*self.findings, *(finding for entry in self.stores for finding in entry.findings)]
+        return status_of(findings, self.limits, bool(self.urgent))
+
+    def with_finding(self, finding: Finding | None) -> "Report":
+        return self._replace(findings=[*self.findings, finding]) if finding else self
+
+    def to_json(self) -> Json:
+        head = {"status": self.status, "time": iso(self.time), **self.limits.as_reported(self.previous_limits)}
+        return head | fields_of(self, without=("time", "limits", "previous_limits", "urgent"))
 
 
-def _worst(status: str, findings: Iterable[Finding]) -> str:
-    return max([status, *(_STATUS[finding.severity] for finding in findings)], key=URGENCY.index)
+class LimitsReport(NamedTuple):
+    limits: Limits
+    previous: Limits | None
 
-
-def report_of(limits: Limits, around: Survey, config: Config, entries: list[Json], news: list[Json]) -> Json:
-    problems = [*config.problems, *around.settings.problems]
-    for drift in limits.drift:
-        message = f"this client loads indexes in a new way: {drift}"
-        problems.append(Finding("loader-drift", "warning", message, "upgrade memwarden; its measures may be off"))
-    alerted = {event["store"] for event in news if event["kind"] in events.ALERTING}
-    for entry in entries:
-        entry["status"] = "alert" if entry["path"] in alerted else entry["status"]
-    entries.sort(key=lambda e: (-URGENCY.index(e["status"]), -(e["index"] or {}).get("fill", 0), e["path"]))
-    statuses = ["alert" if alerted else "ok", "ok" if limits.known else "unknown", *(e["status"] for e in entries[:1])]
-    return {
-        "schema": 1,
-        "status": _worst(max(statuses, key=URGENCY.index), problems),
-        "time": iso(time.time()),
-        **limits.to_json(),
-        "dream": around.dream,
-        "stores": entries,
-        "empty_stores": 0,
-        "out_of_sight": [],
-        "events": news,
-        "unreviewed": [],
-        "findings": [problem._asdict() for problem in problems],
-    }
-
-
-def add_finding(report: Json, finding: Finding) -> None:
-    report["findings"].append(finding._asdict())
-    report["status"] = _worst(report["status"], [finding])
+    def to_json(self) -> Json:
+        return self.limits.as_reported(self.previous)

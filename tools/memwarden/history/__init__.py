@@ -1,1 +1,10 @@
-"""What stores held and how they changed: snapshots, events, plans and restore."""
+"""What stores held, and how they changed. Other folders use these modules, and no others:
+
+records      the types: versions, changes, events
+access       `History`, the open repository
+recording    take a snapshot, now or by way of the spool
+losses       judge what has been recorded
+plans        draft a change to a store
+executor     apply one
+maintenance  verify, thin out, erase and salvage
+"""

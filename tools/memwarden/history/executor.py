@@ -7,56 +7,59 @@ each file is wholly old or wholly new, and `recover` has all it needs to bring t
 import os
 import stat
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
 
-from memwarden.base.config import Config
 from memwarden.base.errors import Error, Refused, Unusable, cause
 from memwarden.base.files import remove_staged, sync_directory, write_atomic
-from memwarden.base.jsonfile import Json
-from memwarden.base.state import Damaged, Row, State
+from memwarden.base.state import Damaged
 from memwarden.base.words import some
-from memwarden.history.access import open_history, snapshot, usual_limits
-from memwarden.history.copies import keep_copy, read_copy
-from memwarden.history.plans import File, Plan, Step, preview, read_target, safe_order
-from memwarden.history.versions import Version, change_in, columns_of, is_unmounted, store_in, store_row
+from memwarden.client.limits import Limits
+from memwarden.history.access import History
+from memwarden.history.plans import File, Plan, Step, read_target
+from memwarden.history.recording import is_unmounted, record_steps, take_snapshot
+from memwarden.history.records import SavedPlan, Size, Version
+from memwarden.memory.listing import INDEX
+from memwarden.memory.measure import measure
 from memwarden.memory.stores import Store
 
-Mode = Literal["preview", "apply", "propose", "add"]  # add: apply if the plan only adds, else preview
 
-
-def save_plan(state: State, plan: Plan, **columns: object) -> int:
-    saved = state.insert(
-        "plans",
-        store=store_row(state, plan.store)["id"],
-        time=time.time(),
-        title=plan.title,
-        merged=plan.merged,
-        undoes=plan.undoes,
-        **columns,
-    )
+def save_plan(
+    history: History, plan: Plan, origin: str, reason: str | None = None, event: int | None = None
+) -> SavedPlan:
     for step in plan.steps:
         for file in filter(None, (step.old, step.new)):
-            keep_copy(state, file.data)
-        state.insert("steps", plan=saved, **columns_of(step.change))
-    return saved
+            history.copies.keep(file.data)
+    saved = SavedPlan(
+        id=0,
+        store=plan.store,
+        time=time.time(),
+        title=plan.title,
+        reason=reason,
+        origin=origin,
+        merged=plan.merged,
+        undoes=plan.undoes,
+        rejected=False,
+        event=event,
+        steps=[step.change for step in plan.steps],
+        remarks=plan.remarks,
+        conflicts=plan.conflicts,
+        exchanged=plan.exchanged,
+    )
+    return history.plans.add(saved)
 
 
-def load_plan(state: State, row: Row) -> Plan:
+def load_plan(history: History, saved: SavedPlan) -> Plan:
     def file(version: Version | None) -> File | None:
         if version is None:
             return None
-        if (data := read_copy(state, version.hash)) is None:
-            raise Damaged(f"a copy that plan {row['id']} needs is missing", hint="run `memwarden admin rebuild`")
+        if (data := history.copies.read(version)) is None:
+            raise Damaged(f"a copy that plan {saved.id} needs is missing", hint="run `memwarden admin rebuild`")
         return File(data, version.mode)
 
-    changes = map(change_in, state.rows("SELECT * FROM steps WHERE plan = ?", row["id"]))
-    steps = sorted(
-        (Step(name, file(old), file(new)) for name, old, new in changes), key=lambda s: safe_order(s.name, bool(s.new))
+    steps = [Step(name, file(old), file(new)) for name, old, new in saved.steps]
+    return Plan(
+        saved.store, saved.title, steps, saved.remarks, saved.conflicts, saved.merged, saved.undoes, saved.exchanged
     )
-    store = store_in(state.rows("SELECT * FROM stores WHERE id = ?", row["store"])[0])
-    return Plan(store, row["title"], steps, [], [], row["merged"], row["undoes"])
 
 
 def _holds(store: Store, name: str, file: File | None) -> bool:
@@ -90,60 +93,84 @@ def _swap(store: Store, name: str, old: File | None, new: File | None) -> bool:
     return True
 
 
-def _undo(plan: Plan) -> None:
-    for name, old, new in reversed(plan.steps):
-        _swap(plan.store, name, new, old)
+def _undo(store: Store, steps: list[Step]) -> list[Step]:
+    """Returns the steps that could not be undone, because their file no longer holds what they wrote."""
+    return [step for step in reversed(steps) if not _swap(store, step.name, step.new, step.old)]
 
 
-def _close(state: State, config: Config, plan: Plan, saved: int, event: int, done: bool) -> None:
-    snapshot(state, plan.store, usual_limits(state, config))  # while the plan is open, its changes go to its event
-    state.rows("DELETE FROM plans WHERE id = ?", saved)
+def _size_after(history: History, store: Store, steps: list[Step], limits: Limits) -> Size:
+    for step in steps:
+        if step.name == INDEX:
+            measured = measure(step.new.data if step.new else b"", store.kind, limits)
+            return Size(measured.lines, measured.units)
+    latest = history.snapshots.latest(store)
+    return latest.size if latest else Size(0, 0)
+
+
+def _close(history: History, limits: Limits, saved: SavedPlan, standing: list[Step], done: bool) -> None:
+    """Record the steps that stand, then whatever else has happened in the store, and end the plan."""
+    store, event = saved.store, saved.event or 0
+    record_steps(
+        history, store, event, [step.change for step in standing], _size_after(history, store, standing, limits)
+    )
+    take_snapshot(history, store, limits)  # while the plan is open, the undoing of a step goes to its event too
+    history.plans.delete(saved)
     if done:
-        state.update("events", event, merged=plan.merged, undoes=plan.undoes)
-    elif state.row("SELECT 1 FROM snapshots WHERE event = ?", event):
-        state.update("events", event, interrupted=True)
-    else:
-        state.rows("DELETE FROM events WHERE id = ?", event)
-    state.commit()
+        history.events.finish_plan(event, saved.merged, saved.undoes)
+        if saved.exchanged is not None:
+            history.meta.put_for_store(store, "exchanged", saved.exchanged)
+    elif not history.events.drop_if_empty(event):
+        history.events.interrupt(event)
+    history.commit()
 
 
-def apply_plan(state: State, config: Config, plan: Plan, replacing: int | None = None) -> int:
-    """Apply a plan whole or not at all, and return its event. `replacing` is the proposal that it came from."""
+def _prepare(history: History, limits: Limits, plan: Plan) -> None:
+    """Have history hold the store as it is, or refuse."""
+    store = plan.store
     try:
-        seen = snapshot(state, plan.store, usual_limits(state, config))
+        in_sight = take_snapshot(history, store, limits) is not None
     except OSError as error:
-        raise Refused(
-            f"{plan.store.label} cannot be snapshotted: {cause(error)}", hint="run `memwarden check`"
-        ) from error
-    row = store_row(state, plan.store)
-    if not seen and is_unmounted(row):
-        raise Refused(f"{plan.store.label} is on a disk that is not mounted", hint=f"mount {row['mount']}")
-    if state.row("SELECT 1 FROM plans WHERE store = ? AND event IS NOT NULL", row["id"]):
-        raise Refused(
-            f"an earlier plan for {plan.store.label} is still interrupted", hint="see `memwarden admin recover`"
-        )
-    if not seen and plan.steps:  # its folder is really gone, so history must know that before the plan makes it anew
-        os.makedirs(row["anchor"], 0o700, exist_ok=True)
-        snapshot(state, plan.store, usual_limits(state, config))
-    state.commit()
+        raise Refused(f"{store.label} cannot be snapshotted: {cause(error)}", hint="run `memwarden check`") from error
+    known = history.stores.get(store)
+    if not in_sight and is_unmounted(known):
+        raise Refused(f"{store.label} is on a disk that is not mounted", hint=f"mount {known.mount}")
+    if history.plans.running(store):
+        raise Refused(f"an earlier plan for {store.label} is still interrupted", hint="see `memwarden admin recover`")
+    if (
+        not in_sight and plan.steps
+    ):  # its folder is really gone, so history must know that before the plan makes it anew
+        os.makedirs(known.store.anchor, 0o700, exist_ok=True)
+        take_snapshot(history, store, limits)
     if stale := stale_files(plan):
         raise Refused(f"{some(stale)} changed after the plan was made", hint="nothing was written; make the plan again")
-    event = state.insert("events", store=row["id"], kind="plan", time=time.time(), title=plan.title)
-    saved = save_plan(state, plan, event=event)
-    state.rows("DELETE FROM plans WHERE id = ?", replacing)
-    state.commit()
-    failure: Error | None = None
-    try:
-        edited = next((step.name for step in plan.steps if not _swap(plan.store, *step)), None)
-        if edited:
-            failure = Refused(f"{edited} changed while the plan was applied", hint="it was undone; make it again")
-    except OSError as error:
-        failure = Unusable(
-            f"cannot write in {plan.store.path}: {cause(error)}", hint="the plan was undone; mend that and retry"
-        )
-    if failure:
-        _undo(plan)
-    _close(state, config, plan, saved, event, not failure)
+
+
+def _write(plan: Plan, written: list[Step]) -> Error | None:
+    """Write the steps in turn, adding each to `written`, until one fails."""
+    for step in plan.steps:
+        try:
+            if not _swap(plan.store, *step):
+                return Refused(f"{step.name} changed while the plan was applied", hint="it was undone; make it again")
+        except OSError as error:
+            if _holds(plan.store, step.name, step.new):  # it was only the sync after the write that failed
+                written.append(step)
+            message = f"cannot write in {plan.store.path}: {cause(error)}"
+            return Unusable(message, hint="the plan was undone; mend that and retry")
+        written.append(step)
+    return None
+
+
+def apply_plan(history: History, limits: Limits, plan: Plan, origin: str, replacing: SavedPlan | None = None) -> int:
+    """Apply a plan whole or not at all, and return its event. `replacing` is the proposal that it came from."""
+    _prepare(history, limits, plan)
+    event = history.events.add_plan(plan.store, time.time(), plan.title, origin)
+    saved = save_plan(history, plan, origin, event=event)
+    if replacing:
+        history.plans.delete(replacing)
+    history.commit()
+    written: list[Step] = []
+    failure = _write(plan, written)
+    _close(history, limits, saved, _undo(plan.store, written) if failure else written, done=not failure)
     if failure:
         raise failure
     return event
@@ -160,60 +187,33 @@ def _was_written(store: Store, step: Step) -> bool:
     return False
 
 
-def _finish_or_undo(state: State, config: Config, plan: Plan, row: Row) -> bool:
-    for folder in {os.path.dirname(f"{plan.store.path}/{step.name}") for step in plan.steps}:
+def _finish_or_undo(history: History, limits: Limits, saved: SavedPlan) -> bool:
+    store, steps = saved.store, load_plan(history, saved).steps
+    for folder in {os.path.dirname(f"{store.path}/{step.name}") for step in steps}:
         remove_staged(folder)
-    edited = [s for s in plan.steps if not _holds(plan.store, s.name, s.old) and not _holds(plan.store, s.name, s.new)]
-    if finish := all(_was_written(plan.store, step) for step in edited):
-        for step in plan.steps:
-            _swap(plan.store, *step)
+    edited = [step for step in steps if not any(_holds(store, step.name, file) for file in (step.old, step.new))]
+    written_then_edited = [step for step in edited if _was_written(store, step)]
+    finish = written_then_edited == edited
+    if finish:
+        for step in steps:
+            _swap(store, *step)
     else:
-        _undo(plan)
-    _close(state, config, plan, row["id"], row["event"], finish)
+        _undo(store, steps)
+    _close(history, limits, saved, steps if finish else written_then_edited, done=finish)
     return finish
 
 
-def recover(state: State, config: Config) -> list[str]:
+def recover(history: History, limits: Limits) -> list[str]:
     """Finish each interrupted plan, or undo it if someone has since edited a file that it had yet to write."""
     said = []
-    for row in state.rows("SELECT * FROM plans WHERE event IS NOT NULL"):
-        plan = load_plan(state, row)
-        what = f"an interrupted plan for {plan.store.label}"
+    for saved in history.plans.running():
+        what = f"an interrupted plan for {saved.store.label}"
+        if not os.path.isdir(saved.store.path) and is_unmounted(history.stores.get(saved.store)):
+            said.append(f"Cannot finish {what}: its disk is not mounted.")
+            continue
         try:
-            if not os.path.isdir(plan.store.path) and is_unmounted(store_row(state, plan.store)):
-                said.append(f"Cannot finish {what}: its disk is not mounted.")
-            else:
-                said.append(
-                    f"{'Finished' if _finish_or_undo(state, config, plan, row) else 'Undid'} {what}: {plan.title}."
-                )
+            verb = "Finished" if _finish_or_undo(history, limits, saved) else "Undid"
+            said.append(f"{verb} {what}: {saved.title}.")
         except OSError as error:  # plans for other stores can still go ahead
             said.append(f"Cannot finish {what}: {cause(error)}.")
     return said
-
-
-def queue(state: State, plan: Plan, reason: str | None, origin: str) -> int:
-    """Keep a plan as a proposal, unless the very same one is there already."""
-    wanted, store = {step.change for step in plan.steps}, store_row(state, plan.store)["id"]
-    for row in state.rows(
-        "SELECT id, rejected FROM plans WHERE store = ? AND event IS NULL AND merged IS ?", store, plan.merged
-    ):
-        if wanted == set(map(change_in, state.rows("SELECT * FROM steps WHERE plan = ?", row["id"]))):
-            if origin != "timer":  # only the timer takes no for an answer
-                state.update("plans", row["id"], rejected=False)
-            return int(row["id"])
-    return save_plan(state, plan, reason=reason or plan.title, origin=origin)
-
-
-def perform(
-    config: Config, build: Callable[[State], Plan], mode: Mode, reason: str | None = None, origin: str = "cli"
-) -> Json:
-    """Make a plan while the state is held, then preview, apply or propose it."""
-    with open_history(config) as state:
-        recovered = recover(state, config) if mode in ("apply", "add") else []
-        plan = build(state)
-        mode = "apply" if mode == "add" and plan.only_adds else mode
-        useful = bool(plan.steps or plan.merged)
-        event = apply_plan(state, config, plan) if useful and mode == "apply" else None
-        proposal = queue(state, plan, reason, origin) if useful and mode == "propose" else None
-    shown = preview(plan._replace(remarks=recovered + plan.remarks))
-    return {"schema": 1, **shown, "applied": event is not None, "event": event, "proposal": proposal}

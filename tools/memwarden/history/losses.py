@@ -1,110 +1,127 @@
-"""Decide whether the quiet changes since the last check add up to a loss."""
+"""Gather what has happened to each store, have the rules judge it, and make the pieces of a loss one event.
 
-from collections import Counter
-from collections.abc import Callable
+A loss is counted over a span of snapshots. Anybody may judge the span, but only the timer ends it, or a day's passing
+once a check has seen it. So no amount of looking can cut one loss into pieces that each seem harmless.
+"""
+
+import time
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from memwarden.base import git
-from memwarden.base.state import Row, State
-from memwarden.history.events import write_diff
-from memwarden.history.snapshots import last_check
-from memwarden.history.versions import CHANGES, versions_at
+from memwarden.base.times import DAY
+from memwarden.history.access import History
+from memwarden.history.records import DatedChange, Snapshot
+from memwarden.history.rules.loss import Span, index_is_lost, is_loss, removed_files
 from memwarden.memory.listing import INDEX
-
-MANY = 5
-FEW, SHARE = 2, 0.25
+from memwarden.memory.stores import Store
 
 
-def _switched_away(state: State, store: Row) -> set[str]:
-    """The files that branch switches have taken out of a committed store; and its index, if they have swapped that."""
-    if not (top := git.top_level(store["path"])):
+class Loss(NamedTuple):
+    """A loss that has been found and not yet raised."""
+
+    store: Store
+    pieces: set[int]  # the events that it is made of
+    open_event: int | None  # an unreviewed loss that it adds to
+    unseen_emptying: Snapshot | None  # an index that was emptied behind a symlink, where no file of the store changed
+
+
+def _start(history: History, store: Store) -> int:
+    """The snapshot after which the store's span begins."""
+    expired = history.snapshots.last_checked_before(store, time.time() - DAY)
+    return max(history.snapshots.mark_of(store, "judged"), expired)
+
+
+def _arrivals(history: History) -> list[bytes]:
+    arrived = []
+    for store in history.snapshots.stores_beyond("judged"):
+        present = history.snapshots.present(store)
+        for snapshot, (name, old, new) in history.snapshots.changes_after(store, _start(history, store)):
+            if new and not old and snapshot.event and name in present:
+                arrived.append(new.hash)
+    return arrived
+
+
+def _switched_away(store: Store, since: float) -> set[str]:
+    """The files that checkouts have taken out of a committed store; and its index, if they have swapped that."""
+    if not (top := git.top_level(store.path)) or not (moves := git.checkouts(top, since)):
         return set()
-    judged = state.value("SELECT time FROM snapshots WHERE id = ?", store["judged"]) or 0
-    moves = git.checkouts(top, max(judged, last_check(state) or 0))
-    trees = {commit: git.tree(top, commit, store["path"]) for move in moves for commit in move}
+    trees = {commit: git.tree(top, commit, store.path) for commit in {commit for move in moves for commit in move}}
     gone: set[str] = set()
     for old, new in moves:
         gone = (gone | trees[old].keys()) - trees[new].keys()
-    return gone | ({INDEX} if moves and trees[moves[0][0]].get(INDEX) != trees[moves[-1][1]].get(INDEX) else set())
+    index_was_swapped = trees[moves[0][0]].get(INDEX) != trees[moves[-1][1]].get(INDEX)
+    return gone | {INDEX} if index_was_swapped else gone
 
 
-def _arrivals(state: State) -> Counter[bytes]:
-    """The bytes that have come under a new name, in any store, and are still there."""
-    added = state.rows(
-        f"SELECT store, name, new FROM {CHANGES} JOIN stores ON stores.id = store"
-        " WHERE snapshot > judged AND old IS NULL AND event IS NOT NULL"
-    )
-    living = {store: versions_at(state, store) for store in {row["store"] for row in added}}
-    return Counter(row["new"] for row in added if row["name"] in living[row["store"]])
-
-
-def _emptying(sizes: list[Row]) -> Row | None:
+def _emptying(snapshots: Sequence[Snapshot]) -> Snapshot | None:
     """The snapshot since which an index that had lines has had none."""
-    last_filled = max((at for at, size in enumerate(sizes) if size["lines"]), default=len(sizes))
-    return next(iter(sizes[last_filled + 1 :]), None)
+    measured = [snapshot for snapshot in snapshots if snapshot.size.lines is not None]
+    last_filled = max((at for at, snapshot in enumerate(measured) if snapshot.size.lines), default=len(measured))
+    return next(iter(measured[last_filled + 1 :]), None)
 
 
-def _judge(state: State, store: Row, arrivals: Callable[[], Counter[bytes]]) -> None:
-    since = (store["id"], store["judged"])
-    rows = state.rows(
-        f"SELECT changes.*, event FROM {CHANGES} JOIN events ON events.id = event"
-        " WHERE snapshots.store = ? AND snapshot > ? AND kind = 'change' ORDER BY snapshot",
-        *since,
+def _open_loss(history: History, kinds: dict[int, str]) -> int | None:
+    """The span's last loss, if nobody has yet reviewed it or done anything about it."""
+    last = max((event for event, kind in kinds.items() if kind in ("loss", "plan")), default=None)
+    return last if last and kinds[last] == "loss" and history.events.get(last).unreviewed else None
+
+
+def _shortenings(snapshots: Sequence[Snapshot], quiet: Sequence[DatedChange]) -> set[int]:
+    """The quiet events that did nothing but take lines out of the index, as is done after each note that goes."""
+    events = {dated.snapshot.event for dated in quiet}
+    index_only = events - {dated.snapshot.event for dated in quiet if dated.change.name != INDEX}
+    shorter = (later for earlier, later in pairwise(snapshots) if (later.size.lines or 0) < (earlier.size.lines or 0))
+    return {snapshot.event for snapshot in shorter if snapshot.event and snapshot.event in index_only}
+
+
+def _judge(history: History, store: Store, arrivals: Callable[[], list[bytes]]) -> Loss | None:
+    start = _start(history, store)
+    kinds, snapshots = history.events.kinds_from(store, start), history.snapshots.since(store, start)
+    changes = [dated for dated in history.snapshots.changes_after(store, start) if dated.snapshot.event]
+    quiet = [dated for dated in changes if kinds.get(dated.snapshot.event or 0) == "change"]
+    emptying = _emptying(snapshots)
+    if emptying and emptying.event and (emptying, INDEX) not in ((snapshot, change.name) for snapshot, change in quiet):
+        emptying = None  # a plan or a consolidation did it, or it has been raised already
+    if not emptying and all(dated.change.new for dated in quiet):
+        return None
+
+    now = history.snapshots.present(store)
+    existed = {change.name: bool(change.old) for _, change in reversed(changes)}
+    open_event = _open_loss(history, kinds)
+    span = Span(
+        before={name for name in {*now, *existed} if existed.get(name, True)},
+        now=now,
+        changes=[dated.change for dated in quiet],
+        index_emptied=emptying is not None,
+        arrived=arrivals(),
+        switched_away=_switched_away(store, snapshots[0].time),
+        losing=open_event is not None,
     )
-    sizes = state.rows("SELECT * FROM snapshots WHERE store = ? AND id >= ? AND lines IS NOT NULL ORDER BY id", *since)
-    emptying = _emptying(sizes)
-    if emptying and emptying["event"] not in {None, *(row["event"] for row in rows if row["name"] == INDEX)}:
-        emptying = None  # a plan or a consolidation did it
-    if not emptying and all(row["new"] for row in rows):
-        return
-    before, now, moved = versions_at(state, *since), versions_at(state, store["id"]), arrivals()
-    went = {row["name"]: row for row in rows if not row["new"] and row["name"] not in now}
-    for name, row in list(went.items()):
-        if moved[row["old"]] > 0 or (name not in before and row["old"] in moved):  # renamed, or moved to another store
-            moved[row["old"]] -= name in before
-            del went[name]
-            emptying = None if name == INDEX and not now else emptying
-    switched = _switched_away(state, store)
-    notes = went.keys() - switched - {INDEX}
-    size = len(before.keys() - {INDEX}) or len(now.keys() - {INDEX}) + len(notes)
-    vanished = not now and bool(went.keys() - switched)
-    many = len(notes) >= MANY or (len(notes) >= FEW and len(notes) >= SHARE * size)
-    if vanished or many or (emptying and INDEX not in switched):
-        events = {row["event"] for row in went.values()} | ({_event_of(state, emptying)} if emptying else set())
-        shortened = {later["event"] for earlier, later in pairwise(sizes) if later["lines"] < earlier["lines"]}
-        index_only = {row["event"] for row in rows} - {row["event"] for row in rows if row["name"] != INDEX}
-        _fold(state, events | {event for event in shortened & index_only if event > min(events)})
+    if not is_loss(span):
+        return None
+    removed = removed_files(span)
+    pieces = {snapshot.event or 0 for snapshot, change in quiet if change.name in removed and not change.new}
+    emptying = emptying if index_is_lost(span, removed) else None
+    if emptying and emptying.event:
+        pieces.add(emptying.event)
+    first = min([*pieces, *filter(None, [open_event])], default=0)
+    pieces |= {event for event in _shortenings(snapshots, quiet) if event > first}
+    return Loss(store, pieces, open_event, emptying if emptying and not emptying.event else None)
 
 
-def _event_of(state: State, snapshot: Row) -> int:
-    """An index that was emptied behind a symlink has no event yet, since no file of the store changed."""
-    event: int = snapshot["event"] or state.insert(
-        "events", store=snapshot["store"], kind="change", time=snapshot["time"]
-    )
-    state.update("snapshots", snapshot["id"], event=event)
-    return event
+def find_losses(history: History, stores: Sequence[Store]) -> list[Loss]:
+    arrivals = cache(lambda: _arrivals(history))
+    return [loss for store in stores if (loss := _judge(history, store, arrivals))]
 
 
-def _fold(state: State, events: set[int]) -> None:
-    """Hooks see a loss piece by piece. Make the pieces one event."""
-    loss = max(events)
-    for event in events - {loss}:
-        state.rows("UPDATE snapshots SET event = ? WHERE event = ?", loss, event)
-        state.rows("DELETE FROM events WHERE id = ?", event)
-    state.rows("UPDATE events SET kind = 'loss', revision = revision + 1 WHERE id = ?", loss)
-    write_diff(state, loss)
-
-
-def judge_losses(state: State, only: str | None = None) -> None:
-    """Judge every store that has changed since it was last judged, or `only` the one at that path."""
-    stores = state.rows(
-        "SELECT * FROM (SELECT id, path, judged, (SELECT max(id) FROM snapshots WHERE store = stores.id) AS latest"
-        " FROM stores WHERE path = coalesce(?, path)) WHERE latest > judged",
-        only,
-    )
-    arrivals = cache(lambda: _arrivals(state))
-    for store in stores:
-        _judge(state, store, arrivals)
-    for store in stores:
-        state.update("stores", store["id"], judged=store["latest"])
+def raise_losses(history: History, losses: Sequence[Loss]) -> None:
+    for store, pieces, open_event, unseen_emptying in losses:
+        if unseen_emptying:
+            pieces = pieces | {event := history.events.add_change(store, unseen_emptying.time)}
+            history.snapshots.set_event(unseen_emptying, event)
+        loss = open_event or max(pieces)
+        history.events.fold_into_loss(loss, pieces)
+        history.events.write_diff(loss)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memwarden.base.errors import Refused, Usage, cause
 from memwarden.base.files import MAX_FILE, decode, encode, is_utf16, read_file
-from memwarden.base.jsonfile import Json
-from memwarden.history.copies import digest
-from memwarden.history.patches import patch
-from memwarden.history.versions import Change, Version
-from memwarden.memory.listing import INDEX, MAX_DEPTH
-from memwarden.memory.pointers import is_list
+from memwarden.base.records import Json
+from memwarden.history.access import History
+from memwarden.history.records import Change, Version, digest
+from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list
+from memwarden.memory.patches import patch
 from memwarden.memory.stores import Store
 
 
@@ -35,6 +35,20 @@ class Step(NamedTuple):
     def change(self) -> Change:
         return Change(self.name, self.old and self.old.version, self.new and self.new.version)
 
+    @property
+    def action(self) -> str:
+        if self.old and self.new:
+            return "change"
+        return "add" if self.new else "remove"
+
+    @property
+    def patch(self) -> str:
+        return patch(self.name, self.old and self.old.data, self.new and self.new.data)
+
+    def to_json(self) -> Json:
+        expected = self.old and digest(self.old.data).hex()
+        return {"file": self.name, "action": self.action, "expected_hash": expected, "patch": self.patch}
+
 
 class Plan(NamedTuple):
     store: Store
@@ -42,13 +56,19 @@ class Plan(NamedTuple):
     steps: list[Step]
     remarks: list[str]
     conflicts: list[str]  # files that it leaves alone, and a person must look at
-    merged: str | None = None
+    merged: str | None = None  # the path of the store that a merge takes its notes from
     undoes: int | None = None
+    exchanged: list[str] | None = None  # for an import, the records that the store has taken in once it is applied
 
     @property
     def only_adds(self) -> bool:
         """Whether it leaves all existing text where it is."""
         return all(new and (not old or new.data.startswith(old.data)) for _, old, new in self.steps)
+
+    def to_json(self) -> Json:
+        steps = [step.to_json() for step in self.steps]
+        said = {"remarks": self.remarks, "conflicts": self.conflicts}
+        return {"store": self.store.path, "title": self.title, "steps": steps, **said}
 
 
 def is_note_name(name: str) -> bool:
@@ -148,36 +168,16 @@ class Draft:
 
     def plan(self, title: str, merged: str | None = None, undoes: int | None = None) -> Plan:
         steps = [Step(name, self._old[name], new) for name, new in self._new.items() if new != self._old[name]]
-        return Plan(
-            self.store,
-            title,
-            sorted(steps, key=lambda s: safe_order(s.name, bool(s.new))),
-            self.remarks,
-            self.conflicts,
-            merged,
-            undoes,
-        )
+        return Plan(self.store, title, sorted(steps, key=_safe_order), self.remarks, self.conflicts, merged, undoes)
 
 
-def safe_order(name: str, stays: bool) -> tuple[bool, bool, bool, str]:
+def _safe_order(step: Step) -> tuple[bool, bool, bool, str]:
     """Notes, then lists, then the index, then removals: at no moment does a line or a note exist nowhere."""
-    return not stays, name == INDEX, is_list(name), name
+    return not step.new, step.name == INDEX, is_list(step.name), step.name
 
 
-def preview(plan: Plan) -> Json:
-    steps = [
-        {
-            "file": name,
-            "action": "change" if old and new else "add" if new else "remove",
-            "expected_hash": old and digest(old.data).hex(),
-            "patch": patch(name, old and old.data, new and new.data),
-        }
-        for name, old, new in plan.steps
-    ]
-    return {
-        "store": plan.store.path,
-        "title": plan.title,
-        "steps": steps,
-        "remarks": plan.remarks,
-        "conflicts": plan.conflicts,
-    }
+def earlier_files(history: History, store: Store, name: str, until: int | None = None) -> Iterator[File]:
+    """The versions of a file that are still kept, newest first, as of snapshot `until`."""
+    for _, (_, _, new) in history.snapshots.trail(store, name, until):
+        if new and not new.is_link and (data := history.copies.read(new)) is not None:
+            yield File(data, new.mode)

@@ -1,72 +1,112 @@
-"""Sights that a hook took while another process held the state. The next holder absorbs them."""
+"""Readings that a hook took while it could not have the state. They wait here for the next process that can.
+
+An entry is a file of JSON lines: the reading, then the text of each file that had changed. So the spool grows with what
+changed, and neither side ever holds more than one file in memory.
+"""
 
 import json
 import os
-import time
+from collections.abc import Callable, Iterator
+from itertools import chain
 
-from memwarden.base.errors import Unusable
-from memwarden.base.files import decode, encode, names_in, read_file, remove, write_atomic
-from memwarden.base.state import State, private_directory
+from memwarden.base import git
+from memwarden.base.files import decode, encode, names_in, write_atomic
+from memwarden.base.records import Json, fields_of, from_fields
+from memwarden.base.state import private_directory
+from memwarden.base.statefiles import SPOOL
 from memwarden.client.limits import Limits
 from memwarden.client.lock import Lock
-from memwarden.history.copies import digest, keep_copy
-from memwarden.history.sights import Actor, Sight, look
-from memwarden.history.snapshots import record
-from memwarden.history.versions import Version, out_of_sight, store_row
-from memwarden.memory.listing import MAX_BYTES, list_store
+from memwarden.history.readings import Keep, Reading, keep_listing, kept_listing, read_store
+from memwarden.history.records import Version, digest
+from memwarden.history.rules.attribution import Actor
 from memwarden.memory.measure import Measure
 from memwarden.memory.stores import Store
 
-SPOOL = "spool"
-_MOST = 500  # while the database is unusable, nothing empties the spool
+_ENTRY, _FORMAT_1_ENTRY, _DAMAGED = ".jsonl", ".json", ".damaged"
 
 
-def spool(state_dir: str, store: Store, limits: Limits, actor: Actor) -> Sight:
-    """Without the database we cannot tell which files history has, so the sight holds them all."""
-    if len(names_in(os.path.join(state_dir, SPOOL))) >= _MOST:
-        raise Unusable("the spool is full", hint="run `memwarden check`")
-    texts: dict[bytes, str] = {}
-
-    def keep(data: bytes) -> bytes:
-        texts[name := digest(data)] = decode(data)
-        return name
-
-    sight = look(store, list_store(store.path), {}, keep, limits, actor)
-    files = {name: [texts[version.hash], version.mode] for name, version in sight.fresh.items()}
-    folder = private_directory(os.path.join(private_directory(state_dir), SPOOL))
-    entry = sight._asdict() | {"fresh": files}
-    write_atomic(f"{folder}/{time.time_ns():020}-{os.getpid()}.json", json.dumps(entry).encode())
-    return sight
+def _line(value: object) -> bytes:
+    return json.dumps(value).encode() + b"\n"
 
 
-def _sight_in(state: State, data: bytes) -> Sight:
-    entry = json.loads(data)
-    return Sight(
-        Store(*entry["store"]),
-        entry["time"],
-        {name: tuple(status) for name, status in entry["stats"].items()},
-        {name: Version(keep_copy(state, encode(text)), mode) for name, (text, mode) in entry["fresh"].items()},
-        entry["unreadable"],
-        entry["lock"] and Lock(*entry["lock"]),
-        entry["measure"] and Measure(*entry["measure"]),
-        entry["commit"],
-        Actor(*entry["actor"]),
-    )
+def _as_json(reading: Reading) -> Json:
+    fresh = {name: {"hash": version.hash.hex(), "mode": version.mode} for name, version in reading.fresh.items()}
+    return fields_of(reading, without=("fresh",)) | {"store": reading.store._asdict(), "fresh": fresh}
 
 
-def absorb(state: State) -> bool:
-    """Record the spooled sights, oldest first, and say whether there were any."""
-    files = [state.path(SPOOL, name) for name in names_in(state.path(SPOOL)) if name.endswith(".json")]
-    for file in files:
-        try:
-            sight = _sight_in(state, read_file(file, 8 * MAX_BYTES))
-        except (ValueError, KeyError, TypeError):
-            os.replace(file, file + ".damaged")  # `admin verify` reports it
-            continue
-        row = store_row(state, sight.store)
-        overtaken = row["taken"] is not None and sight.time <= row["taken"] <= time.time()
-        if not overtaken and (sight.stats or not out_of_sight(row)):
-            record(state, sight)
-        state.commit()
-        remove(file)
-    return bool(files)
+def _from_json(saved: Json) -> Reading:
+    parts = {
+        "store": from_fields(Store, saved["store"]),
+        "stats": {name: tuple(status) for name, status in saved["stats"].items()},
+        "fresh": {name: Version(bytes.fromhex(file["hash"]), file["mode"]) for name, file in saved["fresh"].items()},
+        "lock": saved["lock"] and from_fields(Lock, saved["lock"]),
+        "measure": saved["measure"] and from_fields(Measure, saved["measure"]),
+        "actor": from_fields(Actor, saved["actor"]),
+    }
+    return from_fields(Reading, saved | parts)
+
+
+def _from_format_1(saved: Json) -> tuple[Reading, Iterator[bytes]]:
+    """An entry of format 1 was one object, with the text of every file, and its records were lists."""
+    fields = {
+        "store": "path kind project anchor",
+        "lock": "time empty touched",
+        "measure": "lines units bytes cut first_cut_line cut_lines cut_links swallowed_lines utf16 skipped",
+        "actor": "session agent wrote",
+    }
+    named = {key: saved[key] and dict(zip(names.split(), saved[key], strict=True)) for key, names in fields.items()}
+    fresh = {name: {"hash": digest(encode(text)).hex(), "mode": mode} for name, (text, mode) in saved["fresh"].items()}
+    reading = _from_json(saved | named | {"fresh": fresh, "began": saved["time"], "is_empty": not saved["stats"]})
+    return reading, (encode(text) for text, _ in saved["fresh"].values())
+
+
+def spool_reading(state_dir: str, store: Store, limits: Limits, actor: Actor) -> Reading:
+    from tempfile import TemporaryFile
+
+    folder, known = private_directory(SPOOL.path(private_directory(state_dir))), kept_listing(state_dir, store)
+    with TemporaryFile(dir=folder) as texts:
+
+        def keep(data: bytes) -> bytes:
+            texts.write(_line(decode(data)))
+            return digest(data)
+
+        reading = read_store(store, known or {}, keep, limits, actor)
+        entry = reading._replace(commit=git.head_commit(store.project) if store.project else None)
+        if known is not None:
+            gone = sorted(known.keys() - reading.stats.keys())
+            entry = entry._replace(stats={name: reading.stats[name] for name in reading.fresh}, gone=gone)
+        if reading.stats != known or reading.fresh:
+            texts.seek(0)
+            path = f"{folder}/{int(reading.began * 1e9):020}-{os.getpid()}{_ENTRY}"
+            write_atomic(path, chain([_line(_as_json(entry))], texts))
+    keep_listing(state_dir, reading)
+    return reading
+
+
+def waiting_entries(state_dir: str) -> list[str]:
+    """Their paths, oldest first."""
+    names = names_in(SPOOL.path(state_dir))
+    return [SPOOL.path(state_dir, name) for name in names if name.endswith((_ENTRY, _FORMAT_1_ENTRY))]
+
+
+def damaged_entries(state_dir: str) -> list[str]:
+    return [SPOOL.path(state_dir, name) for name in names_in(SPOOL.path(state_dir)) if name.endswith(_DAMAGED)]
+
+
+def read_entry(path: str, keep: Keep, purged_since: Callable[[float], set[bytes]]) -> Reading | None:
+    """Hand an entry's texts to `keep`, but for those purged since it was read. One that is damaged is set aside."""
+    try:
+        with open(path, "rb") as file:
+            saved = json.loads(file.readline())
+            if path.endswith(_FORMAT_1_ENTRY):
+                reading, texts = _from_format_1(saved)
+            else:
+                reading, texts = _from_json(saved), (encode(json.loads(line)) for line in file)
+            purged = purged_since(reading.began)
+            kept = {keep(data) for data in texts if digest(data) not in purged}
+        if any(version.hash not in kept and version.hash not in purged for version in reading.fresh.values()):
+            raise ValueError("a text is missing")
+    except (ValueError, KeyError, TypeError, AttributeError):
+        os.replace(path, path + _DAMAGED)  # `admin verify` reports it
+        return None
+    return reading._replace(fresh={name: version for name, version in reading.fresh.items() if version.hash in kept})

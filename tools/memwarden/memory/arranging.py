@@ -1,4 +1,4 @@
-"""Put blocks together again: some of an index by themselves, or one index's into another."""
+"""Make text of an index's blocks: of a choice of them, or of one index's blocks added to another."""
 
 import re
 from collections.abc import Collection, Iterable

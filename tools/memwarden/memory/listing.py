@@ -9,12 +9,15 @@ from memwarden.base.files import MAX_FILE
 
 INDEX = "MEMORY.md"
 LOCK = ".consolidate-lock"
+OVERFLOW = "MEMORY-overflow"
+ARCHIVE = "MEMORY-archive.md"
 MAX_ENTRIES = 50_000
 MAX_DEPTH = 10
 MAX_BYTES = 512 << 20
 
 # mode, size, mtime, ctime, inode. The ctime gives away an edit that keeps the size and the mtime.
 Stat = tuple[int, int, int, int, int]
+Listing = dict[str, Stat]
 BEHIND_INDEX = "/"  # no file has this name: it holds the stat of what a symlinked index points at
 UNSETTLED = (0, 0, 0, 0, 0)
 
@@ -23,16 +26,21 @@ class TooLarge(OSError):
     hint = "point the memory directory at a folder of its own, or list it under [stores] ignore"
 
 
+def is_list(name: str) -> bool:
+    """Whether a file is the index, or holds lines that were moved out of it."""
+    return name == INDEX or (name.startswith((OVERFLOW, ARCHIVE[:-3])) and "/" not in name)
+
+
 def stat_of(status: os.stat_result) -> Stat:
     return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def list_store(path: str) -> dict[str, Stat]:
+def list_store(path: str) -> Listing:
     """Every `.md` entry by its name in the store, and the lock. Hidden and symlinked folders are not entered.
 
     A store that cannot be listed whole is an OSError, so that a part of it is never taken for all.
     """
-    stats: dict[str, Stat] = {}
+    stats: Listing = {}
     folders, seen = [""], 0
     for folder in folders:
         try:
@@ -61,7 +69,7 @@ def list_store(path: str) -> dict[str, Stat]:
     return stats
 
 
-def markdown(stats: dict[str, Stat]) -> dict[str, Stat]:
+def markdown(stats: Listing) -> Listing:
     """The index and the notes of a listing, if they are not too much to read."""
     found = {name: stats[name] for name in sorted(stats) if name not in (LOCK, BEHIND_INDEX)}
     if sum(min(entry[1], MAX_FILE) for entry in found.values()) > MAX_BYTES:
@@ -69,11 +77,20 @@ def markdown(stats: dict[str, Stat]) -> dict[str, Stat]:
     return found
 
 
-def settled(stats: dict[str, Stat], now: float) -> dict[str, Stat]:
-    """The stats to remember. Very fresh ones are not: an edit in the same clock tick would leave them unchanged."""
-    return {n: s if abs(now - s[3] / 1e9) > (0.012 if s[3] % 10**9 else 2) else UNSETTLED for n, s in stats.items()}
+def _is_settled(ctime: int, began: float) -> bool:
+    tick = 0.012 if ctime % 10**9 else 2  # a file system that gives whole seconds may round to two
+    clock_was_set_back = ctime / 1e9 > began + 60
+    return ctime / 1e9 < began - tick or clock_was_set_back
 
 
-def signature(value: dict[str, Stat]) -> bytes:
+def settled(stats: Listing, began: float) -> Listing:
+    """The stats to remember of a listing that `began` then.
+
+    Very fresh ones are not remembered: another edit in the same tick of the clock would leave them unchanged.
+    """
+    return {name: status if _is_settled(status[3], began) else UNSETTLED for name, status in stats.items()}
+
+
+def signature(value: Listing) -> bytes:
     """Bytes that are equal for equal listings. Later marshal versions also encode object identity."""
     return marshal.dumps(value, 2)

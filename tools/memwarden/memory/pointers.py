@@ -6,15 +6,6 @@ from collections.abc import Collection, Iterable
 from memwarden.memory.entries import ITEM, Lines, blocks_of
 from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
 from memwarden.memory.links import DEFINITION, Link, by_line, link_to, pointers_in, replaced
-from memwarden.memory.listing import INDEX
-
-OVERFLOW = "MEMORY-overflow"
-ARCHIVE = "MEMORY-archive.md"
-
-
-def is_list(name: str) -> bool:
-    """Whether a file is the index, or holds lines that were moved out of it."""
-    return name == INDEX or (name.startswith((OVERFLOW, ARCHIVE[:-3])) and "/" not in name)
 
 
 def pointer(name: str, title: str, hook: str = "") -> str:

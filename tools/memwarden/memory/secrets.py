@@ -55,3 +55,8 @@ def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
         line, at = line + text.count("\n", at, start), start
         if line != last:
             yield (last := line), starts[start]
+
+
+def first_secret(text: str) -> str | None:
+    """The kind of the first that the text seems to hold."""
+    return next((kind for _, kind in likely_secrets(text)), None)

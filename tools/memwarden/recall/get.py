@@ -2,22 +2,45 @@
 
 import os
 import re
+from typing import NamedTuple
 
 from memwarden.base import git
-from memwarden.base.config import Config
 from memwarden.base.errors import Refused, Usage
 from memwarden.base.files import decode, read_file
-from memwarden.base.jsonfile import Json
-from memwarden.base.state import State
+from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
-from memwarden.history.access import open_history
-from memwarden.history.copies import digest
-from memwarden.history.versions import CHANGES, find_store, store_id
+from memwarden.history.records import digest
 from memwarden.memory.graph import Graph
 from memwarden.memory.lines import split_lines
 from memwarden.memory.notes import Note, parse_note, read_notes
 from memwarden.memory.stores import Store
+from memwarden.run import Run
 from memwarden.upkeep.links import note_named
+
+
+class ProjectFile(NamedTuple):
+    path: str
+    status: str  # unchanged, changed or gone
+
+
+class Fetched(NamedTuple):
+    store: str
+    file: str
+    name: str
+    description: str
+    type: str | None
+    tags: list[str]
+    modified: float
+    hash: str
+    lines: int
+    text: str | None
+    commit: str | None = None
+    files: list[ProjectFile] | None = None  # None unless they were asked for
+
+    def to_json(self) -> Json:
+        return fields_of(self, without=("commit", "files") if self.files is None else ()) | {
+            "modified": iso(self.modified)
+        }
 
 
 def _line_range(text: str, total: int) -> tuple[int, int]:
@@ -29,61 +52,54 @@ def _line_range(text: str, total: int) -> tuple[int, int]:
     return first, min(last, total)
 
 
-def _written_at(state: State, store: Store, top: str, note: Note, hashed: bytes) -> str | None:
+def _written_at(run: Run, store: Store, top: str, note: Note, hashed: bytes) -> str | None:
     """The commit that history recorded with this version; or, if the note is older, the last one before it."""
-    query = f"SELECT git_commit FROM {CHANGES} WHERE store = ? AND name = ? AND new = ? ORDER BY snapshot"
-    recorded: str | None = state.value(query, store_id(state, store), note.name, hashed)
+    trail = run.history.snapshots.trail(store, note.name)
+    commits = [snapshot.commit for snapshot, change in trail if change.new and change.new.hash == hashed]
+    recorded = commits[-1] if commits else None
     dated = git.ask(top, "rev-list", "-1", f"--before={iso(note.modified + 1)}", recorded or "HEAD")
     return None if dated is None else decode(dated).strip() or recorded
 
 
-def _named_files(top: str, commit: str, text: str) -> list[Json]:
+def _named_files(top: str, commit: str, text: str) -> list[ProjectFile]:
     then = git.tree(top, commit, top)
     words = (word.removeprefix(top + "/").removeprefix("./").rstrip(".") for word in re.findall(r"[\w@+./-]{3,}", text))
     named = [word for word in dict.fromkeys(words) if word in then][:500]
     differing = git.run(top, "diff", "--name-only", "-z", "--no-renames", commit, "--", *named) if named else b""
     changed = set(decode(differing).split("\0"))
-    return [
-        {
-            "path": path,
-            "status": "gone" if not os.path.lexists(f"{top}/{path}") else "changed" if path in changed else "unchanged",
-        }
-        for path in named
-    ]
+
+    def status(path: str) -> str:
+        if not os.path.lexists(f"{top}/{path}"):
+            return "gone"
+        return "changed" if path in changed else "unchanged"
+
+    return [ProjectFile(path, status(path)) for path in named]
 
 
 def get(
-    config: Config,
-    directory: str | None,
-    written: str,
-    summary: bool = False,
-    lines: str | None = None,
-    files: bool = False,
-) -> Json:
-    with open_history(config) as state:
-        store = find_store(state, config, directory)
-        name = note_named(Graph(read_notes(store.path)), store, written)
-        if os.path.islink(path := f"{store.path}/{name}"):
-            raise Refused(f"{name} is a symlink, and its text is never shown", hint=f"it leads to {os.readlink(path)}")
-        data = read_file(path, follow=False)
-        note = parse_note(name, data, os.path.getmtime(path))
-        all_lines = split_lines(note.text)
-        first, last = _line_range(lines, len(all_lines)) if lines else (1, len(all_lines))
-        result = {
-            "schema": 1,
-            "store": store.path,
-            "file": name,
-            "name": note.title,
-            "description": note.summary,
-            "type": note.type or None,
-            "tags": note.tags,
-            "modified": iso(note.modified),
-            "hash": digest(data).hex(),
-            "lines": len(all_lines),
-            "text": None if summary else "".join(all_lines[first - 1 : last]),
-        }
-        if files:
-            top = git.top_level(store.project) if store.project else None
-            commit = top and _written_at(state, store, top, note, digest(data))
-            result |= {"commit": commit, "files": _named_files(top, commit, note.text) if top and commit else []}
-        return result
+    run: Run, store: Store, written: str, summary: bool = False, lines: str | None = None, files: bool = False
+) -> Fetched:
+    name = note_named(Graph(read_notes(store.path)), store, written)
+    if os.path.islink(path := f"{store.path}/{name}"):
+        raise Refused(f"{name} is a symlink, and its text is never shown", hint=f"it leads to {os.readlink(path)}")
+    data = read_file(path, follow=False)
+    note = parse_note(name, data, os.path.getmtime(path))
+    all_lines = split_lines(note.text)
+    first, last = _line_range(lines, len(all_lines)) if lines else (1, len(all_lines))
+    fetched = Fetched(
+        store=store.path,
+        file=name,
+        name=note.title,
+        description=note.summary,
+        type=note.type or None,
+        tags=note.tags,
+        modified=note.modified,
+        hash=digest(data).hex(),
+        lines=len(all_lines),
+        text=None if summary else "".join(all_lines[first - 1 : last]),
+    )
+    if not files:
+        return fetched
+    top = git.top_level(store.project) if store.project else None
+    commit = top and _written_at(run, store, top, note, digest(data))
+    return fetched._replace(commit=commit, files=_named_files(top, commit, note.text) if top and commit else [])

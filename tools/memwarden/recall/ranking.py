@@ -4,6 +4,8 @@ import math
 import sqlite3
 from itertools import takewhile
 
+from memwarden.base.files import decode
+from memwarden.memory.listing import is_list
 from memwarden.recall.terms import is_cjk
 
 DATE, TITLE = -2, -1  # where a term stands, if not on a line; 0 is the description
@@ -60,7 +62,7 @@ def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str]) -> 
         for s in shelves
         for r in database.execute("SELECT id, shelf, file, about, length FROM passages WHERE shelf = ?", [s])
     ]
-    notes = {(shelf, file): passage for passage, shelf, file, _, _ in rows if not file.startswith(b"MEMORY")}
+    notes = {(shelf, file): passage for passage, shelf, file, _, _ in rows if not is_list(decode(file))}
     keys = {
         p: (shelf, about, notes[shelf, about]) if (shelf, about) in notes else (shelf, file, p)
         for p, shelf, file, about, _ in rows

@@ -14,16 +14,16 @@ from memwarden.base.words import suggestion
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan
 from memwarden.memory.lines import appended
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import TYPES, each_note
-from memwarden.memory.pointers import is_list, pointer
-from memwarden.memory.secrets import likely_secrets
+from memwarden.memory.pointers import pointer
+from memwarden.memory.secrets import first_secret
 from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
 from memwarden.upkeep.fit import fit_index, is_cut
 
 
-class Memory(NamedTuple):
+class NewNote(NamedTuple):
     text: str
     name: str = ""
     description: str = ""
@@ -31,40 +31,40 @@ class Memory(NamedTuple):
     tags: Sequence[str] = ()
 
 
-def memory_from(values: object, where: str) -> Memory:
-    """A memory from one JSON object."""
+def note_from(values: object, where: str) -> NewNote:
+    """A note from one JSON object."""
     if not isinstance(values, dict):
         raise Usage(f"{where} is not a JSON object", hint='write it like {"text": "...", "type": "feedback"}')
     values = {key: value for key, value in values.items() if value is not None}
     for key, value in values.items():
-        if key not in Memory._fields:
-            raise Usage(f"{where} has an unknown key, {key}", suggestion(key, Memory._fields))
+        if key not in NewNote._fields:
+            raise Usage(f"{where} has an unknown key, {key}", suggestion(key, NewNote._fields))
         if not all(isinstance(item, str) for item in (value if key == "tags" and isinstance(value, list) else [value])):
             raise Usage(f"{where} has a {key} that is not text", hint="tags is a list of strings; the rest are strings")
-    memory = Memory(**{"text": "", **values, "type": values.get("type", "project").strip().lower()})
-    memory = memory._replace(tags=memory.tags.split(",")) if isinstance(memory.tags, str) else memory
-    if not memory.text.strip():
+    note = NewNote(**{"text": "", **values, "type": values.get("type", "project").strip().lower()})
+    note = note._replace(tags=note.tags.split(",")) if isinstance(note.tags, str) else note
+    if not note.text.strip():
         raise Usage(f"{where} has no text", hint="say what to remember")
-    if memory.type not in TYPES:
-        raise Usage(f"{where} has an unknown type, {memory.type}", suggestion(memory.type, TYPES))
-    everything = "\n".join([*memory[:3], *memory.tags])
+    if note.type not in TYPES:
+        raise Usage(f"{where} has an unknown type, {note.type}", suggestion(note.type, TYPES))
+    everything = "\n".join([*note[:3], *note.tags])
     if re.search("[\0\ud800-\udfff]", everything):
         raise Usage(f"{where} is not valid text", hint="give it as UTF-8")
-    for _, kind in likely_secrets(everything):
+    if kind := first_secret(everything):
         raise Refused(
             f"{where} seems to hold {kind}, so nothing was written", hint="say where the secret is kept instead"
         )
-    return memory
+    return note
 
 
-def parse_batch(text: str) -> list[Memory]:
-    memories = []
+def parse_batch(text: str) -> list[NewNote]:
+    notes = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            memories += [memory_from(json.loads(line), f"line {number}")] if line.strip() else []
+            notes += [note_from(json.loads(line), f"line {number}")] if line.strip() else []
         except (ValueError, RecursionError):
             raise Usage(f"line {number} is not JSON", hint="a batch has one JSON object on each line") from None
-    return memories
+    return notes
 
 
 def _slug(text: str) -> str:
@@ -72,11 +72,9 @@ def _slug(text: str) -> str:
     return "-".join("".join(letters).split()[:8])[:60].strip("-")
 
 
-def _note_text(memory: Memory, stem: str, description: str) -> str:
+def _note_text(note: NewNote, stem: str, description: str) -> str:
     tags = ", ".join(
-        dict.fromkeys(
-            filter(None, (" ".join(re.sub(r"""[,:\[\]{}"']|--+""", " ", tag).split()) for tag in memory.tags))
-        )
+        dict.fromkeys(filter(None, (" ".join(re.sub(r"""[,:\[\]{}"']|--+""", " ", tag).split()) for tag in note.tags)))
     )
     # The client ends frontmatter at any three dashes, even inside a value.
     front = [
@@ -84,31 +82,31 @@ def _note_text(memory: Memory, stem: str, description: str) -> str:
         f"description: {json.dumps(re.sub('-{3,}', '—', description), ensure_ascii=False)}",
         "metadata:",
     ]
-    front += [f"  type: {memory.type}", *([f"  tags: [{tags}]"] if tags else []), f"  modified: {iso(time.time())}"]
-    return "\n".join(["---", *front, "---", "", memory.text.strip("\r\n"), ""])
+    front += [f"  type: {note.type}", *([f"  tags: [{tags}]"] if tags else []), f"  modified: {iso(time.time())}"]
+    return "\n".join(["---", *front, "---", "", note.text.strip("\r\n"), ""])
 
 
-def remember(store: Store, limits: Limits, memories: Sequence[Memory]) -> Plan:
+def remember(store: Store, limits: Limits, target: int, notes: Sequence[NewNote]) -> Plan:
     draft, lines = Draft(store), {}
     index = draft.text(INDEX)
-    bodies = {note.name: note.body.strip() for note in each_note(store.path) if not is_list(note.name)}
+    bodies = {old.name: old.body.strip() for old in each_note(store.path) if not is_list(old.name)}
     taken, holders = {name.lower() for name in (INDEX, *bodies)}, {body: name for name, body in bodies.items()}
-    for memory in memories:
-        description = " ".join((memory.description or memory.text.strip().partition("\n")[0]).split())[:200]
-        base = _slug(memory.name) or _slug(description) or "note"
+    for note in notes:
+        description = " ".join((note.description or note.text.strip().partition("\n")[0]).split())[:200]
+        base = _slug(note.name) or _slug(description) or "note"
         names = (f"{base}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
         name = next(name for name in names if name not in taken and not draft.file(name))
-        if memory.name and name != f"{base}.md":
+        if note.name and name != f"{base}.md":
             raise Refused(f"there is already a {base}.md, so nothing was written", hint="choose another name")
-        if twin := holders.get(memory.text.strip()):
+        if twin := holders.get(note.text.strip()):
             draft.remarks.append(f"Warning: {name} is a duplicate of {twin}.")
         else:
-            bodies[name], holders[memory.text.strip()] = memory.text, name
-        draft.write(name, _note_text(memory, name[:-3], description))
-        lines[name] = pointer(name, memory.name or base.replace("-", " ").capitalize(), description)
+            bodies[name], holders[note.text.strip()] = note.text, name
+        draft.write(name, _note_text(note, name[:-3], description))
+        lines[name] = pointer(name, note.name or base.replace("-", " ").capitalize(), description)
     for name, twin in near_duplicates({name: sketch(body) for name, body in bodies.items()}):
         draft.remarks += [f"Warning: {name} is a near-duplicate of {twin}."] if name in lines else []
     draft.write(INDEX, appended(index, lines.values()))
     if is_cut(draft, limits):
-        fit_index(draft, limits, first=lines)
+        fit_index(draft, limits, target, first=lines)
     return draft.plan("remember")

@@ -1,21 +1,28 @@
 """A briefing within a budget: first what the client did not load, by type and then by age."""
 
 import os
+from typing import NamedTuple
 
 from memwarden.base.files import encode
-from memwarden.base.jsonfile import Json
 from memwarden.base.text import utf16_length
-from memwarden.base.times import ago, iso
+from memwarden.base.times import ago
 from memwarden.base.words import printable
 from memwarden.client.limits import Limits
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import RESERVED, Graph
 from memwarden.memory.links import pointers_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import TYPES, read_notes
-from memwarden.memory.pointers import is_list, is_pointer
+from memwarden.memory.pointers import is_pointer
 from memwarden.memory.stores import Store
+
+
+class Briefing(NamedTuple):
+    store: str
+    text: str
+    shown: int
+    omitted: int
 
 
 def _line(text: str) -> str:
@@ -23,7 +30,7 @@ def _line(text: str) -> str:
     return f"- {words if len(words) <= 240 else words[:239] + '…'}\n"
 
 
-def wake(store: Store, limits: Limits, budget: int) -> Json:
+def wake(store: Store, limits: Limits, budget: int) -> Briefing:
     graph = Graph(notes := read_notes(store.path))
     loaded = load_index(encode(notes[INDEX].text) if INDEX in notes else b"", store.kind, limits)
     listed = set(graph.named_in(loaded.kept))
@@ -36,7 +43,7 @@ def wake(store: Store, limits: Limits, budget: int) -> Json:
         key=lambda note: (not note.pinned, (*TYPES, note.type).index(note.type), -note.modified, note.name),
     )
     lines = {
-        note.name: _line(f"{note.name} ({note.type or 'note'}, {ago(iso(note.modified))}): {note.summary}")
+        note.name: _line(f"{note.name} ({note.type or 'note'}, {ago(note.modified)}): {note.summary}")
         for note in ordered
     }
     unloaded = [
@@ -57,10 +64,4 @@ def wake(store: Store, limits: Limits, budget: int) -> Json:
             break
         pieces.append(heading + line)
         shown += 1
-    return {
-        "schema": 1,
-        "store": store.path,
-        "text": "".join(pieces),
-        "shown": shown,
-        "omitted": len(lines) + len(inline) - shown,
-    }
+    return Briefing(store.path, "".join(pieces), shown, len(lines) + len(inline) - shown)

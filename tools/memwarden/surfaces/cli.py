@@ -9,8 +9,10 @@ from typing import NoReturn
 
 from memwarden import __version__
 from memwarden.base.config import Config, load_config
-from memwarden.base.errors import Error, Usage, cause
+from memwarden.base.errors import Error, Usage, as_error
+from memwarden.base.records import document
 from memwarden.base.words import suggestion
+from memwarden.run import Run
 from memwarden.surfaces.flags import common_flags
 from memwarden.surfaces.terminal import complain, say_json, say_text
 
@@ -75,8 +77,26 @@ def _dispatch(arguments: list[str]) -> int:
     config = _config(args, getattr(module, "LENIENT", False))
     for problem in config.problems if command != "check" else ():
         complain(problem.message, problem.remedy)
-    status: int = module.run(args, config)
+    has_paths = bool(getattr(args, "paths", None))  # `check PATH` and `lint PATH` record nothing
+    with Run(config, records=not has_paths) as run:
+        status: int = module.main(run, args)
     return status
+
+
+def _stop_printing() -> None:
+    """Or Python tries again on its way out, and changes the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def _fail(error: Error, arguments: Sequence[str]) -> int:
+    complain(error.message, error.hint)
+    try:
+        if "--json" in arguments:
+            say_json(document({"error": error}))
+        sys.stdout.flush()
+    except OSError:  # the output itself may be what cannot be written
+        _stop_printing()
+    return error.exit_status
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -87,22 +107,14 @@ def main(arguments: Sequence[str]) -> int:
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        _stop_printing()
         return 141  # as if ended by SIGPIPE
     except KeyboardInterrupt:
         return 130
     except Error as error:
-        complain(error.message, error.hint)
-        if "--json" in arguments:
-            say_json({"error": {"code": error.code, "message": error.message, "hint": error.hint}})
-        return error.exit_status
+        return _fail(error, arguments)
     except OSError as error:
-        complain(
-            f"{f'{error.filename}: ' if error.filename else ''}{cause(error)}",
-            getattr(error, "hint", "check its mode, and the disk's free space"),
-        )
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the output itself may be what cannot be written
-        return 2
+        return _fail(as_error(error), arguments)
     except Exception:
         import traceback
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from memwarden import __version__
 from memwarden.base.config import Config
 from memwarden.base.errors import Error, cause
-from memwarden.base.jsonfile import Json
+from memwarden.base.records import Json
 from memwarden.surfaces.mcptools import TOOLS, call_tool, schema, validate
 
 MAX_MESSAGE = 1 << 20
@@ -54,7 +54,7 @@ def _answer(method: str, params: Json, config: Config, directory: str, everywher
         return {"result": {"tools": listed}}
     if method == "tools/call":
         return _call(params, config, directory, everywhere)
-    # New clients open with `server/discover`, and fall back to `initialize` on exactly this error.
+    # New clients open with `server/discover`, and fall back to `initialize` when that fails.
     return {"result": {}} if method == "ping" else _error(_NO_METHOD, "no such method")
 
 

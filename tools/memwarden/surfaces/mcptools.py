@@ -6,105 +6,105 @@ from typing import NamedTuple
 
 from memwarden.base.config import Config
 from memwarden.base.errors import Refused, Usage
-from memwarden.base.jsonfile import Json
-from memwarden.base.state import State
+from memwarden.base.findings import SETTINGS_UNREADABLE
+from memwarden.base.records import Json, document
 from memwarden.base.times import parse_moment, parse_span
-from memwarden.client.limits import find_limits
 from memwarden.client.settings import is_path
+from memwarden.guard import timeline
 from memwarden.guard.check import check
-from memwarden.history import timeline
-from memwarden.history.access import chosen_store, listed_store
-from memwarden.history.events import KINDS
-from memwarden.history.executor import perform
+from memwarden.guard.reports import Report
 from memwarden.history.plans import Plan
+from memwarden.history.records import KINDS, EventFilter
 from memwarden.memory.notes import TYPES
 from memwarden.memory.stores import Store
-from memwarden.recall.get import get
-from memwarden.recall.remember import memory_from, remember
-from memwarden.recall.search import Query, search
+from memwarden.recall.get import Fetched, get
+from memwarden.recall.remember import note_from, remember
+from memwarden.recall.search import Found, Query, search
 from memwarden.recall.wake import wake
+from memwarden.run import Run
 from memwarden.upkeep.archive import archive
 from memwarden.upkeep.edits import edit
-from memwarden.upkeep.fit import fit
 from memwarden.upkeep.links import links
 from memwarden.upkeep.lint import lint
-from memwarden.upkeep.repair import repair
+from memwarden.upkeep.performing import perform
+from memwarden.upkeep.proposals import UPKEEP
 
 
 class Call(NamedTuple):
-    config: Config
+    run: Run
     store: Store
     spans_all: bool  # the server may see every store, and the call names none
     arguments: Json
 
     @property
-    def scope(self) -> str | None:
-        return None if self.spans_all else self.store.path
+    def only(self) -> Store | None:
+        return None if self.spans_all else self.store
 
-    def moment(self, key: str) -> float | None:
-        return parse_moment(self.arguments[key], end=key == "until") if key in self.arguments else None
+    @property
+    def period(self) -> tuple[float | None, float | None]:
+        since, until = self.arguments.get("since"), self.arguments.get("until")
+        return None if since is None else parse_moment(since), None if until is None else parse_moment(until, end=True)
 
 
 class Tool(NamedTuple):
     description: str
     properties: Json
     required: tuple[str, ...]
-    run: Callable[[Call], Json]
+    answer: Callable[[Call], object]
 
 
-def _check(call: Call) -> Json:
-    report = check(call.config, call.scope)
+class Queued(NamedTuple):
+    proposal: int | None
+    files: list[str]
+    remarks: list[str]
+    next: str
+
+
+def _check(call: Call) -> Report:
+    report = check(call.run, call.only)
     # A finding about settings may name another project's.
-    own = [finding for finding in report["findings"] if call.spans_all or finding["rule"] != "settings-unreadable"]
-    return report | {"findings": own}
+    return report._replace(
+        findings=[f for f in report.findings if call.spans_all or f.rule != SETTINGS_UNREADABLE.name]
+    )
 
 
-def _search(call: Call) -> Json:
+def _search(call: Call) -> Found:
     given = call.arguments
-    query = Query(given["query"], given.get("limit", 5), given.get("type"), [given["tag"]] if "tag" in given else ())
-    query = query._replace(since=call.moment("since"), until=call.moment("until"), history=given.get("history", False))
-    return search(call.config, query, call.store.path, call.spans_all)
+    tags = [given["tag"]] if "tag" in given else []
+    query = Query(given["query"], given.get("limit", 5), given.get("type"), tags, *call.period)
+    return search(call.run, query._replace(history=given.get("history", False)), call.only)
 
 
-def _get(call: Call) -> Json:
+def _get(call: Call) -> Fetched:
     given = call.arguments
     return get(
-        call.config,
-        call.store.path,
-        given["note"],
-        given.get("summary", False),
-        given.get("lines"),
-        given.get("files", False),
+        call.run, call.store, given["note"], given.get("summary", False), given.get("lines"), given.get("files", False)
     )
 
 
-def _log(call: Call) -> Json:
+def _log(call: Call) -> timeline.Log:
     given = call.arguments
-    chosen = timeline.Filter(
-        call.scope, given.get("file"), given.get("kind"), call.moment("since"), call.moment("until")
-    )
-    return timeline.log(call.config, chosen, given.get("limit", 20), given.get("page", 1))
+    chosen = EventFilter(call.only, given.get("file"), given.get("kind"), *call.period)
+    return timeline.log(call.run, chosen, given.get("limit", 20), given.get("page", 1))
 
 
-def _propose(call: Call) -> Json:
-    given, store, limits = call.arguments, call.store, find_limits(call.config)
-    age = parse_span(given["older_than"]) if "older_than" in given else None
-    plans: dict[str, Callable[[State], Plan]] = {
-        "fit": lambda _: fit(store, limits),
-        "repair": lambda state: repair(state, call.config, store, limits),
-        "archive": lambda _: archive(store, limits, list(map(str, given.get("notes", ()))), age),
-        "remember": lambda _: remember(store, limits, [memory_from(given.get("note"), "the note")]),
-        "edit": lambda _: edit(store, given.get("files", [])),
-    }
-    result = perform(call.config, plans[given["action"]], "propose", given["reason"][:500], "mcp")
-    following = f"Ask the user to review it: memwarden proposals show {result['proposal']}"
-    files = [step["file"] for step in result["steps"]]
-    return {
-        "proposal": result["proposal"],
-        "files": files,
-        "remarks": result["remarks"],
-        "next": following if files else "Nothing to change.",
-    }
+def _plan(call: Call) -> Plan:
+    run, store, _, given = call
+    match given["action"]:
+        case "archive":
+            age = parse_span(given["older_than"]) if "older_than" in given else None
+            return archive(store, run.limits, list(map(str, given.get("notes", ()))), age)
+        case "remember":
+            return remember(store, run.limits, run.config.policy.fit_target, [note_from(given.get("note"), "the note")])
+        case "edit":
+            return edit(store, given.get("files", []))
+    return UPKEEP[given["action"]](run, store)
+
+
+def _propose(call: Call) -> Queued:
+    plan, _, proposal = perform(call.run, lambda: _plan(call), "propose", call.arguments["reason"][:500], "mcp")
+    following = f"Ask the user to review it: memwarden proposals show {proposal}" if proposal else "Nothing to change."
+    return Queued(proposal, [step.name for step in plan.steps], plan.remarks, following)
 
 
 def _of(kind: str, description: str, **more: object) -> Json:
@@ -147,7 +147,7 @@ TOOLS = {
         "A short briefing, starting with the memory that was not loaded.",
         {"budget": _number("The most characters. Default: 2000.", 50_000)},
         (),
-        lambda call: wake(call.store, find_limits(call.config), call.arguments.get("budget", 2000)),
+        lambda call: wake(call.store, call.run.limits, call.arguments.get("budget", 2000)),
     ),
     "links": Tool(
         "The links into and out of a note.",
@@ -159,7 +159,7 @@ TOOLS = {
         "Dangling links, unreachable notes, duplicates and likely secrets.",
         {},
         (),
-        lambda call: lint(call.config, call.scope),
+        lambda call: lint(call.run, call.run.scope(call.only)),
     ),
     "log": Tool(
         "What changed in memory and when, newest first, in names and counts.",
@@ -208,8 +208,8 @@ def schema(tool: Tool, everywhere: bool) -> Json:
 
 def validate(tool: Tool, arguments: Json) -> None:
     properties = schema(tool, True)["properties"]
-    for key in (key for key in tool.required if key not in arguments):
-        raise Usage(f"{key} is required", hint="see the tool's schema")
+    if missing := [key for key in tool.required if key not in arguments]:
+        raise Usage(f"{missing[0]} is required", hint="see the tool's schema")
     for key, value in arguments.items():
         if not (rule := properties.get(key)):
             raise Usage(f"{key} is not an argument", hint=f"it takes {', '.join(tool.properties) or 'none'}")
@@ -221,9 +221,11 @@ def validate(tool: Tool, arguments: Json) -> None:
 
 
 def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, everywhere: bool) -> Json:
-    store = chosen_store(config, directory)
-    if "store" in arguments and os.path.normpath(arguments["store"]) not in (store.path, store.project):
-        if not everywhere:
-            raise Refused("this server sees only its own project's store", hint="the user can start it with --all")
-        store = listed_store(config, arguments["store"])
-    return tool.run(Call(config, store, everywhere and "store" not in arguments, arguments))
+    with Run(config) as run:
+        store = run.store(directory)
+        if "store" in arguments and os.path.normpath(arguments["store"]) not in (store.path, store.project):
+            if not everywhere:
+                raise Refused("this server sees only its own project's store", hint="the user can start it with --all")
+            store = run.listed_store(arguments["store"])
+        result = tool.answer(Call(run, store, everywhere and "store" not in arguments, arguments))
+    return document(result)

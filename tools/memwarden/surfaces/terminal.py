@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -51,12 +50,12 @@ def complain(message: str, hint: str | None = None) -> None:
 @contextmanager
 def progress_line() -> Iterator[Progress]:
     """One line on a terminal that says what is taking time. Call it with nothing to clear it."""
-    shown = 0.0
+    shown = ""
 
     def show(message: str) -> None:
         nonlocal shown
-        if sys.stderr.isatty() and (message or shown) and ("store" not in message or time.monotonic() - shown > 0.1):
-            shown = time.monotonic() if message else 0
+        if sys.stderr.isatty() and message != shown:
+            shown = message
             sys.stderr.write(f"\r{message + '...' if message else '':70}\r")
             sys.stderr.flush()
 

@@ -11,19 +11,13 @@ from memwarden.memory.arranging import loose_blocks, render
 from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import pointers_in, targets_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import ARCHIVE, INDEX, OVERFLOW, is_list
 from memwarden.memory.notes import read_notes
-from memwarden.memory.pointers import (
-    ARCHIVE,
-    OVERFLOW,
-    entries_by_note,
-    is_list,
-    pointer,
-    without_pointers,
-)
+from memwarden.memory.pointers import entries_by_note, pointer, without_pointers
 from memwarden.memory.stores import Store
-from memwarden.upkeep.fit import fit_index, is_cut, is_pinned
+from memwarden.upkeep.fit import fit_index, is_cut
 from memwarden.upkeep.lists import add_to_index, add_to_list, point_to, rewrite_index, split_index
+from memwarden.upkeep.priorities import is_pinned
 
 
 def _leads_to(blocks: list[Block], number: int, graph: Graph) -> set[str]:
@@ -79,11 +73,11 @@ def archive(store: Store, limits: Limits, notes: Sequence[str], older_than: int 
     return draft.plan("archive")
 
 
-def unarchive(store: Store, limits: Limits, notes: Sequence[str]) -> Plan:
+def unarchive(store: Store, limits: Limits, target: int, notes: Sequence[str]) -> Plan:
     draft, graph = Draft(store), Graph(read_notes(store.path))
     names = _listed(store, graph, [ARCHIVE], notes)
     for blocks, moved in _move(draft, ARCHIVE, limits, graph, names, set()):
         add_to_index(draft, INDEX, limits, blocks, moved)
     if is_cut(draft, limits):
-        fit_index(draft, limits, first=names)
+        fit_index(draft, limits, target, first=names)
     return draft.plan("unarchive")

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from memwarden.base.files import decode
-from memwarden.base.state import State
-from memwarden.history.restore import earlier_files
-from memwarden.history.versions import CHANGES, store_id
+from memwarden.history.access import History
+from memwarden.history.plans import File, earlier_files
 from memwarden.memory.arranging import Context, context_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.lines import unpadded
 from memwarden.memory.links import Link, targets_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import Note, frontmatter, read_notes
-from memwarden.memory.pointers import entries_by_note, is_list
+from memwarden.memory.pointers import entries_by_note
 from memwarden.memory.stores import Store
 
 _CONFLICT = (
@@ -28,15 +27,18 @@ _INDEXES_READ = 200  # how far back a lost pointer is looked for
 
 
 class Defects:
-    """With no `state`, the defects that only history can show are not found."""
+    """With no `history`, the defects that only history can show are not found."""
 
-    def __init__(self, store: Store, state: State | None) -> None:
-        self.store, self.state = store, state
+    def __init__(self, store: Store, history: History | None) -> None:
+        self.store, self._history = store, history
         self.notes = read_notes(store.path)
         self.graph = Graph(self.notes)
         self.lists = [name for name in self.notes if is_list(name)]
         self.listed = {target for name in self.lists for _, target in self.graph.links(name)}
-        self.id = store_id(state, store) if state else None
+
+    def earlier(self, name: str) -> Iterator[File]:
+        """The versions of a file that history keeps, newest first."""
+        return earlier_files(self._history, self.store, name) if self._history else iter(())
 
     def dangling(self, source: str) -> Iterator[Link]:
         """Markdown links to no file. One that names something in the project is relative to that."""
@@ -55,7 +57,7 @@ class Defects:
         """For each note that the index once listed and no list does now: its entry, and the index that held it."""
         missing = {name for name in self.notes if name not in self.listed and name != INDEX}
         found: dict[str, tuple[list[str], str]] = {}
-        versions = earlier_files(self.state, self.id, INDEX) if self.state and missing else ()
+        versions = self.earlier(INDEX) if missing else ()
         for _, file in zip(range(_INDEXES_READ), versions, strict=False):
             text = decode(file.data)
             if len(missing) > 50 or any(name in text or not name.isascii() or " " in name for name in missing):
@@ -64,26 +66,19 @@ class Defects:
                 break
         return found
 
+    def _last_whole_frontmatter(self, name: str) -> str | None:
+        for text in (decode(file.data) for file in self.earlier(name)):
+            fields, end = frontmatter(text)
+            if fields.get("name") or fields.get("description"):
+                return text[:end]
+        return None
+
     def wiped(self) -> Iterator[tuple[Note, str | None]]:
         """Notes that have lost their name and description, each with the frontmatter that it last had."""
-        query = f"SELECT name FROM {CHANGES} WHERE store = ? GROUP BY name"
-        recorded = {row[0] for row in self.state.rows(query, self.id)} if self.state else set()
         for note in self.notes.values():
             if is_list(note.name) or note.fields.get("name") or note.fields.get("description") or not note.text:
                 continue
-            earlier = (
-                (decode(f.data) for f in earlier_files(self.state, self.id, note.name))
-                if self.state and note.name in recorded
-                else iter(())
-            )
-            whole = next(
-                (
-                    text[: front[1]]
-                    for text in earlier
-                    if (front := frontmatter(text))[0].get("description") or front[0].get("name")
-                ),
-                None,
-            )
+            whole = self._last_whole_frontmatter(note.name)
             if whole or "name" in note.fields:
                 yield note, whole
 

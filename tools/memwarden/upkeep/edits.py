@@ -2,7 +2,7 @@
 
 from memwarden.base.errors import Refused, Usage
 from memwarden.history.plans import Draft, Plan
-from memwarden.memory.secrets import likely_secrets
+from memwarden.memory.secrets import first_secret
 from memwarden.memory.stores import Store
 
 
@@ -13,7 +13,7 @@ def edit(store: Store, files: list[object]) -> Plan:
             case {"file": str(name), "text": None}:
                 draft.put(name, None)
             case {"file": str(name), "text": str(text)}:
-                for _, kind in likely_secrets(text):
+                if kind := first_secret(text):
                     raise Refused(
                         f"the text for {name} seems to hold {kind}", hint="say where the secret is kept instead"
                     )

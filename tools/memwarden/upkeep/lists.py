@@ -13,9 +13,9 @@ from memwarden.memory.arranging import context_of, graft, render
 from memwarden.memory.entries import Block, blocks_of, heading_text
 from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
 from memwarden.memory.links import pointers_in, targets_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, OVERFLOW
 from memwarden.memory.measure import load_index
-from memwarden.memory.pointers import OVERFLOW, pointer
+from memwarden.memory.pointers import pointer
 
 _CAPACITY = 40_000  # characters in an overflow note, so that a model can read it in one go
 _MOST_NEW = 8  # past this many, one run makes them larger instead
@@ -28,7 +28,7 @@ class Split(NamedTuple):
 
 
 def split_index(text: str, kind: str, limits: Limits) -> Split:
-    head = text[: text.startswith("\ufeff")]
+    head = "\ufeff" if text.startswith("\ufeff") else ""
     if dropped := load_index(encode(text), kind, limits).frontmatter:
         # The client may end the block mid-line; we keep whole lines.
         head = "".join(split_lines(text)[: dropped.rstrip().count("\n") + 1])

@@ -5,24 +5,21 @@ import os
 import re
 from itertools import count
 
-from memwarden.base.config import Config
 from memwarden.base.errors import Usage
 from memwarden.base.files import decode, encode, is_utf16, names_in
-from memwarden.base.state import State
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
-from memwarden.history.access import snapshot
 from memwarden.history.plans import Draft, File, Plan
-from memwarden.history.versions import find_store
+from memwarden.history.recording import take_snapshot
 from memwarden.memory.arranging import Context, context_of, loose_blocks
 from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import DEFINITION, Link, relink, targets_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import is_list
 from memwarden.memory.measure import swallowed_lines
 from memwarden.memory.notes import parse_note, read_notes
-from memwarden.memory.pointers import is_list
 from memwarden.memory.stores import Store
+from memwarden.run import Run
 from memwarden.upkeep.fit import fit_index, is_cut
 from memwarden.upkeep.lists import add_to_index, point_to, split_index
 from memwarden.upkeep.repair import pointer_for
@@ -91,14 +88,12 @@ def _merge_list(draft: Draft, name: str, text: str, lists: list[str], limits: Li
 
 def _left_behind(source: Store, links: list[str]) -> list[str]:
     others = [name for name in names_in(source.path) if not name.startswith(".") and not name.lower().endswith(".md")]
-    names = [name for name in links if name != INDEX] + [
-        name for name in others if not os.path.isdir(f"{source.path}/{name}")
-    ]
+    names = links + [name for name in others if not os.path.isdir(f"{source.path}/{name}")]
     return [f"Not copied, being symlinks or not Markdown: {some(names, 10)}."] if names else []
 
 
-def merge(state: State, config: Config, source_directory: str, target_directory: str, limits: Limits) -> Plan:
-    source, target = (find_store(state, config, directory) for directory in (source_directory, target_directory))
+def merge(run: Run, source: Store, target: Store) -> Plan:
+    limits = run.limits
     if source.path == target.path:
         raise Usage(
             f"both name the store {source.path}", hint="give the old store's own path; `memwarden check` shows it"
@@ -106,7 +101,7 @@ def merge(state: State, config: Config, source_directory: str, target_directory:
     theirs, ours = Graph(read_notes(source.path)), Graph(read_notes(target.path))
     if not theirs.notes:
         raise Usage(f"{source.label} holds no memory", hint="the order is: memwarden merge FROM TO")
-    snapshot(state, source, limits)  # what it gains after this is stranded anew
+    take_snapshot(run.history, source, limits)  # what it gains after this is stranded anew
     draft, reader = Draft(target), Draft(source)
     links = [name for name in theirs.notes if os.path.islink(f"{source.path}/{name}")]
     files = {name: file for name in theirs.notes if name not in links and (file := reader.file(name))}
@@ -117,8 +112,8 @@ def merge(state: State, config: Config, source_directory: str, target_directory:
     notes, lists = dict(ours.notes), [name for name in ours.notes if is_list(name)]
     for name, note in theirs.notes.items():
         new, file = renamed.get(name, name), files.get(name)
-        if is_list(name) and (file or name == INDEX):
-            text = decode(file.data) if file and not is_utf16(file.data) else note.text
+        if is_list(name) and file:
+            text = decode(file.data) if not is_utf16(file.data) else note.text
             _merge_list(
                 draft, name, _relabelled(_mended(text, name, theirs, renamed), draft.text(name), label), lists, limits
             )
@@ -132,5 +127,5 @@ def merge(state: State, config: Config, source_directory: str, target_directory:
     for name in sorted(wanted - Graph(notes).reach()):
         point_to(draft, pointer_for(notes[name]))
     if is_cut(draft, limits):
-        fit_index(draft, limits)
+        fit_index(draft, limits, run.config.policy.fit_target)
     return draft.plan(f"merge from {source.label}", merged=source.path)

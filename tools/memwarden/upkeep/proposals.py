@@ -2,103 +2,118 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
-from memwarden.base.config import Config
-from memwarden.base.errors import NotFound, Refused
-from memwarden.base.jsonfile import Json
-from memwarden.base.state import Row, State
+from memwarden.base.errors import Refused
+from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
 from memwarden.base.words import some
-from memwarden.client.limits import find_limits
-from memwarden.history.access import open_history
-from memwarden.history.executor import apply_plan, load_plan, queue, recover, stale_files
-from memwarden.history.plans import Plan, preview
-from memwarden.history.versions import find_store, known_stores, store_id
+from memwarden.history.executor import apply_plan, load_plan, stale_files
+from memwarden.history.plans import Plan
+from memwarden.history.records import SavedPlan
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import measure_file
-from memwarden.memory.stores import Store, survey
+from memwarden.memory.stores import Store
+from memwarden.run import Run
 from memwarden.upkeep.fit import fit
+from memwarden.upkeep.performing import Outcome, finish_interrupted, queue
 from memwarden.upkeep.repair import repair
 
-_WAITING = "SELECT * FROM plans WHERE event IS NULL AND NOT rejected"
+# The plans that need nothing but a store, by the name under which the page and the model ask for them.
+UPKEEP: dict[str, Callable[[Run, Store], Plan]] = {
+    "fit": lambda run, store: fit(store, run.limits, run.config.policy.fit_target),
+    "repair": repair,
+}
 
 
-def _row(state: State, proposal: int) -> Row:
-    if not 0 < proposal < 2**63 or not (row := state.row(f"{_WAITING} AND id = ?", proposal)):
-        raise NotFound(f"no proposal {proposal} is waiting", hint="`memwarden proposals list` shows those that are")
-    return row
+class Proposal(NamedTuple):
+    id: int
+    store: Store
+    time: float
+    title: str
+    reason: str
+    origin: str
+    files: list[str]
+    stale_files: list[str]  # those that have changed since it was made
+
+    def to_json(self) -> Json:
+        return fields_of(self) | self.store.as_owner() | {"time": iso(self.time), "stale": bool(self.stale_files)}
 
 
-def _describe(row: Row, plan: Plan) -> Json:
-    stale = stale_files(plan)
-    return {
-        "id": row["id"],
-        "store": plan.store.path,
-        "store_kind": plan.store.kind,
-        "project": plan.store.project,
-        "time": iso(row["time"]),
-        **{key: row[key] for key in ("title", "reason", "origin")},
-        "files": [step.name for step in plan.steps],
-        "stale": bool(stale),
-        "stale_files": stale,
-    }
+class Proposals(NamedTuple):
+    proposals: list[Proposal]
 
 
-def list_proposals(config: Config, directory: str | None = None) -> Json:
-    with open_history(config) as state:
-        store = store_id(state, find_store(state, config, directory)) or -1 if directory else None
-        rows = state.rows(f"{_WAITING} AND store = coalesce(?, store) ORDER BY id", store)
-        return {"schema": 1, "proposals": [_describe(row, load_plan(state, row)) for row in rows]}
+class ProposedPlan(NamedTuple):
+    proposal: Proposal
+    plan: Plan
+
+    def to_json(self) -> Json:
+        return self.plan.to_json() | self.proposal.to_json()
 
 
-def show_proposal(config: Config, proposal: int) -> Json:
-    with open_history(config) as state:
-        plan = load_plan(state, row := _row(state, proposal))
-        return {"schema": 1, **preview(plan), **_describe(row, plan)}
+class Rejected(NamedTuple):
+    rejected: int
 
 
-def apply_proposal(config: Config, proposal: int) -> Json:
-    with open_history(config) as state:
-        recovered = recover(state, config)
-        plan = load_plan(state, _row(state, proposal))
-        if stale := stale_files(plan):
-            raise Refused(
-                f"proposal {proposal} is stale: {some(stale)} changed since", hint="reject it, and make the plan again"
-            )
-        event = apply_plan(state, config, plan, replacing=proposal)
-    return {"schema": 1, **preview(plan._replace(remarks=recovered)), "applied": True, "event": event, "proposal": None}
+def _proposed(run: Run, saved: SavedPlan) -> ProposedPlan:
+    plan = load_plan(run.history, saved)
+    files, stale = [step.name for step in plan.steps], stale_files(plan)
+    about = (saved.title, saved.reason or saved.title, saved.origin or "cli")
+    return ProposedPlan(Proposal(saved.id, saved.store, saved.time, *about, files, stale), plan)
 
 
-def reject_proposal(config: Config, proposal: int) -> Json:
+def list_proposals(run: Run, store: Store | None = None) -> Proposals:
+    return Proposals(
+        [_proposed(run, saved).proposal for saved in run.history.plans.proposals(store) if not saved.rejected]
+    )
+
+
+def show_proposal(run: Run, number: int) -> ProposedPlan:
+    return _proposed(run, run.history.plans.waiting(number))
+
+
+def apply_proposal(run: Run, number: int) -> Outcome:
+    recovered = finish_interrupted(run)
+    saved = run.history.plans.waiting(number)
+    proposal, plan = _proposed(run, saved)
+    if proposal.stale_files:
+        message = f"proposal {number} is stale: {some(proposal.stale_files)} changed since"
+        raise Refused(message, hint="reject it, and make the plan again")
+    event = apply_plan(run.history, run.limits, plan, proposal.origin, replacing=saved)
+    return Outcome(plan._replace(remarks=recovered + plan.remarks), event)
+
+
+def reject_proposal(run: Run, number: int) -> Rejected:
     """The timer's are remembered, so that it does not make the same one again."""
-    with open_history(config) as state:
-        if _row(state, proposal)["origin"] == "timer":
-            state.update("plans", proposal, rejected=True)
-        else:
-            state.rows("DELETE FROM plans WHERE id = ?", proposal)
-    return {"schema": 1, "rejected": proposal}
+    saved = run.history.plans.waiting(number)
+    if saved.origin == "timer":
+        run.history.plans.set_rejected(saved, True)
+    else:
+        run.history.plans.delete(saved)
+    return Rejected(number)
 
 
-def propose_upkeep(config: Config) -> list[int]:
+def _fit_if_full(run: Run, store: Store) -> Plan | None:
+    measure = measure_file(f"{store.path}/{INDEX}", store.kind, run.limits)
+    is_full = run.limits.known and 100 * run.limits.fill(measure.lines, measure.units) >= run.config.policy.full
+    return UPKEEP["fit"](run, store) if is_full else None
+
+
+def propose_upkeep(run: Run) -> list[int]:
     """Propose a repair and a fit for each store that needs one, in place of the timer's earlier proposals."""
-    limits, current = find_limits(config), []
-
-    def fit_if_full(store: Store) -> Plan | None:
-        index = measure_file(f"{store.path}/{INDEX}", store.kind, limits)
-        full = limits.known and 100 * limits.fill(index.lines, index.units) >= config.warn
-        return fit(store, limits, min(70, config.warn)) if full else None
-
-    with open_history(config) as state:
-        makers: dict[str, Callable[[Store], Plan | None]] = {
-            "lint has findings that can be repaired": lambda store: repair(state, config, store, limits),
-            f"the index is at least {config.warn}% full": fit_if_full,
-        }
-        for store in survey(config, known_stores(state)).stores:
-            for reason, make in makers.items():
-                with suppress(Refused, OSError):  # the check reports what is wrong with such a store
-                    if (plan := make(store)) and plan.steps:
-                        current.append(queue(state, plan, reason, "timer"))
-        for row in state.rows("SELECT id FROM plans WHERE origin = 'timer' AND event IS NULL"):
-            if row["id"] not in current:
-                state.rows("DELETE FROM plans WHERE id = ?", row["id"])
-        return [row["id"] for row in state.rows(_WAITING) if row["id"] in current]
+    planners: dict[str, Callable[[Run, Store], Plan | None]] = {
+        "lint has findings that can be repaired": repair,
+        f"the index is at least {run.config.policy.full}% full": _fit_if_full,
+    }
+    current = []
+    for store in run.stores():
+        for reason, planner in planners.items():
+            with suppress(Refused, OSError):  # the check reports what is wrong with such a store
+                if (plan := planner(run, store)) and plan.steps:
+                    current.append(queue(run, plan, reason, "timer"))
+    proposals = run.history.plans.proposals()
+    for saved in proposals:
+        if saved.origin == "timer" and saved.id not in current:
+            run.history.plans.delete(saved)
+    return [saved.id for saved in proposals if saved.id in current and not saved.rejected]

@@ -3,14 +3,13 @@
 import os
 import re
 
+from memwarden.base import findings
 from memwarden.base.config import Config
 from memwarden.base.errors import Refused
 from memwarden.base.files import decode_saved, encode, is_utf16
-from memwarden.base.state import State
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan, is_note_name
-from memwarden.history.restore import earlier_files
 from memwarden.memory.arranging import loose_blocks
 from memwarden.memory.entries import Block
 from memwarden.memory.lines import ended, line_end, split_lines
@@ -19,8 +18,9 @@ from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index, measure
 from memwarden.memory.notes import Note, frontmatter
 from memwarden.memory.pointers import drop_dead_pointers, pointer, with_entries
-from memwarden.memory.secrets import likely_secrets
+from memwarden.memory.secrets import first_secret
 from memwarden.memory.stores import Store
+from memwarden.run import Run
 from memwarden.upkeep.defects import Defects, repeated_entries
 from memwarden.upkeep.fit import fit_index, is_cut
 from memwarden.upkeep.lists import Split, move_to_overflow, split_index
@@ -28,18 +28,20 @@ from memwarden.upkeep.lists import Split, move_to_overflow, split_index
 
 def pointer_for(note: Note) -> str:
     """The index goes into every session, so a summary that may hold a secret stays out of it."""
-    return pointer(note.name, note.title, "" if any(likely_secrets(note.summary)) else note.summary)
+    return pointer(note.name, note.title, "" if first_secret(note.summary) else note.summary)
 
 
 def _make_readable(draft: Draft, limits: Limits, off: set[str]) -> None:
-    if (file := draft.file(INDEX)) and is_utf16(file.data) and "index-utf16" not in off:
+    if (file := draft.file(INDEX)) and is_utf16(file.data) and findings.INDEX_UTF16.name not in off:
         try:
             draft.put(INDEX, file._replace(data=file.data.decode("utf-16").encode()))
         except UnicodeError:
             raise Refused(f"{INDEX} starts as UTF-16 but does not go on so", hint="convert it in an editor") from None
         draft.remarks.append("The index is converted from UTF-16 to UTF-8.")
     text = draft.text(INDEX)
-    if (swallowed := measure(encode(text), draft.store.kind, limits).swallowed_lines) and "index-swallowed" not in off:
+    if (
+        swallowed := measure(encode(text), draft.store.kind, limits).swallowed_lines
+    ) and findings.INDEX_SWALLOWED.name not in off:
         draft.write(INDEX, "# Memory" + 2 * line_end(text) + text.removeprefix("\ufeff"))
         draft.remarks.append(f"A heading above the opening --- rescues {count(swallowed, 'line')}.")
 
@@ -52,9 +54,7 @@ def _mend_links(draft: Draft, defects: Defects, source: str) -> dict[str, str]:
     by_text = {note.text: name for name, note in defects.notes.items() if note.text}
     moved, dead = {}, set()
     for name in dict.fromkeys(link.target for link in defects.dangling(source)):
-        file = (
-            next(earlier_files(defects.state, defects.id, name), None) if defects.state and is_note_name(name) else None
-        )
+        file = next(defects.earlier(name), None) if is_note_name(name) else None
         namesakes = homes.get(os.path.basename(name).casefold(), [])
         if now := by_text.get(decode_saved(file.data)) if file else namesakes[0] if len(namesakes) == 1 else None:
             moved[name] = now
@@ -90,7 +90,7 @@ def _add_entries(draft: Draft, entries: list[tuple[list[str], str]], limits: Lim
             INDEX, with_entries(trial.text(INDEX), [lines for lines, its in entries if its is earlier], earlier)
         )
     loaded = load_index(encode(trial.text(INDEX)), kind, limits)
-    if 100 * limits.fill(loaded.lines, loaded.units) >= config.alert:
+    if 100 * limits.fill(loaded.lines, loaded.units) >= config.policy.alert:
         trial, index = draft.copy(), split_index(draft.text(INDEX), kind, limits)
         extra = [Block("entry", "\n".join(lines) + "\n", 0, None, ()) for lines, _ in entries]
         numbers = range(len(index.blocks), len(index.blocks) + len(extra))
@@ -119,35 +119,36 @@ def _reach_all(draft: Draft, defects: Defects, linked: set[str], limits: Limits,
             and (other := draft.file(twin))
             and file.data == other.data
         ):
-            if "sync-conflict" not in off:
+            if findings.SYNC_CONFLICT.name not in off:
                 draft.put(name, None)
                 draft.remarks.append(f"{name} goes: it is an exact copy of {twin}.")
         elif name in defects.lost_pointers:
-            entries += [defects.lost_pointers[name]] if "lost-pointer" not in off else []
-        elif name not in copies and "unreachable" not in off and name.lower() != INDEX.lower():
+            entries += [defects.lost_pointers[name]] if findings.LOST_POINTER.name not in off else []
+        elif name not in copies and findings.UNREACHABLE.name not in off and name.lower() != INDEX.lower():
             entries.append(([pointer_for(defects.notes[name])], ""))
     if entries:
         _add_entries(draft, entries, limits, config)
 
 
-def repair(state: State, config: Config, store: Store, limits: Limits) -> Plan:
+def repair(run: Run, store: Store) -> Plan:
     """A rule that is switched off is not repaired either."""
-    draft, defects, off = Draft(store), Defects(store, state), set(config.disabled_rules)
+    config, limits = run.config, run.limits
+    draft, defects, off = Draft(store), Defects(store, run.history), set(config.disabled_rules)
     was_cut = (file := draft.file(INDEX)) and load_index(file.data, store.kind, limits).cut
     _make_readable(draft, limits, off)
     linked: set[str] = set()
     for source in (name for name in defects.lists if not os.path.islink(f"{store.path}/{name}")):
-        if "dangling-link" not in off:
+        if findings.DANGLING_LINK.name not in off:
             linked.update(_mend_links(draft, defects, source).values())
-        if "duplicate-entry" not in off:
+        if findings.DUPLICATE_ENTRY.name not in off:
             _drop_repeats(draft, source)
     _reach_all(draft, defects, linked, limits, config)
-    for note, whole in defects.wiped() if "frontmatter-wiped" not in off else ():
+    for note, whole in defects.wiped() if findings.FRONTMATTER_WIPED.name not in off else ():
         if whole and (file := draft.file(note.name)) and not is_utf16(file.data):
             text = draft.text(note.name).removeprefix("\ufeff")
             body = text[frontmatter(text)[1] :]
             draft.write(note.name, ended(whole, "\n") + ("" if re.match(r"\r?\n", body) else line_end(whole)) + body)
             draft.remarks.append(f"{note.name} gets its frontmatter back.")
     if not was_cut and is_cut(draft, limits):
-        fit_index(draft, limits)
+        fit_index(draft, limits, config.policy.fit_target)
     return draft.plan("repair")

@@ -6,11 +6,12 @@ memwarden ack
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
 from memwarden.base.words import some
-from memwarden.history.access import ack
+from memwarden.guard import timeline
+from memwarden.run import Run
 from memwarden.surfaces.flags import positive, store_flag
-from memwarden.surfaces.terminal import say, say_json
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -19,12 +20,11 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser, "every store")
 
 
-def run(args: Namespace, config: Config) -> int:
-    result = ack(config, args.events, args.store)
-    if args.json:
-        say_json(result)
-    elif result["acknowledged"]:
-        say(f"Marked as reviewed: {some(list(map(str, result['acknowledged'])), 10)}")
-    else:
-        say("No event waits for review")
+def _say(result: timeline.Acknowledged) -> None:
+    numbers = list(map(str, result.acknowledged))
+    say(f"Marked as reviewed: {some(numbers, 10)}" if numbers else "No event waits for review")
+
+
+def main(run: Run, args: Namespace) -> int:
+    present(run, args, timeline.ack(run, args.events, run.chosen(args.store)), _say)
     return 0

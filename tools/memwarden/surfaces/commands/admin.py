@@ -12,18 +12,17 @@ memwarden admin compact --dry-run
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.admin.rebuild import rebuild
-from memwarden.admin.retention import compact
-from memwarden.admin.verify import stats, verify
-from memwarden.admin.weekly import weekly
-from memwarden.base.config import Config
+from memwarden.admin.retention import Compacted, compact
+from memwarden.admin.verify import Stats, Verified, stats, verify
 from memwarden.base.errors import Usage
-from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
-from memwarden.history.access import open_history
-from memwarden.history.executor import recover
-from memwarden.surfaces.terminal import say, say_json
+from memwarden.history.maintenance import Rebuilt, rebuild
+from memwarden.run import Run
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
+from memwarden.unattended.weekly import Weekly, weekly
+from memwarden.upkeep.performing import Recovered, recover_all
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -31,50 +30,65 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="for compact and rebuild: change nothing")
 
 
-def _recover(config: Config) -> Json:
-    with open_history(config) as state:
-        said = recover(state, config)
-        return {"schema": 1, "recovered": said, "ok": not state.row("SELECT 1 FROM plans WHERE event IS NOT NULL")}
+def _say_stats(result: Stats) -> None:
+    for name, value in result.to_json().items():
+        say(f"{name.replace('_', ' '):18} {value:{',' if isinstance(value, int) else ''}}")
 
 
-def _lines(action: str, result: Json) -> list[str]:
-    lines = [f"damaged: {what}" for what in result.get("damage", ())]
-    if action == "stats":
-        return [
-            f"{key.replace('_', ' '):18} {value:{',' if isinstance(value, int) else ''}}"
-            for key, value in list(result.items())[1:]
-        ]
-    if action == "recover":
-        return result["recovered"] or ["No plan was interrupted."]
-    if action == "rebuild" and result["dry_run"]:
-        return [
-            *lines,
-            "Would set the database aside and salvage it." if lines else "Would rebuild the caches and diffs.",
-        ]
-    if action == "rebuild":
-        lines += [f"Set the damaged database aside as {tilde(result['set_aside'])}."] if result["set_aside"] else []
-        return [*lines, f"Rebuilt, with {count(result['events'], 'event')} and {count(result['copies'], 'copy')}."]
-    if "ok" in result:
-        lines.append("The history is whole." if result["ok"] else "Run `memwarden admin rebuild`.")
-        lines += [f"changed since the last snapshot: {tilde(d['store'])}/{d['file']}" for d in result["drift"][:20]]
-    if "thinned_copies" in result:
-        verb = "Would thin out" if result["dry_run"] else "Thinned out"
-        lines.append(
-            f"{verb} {count(result['thinned_copies'], 'copy')}; the database has {result['bytes_after']:,} bytes."
-        )
-    return lines + [f"Proposal {number} waits for review." for number in result.get("proposals", ())]
+def _say_verified(result: Verified) -> None:
+    for what in result.damage:
+        say(f"damaged: {what}")
+    say("Run `memwarden admin rebuild`." if result.damage else "The history is whole.")
+    for store, file in result.drift[:20]:
+        say(f"changed since the last snapshot: {tilde(store)}/{file}")
 
 
-def run(args: Namespace, config: Config) -> int:
-    if args.action in ("compact", "rebuild"):
-        result = (compact if args.action == "compact" else rebuild)(config, args.dry_run)
-    elif args.dry_run:
+def _say_compacted(result: Compacted) -> None:
+    verb = "Would thin out" if result.dry_run else "Thinned out"
+    say(f"{verb} {count(result.thinned_copies, 'copy')}; the database has {result.bytes_after:,} bytes.")
+
+
+def _say_rebuilt(result: Rebuilt) -> None:
+    for what in result.damage:
+        say(f"damaged: {what}")
+    if result.set_aside:
+        say(f"Set the damaged database aside as {tilde(result.set_aside)}.")
+    if result.totals:
+        say(f"Rebuilt, with {count(result.totals.events, 'event')} and {count(result.totals.copies, 'copy')}.")
+    else:
+        say("Would set the database aside and salvage it." if result.damage else "Would rebuild the caches and diffs.")
+
+
+def _say_recovered(result: Recovered) -> None:
+    for line in result.recovered or ["No plan was interrupted."]:
+        say(line)
+
+
+def _say_weekly(result: Weekly) -> None:
+    _say_verified(result.verified)
+    if result.compacted:
+        _say_compacted(result.compacted)
+    for number in result.proposals:
+        say(f"Proposal {number} waits for review.")
+
+
+def main(run: Run, args: Namespace) -> int:
+    if args.dry_run and args.action not in ("compact", "rebuild"):
         raise Usage(f"`admin {args.action}` has no --dry-run", hint="it goes with compact and rebuild")
-    else:
-        result = {"stats": stats, "verify": verify, "recover": _recover, "weekly": weekly}[args.action](config)
-    if args.json:
-        say_json(result)
-    else:
-        for line in _lines(args.action, result):
-            say(line)
-    return int(not result.get("ok", True))
+    match args.action:
+        case "stats":
+            present(run, args, stats(run), _say_stats)
+        case "compact":
+            present(run, args, compact(run, args.dry_run), _say_compacted)
+        case "rebuild":
+            present(run, args, rebuild(run.config.state_dir, args.dry_run), _say_rebuilt)
+        case "verify":
+            present(run, args, verified := verify(run), _say_verified)
+            return int(bool(verified.damage))
+        case "recover":
+            present(run, args, recovered := recover_all(run), _say_recovered)
+            return int(not recovered.ok)
+        case "weekly":
+            present(run, args, done := weekly(run), _say_weekly)
+            return int(bool(done.verified.damage))
+    return 0

@@ -8,10 +8,10 @@ It exits 1 if a channel failed; the next timer run then tries again.
 import os
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.guard.alerts import send_alert, send_test
-from memwarden.guard.channels import failed
-from memwarden.surfaces.terminal import say, say_json, say_text
+from memwarden.run import Run
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say, say_text
+from memwarden.unattended.deliveries import Sent, send_alert, send_test
 
 LENIENT = True  # a mistake in the config may be the very thing to report
 
@@ -21,15 +21,17 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--test", action="store_true", help="send a test through every channel")
 
 
-def run(args: Namespace, config: Config) -> int:
-    alert, outcomes = send_test(config) if args.test else send_alert(config, args.unit)
-    if args.json:
-        say_json({"schema": 1, "alert": alert, "channels": outcomes})
-    elif not alert:
+def _say(sent: Sent) -> None:
+    if not sent.alert:
         say("Nothing to report")
-    else:
-        if not os.environ.get("JOURNAL_STREAM"):
-            say_text(alert["message"])
-        for channel, outcome in outcomes.items():
-            say(("dim", f"{channel}: {outcome}"))
-    return int(bool(failed(outcomes)))
+        return
+    if not os.environ.get("JOURNAL_STREAM"):
+        say_text(sent.alert.message)
+    for channel, attempt in sent.channels.items():
+        say(("dim", f"{channel}: {attempt.to_json()}"))
+
+
+def main(run: Run, args: Namespace) -> int:
+    sent = send_test(run.config) if args.test else send_alert(run.config, args.unit)
+    present(run, args, sent, _say)
+    return int(sent.failed)

@@ -6,13 +6,9 @@ memwarden archive --undo deploy.md --apply
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
 from memwarden.base.errors import Usage
-from memwarden.base.state import State
 from memwarden.base.times import parse_span
-from memwarden.client.limits import find_limits
-from memwarden.history.plans import Plan
-from memwarden.history.versions import find_store
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import plan_flags, run_plan
 from memwarden.upkeep.archive import archive, unarchive
@@ -27,13 +23,10 @@ def flags(parser: ArgumentParser) -> None:
     plan_flags(parser)
 
 
-def run(args: Namespace, config: Config) -> int:
+def main(run: Run, args: Namespace) -> int:
     if not args.notes and not args.older_than:
         raise Usage("nothing is chosen", hint="name notes, or give --older-than 180d")
-    limits, age = find_limits(config), parse_span(args.older_than) if args.older_than else None
-
-    def build(state: State) -> Plan:
-        store = find_store(state, config, args.store)
-        return unarchive(store, limits, args.notes) if args.undo else archive(store, limits, args.notes, age)
-
-    return run_plan(args, config, build)
+    age, limits, store = parse_span(args.older_than) if args.older_than else None, run.limits, run.store(args.store)
+    if args.undo:
+        return run_plan(run, args, lambda: unarchive(store, limits, run.config.policy.fit_target, args.notes))
+    return run_plan(run, args, lambda: archive(store, limits, args.notes, age))

@@ -7,19 +7,17 @@ With paths, measure just those stores or index files and record nothing.
 """
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.base.errors import Unusable, Usage
-from memwarden.base.findings import Finding
-from memwarden.base.jsonfile import Json
-from memwarden.guard import runs
-from memwarden.guard.check import check_paths, checked
-from memwarden.guard.reports import add_finding
+from memwarden.base.errors import Usage
+from memwarden.guard.check import check_paths, reporting
+from memwarden.guard.reports import Report
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
+from memwarden.surfaces.presenting import present
 from memwarden.surfaces.report import say_report
-from memwarden.surfaces.terminal import complain, progress_line, say_json
+from memwarden.surfaces.terminal import complain, progress_line
+from memwarden.unattended.runs import silent_timer
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -31,45 +29,32 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="list every healthy store")
 
 
-def _present(report: Json, args: Namespace) -> int:
-    if args.json:
-        say_json(report)
-    else:
-        say_report(report, args.all or bool(args.paths))
+def _show(run: Run, args: Namespace, report: Report) -> bool:
+    """Print the report, and say whether it is a finding."""
+    run.progress("")
+    present(run, args, report, lambda report: say_report(report, args.all or bool(args.paths)))
     sys.stdout.flush()  # an event counts as reported only once this has succeeded
-    return int(report["status"] == "alert" or (args.strict and report["status"] != "ok"))
+    return report.status == "alert" or (args.strict and report.status != "ok")
 
 
-def _as_timer(args: Namespace, config: Config) -> int:
-    with runs.noting_errors(config, runs.GUARD), checked(config, args.store, "by_timer") as report:
-        if file := args.metrics_file or config.metrics_file:
-            from memwarden.guard.metrics import write_metrics
+def _as_timer(run: Run, args: Namespace) -> bool:
+    from memwarden.unattended.scheduled import scheduled_check  # a check by hand needs none of this
 
-            try:
-                write_metrics(report, config, file, succeeded=time.time())
-            except Unusable as error:  # this must not take the place of the report's own alert
-                add_finding(report, Finding("metrics-unwritten", "error", error.message, error.hint))
-        status = _present(report, args)
-        if runs.hand_over(config, report, bool(status)) and not status:
-            complain("an earlier alert has not been delivered yet", "try the channels with `memwarden alert --test`")
-            return 1
-        return status
+    result = scheduled_check(run, args.store, args.metrics_file, lambda report: _show(run, args, report))
+    if result.alert_is_due and not result.has_finding:
+        complain("an earlier alert has not been delivered yet", "try the channels with `memwarden alert --test`")
+    return result.alert_is_due
 
 
-def run(args: Namespace, config: Config) -> int:
+def main(run: Run, args: Namespace) -> int:
     if args.paths and (args.store or args.timer):
         raise Usage("paths record nothing, so they go with neither --store nor --timer", hint="drop one or the other")
     if args.timer:
-        return _as_timer(args, config)
+        return int(_as_timer(run, args))
     if args.metrics_file:
         raise Usage("--metrics-file goes with --timer", hint="by hand, use `memwarden metrics --output FILE`")
-    with progress_line() as progress:
+    with progress_line() as run.progress:
         if args.paths:
-            report = check_paths(config, args.paths, progress)
-            progress("")
-            return _present(report, args)
-        with checked(config, args.store, "by_hand", progress) as report:
-            progress("")
-            if silent := runs.silent_timer(config):
-                add_finding(report, silent)
-            return _present(report, args)
+            return int(_show(run, args, check_paths(run, args.paths)))
+        with reporting(run, args.store, "by_hand") as report:
+            return int(_show(run, args, report.with_finding(silent_timer(run.config))))

@@ -7,9 +7,7 @@ Pinned entries stay first, then user and feedback notes, then recent ones.
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from memwarden.base.config import Config
-from memwarden.client.limits import find_limits
-from memwarden.history.versions import find_store
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import plan_flags, run_plan
 from memwarden.upkeep.fit import fit
@@ -23,11 +21,13 @@ def percentage(text: str) -> int:
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("--target", type=percentage, default=70, metavar="PERCENT", help="default: 70")
+    parser.add_argument(
+        "--target", type=percentage, metavar="PERCENT", help="default: 70, or less if [check] warns sooner"
+    )
     store_flag(parser)
     plan_flags(parser)
 
 
-def run(args: Namespace, config: Config) -> int:
-    limits = find_limits(config)
-    return run_plan(args, config, lambda state: fit(find_store(state, config, args.store), limits, args.target))
+def main(run: Run, args: Namespace) -> int:
+    limits, target = run.limits, args.target or run.config.policy.fit_target
+    return run_plan(run, args, lambda: fit(run.store(args.store), limits, target))

@@ -6,12 +6,13 @@ memwarden get deploy --summary --files
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
 from memwarden.base.times import ago
 from memwarden.base.words import count
-from memwarden.recall.get import get
+from memwarden.recall.get import Fetched, get
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.terminal import say, say_json, say_text
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say, say_text
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -23,24 +24,23 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser)
 
 
-def run(args: Namespace, config: Config) -> int:
-    note = get(config, args.store, args.note, args.summary, args.lines, args.files)
-    if args.json:
-        say_json(note)
-        return 0
-    facts = [note["type"], count(note["lines"], "line"), f"changed {ago(note['modified'])}"]
-    say(("bold", note["file"]), ("dim", f"  {' · '.join(filter(None, facts))}"))
-    say(("dim", f"sha256 {note['hash']}"))
+def _say(note: Fetched) -> None:
+    facts = [note.type, count(note.lines, "line"), f"changed {ago(note.modified)}"]
+    say(("bold", note.file), ("dim", f"  {' · '.join(filter(None, facts))}"))
+    say(("dim", f"sha256 {note.hash}"))
     say()
-    say_text(note["description"] if args.summary else note["text"])
-    if args.files:
-        say()
-        since = (
-            f"Project files that it names, since commit {note['commit'][:10]}"
-            if note["commit"]
-            else "No commit is known for it"
-        )
-        say(("bold", since), "" if note["files"] or not note["commit"] else ": none")
-        for file in note["files"]:
-            say(("dim" if file["status"] == "unchanged" else "warn", f"{file['status']:10}"), file["path"])
+    say_text(note.description if note.text is None else note.text)
+    if note.files is None:
+        return
+    say()
+    if note.commit:
+        say(("bold", f"Project files that it names, since commit {note.commit[:10]}"), "" if note.files else ": none")
+    else:
+        say(("bold", "No commit is known for it"))
+    for path, status in note.files:
+        say(("dim" if status == "unchanged" else "warn", f"{status:10}"), path)
+
+
+def main(run: Run, args: Namespace) -> int:
+    present(run, args, get(run, run.store(args.store), args.note, args.summary, args.lines, args.files), _say)
     return 0

@@ -5,10 +5,10 @@ git fetch origin refs/notes/memwarden:refs/notes/memwarden && memwarden import -
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, present
-from memwarden.upkeep.gitnotes import import_notes
+from memwarden.surfaces.planning import plan_flags, run_plan
+from memwarden.upkeep.importing import plan_import
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -18,5 +18,5 @@ def flags(parser: ArgumentParser) -> None:
     plan_flags(parser)
 
 
-def run(args: Namespace, config: Config) -> int:
-    return present(import_notes(config, args.store, args.repo, args.force, args.mode, args.reason), args)
+def main(run: Run, args: Namespace) -> int:
+    return run_plan(run, args, lambda: plan_import(run.history, run.store(args.store), args.repo, args.force))

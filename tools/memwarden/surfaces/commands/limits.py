@@ -5,13 +5,14 @@ memwarden limits --method probe
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.base.jsonfile import Json
 from memwarden.base.paths import tilde
-from memwarden.client.limits import change_between, find_limits, last_read
-from memwarden.guard.phrases import limits_phrase
+from memwarden.client.limits import last_asked
+from memwarden.guard import phrases
+from memwarden.guard.reports import LimitsReport
+from memwarden.run import Run
+from memwarden.surfaces.presenting import present
 from memwarden.surfaces.report import say_limits_news
-from memwarden.surfaces.terminal import progress_line, say, say_json
+from memwarden.surfaces.terminal import progress_line, say
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -19,21 +20,21 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="exit 1 if the limits are unknown")
 
 
-def run(args: Namespace, config: Config) -> int:
-    before = last_read(config)
-    with progress_line() as progress:
-        limits = find_limits(config, args.method, progress=progress)
-    report: Json = {"schema": 1, **limits.to_json()}
-    report["limits"]["previous"] = change_between(before, limits) if limits.path else None
-    if args.json:
-        say_json(report)
-    else:
-        say(limits_phrase(report))
-        if limits.path:
-            say(("dim", f"client: {tilde(limits.path)}"))
-        if limits.known and limits.reason:
-            say(("dim", f"not from the client itself: {limits.reason}"))
-        for drift in limits.drift:
-            say(("warn", "This client loads indexes in a new way: "), drift)
-        say_limits_news(report)
+def _say(report: LimitsReport) -> None:
+    limits = report.limits
+    say(phrases.limits_phrase(limits))
+    if limits.path:
+        say(("dim", f"client: {tilde(limits.path)}"))
+    if limits.known and limits.reason:
+        say(("dim", f"not from the client itself: {limits.reason}"))
+    for drift in limits.drift:
+        say(("warn", "This client loads indexes in a new way: "), drift)
+    say_limits_news(limits, report.previous)
+
+
+def main(run: Run, args: Namespace) -> int:
+    before = last_asked(run.config)
+    with progress_line() as run.progress:
+        limits = run.limits_by(args.method)
+    present(run, args, LimitsReport(limits, before if limits.path and limits.differ_from(before) else None), _say)
     return int(args.strict and not limits.known)

@@ -5,11 +5,11 @@ memwarden links deploy --depth 2
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.history.access import chosen_store
+from memwarden.run import Run
 from memwarden.surfaces.flags import positive, store_flag
-from memwarden.surfaces.terminal import say, say_json
-from memwarden.upkeep.links import links
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
+from memwarden.upkeep.links import Links, links
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -18,19 +18,14 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser)
 
 
-def run(args: Namespace, config: Config) -> int:
-    result = links(chosen_store(config, args.store), args.note, args.depth)
-    if args.json:
-        say_json(result)
-        return 0
-    for side, heading in (("out", "Out of"), ("in", "Into")):
-        say(("bold", f"{heading} {result['file']}"), "" if result[side] else ": none")
-        for edge in result[side]:
-            missing = ("warn", "" if edge["resolved"] else "  no such note")
-            say(
-                "  " * edge["depth"],
-                f"{edge['from']}:{edge['line']} → {edge['to']}",
-                ("dim", f"  {edge['kind']}"),
-                missing,
-            )
+def _say(result: Links) -> None:
+    for heading, edges in (("Out of", result.outgoing), ("Into", result.incoming)):
+        say(("bold", f"{heading} {result.file}"), "" if edges else ": none")
+        for edge in edges:
+            missing = ("warn", "" if edge.resolved else "  no such note")
+            say("  " * edge.depth, f"{edge.source}:{edge.line} → {edge.target}", ("dim", f"  {edge.kind}"), missing)
+
+
+def main(run: Run, args: Namespace) -> int:
+    present(run, args, links(run.store(args.store), args.note, args.depth), _say)
     return 0

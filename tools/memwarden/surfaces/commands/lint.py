@@ -8,13 +8,13 @@ With paths, lint just those stores and record nothing.
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
-from memwarden.base.config import Config
-from memwarden.base.jsonfile import Json
+from memwarden.base.findings import Finding
 from memwarden.base.words import count
-from memwarden.guard.phrases import store_label
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.terminal import say, say_json
-from memwarden.upkeep.lint import lint
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
+from memwarden.upkeep.lint import Linted, lint
 
 _STYLES = {"error": "alert", "warning": "warn", "info": "dim"}
 _MOST = 10  # findings of one rule in one store
@@ -27,36 +27,37 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="list every finding, information too")
 
 
-def _say_rule(findings: list[Json], everything: bool) -> None:
+def _say_rule(findings: list[Finding], everything: bool) -> None:
     shown = findings if everything else findings[:_MOST]
     for finding, following in zip(shown, [*shown[1:], None], strict=True):
-        place = f"{finding['file']}:{finding['line'] or 1}  " if finding["file"] else ""
+        place = f"{finding.file}:{finding.line or 1}  " if finding.file else ""
         say(
-            (_STYLES[finding["severity"]], f"  {finding['severity']:8}"),
+            (_STYLES[finding.severity], f"  {finding.severity:8}"),
             place,
-            finding["message"],
-            ("dim", f"  [{finding['rule']}]"),
+            finding.message,
+            ("dim", f"  [{finding.rule}]"),
         )
         if not following and len(findings) > len(shown):
             say(f"{'':10}and {len(findings) - len(shown):,} more")
-        if not following or following["remedy"] != finding["remedy"]:
-            say(("dim", f"{'':10}fix: "), finding["remedy"])
+        if not following or following.remedy != finding.remedy:
+            say(("dim", f"{'':10}fix: "), finding.remedy)
 
 
-def run(args: Namespace, config: Config) -> int:
-    result = lint(config, args.store, args.paths, [rule for rules in args.disable for rule in rules.split(",")])
-    counts = result["counts"]
-    if args.json:
-        say_json(result)
-        return int(bool(counts["error"]))
-    labels = {store["path"]: store_label(store) for store in result["stores"]}
+def _say(result: Linted, everything: bool) -> None:
+    counts, labels = result.counts, {store.path: store.label for store in result.stores}
     verdict = ", ".join(count(counts[severity], severity) for severity in ("error", "warning") if counts[severity])
-    aside = f" · {counts['info']:,} for information, which --all lists" if counts["info"] and not args.all else ""
+    aside = f" · {counts['info']:,} for information, which --all lists" if counts["info"] and not everything else ""
     say(("bold", f"{verdict or 'No problems'} in {count(len(labels), 'store')}"), ("dim", aside))
-    shown = [finding for finding in result["findings"] if args.all or finding["severity"] != "info"]
-    for store, findings in groupby(shown, lambda finding: finding["store"]):
+    shown = [finding for finding in result.findings if everything or finding.severity != "info"]
+    for store, findings in groupby(shown, lambda finding: finding.store or ""):
         say()
         say(("bold", labels[store]))
-        for _, alike in groupby(findings, lambda finding: finding["rule"]):
-            _say_rule(list(alike), args.all)
-    return int(bool(counts["error"]))
+        for _, alike in groupby(findings, lambda finding: finding.rule):
+            _say_rule(list(alike), everything)
+
+
+def main(run: Run, args: Namespace) -> int:
+    stores = list(dict.fromkeys(map(run.existing_store, args.paths))) or run.scope(run.chosen(args.store))
+    result = lint(run, stores, [rule for rules in args.disable for rule in rules.split(",")])
+    present(run, args, result, lambda result: _say(result, args.all))
+    return int(bool(result.counts["error"]))

@@ -6,15 +6,14 @@ memwarden log --toc 2026-03
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.base.jsonfile import Json
 from memwarden.base.times import local
 from memwarden.base.words import count
-from memwarden.guard import phrases
-from memwarden.history import timeline
-from memwarden.history.events import KINDS
+from memwarden.guard import phrases, timeline
+from memwarden.history.records import KINDS, Event, EventFilter
+from memwarden.run import Run
 from memwarden.surfaces.flags import period, period_flags, positive, store_flag
-from memwarden.surfaces.terminal import say, say_json
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -27,33 +26,36 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--toc", nargs="?", const="", metavar="NODE", help="count by year, month, week and day")
 
 
-def say_event(event: Json, prefix: str = "") -> None:
+def say_event(event: Event, prefix: str = "") -> None:
     say(
         prefix,
-        ("bold", f"{event['id']:>4}"),
-        f"  {local(event['time'])}  {phrases.event_label(event)}  ",
-        ("warn" if event["unreviewed"] else "", phrases.event_kind(event)),
+        ("bold", f"{event.id:>4}"),
+        f"  {local(event.time)}  {event.store.label}  ",
+        ("warn" if event.unreviewed else "", phrases.event_kind(event)),
         f": {phrases.counts(event)}",
-        ("warn", "  unreviewed" * event["unreviewed"]),
+        ("warn", "  unreviewed" if event.unreviewed else ""),
     )
 
 
-def run(args: Namespace, config: Config) -> int:
-    since, until = period(args)
-    chosen = timeline.Filter(args.store, args.file, args.kind, since, until)
-    if args.toc is None:
-        result = timeline.log(config, chosen, args.limit, args.page)
-    else:
-        result = timeline.contents(config, chosen, args.toc, args.limit, args.page)
-    if args.json:
-        say_json(result)
-        return 0
-    for child in result.get("children", ()):
-        say(("bold", f"{child['node']:13}"), ", ".join(count(number, kind) for kind, number in child["kinds"].items()))
-    for event in result["events"]:
+def _say_log(log: timeline.Log) -> None:
+    for event in log.events:
         say_event(event)
-    if not result["total"]:
+    if not log.total:
         say("No events")
-    elif result.get("pages", 1) > 1 or args.page > 1:
-        say(("dim", f"page {args.page} of {result.get('pages', 1)}; --page N shows another"))
+    elif log.pages > 1 or log.page > 1:
+        say(("dim", f"page {log.page} of {log.pages}; --page N shows another"))
+
+
+def _say_contents(contents: timeline.Contents) -> None:
+    for child in contents.children:
+        say(("bold", f"{child.node:13}"), ", ".join(count(number, kind) for kind, number in child.kinds.items()))
+    _say_log(contents.log)
+
+
+def main(run: Run, args: Namespace) -> int:
+    chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *period(args))
+    if args.toc is None:
+        present(run, args, timeline.log(run, chosen, args.limit, args.page), _say_log)
+    else:
+        present(run, args, timeline.contents(run, chosen, args.toc, args.limit, args.page), _say_contents)
     return 0

@@ -6,7 +6,7 @@ claude mcp add memwarden -- memwarden mcp
 import os
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.mcp import serve
 
@@ -16,6 +16,6 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="let the model see every project's store")
 
 
-def run(args: Namespace, config: Config) -> int:
-    serve(config, args.store or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd(), args.all)
+def main(run: Run, args: Namespace) -> int:
+    serve(run.config, args.store or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd(), args.all)
     return 0

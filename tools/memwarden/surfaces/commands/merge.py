@@ -5,8 +5,7 @@ memwarden merge ~/src/old-name ~/src/new-name --apply
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.client.limits import find_limits
+from memwarden.run import Run
 from memwarden.surfaces.planning import plan_flags, run_plan
 from memwarden.upkeep.merge import merge
 
@@ -17,6 +16,5 @@ def flags(parser: ArgumentParser) -> None:
     plan_flags(parser)
 
 
-def run(args: Namespace, config: Config) -> int:
-    limits = find_limits(config)
-    return run_plan(args, config, lambda state: merge(state, config, args.source, args.target, limits))
+def main(run: Run, args: Namespace) -> int:
+    return run_plan(run, args, lambda: merge(run, run.store(args.source), run.store(args.target)))

@@ -1,26 +1,28 @@
-"""Print a check's figures as Prometheus text. It uses up nobody's alert.
+"""Print a check's figures as Prometheus text. It marks nothing as reported, and changes no verdict.
 
 memwarden metrics --output /var/lib/prometheus/node-exporter/memwarden.prom
 """
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
 from memwarden.base.errors import Usage
 from memwarden.guard.check import check
-from memwarden.guard.metrics import metrics_text, write_metrics
+from memwarden.run import Run
 from memwarden.surfaces.terminal import say_text
+from memwarden.unattended.metrics import metrics_text, write_metrics
 
 
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--output", metavar="FILE", help="write them to this file, atomically")
 
 
-def run(args: Namespace, config: Config) -> int:
+def main(run: Run, args: Namespace) -> int:
     if args.json:
         raise Usage("metrics come only as Prometheus text", hint="use `memwarden check --json`")
+    report = check(run)
+    run.release()
     if args.output:
-        write_metrics(check(config), config, args.output)
+        write_metrics(report, run.config, args.output)
     else:
-        say_text(metrics_text(check(config), config))
+        say_text(metrics_text(report, run.config))
     return 0

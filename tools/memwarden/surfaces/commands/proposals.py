@@ -6,16 +6,16 @@ memwarden proposals apply 3
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
 from memwarden.base.errors import Usage
-from memwarden.base.jsonfile import Json
 from memwarden.base.times import ago
 from memwarden.base.words import some
-from memwarden.guard.phrases import event_label
+from memwarden.run import Run
 from memwarden.surfaces.flags import positive, store_flag
-from memwarden.surfaces.planning import present, say_plan
-from memwarden.surfaces.terminal import say, say_json
+from memwarden.surfaces.planning import present_outcome, say_outcome
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
 from memwarden.upkeep import proposals
+from memwarden.upkeep.performing import Outcome
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -24,35 +24,37 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser, "every store")
 
 
-def _say_proposal(proposal: Json) -> None:
-    say(("bold", f"{proposal['id']:>4}"), f"  {event_label(proposal)}  {proposal['title']}: {some(proposal['files'])}")
-    say(("dim", f"      from {proposal['origin']}, {ago(proposal['time'])}: "), proposal["reason"])
-    if proposal["stale"]:
-        say(("warn", f"      stale: {some(proposal['stale_files'])} changed since"))
+def _say_proposal(proposal: proposals.Proposal) -> None:
+    say(("bold", f"{proposal.id:>4}"), f"  {proposal.store.label}  {proposal.title}: {some(proposal.files)}")
+    say(("dim", f"      from {proposal.origin}, {ago(proposal.time)}: "), proposal.reason)
+    if proposal.stale_files:
+        say(("warn", f"      stale: {some(proposal.stale_files)} changed since"))
 
 
-def run(args: Namespace, config: Config) -> int:
+def _say_list(listed: proposals.Proposals) -> None:
+    for proposal in listed.proposals:
+        _say_proposal(proposal)
+    if not listed.proposals:
+        say("No proposal is waiting")
+
+
+def _say_plan(proposed: proposals.ProposedPlan) -> None:
+    _say_proposal(proposed.proposal)
+    say()
+    say_outcome(Outcome(proposed.plan), f"To do it: memwarden proposals apply {proposed.proposal.id}")
+
+
+def main(run: Run, args: Namespace) -> int:
     if args.action != "list" and not args.proposal:
         raise Usage(f"`proposals {args.action}` needs a proposal's number", hint="`memwarden proposals` lists them")
-    if args.action == "apply":
-        return present(proposals.apply_proposal(config, args.proposal), args)
-    if args.action == "list":
-        result = proposals.list_proposals(config, args.store)
-    else:
-        result = (proposals.show_proposal if args.action == "show" else proposals.reject_proposal)(
-            config, args.proposal
-        )
-    if args.json:
-        say_json(result)
-    elif args.action == "reject":
-        say(f"Rejected proposal {args.proposal}.")
-    elif args.action == "show":
-        _say_proposal(result)
-        say()
-        say_plan(result, f"To do it: memwarden proposals apply {args.proposal}")
-    else:
-        for proposal in result["proposals"]:
-            _say_proposal(proposal)
-        if not result["proposals"]:
-            say("No proposal is waiting")
+    match args.action:
+        case "list":
+            present(run, args, proposals.list_proposals(run, run.chosen(args.store)), _say_list)
+        case "show":
+            present(run, args, proposals.show_proposal(run, args.proposal), _say_plan)
+        case "reject":
+            rejected = proposals.reject_proposal(run, args.proposal)
+            present(run, args, rejected, lambda _: say(f"Rejected proposal {args.proposal}."))
+        case "apply":
+            return present_outcome(run, args, proposals.apply_proposal(run, args.proposal))
     return 0

@@ -9,16 +9,14 @@ It writes at once, unless the index must be fitted to make room: that is preview
 import sys
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
 from memwarden.base.errors import Usage, cause
 from memwarden.base.files import MAX_FILE, read_file
-from memwarden.client.limits import find_limits
-from memwarden.history.executor import perform
-from memwarden.history.versions import find_store
 from memwarden.memory.notes import TYPES
-from memwarden.recall.remember import Memory, memory_from, parse_batch, remember
+from memwarden.recall.remember import NewNote, note_from, parse_batch, remember
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, present
+from memwarden.surfaces.planning import plan_flags, present_outcome
+from memwarden.upkeep.performing import perform
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -28,9 +26,8 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--type", choices=TYPES, default="project", help="default: project")
     parser.add_argument("--tag", action="append", default=[])
     parser.add_argument("--batch", metavar="FILE", help="JSON lines with text, name, description, type and tags; or -")
-    parser.add_argument("--dry-run", dest="mode", action="store_const", const="preview", help="only preview it")
     store_flag(parser)
-    plan_flags(parser, default="add")
+    plan_flags(parser, writes_at_once=True)
 
 
 def _read(source: str) -> str:
@@ -46,7 +43,7 @@ def _read(source: str) -> str:
         raise Usage(f"{name} is not UTF-8", hint="save it as UTF-8") from None
 
 
-def _memories(args: Namespace) -> list[Memory]:
+def _notes(args: Namespace) -> list[NewNote]:
     if bool(args.batch) == bool(args.text):
         raise Usage("give either a text or --batch", hint="see `memwarden remember --help`")
     if args.batch:
@@ -59,12 +56,11 @@ def _memories(args: Namespace) -> list[Memory]:
         "type": args.type,
         "tags": ",".join(args.tag),
     }
-    return [memory_from(values, "the note")]
+    return [note_from(values, "the note")]
 
 
-def run(args: Namespace, config: Config) -> int:
-    memories, limits = _memories(args), find_limits(config)
-    result = perform(
-        config, lambda state: remember(find_store(state, config, args.store), limits, memories), args.mode, args.reason
-    )
-    return present(result, args) or int(args.mode == "add" and bool(result["steps"]) and not result["applied"])
+def main(run: Run, args: Namespace) -> int:
+    notes, limits, target = _notes(args), run.limits, run.config.policy.fit_target
+    outcome = perform(run, lambda: remember(run.store(args.store), limits, target, notes), args.mode, args.reason)
+    needs_consent = args.mode == "add" and bool(outcome.plan.steps) and not outcome.event
+    return present_outcome(run, args, outcome) or int(needs_consent)

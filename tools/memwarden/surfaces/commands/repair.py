@@ -5,9 +5,7 @@ memwarden repair --apply
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.client.limits import find_limits
-from memwarden.history.versions import find_store
+from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import plan_flags, run_plan
 from memwarden.upkeep.repair import repair
@@ -18,6 +16,5 @@ def flags(parser: ArgumentParser) -> None:
     plan_flags(parser)
 
 
-def run(args: Namespace, config: Config) -> int:
-    limits = find_limits(config)
-    return run_plan(args, config, lambda state: repair(state, config, find_store(state, config, args.store), limits))
+def main(run: Run, args: Namespace) -> int:
+    return run_plan(run, args, lambda: repair(run, run.store(args.store)))

@@ -5,14 +5,14 @@ memwarden search 'retry backoff' --type feedback --since 30d
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
 from memwarden.base.paths import tilde
 from memwarden.base.times import ago
-from memwarden.guard.phrases import event_label
 from memwarden.memory.notes import TYPES
-from memwarden.recall.search import Query, search
+from memwarden.recall.search import Found, Query, search
+from memwarden.run import Run
 from memwarden.surfaces.flags import period, period_flags, positive, store_flag
-from memwarden.surfaces.terminal import complain, say, say_json
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import complain, say
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -26,23 +26,23 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--history", action="store_true", help="include removed notes")
 
 
-def run(args: Namespace, config: Config) -> int:
-    since, until = period(args)
-    query = Query(" ".join(args.query), args.limit, args.type, args.tag, since, until, args.history)
-    found = search(config, query, args.store, args.all)
-    for store in found["skipped"]:
-        complain(f"{tilde(store)} cannot be searched", "run `memwarden check`")
-    if args.json:
-        say_json(found)
-        return 0
-    for result in found["results"]:
-        facts = [event_label(result) if args.all else None, result["type"], ago(result["modified"])]
+def _say(found: Found, with_stores: bool) -> None:
+    for result in found.results:
+        facts = [result.store.label if with_stores else None, result.type, ago(result.modified)]
         say(
-            ("bold", f"{result['file']}:{result['line']}"),
+            ("bold", f"{result.file}:{result.line}"),
             ("dim", f"  {' · '.join(filter(None, facts))}"),
-            ("warn", "  removed" * result["removed"]),
+            ("warn", "  removed" if result.removed else ""),
         )
-        say("    ", result["snippet"] or result["description"])
-    if not found["results"]:
+        say("    ", result.snippet or result.description)
+    if not found.results:
         say("Nothing found")
+
+
+def main(run: Run, args: Namespace) -> int:
+    query = Query(" ".join(args.query), args.limit, args.type, args.tag, *period(args), history=args.history)
+    found = search(run, query, None if args.all else run.store(args.store))
+    for store in found.skipped:
+        complain(f"{tilde(store)} cannot be searched", "run `memwarden check`")
+    present(run, args, found, lambda found: _say(found, args.all))
     return 0

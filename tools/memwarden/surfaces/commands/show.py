@@ -5,14 +5,14 @@ memwarden show 41 --patch
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.history.timeline import show
+from memwarden.guard import timeline
+from memwarden.history.records import Event
+from memwarden.run import Run
 from memwarden.surfaces.commands.log import say_event
 from memwarden.surfaces.flags import positive
 from memwarden.surfaces.planning import say_patch
-from memwarden.surfaces.terminal import say, say_json
-
-_MARKS = {"stamps_only": "frontmatter stamps only", "link": "a symlink"}
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -20,36 +20,42 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("-p", "--patch", action="store_true", help="add the text of each change")
 
 
-def run(args: Namespace, config: Config) -> int:
-    event = show(config, args.event, args.patch)
-    if args.json:
-        say_json(event)
-        return 0
+def _say_facts(event: Event) -> None:
+    for name, value in (("session", event.session), ("agent", event.agent), ("commit", event.commit)):
+        if value:
+            say(("dim", f"{name:9}"), value)
+    before, after = event.before, event.after
+    if before != after and None not in (*before, *after):
+        say(("dim", "index    "), f"{before.lines:,} → {after.lines:,} lines, {before.units:,} → {after.units:,} units")
+
+
+def _say_file(file: timeline.ChangedFile) -> None:
+    marks = {"frontmatter stamps only": file.stamps_only, "a symlink": file.link, "text thinned out": not file.kept}
+    said = ", ".join(mark for mark, applies in marks.items() if applies)
+    say((file.change, f"{file.change:9}"), file.name, ("dim", f"  ({said})" if said else ""))
+
+
+def _say(shown: timeline.Shown) -> None:
+    event = shown.event
     say_event(event)
     say()
-    for key in ("session", "agent", "commit"):
-        if event[key]:
-            say(("dim", f"{key:9}"), event[key])
-    before, after = event["before"], event["after"]
-    if before != after and None not in (before["lines"], after["lines"]):
-        say(
-            ("dim", "index    "),
-            f"{before['lines']:,} → {after['lines']:,} lines, {before['units']:,} → {after['units']:,} units",
-        )
-    moved = {name for pair in event["renamed"] for name in pair.values()}
-    for pair in event["renamed"]:
-        say(f"renamed  {pair['from']} → {pair['to']}")
-    files = [file for file in event["files"] if file["name"] not in moved]
+    _say_facts(event)
+    for old, new in event.renamed.items():
+        say(f"renamed  {old} → {new}")
+    moved = {*event.renamed, *event.renamed.values()}
+    files = [file for file in shown.files if file.name not in moved]
     for file in files:
-        marks = [text for key, text in _MARKS.items() if file[key]] + ([] if file["kept"] else ["text thinned out"])
-        say((file["change"], f"{file['change']:9}"), file["name"], ("dim", f"  ({', '.join(marks)})" if marks else ""))
-    for file in files:
-        if file.get("patch"):
-            say()
-            say_patch(file["patch"])
-    if event["previous"] or event["next"]:
+        _say_file(file)
+    for patch in filter(None, (file.patch for file in files)):
         say()
-    for side in ("previous", "next"):
-        if event[side]:
-            say_event(event[side], f"{side:9}")
+        say_patch(patch)
+    if shown.previous or shown.next:
+        say()
+    for side, beside in (("previous", shown.previous), ("next", shown.next)):
+        if beside:
+            say_event(beside, f"{side:9}")
+
+
+def main(run: Run, args: Namespace) -> int:
+    present(run, args, timeline.show(run, args.event, args.patch), _say)
     return 0

@@ -5,12 +5,11 @@ memwarden uninstall --dry-run
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
 from memwarden.base.paths import tilde
-from memwarden.client.settings import user_settings_file
-from memwarden.surfaces.hooksettings import uninstall_hooks
-from memwarden.surfaces.terminal import say, say_json
-from memwarden.surfaces.timers import uninstall_timers
+from memwarden.run import Run
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
+from memwarden.unattended.installing import Uninstalled, uninstall
 
 LENIENT = True
 
@@ -20,14 +19,12 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--hooks", action="store_true", help="remove only the hooks")
 
 
-def run(args: Namespace, config: Config) -> int:
-    removed = [] if args.hooks else [tilde(path) for path in uninstall_timers(config, args.dry_run)]
-    if uninstall_hooks(config, args.dry_run):
-        removed.append(f"the hooks in {tilde(user_settings_file())}")
-    if args.json:
-        say_json({"schema": 1, "removed": removed, "dry_run": args.dry_run})
-        return 0
-    for what in removed:
-        say(f"{'Would remove' if args.dry_run else 'Removed'} {what}")
-    say(f"The history stays in {tilde(config.state_dir)}." if removed else "Nothing is installed.")
+def _say(result: Uninstalled, state_dir: str) -> None:
+    for what in result.removed:
+        say(f"{'Would remove' if result.dry_run else 'Removed'} {what}")
+    say(f"The history stays in {tilde(state_dir)}." if result.removed else "Nothing is installed.")
+
+
+def main(run: Run, args: Namespace) -> int:
+    present(run, args, uninstall(run, args.hooks, args.dry_run), lambda result: _say(result, run.config.state_dir))
     return 0

@@ -5,12 +5,11 @@ memwarden wake --budget 1500
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.config import Config
-from memwarden.client.limits import find_limits
-from memwarden.history.access import chosen_store
-from memwarden.recall.wake import wake
+from memwarden.recall.wake import Briefing, wake
+from memwarden.run import Run
 from memwarden.surfaces.flags import positive, store_flag
-from memwarden.surfaces.terminal import say_json, say_text
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say_text
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -20,10 +19,12 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser)
 
 
-def run(args: Namespace, config: Config) -> int:
-    briefing = wake(chosen_store(config, args.store), find_limits(config), args.budget)
-    if args.json:
-        say_json(briefing)
-    elif briefing["text"]:
-        say_text(briefing["text"])
+def _say(briefing: Briefing) -> None:
+    if briefing.text:
+        say_text(briefing.text)
+
+
+def main(run: Run, args: Namespace) -> int:
+    limits = run.limits
+    present(run, args, wake(run.store(args.store), limits, args.budget), _say)
     return 0

@@ -2,9 +2,9 @@
 
 from urllib.parse import quote
 
-from memwarden.base.jsonfile import Json
 from memwarden.base.words import count, some
 from memwarden.guard import phrases
+from memwarden.guard.timeline import ChangedFile, Log, Shown
 from memwarden.surfaces.web.markup import Markup, h
 from memwarden.surfaces.web.parts import (
     badge,
@@ -19,42 +19,45 @@ from memwarden.surfaces.web.parts import (
     store_link,
     when,
 )
+from memwarden.upkeep.proposals import Proposal, Proposals, ProposedPlan
 
 _COLOURS = {"added": "ok", "add": "ok", "removed": "alert", "remove": "alert"}
 
 
-def events_page(log: Json, csrf: str) -> Markup:
+def events_page(log: Log, csrf: str) -> Markup:
     nothing = empty(
         "Nothing has changed since the first snapshot. Each check, and each hook, records what it finds here."
     )
-    listing = card("Newest first", event_list(log["events"], True) if log["events"] else nothing, pager(log, "/events"))
-    return page("Events", heading("Events", f"{log['total']:,} recorded, in all stores"), listing, section="/events")
+    listing = card("Newest first", event_list(log.events, True) if log.events else nothing, pager(log, "/events"))
+    return page("Events", heading("Events", f"{log.total:,} recorded, in all stores"), listing, section="/events")
 
 
-def _file(file: Json) -> Markup:
-    restorable = file["kept"] and not file["link"]
+def _file(file: ChangedFile) -> Markup:
+    restorable = file.kept and not file.link
     box = h(
         "input",
         type="checkbox",
         name="files",
-        value=quote(file["name"], errors="surrogateescape"),
+        value=quote(file.name, errors="surrogateescape"),
         disabled=not restorable,
     )
     marks = [
-        badge("unknown", "stamps only") if file["stamps_only"] else None,
-        badge(_COLOURS.get(file["change"], "warn"), file["change"]),
+        badge("unknown", "stamps only") if file.stamps_only else None,
+        badge(_COLOURS.get(file.change, "warn"), file.change),
     ]
-    text = diff(file["patch"]) if file["kept"] else empty("This version is no longer kept.")
-    return h("section.card", h("header", h("label", box, h("span.name", file["name"])), h("span.marks", marks)), text)
+    text = diff(file.patch) if file.patch else empty("This version is no longer kept.")
+    return h("section.card", h("header", h("label", box, h("span.name", file.name)), h("span.marks", marks)), text)
 
 
-def event_page(event: Json, csrf: str) -> Markup:
-    here = f"/events/{event['id']}"
-    who = [
-        [f" · {key} ", h("span.name", event[key][: 12 if key == "commit" else 40])]
-        for key in ("session", "agent", "commit")
-        if event[key]
-    ]
+def event_page(shown: Shown, csrf: str) -> Markup:
+    event = shown.event
+    here = f"/events/{event.id}"
+    names = {
+        "session": (event.session or "")[:40],
+        "agent": (event.agent or "")[:40],
+        "commit": (event.commit or "")[:12],
+    }
+    who = [[f" · {key} ", h("span.name", name)] for key, name in names.items() if name]
     acknowledge = form(f"{here}/ack", csrf, h("button", "Acknowledge"))
     notice = h(
         "div.notice.alert", h("p", "Unreviewed. Take back what should have stayed, then acknowledge it."), acknowledge
@@ -65,17 +68,17 @@ def event_page(event: Json, csrf: str) -> Markup:
         h("button", "Undo it all", name="scope", value="all"),
         h("label", h("input", type="checkbox", name="force", value="true"), "Overwrite later edits"),
     )
-    files = sorted(event["files"], key=lambda file: ("removed", "changed", "added").index(file["change"]))
+    files = sorted(shown.files, key=lambda file: ("removed", "changed", "added").index(file.change))
     sides = [
-        h("a", text, href=f"/events/{event[side]['id']}") if event[side] else h("span")
-        for side, text in (("previous", "← Earlier event"), ("next", "Later event →"))
+        h("a", text, href=f"/events/{beside.id}") if beside else h("span")
+        for beside, text in ((shown.previous, "← Earlier event"), (shown.next, "Later event →"))
     ]
     return page(
-        f"Event {event['id']}",
+        f"Event {event.id}",
         heading(
-            phrases.event_title(event), store_link(event), f" · {phrases.counts(event)} · ", when(event["time"]), who
+            phrases.event_title(event), store_link(event.store), f" · {phrases.counts(event)} · ", when(event.time), who
         ),
-        notice if event["unreviewed"] else None,
+        notice if event.unreviewed else None,
         form(f"{here}/restore", csrf, map(_file, files), actions, apply="true")
         if files
         else card("Files", empty("No file changed.")),
@@ -84,18 +87,18 @@ def event_page(event: Json, csrf: str) -> Markup:
     )
 
 
-def proposals_page(listed: Json, csrf: str) -> Markup:
-    def row(proposal: Json) -> Markup:
+def proposals_page(listed: Proposals, csrf: str) -> Markup:
+    def row(proposal: Proposal) -> Markup:
         link = h(
             "a",
-            f"{phrases.sentence(proposal['title'])}: {some(proposal['files'])}",
-            href=f"/proposals/{proposal['id']}",
+            f"{phrases.sentence(proposal.title)}: {some(proposal.files)}",
+            href=f"/proposals/{proposal.id}",
         )
-        facts = h("p.muted", store_link(proposal), f" · from {proposal['origin']} · ", when(proposal["time"]))
+        facts = h("p.muted", store_link(proposal.store), f" · from {proposal.origin} · ", when(proposal.time))
         return h(
             "li",
-            h("div.spread", link, proposal["stale"] and badge("warn", "Stale")),
-            h("p", phrases.sentence(proposal["reason"])),
+            h("div.spread", link, bool(proposal.stale_files) and badge("warn", "Stale")),
+            h("p", phrases.sentence(proposal.reason)),
             facts,
         )
 
@@ -104,36 +107,38 @@ def proposals_page(listed: Json, csrf: str) -> Markup:
         h("code", "--propose"),
         ".",
     )
-    listing = card("Waiting", h("ul.rows", map(row, listed["proposals"])) if listed["proposals"] else nothing)
+    listing = card("Waiting", h("ul.rows", map(row, listed.proposals)) if listed.proposals else nothing)
     return page(
         "Proposals", heading("Proposals", "Nothing changes until you apply one."), listing, section="/proposals"
     )
 
 
-def proposal_page(proposal: Json, csrf: str) -> Markup:
-    here = f"/proposals/{proposal['id']}"
+def proposal_page(proposed: ProposedPlan, csrf: str) -> Markup:
+    proposal, plan = proposed
+    here = f"/proposals/{proposal.id}"
     stale = h(
         "div.notice.warn",
-        h("p", f"Stale: {some(proposal['stale_files'], 10)} changed after it was made. Reject it, and propose again."),
+        h("p", f"Stale: {some(proposal.stale_files, 10)} changed after it was made. Reject it, and propose again."),
     )
     steps = (
         h(
             "section.card",
-            h("header", h("span.name", step["file"]), badge(_COLOURS.get(step["action"], "warn"), step["action"])),
-            diff(step["patch"]),
+            h("header", h("span.name", step.name), badge(_COLOURS.get(step.action, "warn"), step.action)),
+            diff(step.patch),
         )
-        for step in proposal["steps"]
+        for step in plan.steps
     )
-    apply = h("button.primary", f"Apply to {count(len(proposal['steps']), 'file')}", disabled=proposal["stale"])
+    apply = h("button.primary", f"Apply to {count(len(plan.steps), 'file')}", disabled=bool(proposal.stale_files))
     return page(
-        f"Proposal {proposal['id']}",
+        f"Proposal {proposal.id}",
         heading(
-            f"Proposal {proposal['id']}: {proposal['title']}",
-            store_link(proposal),
-            f" · {proposal['reason']} · from {proposal['origin']} · ",
-            when(proposal["time"]),
+            f"Proposal {proposal.id}: {proposal.title}",
+            store_link(proposal.store),
+            f" · {proposal.reason} · from {proposal.origin} · ",
+            when(proposal.time),
         ),
-        stale if proposal["stale"] else None,
+        stale if proposal.stale_files else None,
+        [h("div.notice.warn", h("p", phrases.sentence(conflict))) for conflict in plan.conflicts],
         steps,
         h("div.actions", form(f"{here}/apply", csrf, apply), form(f"{here}/reject", csrf, h("button", "Reject"))),
         section="/proposals",

@@ -3,10 +3,16 @@
 import time
 from collections.abc import Iterable
 
-from memwarden.base.jsonfile import Json
+from memwarden.base.findings import ABOUT_SIZE
 from memwarden.base.times import DAY, ago, iso, local
 from memwarden.base.words import count
+from memwarden.client.limits import Limits
 from memwarden.guard import phrases
+from memwarden.guard.overview import Trend
+from memwarden.guard.reports import StoreReport
+from memwarden.guard.timeline import Log
+from memwarden.history.records import Event
+from memwarden.memory.stores import Store
 from memwarden.surfaces.web.markup import Markup, h, url
 
 _WORDS = {"alert": "Needs attention", "warn": "Warning", "ok": "Fine", "unknown": "Limits unknown"}
@@ -52,8 +58,8 @@ def badge(status: str, text: str | None = None) -> Markup:
     return h(f"span.badge.{status}", text or _WORDS[status])
 
 
-def when(stamp: str) -> Markup:
-    return h("time", ago(stamp), datetime=stamp, title=local(stamp))
+def when(moment: float) -> Markup:
+    return h("time", ago(moment), datetime=iso(moment), title=local(moment))
 
 
 def form(path: str, csrf: str, *content: object, **hidden: str) -> Markup:
@@ -61,28 +67,31 @@ def form(path: str, csrf: str, *content: object, **hidden: str) -> Markup:
     return h("form", fields, content, method="post", action=path)
 
 
-def store_link(event: Json) -> Markup:
-    return h("a", phrases.event_label(event), href=url("/store", store=event["store"]))
+def store_link(store: Store) -> Markup:
+    return h("a", store.label, href=url("/store", store=store.path))
 
 
 def note_link(store: str, name: str) -> Markup:
     return h("a.name", name, href=url("/note", store=store, note=name))
 
 
-def event_list(events: Iterable[Json], with_store: bool = False) -> Markup:
-    def row(event: Json) -> Markup:
-        link = h("a", phrases.event_title(event), href=f"/events/{event['id']}")
-        facts = [[store_link(event), " · "] if with_store else None, phrases.counts(event), " · ", when(event["time"])]
-        return h("li", h("div.spread", link, event["unreviewed"] and badge("alert", "Unreviewed")), h("p.muted", facts))
+def event_list(events: Iterable[Event], with_store: bool = False) -> Markup:
+    def row(event: Event) -> Markup:
+        link = h("a", phrases.event_title(event), href=f"/events/{event.id}")
+        facts = [
+            [store_link(event.store), " · "] if with_store else None,
+            phrases.counts(event),
+            " · ",
+            when(event.time),
+        ]
+        return h("li", h("div.spread", link, event.unreviewed and badge("alert", "Unreviewed")), h("p.muted", facts))
 
     return h("ul.rows", map(row, events))
 
 
-def pager(log: Json, path: str, **query: object) -> Markup | None:
+def pager(log: Log, path: str, **query: object) -> Markup | None:
     steps = [
-        (text, log["page"] + step)
-        for text, step in (("← Newer", -1), ("Older →", 1))
-        if 1 <= log["page"] + step <= log["pages"]
+        (text, log.page + step) for text, step in (("← Newer", -1), ("Older →", 1)) if 1 <= log.page + step <= log.pages
     ]
     return (
         h("p.spread.pager", (h("a", text, href=url(path, **query, page=number)) for text, number in steps))
@@ -103,22 +112,26 @@ def diff(patch: str) -> Markup:
     return h("div.lines.diff", map(_diff_line, lines)) if lines else empty("The text is the same.")
 
 
-def gauge(entry: Json, limits: Json) -> Markup:
-    if not (index := entry["index"]):
+def gauge(entry: StoreReport, limits: Limits) -> Markup:
+    if not entry.measure:
         return h("p.muted", "No index")
-    sized = (TONES[f["severity"]] for f in entry["findings"] if f["rule"] in ("index-cut", "index-full"))
-    filled = h("rect", width=f"{min(100, 100 * index['fill']):.1f}%", height="100%")
+    sized = (TONES[finding.severity] for finding in entry.findings if finding.rule in ABOUT_SIZE)
+    filled = h("rect", width=f"{min(100, 100 * entry.fill):.1f}%", height="100%")
     return h(
         "div.gauge",
-        h("p.spread", h("strong", f"{phrases.percent(index)}%"), h("span.muted", phrases.fullness(index, limits))),
-        h(f"svg.meter.{next(sized, 'unknown' if limits['assumed'] else 'ok')}", filled, aria_hidden="true"),
+        h(
+            "p.spread",
+            h("strong", f"{phrases.percent(entry)}%"),
+            h("span.muted", phrases.fullness(entry.measure, limits)),
+        ),
+        h(f"svg.meter.{next(sized, 'ok' if limits.known else 'unknown')}", filled, aria_hidden="true"),
         h("p.muted", phrases.sentence(phrases.forecast(entry))),
     )
 
 
-def plot(entry: Json) -> Markup | None:
+def plot(trend: Trend) -> Markup | None:
     """The fill over time as steps, under a dashed limit, with a mark for each consolidation."""
-    if not (points := entry["growth"]):
+    if not (points := trend.growth):
         return None
     now = time.time()
     start, top = min(points[0][0], now - DAY), max(1.1, *(fill for _, fill in points))
@@ -133,10 +146,10 @@ def plot(entry: Json) -> Markup | None:
     marks = (
         h(
             "path.mark",
-            h("title", f"Consolidated {ago(iso(mark['time']))}"),
-            d=f"M{x(mark['time'])} {_HEIGHT}V7l-3.5 -6h7l-3.5 6",
+            h("title", f"Consolidated {ago(mark.time)}"),
+            d=f"M{x(mark.time)} {_HEIGHT}V7l-3.5 -6h7l-3.5 6",
         )
-        for mark in entry["consolidations"]
+        for mark in trend.consolidations
     )
     drawing = h(
         "svg",
@@ -148,6 +161,6 @@ def plot(entry: Json) -> Markup | None:
         viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
         role="img",
         aria_label=f"From {points[0][1]:.0%} to {points[-1][1]:.0%} of the limit, with "
-        f"{count(len(entry['consolidations']), 'consolidation')}",
+        f"{count(len(trend.consolidations), 'consolidation')}",
     )
-    return h("figure.plot", drawing, h("figcaption.spread", h("span", ago(iso(start))), h("span", "now")))
+    return h("figure.plot", drawing, h("figcaption.spread", h("span", ago(start)), h("span", "now")))

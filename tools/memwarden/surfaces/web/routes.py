@@ -1,32 +1,28 @@
 """Each path, the function that it calls, and how a browser is shown the result. Under /v1 it comes as JSON."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from memwarden.base.config import Config
 from memwarden.base.errors import Usage
-from memwarden.base.jsonfile import Json
-from memwarden.client.limits import find_limits
 from memwarden.client.settings import is_path
+from memwarden.guard import timeline
 from memwarden.guard.check import check
 from memwarden.guard.overview import overview
-from memwarden.history import timeline
-from memwarden.history.access import ack, listed_store
-from memwarden.history.executor import Mode, perform
-from memwarden.history.restore import restore_event
+from memwarden.history.records import EventFilter
 from memwarden.memory.stores import Store
-from memwarden.recall.review import review_note, review_store
 from memwarden.recall.search import Query, search
+from memwarden.run import Run
 from memwarden.surfaces.web import changes, stores
 from memwarden.surfaces.web.markup import Markup
+from memwarden.surfaces.web.views import note_view, store_view
 from memwarden.upkeep import proposals
-from memwarden.upkeep.fit import fit
 from memwarden.upkeep.lint import lint
-from memwarden.upkeep.repair import repair
+from memwarden.upkeep.performing import Mode, Outcome, perform
+from memwarden.upkeep.restore import restore_event
 
 
 class Request(NamedTuple):
-    config: Config
+    run: Run
     id: int  # the number in the path
     values: dict[str, list[str]]  # from the query, a form or a JSON body
 
@@ -50,68 +46,59 @@ class Request(NamedTuple):
 
     @property
     def store(self) -> Store:
-        return listed_store(self.config, self.text("store"))
+        return self.run.listed_store(self.text("store"))
 
     @property
-    def scope(self) -> str | None:
-        return self.store.path if "store" in self.values else None
+    def only(self) -> Store | None:
+        return self.store if "store" in self.values else None
 
 
 class Route(NamedTuple):
-    run: Callable[[Request], Json]
-    show: Callable[[Json, str], Markup | str] | None = None  # a page, or the path to go on to
+    answer: Callable[[Request], object]
+    show: Callable[[Any, str], Markup | str] | None = None  # from that answer and the CSRF token: a page, or a path
 
 
-def _restore(request: Request) -> Json:
-    files = [] if request.text("scope", "") == "all" else request.texts("files")
-    if not files and request.text("scope", "ticked" if "files" in request.values else "all") != "all":
+def _restore(request: Request) -> Outcome:
+    scope = request.text("scope", "ticked" if "files" in request.values else "all")
+    files = [] if scope == "all" else request.texts("files")
+    if not files and scope != "all":
         raise Usage("no file is ticked", hint="go back and tick the files to restore")
+    run, force = request.run, request.flag("force")
     mode: Mode = "apply" if request.flag("apply") else "preview"
-    return perform(request.config, lambda state: restore_event(state, request.id, files, request.flag("force")), mode)
+    return perform(run, lambda: restore_event(run.history, request.id, files, force), mode, origin="page")
 
 
-def _propose(request: Request) -> Json:
-    config, store, limits = request.config, request.store, find_limits(request.config)
-    if (action := request.text("action")) not in ("fit", "repair"):
-        raise Usage(f"{action} cannot be proposed here", hint="use fit or repair")
-    return perform(
-        config,
-        lambda state: fit(store, limits) if action == "fit" else repair(state, config, store, limits),
-        "propose",
-        request.text("reason", ""),
-        "page",
-    )
+def _propose(request: Request) -> Outcome:
+    run, store, action = request.run, request.store, request.text("action")
+    if action not in proposals.UPKEEP:
+        raise Usage(f"{action} cannot be proposed here", hint=f"use {' or '.join(proposals.UPKEEP)}")
+    return perform(run, lambda: proposals.UPKEEP[action](run, store), "propose", request.text("reason", ""), "page")
 
 
-def _after_plan(result: Json, csrf: str) -> Markup | str:
-    if result["event"] or result["proposal"]:
-        return f"/events/{result['event']}" if result["event"] else f"/proposals/{result['proposal']}"
-    return changes.message_page(
-        "Nothing to change", *result["remarks"], *result["conflicts"], "The files are left as they are."
-    )
+def _after_plan(outcome: Outcome, csrf: str) -> Markup | str:
+    plan, event, proposal = outcome
+    if event or proposal:
+        return f"/events/{event}" if event else f"/proposals/{proposal}"
+    return changes.message_page("Nothing to change", *plan.remarks, *plan.conflicts, "The files are left as they are.")
 
 
 ROUTES = {
-    "GET /": Route(lambda r: overview(r.config), stores.overview_page),
-    "GET /check": Route(lambda r: check(r.config, r.scope)),
-    "GET /lint": Route(lambda r: lint(r.config, r.scope)),
-    "GET /search": Route(
-        lambda r: search(r.config, Query(r.text("q"), r.number("limit", 10)), r.scope, "store" not in r.values)
-    ),
-    "GET /store": Route(
-        lambda r: review_store(r.config, r.store, r.text("q", ""), r.number("page", 1)), stores.store_page
-    ),
-    "GET /note": Route(lambda r: review_note(r.config, r.store, r.text("note")), stores.note_page),
+    "GET /": Route(lambda r: overview(r.run), stores.overview_page),
+    "GET /check": Route(lambda r: check(r.run, r.only)),
+    "GET /lint": Route(lambda r: lint(r.run, r.run.scope(r.only))),
+    "GET /search": Route(lambda r: search(r.run, Query(r.text("q"), r.number("limit", 10)), r.only)),
+    "GET /store": Route(lambda r: store_view(r.run, r.store, r.text("q", ""), r.number("page", 1)), stores.store_page),
+    "GET /note": Route(lambda r: note_view(r.run, r.store, r.text("note")), stores.note_page),
     "GET /events": Route(
-        lambda r: timeline.log(r.config, timeline.Filter(r.scope), r.number("limit", 30), r.number("page", 1)),
+        lambda r: timeline.log(r.run, EventFilter(r.only), r.number("limit", 30), r.number("page", 1)),
         changes.events_page,
     ),
-    "GET /events/ID": Route(lambda r: timeline.show(r.config, r.id, with_patch=True), changes.event_page),
+    "GET /events/ID": Route(lambda r: timeline.show(r.run, r.id, with_patch=True), changes.event_page),
     "POST /events/ID/restore": Route(_restore, _after_plan),
-    "POST /events/ID/ack": Route(lambda r: ack(r.config, [r.id]), lambda *_: "/"),
-    "GET /proposals": Route(lambda r: proposals.list_proposals(r.config, r.scope), changes.proposals_page),
+    "POST /events/ID/ack": Route(lambda r: timeline.ack(r.run, [r.id]), lambda *_: "/"),
+    "GET /proposals": Route(lambda r: proposals.list_proposals(r.run, r.only), changes.proposals_page),
     "POST /proposals": Route(_propose, _after_plan),
-    "GET /proposals/ID": Route(lambda r: proposals.show_proposal(r.config, r.id), changes.proposal_page),
-    "POST /proposals/ID/apply": Route(lambda r: proposals.apply_proposal(r.config, r.id), _after_plan),
-    "POST /proposals/ID/reject": Route(lambda r: proposals.reject_proposal(r.config, r.id), lambda *_: "/proposals"),
+    "GET /proposals/ID": Route(lambda r: proposals.show_proposal(r.run, r.id), changes.proposal_page),
+    "POST /proposals/ID/apply": Route(lambda r: proposals.apply_proposal(r.run, r.id), _after_plan),
+    "POST /proposals/ID/reject": Route(lambda r: proposals.reject_proposal(r.run, r.id), lambda *_: "/proposals"),
 }

@@ -17,11 +17,13 @@ from urllib.parse import parse_qs, unquote
 from memwarden.base.config import Config
 from memwarden.base.errors import Error, cause
 from memwarden.base.files import read_file
+from memwarden.base.records import document
 from memwarden.guard.check import check
-from memwarden.guard.metrics import metrics_text
+from memwarden.run import Run
 from memwarden.surfaces.web.changes import message_page
 from memwarden.surfaces.web.markup import Markup
 from memwarden.surfaces.web.routes import ROUTES, Request
+from memwarden.unattended.metrics import metrics_text
 
 MAX_BODY = 1 << 20
 PATIENCE = 10  # seconds for a whole request to arrive
@@ -116,11 +118,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def _fail(self, status: int, error: Error) -> None:
         if self.path.startswith(("/v1", "/metrics")):
-            self._send(
-                status,
-                "application/json",
-                json.dumps({"code": error.code, "message": error.message, "hint": error.hint}),
-            )
+            self._send(status, "application/json", json.dumps(error.to_json()))
         else:
             self._send(
                 status,
@@ -194,7 +192,9 @@ class Handler(BaseHTTPRequestHandler):
         if (self.command, path) == ("GET", "/style.css"):
             return self._send(200, "text/css", read_file(os.path.join(os.path.dirname(__file__), "style.css")).decode())
         if (self.command, path) == ("GET", "/metrics"):
-            return self._send(200, "text/plain; version=0.0.4", metrics_text(check(server.config), server.config))
+            with Run(server.config) as run:
+                report = check(run)
+            return self._send(200, "text/plain; version=0.0.4", metrics_text(report, server.config))
         return self._route(path, values)
 
     def _route(self, path: str, values: dict[str, list[str]]) -> None:
@@ -205,9 +205,10 @@ class Handler(BaseHTTPRequestHandler):
             raise Denied(405, f"{self.command} is the wrong method here", "look with GET, and change with POST")
         if not route or not (is_api or route.show):
             raise Denied(404, "there is nothing at this path", "start from / or /v1/")
-        result = route.run(Request(self.server.config, int(number[0]) if number else 0, values))
+        with Run(self.server.config) as run:
+            result = route.answer(Request(run, int(number[0]) if number else 0, values))
         if is_api or not route.show:
-            self._send(200, "application/json", json.dumps(result))
+            self._send(200, "application/json", json.dumps(document(result)))
         elif isinstance(shown := route.show(result, self.server.csrf), Markup):
             self._send(200, "text/html", "<!doctype html>" + shown)
         else:

@@ -1,0 +1,63 @@
+"""The table of all that the state directory holds. Idle hooks import this, so it stays light."""
+
+import os
+
+from memwarden.base.files import names_in, remove
+
+PRECIOUS = "precious"  # it cannot be made again
+RECORD = "record"  # without it something is said or done twice, and no memory is lost
+CACHE = "cache"  # it is made again when it is needed
+
+STATE_FILES: "list[StateFile]" = []
+
+
+class StateFile:
+    """A file or a folder. A name that ends in `*` stands for all that start so, such as a database's journal."""
+
+    def __init__(self, pattern: str, role: str, *, holds_text: bool = False) -> None:
+        self.pattern, self.name, self.role, self.holds_text = pattern, pattern.rstrip("*"), role, holds_text
+        STATE_FILES.append(self)
+
+    def path(self, state_dir: str, *inside: str) -> str:
+        return os.path.join(state_dir, self.name, *inside)
+
+    def path_for(self, state_dir: str, key: str) -> str:
+        """The file in this folder for a key of any length. Two keys may share one, so it must hold its key."""
+        number = int.from_bytes(key.encode("utf-8", "replace"), "big") % (2**61 - 1)
+        return self.path(state_dir, f"{number:x}")
+
+    def matches(self, name: str) -> bool:
+        return name.startswith(self.name) if self.pattern != self.name else name == self.name
+
+    def remove(self, state_dir: str) -> None:
+        from shutil import rmtree
+
+        for name in filter(self.matches, names_in(state_dir)):
+            path = os.path.join(state_dir, name)
+            if os.path.isdir(path):
+                rmtree(path, ignore_errors=True)  # a hook may be writing there
+            else:
+                remove(path)
+
+
+DATABASE = StateFile("state.db", PRECIOUS, holds_text=True)
+JOURNAL = StateFile("state.db-journal", PRECIOUS, holds_text=True)
+SET_ASIDE = StateFile("state.db.damaged-*", PRECIOUS, holds_text=True)
+SPOOL = StateFile("spool", PRECIOUS, holds_text=True)
+
+DIFFS = StateFile("diffs", RECORD)
+CHECKED = StateFile("checked", RECORD)  # its mtime is the start of the last reading of every store
+TIMER_RUN = StateFile("timer.json", RECORD)
+WEEKLY_RUN = StateFile("weekly.json", RECORD)
+DELIVERIES = StateFile("delivered.json", RECORD)
+INSTALLED = StateFile("installed.json", RECORD)
+HOOK_CONTAINERS = StateFile("hooks.json", RECORD)
+RECALLED = StateFile("recalled", RECORD)
+LOCK = StateFile("lock*", RECORD)
+
+NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)
+CATALOGUE = StateFile("search.db*", CACHE, holds_text=True)
+CLIENT_LIMITS = StateFile("limits.json", CACHE)
+CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)
+LISTINGS = StateFile("listings", CACHE)
+WATCHLISTS = StateFile("watchlists", CACHE)

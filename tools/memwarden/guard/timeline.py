@@ -1,0 +1,144 @@
+"""Looking through history: the log, its table of contents, one event in full; and accepting events."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memwarden.base.errors import Usage
+from memwarden.base.records import Json, fields_of, to_json
+from memwarden.history.records import Change, Event, EventFilter, net
+from memwarden.memory.patches import patch, stamps_only
+from memwarden.memory.stores import Store
+from memwarden.run import Run
+
+# The levels of the table of contents: what a node's name looks like, and how it is made from a time.
+_LEVELS = (
+    ("", ""),
+    (r"\d{4}", "%Y"),
+    (r"\d{4}-\d\d", "%Y-%m"),
+    (r"\d{4}-\d\d-W\d\d", "%Y-%m-W%V"),
+    (r"\d{4}-\d\d-\d\d", "%Y-%m-%d"),
+)
+
+
+class Log(NamedTuple):
+    events: list[Event]
+    total: int
+    page: int
+    pages: int
+
+
+class Child(NamedTuple):
+    node: str
+    events: int
+    kinds: dict[str, int]
+
+
+class Contents(NamedTuple):
+    node: str
+    children: list[Child]
+    log: Log  # it lists events only under a day
+
+    def to_json(self) -> Json:
+        return fields_of(self.log) | fields_of(self, without=("log",))
+
+
+class ChangedFile(NamedTuple):
+    name: str
+    change: str  # added, removed or changed
+    stamps_only: bool
+    link: bool
+    kept: bool
+    patch: str | None
+
+
+class Shown(NamedTuple):
+    event: Event
+    files: list[ChangedFile]
+    previous: Event | None
+    next: Event | None
+    with_patch: bool
+
+    def to_json(self) -> Json:
+        files = [fields_of(file, without=() if self.with_patch else ("patch",)) for file in self.files]
+        return self.event.to_json() | {"files": files, "previous": to_json(self.previous), "next": to_json(self.next)}
+
+
+class Acknowledged(NamedTuple):
+    acknowledged: list[int]
+
+
+def _with_file_by_name(run: Run, chosen: EventFilter) -> EventFilter:
+    """A file that is given by its path is a name in the store that holds it."""
+    if chosen.file and chosen.file.startswith("/"):
+        for store in [chosen.store] if chosen.store else run.stores(emptied=True):
+            if chosen.file.startswith(f"{store.path}/"):
+                return chosen._replace(store=store, file=chosen.file.removeprefix(f"{store.path}/"))
+    return chosen
+
+
+def _pages(total: int, limit: int) -> int:
+    return -(-total // limit)
+
+
+def log(run: Run, chosen: EventFilter, limit: int = 20, page: int = 1) -> Log:
+    """Events, the last recorded first."""
+    chosen = _with_file_by_name(run, chosen)
+    total, skipping = run.history.events.count(chosen), (page - 1) * limit
+    events = run.history.events.newest(chosen, limit, skipping) if skipping < total else []
+    return Log(events, total, page, _pages(total, limit))
+
+
+def contents(run: Run, chosen: EventFilter, node: str, limit: int = 20, page: int = 1) -> Contents:
+    """What is under a node: years under none, then months, weeks, days, and under a day its events."""
+    node = node.upper()
+    level = next((at for at, (shape, _) in enumerate(_LEVELS) if re.fullmatch(shape, node)), None)
+    if level is None:
+        raise Usage(f"{node} is not a node", hint="nodes look like 2026, 2026-03, 2026-03-W10 and 2026-03-04")
+
+    def node_of(moment: float, depth: int) -> str:
+        return time.strftime(_LEVELS[depth][1], time.localtime(moment))
+
+    outline = run.history.events.outline(_with_file_by_name(run, chosen))
+    under = [(number, kind, moment) for number, kind, moment, _ in outline if node_of(moment, level) == node]
+    if level == len(_LEVELS) - 1:
+        events = [run.history.events.get(number) for number, _, _ in under[(page - 1) * limit : page * limit]]
+        return Contents(node, [], Log(events, len(under), page, _pages(len(under), limit)))
+    children: dict[str, Counter[str]] = {}
+    for _, kind, moment in sorted(under, key=lambda event: -event[2]):
+        children.setdefault(node_of(moment, level + 1), Counter())[kind] += 1
+    listed = [Child(child, kinds.total(), dict(kinds)) for child, kinds in children.items()]
+    return Contents(node, listed, Log([], len(under), 1, 1))
+
+
+def _changed_file(run: Run, change: Change, with_patch: bool) -> ChangedFile:
+    name, old, new = change
+    before, after = run.history.copies.read(old), run.history.copies.read(new)
+    kept = (before is None, after is None) == (old is None, new is None)
+    return ChangedFile(
+        name=name,
+        change="changed" if old and new else "added" if new else "removed",
+        stamps_only=before is not None and after is not None and stamps_only(before, after),
+        link=any(version and version.is_link for version in (old, new)),
+        kept=kept,
+        patch=patch(name, before, after) if with_patch and kept else None,
+    )
+
+
+def show(run: Run, number: int, with_patch: bool = False) -> Shown:
+    event = run.history.events.get(number)
+    changes = net(dated.change for dated in run.history.snapshots.changes_of_event(number))
+    files = [_changed_file(run, change, with_patch) for change in changes]
+    return Shown(event, files, *run.history.events.beside(event), with_patch)
+
+
+def ack(run: Run, numbers: Sequence[int], store: Store | None = None) -> Acknowledged:
+    """Mark events as reviewed; with none named, all that wait, in one store or in all."""
+    events = run.history.events
+    chosen = list(map(events.get, numbers)) or [
+        e for e in events.unreviewed() if not store or e.store.path == store.path
+    ]
+    events.mark_reviewed(chosen)
+    return Acknowledged([event.id for event in chosen])

@@ -1,0 +1,92 @@
+"""A connection to the database, and the making of a new one."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from memwarden.base.files import decode, encode, sync_directory
+from memwarden.base.statefiles import DATABASE, JOURNAL, NEW_DATABASE
+from memwarden.history.db import schema
+
+Row = sqlite3.Row
+
+sqlite3.register_converter("NAME_TEXT", decode)
+sqlite3.register_converter("PATH_TEXT", decode)
+
+
+def _bindable(value: object) -> object:
+    """A name that is not UTF-8 is bound as its bytes, and the converters above turn it back."""
+    if isinstance(value, str) and not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            return encode(value)
+    return value
+
+
+class Database:
+    def __init__(self, path: str) -> None:
+        self.path, self.directory = path, os.path.dirname(path)
+        self.connection = sqlite3.connect(path, detect_types=sqlite3.PARSE_DECLTYPES)
+        self.connection.row_factory = sqlite3.Row
+
+    def each(self, sql: str, *values: object) -> sqlite3.Cursor:
+        return self.connection.execute(sql, [_bindable(value) for value in values])
+
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        return self.each(sql, *values).fetchall()
+
+    def row(self, sql: str, *values: object) -> Row | None:
+        return next(iter(self.rows(sql, *values)), None)
+
+    def value(self, sql: str, *values: object) -> Any:
+        row = self.row(sql, *values)
+        return row[0] if row else None
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.each(sql, *values)]
+
+    def insert(self, table: str, on_conflict: str = "ABORT", /, **columns: object) -> int:
+        sql = f"INSERT OR {on_conflict} INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        return self.each(sql, *columns.values()).lastrowid or 0
+
+    def update(self, table: str, key: int, /, **columns: object) -> None:
+        self.rows(f"UPDATE {table} SET {' = ?, '.join(columns)} = ? WHERE id = ?", *columns.values(), key)
+
+    def commit(self) -> None:
+        self.connection.commit()
+
+    def vacuum(self) -> None:
+        self.commit()
+        self.rows("VACUUM")
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+@contextmanager
+def new_database(directory: str) -> Iterator[Database]:
+    """An empty database to fill, which then takes the place of any other in one rename.
+
+    So a migration or a salvage that is killed changes nothing, and an empty state.db can only ever mean damage.
+    """
+    NEW_DATABASE.remove(directory)
+    path = NEW_DATABASE.path(directory)
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    try:
+        with closing(Database(path)) as database:
+            database.connection.executescript(
+                f"PRAGMA page_size = {schema.PAGE_SIZE}; PRAGMA auto_vacuum = NONE; PRAGMA journal_mode = MEMORY;"
+                f"PRAGMA secure_delete = ON; BEGIN; PRAGMA application_id = {schema.APPLICATION_ID};"
+                f"PRAGMA user_version = {schema.VERSION}; {schema.TABLES}"
+            )
+            yield database
+            database.commit()
+        JOURNAL.remove(directory)  # SQLite would play an old file's journal into the new one
+        os.replace(path, DATABASE.path(directory))
+    except BaseException:
+        NEW_DATABASE.remove(directory)
+        raise
+    sync_directory(directory)

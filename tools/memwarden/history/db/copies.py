@@ -1,0 +1,45 @@
+"""Every version's bytes, compressed and named by their SHA-256."""
+
+import zlib
+
+from memwarden.base.state import Damaged
+from memwarden.history.db.connection import Database
+from memwarden.history.records import Version, digest
+
+
+def unpack(packed: bytes) -> bytes | None:
+    """A copy's bytes, unless zlib's own checksum shows it damaged."""
+    try:
+        return zlib.decompress(packed)
+    except (zlib.error, TypeError):
+        return None
+
+
+def is_whole(name: bytes, data: bytes | None) -> bool:
+    return data is not None and digest(data) == name
+
+
+class Copies:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def keep(self, data: bytes) -> bytes:
+        """Returns the copy's hash."""
+        name = digest(data)
+        if not self._db.row("SELECT 1 FROM copies WHERE hash = ?", name):
+            self._db.insert("copies", hash=name, size=len(data), data=zlib.compress(data))
+        return name
+
+    def read(self, version: Version | None) -> bytes | None:
+        """None if there is no version, or it has been thinned out."""
+        packed = version and self._db.value("SELECT data FROM copies WHERE hash = ?", version.hash)
+        if version is None or packed is None:
+            return None
+        data = unpack(packed)
+        if not is_whole(version.hash, data):
+            raise Damaged(f"the copy {version.hash.hex()[:12]} is damaged", hint="run `memwarden admin rebuild`")
+        return data
+
+    def purged_since(self, moment: float) -> set[bytes]:
+        """The hashes that must not return by way of something that was read before `moment`."""
+        return set(self._db.column("SELECT hash FROM purged WHERE time >= ?", moment))

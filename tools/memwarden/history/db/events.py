@@ -1,0 +1,185 @@
+"""Events, and the marks that say who has reported or reviewed them."""
+
+import os
+from collections.abc import Collection, Sequence
+
+from memwarden.base.errors import NotFound
+from memwarden.base.files import remove
+from memwarden.base.jsonfile import write_json
+from memwarden.base.records import document
+from memwarden.base.state import private_directory
+from memwarden.base.statefiles import DIFFS
+from memwarden.history.db.connection import Database, Row
+from memwarden.history.db.snapshots import CHANGES, Snapshots
+from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
+from memwarden.history.records import ALERTING, Audience, Consolidation, Event, EventFilter, Size, net, renames
+from memwarden.memory.stores import Store
+
+UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
+_EVENTS = f"SELECT events.*, {STORE_COLUMNS} FROM events JOIN stores ON stores.id = events.store"
+
+
+def _conditions(chosen: EventFilter) -> tuple[str, list[object]]:
+    touched = f"events.id IN (SELECT event FROM {CHANGES} WHERE name IN (?, ? || '.md'))"
+    wanted = {
+        f"events.store = {STORE_ID}": chosen.store and chosen.store.path,
+        touched: chosen.file,
+        "events.kind = ?": chosen.kind,
+        "events.time >= ?": chosen.since,
+        "events.time <= ?": chosen.until,
+    }
+    used = {sql: value for sql, value in wanted.items() if value is not None}
+    return " AND ".join(["1", *used]), [value for sql, value in used.items() for _ in range(sql.count("?"))]
+
+
+class Events:
+    def __init__(self, database: Database, stores: Stores, snapshots: Snapshots) -> None:
+        self._db, self._stores, self._snapshots = database, stores, snapshots
+
+    # Reading
+
+    def _event(self, row: Row) -> Event:
+        store, snapshots = store_in(row), self._snapshots.of_event(row["id"])
+        changes = net(dated.change for dated in self._snapshots.changes_of_event(row["id"]))
+        renamed = renames(changes)
+        arrived = set(renamed.values())
+        earlier = self._snapshots.before(store, snapshots[0]) if snapshots else None
+        latest_first = snapshots[::-1]
+        return Event(
+            id=row["id"],
+            kind=row["kind"],
+            time=row["time"],
+            store=store,
+            added=[name for name, old, _ in changes if not old and name not in arrived],
+            removed=[name for name, _, new in changes if not new and name not in renamed],
+            changed=[name for name, old, new in changes if old and new],
+            renamed=renamed,
+            before=earlier.size if earlier else Size(0, 0),
+            after=snapshots[-1].size if snapshots else Size(None, None),
+            interrupted=bool(row["interrupted"]),
+            title=row["title"],
+            session=next((each.author.session for each in latest_first if each.author.session), None),
+            agent=next((each.author.agent for each in latest_first if each.author.agent), None),
+            commit=next((each.commit for each in latest_first if each.commit), None),
+            revision=row["revision"],
+            unreviewed=row["kind"] in ALERTING and row["reviewed"] < row["revision"],
+            origin=row["origin"],
+        )
+
+    def _where(self, condition: str, *values: object) -> list[Event]:
+        return list(map(self._event, self._db.rows(f"{_EVENTS} WHERE {condition}", *values)))
+
+    def get(self, number: int) -> Event:
+        if not 0 < number < 2**63 or not (found := self._where("events.id = ?", number)):
+            raise NotFound(f"there is no event {number}", hint="`memwarden log` lists them")
+        return found[0]
+
+    def count(self, chosen: EventFilter) -> int:
+        condition, values = _conditions(chosen)
+        return int(self._db.value(f"SELECT count(*) FROM events WHERE {condition}", *values))
+
+    def newest(self, chosen: EventFilter, limit: int, skipping: int) -> list[Event]:
+        condition, values = _conditions(chosen)
+        query = f"SELECT id FROM events WHERE {condition} ORDER BY id DESC LIMIT ? OFFSET ?"
+        return list(map(self.get, self._db.column(query, *values, limit, skipping)))
+
+    def outline(self, chosen: EventFilter) -> list[tuple[int, str, float, str]]:
+        """Just the number, kind, time and store's path of each, the last recorded first."""
+        condition, values = _conditions(chosen)
+        tables = "events JOIN stores ON stores.id = events.store"
+        query = f"SELECT events.id, events.kind, time, path FROM {tables} WHERE {condition} ORDER BY events.id DESC"
+        return list(self._db.each(query, *values))
+
+    def beside(self, event: Event) -> tuple[Event | None, Event | None]:
+        """The events of the same store just before and just after it."""
+        same_store = f"events.store = {STORE_ID}"
+        earlier = self._db.value(
+            f"SELECT max(id) FROM events WHERE {same_store} AND id < ?", event.store.path, event.id
+        )
+        later = self._db.value(f"SELECT min(id) FROM events WHERE {same_store} AND id > ?", event.store.path, event.id)
+        return earlier and self.get(earlier), later and self.get(later)
+
+    def kinds_from(self, store: Store, snapshot: int) -> dict[int, str]:
+        """The kind of each event that has a snapshot after that one."""
+        query = "SELECT event, kind FROM snapshots JOIN events ON events.id = event"
+        return dict(
+            self._db.each(f"{query} WHERE snapshots.store = {STORE_ID} AND snapshots.id > ?", store.path, snapshot)
+        )
+
+    def last_consolidation(self, store: Store) -> Consolidation | None:
+        query = f"SELECT * FROM events WHERE store = {STORE_ID} AND kind = 'consolidation' ORDER BY id DESC LIMIT 1"
+        row = self._db.row(query, store.path)
+        return Consolidation(row["id"], row["time"], row["ends"]) if row else None
+
+    def was_merged(self, store: Store) -> bool:
+        """Whether a store has been merged into another since it last changed, by a plan that still stands."""
+        query = (
+            "SELECT 1 FROM events WHERE merged = ? AND id NOT IN (SELECT undoes FROM events WHERE undoes)"
+            f" AND id > (SELECT coalesce(max(id), 0) FROM events WHERE store = {STORE_ID})"
+        )
+        return self._db.row(query, store.path, store.path) is not None
+
+    # Marks
+
+    def unreviewed(self) -> list[Event]:
+        return self._where(f"{UNREVIEWED} ORDER BY events.id")
+
+    def unreported(self, audience: Audience, *, alerting_only: bool = False) -> list[Event]:
+        waiting = UNREVIEWED if alerting_only else "reviewed < revision"
+        return self._where(f"{audience} < revision AND {waiting} ORDER BY events.id")
+
+    def mark_reported(self, audience: Audience, events: Sequence[Event]) -> None:
+        for event in events:
+            self._db.update("events", event.id, **{audience: event.revision})
+
+    def mark_reviewed(self, events: Sequence[Event]) -> None:
+        for event in events:
+            self._db.update("events", event.id, reviewed=event.revision)
+
+    # Writing
+
+    def add_change(self, store: Store, time: float) -> int:
+        return self._db.insert("events", store=self._stores.id_of(store), kind="change", time=time)
+
+    def add_consolidation(self, store: Store, start: float, ends: float | None) -> int:
+        """One that has no end ahead of it was interrupted."""
+        columns = {"time": start, "ends": ends, "interrupted": ends is None}
+        return self._db.insert("events", store=self._stores.id_of(store), kind="consolidation", **columns)
+
+    def add_plan(self, store: Store, time: float, title: str, origin: str) -> int:
+        columns = {"time": time, "title": title, "origin": origin}
+        return self._db.insert("events", store=self._stores.id_of(store), kind="plan", **columns)
+
+    def finish_plan(self, event: int, merged: str | None, undoes: int | None) -> None:
+        self._db.update("events", event, merged=merged, undoes=undoes)
+
+    def interrupt(self, event: int) -> None:
+        self._db.update("events", event, interrupted=True, ends=None)
+
+    def add_news(self, event: int) -> None:
+        """Have every audience report it again."""
+        self._db.rows("UPDATE events SET revision = revision + 1 WHERE id = ?", event)
+
+    def drop_if_empty(self, event: int) -> bool:
+        is_empty = not self._db.row("SELECT 1 FROM snapshots WHERE event = ?", event)
+        if is_empty:
+            self._db.rows("DELETE FROM events WHERE id = ?", event)
+        return is_empty
+
+    def fold_into_loss(self, loss: int, pieces: Collection[int]) -> None:
+        """Make one loss of several events. The numbers of the others go out of use."""
+        for piece in set(pieces) - {loss}:
+            self._db.rows("UPDATE snapshots SET event = ? WHERE event = ?", loss, piece)
+            self._db.rows("DELETE FROM events WHERE id = ?", piece)
+            remove(DIFFS.path(self._db.directory, f"{piece}.json"))
+        self._db.update("events", loss, kind="loss")
+        self.add_news(loss)
+
+    def write_diff(self, number: int) -> None:
+        """Keep the file in `diffs/` in step with a consolidation or a loss."""
+        if self._db.value("SELECT kind FROM events WHERE id = ?", number) in ALERTING:
+            diff = document(self.get(number))
+            del diff["unreviewed"]
+            counts = {key: len(diff[key]) for key in ("added", "removed", "changed", "renamed")}
+            folder = private_directory(DIFFS.path(self._db.directory))
+            write_json(os.path.join(folder, f"{number}.json"), diff | {"counts": counts})

@@ -1,0 +1,36 @@
+"""Search the database for damage."""
+
+import sqlite3
+from collections.abc import Iterator
+
+from memwarden.base.words import count
+from memwarden.history.db.cells import tables_of
+from memwarden.history.db.connection import Database
+from memwarden.history.db.copies import is_whole, unpack
+from memwarden.history.db.migrations import FORMATS
+from memwarden.history.db.opening import is_disk_trouble
+
+
+def _unsound_rows(database: Database) -> Iterator[str]:
+    for table in tables_of(FORMATS.get(database.value("PRAGMA user_version"), "")):
+        rows = database.each(f"SELECT * FROM {table.name}")
+        unsound = sum(not all(column.is_sound(row[column.name]) for column in table.columns) for row in rows)
+        if unsound:
+            yield f"{count(unsound, 'row')} of {table.name} with a value that makes no sense"
+
+
+def structural_damage(database: Database) -> Iterator[str]:
+    """All that could stop a command. The text of the copies is not read."""
+    try:
+        yield from (f"the database: {what}" for what in database.column("PRAGMA integrity_check(5)") if what != "ok")
+        if orphans := database.rows("PRAGMA foreign_key_check"):
+            yield f"{count(len(orphans), 'row')} with a broken reference"
+        yield from _unsound_rows(database)
+    except (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError) as error:  # a damaged length can ask for any memory
+        if is_disk_trouble(error):
+            raise
+        yield f"the database: {error}"
+
+
+def spoiled_copies(database: Database) -> int:
+    return sum(not is_whole(name, unpack(data)) for name, data in database.each("SELECT hash, data FROM copies"))

@@ -1,0 +1,74 @@
+"""Small JSON values, of the whole history or of one store."""
+
+import json
+from typing import Any, Literal
+
+from memwarden.base.records import fields_of
+from memwarden.base.times import DAY, HOUR
+from memwarden.client.limits import Limits, from_saved
+from memwarden.history.db.connection import Database
+from memwarden.history.db.stores import STORE_ID, Stores
+from memwarden.history.records import Audience
+from memwarden.memory.stores import Store
+
+StoreKey = Literal[
+    "told cut",  # a session has been told that the index is cut
+    "told predecessor",  # and of a stranded store that may be this project's
+    "successor",  # a cache: where a project that is gone may now be
+    "exchanged",  # the exported records that the store has taken in
+]
+
+
+class Meta:
+    """Only a new value is written, so that an unchanged check has nothing to commit."""
+
+    def __init__(self, database: Database, stores: Stores) -> None:
+        self._db, self._stores = database, stores
+
+    def _get(self, key: str) -> Any:
+        return json.loads(self._db.value("SELECT value FROM meta WHERE key = ?", key) or "null")
+
+    def _put(self, key: str, value: object) -> None:
+        if self._get(key) != value:
+            self._db.insert("meta", "REPLACE", key=key, value=json.dumps(value))
+
+    def lost_copies(self) -> set[str]:
+        """The hashes, in hexadecimal, of the copies that are known to be missing."""
+        lost = self._get("lost")
+        return set(map(str, lost)) if isinstance(lost, list) else set()
+
+    def note_lost_copies(self, hashes: set[str]) -> None:
+        self._put("lost", sorted(hashes))
+
+    def limits_told(self, audience: Audience) -> Limits | None:
+        return from_saved(self._get(f"limits {audience}"))
+
+    def note_limits_told(self, audience: Audience, limits: Limits) -> None:
+        self._put(f"limits {audience}", fields_of(limits))
+
+    def of_store(self, store: Store, key: StoreKey) -> Any:
+        query = f"SELECT value FROM store_meta WHERE store = {STORE_ID} AND key = ?"
+        return json.loads(self._db.value(query, store.path, key) or "null")
+
+    def put_for_store(self, store: Store, key: StoreKey, value: object) -> None:
+        if self.of_store(store, key) != value:
+            self._db.insert("store_meta", "REPLACE", store=self._stores.id_of(store), key=key, value=json.dumps(value))
+
+    def _moment(self, key: str) -> float:
+        value = self._get(key)
+        return value if isinstance(value, int | float) else 0
+
+    def thinned_until(self) -> float:
+        """What was replaced before this time may have been thinned out."""
+        return self._moment("thinned")
+
+    def note_thinned(self, horizon: float) -> None:
+        self._put("thinned", max(horizon, self.thinned_until()))
+
+    def note_clock(self, now: float) -> None:
+        """Keep the latest time that the clock has shown, to within a day."""
+        if now > self._moment("clock") + DAY:
+            self._put("clock", now)
+
+    def clock_is_behind(self, now: float) -> bool:
+        return now < self._moment("clock") - HOUR

@@ -1,0 +1,195 @@
+"""From each released format to the current one.
+
+A migration copies the rows into a new database, which replaces the old one in one rename. Salvage uses the same steps.
+"""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from memwarden.base.files import names_in, remove
+from memwarden.base.records import Json
+from memwarden.history.db import schema
+from memwarden.history.db.cells import tables_of
+from memwarden.history.db.connection import Database, new_database
+from memwarden.history.db.snapshots import CHANGES, IN_ORDER, UNDATED
+from memwarden.memory.listing import INDEX
+
+FORMAT_1 = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE stores (
+    id INTEGER PRIMARY KEY,
+    path NAME_TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    project NAME_TEXT,
+    anchor NAME_TEXT NOT NULL,          -- while this directory is missing, the store is only out of sight
+    mount NAME_TEXT,                    -- the same while this is no mount point
+    present INTEGER NOT NULL DEFAULT 0,
+    taken REAL,                         -- the time of the last snapshot
+    lock TEXT,                          -- the consolidation lock at that time, as JSON
+    judged INTEGER NOT NULL DEFAULT 0,  -- the last snapshot that a check has searched for a loss
+    stats BLOB,                         -- a cache: the files' stats at the last snapshot
+    measured TEXT                       -- a cache: the index's measure, as JSON
+);
+
+CREATE TABLE copies (hash BLOB NOT NULL UNIQUE, size INTEGER NOT NULL, data BLOB NOT NULL);
+
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    store INTEGER NOT NULL REFERENCES stores,
+    kind TEXT NOT NULL,
+    time REAL NOT NULL,
+    ends REAL,                          -- until when a consolidation is open
+    interrupted INTEGER NOT NULL DEFAULT 0,
+    title NAME_TEXT,
+    merged NAME_TEXT,                   -- the store that a merge took its notes from
+    undoes INTEGER,
+    revision INTEGER NOT NULL DEFAULT 1,  -- grows with each piece of news; each mark below holds the last it saw
+    by_hand INTEGER NOT NULL DEFAULT 0,
+    by_timer INTEGER NOT NULL DEFAULT 0,
+    by_hook INTEGER NOT NULL DEFAULT 0,
+    reviewed INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX events_by_store ON events (store, kind);
+
+CREATE TABLE snapshots (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    store INTEGER NOT NULL REFERENCES stores,
+    event INTEGER REFERENCES events,    -- NULL for a baseline
+    time REAL NOT NULL,
+    lines INTEGER,
+    units INTEGER,
+    session NAME_TEXT,
+    agent NAME_TEXT,
+    git_commit TEXT
+);
+CREATE INDEX snapshots_by_store ON snapshots (store);
+CREATE INDEX snapshots_by_event ON snapshots (event);
+
+CREATE TABLE changes (
+    snapshot INTEGER NOT NULL REFERENCES snapshots,
+    name NAME_TEXT NOT NULL,
+    old BLOB,
+    old_mode INTEGER,
+    new BLOB,
+    new_mode INTEGER,
+    PRIMARY KEY (snapshot, name)
+) WITHOUT ROWID;
+
+CREATE TABLE plans (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    store INTEGER NOT NULL REFERENCES stores,
+    time REAL NOT NULL,
+    title NAME_TEXT NOT NULL,
+    reason NAME_TEXT,
+    origin TEXT,
+    merged NAME_TEXT,
+    undoes INTEGER,
+    rejected INTEGER NOT NULL DEFAULT 0,
+    event INTEGER REFERENCES events     -- set while it is being applied; NULL for a proposal
+);
+
+CREATE TABLE steps (
+    plan INTEGER NOT NULL REFERENCES plans ON DELETE CASCADE,
+    name NAME_TEXT NOT NULL,
+    old BLOB,
+    old_mode INTEGER,
+    new BLOB,
+    new_mode INTEGER,
+    PRIMARY KEY (plan, name)
+) WITHOUT ROWID;
+"""
+FORMATS = {1: FORMAT_1, schema.VERSION: schema.TABLES}
+
+_KEYED_BY_PATH = ("told cut", "told predecessor", "successor", "exchanged")  # format 1 put a store's path after these
+
+
+def _store_from_1(row: Json) -> Json:
+    lock = {}
+    with suppress(TypeError, ValueError):  # it had none
+        lock = dict(zip(("lock_time", "lock_empty", "lock_touched"), json.loads(row["lock"]), strict=True))
+    kept = {name: value for name, value in row.items() if name not in ("lock", "stats", "measured")}
+    return kept | lock | {"checked": row.get("judged", 0)}
+
+
+def _step_from_1(row: Json) -> Json:
+    """Format 1 sorted a plan's steps as it read them: notes, lists, the index, removals."""
+    name = str(row["name"])
+    return row | {"position": 3 if not row.get("new") else 2 if name == INDEX else int(name.startswith("MEMORY-"))}
+
+
+def row_from_1(table: str, row: Json) -> Json:
+    return {"stores": _store_from_1, "steps": _step_from_1}.get(table, dict)(row)
+
+
+def _rekey_meta(database: Database) -> None:
+    """Keys no longer hold a store's path, and values are no longer read by position."""
+    for key, value in database.rows("SELECT key, value FROM meta"):
+        kind, _, path = os.fsdecode(key).partition(" /")
+        if kind in _KEYED_BY_PATH:
+            database.insert("stores", "IGNORE", path=f"/{path}", kind="project", anchor=os.path.dirname(f"/{path}"))
+            store = database.value("SELECT id FROM stores WHERE path = ?", f"/{path}")
+            if kind != "successor":  # a cache
+                database.insert("store_meta", "REPLACE", store=store, key=kind, value=value)
+        if kind in _KEYED_BY_PATH or key == "limits":
+            database.rows("DELETE FROM meta WHERE key = ?", key)
+        elif kind.startswith("limits ") and isinstance(limits := json.loads(value), list):
+            named = dict(zip(("lines", "units", "source", "version"), limits, strict=False))
+            database.insert("meta", "REPLACE", key=key, value=json.dumps(named))
+
+
+def _undate(database: Database) -> None:
+    """Format 1 did not note when the clock was behind. What has been thinned out already is beyond help."""
+    latest = 0.0
+    thinned = json.loads(database.value("SELECT value FROM meta WHERE key = 'thinned'") or "0")
+    for number, time in database.rows("SELECT id, time FROM snapshots ORDER BY id"):
+        if thinned < time < latest - 3600:
+            database.update("snapshots", number, aged_from=UNDATED)
+        latest = max(latest, time)
+    database.insert("meta", "REPLACE", key="clock", value=json.dumps(latest))
+
+
+def finish_from_1(database: Database) -> None:
+    """What format 2 holds beyond the rows of format 1."""
+    _rekey_meta(database)
+    _undate(database)
+    derive_present(database)
+
+
+def derive_present(database: Database) -> None:
+    """A file's present version is the one that its last change left."""
+    last = f"SELECT store, name, new, new_mode, max(snapshot) FROM {CHANGES} WHERE {IN_ORDER} GROUP BY store, name"
+    for store, name, new, mode, _ in database.rows(last):
+        if new:
+            database.insert("files", "REPLACE", store=store, name=name, hash=new, mode=mode or 0o100644)
+        else:
+            database.rows("DELETE FROM files WHERE store = ? AND name = ?", store, name)
+
+
+def reserve_numbers(database: Database, used: Iterable[tuple[str, int]]) -> None:
+    """The number of an event or a proposal that is gone must not be given out again."""
+    for table, number in used:
+        highest = database.value("SELECT max(seq) FROM sqlite_sequence WHERE name = ?", table) or 0
+        database.rows("DELETE FROM sqlite_sequence WHERE name = ?", table)
+        database.insert("sqlite_sequence", name=table, seq=max(number, highest))
+
+
+def _remove_retired_files(directory: str) -> None:
+    from shutil import rmtree
+
+    rmtree(os.path.join(directory, "stamps"), ignore_errors=True)
+    for name in names_in(directory):
+        if name.startswith("state.db.salvage") or name == "state.db.scratch":
+            remove(os.path.join(directory, name))
+
+
+def migrate(old: Database) -> None:
+    _remove_retired_files(old.directory)
+    with new_database(old.directory) as new:
+        for table in tables_of(FORMAT_1):
+            for row in old.each(f"SELECT * FROM {table.name}"):
+                new.insert(table.name, **row_from_1(table.name, dict(row)))
+        reserve_numbers(new, old.each("SELECT name, seq FROM sqlite_sequence"))
+        finish_from_1(new)

@@ -1,0 +1,98 @@
+"""Which versions history keeps, and letting go of the rest."""
+
+import time
+from typing import NamedTuple
+
+from memwarden.base.times import DAY
+from memwarden.history.db.connection import Database
+from memwarden.history.db.events import UNREVIEWED
+from memwarden.history.db.plans import WAITING
+from memwarden.history.db.snapshots import CHANGES, UNDATED
+
+REFERENCED = " UNION ".join(
+    [
+        *(f"SELECT {side} FROM {table}" for table in ("changes", "steps") for side in ("old", "new")),
+        "SELECT hash FROM files",
+    ]
+)
+_AGED_FROM = "coalesce(aged_from, snapshots.time)"
+
+
+class Totals(NamedTuple):
+    stores: int
+    events: int
+    unreviewed_events: int
+    proposals: int
+    copies: int
+    text_bytes: int
+    compressed_bytes: int
+
+
+def totals(database: Database) -> Totals:
+    queries = (
+        "SELECT count(DISTINCT store) FROM snapshots",
+        "SELECT count(*) FROM events",
+        f"SELECT count(*) FROM events WHERE {UNREVIEWED}",
+        f"SELECT count(*) FROM plans WHERE {WAITING}",
+        "SELECT count(*) FROM copies",
+        "SELECT total(size) FROM copies",
+        "SELECT total(length(data)) FROM copies",
+    )
+    return Totals(*(int(database.value(query)) for query in queries))
+
+
+def promised(database: Database, horizon: float) -> set[bytes]:
+    """The copies that must be there: the current, the recent, the last of each removed note, and all that wait."""
+    rows = database.rows(
+        f"SELECT old, new FROM {CHANGES} LEFT JOIN events ON events.id = event"
+        f" WHERE {_AGED_FROM} > ? OR new IS NULL OR ({UNREVIEWED})"
+        " UNION ALL SELECT old, new FROM steps UNION ALL SELECT hash, NULL FROM files",
+        horizon,
+    )
+    return {name for row in rows for name in row if name}
+
+
+def missing(database: Database, horizon: float) -> set[bytes]:
+    return promised(database, horizon).difference(database.column("SELECT hash FROM copies"))
+
+
+def _samples(database: Database, horizon: float) -> set[bytes]:
+    """Of older versions, each file's last of a week for a year, and of a month before that."""
+    last = {}
+    query = f"SELECT store, name, time, new FROM {CHANGES} WHERE new IS NOT NULL ORDER BY snapshot"
+    for store, name, moment, new in database.each(query):
+        period = "%Y-%m-%V" if moment > horizon - 365 * DAY else "%Y-%m"
+        last[store, name, time.strftime(period, time.gmtime(moment))] = new
+    return set(last.values())
+
+
+def dispensable(database: Database, horizon: float) -> dict[bytes, int]:
+    """The copies that may go, each with its stored size."""
+    kept = promised(database, horizon) | _samples(database, horizon)
+    return {name: size for name, size in database.each("SELECT hash, length(data) FROM copies") if name not in kept}
+
+
+def date_the_undated(database: Database, now: float) -> None:
+    """Snapshots that were taken while the clock was behind begin to age now."""
+    database.rows("UPDATE snapshots SET aged_from = ? WHERE aged_from = ?", now, UNDATED)
+
+
+def thin_out(database: Database, hashes: list[bytes], horizon: float) -> None:
+    for name in hashes:
+        database.rows("DELETE FROM copies WHERE hash = ?", name)
+    # A quiet edit with neither side kept has nothing left to show or restore.
+    database.rows(
+        "DELETE FROM changes WHERE old NOT IN (SELECT hash FROM copies) AND new NOT IN (SELECT hash FROM copies)"
+        " AND snapshot IN (SELECT snapshots.id FROM snapshots JOIN events ON events.id = event"
+        f" WHERE kind = 'change' AND {_AGED_FROM} < ?)",
+        horizon,
+    )
+    drop_empty_changes(database)
+
+
+def drop_empty_changes(database: Database) -> None:
+    database.rows(
+        "DELETE FROM snapshots WHERE id NOT IN (SELECT snapshot FROM changes) AND id NOT IN (SELECT judged FROM stores)"
+        " AND event IN (SELECT id FROM events WHERE kind = 'change')"
+    )
+    database.rows("DELETE FROM events WHERE kind = 'change' AND id NOT IN (SELECT event FROM snapshots WHERE event)")

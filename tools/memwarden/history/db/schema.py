@@ -1,0 +1,151 @@
+"""The database's format. docs/state.md explains it; a change needs a new VERSION and a migration.
+
+A declared type says what a sound cell holds, which is how `cells` tells damage and `salvage` tells a row's table:
+PATH_TEXT is a path or a file name, NAME_TEXT any other text from outside. Neither need be UTF-8.
+"""
+
+VERSION = 2
+APPLICATION_ID = 0x6D656D77  # "memw"
+PAGE_SIZE = 4096
+
+TABLES = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value JSON_TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE client_homes (
+    folder PATH_TEXT PRIMARY KEY,
+    global_config PATH_TEXT NOT NULL,
+    memory_base PATH_TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE stores (
+    id INTEGER PRIMARY KEY,              -- all else refers to this, so a store that moves only changes its path
+    path PATH_TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    project PATH_TEXT,
+    anchor PATH_TEXT NOT NULL,           -- while this directory is missing, the store is only out of sight
+    mount PATH_TEXT,                     -- the same while this is no mount point
+    continued_in INTEGER REFERENCES stores,  -- the store that it was merged into
+    present INTEGER NOT NULL DEFAULT 0,
+    taken TIME_REAL,                     -- when it was last read
+    lock_time REAL,                      -- the consolidation lock then
+    lock_empty INTEGER,
+    lock_touched INTEGER,
+    checked INTEGER NOT NULL DEFAULT 0,  -- its last snapshot as of the last check of every store
+    judged INTEGER NOT NULL DEFAULT 0,   -- the same for the timer
+    stats BLOB,                          -- two caches, each behind a checksum
+    measured BLOB
+);
+
+CREATE TABLE store_meta (
+    store INTEGER NOT NULL REFERENCES stores,
+    key TEXT NOT NULL,
+    value JSON_TEXT NOT NULL,
+    PRIMARY KEY (store, key)
+) WITHOUT ROWID;
+
+CREATE TABLE copies (hash HASH_BLOB NOT NULL UNIQUE, size INTEGER NOT NULL, data BLOB NOT NULL);
+
+CREATE TABLE files (
+    store INTEGER NOT NULL REFERENCES stores,
+    name PATH_TEXT NOT NULL,
+    hash HASH_BLOB NOT NULL,
+    mode INTEGER NOT NULL,
+    PRIMARY KEY (store, name)
+) WITHOUT ROWID;
+
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    store INTEGER NOT NULL REFERENCES stores,
+    kind TEXT NOT NULL,
+    time TIME_REAL NOT NULL,
+    ends TIME_REAL,                      -- until when a consolidation is open
+    interrupted INTEGER NOT NULL DEFAULT 0,
+    title NAME_TEXT,
+    origin TEXT,                         -- who made a plan
+    merged PATH_TEXT,                    -- the store that a merge took its notes from
+    undoes INTEGER,
+    revision INTEGER NOT NULL DEFAULT 1, -- grows with each piece of news; each mark below holds the last it saw
+    by_hand INTEGER NOT NULL DEFAULT 0,
+    by_timer INTEGER NOT NULL DEFAULT 0,
+    by_hook INTEGER NOT NULL DEFAULT 0,
+    reviewed INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE snapshots (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    store INTEGER NOT NULL REFERENCES stores,
+    event INTEGER REFERENCES events,     -- NULL for a baseline
+    time TIME_REAL NOT NULL,
+    lines INTEGER,
+    units INTEGER,
+    session NAME_TEXT,
+    agent NAME_TEXT,
+    certain INTEGER NOT NULL DEFAULT 0,  -- that session named the files itself
+    git_commit TEXT,
+    aged_from REAL,                      -- retention counts from here, if the clock was behind
+    follows INTEGER,                     -- if it was learnt out of order, the snapshot that it belongs after, or 0
+    source TEXT,                         -- and from where: spool, plan, salvage or transcript
+    exact INTEGER NOT NULL DEFAULT 1     -- 0 if its text is partial or uncertain
+);
+
+CREATE TABLE changes (
+    snapshot INTEGER NOT NULL REFERENCES snapshots,
+    name PATH_TEXT NOT NULL,
+    old HASH_BLOB,
+    old_mode INTEGER,
+    new HASH_BLOB,
+    new_mode INTEGER,
+    PRIMARY KEY (snapshot, name)
+) WITHOUT ROWID;
+
+CREATE TABLE plans (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    store INTEGER NOT NULL REFERENCES stores,
+    time TIME_REAL NOT NULL,
+    title NAME_TEXT NOT NULL,
+    reason NAME_TEXT,
+    origin TEXT,
+    merged PATH_TEXT,
+    undoes INTEGER,
+    rejected INTEGER NOT NULL DEFAULT 0,
+    event INTEGER REFERENCES events,     -- set while it is being applied; NULL for a proposal
+    details JSON_TEXT NOT NULL DEFAULT '{}'
+);
+
+CREATE TABLE steps (
+    plan INTEGER NOT NULL REFERENCES plans ON DELETE CASCADE,
+    name PATH_TEXT NOT NULL,
+    position INTEGER NOT NULL DEFAULT 0,
+    old HASH_BLOB,
+    old_mode INTEGER,
+    new HASH_BLOB,
+    new_mode INTEGER,
+    PRIMARY KEY (plan, name)
+) WITHOUT ROWID;
+
+CREATE TABLE purged (
+    id INTEGER PRIMARY KEY,
+    time TIME_REAL NOT NULL,
+    hash HASH_BLOB NOT NULL,             -- of a whole version; or, with a length, of a text within any
+    length INTEGER,
+    store INTEGER REFERENCES stores,
+    finished INTEGER NOT NULL DEFAULT 1
+);
+
+CREATE TABLE pins (
+    id INTEGER PRIMARY KEY,
+    store INTEGER NOT NULL REFERENCES stores,
+    name PATH_TEXT NOT NULL,
+    time TIME_REAL NOT NULL
+);
+
+CREATE TABLE transcripts (
+    path PATH_TEXT PRIMARY KEY,
+    progress JSON_TEXT NOT NULL          -- how far it has been read
+) WITHOUT ROWID;
+
+CREATE INDEX events_by_store ON events (store, kind);
+CREATE INDEX snapshots_by_store ON snapshots (store);
+CREATE INDEX snapshots_by_event ON snapshots (event);
+CREATE INDEX changes_by_name ON changes (name);
+"""

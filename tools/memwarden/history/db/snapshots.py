@@ -1,0 +1,202 @@
+"""What each store holds, and the log of how it came to.
+
+Snapshots are in the order of their numbers, whatever the clock did. One that was learnt out of order names the snapshot
+that it `follows`. Its versions can be shown and restored like any other, but it never alters the present.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from memwarden.history.db.connection import Database, Row
+from memwarden.history.db.meta import Meta
+from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
+from memwarden.history.records import Author, Change, DatedChange, Size, Snapshot, Version, Versions
+from memwarden.memory.stores import Store
+
+CHANGES = "changes JOIN snapshots ON snapshots.id = changes.snapshot"
+IN_ORDER = "follows IS NULL"
+UNDATED = 1e18  # as `aged_from`: the clock was behind, and no compaction has dated the snapshot since
+
+# CROSS fixes the order of the join: one name has few changes, while one store may have very many snapshots.
+_CHANGES_BY_NAME = "changes CROSS JOIN snapshots ON snapshots.id = changes.snapshot"
+_PLACE = "coalesce(follows + 0.5, snapshot)"  # where a change belongs in the log
+
+
+def change_in(row: Row) -> Change:
+    old, new = (Version(row[side], row[f"{side}_mode"] or 0o100644) if row[side] else None for side in ("old", "new"))
+    return Change(row["name"], old, new)
+
+
+def columns_of(change: Change) -> dict[str, object]:
+    old, old_mode = change.old or (None, None)
+    new, new_mode = change.new or (None, None)
+    return {"name": change.name, "old": old, "old_mode": old_mode, "new": new, "new_mode": new_mode}
+
+
+def _snapshot_in(row: Row) -> Snapshot:
+    author = Author(row["session"], row["agent"], bool(row["certain"]))
+    return Snapshot(row["id"], row["event"], row["time"], Size(row["lines"], row["units"]), author, row["git_commit"])
+
+
+def _dated(rows: list[Row]) -> list[DatedChange]:
+    return [DatedChange(_snapshot_in(row), change_in(row)) for row in rows]
+
+
+class Snapshots:
+    def __init__(self, database: Database, stores: Stores, meta: Meta) -> None:
+        self._db, self._stores, self._meta = database, stores, meta
+
+    # Writing
+
+    def _insert(self, store: Store, snapshot: Snapshot, changes: Sequence[Change], **more: object) -> int:
+        self._meta.note_clock(snapshot.time)
+        number = self._db.insert(
+            "snapshots",
+            store=self._stores.id_of(store),
+            event=snapshot.event,
+            time=snapshot.time,
+            git_commit=snapshot.commit,
+            aged_from=UNDATED if self._meta.clock_is_behind(snapshot.time) else None,
+            **snapshot.size._asdict(),
+            **snapshot.author._asdict(),
+            **more,
+        )
+        for change in changes:
+            self._db.insert("changes", snapshot=number, **columns_of(change))
+        return number
+
+    def add(self, store: Store, snapshot: Snapshot, changes: Sequence[Change]) -> None:
+        """Make `changes` the store's present. The snapshot gets the next number, whatever its `id`."""
+        store_id, number = self._stores.id_of(store), self._insert(store, snapshot, changes)
+        for name, _, new in changes:
+            if new:
+                self._db.insert("files", "REPLACE", store=store_id, name=name, **new._asdict())
+            else:
+                self._db.rows("DELETE FROM files WHERE store = ? AND name = ?", store_id, name)
+        # Only damage can put a mark beyond a new snapshot, and it must not keep that from being judged.
+        query = "UPDATE stores SET checked = min(checked, ?1), judged = min(judged, ?1) WHERE id = ?2"
+        self._db.rows(query, number - 1, store_id)
+
+    def add_out_of_order(self, store: Store, snapshot: Snapshot, changes: Sequence[Change], source: str) -> None:
+        """Put `changes` where the snapshot's time belongs, and leave the present alone."""
+        before = self.at(store, snapshot.time)
+        self._insert(store, snapshot, changes, follows=before.id if before else 0, source=source)
+
+    def reassign(self, store: Store, dated: DatedChange, event: int | None, author: Author) -> None:
+        """Give the last change of a file to another author, and perhaps another event."""
+        snapshot, change = dated
+        if len(self.changes_of(snapshot)) == 1:
+            self._db.update("snapshots", snapshot.id, event=event, **author._asdict())
+        else:
+            self._db.rows("DELETE FROM changes WHERE snapshot = ? AND name = ?", snapshot.id, change.name)
+            self._insert(store, snapshot._replace(event=event, author=author), [change])
+
+    def set_event(self, snapshot: Snapshot, event: int) -> None:
+        self._db.update("snapshots", snapshot.id, event=event)
+
+    # A store's files
+
+    def present(self, store: Store) -> Versions:
+        rows = self._db.rows(f"SELECT name, hash, mode FROM files WHERE store = {STORE_ID}", store.path)
+        return {row["name"]: Version(row["hash"], row["mode"]) for row in rows}
+
+    def last_changes(self, store: Store, until: int | None = None) -> dict[str, DatedChange]:
+        """Each name's last change, removals too, as of snapshot `until`."""
+        rows = self._db.rows(
+            f"SELECT *, max(snapshot) FROM {CHANGES} WHERE store = {STORE_ID} AND {IN_ORDER}"
+            " AND snapshot <= coalesce(?, snapshot) GROUP BY name",
+            store.path,
+            until,
+        )
+        return {dated.change.name: dated for dated in _dated(rows)}
+
+    def files_at(self, store: Store, snapshot: int) -> Versions:
+        return {name: new for _, (name, _, new) in self.last_changes(store, snapshot).values() if new}
+
+    def trail(self, store: Store, name: str, until: int | None = None) -> Iterator[DatedChange]:
+        """The changes of one file, newest first, as of snapshot `until`."""
+        rows = self._db.rows(
+            f"SELECT * FROM {_CHANGES_BY_NAME} WHERE name = ? AND store = {STORE_ID}"
+            f" AND {_PLACE} <= coalesce(?, {_PLACE}) ORDER BY {_PLACE} DESC, time DESC",
+            name,
+            store.path,
+            until,
+        )
+        return (DatedChange(_snapshot_in(row), change_in(row)) for row in rows)
+
+    def has_held(self, store: Store, name: str, hashed: bytes) -> bool:
+        query = f"SELECT 1 FROM {_CHANGES_BY_NAME} WHERE name = ? AND new = ? AND store = {STORE_ID} LIMIT 1"
+        return self._db.row(query, name, hashed, store.path) is not None
+
+    def holders_of(self, name: str) -> list[Store]:
+        """The stores that have ever had a file of this name."""
+        holders = f"SELECT store FROM {_CHANGES_BY_NAME} WHERE name = ?"
+        return list(map(store_in, self._db.rows(f"SELECT {STORE_COLUMNS} FROM stores WHERE id IN ({holders})", name)))
+
+    # The log
+
+    def _last(self, store: Store, condition: str, *values: object) -> Snapshot | None:
+        query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND {IN_ORDER} AND {condition} ORDER BY id DESC"
+        row = self._db.row(f"{query} LIMIT 1", store.path, *values)
+        return _snapshot_in(row) if row else None
+
+    def latest(self, store: Store) -> Snapshot | None:
+        return self._last(store, "1")
+
+    def at(self, store: Store, moment: float) -> Snapshot | None:
+        return self._last(store, "time <= ?", moment)
+
+    def before(self, store: Store, snapshot: Snapshot) -> Snapshot | None:
+        """The last from an earlier reading. One reading makes a snapshot for each event that it found."""
+        return self._last(store, "id < ? AND time != ?", snapshot.id, snapshot.time)
+
+    def last_commit(self, store: Store) -> str | None:
+        snapshot = self._last(store, "git_commit IS NOT NULL")
+        return snapshot and snapshot.commit
+
+    def since(self, store: Store, first: int) -> list[Snapshot]:
+        query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND {IN_ORDER} AND id >= ? ORDER BY id"
+        return list(map(_snapshot_in, self._db.rows(query, store.path, first)))
+
+    def of_event(self, event: int) -> list[Snapshot]:
+        return list(map(_snapshot_in, self._db.rows("SELECT * FROM snapshots WHERE event = ? ORDER BY id", event)))
+
+    def changes_of(self, snapshot: Snapshot) -> list[Change]:
+        return list(map(change_in, self._db.rows("SELECT * FROM changes WHERE snapshot = ?", snapshot.id)))
+
+    def changes_of_event(self, event: int) -> list[DatedChange]:
+        return _dated(self._db.rows(f"SELECT * FROM {CHANGES} WHERE event = ? ORDER BY snapshot", event))
+
+    def changes_after(self, store: Store, snapshot: int, *, out_of_order: bool = False) -> list[DatedChange]:
+        query = f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} AND snapshots.id > ? AND (? OR {IN_ORDER})"
+        return _dated(self._db.rows(f"{query} ORDER BY snapshots.id", store.path, snapshot, out_of_order))
+
+    def sizes(self, since: float, until: float) -> Iterator[tuple[str, float, int, int]]:
+        """A store's path, a time, and its index's lines and units then; in the order of time."""
+        return self._db.each(
+            "SELECT path, time, lines, units FROM snapshots JOIN stores ON stores.id = store"
+            f" WHERE time BETWEEN ? AND ? AND lines IS NOT NULL AND units IS NOT NULL AND {IN_ORDER} ORDER BY time",
+            since,
+            until,
+        )
+
+    # How far each store has been judged
+
+    def stores_beyond(self, mark: str) -> list[Store]:
+        """The stores with snapshots after their mark, `checked` or `judged`."""
+        query = (
+            f"SELECT {STORE_COLUMNS} FROM stores WHERE {mark} < (SELECT max(id) FROM snapshots WHERE store = stores.id)"
+        )
+        return list(map(store_in, self._db.rows(query)))
+
+    def mark_of(self, store: Store, mark: str) -> int:
+        return int(self._db.value(f"SELECT {mark} FROM stores WHERE path = ?", store.path) or 0)
+
+    def last_checked_before(self, store: Store, moment: float) -> int:
+        """The number of the last snapshot that is older than `moment` and that a check has judged; or 0."""
+        snapshot = self._last(store, "id <= ? AND time < ?", self.mark_of(store, "checked"), moment)
+        return snapshot.id if snapshot else 0
+
+    def advance(self, stores: Sequence[Store], mark: str) -> None:
+        latest = "(SELECT max(id) FROM snapshots WHERE store = stores.id)"
+        for store in stores:
+            self._db.rows(f"UPDATE stores SET {mark} = {latest} WHERE path = ?", store.path)

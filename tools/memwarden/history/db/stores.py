@@ -1,0 +1,94 @@
+"""The stores and the client homes that have been met."""
+
+import os
+from zlib import crc32
+
+from memwarden.client.homes import ClientHome
+from memwarden.client.lock import Lock
+from memwarden.history.db.connection import Database, Row
+from memwarden.history.records import KnownStore
+from memwarden.memory.stores import Store
+
+STORE_ID = "(SELECT id FROM stores WHERE path = ?)"
+STORE_COLUMNS = "path, stores.kind AS store_kind, project, anchor"
+
+
+def store_in(row: Row) -> Store:
+    return Store(row["path"], row["store_kind"], row["project"], row["anchor"])
+
+
+def _sealed(cache: bytes | None) -> bytes | None:
+    return cache and crc32(cache).to_bytes(4, "big") + cache
+
+
+def _unsealed(cell: object) -> bytes | None:
+    """A cache that has been damaged is simply not there."""
+    return cell[4:] if isinstance(cell, bytes) and _sealed(cell[4:]) == cell else None
+
+
+def _known(row: Row) -> KnownStore:
+    lock = None if row["lock_time"] is None else Lock(row["lock_time"], bool(row["lock_empty"]), row["lock_touched"])
+    stats, measured = _unsealed(row["stats"]), _unsealed(row["measured"])
+    return KnownStore(store_in(row), bool(row["present"]), row["mount"], row["taken"], lock, stats, measured)
+
+
+class Stores:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def presence(self) -> dict[Store, bool]:
+        """Every store, and whether it held something when it was last read."""
+        rows = self._db.rows(f"SELECT {STORE_COLUMNS}, present FROM stores")
+        return {store_in(row): bool(row["present"]) for row in rows}
+
+    def find(self, store: Store) -> KnownStore | None:
+        row = self._db.row("SELECT *, kind AS store_kind FROM stores WHERE path = ?", store.path)
+        return _known(row) if row else None
+
+    def get(self, store: Store) -> KnownStore:
+        """A store that is not known has never been read."""
+        return self.find(store) or KnownStore(store, False, None, None, None, None, None)
+
+    def id_of(self, store: Store) -> int:
+        """This makes the store known."""
+        found: int | None = self._db.value(f"SELECT {STORE_ID}", store.path)
+        return found or self._db.insert("stores", **store._asdict())
+
+    def save(self, known: KnownStore) -> None:
+        store, lock = known.store, known.lock
+        self._db.update(
+            "stores",
+            self.id_of(store),
+            project=store.project,
+            anchor=store.anchor,
+            present=known.present,
+            mount=known.mount,
+            taken=known.taken,
+            lock_time=lock and lock.time,
+            lock_empty=lock and lock.empty,
+            lock_touched=lock and lock.touched,
+            stats=_sealed(known.stats),
+            measured=_sealed(known.measured),
+        )
+
+    def keep_measured(self, store: Store, measured: bytes) -> None:
+        self._db.rows("UPDATE stores SET measured = ? WHERE path = ?", _sealed(measured), store.path)
+
+    def drop_caches(self) -> None:
+        """Have the next reading of each store read every file."""
+        self._db.rows("UPDATE stores SET stats = NULL, measured = NULL")
+
+
+class Homes:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def all(self) -> list[ClientHome]:
+        return [ClientHome(**row) for row in self._db.rows("SELECT * FROM client_homes")]
+
+    def remember(self, home: ClientHome) -> None:
+        """What only one session's environment says is left out."""
+        lasting = ClientHome(home.folder, home.global_config, home.memory_base)
+        if lasting not in self.all() and os.path.isdir(home.folder):
+            columns = {"folder": home.folder, "global_config": home.global_config, "memory_base": home.memory_base}
+            self._db.insert("client_homes", "REPLACE", **columns)

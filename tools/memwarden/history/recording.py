@@ -1,0 +1,264 @@
+"""Add readings to history, as snapshots. Whatever version a reading holds ends up in an event."""
+
+import marshal
+import os
+import time
+from collections.abc import Sequence
+
+from memwarden.base import git
+from memwarden.base.files import remove
+from memwarden.base.statefiles import CHECKED
+from memwarden.client.limits import Limits
+from memwarden.client.lock import Lock
+from memwarden.history.access import History
+from memwarden.history.readings import Reading, keep_listing, read_store, read_version
+from memwarden.history.records import (
+    Author,
+    Change,
+    KnownStore,
+    Size,
+    Snapshot,
+    Versions,
+    changes_between,
+    digest,
+)
+from memwarden.history.rules.attribution import (
+    OPEN_FOR,
+    SLACK,
+    Actor,
+    Attribution,
+    Evidence,
+    Share,
+    Window,
+    attribute,
+    does_harm,
+    was_wiped,
+)
+from memwarden.history.spool import read_entry, spool_reading, waiting_entries
+from memwarden.memory.listing import LOCK, UNSETTLED, Listing, list_store, markdown, signature, stat_of
+from memwarden.memory.stores import Store
+
+__all__ = ["Actor", "Reading", "absorb", "drift", "is_unmounted", "record_steps", "spool_reading", "take_snapshot"]
+
+
+def _mount_point(path: str) -> str:
+    path = os.path.abspath(path)
+    while not os.path.ismount(path):
+        path = os.path.dirname(path)
+    return path
+
+
+def is_unmounted(known: KnownStore) -> bool:
+    """Whether the disk that held a store is gone, and no client folder has been made in its place."""
+    was_made_anew = os.path.isdir(f"{known.store.anchor}/projects")
+    return known.mount is not None and not os.path.ismount(known.mount) and not was_made_anew
+
+
+def _is_out_of_sight(known: KnownStore, reading: Reading) -> bool:
+    """Whether a store that seems empty is only beyond our reach."""
+    return reading.is_empty and known.present and (not os.path.isdir(known.store.anchor) or is_unmounted(known))
+
+
+def _known_stats(known: KnownStore) -> Listing:
+    return marshal.loads(known.stats) if known.stats else {}
+
+
+def _unsettled(known: KnownStore, names: Sequence[str]) -> bytes:
+    """The store's cached stats, such that the next reading reads those files whatever their stats are."""
+    return signature(_known_stats(known) | dict.fromkeys(names, UNSETTLED))
+
+
+def _last_check(history: History) -> float | None:
+    try:
+        return os.stat(CHECKED.path(history.directory)).st_mtime
+    except FileNotFoundError:
+        return None
+
+
+def _evidence(
+    history: History, known: KnownStore, reading: Reading, before: Versions, after: Versions
+) -> Evidence | None:
+    """None for the very first reading, which is a baseline."""
+    checked = _last_check(history)  # a check that finds a store unchanged records nothing, but has read it all the same
+    earlier = [moment for moment in (known.taken, checked) if moment is not None]
+    if not earlier:
+        return None
+    lock, old_lock = _lock(known, reading), known.lock
+    came_with_an_old_lock = known.taken is None and checked and lock and lock.time < checked - SLACK
+    changes = changes_between(before, after)
+    return Evidence(
+        since=max((moment for moment in earlier if moment <= reading.time), default=min(earlier)),
+        now=reading.time,
+        changes=changes,
+        written={name: reading.stats[name][2] / 1e9 for name, _, new in changes if new},
+        old_lock=lock if came_with_an_old_lock else old_lock,
+        lock=lock,
+        wiped=was_wiped(before, after, lock),
+        consolidation=history.events.last_consolidation(reading.store),
+        steps=[step for plan in history.plans.running(reading.store) for step in plan.steps],
+        actor=reading.actor,
+    )
+
+
+def _lock(known: KnownStore, reading: Reading) -> Lock | None:
+    return known.lock if LOCK in reading.unreadable else reading.lock
+
+
+def _consolidation_event(history: History, reading: Reading, window: Window, shares: list[Share]) -> int:
+    if window.event is None:
+        ends = None if window.interrupted else window.start + OPEN_FOR
+        return history.events.add_consolidation(reading.store, window.start, ends)
+    if window.interrupted:
+        history.events.interrupt(window.event)
+    changes = [change for share in shares if share.owner == "consolidation" for change in share.changes]
+    if window.interrupted or does_harm(changes, reading.size.lines == 0):
+        history.events.add_news(window.event)
+    return window.event
+
+
+def _add(history: History, reading: Reading, event: int | None, author: Author, changes: list[Change]) -> None:
+    history.snapshots.add(
+        reading.store, Snapshot(0, event, reading.time, reading.size, author, reading.commit), changes
+    )
+
+
+def _add_shares(history: History, reading: Reading, attribution: Attribution) -> None:
+    consolidation = None
+    for owner, author, changes in attribution.shares:
+        if owner == "plan":
+            event = history.plans.running(reading.store)[0].event
+        elif owner == "consolidation" and attribution.window:
+            consolidation = consolidation or _consolidation_event(
+                history, reading, attribution.window, attribution.shares
+            )
+            event = consolidation
+        else:
+            event = history.events.add_change(reading.store, reading.time)
+        _add(history, reading, event, author, changes)
+    if consolidation:
+        history.events.write_diff(consolidation)
+
+
+def _claim(history: History, reading: Reading) -> None:
+    """Another session's hook may have found a write before the writer's own did. Give it to the writer."""
+    store, actor = reading.store, reading.actor
+    if actor.wrote not in reading.fresh or not (last := next(history.snapshots.trail(store, actor.wrote), None)):
+        return
+    snapshot, change = last
+    is_this_write = change.new == reading.fresh[change.name] and snapshot.time >= reading.stats[change.name][3] / 1e9
+    if not is_this_write or snapshot.author.certain or not snapshot.event:
+        return
+    event = history.events.get(snapshot.event)
+    shares_its_event = len(history.snapshots.changes_of_event(event.id)) > 1
+    leaves = (event.kind == "change" and shares_its_event) or (
+        event.kind == "consolidation" and not actor.consolidating
+    )
+    if event.kind != "plan":
+        new_event = history.events.add_change(store, snapshot.time) if leaves else event.id
+        history.snapshots.reassign(store, last, new_event, actor.author_of(change.name))
+        history.events.write_diff(event.id)
+
+
+def _record(history: History, known: KnownStore, reading: Reading) -> None:
+    """Make a reading the store's present. The copies of its fresh files are already in history."""
+    store = reading.store._replace(project=reading.store.project or known.store.project)
+    before, latest = history.snapshots.present(store), history.snapshots.latest(store)
+    after = {name: version for name, version in before.items() if not reading.lacks(name)} | reading.fresh
+    evidence = _evidence(history, known, reading, before, after)
+    if evidence is None:
+        _add(history, reading, None, Author(), changes_between(before, after))
+    elif (attribution := attribute(evidence)).shares:
+        _add_shares(history, reading, attribution)
+    elif after and (latest is None or latest.size != reading.size):  # the text behind a symlinked index has changed
+        _add(history, reading, None, Author(), [])
+    _claim(history, reading)
+    is_whole = reading.gone is None
+    stats = signature(reading.settled_stats) if is_whole else _unsettled(known, [*reading.fresh, *(reading.gone or ())])
+    lock, mount = _lock(known, reading), _mount_point(store.path)
+    history.stores.save(KnownStore(store, not reading.is_empty, mount, reading.time, lock, stats, measured=None))
+
+
+def take_snapshot(history: History, store: Store, limits: Limits, actor: Actor | None = None) -> Reading | None:
+    """Bring a store's history up to date, and commit. None if it is out of sight; an OSError if it cannot be listed."""
+    absorb(history)  # what a hook read before us goes in first
+    known = history.stores.get(store)
+    reading = read_store(store, _known_stats(known), history.copies.keep, limits, actor or Actor())
+    if _is_out_of_sight(known, reading):
+        return None
+    if store.project and reading.stats != _known_stats(known):
+        reading = reading._replace(commit=git.head_commit(store.project))
+    _record(history, known, reading)
+    history.commit()
+    keep_listing(history.directory, reading)
+    return reading
+
+
+def _is_still_so(reading: Reading, name: str) -> bool:
+    try:
+        return stat_of(os.lstat(f"{reading.store.path}/{name}")) == reading.stats[name]
+    except OSError:
+        return False
+
+
+def _record_overtaken(history: History, known: KnownStore, reading: Reading) -> None:
+    """A later reading is in history already. This one proves no removal, but it may hold the only copy of a version."""
+    store, present = reading.store, history.snapshots.present(reading.store)
+    unseen = {name: new for name, new in reading.fresh.items() if not history.snapshots.has_held(store, name, new.hash)}
+    replaced_since = {name for name in unseen if name in present and not _is_still_so(reading, name)}
+    for name in sorted(replaced_since):
+        taken = history.snapshots.at(store, reading.began)
+        earlier = next(history.snapshots.trail(store, name, taken.id if taken else 0), None)
+        event, author = history.events.add_change(store, reading.began), reading.actor.author_of(name)
+        snapshot = Snapshot(0, event, reading.began, reading.size, author, reading.commit)
+        change = Change(name, earlier.change.new if earlier else None, unseen[name])
+        history.snapshots.add_out_of_order(store, snapshot, [change], "spool")
+    if news := {name: new for name, new in unseen.items() if name not in replaced_since}:
+        latest = history.snapshots.latest(store)
+        measure = reading.measure and latest and reading.measure._replace(**latest.size._asdict())
+        now = reading._replace(time=known.taken or reading.time, lock=known.lock, measure=measure)
+        _record(history, known, now._replace(fresh=news, gone=[], is_empty=False))
+    _claim(history, reading)
+
+
+def absorb(history: History) -> None:
+    """Record what hooks have spooled, oldest first."""
+    for path in waiting_entries(history.directory):
+        if not (reading := read_entry(path, history.copies.keep, history.copies.purged_since)):
+            continue
+        known = history.stores.get(reading.store)
+        if known.taken is not None and reading.began <= known.taken <= time.time():
+            _record_overtaken(history, known, reading)
+        elif not _is_out_of_sight(known, reading):
+            _record(history, known, reading)
+        history.commit()
+        remove(path)
+
+
+def record_steps(history: History, store: Store, event: int, steps: Sequence[Change], size: Size) -> None:
+    """Give a plan's event the steps that were written. Reading the store would miss one that was edited at once."""
+    known, present = history.stores.get(store), history.snapshots.present(store)
+    recorded = {dated.change.name for dated in history.snapshots.changes_of_event(event)}
+    missing = [step for step in steps if step.name not in recorded]
+    commit = git.head_commit(store.project) if store.project else None
+    snapshot = Snapshot(0, event, time.time(), size, Author(), commit)
+    in_order = [step for step in missing if present.get(step.name) == step.old]
+    if in_order:
+        history.snapshots.add(store, snapshot, in_order)
+    if edited_since := [step for step in missing if present.get(step.name) != step.old]:
+        began = snapshot._replace(time=history.events.get(event).time)
+        history.snapshots.add_out_of_order(store, began, edited_since, "plan")
+    stats = _unsettled(known, [step.name for step in steps])
+    history.stores.save(known._replace(taken=snapshot.time, stats=stats, measured=None))
+
+
+def drift(history: History, store: Store) -> list[str]:
+    """The files that differ from their last snapshot."""
+    recorded, differing = history.snapshots.present(store), []
+    for name in sorted({*recorded, *markdown(list_store(store.path))}):
+        try:
+            found = read_version(f"{store.path}/{name}", digest)
+        except OSError:
+            found = None
+        if found != recorded.get(name):
+            differing.append(name)
+    return differing

@@ -1,0 +1,176 @@
+"""What history is made of."""
+
+import stat
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from memwarden.base.records import Json, fields_of, from_fields
+from memwarden.base.times import from_iso, iso
+from memwarden.client.lock import Lock
+from memwarden.memory.stores import Store
+
+ALERTING = ("consolidation", "loss")
+KINDS = ("change", *ALERTING, "plan")
+
+Audience = Literal["by_hand", "by_timer", "by_hook"]  # each keeps its own mark of what it has reported
+
+
+def digest(data: bytes) -> bytes:
+    from hashlib import sha256  # slow to import, and an unchanged store needs none
+
+    return sha256(data).digest()
+
+
+class Version(NamedTuple):
+    hash: bytes
+    mode: int
+
+    @property
+    def is_link(self) -> bool:
+        """A symlink's copy holds its target's path, never the text behind it."""
+        return stat.S_ISLNK(self.mode)
+
+
+Versions = dict[str, Version]  # a store's files, by name
+
+
+class Change(NamedTuple):
+    name: str
+    old: Version | None
+    new: Version | None
+
+
+class Size(NamedTuple):
+    """An index as the client measures it. None where it could not be read."""
+
+    lines: int | None
+    units: int | None
+
+
+class Author(NamedTuple):
+    session: str | None = None
+    agent: str | None = None
+    certain: bool = False  # its own tool call named the file; otherwise the change was merely found after it acted
+
+
+class Snapshot(NamedTuple):
+    """How a store differed from the reading before. Its changes are read apart."""
+
+    id: int
+    event: int | None  # None for a baseline
+    time: float
+    size: Size
+    author: Author
+    commit: str | None
+
+
+class DatedChange(NamedTuple):
+    snapshot: Snapshot
+    change: Change
+
+
+class KnownStore(NamedTuple):
+    """What history knows of a store, apart from its files."""
+
+    store: Store
+    present: bool  # it held something when it was last read
+    mount: str | None
+    taken: float | None  # when that was
+    lock: Lock | None
+    stats: bytes | None  # a cache: the signature of its listing then
+    measured: bytes | None  # a cache: what the last check made of it
+
+
+class Event(NamedTuple):
+    """What a person is told of, in names and counts."""
+
+    id: int
+    kind: str
+    time: float
+    store: Store
+    added: list[str]
+    removed: list[str]
+    changed: list[str]
+    renamed: dict[str, str]
+    before: Size
+    after: Size
+    interrupted: bool
+    title: str | None
+    session: str | None
+    agent: str | None
+    commit: str | None
+    revision: int  # it grows with each piece of news
+    unreviewed: bool
+    origin: str | None = None  # for a plan, who made it: cli, page, mcp or timer
+
+    def to_json(self) -> Json:
+        renamed = [{"from": old, "to": new} for old, new in self.renamed.items()]
+        return fields_of(self) | self.store.as_owner() | {"time": iso(self.time), "renamed": renamed}
+
+    @staticmethod
+    def from_json(saved: Json) -> "Event":
+        parts = {
+            "time": from_iso(saved["time"]),
+            "store": Store(saved["store"], saved["store_kind"], saved["project"]),
+            "renamed": {pair["from"]: pair["to"] for pair in saved["renamed"]},
+            "before": from_fields(Size, saved["before"]),
+            "after": from_fields(Size, saved["after"]),
+        }
+        return from_fields(Event, saved | parts)
+
+
+class EventFilter(NamedTuple):
+    store: Store | None = None
+    file: str | None = None
+    kind: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+
+class Consolidation(NamedTuple):
+    event: int
+    start: float
+    ends: float | None  # until when it may still act; None once it is known to have stopped
+
+
+class SavedPlan(NamedTuple):
+    """A proposal; or, if it has an event, a plan that is being applied."""
+
+    id: int
+    store: Store
+    time: float
+    title: str
+    reason: str | None
+    origin: str | None
+    merged: str | None
+    undoes: int | None
+    rejected: bool
+    event: int | None
+    steps: list[Change]
+    remarks: list[str]
+    conflicts: list[str]
+    exchanged: list[str] | None
+
+
+def changes_between(before: Versions, after: Versions) -> list[Change]:
+    names = sorted({*before, *after})
+    return [Change(name, before.get(name), after.get(name)) for name in names if before.get(name) != after.get(name)]
+
+
+def net(changes: Iterable[Change]) -> list[Change]:
+    """What a run of changes comes to, file by file."""
+    first: dict[str, Version | None] = {}
+    last: dict[str, Version | None] = {}
+    for name, old, new in changes:
+        first.setdefault(name, old)
+        last[name] = new
+    return [Change(name, first[name], last[name]) for name in sorted(last) if first[name] != last[name]]
+
+
+def renames(changes: list[Change]) -> dict[str, str]:
+    """The new name of each file whose bytes went from one name and came under another."""
+    arrived: dict[bytes, list[str]] = {}
+    for name, old, new in reversed(changes):
+        if new and not old:
+            arrived.setdefault(new.hash, []).append(name)
+    return {name: arrived[old.hash].pop() for name, old, new in changes if old and not new and arrived.get(old.hash)}

@@ -1,0 +1,96 @@
+"""Fill the catalogue. A note is one passage, and so is each entry of the index and of its lists."""
+
+import marshal
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from memwarden.base.files import encode
+from memwarden.memory.arranging import context_of, loose_blocks
+from memwarden.memory.entries import blocks_of, heading_text
+from memwarden.memory.links import pointers_in
+from memwarden.memory.listing import Listing, is_list, markdown, settled, signature
+from memwarden.memory.notes import Note, read_note
+from memwarden.memory.pointers import is_pointer
+from memwarden.recall.ranking import DATE, TITLE
+from memwarden.recall.terms import terms_in
+
+_BATCH = 500  # files between commits, so that a hook that is cut short still makes headway
+
+
+class Passage(NamedTuple):
+    about: str | None  # for a pointer, its note
+    line: int  # where its text starts in the file
+    last_line: int
+    title: str
+    summary: str
+    text: str
+
+
+def _passages(note: Note) -> Iterator[Passage]:
+    if not is_list(note.name):
+        line = note.text.count("\n", 0, note.body_start) + 1
+        title = " ".join([note.name[:-3], note.fields.get("name", ""), *note.tags])
+        yield Passage(None, line, line + note.body.count("\n"), title, note.fields.get("description", ""), note.body)
+        return
+    start = note.body_start if note.fields else 0
+    blocks, offset = blocks_of(note.text[start:]), note.text.count("\n", 0, start) + 1
+    for number in loose_blocks(blocks):
+        if (block := blocks[number]).kind not in ("comment", "definition"):
+            links, last = pointers_in(block.text), offset + block.first + block.text.rstrip().count("\n")
+            about = links[0].target if is_pointer(block.text, links) else None
+            heading = " ".join(map(heading_text, context_of(blocks, number)[-2:]))[:300]
+            yield Passage(about, offset + block.first, last, heading, "", block.text)
+
+
+def _add(database: sqlite3.Connection, shelf: int, note: Note, passage: Passage) -> None:
+    date = "" if is_list(note.name) else time.strftime("%B %Y %d", time.localtime(note.modified)).replace(" 0", " ")
+    summary = "" if passage.summary in passage.text else passage.summary
+    places: dict[str, list[str]] = {}
+    length = 0
+    for number, line in ((DATE, date), (TITLE, passage.title), (0, summary), *enumerate(passage.text.split("\n"), 1)):
+        for term in terms_in(line):
+            places.setdefault(term, []).append(str(number))
+            length += number >= 0
+    tags = "".join(f",{tag}," for tag in note.tags)
+    about, kind = passage.about and encode(passage.about), "" if is_list(note.name) else note.type
+    row = (shelf, encode(note.name), about, length, kind, tags, note.modified, passage.line, passage.last_line)
+    added = database.execute(
+        "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*row, passage.summary, passage.text, " ".join(places)),
+    ).lastrowid
+    database.executemany(
+        "INSERT INTO postings VALUES (?, ?, ?, ?)", ((shelf, t, added, " ".join(at)) for t, at in places.items())
+    )
+
+
+def shelve(database: sqlite3.Connection, key: str, stats: Listing, read: Callable[[str], Note | None]) -> int:
+    """Bring a shelf into line with `stats`, reading only the files for which those have changed."""
+    wanted, trusted = markdown(stats), settled(stats, time.time())
+    database.execute("INSERT OR IGNORE INTO shelves VALUES (NULL, ?, ?)", [encode(key), signature({})])
+    shelf, saved = database.execute("SELECT id, stats FROM shelves WHERE key = ?", [encode(key)]).fetchone()
+    known = marshal.loads(saved)
+    changed = {name for name in {*known, *stats} if known.get(name) != stats.get(name)}
+    for number, name in enumerate(sorted(changed), 1):
+        place = [shelf, encode(name)]
+        for passage, terms in database.execute(
+            "SELECT id, terms FROM passages WHERE shelf = ? AND file = ?", place
+        ).fetchall():
+            keys = ((shelf, term, passage) for term in terms.split())
+            database.executemany("DELETE FROM postings WHERE shelf = ? AND term = ? AND passage = ?", keys)
+        database.execute("DELETE FROM passages WHERE shelf = ? AND file = ?", place)
+        if name in wanted and (note := read(name)):
+            for passage in _passages(note):
+                _add(database, shelf, note, passage)
+            known[name] = trusted[name]
+        if number % _BATCH == 0:
+            database.execute("UPDATE shelves SET stats = ? WHERE id = ?", [signature(known), shelf])
+            database.commit()
+    database.execute("UPDATE shelves SET stats = ? WHERE id = ?", [signature(trusted), shelf])
+    database.commit()
+    return int(shelf)
+
+
+def shelve_store(database: sqlite3.Connection, store: str, stats: Listing) -> int:
+    return shelve(database, store, stats, lambda name: read_note(store, name, stats[name]))

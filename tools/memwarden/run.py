@@ -1,0 +1,124 @@
+"""The context of one command, request or hook. It is the one way to name a store, get the limits or open history."""
+
+import os
+from contextlib import ExitStack
+from functools import cached_property
+from types import TracebackType
+
+from memwarden.base.config import Config
+from memwarden.base.errors import NotFound
+from memwarden.base.state import PATIENCE
+from memwarden.client.homes import ClientHome, current_home
+from memwarden.client.limits import Limits, Progress, find_limits
+from memwarden.client.settings import Settings
+from memwarden.history.access import History, open_history
+from memwarden.memory import naming
+from memwarden.memory.listing import INDEX
+from memwarden.memory.stores import Store, is_ignored
+from memwarden.memory.survey import Survey, survey
+
+
+class Run:
+    """Use it in a `with`. Each part is worked out when it is first asked for, and only once.
+
+    A run that does not `record` leaves the state directory alone. One that is `hurried`, as a hook is, never runs the
+    client and never waits for the state.
+    """
+
+    def __init__(self, config: Config, *, records: bool = True, hurried: bool = False) -> None:
+        self.config, self.records, self.hurried = config, records, hurried
+        self.progress: Progress = lambda _: None  # told of whatever takes long
+        self._history: History | None = None
+        self._held = ExitStack()
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._history = None
+        self._held.__exit__(kind, error, trace)
+
+    @property
+    def history(self) -> History:
+        """From the first use until `release`, this run holds the state."""
+        if self._history is None:
+            self._history = self._held.enter_context(
+                open_history(self.config.state_dir, 0 if self.hurried else PATIENCE)
+            )
+        return self._history
+
+    def release(self) -> None:
+        """Commit, and let others have the state. This comes before any output, which a pager can hold up."""
+        self.__exit__(None, None, None)
+
+    @cached_property
+    def limits(self) -> Limits:
+        return self.limits_by(None)
+
+    def limits_by(self, method: str | None) -> Limits:
+        return find_limits(self.config, method, ask=not self.hurried, save=self.records, progress=self.progress)
+
+    @cached_property
+    def home(self) -> ClientHome:
+        """The client home that our environment names."""
+        return current_home()
+
+    @cached_property
+    def homes(self) -> list[ClientHome]:
+        """That one, then the others that a check or a hook has met."""
+        met = self.history.homes.all() if self.records else []
+        return [self.home, *(home for home in met if home.folder != self.home.folder)]
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings(self.home)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey(self.config, [self.settings, *map(Settings, self.homes[1:])], list(self._known))
+
+    @cached_property
+    def _known(self) -> dict[Store, bool]:
+        """The stores in history, and whether each held something when it was last read."""
+        return self.history.stores.presence() if self.records else {}
+
+    def knows(self, store: Store) -> bool:
+        return store in self._known
+
+    def stores(self, *, emptied: bool = False) -> list[Store]:
+        """Every store: those found, then the known ones that no search finds now, and perhaps those long `emptied`."""
+        found = {store.path for store in self.survey.stores}
+        unfound = [store for store, present in self._known.items() if store.path not in found and (present or emptied)]
+        # One that has moved and left a symlink behind is among those found, under its new path.
+        in_place = [store for store in unfound if emptied or os.path.realpath(store.path) == store.path]
+        return [*self.survey.stores, *(store for store in in_place if not is_ignored(store, self.config))]
+
+    def store(self, name: str | None = None) -> Store:
+        """What the path of a store, a project or an index file means. By default, the current project's store."""
+        return naming.store_named(name, [*self._known, *self.survey.stores], self.survey.roots, self.settings)
+
+    def chosen(self, name: str | None) -> Store | None:
+        """For a command that covers every store unless one is named."""
+        return self.store(name) if name else None
+
+    def scope(self, only: Store | None) -> list[Store]:
+        return [only] if only else self.stores()
+
+    def existing_store(self, path: str) -> Store:
+        if not os.path.lexists(path):
+            raise NotFound(f"{path} does not exist", hint=f"name a store, a project or a {INDEX}")
+        return self.store(path)
+
+    def listed_store(self, name: str) -> Store:
+        """For the page and the model, which may name no directory but a store that a check lists, or its project."""
+        for store in self.stores(emptied=True):
+            if os.path.normpath(name) in (store.path, store.project if store.kind == "project" else None):
+                return store
+        raise NotFound(f"{name} is no known store or project", hint="a check lists them")
+
+    def session_stores(self, directory: str, agent_type: str) -> list[Store]:
+        """The store of a session started in `directory`, then its subagent's. This needs no survey."""
+        agents = naming.subagent_stores(directory, agent_type, self.settings) if agent_type else []
+        return [naming.project_store(directory, self.settings), *agents]

@@ -1,0 +1,123 @@
+"""Work out why a unit failed, and put that into words."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from memwarden.base.config import Config, load_config
+from memwarden.base.errors import Error, cause
+from memwarden.base.records import Json, document, fields_of, from_fields
+from memwarden.base.times import iso
+from memwarden.base.words import count, printable, some
+from memwarden.guard import phrases
+from memwarden.run import Run
+from memwarden.unattended.runs import Concerns, LastRun, last_run
+
+_FRESH = 600  # without systemd's word for it, a run this recent is the one that failed
+_MOST_LINES = 12
+_NOT_STARTED = range(200, 246)  # systemd's own exit statuses
+
+Kind = Literal["finding", "failure", "test"]
+
+
+class Alert(NamedTuple):
+    kind: Kind
+    time: str
+    host: str
+    title: str
+    message: str
+    concerns: Concerns
+
+    def to_json(self) -> Json:
+        return document(fields_of(self, without=("concerns",)) | fields_of(self.concerns, without=("limits",)))
+
+    @staticmethod
+    def from_json(saved: Json) -> "Alert":
+        return from_fields(Alert, saved | {"concerns": Concerns.from_json(saved)})
+
+
+class Ending(NamedTuple):
+    """How systemd says that the unit ended. Cron and older systemds say nothing."""
+
+    result: str
+    status: str
+    invocation: str
+
+
+def make_alert(kind: Kind, title: str, lines: list[str], concerns: Concerns | None = None) -> Alert:
+    if len(lines) > _MOST_LINES:
+        lines = [*lines[: _MOST_LINES - 1], f"and {len(lines) - _MOST_LINES + 1:,} more; run memwarden check"]
+    message = "\n".join(map(printable, [title, *lines]))
+    return Alert(kind, iso(time.time()), os.uname().nodename, title, message, concerns or Concerns([], [], []))
+
+
+def _finding(concerns: Concerns) -> Alert:
+    lines = []
+    for event in concerns.events:
+        removed = f" ({some(event.removed)})" if event.removed else ""
+        lines.append(f"{event.store.label} {phrases.happening(event)}{removed}. Review: memwarden show {event.id}")
+    for entry in concerns.stores:
+        size = f" ({phrases.fullness(entry.measure, concerns.limits)})" if entry.measure and concerns.limits else ""
+        lines += [f"{entry.store.label}{size}: {finding.message}. Fix: {finding.remedy}" for finding in entry.findings]
+    lines += [f"{finding.message}. Fix: {finding.remedy}" for finding in concerns.findings]
+    stores = {entry.store.path for entry in concerns.stores} | {event.store.path for event in concerns.events}
+    title = "Claude Code's memory needs attention" + (f" in {count(len(stores), 'store')}" if stores else "")
+    return make_alert("finding", title, lines or ["Run memwarden check."], concerns)
+
+
+def _diagnosis(config: Config, try_writing: Callable[[], None]) -> str | None:
+    """A guard that cannot write its state cannot say so there. Try what it tried."""
+    guard = os.environ.get("MEMWARDEN_GUARD")
+    if guard and not os.path.exists(os.path.join(guard, "__main__.py")):
+        return f"Its executable is missing: {guard} was moved or deleted. Run memwarden install again."
+    try:
+        load_config()
+        with Run(config, hurried=True) as run:
+            run.history.commit()
+            try_writing()
+    except Error as error:
+        return f"{error.message}. Hint: {error.hint}"
+    except OSError as error:
+        return f"{config.state_dir} cannot be written: {cause(error)}."
+    return None
+
+
+def _reason_from_systemd(ending: Ending) -> str | None:
+    if ending.result == "timeout":
+        return "The run timed out and was stopped."
+    if ending.result in ("signal", "core-dump", "oom-kill"):
+        return f"The run crashed ({ending.result} {ending.status})."
+    if ending.status == "203":
+        return "Its executable is missing: it was moved or deleted. Run memwarden install again."
+    if ending.status.isdecimal() and int(ending.status) in _NOT_STARTED:
+        return f"systemd could not start it (status {ending.status}). Run memwarden install again."
+    return None
+
+
+def _is_the_run_that_failed(run: LastRun, ending: Ending, did_fail: bool) -> bool:
+    if ending.invocation and run.invocation:
+        return ending.invocation == run.invocation
+    return not did_fail or abs(time.time() - run.time) < _FRESH
+
+
+def alert_for(config: Config, unit: str, is_named: bool, try_writing: Callable[[], None]) -> Alert | None:
+    """The alert for a failed unit. If the unit was not named and systemd says nothing, there may be none."""
+    ending = Ending(
+        *(os.environ.get(f"MONITOR_{name}", "") for name in ("SERVICE_RESULT", "EXIT_STATUS", "INVOCATION_ID"))
+    )
+    did_fail, run = is_named or bool(ending.result), last_run(config, unit)
+    if not _is_the_run_that_failed(run, ending, did_fail):
+        run = LastRun()
+    exited_with_a_finding = ending.result in ("", "exit-code") and ending.status in ("", "1")
+    if run.outcome == "finding" and run.report and exited_with_a_finding:
+        return _finding(run.report)
+    reason = _reason_from_systemd(ending)
+    if not reason and run.outcome == "error":
+        reason = f"{run.message}." + (f" Hint: {run.hint}" if run.hint else "")
+    reason = reason or _diagnosis(config, try_writing)
+    if not reason and not did_fail:
+        return None
+    status = f" with exit status {ending.status}" if ending.status else ""
+    reason = reason or f"The run crashed{status} before it could report."
+    return make_alert("failure", "memwarden could not do its job", [reason, f"Details: journalctl --user -u {unit}"])

@@ -1,0 +1,127 @@
+"""What a scheduled run leaves for the alert unit. These are plain files, so that an alert needs no database.
+
+An alert unit that an earlier release installed reads them too, so their keys only ever grow.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal, NamedTuple
+
+from memwarden.base import findings, paths
+from memwarden.base.config import Config
+from memwarden.base.errors import Error, cause
+from memwarden.base.findings import ABOUT_SIZE, Finding
+from memwarden.base.jsonfile import read_json, write_json
+from memwarden.base.records import Json, fields_of, from_fields
+from memwarden.base.state import private_directory
+from memwarden.base.statefiles import INSTALLED, TIMER_RUN, WEEKLY_RUN
+from memwarden.base.times import DAY, ago
+from memwarden.client.limits import Limits, from_saved
+from memwarden.guard.reports import StoreReport
+from memwarden.history.records import Event
+
+GUARD, WEEKLY = "memwarden", "memwarden-weekly"
+
+
+class Concerns(NamedTuple):
+    """The parts of a report that alert."""
+
+    stores: list[StoreReport]
+    events: list[Event]
+    findings: list[Finding]
+    limits: Limits | None = None
+
+    @property
+    def troubles(self) -> dict[str, float]:
+        """Each concern by a name that lasts, with a number that grows as it gets worse."""
+        found = {f"event {event.id}": float(event.revision) for event in self.events}
+        found |= {f"{finding.rule} {finding.store}": 1 for finding in self.findings}
+        for entry in self.stores:
+            for finding in entry.findings:
+                if finding.rule in ABOUT_SIZE:
+                    found[f"size {entry.store.path}"] = entry.fill
+                else:
+                    found[f"{finding.rule} {entry.store.path}"] = 1
+        return found
+
+    def to_json(self) -> Json:
+        return fields_of(self, without=("limits",)) | (self.limits.as_reported() if self.limits else {})
+
+    @staticmethod
+    def from_json(saved: Json) -> "Concerns":
+        return Concerns(
+            [StoreReport.from_json(entry) for entry in saved["stores"]],
+            [Event.from_json(event) for event in saved["events"]],
+            [from_fields(Finding, finding) for finding in saved["findings"]],
+            from_saved(saved.get("limits", {}) | saved.get("client", {})),
+        )
+
+
+class LastRun(NamedTuple):
+    outcome: Literal["ok", "finding", "error", "none"] = "none"  # a finding is a success too: the guard did its job
+    time: float = 0
+    succeeded: float | None = None
+    invocation: str | None = None  # systemd's name for it
+    report: Concerns | None = None
+    message: str | None = None
+    hint: str | None = None
+
+
+def _file(config: Config, unit: str) -> str:
+    return (WEEKLY_RUN if unit == WEEKLY else TIMER_RUN).path(config.state_dir)
+
+
+def last_run(config: Config, unit: str = GUARD) -> LastRun:
+    saved = read_json(_file(config, unit))
+    try:
+        return from_fields(LastRun, saved | {"report": saved.get("report") and Concerns.from_json(saved["report"])})
+    except (KeyError, TypeError):  # it is damaged
+        return LastRun()
+
+
+def _save(config: Config, unit: str, run: LastRun) -> None:
+    private_directory(config.state_dir)
+    write_json(
+        _file(config, unit), fields_of(run._replace(time=time.time(), invocation=os.environ.get("INVOCATION_ID")))
+    )
+
+
+def save_success(config: Config, unit: str, concerns: Concerns, failing: bool) -> None:
+    _save(config, unit, LastRun("finding" if failing else "ok", succeeded=time.time(), report=concerns))
+
+
+@contextmanager
+def noting_errors(config: Config, unit: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, Error):
+            message, hint = error.message, error.hint
+        else:
+            message = cause(error) if isinstance(error, OSError) else f"The run crashed with {type(error).__name__}"
+            hint = None
+        with suppress(OSError, Error):
+            _save(
+                config, unit, LastRun("error", succeeded=last_run(config, unit).succeeded, message=message, hint=hint)
+            )
+        raise
+
+
+def _installed_at(config: Config) -> float | None:
+    """A timer that was installed by hand has left only its unit."""
+    unit = os.path.join(paths.xdg("CONFIG"), "systemd/user", f"{GUARD}.timer")
+    by_hand = config.state_dir == paths.default_state_dir() and os.path.exists(unit)
+    return read_json(INSTALLED.path(config.state_dir)).get("time") or (os.path.getmtime(unit) if by_hand else None)
+
+
+def silent_timer(config: Config) -> Finding | None:
+    """A finding if the timer is installed and has not succeeded for a day."""
+    if not (installed := _installed_at(config)):
+        return None
+    succeeded = last_run(config).succeeded
+    if time.time() - (succeeded or installed) < DAY:
+        return None
+    message = f"the timer last succeeded {ago(succeeded)}" if succeeded else "the timer has never succeeded"
+    return findings.TIMER_SILENT.found(message)

@@ -1,0 +1,37 @@
+"""The run that the timer makes every six hours."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memwarden.base import findings
+from memwarden.base.errors import Unusable
+from memwarden.guard.check import reporting
+from memwarden.guard.reports import Report
+from memwarden.run import Run
+from memwarden.unattended import runs
+from memwarden.unattended.deliveries import hand_over
+
+
+class Scheduled(NamedTuple):
+    has_finding: bool
+    alert_is_due: bool  # for that finding, or because an earlier alert is still owed
+
+
+def _with_metrics(run: Run, report: Report, file: str) -> Report:
+    from memwarden.unattended.metrics import write_metrics
+
+    try:
+        write_metrics(report, run.config, file, succeeded=time.time())
+    except Unusable as error:  # this must not take the place of the report's own alert
+        return report.with_finding(findings.METRICS_UNWRITTEN.found(error.message, remedy=error.hint))
+    return report
+
+
+def scheduled_check(run: Run, store: str | None, metrics_file: str | None, show: Callable[[Report], bool]) -> Scheduled:
+    """Check, `show` the report, and leave it for the alert unit. `show` says whether the report is a finding."""
+    with runs.noting_errors(run.config, runs.GUARD), run, reporting(run, store, "by_timer") as report:
+        if file := metrics_file or run.config.metrics_file:
+            report = _with_metrics(run, report, file)
+        has_finding = show(report)
+        return Scheduled(has_finding, hand_over(run.config, report, has_finding))

@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 from functools import partial
 
 from rig import client, fuzz, releases
-from rig.home import MEMWARDEN, Home, note, pointers, write
+from rig.home import MEMWARDEN, Home, note, pointers, sql, write
 from rig.web import serving
 
 BARE = [sys.executable, "-I", "-c", "pass"]
@@ -87,7 +87,7 @@ def check(home, options):
     peak("first check", home, "80 MiB", "check")
     peak("unchanged check", home, "80 MiB", "check")
     walk = command(home, [sys.executable, "-I", "-c", STAT_WALK, home.claude / "projects"])
-    compare("unchanged check", command(home, MEMWARDEN), walk, "bare stat walk", "3, aiming at 2")
+    compare("unchanged check", command(home, MEMWARDEN), walk, "bare stat walk", 2.2)
     if options.agnix and options.scale < 5:  # it refuses more than 10,000 files
         compare("agnix", command(home, [options.agnix, home.claude]), walk, "bare stat walk", rounds=5)
 
@@ -123,7 +123,27 @@ def hook(home, options):
     for event in ("PreToolUse", "UserPromptSubmit"):
         payload = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(home.project), "prompt": "hi"})
         ours = command(home, [*MEMWARDEN, "hook"], payload.encode())
-        compare(f"idle {event}", ours, command(home, BARE), "bare interpreter", "2.5, aiming at 2")
+        compare(f"idle {event}", ours, command(home, BARE), "bare interpreter", 2.2)
+
+
+def long_history(home, options):
+    """100,000 edits of 100 notes, written straight into the tables."""
+    home.set_limits()
+    home.fill(100)
+    home.run("check")
+    numbers = "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 100000)"
+    now, copy = time.time(), "(SELECT hash FROM copies WHERE rowid = {}), 33188"
+    for rows in (
+        f"events (id, store, kind, time) SELECT n, 1, 'change', {now}",
+        f"snapshots (id, store, event, time, lines, units) SELECT n + 1, 1, n, {now} + n / 1e3, 100, 3000",
+        f"changes SELECT n + 1, 'note-' || (n % 100 + 1) || '.md', {copy.format(2)}, {copy.format(3)}",
+    ):
+        sql(home, f"{numbers} INSERT INTO {rows} FROM numbers")
+    log = command(home, [*MEMWARDEN, "log"])
+    compare("log --file", command(home, [*MEMWARDEN, "log", "--file", "note-3.md"]), log, "a plain log", 3, rounds=9)
+    with serving(home) as server:
+        view = partial(server.api, "GET", f"/note?store={home.store}&note=note-3")
+        compare("the page's note view", view, log, "a plain log", 3, rounds=9)
 
 
 def recall_hook(home, options):
@@ -177,6 +197,7 @@ BENCHMARKS = {
     "client": first_sight,
     "page": page,
     "hook": hook,
+    "log": long_history,
     "recall": recall_hook,
     "upkeep": upkeep,
     "parsers": parsers,

@@ -51,14 +51,14 @@ def remember(home):
 def test_an_interrupted_plan_is_reported_then_left_wholly_old_or_wholly_new(guarded, fault, prepare):
     arguments = prepare(guarded)
     guarded.run("check", status=None)
-    old, outcomes = contents(guarded.store), []
+    old, old_notes, outcomes = contents(guarded.store), markdown(guarded.store), []
     for step, done in at_every_write(guarded, fault, arguments):
         interrupted, report = markdown(guarded.store), guarded.check(status=None)
         assert {event["kind"] for event in report["events"]} <= {"plan"}, step
         if "plan-interrupted" in rules(report):
             guarded.run("admin", "recover")
         else:
-            assert done.returncode != 0 or interrupted != old, step
+            assert done.returncode != 0 or interrupted != old_notes, step
         outcomes.append((step, contents(guarded.store)))
         assert guarded.json("admin", "verify") == {"schema": 1, "ok": True, "damage": [], "drift": []}, step
     guarded.run(*arguments, status=None)

@@ -30,10 +30,12 @@ def random_value(seeded, depth=0):
 
 
 @pytest.mark.parametrize("name", fuzz.PARSERS)
-def test_a_parser_takes_any_text(name):
-    seeded = random.Random(name)
-    results = [fuzz.PARSERS[name](fuzz.random_text(seeded)) for _ in range(1500)]
-    assert len(results) == 1500
+def test_a_parser_takes_any_text_and_its_answer_depends_on_that_alone(name):
+    seeded, parse = random.Random(name), fuzz.PARSERS[name]
+    texts = [fuzz.random_text(seeded) for _ in range(750)]
+    answers = [repr(parse(text)) for text in texts]
+    assert [repr(parse(text)) for text in reversed(texts)] == answers[::-1]
+    assert len(set(answers)) > 1
 
 
 def test_the_blocks_of_an_index_add_up_to_it():

@@ -59,6 +59,14 @@ def test_a_purge_follows_a_moved_store_and_every_way_of_naming_the_note(guarded,
     assert b"LEAK" not in everything_in_the_state(guarded) and (new / "MEMORY.md").read_text() == pointers(8)
 
 
+def test_the_preview_of_a_purge_lists_every_line_that_will_go(guarded):
+    write(guarded.store / "MEMORY.md", pointers(8) + "- Never deploy on Friday (the repo has note-1.md too)\n")
+    assert guarded.json("purge", "note-1")["lines"] == [{"file": "MEMORY.md", "line": line} for line in (1, 9)]
+    assert "MEMORY.md and all its versions: lines 1, 9" in (plain := guarded.run("purge", "note-1").out)
+    assert "Friday" not in plain
+    assert "-- Never deploy on Friday" in guarded.run("purge", "note-1", "--patch").out
+
+
 def test_a_purge_names_other_notes_that_hold_the_same_text(guarded):
     write(guarded.store / "note-2.md", note("note-2", "Merged:\nThe body of note-1."))
     assert "note-2.md, which holds" in guarded.run("purge", "note-1").out

@@ -115,7 +115,7 @@ def test_metrics_that_cannot_be_written_alert_beside_the_event(guarded):
     assert re.search(r"consolidated.*\ncannot write the metrics", guarded.run("alert").out)
 
 
-def test_metrics_use_up_no_alert(guarded):
+def test_metrics_mark_no_event_as_reported(guarded):
     guarded.lock()
     assert re.search(r'unreviewed_events\{.*"consolidation"\} 1\n', guarded.run("metrics").out)
     guarded.run("check", status=1)

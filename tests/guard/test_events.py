@@ -164,6 +164,24 @@ def test_a_branch_switch_is_no_loss_but_a_removal_on_the_branch_is(home):
     assert kinds(home, status=1) == ["loss"]
 
 
+def test_a_stopped_rebase_is_no_loss(home):
+    write(home.project / "file", "base")
+    home.commit()
+    home.git("checkout", "-qb", "feature")
+    write(home.project / "file", "feature")
+    home.commit()
+    home.fill(8, home.project / ".claude/agent-memory/reviewer")
+    home.commit()
+    home.git("checkout", "-q", "main")
+    write(home.project / "file", "main")
+    home.commit()
+    home.git("checkout", "-q", "feature")
+    home.run("check", "--timer")
+    with pytest.raises(subprocess.CalledProcessError):
+        home.git("rebase", "main")
+    assert kinds(home, status=0) == ["change"]
+
+
 def test_a_store_out_of_sight_is_no_loss(guarded):
     disk = guarded.fill(8, guarded.root / "disk/memory").parent
     write(guarded.settings, json.dumps({"autoMemoryDirectory": f"{disk}/memory"}))

@@ -1,7 +1,5 @@
 """Each parser that we wrote, as a function of text; and text made of the fragments that they care about."""
 
-import contextlib
-
 from memwarden.base import config
 from memwarden.base.errors import Error
 from memwarden.base.files import encode
@@ -78,8 +76,10 @@ def repeats():
 
 def _refusing(errors, parse):
     def parser(text):
-        with contextlib.suppress(*errors):
-            parse(text)
+        try:
+            return parse(text)
+        except tuple(errors) as error:
+            return str(error)
 
     return parser
 
@@ -101,12 +101,12 @@ def _pointers(text):
 
 
 PARSERS = {
-    "loader": lambda text: loader.load(encode(text + "\n<!-- -->"), 200, 25000, loader.Dialect()).first_cut_line,
+    "loader": lambda text: loader.load(encode(text + "\n<!-- -->"), 200, 25000, loader.Dialect()),
     "notes": _note,
     "links": links.links_in,
     "entries": _entries,
     "pointers": _pointers,
-    "secrets": lambda text: list(secrets.likely_secrets(text)),
+    "secrets": lambda text: list(secrets.likely_secrets(f"password: {text}")),
     "terms": lambda text: (terms.query_terms(text), similar.sketch(text)),
     "patches": lambda text: (
         patches.patch("a.md", encode(text), encode(text[1:])),

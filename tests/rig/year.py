@@ -20,8 +20,8 @@ class Clock:
         (self.home.store / name).write_text(text)
         os.utime(self.home.store / name, (self.now, self.now))
 
-    def run(self, *arguments):
+    def run(self, *arguments, may_fail=False):
         with contextlib.redirect_stdout(printed := io.StringIO()):
             status = cli.main([*map(str, arguments), "--json"])
-        assert status != 2, printed.getvalue()
-        return json.loads(printed.getvalue()) | {"exit": status}
+        assert may_fail or status != 2, printed.getvalue()
+        return json.loads(printed.getvalue().splitlines()[-1]) | {"exit": status}

@@ -37,13 +37,12 @@ def holds_its_promises(seen):
     assert seen["after_uninstall"] == {"files": kept, "units": ""}
 
 
-def test_the_recorded_life_under_systemd_holds_the_promises():
-    holds_its_promises(json.loads((REPOSITORY / "evidence/systemd.json").read_text()))
-
-
 @pytest.mark.needs(*systemd.NEEDS)
-def test_a_life_under_a_real_systemd_holds_the_promises(home):
-    holds_its_promises(systemd.observe(home))
+def test_a_life_under_a_real_systemd_holds_the_promises_and_is_the_one_recorded(home):
+    seen, recorded = systemd.observe(home), json.loads((REPOSITORY / "evidence/systemd.json").read_text())
+    holds_its_promises(seen)
+    alerts = [case for case in recorded if isinstance(recorded[case], dict) and "alerts" in recorded[case]]
+    assert [seen[case] for case in alerts] == [recorded[case] for case in alerts]
 
 
 def test_the_wheel_works_outside_the_checkout(home):
@@ -68,6 +67,14 @@ def test_without_a_user_manager_the_cron_line_does_the_job(guarded):
     line = guarded.run("install", status=2).out.splitlines()[-1]
     write(guarded.store / "MEMORY.md", pointers(201))
     assert "201/200 lines" in guarded.execute(["sh", "-c", line.split(" ", 5)[5].replace("\\%", "%")]).out
+
+
+def test_under_cron_an_alert_that_never_ran_is_made_up_for(guarded):
+    line = guarded.run("install", status=2).out.splitlines()[-1].split(" ", 5)[5].replace("\\%", "%")
+    guarded.lock()
+    assert guarded.execute(["sh", "-c", line.partition(" || ")[0]]).returncode == 1
+    assert "consolidated" in guarded.execute(["sh", "-c", line]).out
+    assert guarded.execute(["sh", "-c", line]).out == ""
 
 
 def test_a_check_by_hand_notices_a_silent_timer(guarded):

@@ -53,7 +53,7 @@ def test_bad_messages_get_errors_and_the_server_goes_on(home):
     ] == {}
 
 
-def test_every_tool_works_and_none_writes_or_uses_up_an_alert(guarded):
+def test_every_tool_works_and_none_writes_or_marks_an_event_as_reported(guarded):
     guarded.lock()
     before = contents(guarded.store)
     assert call(guarded, "check")["unreviewed"][0]["id"] == call(guarded, "log")["events"][0]["id"]

@@ -79,3 +79,18 @@ def test_a_purge_travels_as_a_removal(pair):
     carry(ours, theirs)
     theirs.run("import", "--apply")
     assert markdown(theirs.store) == markdown(ours.store)
+
+
+def test_a_proposed_import_keeps_its_conflict_and_counts_as_taken_in_once_applied(pair):
+    ours, theirs = pair
+    for home in pair:
+        write(home.store / "note-1.md", f"by {home.root.name}")
+    write(ours.store / "MEMORY.md", pointers(8) + "- ours\n")
+    write(theirs.store / "MEMORY.md", pointers(8) + "- theirs\n")
+    ours.run("export")
+    carry(ours, theirs)
+    number = theirs.json("import", "--propose", status=1)["proposal"]
+    assert "conflict: note-1.md" in theirs.run("proposals", "show", number).out
+    theirs.run("proposals", "apply", number, status=1)
+    write(theirs.store / "MEMORY.md", pointers(8) + "- theirs\n")
+    assert theirs.json("import", status=1)["steps"] == []

@@ -67,3 +67,13 @@ def test_merge_is_a_union_on_generated_stores(home, shape):
     assert "dangling-link" not in rules(home.json("lint", ours))
     home.run("restore", event, "--apply")
     assert contents(ours) == before[0]
+
+
+def test_the_text_behind_a_symlinked_index_is_neither_shown_nor_copied(guarded):
+    old = guarded.store_of(guarded.add_project("old"))
+    write(old / "theirs.md", note("theirs"))
+    (old / "MEMORY.md").symlink_to(write(guarded.root / "outside", "- [Theirs](theirs.md) — PRIVATE\n"))
+    preview = guarded.run("merge", old, guarded.store).out
+    assert "PRIVATE" not in preview
+    assert "+- [theirs](theirs.md)" in preview
+    assert "Not copied, being symlinks or not Markdown: MEMORY.md" in preview

@@ -5,17 +5,20 @@ from contextlib import ExitStack
 from functools import cached_property
 from types import TracebackType
 
+from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.config import Config
 from memwarden.base.errors import NotFound
 from memwarden.base.state import PATIENCE
+from memwarden.base.statefiles import EMPTY_FOLDERS
 from memwarden.client.homes import ClientHome, current_home
 from memwarden.client.limits import Limits, Progress, find_limits
 from memwarden.client.settings import Settings
 from memwarden.history.access import History, open_history
+from memwarden.history.records import KnownStore
 from memwarden.memory import naming
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store, is_ignored
-from memwarden.memory.survey import Survey, survey
+from memwarden.memory.survey import Emptiness, Survey, survey
 
 
 class Run:
@@ -77,27 +80,31 @@ class Run:
 
     @cached_property
     def survey(self) -> Survey:
-        return survey(self.config, [self.settings, *map(Settings, self.homes[1:])], list(self._known))
+        cache = EMPTY_FOLDERS.path(self.config.state_dir)
+        emptiness = Emptiness(before := read_cache(cache))
+        homes = [self.settings, *map(Settings, self.homes[1:])]
+        found = survey(self.config, homes, [known.store for known in self.known.values()], emptiness)
+        if self.records and emptiness.settled != before:
+            write_cache(cache, emptiness.settled)
+        return found
 
     @cached_property
-    def _known(self) -> dict[Store, bool]:
-        """The stores in history, and whether each held something when it was last read."""
-        return self.history.stores.presence() if self.records else {}
-
-    def knows(self, store: Store) -> bool:
-        return store in self._known
+    def known(self) -> dict[str, KnownStore]:
+        """By path, the stores in history as this run first found them."""
+        return {known.store.path: known for known in self.history.stores.all()} if self.records else {}
 
     def stores(self, *, emptied: bool = False) -> list[Store]:
         """Every store: those found, then the known ones that no search finds now, and perhaps those long `emptied`."""
         found = {store.path for store in self.survey.stores}
-        unfound = [store for store, present in self._known.items() if store.path not in found and (present or emptied)]
+        unfound = [each.store for path, each in self.known.items() if path not in found and (each.present or emptied)]
         # One that has moved and left a symlink behind is among those found, under its new path.
         in_place = [store for store in unfound if emptied or os.path.realpath(store.path) == store.path]
         return [*self.survey.stores, *(store for store in in_place if not is_ignored(store, self.config))]
 
     def store(self, name: str | None = None) -> Store:
         """What the path of a store, a project or an index file means. By default, the current project's store."""
-        return naming.store_named(name, [*self._known, *self.survey.stores], self.survey.roots, self.settings)
+        stores = [*(known.store for known in self.known.values()), *self.survey.stores]
+        return naming.store_named(name, stores, self.survey.roots, self.settings)
 
     def chosen(self, name: str | None) -> Store | None:
         """For a command that covers every store unless one is named."""

@@ -52,7 +52,7 @@ def verify(run: Run) -> Verified:
     if damage:
         return Verified(damage, [])
     drifted = []
-    for store, present in run.history.stores.presence().items():
+    for store in (known.store for known in run.known.values() if known.present):
         with suppress(OSError):
-            drifted += [Drifted(store.path, name) for name in (drift(run.history, store) if present else ())]
+            drifted += [Drifted(store.path, name) for name in drift(run.history, store)]
     return Verified([], drifted)

@@ -1,18 +1,20 @@
 """The table of rules: all that `check` and `lint` can find. A finding holds names and counts, never memory text."""
 
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
-class Subject(Protocol):
-    """The store that a finding is about."""
+if TYPE_CHECKING:
 
-    @property
-    def path(self) -> str: ...
+    class Subject(Protocol):
+        """The store that a finding is about."""
 
-    def command(self, name: str) -> str: ...
+        @property
+        def path(self) -> str: ...
+
+        def command(self, name: str) -> str: ...
 
 
 class Finding(NamedTuple):
@@ -47,7 +49,7 @@ class Rule:
     def found(
         self,
         message: str,
-        store: Subject | None = None,
+        store: "Subject | None" = None,
         file: str | None = None,
         line: int | None = None,
         *,

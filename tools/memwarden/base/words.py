@@ -1,6 +1,5 @@
 """Numbers, names and commands as they read in a message."""
 
-import shlex
 from collections.abc import Sequence
 
 from memwarden.base.paths import tilde
@@ -36,6 +35,8 @@ def some(names: Sequence[str], most: int = 3) -> str:
 
 def quoted(path: str) -> str:
     """A path as one word of a command that a person may paste into a shell."""
+    import shlex  # a healthy check prints no command
+
     short = tilde(path)
     return "~/" + shlex.quote(short[2:]) if short != path and short != "~" else shlex.quote(path)
 

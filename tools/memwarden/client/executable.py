@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from memwarden.base.errors import cause
 from memwarden.base.files import decode, names_in, read_file
 from memwarden.base.paths import home, tilde, which, xdg
-from memwarden.client.loader import release
 
 _NATIVE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _LARGEST_WRAPPER = 64 << 10
@@ -29,6 +28,10 @@ _PACKAGES = (".claude/local/node_modules", ".npm-global/lib/node_modules", ".loc
 
 class LimitsNotFound(Exception):
     """One way of learning the limits has failed, for the reason given."""
+
+
+def release(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d{1,9}", version)[:3])
 
 
 def _newest_first(directory: str) -> list[str]:

@@ -15,8 +15,7 @@ from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS
 from memwarden.base.times import DAY
-from memwarden.client.executable import LimitsNotFound, find_client
-from memwarden.client.loader import release
+from memwarden.client.executable import LimitsNotFound, find_client, release
 from memwarden.client.settings import managed_files
 
 Progress = Callable[[str], None]

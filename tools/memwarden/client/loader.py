@@ -1,10 +1,10 @@
 """What the client loads of an index. Pure functions, held to real releases by evidence/loader.json."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from memwarden.base.text import utf16_length
+from memwarden.client.executable import release
 
 # What JavaScript's trim() removes. Python's strip() differs on the BOM, U+0085 and U+001C.
 WHITESPACE = (
@@ -56,10 +56,6 @@ class Loaded(NamedTuple):
         if self.skipped:
             return 1
         return self.numbers[self.whole_lines] if self.cut else None
-
-
-def release(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d{1,9}", version)[:3])
 
 
 def dialect_of(version: str | None) -> Dialect:

@@ -75,13 +75,10 @@ def _object(value: Any) -> Json:
 
 def is_path(value: object) -> bool:
     """Whether a value from JSON is an absolute path that the system could take."""
+    if not isinstance(value, str) or value[:1] != "/" or "\0" in value:
+        return False
     try:
-        return (
-            isinstance(value, str)
-            and value.startswith("/")
-            and "\0" not in value
-            and (value.isascii() or bool(os.fsencode(value)))
-        )
+        return value.isascii() or bool(os.fsencode(value))
     except UnicodeEncodeError:
         return False
 

@@ -25,9 +25,9 @@ from memwarden.run import Run
 def _examine_each(run: Run, stores: Sequence[Store]) -> dict[Store, Examined | None]:
     examined = {}
     for number, store in enumerate(stores, 1):
-        if number % 20 == 1 and not run.knows(store):
+        if number % 20 == 1 and store.path not in run.known:
             run.progress(f"taking a first snapshot, store {number:,} of {len(stores):,}")
-        examined[store] = examine(run.history, store, run.limits)
+        examined[store] = examine(run.history, store, run.known.get(store.path), run.limits)
     return examined
 
 

@@ -61,10 +61,10 @@ def _snapshot(history: History, store: Store, limits: Limits) -> Examined | None
     return examined
 
 
-def examine(history: History, store: Store, limits: Limits) -> Examined | None:
+def examine(history: History, store: Store, known: KnownStore | None, limits: Limits) -> Examined | None:
     """Snapshot a store if its stats have changed. None if it is out of sight."""
     try:
-        known, stats = history.stores.find(store), list_store(store.path)
+        stats = list_store(store.path)
         if not known and not stats:
             return Examined(store, 0, None, [])
         return (known and _as_last_time(store, known, stats, limits)) or _snapshot(history, store, limits)

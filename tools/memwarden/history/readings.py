@@ -1,15 +1,14 @@
 """A reading: what was in a store at one moment. It needs no database, so a hook can take one during a check."""
 
-import marshal
 import os
 import stat
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
+from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.errors import cause
-from memwarden.base.files import encode, read_file, write_atomic
+from memwarden.base.files import encode, read_file
 from memwarden.base.statefiles import LISTINGS
 from memwarden.client.limits import Limits
 from memwarden.client.lock import Lock, read_lock
@@ -87,15 +86,10 @@ def read_store(store: Store, known: Listing, keep: Keep, limits: Limits, actor: 
 
 def keep_listing(state_dir: str, reading: Reading) -> None:
     """Note which files are safe in history or in the spool, for a hook that cannot ask the database."""
-    with suppress(OSError):
-        os.makedirs(LISTINGS.path(state_dir), 0o700, exist_ok=True)
-        saved = marshal.dumps({"store": reading.store.path, "stats": reading.settled_stats})
-        write_atomic(LISTINGS.path_for(state_dir, reading.store.path), saved, durable=False)
+    saved = {"store": reading.store.path, "stats": reading.settled_stats}
+    write_cache(LISTINGS.path_for(state_dir, reading.store.path), saved)
 
 
 def kept_listing(state_dir: str, store: Store) -> Listing | None:
-    with suppress(OSError, ValueError, EOFError, TypeError, KeyError):
-        saved = marshal.loads(read_file(LISTINGS.path_for(state_dir, store.path), 64 << 20))
-        if saved["store"] == store.path:
-            return dict(saved["stats"])
-    return None
+    saved = read_cache(LISTINGS.path_for(state_dir, store.path))
+    return saved.get("stats") if saved.get("store") == store.path else None

@@ -4,6 +4,7 @@ import marshal
 import os
 import time
 from collections.abc import Sequence
+from itertools import takewhile
 
 from memwarden.base import git
 from memwarden.base.files import remove
@@ -142,11 +143,14 @@ def _add_shares(history: History, reading: Reading, attribution: Attribution) ->
 def _claim(history: History, reading: Reading) -> None:
     """Another session's hook may have found a write before the writer's own did. Give it to the writer."""
     store, actor = reading.store, reading.actor
-    if actor.wrote not in reading.fresh or not (last := next(history.snapshots.trail(store, actor.wrote), None)):
+    if not actor.wrote or actor.wrote not in reading.fresh:
         return
-    snapshot, change = last
-    is_this_write = change.new == reading.fresh[change.name] and snapshot.time >= reading.stats[change.name][3] / 1e9
-    if not is_this_write or snapshot.author.certain or not snapshot.event:
+    version, written = reading.fresh[actor.wrote], reading.stats[actor.wrote][3] / 1e9
+    since = takewhile(lambda dated: dated.snapshot.time >= written, history.snapshots.trail(store, actor.wrote))
+    if not (found := next((dated for dated in since if dated.change.new == version), None)):
+        return
+    snapshot, change = found
+    if snapshot.author.certain or not snapshot.event:
         return
     event = history.events.get(snapshot.event)
     shares_its_event = len(history.snapshots.changes_of_event(event.id)) > 1
@@ -155,7 +159,7 @@ def _claim(history: History, reading: Reading) -> None:
     )
     if event.kind != "plan":
         new_event = history.events.add_change(store, snapshot.time) if leaves else event.id
-        history.snapshots.reassign(store, last, new_event, actor.author_of(change.name))
+        history.snapshots.reassign(store, found, new_event, actor.author_of(change.name))
         history.events.write_diff(event.id)
 
 
@@ -215,7 +219,7 @@ def _record_overtaken(history: History, known: KnownStore, reading: Reading) -> 
     if news := {name: new for name, new in unseen.items() if name not in replaced_since}:
         latest = history.snapshots.latest(store)
         measure = reading.measure and latest and reading.measure._replace(**latest.size._asdict())
-        now = reading._replace(time=known.taken or reading.time, lock=known.lock, measure=measure)
+        now = reading._replace(time=max(known.taken or 0, reading.time), lock=known.lock, measure=measure)
         _record(history, known, now._replace(fresh=news, gone=[], is_empty=False))
     _claim(history, reading)
 

@@ -31,7 +31,8 @@ def _line(value: object) -> bytes:
 
 def _as_json(reading: Reading) -> Json:
     fresh = {name: {"hash": version.hash.hex(), "mode": version.mode} for name, version in reading.fresh.items()}
-    return fields_of(reading, without=("fresh",)) | {"store": reading.store._asdict(), "fresh": fresh}
+    measure = reading.measure and reading.measure._replace(cut_links=[])  # history needs only the index's size
+    return fields_of(reading._replace(measure=measure, fresh={})) | {"store": reading.store._asdict(), "fresh": fresh}
 
 
 def _from_json(saved: Json) -> Reading:

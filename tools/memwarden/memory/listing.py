@@ -77,7 +77,7 @@ def markdown(stats: Listing) -> Listing:
     return found
 
 
-def _is_settled(ctime: int, began: float) -> bool:
+def is_settled(ctime: int, began: float) -> bool:
     tick = 0.012 if ctime % 10**9 else 2  # a file system that gives whole seconds may round to two
     clock_was_set_back = ctime / 1e9 > began + 60
     return ctime / 1e9 < began - tick or clock_was_set_back
@@ -88,7 +88,7 @@ def settled(stats: Listing, began: float) -> Listing:
 
     Very fresh ones are not remembered: another edit in the same tick of the clock would leave them unchanged.
     """
-    return {name: status if _is_settled(status[3], began) else UNSETTLED for name, status in stats.items()}
+    return {name: status if is_settled(status[3], began) else UNSETTLED for name, status in stats.items()}
 
 
 def signature(value: Listing) -> bytes:

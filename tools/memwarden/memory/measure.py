@@ -2,11 +2,13 @@
 
 import os
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memwarden.base.files import is_utf16, read_file
 from memwarden.client.limits import Limits
-from memwarden.client.loader import SUBAGENT, Loaded, dialect_of, load
+
+if TYPE_CHECKING:
+    from memwarden.client.loader import Loaded
 
 
 class Measure(NamedTuple):
@@ -22,7 +24,9 @@ class Measure(NamedTuple):
     skipped: bool  # too large for the client to read at all
 
 
-def load_index(data: bytes, kind: str, limits: Limits) -> Loaded:
+def load_index(data: bytes, kind: str, limits: Limits) -> "Loaded":
+    from memwarden.client.loader import SUBAGENT, dialect_of, load  # an unchanged check measures nothing
+
     return load(data, limits.lines, limits.units, SUBAGENT if kind == "agent" else dialect_of(limits.version))
 
 

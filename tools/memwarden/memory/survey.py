@@ -1,6 +1,7 @@
 """Find every store on the machine."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,10 +13,11 @@ from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde, working_directory
 from memwarden.client.settings import Dream, Settings, memory_directory
 from memwarden.client.slugs import project_root, slug
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_settled
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, kind_of, store_at
 
 Roots = dict[str, list[str]]  # the known projects behind each slug
+EmptyFolders = dict[str, tuple[int, int]]  # by path, the inode and the ctime
 
 
 class Survey(NamedTuple):
@@ -35,19 +37,38 @@ def _by_slug(projects: Iterable[str]) -> Roots:
     return roots
 
 
-def _holds_something(path: str) -> bool | None:
-    """None if there is no such directory."""
-    try:
-        with os.scandir(path) as inside:
-            return next(inside, None) is not None
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError:
-        return True  # the check will say what is wrong with it
+class Emptiness:
+    """Which folders are empty. There may be thousands, and a stat costs a quarter of a listing.
+
+    So a folder that was empty `before` is not listed again until its inode or its ctime has changed.
+    """
+
+    def __init__(self, before: EmptyFolders) -> None:
+        self._before, self._began = before, time.time()
+        self.found: list[str] = []
+        self.settled: EmptyFolders = {}  # for the next survey
+
+    def holds_something(self, path: str) -> bool | None:
+        """None if there is no such directory."""
+        try:
+            status = os.stat(path)
+            identity = (status.st_ino, status.st_ctime_ns)
+            if self._before.get(path) != identity:
+                with os.scandir(path) as inside:
+                    if next(inside, None):
+                        return True
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:
+            return True  # the check will say what is wrong with it
+        self.found.append(path)
+        if self._before.get(path) == identity or is_settled(status.st_ctime_ns, self._began):
+            self.settled[path] = identity
+        return False
 
 
-def _default_stores(base: str, roots: Roots, empty: list[str], problems: list[Finding]) -> Iterator[Store]:
-    """The stores under `projects/`. There may be thousands, nearly all empty, so each costs one listing."""
+def _default_stores(base: str, roots: Roots, emptiness: Emptiness, problems: list[Finding]) -> Iterator[Store]:
+    """The stores under `projects/`."""
     folder = f"{base}/projects"
     try:
         linked = {entry.name: entry.is_symlink() for entry in os.scandir(folder)}
@@ -55,8 +76,7 @@ def _default_stores(base: str, roots: Roots, empty: list[str], problems: list[Fi
         if not isinstance(error, FileNotFoundError):
             problems.append(findings.UNREADABLE.found(f"{tilde(folder)} cannot be listed: {cause(error)}", file=folder))
         return
-    holding = {name: _holds_something(f"{folder}/{name}/memory") for name in sorted(linked)}
-    empty += [f"{folder}/{name}/memory" for name, holds in holding.items() if holds is False]
+    holding = {name: emptiness.holds_something(f"{folder}/{name}/memory") for name in sorted(linked)}
     filled = [name for name, holds in holding.items() if holds]
     if any(name not in roots for name in filled):  # perhaps the client was only ever started in a subfolder
         storeless = (project for name in roots if holding.get(name) is None for project in roots[name])
@@ -117,7 +137,7 @@ def _once_each(found: Iterable[Store], known: Sequence[Store]) -> list[Store]:
     return list(stores.values())
 
 
-def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store]) -> Survey:
+def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], emptiness: Emptiness) -> Survey:
     """Search each client home, the current one first. `known` stores keep a project that is listed nowhere."""
     global_configs = [settings.global_config() for settings in homes]
     here = working_directory()
@@ -125,12 +145,11 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store]) ->
     projects = list(dict.fromkeys([*listed, *(store.project for store in known if store.project), project_root(here)]))
     roots = _by_slug(projects)
     found: list[Store] = []
-    empty: list[str] = []
     problems: list[Finding] = []
     settings_of: dict[str, Settings] = {}
     for settings in homes:
         its_stores = [
-            *_default_stores(settings.home.memory_base, roots, empty, problems),
+            *_default_stores(settings.home.memory_base, roots, emptiness, problems),
             *_named_stores(settings, dict.fromkeys([*projects, here])),
         ]
         found += its_stores
@@ -138,4 +157,6 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store]) ->
         settings_of = {store.path: settings for store in its_stores} | settings_of
     found += _extra_stores(config, problems)
     stores = [store for store in _once_each(found, known) if not is_ignored(store, config)]
-    return Survey(stores, empty, projects, roots, global_configs[0].dream, settings_of, list(dict.fromkeys(problems)))
+    return Survey(
+        stores, emptiness.found, projects, roots, global_configs[0].dream, settings_of, list(dict.fromkeys(problems))
+    )

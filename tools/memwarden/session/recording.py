@@ -92,6 +92,6 @@ def record_session(payload: Payload, state_dir: str) -> tuple[str, Watchlist]:
         recall_budget=run.config.recall_budget,
         first_cut_line=measure.first_cut_line if measure else None,
     )
-    with suppress(OSError, Unusable):
+    with suppress(Unusable):
         watchlist.save(private_directory(state_dir))
     return printable("; ".join(news)), watchlist

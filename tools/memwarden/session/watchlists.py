@@ -3,10 +3,9 @@
 Idle hooks import this, so it stays light.
 """
 
-import marshal
 import os
 
-from memwarden.base.files import read_file, write_atomic
+from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.statefiles import WATCHLISTS
 from memwarden.memory.listing import Listing, Stat, list_store, stat_of
 
@@ -53,14 +52,13 @@ class Watchlist:
         return path is not None and any(path.startswith(f"{store}/") for store in self.stores)
 
     def save(self, state_dir: str) -> None:
-        os.makedirs(WATCHLISTS.path(state_dir), 0o700, exist_ok=True)
-        write_atomic(WATCHLISTS.path_for(state_dir, self.surroundings), marshal.dumps(vars(self)), durable=False)
+        write_cache(WATCHLISTS.path_for(state_dir, self.surroundings), vars(self))
 
 
 def current_watchlist(state_dir: str, surroundings: str, needs_news: bool) -> Watchlist | None:
     """The watchlist for such a session, if all that it describes is still so."""
     try:
-        watchlist = Watchlist(**marshal.loads(read_file(WATCHLISTS.path_for(state_dir, surroundings), 64 << 20)))
+        watchlist = Watchlist(**read_cache(WATCHLISTS.path_for(state_dir, surroundings)))
         return watchlist if watchlist.surroundings == surroundings and watchlist.is_current(needs_news) else None
-    except (OSError, ValueError, EOFError, TypeError):
+    except (OSError, TypeError):  # a store cannot be listed, or there is no watchlist with these fields
         return None

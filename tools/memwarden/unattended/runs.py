@@ -9,15 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
-from memwarden.base import findings, paths
 from memwarden.base.config import Config
 from memwarden.base.errors import Error, cause
 from memwarden.base.findings import ABOUT_SIZE, Finding
 from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
-from memwarden.base.statefiles import INSTALLED, TIMER_RUN, WEEKLY_RUN
-from memwarden.base.times import DAY, ago
+from memwarden.base.statefiles import TIMER_RUN, WEEKLY_RUN
 from memwarden.client.limits import Limits, from_saved
 from memwarden.guard.reports import StoreReport
 from memwarden.history.records import Event
@@ -107,21 +105,3 @@ def noting_errors(config: Config, unit: str) -> Iterator[None]:
                 config, unit, LastRun("error", succeeded=last_run(config, unit).succeeded, message=message, hint=hint)
             )
         raise
-
-
-def _installed_at(config: Config) -> float | None:
-    """A timer that was installed by hand has left only its unit."""
-    unit = os.path.join(paths.xdg("CONFIG"), "systemd/user", f"{GUARD}.timer")
-    by_hand = config.state_dir == paths.default_state_dir() and os.path.exists(unit)
-    return read_json(INSTALLED.path(config.state_dir)).get("time") or (os.path.getmtime(unit) if by_hand else None)
-
-
-def silent_timer(config: Config) -> Finding | None:
-    """A finding if the timer is installed and has not succeeded for a day."""
-    if not (installed := _installed_at(config)):
-        return None
-    succeeded = last_run(config).succeeded
-    if time.time() - (succeeded or installed) < DAY:
-        return None
-    message = f"the timer last succeeded {ago(succeeded)}" if succeeded else "the timer has never succeeded"
-    return findings.TIMER_SILENT.found(message)

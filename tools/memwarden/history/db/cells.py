@@ -1,6 +1,8 @@
 """What a sound cell of each column holds, going by the column's declared type."""
 
 import json
+import os
+import re
 from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
@@ -12,15 +14,16 @@ from memwarden.memory import stores
 CHOICES = {("events", "kind"): records.KINDS, ("stores", "kind"): stores.KINDS}
 
 
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and not re.search("[\ud800-\udfff]", value)
+
+
 def _is_json(value: object) -> bool:
     try:
-        return isinstance(value, str) and (json.loads(value) or True) is not None
+        json.loads(str(value))
     except (ValueError, RecursionError):
         return False
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and not any("\ud800" <= character <= "\udfff" for character in value)
+    return _is_text(value)
 
 
 _TESTS: dict[str, Callable[[object], bool]] = {
@@ -30,14 +33,10 @@ _TESTS: dict[str, Callable[[object], bool]] = {
     "TEXT": _is_text,
     "JSON_TEXT": _is_json,
     "NAME_TEXT": lambda value: isinstance(value, str | bytes),
-    "PATH_TEXT": lambda value: isinstance(value, str | bytes) and 0 not in map(_code, value),
+    "PATH_TEXT": lambda value: isinstance(value, str | bytes) and b"\0" not in os.fsencode(value),
     "BLOB": lambda value: isinstance(value, bytes),
     "HASH_BLOB": lambda value: isinstance(value, bytes) and len(value) == 32,
 }
-
-
-def _code(item: str | int) -> int:
-    return ord(item) if isinstance(item, str) else item
 
 
 class Column(NamedTuple):
@@ -64,7 +63,8 @@ def tables_of(script: str) -> list[Table]:
     """The tables that a format's script creates."""
     tables = []
     with closing(Database(":memory:")) as database:
-        database.connection.executescript(script)
+        # Format 1 did not say that this column holds JSON.
+        database.connection.executescript(script.replace("value TEXT", "value JSON_TEXT"))
         for name, sql in database.rows("SELECT name, sql FROM sqlite_master WHERE type = 'table'"):
             columns = [
                 Column(name, row["name"], row["type"], row["notnull"], row["dflt_value"] is not None, row["pk"] > 0)

@@ -12,7 +12,7 @@ from memwarden.base.statefiles import DIFFS
 from memwarden.history.db.connection import Database, Row
 from memwarden.history.db.snapshots import CHANGES, Snapshots
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
-from memwarden.history.records import ALERTING, Audience, Consolidation, Event, EventFilter, Size, net, renames
+from memwarden.history.records import ALERTING, KINDS, Audience, Consolidation, Event, EventFilter, Size, net, renames
 from memwarden.memory.stores import Store
 
 UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
@@ -39,6 +39,8 @@ class Events:
     # Reading
 
     def _event(self, row: Row) -> Event:
+        if row["kind"] not in KINDS or not 0 <= row["time"] < 1e11:  # while it can still be told from a bug
+            raise ValueError(f"event {row['id']} makes no sense")
         store, snapshots = store_in(row), self._snapshots.of_event(row["id"])
         changes = net(dated.change for dated in self._snapshots.changes_of_event(row["id"]))
         renamed = renames(changes)

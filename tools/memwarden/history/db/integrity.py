@@ -20,9 +20,11 @@ def _unsound_rows(database: Database) -> Iterator[str]:
 
 
 def structural_damage(database: Database) -> Iterator[str]:
-    """All that could stop a command. The text of the copies is not read."""
+    """All that could stop a command. The text of the copies is not read, and what was not committed is dropped."""
+    database.connection.rollback()  # once SQLite has met damage, no transaction can be committed
     try:
-        yield from (f"the database: {what}" for what in database.column("PRAGMA integrity_check(5)") if what != "ok")
+        said = database.column("PRAGMA integrity_check(5)")
+        yield from (f"the database: {what.splitlines()[-1]}" for what in said if what != "ok")
         if orphans := database.rows("PRAGMA foreign_key_check"):
             yield f"{count(len(orphans), 'row')} with a broken reference"
         yield from _unsound_rows(database)

@@ -56,7 +56,6 @@ def _telling_damage_from_bugs(database: Database) -> Iterator[None]:
             raise
         from memwarden.history.db.integrity import structural_damage
 
-        database.connection.rollback()
         if what := next(structural_damage(database), None):
             raise damaged(database.path, what) from error
         raise
@@ -73,9 +72,9 @@ def _check_file(path: str) -> None:
 
 
 def _has_tables(database: Database, tables: str) -> bool:
-    rows = database.rows("SELECT rootpage, sql FROM sqlite_master")
+    rows = database.rows("SELECT rootpage, CAST(sql AS BLOB) AS sql FROM sqlite_master")
     each_has_its_own_pages = len({row["rootpage"] for row in rows}) == len(rows)
-    statements = {statement.strip() for statement in tables.split(";\n")} - {""}
+    statements = {statement.strip() for statement in tables.encode().split(b";\n")} - {b""}
     return each_has_its_own_pages and statements <= {row["sql"] for row in rows}
 
 
@@ -117,6 +116,7 @@ def open_database(directory: str) -> Iterator[Database]:
             if _format_of(database) == schema.VERSION:
                 database.rows("PRAGMA foreign_keys = ON")
                 database.rows("PRAGMA secure_delete = ON")  # what is deleted must not linger in free pages
+                database.rows("BEGIN")  # or SQLite takes and drops its own locks around every query
                 yield database
                 database.commit()
                 return

@@ -11,6 +11,7 @@ from memwarden.base.statefiles import DIFFS
 from memwarden.history.db.connection import Database
 from memwarden.history.db.migrations import derive_present, reserve_numbers
 from memwarden.history.db.retention import REFERENCED
+from memwarden.history.db.snapshots import CHANGES
 from memwarden.history.records import ALERTING
 from memwarden.memory.stores import kind_of
 
@@ -34,7 +35,9 @@ def settle_stores(database: Database, rows: list[Json], indexed_paths: dict[int,
 
 
 def _missing(database: Database, table: str, column: str, parent: str) -> list[int]:
-    return database.column(f"SELECT DISTINCT {column} FROM {table} WHERE {column} NOT IN (SELECT id FROM {parent})")
+    """The numbers that a column refers to and no row has."""
+    used = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL"
+    return database.column(f"{used} EXCEPT SELECT id FROM {parent}")
 
 
 def _likeliest_store(database: Database, snapshot: int) -> int:
@@ -62,7 +65,7 @@ def _adopt_snapshots(database: Database) -> None:
         its_events = "SELECT store FROM events WHERE id = ? AND store IN (SELECT id FROM stores)"
         if store := database.value(its_events, row["event"]) or _likeliest_store(database, row["id"]):
             database.update("snapshots", row["id"], store=store)
-    for number in filter(None, _missing(database, "snapshots", "event", "events")):
+    for number in _missing(database, "snapshots", "event", "events"):
         # An alert must outlive its row, and its file in diffs/ still says what it was.
         kind = read_json(DIFFS.path(database.directory, f"{number}.json")).get("kind")
         store, when = database.rows("SELECT store, min(time) FROM snapshots WHERE event = ?", number)[0]
@@ -71,6 +74,15 @@ def _adopt_snapshots(database: Database) -> None:
         "UPDATE events SET store = coalesce((SELECT store FROM snapshots WHERE event = events.id), store)"
         " WHERE store NOT IN (SELECT id FROM stores)"
     )
+
+
+def _adopt_files(database: Database) -> None:
+    """A file of the present whose every change is lost joins its store's baseline."""
+    changed = f"SELECT 1 FROM {CHANGES} WHERE snapshots.store = files.store AND changes.name = files.name"
+    for store, name, hashed, mode in database.rows(f"SELECT * FROM files WHERE NOT EXISTS ({changed})"):
+        baseline = database.value("SELECT min(id) FROM snapshots WHERE store = ? AND event IS NULL", store)
+        baseline = baseline or database.insert("snapshots", store=store, time=time.time())
+        database.insert("changes", "IGNORE", snapshot=baseline, name=name, new=hashed, new_mode=mode)
 
 
 def _adopt_copies(database: Database) -> None:
@@ -91,7 +103,7 @@ def _drop_broken_plans(database: Database) -> None:
     lacks_text = "old NOT IN (SELECT hash FROM copies) OR new NOT IN (SELECT hash FROM copies)"
     database.rows(
         f"DELETE FROM plans WHERE id IN (SELECT plan FROM steps WHERE {lacks_text})"
-        " OR event NOT IN (SELECT id FROM events UNION SELECT 0) OR store NOT IN (SELECT id FROM stores)"
+        " OR (event IS NOT NULL AND event NOT IN (SELECT id FROM events)) OR store NOT IN (SELECT id FROM stores)"
     )
     counted = "SELECT id, details, (SELECT count(*) FROM steps WHERE plan = id) FROM plans"
     for number, details, steps in database.rows(counted):
@@ -117,6 +129,7 @@ def adopt_orphans(database: Database) -> None:
     _adopt_changes(database)
     _adopt_snapshots(database)
     database.rows("DELETE FROM files WHERE store NOT IN (SELECT id FROM stores UNION SELECT store FROM snapshots)")
+    _adopt_files(database)
     derive_present(database)
     _adopt_copies(database)
     _drop_broken_plans(database)

@@ -104,7 +104,9 @@ def _cells_of(file: mmap, number: int) -> Iterator[Cell]:
     page, header = _page(file, number), _FILE_HEADER if number == 1 else 0
     for kind in (_TABLE_LEAF, _INDEX_LEAF, _INDEX_INTERIOR):
         may_be_of_that_kind = (_number(page, header, 1) ^ kind).bit_count() <= 1
-        for offset in _cell_offsets(page, header, kind) if may_be_of_that_kind and any(page[:8]) else ():
+        for offset in (
+            _cell_offsets(page, header, kind) if may_be_of_that_kind and any(page[header : header + 8]) else ()
+        ):
             with suppress(ValueError, IndexError, struct.error):
                 size, at = _varint(page, offset + (4 if kind == _INDEX_INTERIOR else 0))
                 rowid, at = _varint(page, at) if kind == _TABLE_LEAF else (None, at)

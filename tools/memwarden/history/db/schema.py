@@ -141,7 +141,8 @@ CREATE TABLE pins (
 
 CREATE TABLE transcripts (
     path PATH_TEXT PRIMARY KEY,
-    progress JSON_TEXT NOT NULL          -- how far it has been read
+    offset INTEGER NOT NULL,             -- how far it has been read
+    progress JSON_TEXT NOT NULL          -- and what is needed to go on from there
 ) WITHOUT ROWID;
 
 CREATE INDEX events_by_store ON events (store, kind);

@@ -82,13 +82,15 @@ class Snapshots:
         self._insert(store, snapshot, changes, follows=before.id if before else 0, source=source)
 
     def reassign(self, store: Store, dated: DatedChange, event: int | None, author: Author) -> None:
-        """Give the last change of a file to another author, and perhaps another event."""
+        """Give one change to another author, and perhaps another event."""
         snapshot, change = dated
         if len(self.changes_of(snapshot)) == 1:
             self._db.update("snapshots", snapshot.id, event=event, **author._asdict())
-        else:
-            self._db.rows("DELETE FROM changes WHERE snapshot = ? AND name = ?", snapshot.id, change.name)
-            self._insert(store, snapshot._replace(event=event, author=author), [change])
+            return
+        is_last = next(self.trail(store, change.name)) == dated
+        self._db.rows("DELETE FROM changes WHERE snapshot = ? AND name = ?", snapshot.id, change.name)
+        place = {} if is_last else {"follows": snapshot.id, "source": "spool"}
+        self._insert(store, snapshot._replace(event=event, author=author), [change], **place)
 
     def set_event(self, snapshot: Snapshot, event: int) -> None:
         self._db.update("snapshots", snapshot.id, event=event)

@@ -36,18 +36,13 @@ class Stores:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def presence(self) -> dict[Store, bool]:
-        """Every store, and whether it held something when it was last read."""
-        rows = self._db.rows(f"SELECT {STORE_COLUMNS}, present FROM stores")
-        return {store_in(row): bool(row["present"]) for row in rows}
-
-    def find(self, store: Store) -> KnownStore | None:
-        row = self._db.row("SELECT *, kind AS store_kind FROM stores WHERE path = ?", store.path)
-        return _known(row) if row else None
+    def all(self) -> list[KnownStore]:
+        return list(map(_known, self._db.rows("SELECT *, kind AS store_kind FROM stores")))
 
     def get(self, store: Store) -> KnownStore:
         """A store that is not known has never been read."""
-        return self.find(store) or KnownStore(store, False, None, None, None, None, None)
+        row = self._db.row("SELECT *, kind AS store_kind FROM stores WHERE path = ?", store.path)
+        return _known(row) if row else KnownStore(store, False, None, None, None, None, None)
 
     def id_of(self, store: Store) -> int:
         """This makes the store known."""

@@ -17,7 +17,7 @@ from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.report import say_report
 from memwarden.surfaces.terminal import complain, progress_line
-from memwarden.unattended.runs import silent_timer
+from memwarden.unattended.silence import silent_timer
 
 
 def flags(parser: ArgumentParser) -> None:

@@ -33,6 +33,16 @@ class History:
     def commit(self) -> None:
         self.database.commit()
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit what is done in here, or none of it: a caller may go on with other stores after a failure."""
+        try:
+            yield
+        except OSError:
+            self.database.connection.rollback()
+            raise
+        self.commit()
+
 
 @contextmanager
 def open_history(directory: str, patience: float) -> Iterator[History]:

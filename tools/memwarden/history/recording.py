@@ -191,8 +191,8 @@ def take_snapshot(history: History, store: Store, limits: Limits, actor: Actor |
         return None
     if store.project and reading.stats != _known_stats(known):
         reading = reading._replace(commit=git.head_commit(store.project))
-    _record(history, known, reading)
-    history.commit()
+    with history.transaction():
+        _record(history, known, reading)
     keep_listing(history.directory, reading)
     return reading
 
@@ -230,11 +230,11 @@ def absorb(history: History) -> None:
         if not (reading := read_entry(path, history.copies.keep, history.copies.purged_since)):
             continue
         known = history.stores.get(reading.store)
-        if known.taken is not None and reading.began <= known.taken <= time.time():
-            _record_overtaken(history, known, reading)
-        elif not _is_out_of_sight(known, reading):
-            _record(history, known, reading)
-        history.commit()
+        with history.transaction():
+            if known.taken is not None and reading.began <= known.taken <= time.time():
+                _record_overtaken(history, known, reading)
+            elif not _is_out_of_sight(known, reading):
+                _record(history, known, reading)
         remove(path)
 
 

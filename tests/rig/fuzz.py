@@ -5,8 +5,8 @@ from memwarden.base.errors import Error
 from memwarden.base.files import encode
 from memwarden.client import loader, probe, settings
 from memwarden.client.executable import LimitsNotFound
-from memwarden.memory import arranging, entries, links, notes, patches, pointers, secrets, similar
-from memwarden.recall import remember, terms
+from memwarden.memory import arranging, entries, links, notes, patches, pointers, secrets, similar, terms
+from memwarden.recall import remember
 from memwarden.upkeep import gitnotes
 
 FRAGMENTS = [

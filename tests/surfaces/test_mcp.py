@@ -5,7 +5,7 @@ import pytest
 from rig import client, releases
 from rig.home import MEMWARDEN, contents, note, write
 
-TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "propose"]
+TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "propose"]
 
 
 def talk(home, *messages, flags=()):

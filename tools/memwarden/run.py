@@ -8,6 +8,7 @@ from types import TracebackType
 from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.config import Config
 from memwarden.base.errors import NotFound
+from memwarden.base.paths import within
 from memwarden.base.state import PATIENCE
 from memwarden.base.statefiles import EMPTY_FOLDERS
 from memwarden.client.homes import ClientHome, current_home
@@ -124,6 +125,15 @@ class Run:
             if os.path.normpath(name) in (store.path, store.project if store.kind == "project" else None):
                 return store
         raise NotFound(f"{name} is no known store or project", hint="a check lists them")
+
+    def successor_of(self, store: Store) -> Store | None:
+        """Where the memory that was once in `store` belongs now, if that is another place."""
+        merged_into = self.history.events.merged_into(store)
+        now = merged_into or store._replace(path=os.path.realpath(store.path))
+        if not merged_into and store.kind == "project" and store.project and os.path.isdir(store.project):
+            home = next((home for home in self.homes if within(store.path, home.memory_base)), self.home)
+            now = naming.project_store(store.project, Settings(home))
+        return now if now.path != store.path else None
 
     def session_stores(self, directory: str, agent_type: str) -> list[Store]:
         """The store of a session started in `directory`, then its subagent's. This needs no survey."""

@@ -53,7 +53,7 @@ class Purged(NamedTuple):
 def _trails(history: History) -> Trails:
     trails: Trails = {}
     for store in (known.store for known in history.stores.all()):
-        for dated in history.snapshots.changes_after(store, 0, out_of_order=True):
+        for dated in history.snapshots.all_changes(store):
             trails.setdefault((store, dated.change.name), []).append(dated)
     return trails
 

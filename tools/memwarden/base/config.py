@@ -23,6 +23,7 @@ class Config(NamedTuple):
     lines: int | None = None
     units: int | None = None
     policy: Policy = Policy()
+    sensitivity: str = "normal"
     extra: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     alert_command: str = ""
@@ -57,6 +58,12 @@ def _switch(text: str) -> bool:
     return word in ("yes", "on", "true", "1")
 
 
+def _sensitivity(text: str) -> str:
+    if (word := _unquoted(text).lower()) not in ("low", "normal", "high"):
+        raise ValueError("low, normal or high")
+    return word
+
+
 def _path(text: str) -> str:
     path = os.path.expanduser(_unquoted(text))
     if not os.path.isabs(path) or "\0" in path:
@@ -77,6 +84,7 @@ SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
     "limits.units": ("units", _number),
     "check.warn": ("warn", lambda text: _number(text, 100)),
     "check.alert": ("alert", lambda text: _number(text, 100)),
+    "check.sensitivity": ("sensitivity", _sensitivity),
     "stores.extra": ("extra", _paths),
     "stores.ignore": ("ignore", _paths),
     "alert.command": ("alert_command", str),

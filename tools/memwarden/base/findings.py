@@ -77,6 +77,7 @@ DANGLING_REFERENCE = Rule("dangling-reference", "info", advice="write that note,
 UNREACHABLE = Rule("unreachable", "warning", "repair")
 LOST_POINTER = Rule("lost-pointer", "warning", "repair")
 BELOW_CUT = Rule("below-cut", "warning", "fit")
+EMPTY_NOTE = Rule("empty-note", "warning")
 FRONTMATTER_WIPED = Rule("frontmatter-wiped", "warning", "repair")
 SYNC_CONFLICT = Rule("sync-conflict", "warning")
 NEAR_DUPLICATE = Rule("near-duplicate", "info", advice="merge the two by hand")
@@ -92,6 +93,7 @@ WORKTREE_STORE = Rule("worktree-store", "warning", "merge")
 SHARED_SLUG = Rule(
     "shared-slug", "warning", advice="give each its own autoMemoryDirectory in its .claude/settings.local.json"
 )
+OUT_OF_SIGHT = Rule("out-of-sight", "warning", advice="mount it again, or list it under [stores] ignore", lint=False)
 MEMORY_OFF = Rule("memory-off", "warning", advice="remove that setting, or ignore this store", lint=False)
 
 # The guard itself

@@ -33,20 +33,21 @@ def _examine_each(run: Run, stores: Sequence[Store]) -> dict[Store, Examined | N
 
 def _judge(run: Run, only: Store | None, audience: Audience | None) -> None:
     """Anybody may raise a loss. Only a check of every store, by hand or by the timer, moves a mark."""
-    snapshots = run.history.snapshots
-    changed = [store for store in snapshots.stores_beyond("checked") if not only or store.path == only.path]
-    if changed:
-        from memwarden.history.losses import find_losses, raise_losses  # an unchanged check needs none of this
+    history, is_timer = run.history, audience == "by_timer" and not only
+    beyond = history.snapshots.stores_beyond("judged" if is_timer else "checked")
+    changed = [store for store in beyond if not only or store.path == only.path]
+    for store in changed:
+        from memwarden.history.losses import judge, record_verdict  # an unchanged check needs none of this
 
-        losses = find_losses(run.history, changed)
-        if losses and only:  # what went from this store may have arrived in another
-            _examine_each(run, [store for store in run.stores() if store.path != only.path])
-            losses = find_losses(run.history, changed)
-        raise_losses(run.history, losses)
+        verdict = judge(history, store, run.config.sensitivity, is_timer)
+        if verdict.causes and only:  # what went from this store may have arrived in another
+            _examine_each(run, [other for other in run.stores() if other.path != only.path])
+            verdict = judge(history, store, run.config.sensitivity, is_timer)
+        record_verdict(history, verdict)
     if audience and not only:
-        snapshots.advance(changed, "checked")
-    if audience == "by_timer" and not only:
-        snapshots.advance(snapshots.stores_beyond("judged"), "judged")
+        history.snapshots.advance(changed, "checked")
+    if is_timer:
+        history.snapshots.advance(changed, "judged")
 
 
 def _note_the_check(run: Run, started: float, of_every_store: bool) -> None:
@@ -94,6 +95,11 @@ def _interrupted_plans(run: Run, only: Store | None) -> Iterator[Finding]:
         )
 
 
+def _out_of_sight(store: Store) -> Finding:
+    message = f"{store.label} is out of sight, so it is not guarded: {tilde(store.path)} is missing or not mounted"
+    return findings.OUT_OF_SIGHT.found(message, store)
+
+
 def check(
     run: Run, only: Store | None = None, audience: Audience | None = None, *, unreviewed_is_urgent: bool = False
 ) -> Report:
@@ -109,6 +115,7 @@ def check(
     news = in_scope(run.history.events.unreported(audience)) if audience else []
     unreviewed = in_scope(run.history.events.unreviewed())
     urgent = unreviewed if unreviewed_is_urgent else [event for event in news if event.kind in ALERTING]
+    unseen = [store for store, each in examined.items() if each is None]
     filled = [each for each in examined.values() if each and (each.notes or each.measure or each.findings)]
     empty = {
         store.path for store, each in examined.items() if each == (store, 0, None, []) and os.path.isdir(store.path)
@@ -123,11 +130,11 @@ def check(
         dream=run.survey.dream,
         stores=[entry._replace(full_in_days=days_left.get(entry.store.path)) for entry in stores],
         empty_stores=len(empty if only else empty.union(run.survey.empty)),
-        out_of_sight=[store.path for store, each in examined.items() if each is None],
+        out_of_sight=[store.path for store in unseen],
         events=news,
         unreviewed=unreviewed,
         urgent=urgent,
-        findings=[*_own_findings(run), *_interrupted_plans(run, only)],
+        findings=[*_own_findings(run), *_interrupted_plans(run, only), *map(_out_of_sight, unseen)],
     )
 
 

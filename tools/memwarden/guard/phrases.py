@@ -8,6 +8,12 @@ from memwarden.history.records import Event
 from memwarden.memory.measure import Measure
 
 _SOURCES = {"binary": "read from it", "probe": "probed"}
+_CAUSES = {  # those that the counts do not make plain
+    "gutted": "notes emptied or gutted",
+    "personal": "a user or feedback note gone",
+    "reverted": "files put back to older text",
+    "drained": "a quarter of the notes within 30 days",
+}
 
 
 def amounts(limits: Limits) -> str:
@@ -28,12 +34,28 @@ def fullness(measure: Measure, limits: Limits) -> str:
     return f"{measure.lines:,}/{limits.lines:,} lines"
 
 
+def harm(event: Event) -> str:
+    """What a consolidation or a loss has cost; empty if that has not been counted."""
+    if not event.harm:
+        return ""
+    statements, unreachable, causes = event.harm
+    parts = [f"{count(statements, 'statement')} lost"] if statements else []
+    parts += [f"{count(unreachable, 'note')} made unreachable"] if unreachable else []
+    parts += [words for cause, words in _CAUSES.items() if cause in causes]
+    return ", ".join(parts) or ("nothing seems lost" if event.kind == "consolidation" else "")
+
+
 def counts(event: Event) -> str:
     files = {"removed": event.removed, "added": event.added, "changed": event.changed, "renamed": event.renamed}
     parts = [f"{len(names):,} {what}" for what, names in files.items() if names]
     if event.before.lines and event.after.lines == 0:
         parts.append("the index is empty")
-    return ", ".join(parts) or "no file changed"
+    return "; ".join(filter(None, [", ".join(parts) or "no file changed", harm(event)]))
+
+
+def review_command(event: Event) -> str:
+    has_lost = event.harm and (event.harm.statements or event.harm.unreachable)
+    return f"memwarden show {event.id}" + (" --lost" if has_lost else "")
 
 
 def _if_interrupted(event: Event) -> str:
@@ -75,6 +97,8 @@ def verdict(report: Report) -> str:
         return f"{len(urgent)} of {stores} {'needs' if len(urgent) == 1 else 'need'} attention"
     if report.status == "alert":
         return "memwarden needs attention"
+    if report.out_of_sight:
+        return f"{count(len(report.out_of_sight), 'store')} out of sight, {len(paths):,} checked"
     if not paths:
         return "No store holds any memory yet"
     if warned:

@@ -17,7 +17,7 @@ from memwarden.run import Run
 
 
 def _was_merged(run: Run, store: Store) -> bool:
-    return run.records and run.history.events.was_merged(store)
+    return run.records and run.history.events.merged_into(store) is not None
 
 
 def _heir(run: Run, store: Store, gone: str) -> tuple[str, str] | None:

@@ -4,12 +4,17 @@ import re
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from memwarden.base.errors import Usage
-from memwarden.base.records import Json, fields_of, to_json
+from memwarden.base.records import Json, fields_of
+from memwarden.history.losses import Cost, assess, cost_of
+from memwarden.history.recording import take_snapshot
 from memwarden.history.records import Change, Event, EventFilter, net
 from memwarden.memory.patches import patch, stamps_only
+from memwarden.memory.similar import likely_renames
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
@@ -54,20 +59,48 @@ class ChangedFile(NamedTuple):
     patch: str | None
 
 
+class EditedRename(NamedTuple):
+    old: str
+    new: str
+    patch: str | None
+
+    def to_json(self) -> Json:
+        return {"from": self.old, "to": self.new, "patch": self.patch}
+
+
+class LostStatement(NamedTuple):
+    number: int
+    file: str
+    line: int
+    text: str
+    changed: bool  # it still stands, with another number or turned round
+    nearest: Statement | None
+
+    def to_json(self) -> Json:
+        return fields_of(self) | {
+            "nearest": self.nearest and fields_of(self.nearest, without=("kind", "lines", "about"))
+        }
+
+
 class Shown(NamedTuple):
     event: Event
     files: list[ChangedFile]
+    edited_renames: list[EditedRename]
     previous: Event | None
     next: Event | None
     with_patch: bool
+    lost: list[LostStatement] | None = None  # None unless they were asked for
+    unreachable: Sequence[str] = ()
 
     def to_json(self) -> Json:
         files = [fields_of(file, without=() if self.with_patch else ("patch",)) for file in self.files]
-        return self.event.to_json() | {"files": files, "previous": to_json(self.previous), "next": to_json(self.next)}
+        unasked = ("lost", "unreachable") if self.lost is None else ()
+        return self.event.to_json() | fields_of(self, without=("event", "with_patch", *unasked)) | {"files": files}
 
 
 class Acknowledged(NamedTuple):
     acknowledged: list[int]
+    unseen: list[Event]  # those that have done more than the person was shown, and so still wait
 
 
 def _with_file_by_name(run: Run, chosen: EventFilter) -> EventFilter:
@@ -127,18 +160,57 @@ def _changed_file(run: Run, change: Change, with_patch: bool) -> ChangedFile:
     )
 
 
-def show(run: Run, number: int, with_patch: bool = False) -> Shown:
+def _edited_renames(run: Run, event: Event, changes: list[Change], with_patch: bool) -> list[EditedRename]:
+    removed, added = set(event.removed), set(event.added)
+    read = run.history.copies.read
+    before = {name: read(old) or b"" for name, old, _ in changes if name in removed and added}
+    after = {name: read(new) or b"" for name, _, new in changes if name in added and removed}
+    return [
+        EditedRename(old, new, patch(new, before[old], after[new], old_name=old) if with_patch else None)
+        for old, new in likely_renames(before, after).items()
+    ]
+
+
+def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Cost:
+    """What an event lost that the store lacks at this moment."""
+    with suppress(OSError):  # history's last word must then do
+        take_snapshot(run.history, store_now or event.store, run.limits)
+    return cost_of(run.history, run.history.events.get(event.id), store_now)
+
+
+def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = False) -> Shown:
+    event = run.history.events.get(number)
+    cost = lost_by(run, event, run.successor_of(event.store)) if with_lost else None
+    if event.kind == "consolidation" and event in run.history.events.unassessed(event.store):
+        assess(run.history, event)
     event = run.history.events.get(number)
     changes = net(dated.change for dated in run.history.snapshots.changes_of_event(number))
     files = [_changed_file(run, change, with_patch) for change in changes]
-    return Shown(event, files, *run.history.events.beside(event), with_patch)
-
-
-def ack(run: Run, numbers: Sequence[int], store: Store | None = None) -> Acknowledged:
-    """Mark events as reviewed; with none named, all that wait, in one store or in all."""
-    events = run.history.events
-    chosen = list(map(events.get, numbers)) or [
-        e for e in events.unreviewed() if not store or e.store.path == store.path
+    shown = Shown(
+        event, files, _edited_renames(run, event, changes, with_patch), *run.history.events.beside(event), with_patch
+    )
+    if not cost:
+        return shown
+    lost = [
+        LostStatement(number, each.statement.file, each.statement.line, each.statement.text, each.changed, each.nearest)
+        for number, each in cost.lost.items()
     ]
-    events.mark_reviewed(chosen)
-    return Acknowledged([event.id for event in chosen])
+    return shown._replace(lost=lost, unreachable=cost.unreachable)
+
+
+def ack(run: Run, numbers: Sequence[int], store: Store | None = None, revision: int | None = None) -> Acknowledged:
+    """Mark events as reviewed, as far as a person has been shown them; with none named, all that wait.
+
+    `revision` is the one that they were shown, if the caller knows it. An event that is named has been seen somewhere.
+    """
+    events, result = run.history.events, Acknowledged([], [])
+    waiting = (event for event in events.unreviewed() if not store or event.store.path == store.path)
+    for event in list(map(events.get, numbers)) or waiting:
+        seen = min(event.revision, revision or events.revision_seen(event) or (event.revision if numbers else 0))
+        events.mark_reviewed(event, seen)
+        if seen == event.revision or not event.unreviewed:
+            result.acknowledged.append(event.id)
+        else:
+            result.unseen.append(event)
+    events.mark_shown(result.unseen)
+    return result

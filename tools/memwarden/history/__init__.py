@@ -3,7 +3,7 @@
 records      the types: versions, changes, events
 access       `History`, the open repository
 recording    take a snapshot, now or by way of the spool
-losses       judge what has been recorded
+losses       judge what has been recorded, and say what an event has cost
 plans        draft a change to a store
 executor     apply one
 maintenance  verify, thin out, erase and salvage

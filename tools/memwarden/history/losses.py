@@ -1,127 +1,103 @@
-"""Gather what has happened to each store, have the rules judge it, and make the pieces of a loss one event.
+"""Judge what has been recorded: raise losses, and count what each loss and each consolidation has cost.
 
-A loss is counted over a span of snapshots. Anybody may judge the span, but only the timer ends it, or a day's passing
-once a check has seen it. So no amount of looking can cut one loss into pieces that each seem harmless.
+Anybody may judge, but only a check of every store moves the marks from which the next judgement starts. A loss that a
+mere look has raised stays provisional: it is judged afresh until someone has been told of it. So no amount of looking
+can cut one loss into pieces that each seem harmless, or make a loss of a move that was only half done.
 """
 
-import time
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from memwarden.base import git
-from memwarden.base.times import DAY
 from memwarden.history.access import History
-from memwarden.history.records import DatedChange, Snapshot
-from memwarden.history.rules.loss import Span, index_is_lost, is_loss, removed_files
+from memwarden.history.harm import Cost, cost_of, reachable_at
+from memwarden.history.records import DatedChange, Event, Harm, Snapshot
+from memwarden.history.rules.loss import SENSITIVITIES, Cause, causes_of_loss
+from memwarden.history.rules.wording import Lost, count_statements
+from memwarden.history.spans import Happenings
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
 
+__all__ = ["Cost", "Lost", "assess", "cost_of", "count_statements", "judge", "reachable_at", "record_verdict"]
 
-class Loss(NamedTuple):
-    """A loss that has been found and not yet raised."""
 
+class Verdict(NamedTuple):
     store: Store
-    pieces: set[int]  # the events that it is made of
-    open_event: int | None  # an unreviewed loss that it adds to
+    causes: list[Cause]  # none if it is no loss
+    pieces: set[int]  # the events that the loss is made of
+    provisional: set[int]  # the losses that looks have raised from the same changes
+    open_loss: int | None  # an unreviewed loss that it adds to
     unseen_emptying: Snapshot | None  # an index that was emptied behind a symlink, where no file of the store changed
 
 
-def _start(history: History, store: Store) -> int:
-    """The snapshot after which the store's span begins."""
-    expired = history.snapshots.last_checked_before(store, time.time() - DAY)
-    return max(history.snapshots.mark_of(store, "judged"), expired)
+def _harmful(history: History, changes: Sequence[DatedChange]) -> list[DatedChange]:
+    """Of one file's changes, those that made it smaller; or, if none did, all that replaced some of it."""
+    replacing = [dated for dated in changes if dated.change.old]
+    return [d for d in replacing if history.copies.size(d.change.new) < history.copies.size(d.change.old)] or replacing
 
 
-def _arrivals(history: History) -> list[bytes]:
-    arrived = []
-    for store in history.snapshots.stores_beyond("judged"):
-        present = history.snapshots.present(store)
-        for snapshot, (name, old, new) in history.snapshots.changes_after(store, _start(history, store)):
-            if new and not old and snapshot.event and name in present:
-                arrived.append(new.hash)
-    return arrived
-
-
-def _switched_away(store: Store, since: float) -> set[str]:
-    """The files that checkouts have taken out of a committed store; and its index, if they have swapped that."""
-    if not (top := git.top_level(store.path)) or not (moves := git.checkouts(top, since)):
-        return set()
-    trees = {commit: git.tree(top, commit, store.path) for commit in {commit for move in moves for commit in move}}
-    gone: set[str] = set()
-    for old, new in moves:
-        gone = (gone | trees[old].keys()) - trees[new].keys()
-    index_was_swapped = trees[moves[0][0]].get(INDEX) != trees[moves[-1][1]].get(INDEX)
-    return gone | {INDEX} if index_was_swapped else gone
-
-
-def _emptying(snapshots: Sequence[Snapshot]) -> Snapshot | None:
-    """The snapshot since which an index that had lines has had none."""
-    measured = [snapshot for snapshot in snapshots if snapshot.size.lines is not None]
-    last_filled = max((at for at, snapshot in enumerate(measured) if snapshot.size.lines), default=len(measured))
-    return next(iter(measured[last_filled + 1 :]), None)
-
-
-def _open_loss(history: History, kinds: dict[int, str]) -> int | None:
-    """The span's last loss, if nobody has yet reviewed it or done anything about it."""
-    last = max((event for event, kind in kinds.items() if kind in ("loss", "plan")), default=None)
-    return last if last and kinds[last] == "loss" and history.events.get(last).unreviewed else None
-
-
-def _shortenings(snapshots: Sequence[Snapshot], quiet: Sequence[DatedChange]) -> set[int]:
+def _shortenings(happenings: Happenings) -> set[int]:
     """The quiet events that did nothing but take lines out of the index, as is done after each note that goes."""
-    events = {dated.snapshot.event for dated in quiet}
-    index_only = events - {dated.snapshot.event for dated in quiet if dated.change.name != INDEX}
-    shorter = (later for earlier, later in pairwise(snapshots) if (later.size.lines or 0) < (earlier.size.lines or 0))
+    events = {snapshot.event for snapshot, _ in happenings.changes}
+    index_only = events - {snapshot.event for snapshot, change in happenings.changes if change.name != INDEX}
+    shorter = (b for a, b in pairwise(happenings.snapshots) if (b.size.lines or 0) < (a.size.lines or 0))
     return {snapshot.event for snapshot in shorter if snapshot.event and snapshot.event in index_only}
 
 
-def _judge(history: History, store: Store, arrivals: Callable[[], list[bytes]]) -> Loss | None:
-    start = _start(history, store)
-    kinds, snapshots = history.events.kinds_from(store, start), history.snapshots.since(store, start)
-    changes = [dated for dated in history.snapshots.changes_after(store, start) if dated.snapshot.event]
-    quiet = [dated for dated in changes if kinds.get(dated.snapshot.event or 0) == "change"]
-    emptying = _emptying(snapshots)
-    if emptying and emptying.event and (emptying, INDEX) not in ((snapshot, change.name) for snapshot, change in quiet):
-        emptying = None  # a plan or a consolidation did it, or it has been raised already
-    if not emptying and all(dated.change.new for dated in quiet):
-        return None
+def _pieces(history: History, happenings: Happenings, names: Collection[str], open_loss: int | None) -> set[int]:
+    by_name: dict[str, list[DatedChange]] = {}
+    for dated in happenings.changes:
+        if dated.change.name in names:
+            by_name.setdefault(dated.change.name, []).append(dated)
+    pieces = {dated.snapshot.event or 0 for changes in by_name.values() for dated in _harmful(history, changes)}
+    first = min([*pieces, *filter(None, [open_loss])], default=0)
+    return pieces | {event for event in _shortenings(happenings) if event > first}
 
-    now = history.snapshots.present(store)
-    existed = {change.name: bool(change.old) for _, change in reversed(changes)}
-    open_event = _open_loss(history, kinds)
-    span = Span(
-        before={name for name in {*now, *existed} if existed.get(name, True)},
-        now=now,
-        changes=[dated.change for dated in quiet],
-        index_emptied=emptying is not None,
-        arrived=arrivals(),
-        switched_away=_switched_away(store, snapshots[0].time),
-        losing=open_event is not None,
+
+def judge(history: History, store: Store, sensitivity: str, is_timer: bool) -> Verdict:
+    happenings = Happenings(history, store, is_timer)
+    provisional = history.events.provisional_losses(store)
+    open_loss = history.events.open_loss(store, after=happenings.starts.timer)
+    if not (gathered := happenings.span(losing=open_loss is not None)):
+        return Verdict(store, [], set(), provisional, None, None)
+    span, dropped_a_link = gathered
+    causes = causes_of_loss(span, SENSITIVITIES[sensitivity])
+    # Once it is a loss, every note that went belongs to it.
+    names = {fate.name for fate in span.fates if fate.went and fate.period != "month"}.union(*causes.values())
+    names |= dropped_a_link if "unreachable" in causes else set()
+    pieces = _pieces(history, happenings, names, open_loss) if causes else set()
+    emptying = happenings.emptying if "index" in causes else None
+    return Verdict(
+        store, list(causes), pieces, provisional, open_loss, emptying if emptying and not emptying.event else None
     )
-    if not is_loss(span):
-        return None
-    removed = removed_files(span)
-    pieces = {snapshot.event or 0 for snapshot, change in quiet if change.name in removed and not change.new}
-    emptying = emptying if index_is_lost(span, removed) else None
-    if emptying and emptying.event:
-        pieces.add(emptying.event)
-    first = min([*pieces, *filter(None, [open_event])], default=0)
-    pieces |= {event for event in _shortenings(snapshots, quiet) if event > first}
-    return Loss(store, pieces, open_event, emptying if emptying and not emptying.event else None)
 
 
-def find_losses(history: History, stores: Sequence[Store]) -> list[Loss]:
-    arrivals = cache(lambda: _arrivals(history))
-    return [loss for store in stores if (loss := _judge(history, store, arrivals))]
+def assess(history: History, event: Event, causes: Sequence[str] = ()) -> Event:
+    """Count what a consolidation or a loss has cost. If that is more than someone was told, it is news again."""
+    cost, before = cost_of(history, event), event.harm
+    harm = Harm(len(cost.lost), len(cost.unreachable), sorted({*causes, *(before.causes if before else ())}))
+    known = before or Harm(0, 0, [])
+    is_worse = harm.statements > known.statements or harm.unreachable > known.unreachable
+    if is_worse and event.kind == "consolidation" and (before or history.events.revision_seen(event)):
+        history.events.add_news(event.id)
+    if harm != before:
+        history.events.set_harm(event.id, harm)
+        history.events.write_diff(event.id)
+    return history.events.get(event.id)
 
 
-def raise_losses(history: History, losses: Sequence[Loss]) -> None:
-    for store, pieces, open_event, unseen_emptying in losses:
-        if unseen_emptying:
-            pieces = pieces | {event := history.events.add_change(store, unseen_emptying.time)}
-            history.snapshots.set_event(unseen_emptying, event)
-        loss = open_event or max(pieces)
-        history.events.fold_into_loss(loss, pieces)
-        history.events.write_diff(loss)
+def record_verdict(history: History, verdict: Verdict) -> None:
+    store, causes, pieces, provisional, open_loss, unseen_emptying = verdict
+    if unseen_emptying:
+        pieces = pieces | {event := history.events.add_change(store, unseen_emptying.time)}
+        history.snapshots.set_event(unseen_emptying, event)
+    for event in provisional - pieces:
+        history.events.retract_loss(event)
+    if pieces:
+        loss = open_loss or max(pieces & provisional or pieces)
+        if pieces != {loss} or loss not in provisional:
+            history.events.fold_into_loss(loss, pieces)
+            history.events.write_diff(loss)
+        assess(history, history.events.get(loss), causes)
+    for consolidation in history.events.unassessed(store):
+        assess(history, consolidation)

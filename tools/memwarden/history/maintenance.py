@@ -17,6 +17,7 @@ from memwarden.history.db.integrity import spoiled_copies, structural_damage
 from memwarden.history.db.opening import explaining_disk_trouble, open_database
 from memwarden.history.db.retention import Totals
 from memwarden.history.db.salvage import salvage
+from memwarden.history.harm import last_copies
 from memwarden.history.records import ALERTING, EventFilter
 from memwarden.history.spool import damaged_entries
 from memwarden.memory.stores import Store
@@ -66,6 +67,9 @@ def damage_in(history: History) -> list[str]:
 def thin_out(history: History, horizon: float, dry_run: bool) -> dict[bytes, int]:
     """Let go of versions that were replaced before `horizon`, as far as retention allows. Returns their sizes."""
     thinned = retention.dispensable(history.database, horizon)
+    for store in retention.stores_holding(history.database, thinned):
+        for name in last_copies(history, store, thinned):
+            thinned.pop(name, None)
     if not dry_run:
         retention.thin_out(history.database, list(thinned), horizon)
         if not history.meta.clock_is_behind(now := time.time()):

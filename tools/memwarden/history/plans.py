@@ -12,7 +12,7 @@ from memwarden.base.files import MAX_FILE, decode, encode, is_utf16, read_file
 from memwarden.base.records import Json
 from memwarden.history.access import History
 from memwarden.history.records import Change, Version, digest
-from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list
+from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list, list_store
 from memwarden.memory.patches import patch
 from memwarden.memory.stores import Store
 
@@ -166,9 +166,26 @@ class Draft:
     def adopt(self, trial: Draft) -> None:
         self._new = trial._new
 
+    def edits(self) -> dict[str, File | None]:
+        return {name: new for name, new in self._new.items() if new != self._old[name]}
+
+    def _other_spellings(self) -> set[str]:
+        """On a disk that ignores case, the names to remove that are the very file of a name that stays."""
+        staying = {name.casefold(): name for name, new in self._new.items() if new and self._old[name]}
+        twins = {name: staying.get(name.casefold()) for name, new in self.edits().items() if not new}
+        return {name for name, twin in twins.items() if twin and _is_one_file(self.store, name, twin)}
+
     def plan(self, title: str, merged: str | None = None, undoes: int | None = None) -> Plan:
-        steps = [Step(name, self._old[name], new) for name, new in self._new.items() if new != self._old[name]]
+        spellings = self._other_spellings()
+        self.remarks += [f"This disk ignores case, so {name} keeps its name." for name in sorted(spellings)]
+        steps = [Step(name, self._old[name], new) for name, new in self.edits().items() if name not in spellings]
         return Plan(self.store, title, sorted(steps, key=_safe_order), self.remarks, self.conflicts, merged, undoes)
+
+
+def _is_one_file(store: Store, name: str, other: str) -> bool:
+    """Some file systems give each spelling an inode number of its own, but none lists both."""
+    is_same_inode = os.path.samefile(f"{store.path}/{name}", f"{store.path}/{other}")
+    return is_same_inode or not {name, other} <= list_store(store.path).keys()
 
 
 def _safe_order(step: Step) -> tuple[bool, bool, bool, str]:

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from memwarden.base import git
 from memwarden.base.files import remove
+from memwarden.base.paths import within
 from memwarden.base.statefiles import CHECKED
 from memwarden.client.limits import Limits
 from memwarden.client.lock import Lock
@@ -51,13 +52,20 @@ def _mount_point(path: str) -> str:
 
 def is_unmounted(known: KnownStore) -> bool:
     """Whether the disk that held a store is gone, and no client folder has been made in its place."""
-    was_made_anew = os.path.isdir(f"{known.store.anchor}/projects")
-    return known.mount is not None and not os.path.ismount(known.mount) and not was_made_anew
+    if known.mount is None or os.path.ismount(known.mount):
+        return False
+    held_the_client_folder = within(known.store.anchor, known.mount)
+    return not (held_the_client_folder and os.path.isdir(f"{known.store.anchor}/projects"))
 
 
 def _is_out_of_sight(known: KnownStore, reading: Reading) -> bool:
-    """Whether a store that seems empty is only beyond our reach."""
-    return reading.is_empty and known.present and (not os.path.isdir(known.store.anchor) or is_unmounted(known))
+    """Whether a store that seems empty is only beyond our reach. A client folder that went from its place is not."""
+    if not reading.is_empty or not known.present:
+        return False
+    path, anchor = known.store.path, known.store.anchor
+    is_in_a_client_folder = path.startswith((f"{anchor}/projects/", f"{anchor}/agent-memory/"))
+    landmark = os.path.dirname(anchor) if is_in_a_client_folder else anchor
+    return not os.path.isdir(landmark) or is_unmounted(known)
 
 
 def _known_stats(known: KnownStore) -> Listing:
@@ -117,25 +125,24 @@ def _consolidation_event(history: History, reading: Reading, window: Window, sha
     return window.event
 
 
-def _add(history: History, reading: Reading, event: int | None, author: Author, changes: list[Change]) -> None:
-    history.snapshots.add(
-        reading.store, Snapshot(0, event, reading.time, reading.size, author, reading.commit), changes
-    )
+def _add(history: History, reading: Reading, event: int | None, share: Share) -> None:
+    snapshot = Snapshot(0, event, reading.time, reading.size, share.author, reading.commit, share.doubtful)
+    history.snapshots.add(reading.store, snapshot, share.changes)
 
 
 def _add_shares(history: History, reading: Reading, attribution: Attribution) -> None:
     consolidation = None
-    for owner, author, changes in attribution.shares:
-        if owner == "plan":
+    for share in attribution.shares:
+        if share.owner == "plan":
             event = history.plans.running(reading.store)[0].event
-        elif owner == "consolidation" and attribution.window:
+        elif share.owner == "consolidation" and attribution.window:
             consolidation = consolidation or _consolidation_event(
                 history, reading, attribution.window, attribution.shares
             )
             event = consolidation
         else:
             event = history.events.add_change(reading.store, reading.time)
-        _add(history, reading, event, author, changes)
+        _add(history, reading, event, share)
     if consolidation:
         history.events.write_diff(consolidation)
 
@@ -170,11 +177,11 @@ def _record(history: History, known: KnownStore, reading: Reading) -> None:
     after = {name: version for name, version in before.items() if not reading.lacks(name)} | reading.fresh
     evidence = _evidence(history, known, reading, before, after)
     if evidence is None:
-        _add(history, reading, None, Author(), changes_between(before, after))
+        _add(history, reading, None, Share("change", Author(), changes_between(before, after)))
     elif (attribution := attribute(evidence)).shares:
         _add_shares(history, reading, attribution)
     elif after and (latest is None or latest.size != reading.size):  # the text behind a symlinked index has changed
-        _add(history, reading, None, Author(), [])
+        _add(history, reading, None, Share("change", Author(), []))
     _claim(history, reading)
     is_whole = reading.gone is None
     stats = signature(reading.settled_stats) if is_whole else _unsettled(known, [*reading.fresh, *(reading.gone or ())])

@@ -62,6 +62,7 @@ class Snapshot(NamedTuple):
     size: Size
     author: Author
     commit: str | None
+    doubtful: bool = False  # it is counted as a consolidation's, but may be someone's later work
 
 
 class DatedChange(NamedTuple):
@@ -79,6 +80,14 @@ class KnownStore(NamedTuple):
     lock: Lock | None
     stats: bytes | None  # a cache: the signature of its listing then
     measured: bytes | None  # a cache: what the last check made of it
+
+
+class Harm(NamedTuple):
+    """What a consolidation or a loss had cost when it was judged."""
+
+    statements: int
+    unreachable: int
+    causes: list[str]  # why it is called a loss
 
 
 class Event(NamedTuple):
@@ -102,14 +111,20 @@ class Event(NamedTuple):
     revision: int  # it grows with each piece of news
     unreviewed: bool
     origin: str | None = None  # for a plan, who made it: cli, page, mcp or timer
+    harm: Harm | None = None
 
     def to_json(self) -> Json:
         renamed = [{"from": old, "to": new} for old, new in self.renamed.items()]
-        return fields_of(self) | self.store.as_owner() | {"time": iso(self.time), "renamed": renamed}
+        statements, unreachable, causes = self.harm or (None, None, [])
+        harm = {"lost_statements": statements, "unreachable_notes": unreachable, "causes": causes}
+        own = fields_of(self, without=("harm",)) | self.store.as_owner()
+        return own | {"time": iso(self.time), "renamed": renamed} | harm
 
     @staticmethod
     def from_json(saved: Json) -> "Event":
+        is_counted = saved.get("lost_statements") is not None
         parts = {
+            "harm": Harm(saved["lost_statements"], saved["unreachable_notes"], saved["causes"]) if is_counted else None,
             "time": from_iso(saved["time"]),
             "store": Store(saved["store"], saved["store_kind"], saved["project"]),
             "renamed": {pair["from"]: pair["to"] for pair in saved["renamed"]},

@@ -1,4 +1,4 @@
-"""Near-duplicate notes, in time that grows in line with their number."""
+"""Notes that are much alike, in time that grows in line with their number."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from zlib import crc32
 _SKETCH = 48  # the smallest hashes of a text's word pairs stand for all of them
 _KEYS, _RIVALS = 4, 3
 ALIKE = 0.7
+_SAME_NOTE = 0.5
 
 
 def sketch(text: str) -> array[int]:
@@ -46,3 +47,26 @@ def near_duplicates(sketches: dict[str, array[int]]) -> Iterator[tuple[str, str]
         for pair in shared:
             if len(holding := holders.setdefault(pair, [])) < _RIVALS:
                 holding.append(name)
+
+
+def likely_renames(removed: dict[str, bytes], added: dict[str, bytes]) -> dict[str, str]:
+    """The new name of each removed note of which an added one is an edited version."""
+    sketches = {name: sketch(data.decode("utf-8", "replace")) for name, data in added.items()}
+    holders: dict[int, list[str]] = {}
+    for name, pairs in sketches.items():
+        for pair in pairs:
+            holders.setdefault(pair, []).append(name)
+    scored = []
+    for old, data in removed.items():
+        pairs = sketch(data.decode("utf-8", "replace"))
+        rivals = Counter(
+            name for pair in pairs if len(holders.get(pair, ())) <= _RIVALS for name in holders.get(pair, ())
+        )
+        scored += [(likeness(pairs, sketches[new]), old, new) for new, _ in rivals.most_common(_RIVALS)]
+    renames: dict[str, str] = {}
+    taken = set()
+    for score, old, new in sorted(scored, reverse=True):
+        if score >= _SAME_NOTE and old not in renames and new not in taken:
+            renames[old] = new
+            taken.add(new)
+    return renames

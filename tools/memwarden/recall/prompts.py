@@ -9,9 +9,9 @@ from memwarden.base.files import decode, encode, read_file, remove, write_atomic
 from memwarden.base.statefiles import RECALLED
 from memwarden.base.text import utf16_length
 from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.terms import query_terms
 from memwarden.recall.catalogue import store_shelf, with_catalogue
 from memwarden.recall.ranking import Hit, rank
-from memwarden.recall.terms import query_terms
 
 MOST = 5
 _PREFACE = (

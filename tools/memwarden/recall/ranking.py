@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from memwarden.base.files import decode
 from memwarden.memory.listing import is_list
-from memwarden.recall.terms import is_cjk
+from memwarden.memory.terms import is_cjk
 
 DATE, TITLE = -2, -1  # where a term stands, if not on a line; 0 is the description
 _K1, _B = 1.2, 0.5

@@ -10,14 +10,11 @@ from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import decode
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
-from memwarden.history.access import History
-from memwarden.memory.listing import is_list
-from memwarden.memory.notes import Note, parse_note
 from memwarden.memory.stores import Store
+from memwarden.memory.terms import query_terms
 from memwarden.recall.catalogue import store_shelf, with_catalogue
+from memwarden.recall.departed import departed_shelf
 from memwarden.recall.ranking import Hit, rank
-from memwarden.recall.shelving import shelve
-from memwarden.recall.terms import query_terms
 from memwarden.run import Run
 
 
@@ -55,18 +52,6 @@ class Found(NamedTuple):
 class _Shelf(NamedTuple):
     store: Store
     removed: bool  # it holds what only history has
-
-
-def _removed_shelf(database: sqlite3.Connection, history: History, store: Store) -> int:
-    """A shelf with the last version of each note that history has seen go."""
-    last = history.snapshots.last_changes(store)
-    gone = {name: dated for name, dated in last.items() if not dated.change.new and not is_list(name)}
-
-    def read(name: str) -> Note:
-        return parse_note(name, history.copies.read(gone[name].change.old) or b"", gone[name].snapshot.time)
-
-    stats = {name: (0, 0, dated.snapshot.id, 1, 0) for name, dated in gone.items()}
-    return shelve(database, f"removed from {store.path}", stats, read)
 
 
 def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, query: Query) -> Result | None:
@@ -110,7 +95,7 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
                     ) from error
                 skipped.append(store.path)
             if query.history:
-                shelves[_removed_shelf(database, history, store)] = _Shelf(store, removed=True)
+                shelves[departed_shelf(database, history, store)] = _Shelf(store, removed=True)
         hits = rank(database, list(shelves), query_terms(query.text)[:256])
         results = (_result(database, hit, shelves[hit.key[0]], query) for hit in hits)
         return Found(list(islice(filter(None, results), query.limit)), skipped)

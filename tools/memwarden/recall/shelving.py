@@ -3,7 +3,7 @@
 import marshal
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from memwarden.base.files import encode
@@ -13,8 +13,8 @@ from memwarden.memory.links import pointers_in
 from memwarden.memory.listing import Listing, is_list, markdown, settled, signature
 from memwarden.memory.notes import Note, read_note
 from memwarden.memory.pointers import is_pointer
+from memwarden.memory.terms import terms_in
 from memwarden.recall.ranking import DATE, TITLE
-from memwarden.recall.terms import terms_in
 
 _BATCH = 500  # files between commits, so that a hook that is cut short still makes headway
 
@@ -28,7 +28,7 @@ class Passage(NamedTuple):
     text: str
 
 
-def _passages(note: Note) -> Iterator[Passage]:
+def passages_in(note: Note) -> Iterator[Passage]:
     if not is_list(note.name):
         line = note.text.count("\n", 0, note.body_start) + 1
         title = " ".join([note.name[:-3], note.fields.get("name", ""), *note.tags])
@@ -65,7 +65,9 @@ def _add(database: sqlite3.Connection, shelf: int, note: Note, passage: Passage)
     )
 
 
-def shelve(database: sqlite3.Connection, key: str, stats: Listing, read: Callable[[str], Note | None]) -> int:
+def shelve(
+    database: sqlite3.Connection, key: str, stats: Listing, read: Callable[[str], Iterable[tuple[Note, Passage]]]
+) -> int:
     """Bring a shelf into line with `stats`, reading only the files for which those have changed."""
     wanted, trusted = markdown(stats), settled(stats, time.time())
     database.execute("INSERT OR IGNORE INTO shelves VALUES (NULL, ?, ?)", [encode(key), signature({})])
@@ -80,8 +82,8 @@ def shelve(database: sqlite3.Connection, key: str, stats: Listing, read: Callabl
             keys = ((shelf, term, passage) for term in terms.split())
             database.executemany("DELETE FROM postings WHERE shelf = ? AND term = ? AND passage = ?", keys)
         database.execute("DELETE FROM passages WHERE shelf = ? AND file = ?", place)
-        if name in wanted and (note := read(name)):
-            for passage in _passages(note):
+        if name in wanted:
+            for note, passage in read(name):
                 _add(database, shelf, note, passage)
             known[name] = trusted[name]
         if number % _BATCH == 0:
@@ -93,4 +95,8 @@ def shelve(database: sqlite3.Connection, key: str, stats: Listing, read: Callabl
 
 
 def shelve_store(database: sqlite3.Connection, store: str, stats: Listing) -> int:
-    return shelve(database, store, stats, lambda name: read_note(store, name, stats[name]))
+    def read(name: str) -> Iterator[tuple[Note, Passage]]:
+        if note := read_note(store, name, stats[name]):
+            yield from ((note, passage) for passage in passages_in(note))
+
+    return shelve(database, store, stats, read)

@@ -17,8 +17,12 @@ def _events(run: Run, store: Store) -> list[str]:
     waiting = [
         event for event in run.history.events.unreported("by_hook", alerting_only=True) if _concerns(event, store)
     ]
+    if any(event.kind == "consolidation" for event in waiting):  # no check may have counted its cost yet
+        from memwarden.history.losses import assess
+
+        waiting = [assess(run.history, event) if event.kind == "consolidation" else event for event in waiting]
     run.history.events.mark_reported("by_hook", waiting)
-    news = [f"{phrases.happening(event)} (memwarden show {event.id})" for event in waiting[-1:]]
+    news = [f"{phrases.happening(event)} ({phrases.review_command(event)})" for event in waiting[-1:]]
     return [*news, f"{count(len(waiting) - 1, 'earlier event')} unreviewed"] if len(waiting) > 1 else news
 
 

@@ -1,7 +1,6 @@
 """A check's report for a person: the verdict first, each value beside its limit, then the next command."""
 
 from memwarden.base.findings import INDEX_FULL
-from memwarden.base.paths import tilde
 from memwarden.base.words import count, printable, some
 from memwarden.client.limits import Limits
 from memwarden.client.settings import Dream
@@ -49,9 +48,14 @@ def _event(event: Event, status: str, width: int) -> None:
     _row(status, event.store.label, width, phrases.happening(event))
     if event.removed:
         say(_INDENT, f"removed: {some(event.removed, 5)}")
+    steps = {
+        "review": phrases.review_command(event),
+        "undo": f"memwarden restore {event.id}",
+        "accept": f"memwarden ack {event.id}",
+    }
     pieces: list[Piece] = []
-    for label, command in (("review", "show"), ("undo", "restore"), ("accept", "ack")):
-        pieces += [("dim", f"    {label}: "), f"memwarden {command} {event.id}"]
+    for label, command in steps.items():
+        pieces += [("dim", f"    {label}: "), command]
     say("   ", *pieces)
 
 
@@ -73,7 +77,6 @@ def _say_asides(report: Report, unlisted: int) -> None:
     asides = [
         f"{unlisted:,} more, which --all lists" if unlisted else "",
         count(report.empty_stores, "empty store") if report.empty_stores else "",
-        f"out of sight: {some([tilde(path) for path in report.out_of_sight])}" if report.out_of_sight else "",
         _dream(report.dream) if any(value is not None for value in report.dream) else "",
     ]
     if any(asides):

@@ -55,8 +55,10 @@ def make_alert(kind: Kind, title: str, lines: list[str], concerns: Concerns | No
 def _finding(concerns: Concerns) -> Alert:
     lines = []
     for event in concerns.events:
-        removed = f" ({some(event.removed)})" if event.removed else ""
-        lines.append(f"{event.store.label} {phrases.happening(event)}{removed}. Review: memwarden show {event.id}")
+        removed = f" (removed: {some(event.removed)})" if event.removed else ""
+        lines.append(
+            f"{event.store.label} {phrases.happening(event)}{removed}. Review: {phrases.review_command(event)}"
+        )
     for entry in concerns.stores:
         size = f" ({phrases.fullness(entry.measure, concerns.limits)})" if entry.measure and concerns.limits else ""
         lines += [f"{entry.store.label}{size}: {finding.message}. Fix: {finding.remedy}" for finding in entry.findings]

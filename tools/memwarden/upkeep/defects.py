@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 
-from memwarden.base.files import decode
+from memwarden.base.files import decode, decode_saved, read_file
 from memwarden.history.access import History
 from memwarden.history.plans import File, earlier_files
 from memwarden.memory.arranging import Context, context_of
@@ -24,6 +25,27 @@ _CONFLICT = (
 )
 _COPY = r"(?i)(?: \(\d\)| \d| - copy| copy)(?=\.md$)"
 _INDEXES_READ = 200  # how far back a lost pointer is looked for
+
+
+def last_entries(indexes: Iterable[File], notes: Collection[str]) -> dict[str, tuple[list[str], str]]:
+    """For each note, its entry in the first of the `indexes` that lists it, and that index's text."""
+    missing = set(notes)
+    found: dict[str, tuple[list[str], str]] = {}
+    for file in islice(indexes, _INDEXES_READ) if missing else ():
+        text = decode(file.data)
+        if len(missing) > 50 or any(name in text or not name.isascii() or " " in name for name in missing):
+            found |= {name: (lines, text) for name, lines in entries_by_note(text).items() if name in missing}
+        if not (missing := missing - found.keys()):
+            break
+    return found
+
+
+def _is_blank(path: str) -> bool:
+    """A symlink, and a file that cannot be read, only seem so."""
+    try:
+        return not decode_saved(read_file(path, follow=False)).strip()
+    except OSError:
+        return False
 
 
 class Defects:
@@ -55,16 +77,17 @@ class Defects:
     @cached_property
     def lost_pointers(self) -> dict[str, tuple[list[str], str]]:
         """For each note that the index once listed and no list does now: its entry, and the index that held it."""
-        missing = {name for name in self.notes if name not in self.listed and name != INDEX}
-        found: dict[str, tuple[list[str], str]] = {}
-        versions = self.earlier(INDEX) if missing else ()
-        for _, file in zip(range(_INDEXES_READ), versions, strict=False):
-            text = decode(file.data)
-            if len(missing) > 50 or any(name in text or not name.isascii() or " " in name for name in missing):
-                found |= {name: (lines, text) for name, lines in entries_by_note(text).items() if name in missing}
-            if not (missing := missing - found.keys()):
-                break
-        return found
+        unlisted = self.notes.keys() - self.listed - self.empty - {INDEX}
+        return last_entries(self.earlier(INDEX), unlisted)
+
+    @cached_property
+    def empty(self) -> set[str]:
+        """The notes that hold nothing. Where Claude may not delete a file, this is how it forgets one."""
+        blank = (name for name, note in self.notes.items() if not note.text.strip() and not is_list(name))
+        return {name for name in blank if _is_blank(f"{self.store.path}/{name}")}
+
+    def unreachable(self) -> list[str]:
+        return [name for name in self.graph.unreachable() if name not in self.empty]
 
     def _last_whole_frontmatter(self, name: str) -> str | None:
         for text in (decode(file.data) for file in self.earlier(name)):

@@ -57,7 +57,7 @@ def _link_findings(defects: Defects) -> Iterator[Finding]:
 
 def _reach_findings(defects: Defects, index: bytes, limits: Limits) -> Iterator[Finding]:
     store, graph = defects.store, defects.graph
-    copies, unreachable = defects.conflict_copies, set(graph.unreachable())
+    copies, unreachable = defects.conflict_copies, set(defects.unreachable())
     for name, original in copies.items():
         remedy = f"carry what is new over to {original}, then remove the copy"
         yield findings.SYNC_CONFLICT.found(
@@ -91,6 +91,9 @@ def _note_findings(defects: Defects, old_days: int) -> Iterator[Finding]:
     for note, whole in defects.wiped():
         remedy = None if whole else "give it a name and a description again"
         yield findings.FRONTMATTER_WIPED.found("its name and description are gone", store, note.name, 1, remedy=remedy)
+    for name in sorted(defects.empty & defects.listed):
+        remedy = f"see what emptied it with `memwarden log --file {quoted(name)}`; restore it, or drop its line"
+        yield findings.EMPTY_NOTE.found("it is empty, but the index still offers it", store, name, 1, remedy=remedy)
     archived = {target for _, target in defects.graph.links(ARCHIVE)}
     for name, note in defects.notes.items():
         days = (time.time() - note.modified) // DAY

@@ -109,7 +109,7 @@ def _reach_all(draft: Draft, defects: Defects, linked: set[str], limits: Limits,
     originals = {note.text: name for name, note in defects.notes.items() if name in reached and note.text}
     referred = {target for name in defects.notes for _, target in defects.graph.links(name)}
     entries = []
-    for name in (name for name in defects.graph.unreachable() if name not in linked):
+    for name in (name for name in defects.unreachable() if name not in linked):
         twin = originals.get(defects.notes[name].text)
         if (
             twin

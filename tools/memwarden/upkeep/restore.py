@@ -1,50 +1,29 @@
-"""Plans that bring back what history holds."""
+"""Plans that put files back as history holds them: to undo an event, or to return to a moment."""
 
 import os
 from collections.abc import Iterable, Sequence
 
 from memwarden.base.errors import NotFound, Refused
-from memwarden.base.files import decode
+from memwarden.base.files import decode_saved
 from memwarden.base.times import local
 from memwarden.base.words import some
+from memwarden.guard.timeline import lost_by
 from memwarden.history.access import History
+from memwarden.history.losses import reachable_at
 from memwarden.history.plans import Draft, File, Plan, earlier_files, name_in
-from memwarden.history.records import Change, Version, digest, net
+from memwarden.history.records import Change, DatedChange, Event, Version, digest, net
 from memwarden.memory.listing import INDEX, list_store, markdown
 from memwarden.memory.pointers import entries_by_note, with_entries, without_pointers
 from memwarden.memory.stores import Store
-
-_LINK = "{} is a symlink, which no plan writes; it is left as it is"
-
-
-def _index_at(history: History, store: Store, snapshot: int) -> str:
-    return next((decode(file.data) for file in earlier_files(history, store, INDEX, snapshot)), "")
+from memwarden.run import Run
+from memwarden.upkeep import relinking
+from memwarden.upkeep.reinstating import put_back, replaced_files
 
 
-def _restore_pointers(
-    history: History, store: Store, draft: Draft, names: Sequence[str], until: int, event_end: int | None = None
-) -> None:
-    """Give single notes the index lines they had at snapshot `until`, and keep everyone else's."""
-    if INDEX in names or not names:
-        return
-    if os.path.islink(f"{draft.store.path}/{INDEX}"):
-        draft.remarks.append(_LINK.format(INDEX))
-        return
-    earlier = _index_at(history, store, until)
-    then, now = entries_by_note(earlier), entries_by_note(draft.text(INDEX))
-    gone = {name for name in names if not draft.file(name)}
-    if set(names) - gone - then.keys() - now.keys():  # the line went before the note did
-        for older in earlier_files(history, store, INDEX, until):
-            then = entries_by_note(decode(older.data)) | then
-    left_by_the_event = entries_by_note(_index_at(history, store, event_end)) if event_end else now
-
-    def goes_back(name: str) -> bool:
-        was_reworded_since = name in now and now[name] != left_by_the_event.get(name)
-        return name not in gone and then[name] != now.get(name) and not was_reworded_since
-
-    returning = {name: lines for name, lines in then.items() if name in names and goes_back(name)}
-    text = without_pointers(draft.text(INDEX), {*gone, *returning})
-    draft.write(INDEX, with_entries(text, returning.values(), earlier))
+def destination(run: Run, event: Event) -> Store:
+    """Where what an event took belongs: in the store that its project uses now. A plan is undone where it was done."""
+    here = event.store._replace(path=os.path.realpath(event.store.path))  # it may have moved, and left a link behind
+    return here if event.kind == "plan" else run.successor_of(event.store) or here
 
 
 def _interleaved(pieces: Iterable[Change]) -> set[str]:
@@ -67,34 +46,103 @@ def _old_file(history: History, change: Change) -> File | None:
     return File(data, change.old.mode)
 
 
-def restore_event(history: History, number: int, files: Sequence[str] = (), force: bool = False) -> Plan:
-    """Undo an event, or just what it did to `files`."""
-    store, pieces = history.events.get(number).store, history.snapshots.changes_of_event(number)
-    draft = Draft(store._replace(path=os.path.realpath(store.path)))  # it may have moved, and left a link behind
-    changes = {change.name: change for change in net(piece.change for piece in pieces)}
-    names = list(dict.fromkeys(name_in(draft.store, file) for file in files))
-    if unknown := [name for name in names if name not in changes]:
-        raise NotFound(
-            f"event {number} did not touch {some(unknown)}", hint=f"`memwarden show {number}` lists its files"
+def _is_edited_since(draft: Draft, change: Change, interleaved: set[str]) -> bool:
+    name, old, new = change
+    found = (current := draft.file(name)) and digest(current.data)
+    is_back_already = found == (old and old.hash)
+    is_as_the_event_left_it = found == (new and new.hash) and name not in interleaved
+    return not is_back_already and not is_as_the_event_left_it
+
+
+def _holds_new_work(history: History, change: Change) -> bool:
+    """Whether a file gained lines while most of its old ones stayed. One that was replaced outright did not."""
+    old, new = (
+        {line.strip() for line in decode_saved(history.copies.read(version) or b"").split("\n")} - {""}
+        for version in (change.old, change.new)
+    )
+    return bool(new - old) and len(old & new) >= len(old) / 2
+
+
+def _spared(history: History, event: Event, draft: Draft, pieces: list[DatedChange]) -> set[str]:
+    """The files in an event that are, or may be, other work. They are undone only by name or by force."""
+    if doubtful := sorted({change.name for snapshot, change in pieces if snapshot.doubtful}):
+        draft.conflicts.append(
+            f"left as it is: {some(doubtful, 20)}, written within the consolidation's hour but perhaps not by it;"
+            " to undo that too, name the files or add --force"
         )
-    interleaved, conflicts = _interleaved(piece.change for piece in pieces), []
-    for change in (changes[name] for name in names or changes):
-        name, old, new = change
-        if any(version and version.is_link for version in (old, new)):
-            draft.conflicts.append(_LINK.format(name))
-            continue
-        found = (current := draft.file(name)) and digest(current.data)
-        is_back_already = found == (old and old.hash)
-        is_as_the_event_left_it = found == (new and new.hash) and name not in interleaved
-        if not is_back_already and not is_as_the_event_left_it:
-            conflicts.append(name)
-        draft.put(name, _old_file(history, change))
-    if conflicts and not force:
-        hint = "restore notes by name, which keeps the later index lines, or overwrite with --force"
-        raise Refused(f"conflict: {some(conflicts, 20)} changed after event {number}", hint)
-    if pieces:
-        _restore_pointers(history, store, draft, names, pieces[0].snapshot.id - 1, pieces[-1].snapshot.id)
-    return draft.plan(f"restore of event {number}", undoes=None if names else number)
+    if event.kind != "loss":
+        return set(doubtful)
+    if event.added:
+        draft.remarks.append(f"What was written meanwhile stays: {some(event.added, 20)}.")
+    changes = net(piece.change for piece in pieces)
+    edited = {change.name for change in changes if change.old and change.new and _holds_new_work(history, change)}
+    return {*doubtful, *event.added, *event.renamed, *event.renamed.values(), *edited}
+
+
+def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set[str]:
+    """Files that cannot simply go back get what they lost. Returns the notes that the event cut off."""
+    cost = lost_by(run, event, draft.store if draft.store.path != event.store.path else None)
+    gone = [each.statement for each in cost.lost.values() if not each.changed]
+    for name, versions in replaced_files(run.history, event).items():
+        if name in names and draft.can_edit(name) and draft.file(name):
+            put_back(draft, name, versions, [each for each in gone if each.file == name and not each.about])
+    return set(cost.unreachable)
+
+
+def _keep_later_pointers(draft: Draft, index_now: str) -> None:
+    """The index has gone back, but the notes that stay must not lose their entries by that."""
+    entries = entries_by_note(index_now)
+    if orphans := relinking.out_of_reach(draft, entries):
+        draft.write(INDEX, with_entries(draft.text(INDEX), [entries[name] for name in orphans], index_now))
+
+
+def _relink(history: History, event: Event, draft: Draft, notes: set[str], until: int) -> None:
+    """A note that nothing led to before the event either is left so."""
+    deleted = [name for name, file in draft.edits().items() if not file]
+    if deleted and INDEX not in draft.edits() and not relinking.has_linked_index(draft):
+        draft.write(INDEX, without_pointers(draft.text(INDEX), deleted))
+    relinking.give_back_pointers(history, event.store, draft, notes, until)
+    if unlinked := relinking.out_of_reach(draft, notes):
+        relinking.add_pointers(draft, reachable_at(history, event.store, until).intersection(unlinked))
+
+
+def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (), force: bool = False) -> Plan:
+    """Undo an event in `store`, or just what it did to `files`."""
+    history, draft = run.history, Draft(store)
+    pieces = history.snapshots.changes_of_event(event.id)
+    changes = {change.name: change for change in net(piece.change for piece in pieces)}
+    names = list(dict.fromkeys(name_in(store, file) for file in files))
+    if unknown := [name for name in names if name not in changes]:
+        hint = f"`memwarden show {event.id}` lists its files"
+        raise NotFound(f"event {event.id} did not touch {some(unknown)}", hint)
+    links = {name for name, old, new in changes.values() if any(each and each.is_link for each in (old, new))}
+    draft.conflicts += [relinking.LINK.format(name) for name in names or changes if name in links]
+    spared = set() if names or force else _spared(history, event, draft, pieces)
+    chosen = [changes[name] for name in names or changes if name not in links and name not in spared]
+    has_moved = store.path != os.path.realpath(event.store.path)
+    interleaved = _interleaved(piece.change for piece in pieces)
+    edited = [change.name for change in chosen if _is_edited_since(draft, change, interleaved)]
+    if has_moved:
+        draft.remarks.append(f"This goes to {store.path}, which the project uses now.")
+        edited = [name for name in edited if draft.file(name)]
+    if INDEX in edited and not names and (has_moved or (event.kind == "loss" and not force)):
+        edited.remove(INDEX)  # it changes all the time, and can be mended line by line
+        spared.add(INDEX)
+    if edited and not force:
+        hint = "restore notes by name, or just the lost statements with --lost, or overwrite with --force"
+        raise Refused(f"conflict: {some(edited, 20)} changed after event {event.id}", hint)
+    index_now = draft.file(INDEX) if any(change.name == INDEX for change in chosen) else None
+    for change in chosen:
+        if change.name not in spared:
+            draft.put(change.name, _old_file(history, change))
+    if pieces and (names or event.kind != "plan"):  # a plan is undone byte for byte
+        until = pieces[0].snapshot.id - 1
+        relinking.restore_pointers(history, event.store, draft, names, until, pieces[-1].snapshot.id)
+        if index_now and INDEX in draft.edits():
+            _keep_later_pointers(draft, decode_saved(index_now.data))
+        cut_off = _mend_in_place(run, event, draft, spared) if spared and event.kind == "loss" else set()
+        _relink(history, event, draft, cut_off | relinking.written_notes(draft), until)
+    return relinking.finished(draft, run.limits, f"restore of event {event.id}", None if names else event.id)
 
 
 def _return_file(history: History, draft: Draft, name: str, then: Version, snapshot: int) -> None:
@@ -107,8 +155,9 @@ def _return_file(history: History, draft: Draft, name: str, then: Version, snaps
         draft.conflicts.append(f"no version of {name} from then is kept; it is left as it is")
 
 
-def restore_moment(history: History, store: Store, moment: float, files: Sequence[str] = ()) -> Plan:
+def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] = ()) -> Plan:
     """Return a store, or just `files` of it, to its last snapshot before `moment`."""
+    history = run.history
     if not (taken := history.snapshots.at(store, moment)):
         message = f"the history of {store.label} does not reach back to {local(moment)}"
         raise NotFound(message, hint="`memwarden log` shows what there is")
@@ -120,12 +169,15 @@ def restore_moment(history: History, store: Store, moment: float, files: Sequenc
     for name in names or sorted({*then, *now}):
         was_link, is_link = name in then and then[name].is_link, os.path.islink(f"{store.path}/{name}")
         if was_link != is_link:
-            draft.conflicts.append(_LINK.format(name))
+            draft.conflicts.append(relinking.LINK.format(name))
         elif is_link or not draft.can_edit(name):
             continue
         elif name in then:
             _return_file(history, draft, name, then[name], taken.id)
         else:
             draft.put(name, None)
-    _restore_pointers(history, store, draft, names, taken.id)
-    return draft.plan(f"restore to {local(moment)}")
+    if names:
+        relinking.restore_pointers(history, store, draft, names, taken.id)
+        relinking.give_back_pointers(history, store, draft, names, taken.id)
+        relinking.add_pointers(draft, relinking.written_notes(draft))
+    return relinking.finished(draft, run.limits, f"restore to {local(moment)}")

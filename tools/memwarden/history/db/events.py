@@ -1,21 +1,38 @@
 """Events, and the marks that say who has reported or reviewed them."""
 
+import json
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from memwarden.base.errors import NotFound
 from memwarden.base.files import remove
 from memwarden.base.jsonfile import write_json
-from memwarden.base.records import document
+from memwarden.base.records import document, fields_of, from_fields
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import DIFFS
 from memwarden.history.db.connection import Database, Row
-from memwarden.history.db.snapshots import CHANGES, Snapshots
+from memwarden.history.db.snapshots import CHANGES, PROVISIONAL, Snapshots
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
-from memwarden.history.records import ALERTING, KINDS, Audience, Consolidation, Event, EventFilter, Size, net, renames
+from memwarden.history.records import (
+    ALERTING,
+    KINDS,
+    Audience,
+    Consolidation,
+    Event,
+    EventFilter,
+    Harm,
+    Size,
+    net,
+    renames,
+)
 from memwarden.memory.stores import Store
 
 UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
+_SEEN = "max(shown, by_hand, by_timer, by_hook)"  # the last revision that a person can have seen
+_UNCHECKED = (  # it has a snapshot from after the last check of every store
+    "EXISTS (SELECT 1 FROM snapshots WHERE event = events.id"
+    " AND snapshots.id > (SELECT checked FROM stores WHERE id = events.store))"
+)
 _EVENTS = f"SELECT events.*, {STORE_COLUMNS} FROM events JOIN stores ON stores.id = events.store"
 
 
@@ -30,6 +47,13 @@ def _conditions(chosen: EventFilter) -> tuple[str, list[object]]:
     }
     used = {sql: value for sql, value in wanted.items() if value is not None}
     return " AND ".join(["1", *used]), [value for sql, value in used.items() for _ in range(sql.count("?"))]
+
+
+def _harm(saved: str | None) -> Harm | None:
+    try:
+        return from_fields(Harm, json.loads(saved or ""))
+    except (ValueError, TypeError):  # it has not been counted
+        return None
 
 
 class Events:
@@ -66,6 +90,7 @@ class Events:
             revision=row["revision"],
             unreviewed=row["kind"] in ALERTING and row["reviewed"] < row["revision"],
             origin=row["origin"],
+            harm=_harm(row["harm"]),
         )
 
     def _where(self, condition: str, *values: object) -> list[Event]:
@@ -101,25 +126,45 @@ class Events:
         later = self._db.value(f"SELECT min(id) FROM events WHERE {same_store} AND id > ?", event.store.path, event.id)
         return earlier and self.get(earlier), later and self.get(later)
 
-    def kinds_from(self, store: Store, snapshot: int) -> dict[int, str]:
-        """The kind of each event that has a snapshot after that one."""
-        query = "SELECT event, kind FROM snapshots JOIN events ON events.id = event"
-        return dict(
-            self._db.each(f"{query} WHERE snapshots.store = {STORE_ID} AND snapshots.id > ?", store.path, snapshot)
+    def provisional_losses(self, store: Store) -> set[int]:
+        """Those that are still up for judgement, since no check of every store has come after them."""
+        query = f"SELECT id FROM events WHERE store = {STORE_ID} AND {PROVISIONAL} AND {_UNCHECKED}"
+        return set(self._db.column(query, store.path))
+
+    def open_loss(self, store: Store, after: int) -> int | None:
+        """The last loss since a snapshot, if someone knows of it and nobody has reviewed it or applied a plan since."""
+        row = self._db.row(
+            f"SELECT events.id, {UNREVIEWED} AND NOT ({PROVISIONAL}) AS is_open"
+            f" FROM snapshots JOIN events ON events.id = event WHERE snapshots.store = {STORE_ID}"
+            " AND snapshots.id > ? AND kind IN ('loss', 'plan') ORDER BY events.id DESC",
+            *(store.path, after),
         )
+        return int(row["id"]) if row and row["is_open"] else None
+
+    def end_of_last_review(self, store: Store) -> int:
+        """The last snapshot of the last event that was reviewed, or was reported as a loss; or 0."""
+        alerted = f"kind IN ('loss', 'consolidation') AND (reviewed OR kind = 'loss') AND NOT ({PROVISIONAL})"
+        last = f"SELECT max(id) FROM events WHERE store = {STORE_ID} AND {alerted}"
+        return int(self._db.value(f"SELECT max(id) FROM snapshots WHERE event = ({last})", store.path) or 0)
+
+    def unassessed(self, store: Store) -> list[Event]:
+        """The consolidations that have done something since the last check."""
+        return self._where(f"events.store = {STORE_ID} AND events.kind = 'consolidation' AND {_UNCHECKED}", store.path)
 
     def last_consolidation(self, store: Store) -> Consolidation | None:
         query = f"SELECT * FROM events WHERE store = {STORE_ID} AND kind = 'consolidation' ORDER BY id DESC LIMIT 1"
         row = self._db.row(query, store.path)
         return Consolidation(row["id"], row["time"], row["ends"]) if row else None
 
-    def was_merged(self, store: Store) -> bool:
-        """Whether a store has been merged into another since it last changed, by a plan that still stands."""
+    def merged_into(self, store: Store) -> Store | None:
+        """Where a store has been merged since it last changed, by a plan that still stands."""
         query = (
-            "SELECT 1 FROM events WHERE merged = ? AND id NOT IN (SELECT undoes FROM events WHERE undoes)"
-            f" AND id > (SELECT coalesce(max(id), 0) FROM events WHERE store = {STORE_ID})"
+            f"{_EVENTS} WHERE merged = ? AND events.id NOT IN (SELECT undoes FROM events WHERE undoes)"
+            f" AND events.id > (SELECT coalesce(max(id), 0) FROM events WHERE store = {STORE_ID})"
+            " ORDER BY events.id DESC"
         )
-        return self._db.row(query, store.path, store.path) is not None
+        row = self._db.row(query, store.path, store.path)
+        return store_in(row) if row else None
 
     # Marks
 
@@ -134,9 +179,17 @@ class Events:
         for event in events:
             self._db.update("events", event.id, **{audience: event.revision})
 
-    def mark_reviewed(self, events: Sequence[Event]) -> None:
+    def mark_shown(self, events: Iterable[Event]) -> None:
         for event in events:
-            self._db.update("events", event.id, reviewed=event.revision)
+            if event.unreviewed:
+                self._db.rows("UPDATE events SET shown = ?1 WHERE id = ?2 AND shown != ?1", event.revision, event.id)
+
+    def revision_seen(self, event: Event) -> int:
+        """The last that any report or view has given; 0 if none has."""
+        return int(self._db.value(f"SELECT {_SEEN} FROM events WHERE id = ?", event.id))
+
+    def mark_reviewed(self, event: Event, revision: int) -> None:
+        self._db.rows("UPDATE events SET reviewed = max(reviewed, ?) WHERE id = ?", revision, event.id)
 
     # Writing
 
@@ -177,11 +230,19 @@ class Events:
         self._db.update("events", loss, kind="loss")
         self.add_news(loss)
 
+    def retract_loss(self, loss: int) -> None:
+        self._db.update("events", loss, kind="change", harm=None)
+        remove(DIFFS.path(self._db.directory, f"{loss}.json"))
+
+    def set_harm(self, event: int, harm: Harm) -> None:
+        self._db.update("events", event, harm=json.dumps(fields_of(harm)))
+
     def write_diff(self, number: int) -> None:
         """Keep the file in `diffs/` in step with a consolidation or a loss."""
         if self._db.value("SELECT kind FROM events WHERE id = ?", number) in ALERTING:
             diff = document(self.get(number))
             del diff["unreviewed"]
             counts = {key: len(diff[key]) for key in ("added", "removed", "changed", "renamed")}
+            counts |= {key: diff[key] for key in ("lost_statements", "unreachable_notes")}
             folder = private_directory(DIFFS.path(self._db.directory))
             write_json(os.path.join(folder, f"{number}.json"), diff | {"counts": counts})

@@ -155,6 +155,11 @@ def finish_from_1(database: Database) -> None:
     """What format 2 holds beyond the rows of format 1."""
     _rekey_meta(database)
     _undate(database)
+    database.rows(  # what a later reading added to a consolidation may be someone else's work
+        "UPDATE snapshots SET doubtful = 1 WHERE agent IS NULL"
+        " AND event IN (SELECT id FROM events WHERE kind = 'consolidation')"
+        " AND id > (SELECT min(id) FROM snapshots AS first WHERE first.event = snapshots.event)"
+    )
     derive_present(database)
 
 

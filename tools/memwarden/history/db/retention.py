@@ -1,6 +1,7 @@
 """Which versions history keeps, and letting go of the rest."""
 
 import time
+from collections.abc import Collection
 from typing import NamedTuple
 
 from memwarden.base.times import DAY
@@ -8,6 +9,8 @@ from memwarden.history.db.connection import Database
 from memwarden.history.db.events import UNREVIEWED
 from memwarden.history.db.plans import WAITING
 from memwarden.history.db.snapshots import CHANGES, UNDATED
+from memwarden.history.db.stores import STORE_COLUMNS, store_in
+from memwarden.memory.stores import Store
 
 REFERENCED = " UNION ".join(
     [
@@ -70,6 +73,12 @@ def dispensable(database: Database, horizon: float) -> dict[bytes, int]:
     """The copies that may go, each with its stored size."""
     kept = promised(database, horizon) | _samples(database, horizon)
     return {name: size for name, size in database.each("SELECT hash, length(data) FROM copies") if name not in kept}
+
+
+def stores_holding(database: Database, hashes: Collection[bytes]) -> list[Store]:
+    """Those in whose log one of these copies was replaced."""
+    ids = {store for store, old in database.each(f"SELECT DISTINCT store, old FROM {CHANGES}") if old in hashes}
+    return [store_in(row) for row in database.rows(f"SELECT id, {STORE_COLUMNS} FROM stores") if row["id"] in ids]
 
 
 def date_the_undated(database: Database, now: float) -> None:

@@ -68,7 +68,9 @@ CREATE TABLE events (
     by_hand INTEGER NOT NULL DEFAULT 0,
     by_timer INTEGER NOT NULL DEFAULT 0,
     by_hook INTEGER NOT NULL DEFAULT 0,
-    reviewed INTEGER NOT NULL DEFAULT 0
+    reviewed INTEGER NOT NULL DEFAULT 0,
+    shown INTEGER NOT NULL DEFAULT 0,    -- by `show`, `log` or the page
+    harm JSON_TEXT                       -- what it cost, once that has been counted
 );
 
 CREATE TABLE snapshots (
@@ -81,6 +83,7 @@ CREATE TABLE snapshots (
     session NAME_TEXT,
     agent NAME_TEXT,
     certain INTEGER NOT NULL DEFAULT 0,  -- that session named the files itself
+    doubtful INTEGER NOT NULL DEFAULT 0, -- it is counted as a consolidation's, but may be someone's later work
     git_commit TEXT,
     aged_from REAL,                      -- retention counts from here, if the clock was behind
     follows INTEGER,                     -- if it was learnt out of order, the snapshot that it belongs after, or 0

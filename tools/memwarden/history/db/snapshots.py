@@ -14,6 +14,11 @@ from memwarden.memory.stores import Store
 
 CHANGES = "changes JOIN snapshots ON snapshots.id = changes.snapshot"
 IN_ORDER = "follows IS NULL"
+# A loss that only a look has raised, and that nobody has heard of or acted on.
+PROVISIONAL = (
+    "kind = 'loss' AND by_hand + by_timer + by_hook + shown + reviewed = 0 AND NOT EXISTS"
+    " (SELECT 1 FROM events AS later WHERE later.store = events.store AND later.kind = 'plan' AND later.id > events.id)"
+)
 UNDATED = 1e18  # as `aged_from`: the clock was behind, and no compaction has dated the snapshot since
 
 # CROSS fixes the order of the join: one name has few changes, while one store may have very many snapshots.
@@ -34,7 +39,15 @@ def columns_of(change: Change) -> dict[str, object]:
 
 def _snapshot_in(row: Row) -> Snapshot:
     author = Author(row["session"], row["agent"], bool(row["certain"]))
-    return Snapshot(row["id"], row["event"], row["time"], Size(row["lines"], row["units"]), author, row["git_commit"])
+    return Snapshot(
+        row["id"],
+        row["event"],
+        row["time"],
+        Size(row["lines"], row["units"]),
+        author,
+        row["git_commit"],
+        bool(row["doubtful"]),
+    )
 
 
 def _dated(rows: list[Row]) -> list[DatedChange]:
@@ -55,6 +68,7 @@ class Snapshots:
             event=snapshot.event,
             time=snapshot.time,
             git_commit=snapshot.commit,
+            doubtful=snapshot.doubtful,
             aged_from=UNDATED if self._meta.clock_is_behind(snapshot.time) else None,
             **snapshot.size._asdict(),
             **snapshot.author._asdict(),
@@ -85,12 +99,12 @@ class Snapshots:
         """Give one change to another author, and perhaps another event."""
         snapshot, change = dated
         if len(self.changes_of(snapshot)) == 1:
-            self._db.update("snapshots", snapshot.id, event=event, **author._asdict())
+            self._db.update("snapshots", snapshot.id, event=event, doubtful=False, **author._asdict())
             return
         is_last = next(self.trail(store, change.name)) == dated
         self._db.rows("DELETE FROM changes WHERE snapshot = ? AND name = ?", snapshot.id, change.name)
         place = {} if is_last else {"follows": snapshot.id, "source": "spool"}
-        self._insert(store, snapshot._replace(event=event, author=author), [change], **place)
+        self._insert(store, snapshot._replace(event=event, author=author, doubtful=False), [change], **place)
 
     def set_event(self, snapshot: Snapshot, event: int) -> None:
         self._db.update("snapshots", snapshot.id, event=event)
@@ -159,6 +173,10 @@ class Snapshots:
         query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND {IN_ORDER} AND id >= ? ORDER BY id"
         return list(map(_snapshot_in, self._db.rows(query, store.path, first)))
 
+    def first_from(self, store: Store, first: int) -> Snapshot | None:
+        query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND {IN_ORDER} AND id >= ? ORDER BY id LIMIT 1"
+        return next(map(_snapshot_in, self._db.rows(query, store.path, first)), None)
+
     def of_event(self, event: int) -> list[Snapshot]:
         return list(map(_snapshot_in, self._db.rows("SELECT * FROM snapshots WHERE event = ? ORDER BY id", event)))
 
@@ -168,9 +186,30 @@ class Snapshots:
     def changes_of_event(self, event: int) -> list[DatedChange]:
         return _dated(self._db.rows(f"SELECT * FROM {CHANGES} WHERE event = ? ORDER BY snapshot", event))
 
-    def changes_after(self, store: Store, snapshot: int, *, out_of_order: bool = False) -> list[DatedChange]:
-        query = f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} AND snapshots.id > ? AND (? OR {IN_ORDER})"
-        return _dated(self._db.rows(f"{query} ORDER BY snapshots.id", store.path, snapshot, out_of_order))
+    def all_changes(self, store: Store) -> list[DatedChange]:
+        return _dated(
+            self._db.rows(f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} ORDER BY snapshots.id", store.path)
+        )
+
+    def quiet_changes(self, store: Store, after: int, until: int | None = None) -> list[DatedChange]:
+        """Those of plain changes and of provisional losses, between two snapshots."""
+        rows = self._db.rows(
+            f"SELECT changes.*, snapshots.* FROM {CHANGES} JOIN events ON events.id = event"
+            f" WHERE snapshots.store = {STORE_ID} AND snapshots.id > ? AND snapshots.id <= coalesce(?, snapshots.id)"
+            f" AND {IN_ORDER} AND (kind = 'change' OR {PROVISIONAL}) ORDER BY snapshots.id",
+            *(store.path, after, until),
+        )
+        return _dated(rows)
+
+    def written_elsewhere(self, store: Store, since: float, until: float) -> list[Version]:
+        """The present versions of the files that other stores gained or changed in that time."""
+        rows = self._db.rows(
+            "SELECT DISTINCT hash, mode FROM snapshots CROSS JOIN changes ON snapshot = id"
+            " JOIN files ON files.store = snapshots.store AND files.name = changes.name"
+            f" WHERE snapshots.store != {STORE_ID} AND event IS NOT NULL AND time BETWEEN ? AND ?",
+            *(store.path, since, until),
+        )
+        return [Version(row["hash"], row["mode"]) for row in rows]
 
     def sizes(self, since: float, until: float) -> Iterator[tuple[str, float, int, int]]:
         """A store's path, a time, and its index's lines and units then; in the order of time."""

@@ -10,6 +10,7 @@ from memwarden.history.records import Author, Change, Consolidation, Versions, r
 from memwarden.memory.listing import INDEX
 
 OPEN_FOR = HOUR  # the lock marks only a consolidation's start, and the client takes it for stale after this long
+LONGEST_PAUSE = 600  # seconds between two writes of one consolidation
 SLACK = 2  # some file systems round times to two seconds
 
 
@@ -56,6 +57,7 @@ class Share(NamedTuple):
     owner: Literal["plan", "consolidation", "change"]
     author: Author
     changes: list[Change]
+    doubtful: bool = False  # it fell in a consolidation's hour, but may be someone's later work
 
 
 class Attribution(NamedTuple):
@@ -137,6 +139,36 @@ def _by_author(owner: Literal["consolidation", "change"], changes: list[Change],
     return [Share(owner, author, group) for author, group in groups.items()]
 
 
+def _doubtful_writes(changes: list[Change], window: Window, evidence: Evidence) -> set[str]:
+    """The writes in a consolidation's hour that may as well be someone's later work.
+
+    A hook knows whose call it follows. Without one, a consolidation is a burst of writes that the first reading after
+    its start finds: what comes after a long pause, or after that reading, cannot be told from anyone else's.
+    """
+    renamed = set(renames(changes).values())
+    written = sorted((evidence.written[name], name) for name, _, new in changes if new and name not in renamed)
+    if evidence.actor.consolidating:
+        return set()
+    if window.event is not None or evidence.actor.session:
+        return {name for _, name in written}
+    is_dated = window.earliest > -math.inf
+    last = window.start if is_dated else min(written, default=(0, ""))[0]
+    for at, (when, _) in enumerate(written):
+        if when - last > LONGEST_PAUSE:
+            return {name for _, name in written[at:]}
+        last = max(last, when)
+    return set()
+
+
+def _consolidations_shares(changes: list[Change], window: Window, evidence: Evidence) -> list[Share]:
+    doubtful = _doubtful_writes(changes, window, evidence)
+    sure = _by_author("consolidation", [change for change in changes if change.name not in doubtful], evidence.actor)
+    unsure = _by_author("consolidation", [change for change in changes if change.name in doubtful], evidence.actor)
+    shares = [*sure, *(share._replace(doubtful=True) for share in unsure)]
+    is_news_in_itself = window.event is None or window.interrupted  # that it began, or stopped
+    return shares or ([Share("consolidation", Author(), [])] if is_news_in_itself else [])
+
+
 def attribute(evidence: Evidence) -> Attribution:
     planned = [change for change in evidence.changes if _is_step(change, evidence.steps)]
     planned_names = {change.name for change in planned}
@@ -144,9 +176,7 @@ def attribute(evidence: Evidence) -> Attribution:
     window = consolidation_window(evidence, edits=bool(others))
     before, during, after = _phases(others, window, evidence) if window else ([], [], others)
     actor = evidence.actor
-    its_own = _by_author("consolidation", during, actor)
-    if window and not its_own and (window.event is None or window.interrupted):
-        its_own = [Share("consolidation", Author(), [])]  # that it began or stopped is news in itself
+    its_own = _consolidations_shares(during, window, evidence) if window else []
     plans = [Share("plan", Author(), planned)] if planned else []
     return Attribution(
         window, [*plans, *_by_author("change", before, actor), *its_own, *_by_author("change", after, actor)]

@@ -1,55 +1,138 @@
-"""Whether a run of quiet changes adds up to a loss."""
+"""Whether what has happened to a store's files adds up to a loss, and which of them it is about."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
-from memwarden.history.records import Change
-from memwarden.history.rules.attribution import notes_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_list
 
-MANY_NOTES = 5
-FEW_NOTES, LARGE_SHARE = 2, 0.25
+Cause = Literal["removed", "gutted", "statements", "personal", "unreachable", "index", "reverted", "drained"]
+# When a file was harmed: since the last check, since the timer's last run, or before that but since the last review.
+Period = Literal["check", "timer", "month"]
+
+LARGE_SHARE = 0.25  # of a store's notes
+_FEW = 2
+_GUTTED_TO, _GUTTED_OF = 0.3, 0.75  # of a note's size that is left, and of its statements that are gone
+_NOT_REPLACED = 0.5  # a file that shrank by this much of its lost text has not merely been rewritten
+
+
+class Amounts(NamedTuple):
+    """How much it takes."""
+
+    notes: int  # removed or gutted
+    statements: int
+    characters: int  # by which the files that lost those statements shrank
+    unreachable: int
+    of_one_note: int  # statements, for one gutted note or most of a small store
+
+
+SENSITIVITIES = {
+    "low": Amounts(notes=10, statements=15, characters=1500, unreachable=6, of_one_note=8),
+    "normal": Amounts(notes=5, statements=5, characters=150, unreachable=3, of_one_note=3),
+    "high": Amounts(notes=2, statements=1, characters=1, unreachable=1, of_one_note=1),
+}
+
+
+class Fate(NamedTuple):
+    """What became of one file, apart from what only moved. Sizes leave out the frontmatter."""
+
+    name: str
+    period: Period = "check"
+    removed: bool = False
+    size_before: int = 0
+    size_now: int = 0
+    statements: int = 0  # that it made before
+    gone: int = 0  # of those, the ones that nothing in the store says any more
+    gone_size: int = 0
+    altered: int = 0  # and the ones that now stand with another number
+    personal: bool = False  # its type is user or feedback
+    reverted: bool = False  # its bytes are those of an older version
+    linked: bool = True  # the index still leads to it
+
+    @property
+    def is_note(self) -> bool:
+        return self.name != INDEX
+
+    @property
+    def is_gutted(self) -> bool:
+        is_small = not self.removed and self.size_now <= _GUTTED_TO * self.size_before
+        return self.is_note and is_small and self.gone > 0 and self.gone >= _GUTTED_OF * self.statements
+
+    @property
+    def went(self) -> bool:
+        """Whether a note is gone, and its text has not simply moved into others."""
+        has_moved = self.statements > 0 and self.gone <= self.statements / 5
+        return self.is_note and ((self.removed and not has_moved) or self.is_gutted)
+
+    @property
+    def shrank(self) -> bool:
+        return self.gone > 0 and self.size_before - self.size_now >= _NOT_REPLACED * self.gone_size
 
 
 class Span(NamedTuple):
-    """What has happened to a store since it was last judged for good."""
+    """What has happened to a store by quiet changes: those of no plan and no consolidation."""
 
-    before: Collection[str]  # the names of its files then
-    now: Collection[str]
-    changes: Sequence[Change]  # the quiet ones, in order: not those of a plan or a consolidation
-    index_emptied: bool = False  # by one of those
-    arrived: Sequence[bytes] = ()  # the hashes that have come under a new name, in any store, and are still there
-    switched_away: Collection[str] = ()  # the files that git has swapped out
+    fates: Sequence[Fate]
+    notes_now: int
+    statements_now: Callable[[], int] = lambda: 0  # in the whole store; slow, so asked only if it matters
+    unreachable: Sequence[str] = ()  # notes that are still there, and that nothing leads to any more
+    unreachable_personal: bool = False
+    dropped_pointers: int = 0  # to notes that are still there
+    index_emptied: bool = False
+    vanished: bool = False  # the store has no file left
     losing: bool = False  # a loss that nobody has reviewed is under way
 
 
-def removed_files(span: Span) -> set[str]:
-    """The files that are gone, less those that were renamed, moved to another store, or swapped out by git."""
-    last_hash = {name: old.hash for name, old, new in span.changes if old and not new and name not in span.now}
-    unclaimed = Counter(span.arrived)
-    removed = set()
-    for name, hashed in last_hash.items():
-        was_a_stop_on_the_way = name not in span.before and hashed in unclaimed
-        if was_a_stop_on_the_way or name in span.switched_away:
-            continue
-        if unclaimed[hashed] > 0:
-            unclaimed[hashed] -= 1
-        else:
-            removed.add(name)
-    return removed
+def _is_much_of(count: int, notes: int) -> bool:
+    return count >= _FEW and count >= LARGE_SHARE * notes
 
 
-def index_is_lost(span: Span, removed: Collection[str]) -> bool:
-    moved_with_its_store = not span.now and INDEX not in removed
-    return span.index_emptied and INDEX not in span.switched_away and not moved_with_its_store
+def _of_notes(span: Span, amounts: Amounts) -> dict[Cause, list[Fate]]:
+    went = [fate for fate in span.fates if fate.went]
+    lately = [fate for fate in went if fate.period != "month"]
+    now = [fate for fate in went if fate.period == "check"]
+    if not now:
+        return {}
+    causes: dict[Cause, list[Fate]] = {}
+    is_many = len(lately) >= amounts.notes or _is_much_of(len(lately), span.notes_now + sum(f.removed for f in lately))
+    if is_many or span.vanished or span.losing:
+        causes["removed"] = [fate for fate in lately if fate.removed]
+        causes["gutted"] = [fate for fate in lately if not fate.removed]
+    elif _is_much_of(len(went), span.notes_now + sum(fate.removed for fate in went)):
+        causes["drained"] = went
+    # One note is enough if it said much, or if it was emptied and is still offered to Claude.
+    alone = [f for f in now if f.is_gutted and (f.gone >= amounts.of_one_note or (not f.size_now and f.linked))]
+    causes["gutted"] = causes.get("gutted") or alone
+    causes["personal"] = [fate for fate in now if fate.personal and fate.gone > fate.statements / 2]
+    return causes
 
 
-def is_loss(span: Span) -> bool:
-    removed = removed_files(span)
-    notes = len(notes_in(removed))
-    size = len(notes_in(span.before)) or len(notes_in(span.now)) + notes
-    vanished = bool(removed) and not span.now
-    many = notes >= MANY_NOTES or (notes >= FEW_NOTES and notes >= LARGE_SHARE * size)
-    goes_on = span.losing and notes > 0
-    return vanished or many or goes_on or index_is_lost(span, removed)
+def _of_statements(span: Span, amounts: Amounts) -> list[Fate]:
+    recent = [fate for fate in span.fates if fate.period == "check" and fate.gone]
+    shrunk = [fate for fate in recent if fate.shrank]
+    shrinkage = sum(fate.size_before - fate.size_now for fate in shrunk)
+    if sum(fate.gone for fate in shrunk) >= amounts.statements and shrinkage >= amounts.characters:
+        return shrunk
+    gone, before = sum(fate.gone for fate in recent), sum(fate.statements for fate in recent)
+    if gone < amounts.of_one_note or gone <= before / 2:
+        return []
+    is_most_of_the_store = gone > span.statements_now()
+    return recent if is_most_of_the_store else []
+
+
+def _strands_notes(span: Span, amounts: Amounts) -> bool:
+    count = len(span.unreachable)
+    is_many = max(count, span.dropped_pointers) >= amounts.unreachable or _is_much_of(count, span.notes_now)
+    return count > 0 and (is_many or span.unreachable_personal or any(map(is_list, span.unreachable)))
+
+
+def causes_of_loss(span: Span, amounts: Amounts) -> dict[Cause, set[str]]:
+    """Each reason to call it a loss, with the files whose changes are that loss. Empty if it is none."""
+    fates = _of_notes(span, amounts)
+    fates["statements"] = _of_statements(span, amounts)
+    fates["reverted"] = [fate for fate in span.fates if fate.reverted and (fate.gone or fate.altered)]
+    causes = {cause: {fate.name for fate in its} for cause, its in fates.items() if its}
+    if _strands_notes(span, amounts):
+        causes["unreachable"] = set()
+    if span.index_emptied or (span.vanished and any(fate.name == INDEX for fate in span.fates)):
+        causes["index"] = {INDEX}
+    return causes

@@ -1,13 +1,15 @@
 """Mark consolidations and losses as reviewed, so that no check lists them again.
 
-memwarden ack 41
-memwarden ack
+It accepts only what you have been shown. An event that has done more since then still waits, with exit 1.
+
+  memwarden ack 41
+  memwarden ack
 """
 
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.words import some
-from memwarden.guard import timeline
+from memwarden.guard import phrases, timeline
 from memwarden.run import Run
 from memwarden.surfaces.flags import positive, store_flag
 from memwarden.surfaces.presenting import present
@@ -21,10 +23,17 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def _say(result: timeline.Acknowledged) -> None:
-    numbers = list(map(str, result.acknowledged))
-    say(f"Marked as reviewed: {some(numbers, 10)}" if numbers else "No event waits for review")
+    if numbers := list(map(str, result.acknowledged)):
+        say(f"Marked as reviewed: {some(numbers, 10)}")
+    elif not result.unseen:
+        say("No event waits for review")
+    for event in result.unseen:
+        say(("warn", f"Event {event.id} has done more than you were shown, so it still waits."))
+        say(f"  {event.store.label} {phrases.happening(event)}")
+        say(("dim", "  review: "), phrases.review_command(event), ("dim", "    accept: "), f"memwarden ack {event.id}")
 
 
 def main(run: Run, args: Namespace) -> int:
-    present(run, args, timeline.ack(run, args.events, run.chosen(args.store)), _say)
-    return 0
+    result = timeline.ack(run, args.events, run.chosen(args.store))
+    present(run, args, result, _say)
+    return int(bool(result.unseen))

@@ -55,7 +55,9 @@ def _say_contents(contents: timeline.Contents) -> None:
 def main(run: Run, args: Namespace) -> int:
     chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *period(args))
     if args.toc is None:
-        present(run, args, timeline.log(run, chosen, args.limit, args.page), _say_log)
+        log = timeline.log(run, chosen, args.limit, args.page)
+        run.history.events.mark_shown(log.events)
+        present(run, args, log, _say_log)
     else:
         present(run, args, timeline.contents(run, chosen, args.toc, args.limit, args.page), _say_contents)
     return 0

@@ -1,5 +1,6 @@
-"""Undo an event, bring back single notes, or return a store to a moment.
+"""Bring back what an event lost, undo it, or return a store to a moment.
 
+memwarden restore 41 --lost --apply
 memwarden restore 41 deploy.md --apply
 memwarden restore --at '2026-03-01 14:30'
 """
@@ -9,33 +10,42 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.times import parse_moment
+from memwarden.history.plans import Plan
 from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import plan_flags, run_plan
-from memwarden.upkeep.restore import restore_event, restore_moment
+from memwarden.upkeep.reinstating import restore_lost
+from memwarden.upkeep.restore import destination, restore_event, restore_moment
 
 
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("event", nargs="?", metavar="EVENT")
-    parser.add_argument("files", nargs="*", metavar="FILE", help="only these, with their index lines")
+    parser.add_argument("files", nargs="*", metavar="FILE", help="only these; with --lost, numbers too")
+    parser.add_argument("--lost", action="store_true", help="bring back only the lost statements")
     parser.add_argument("--at", metavar="TIME", help="in place of an event: a date, a time, or an age such as 3d")
-    parser.add_argument("--force", action="store_true", help="overwrite files that were edited since")
+    parser.add_argument("--force", action="store_true", help="undo later work too")
     store_flag(parser)
     plan_flags(parser)
 
 
-def _event(run: Run, args: Namespace) -> int:
+def _of_event(run: Run, args: Namespace) -> Plan:
     if not (args.event or "").isdecimal() or len(args.event) > 18:
         raise Usage("name an event by its number, or a moment with --at", hint="`memwarden log` lists the events")
-    event, named = run.history.events.get(int(args.event)), run.chosen(args.store)
-    if named and named.path != os.path.realpath(event.store.path):
-        message = f"event {event.id} belongs to {event.store.label}, not to {named.label}"
+    event = run.history.events.get(int(args.event))
+    usual = destination(run, event)
+    store = run.chosen(args.store) or usual
+    if store.path not in (usual.path, os.path.realpath(event.store.path)):
+        message = f"event {event.id} belongs to {event.store.label}, not to {store.label}"
         raise Usage(message, hint="drop --store, or see that store's events with `memwarden log --store`")
-    return event.id
+    if args.lost:
+        return restore_lost(run, event, store, args.files)
+    return restore_event(run, event, store, args.files, args.force)
 
 
 def main(run: Run, args: Namespace) -> int:
-    if args.at:
-        moment, files = parse_moment(args.at), [*filter(None, [args.event]), *args.files]
-        return run_plan(run, args, lambda: restore_moment(run.history, run.store(args.store), moment, files))
-    return run_plan(run, args, lambda: restore_event(run.history, _event(run, args), args.files, args.force))
+    if not args.at:
+        return run_plan(run, args, lambda: _of_event(run, args))
+    if args.lost:
+        raise Usage("--lost needs an event, not a moment", hint="`memwarden log` lists the events")
+    moment, files = parse_moment(args.at), [*filter(None, [args.event]), *args.files]
+    return run_plan(run, args, lambda: restore_moment(run, run.store(args.store), moment, files))

@@ -23,7 +23,7 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--type", choices=TYPES)
     parser.add_argument("--tag", action="append", default=[])
     period_flags(parser)
-    parser.add_argument("--history", action="store_true", help="include removed notes")
+    parser.add_argument("--history", action="store_true", help="include removed notes, and text that has left a file")
 
 
 def _say(found: Found, with_stores: bool) -> None:

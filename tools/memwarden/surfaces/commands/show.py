@@ -1,10 +1,13 @@
 """Show one event: its files, who did it, and the events either side.
 
+memwarden show 41 --lost
 memwarden show 41 --patch
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 
+from memwarden.base.words import count
 from memwarden.guard import timeline
 from memwarden.history.records import Event
 from memwarden.run import Run
@@ -18,6 +21,7 @@ from memwarden.surfaces.terminal import say
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("event", type=positive, metavar="EVENT")
     parser.add_argument("-p", "--patch", action="store_true", help="add the text of each change")
+    parser.add_argument("--lost", action="store_true", help="list the statements that are possibly lost")
 
 
 def _say_facts(event: Event) -> None:
@@ -35,20 +39,48 @@ def _say_file(file: timeline.ChangedFile) -> None:
     say((file.change, f"{file.change:9}"), file.name, ("dim", f"  ({said})" if said else ""))
 
 
-def _say(shown: timeline.Shown) -> None:
-    event = shown.event
-    say_event(event)
-    say()
-    _say_facts(event)
-    for old, new in event.renamed.items():
-        say(f"renamed  {old} → {new}")
-    moved = {*event.renamed, *event.renamed.values()}
+def _say_files(shown: timeline.Shown) -> None:
+    renames = shown.event.renamed | {rename.old: rename.new for rename in shown.edited_renames}
+    for old, new in renames.items():
+        say(f"renamed  {old} → {new}", ("dim", "" if old in shown.event.renamed else "  (and edited)"))
+    moved = {*renames, *renames.values()}
     files = [file for file in shown.files if file.name not in moved]
     for file in files:
         _say_file(file)
-    for patch in filter(None, (file.patch for file in files)):
+    for patch in filter(None, [*(rename.patch for rename in shown.edited_renames), *(file.patch for file in files)]):
         say()
-        say_patch(patch)
+        say_patch(patch, mark_words=True)
+
+
+def _say_lost(event: Event, lost: list[timeline.LostStatement], unreachable: Sequence[str]) -> None:
+    heading = (
+        f"{count(len(lost), 'statement')} possibly lost, the likeliest first" if lost else "No statement seems lost"
+    )
+    say(("bold", heading))
+    for each in lost:
+        say(("bold", f"{each.number:>4}"), f"  {each.file}:{each.line}", ("warn", "  changed" if each.changed else ""))
+        say("      ", ("removed", each.text))
+        if each.nearest:
+            say("      ", ("dim", f"now, {each.nearest.file}:{each.nearest.line}: "), ("added", each.nearest.text))
+    if unreachable:
+        say()
+        say(("bold", f"{count(len(unreachable), 'note')} that nothing leads to any more: "), ", ".join(unreachable))
+    say()
+    say(("dim", "This compares words, not meanings: it can list what was only reworded, and miss what was distorted."))
+    if unreachable or not all(each.changed for each in lost):
+        say(("dim", "bring back: "), f"memwarden restore {event.id} --lost", ("dim", "  (add numbers to choose)"))
+
+
+def _say(shown: timeline.Shown) -> None:
+    say_event(shown.event)
+    say()
+    if shown.lost is not None:
+        _say_lost(shown.event, shown.lost, shown.unreachable)
+        if not shown.with_patch:
+            return
+        say()
+    _say_facts(shown.event)
+    _say_files(shown)
     if shown.previous or shown.next:
         say()
     for side, beside in (("previous", shown.previous), ("next", shown.next)):
@@ -57,5 +89,7 @@ def _say(shown: timeline.Shown) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    present(run, args, timeline.show(run, args.event, args.patch), _say)
+    shown = timeline.show(run, args.event, args.patch, args.lost)
+    run.history.events.mark_shown([shown.event])
+    present(run, args, shown, _say)
     return 0

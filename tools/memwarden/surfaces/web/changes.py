@@ -58,13 +58,14 @@ def event_page(shown: Shown, csrf: str) -> Markup:
         "commit": (event.commit or "")[:12],
     }
     who = [[f" · {key} ", h("span.name", name)] for key, name in names.items() if name]
-    acknowledge = form(f"{here}/ack", csrf, h("button", "Acknowledge"))
+    acknowledge = form(f"{here}/ack", csrf, h("button", "Acknowledge"), revision=str(event.revision))
     notice = h(
         "div.notice.alert", h("p", "Unreviewed. Take back what should have stayed, then acknowledge it."), acknowledge
     )
     actions = h(
         "div.actions",
         h("button.primary", "Restore the ticked files", name="scope", value="ticked"),
+        h("button", "Bring back only what is lost", name="scope", value="lost") if event.harm else None,
         h("button", "Undo it all", name="scope", value="all"),
         h("label", h("input", type="checkbox", name="force", value="true"), "Overwrite later edits"),
     )

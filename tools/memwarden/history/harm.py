@@ -1,0 +1,149 @@
+"""What some changes have cost a store: the statements that it no longer makes, and the notes that nothing leads to."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from memwarden.base.files import decode_saved
+from memwarden.base.times import DAY
+from memwarden.history.access import History
+from memwarden.history.records import DatedChange, Event, Version, Versions
+from memwarden.history.rules.wording import Lost, lost_statements
+from memwarden.memory.graph import RESERVED, Graph
+from memwarden.memory.links import links_in, targets_in
+from memwarden.memory.listing import INDEX
+from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
+from memwarden.memory.statements import statements_in
+from memwarden.memory.stores import Store
+
+_SAME_MOVE = DAY  # text that arrives in another store this close to its going may be the other half of a move
+
+
+class Stranded(NamedTuple):
+    unreachable: list[str]  # notes that are still there
+    is_personal: bool  # one of them is a user or feedback note
+    dropped_pointers: int  # from the index, to notes that are still there
+    by: set[str]  # the files that lost a link
+
+
+class Cost(NamedTuple):
+    lost: dict[int, Lost]  # the likeliest and weightiest first; each keeps its number when others come back
+    unreachable: list[str]
+
+
+def text_of(history: History, version: Version | None) -> str:
+    """Empty for a symlink, and for a version that is no longer kept."""
+    return "" if version is None or version.is_link else decode_saved(history.copies.read(version) or b"")
+
+
+def earlier_versions(changes: Sequence[DatedChange]) -> dict[str, list[Version]]:
+    """By name, the versions that the changes replaced, oldest first."""
+    versions: dict[str, list[Version]] = {}
+    for _, (name, old, _) in changes:
+        if old and old not in versions.setdefault(name, []):
+            versions[name].append(old)
+    return versions
+
+
+def arrived_elsewhere(history: History, store: Store, changes: Sequence[DatedChange]) -> list[Version]:
+    times = [dated.snapshot.time for dated in changes]
+    return history.snapshots.written_elsewhere(store, min(times) - _SAME_MOVE, max(times) + _SAME_MOVE)
+
+
+def statements_lost(
+    history: History, changes: Sequence[DatedChange], now: Versions, elsewhere: Sequence[Version]
+) -> list[Lost]:
+    """Those that the `changes` replaced, and that neither the files `now` nor those `elsewhere` make."""
+    standing = {version.hash for version in (*now.values(), *elsewhere)}
+    replaced = earlier_versions(changes).items()
+    old = ((name, text_of(history, v)) for name, versions in replaced for v in versions if v.hash not in standing)
+    new = {name: text_of(history, now[name]) for _, (name, _, _) in changes if name in now}
+
+    def unchanged() -> Iterator[tuple[str, str]]:
+        yield from ((name, text_of(history, version)) for name, version in now.items() if name not in new)
+        yield from ((f"/{number}.md", text_of(history, version)) for number, version in enumerate(elsewhere))
+
+    return lost_statements(old, new, unchanged())
+
+
+def _notes(history: History, files: Versions) -> dict[str, Note]:
+    texts = ((name, text_of(history, version)) for name, version in files.items())
+    return {name: Note(name, text, *frontmatter(text), 0) for name, text in texts}
+
+
+def stranded(history: History, changes: Sequence[DatedChange], now: Versions) -> Stranded:
+    """The notes that the index led to, had it not been for the `changes`, and no longer does."""
+    then = {name: versions[0] for name, versions in earlier_versions(changes).items()}
+
+    def targets(name: str, version: Version | None) -> set[str]:
+        return {link.target for link in links_in(text_of(history, version), name)}
+
+    by = {name for name, version in then.items() if targets(name, version) - targets(name, now.get(name))}
+    is_out_of_reach = INDEX in now and now[INDEX].is_link  # the text behind a symlink is not in history
+    if not by or is_out_of_reach:
+        return Stranded([], False, 0, set())
+    after = _notes(history, now)
+    before = after | _notes(history, then)
+    cut_off = Graph(before).reach() - Graph(after).reach()
+    names = sorted(
+        name for name in cut_off if name in after and after[name].body.strip() and not name.startswith(RESERVED)
+    )
+    pointed_to = (set(targets_in(notes[INDEX].text)) if INDEX in notes else set() for notes in (before, after))
+    dropped = set.difference(*pointed_to) & after.keys()
+    return Stranded(names, any(after[name].type in AGELESS for name in names), len(dropped), by)
+
+
+def _ranked(history: History, lost: list[Lost], versions: Mapping[str, list[Version]]) -> list[Lost]:
+    """What is gone comes before what was altered; and what the user said of themselves weighs double."""
+    files = {each.statement.file for each in lost}
+    personal = {
+        name for name in files if parse_note(name, history.copies.read(versions[name][0]) or b"").type in AGELESS
+    }
+
+    def urgency(each: Lost) -> float:
+        return float(each.likelihood * each.weight**0.5 * (2 if each.statement.file in personal else 1))
+
+    return sorted(lost, key=lambda each: (each.changed, -round(urgency(each), 6)))
+
+
+def reachable_at(history: History, store: Store, snapshot: int) -> set[str]:
+    return Graph(_notes(history, history.snapshots.files_at(store, snapshot))).reach()
+
+
+def cost_of(history: History, event: Event, store_now: Store | None = None) -> Cost:
+    """What an event lost that is still lost. `store_now` is where its project's memory is, if that has moved."""
+    changes = history.snapshots.changes_of_event(event.id)
+    if not changes:
+        return Cost({}, [])
+    now, last = history.snapshots.present(store_now or event.store), changes[-1].snapshot
+    is_latest = not store_now and last == history.snapshots.latest(event.store)
+    outcomes = {name: new for _, (name, _, new) in changes}
+    after = now if is_latest else history.snapshots.files_at(event.store, last.id)
+    after = {name: version for name, version in after.items() if outcomes.get(name, version)}
+    elsewhere = arrived_elsewhere(history, event.store, changes)
+    ranked = _ranked(history, statements_lost(history, changes, after, elsewhere), earlier_versions(changes))
+    lost, unreachable = dict(enumerate(ranked, 1)), stranded(history, changes, after).unreachable
+    if after != now and lost:
+        still_lost = {each.statement for each in statements_lost(history, changes, now, elsewhere)}
+        lost = {number: each for number, each in lost.items() if each.statement in still_lost}
+    if after != now and unreachable:
+        reached = Graph(_notes(history, now)).reach()
+        unreachable = [name for name in unreachable if name in now and name not in reached]
+    return Cost(lost, unreachable)
+
+
+def last_copies(history: History, store: Store, going: Collection[bytes]) -> set[bytes]:
+    """Of the copies that are `going`, those that must stay so that no lost statement of a store loses its last."""
+    newest_first = reversed(history.snapshots.all_changes(store))
+    versions = dict.fromkeys((name, each) for _, (name, old, new) in newest_first for each in (new, old) if each)
+    old = [(name, version) for name, version in versions if version.hash in going]
+    now = {name: text_of(history, version) for name, version in history.snapshots.present(store).items()}
+    lost = lost_statements(((name, text_of(history, version)) for name, version in old), now, ())
+    uncovered, names = {each.statement.key for each in lost}, {each.statement.file for each in lost}
+    kept_anyway = [(name, version) for name, version in versions if version.hash not in going]
+    staying = set()
+    for name, version in (*kept_anyway, *old):
+        text = text_of(history, version) if name in names else ""
+        if held := uncovered.intersection(each.key for each in statements_in(name, text)):
+            uncovered -= held
+            staying.add(version.hash)
+    return staying

@@ -1,0 +1,160 @@
+"""Gather what has happened to a store into a span, for the rules of loss to judge."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from memwarden.base import git
+from memwarden.base.times import DAY
+from memwarden.history.access import History
+from memwarden.history.harm import arrived_elsewhere, earlier_versions, statements_lost, stranded, text_of
+from memwarden.history.records import DatedChange, Snapshot, Version
+from memwarden.history.rules.loss import Fate, Period, Span
+from memwarden.history.rules.wording import Lost, count_statements
+from memwarden.memory.listing import INDEX
+from memwarden.memory.notes import AGELESS, Note, frontmatter
+from memwarden.memory.statements import body_start
+from memwarden.memory.stores import Store
+
+_DRAIN = 30 * DAY
+
+
+class Starts(NamedTuple):
+    """For each period, the snapshot after which it begins."""
+
+    check: int
+    timer: int
+    month: int
+
+
+def _starts(history: History, store: Store, is_timer: bool) -> Starts:
+    """The timer judges all since its last run at once. What a check has seen drops out of that after a day."""
+    snapshots, now = history.snapshots, time.time()
+    timer = max(snapshots.mark_of(store, "judged"), snapshots.last_checked_before(store, now - DAY))
+    month = max(history.events.end_of_last_review(store), snapshots.last_checked_before(store, now - _DRAIN))
+    return Starts(timer if is_timer else snapshots.mark_of(store, "checked"), timer, min(month, timer))
+
+
+def _switched(store: Store, since: float) -> set[str]:
+    """The files of a committed store that checkouts have swapped. git still has what they said."""
+    if not (top := git.top_level(store.path)) or not (moves := git.checkouts(top, since)):
+        return set()
+    trees = {commit: git.tree(top, commit, store.path) for commit in {commit for move in moves for commit in move}}
+    origin: dict[str, bytes | None] = {}
+    outcome: dict[str, bytes | None] = {}
+    for old, new in moves:
+        for name in {*trees[old], *trees[new]}:
+            if trees[old].get(name) != trees[new].get(name):
+                origin.setdefault(name, trees[old].get(name))
+                outcome[name] = trees[new].get(name)
+    return {name for name in outcome if origin[name] and origin[name] != outcome[name]}
+
+
+def _body_size(text: str) -> int:
+    return len(text[body_start(text) :].strip())
+
+
+class Happenings:
+    """The quiet changes of one store that are up for judgement."""
+
+    def __init__(self, history: History, store: Store, is_timer: bool) -> None:
+        self.history, self.store = history, store
+        self.starts = _starts(history, store, is_timer)
+        self.now = history.snapshots.present(store)
+        self.snapshots = history.snapshots.since(store, self.starts.check)
+        self.recent = history.snapshots.quiet_changes(store, self.starts.check)
+
+    def _period(self, snapshot: Snapshot) -> Period:
+        if snapshot.id > self.starts.check:
+            return "check"
+        return "timer" if snapshot.id > self.starts.timer else "month"
+
+    def _unswitched(self, changes: list[DatedChange], start: int) -> list[DatedChange]:
+        first = self.history.snapshots.first_from(self.store, start)
+        switched = _switched(self.store, first.time) if first and any(change.old for _, change in changes) else set()
+        return [dated for dated in changes if dated.change.name not in switched]
+
+    @cached_property
+    def changes(self) -> list[DatedChange]:
+        """The recent ones; and if a note has just gone, the earlier removals that it may add up with."""
+        recent, earlier = self._unswitched(self.recent, self.starts.check), []
+        if any(old and name not in self.now for _, (name, old, _) in recent):
+            quiet = self.history.snapshots.quiet_changes(self.store, self.starts.month, until=self.starts.check)
+            removals = [dated for dated in quiet if not dated.change.new and dated.change.name not in self.now]
+            earlier = self._unswitched(removals, self.starts.month)
+        return [*earlier, *recent]
+
+    @cached_property
+    def emptying(self) -> Snapshot | None:
+        """The quiet snapshot since which an index that had lines has had none."""
+        measured = [snapshot for snapshot in self.snapshots if snapshot.size.lines is not None]
+        last_filled = max((at for at, each in enumerate(measured) if each.size.lines), default=len(measured))
+        emptying = next(iter(measured[last_filled + 1 :]), None)
+        is_behind_a_symlink = emptying and not emptying.event
+        is_quiet = any(snapshot == emptying and change.name == INDEX for snapshot, change in self.changes)
+        return emptying if is_behind_a_symlink or is_quiet else None
+
+    def _is_reverted(self, name: str) -> bool:
+        """Whether the file is back at older bytes, and not because a session took back its own edit."""
+        trail = self.history.snapshots.trail(self.store, name)
+        last, undone = next(trail, None), next(trail, None)
+        if not last or not undone or not last.change.old or not last.change.new or last not in self.recent:
+            return False
+        is_own_undo = last.snapshot.author.certain and last.snapshot.author == undone.snapshot.author
+        return not is_own_undo and any(change.new == last.change.new for _, change in trail)
+
+    def _fate(self, name: str, versions: list[Version], lost: Sequence[Lost], period: Period, index: str) -> Fate:
+        text = max((text_of(self.history, version) for version in versions), key=len)
+        gone = [each.statement for each in lost if not each.changed]
+        return Fate(
+            name=name,
+            period=period,
+            removed=name not in self.now,
+            size_before=_body_size(text),
+            size_now=_body_size(text_of(self.history, self.now.get(name))),
+            statements=max(len(gone), count_statements(name, text)),
+            gone=len(gone),
+            gone_size=sum(len(statement.text) for statement in gone),
+            altered=len(lost) - len(gone),
+            personal=Note(name, text, *frontmatter(text), 0).type in AGELESS,
+            reverted=bool(lost) and self._is_reverted(name),
+            linked=name in index,
+        )
+
+    def _fates(self) -> list[Fate]:
+        """Those of the files that lost a statement, or went with bytes that are nowhere now."""
+        elsewhere = arrived_elsewhere(self.history, self.store, self.changes)
+        standing = {version.hash for version in (*self.now.values(), *elsewhere)}
+        lost: dict[str, list[Lost]] = {}
+        for each in statements_lost(self.history, self.changes, self.now, elsewhere):
+            lost.setdefault(each.statement.file, []).append(each)
+        periods = {change.name: self._period(snapshot) for snapshot, change in self.changes}
+        index = text_of(self.history, self.now.get(INDEX))
+        return [
+            self._fate(name, versions, lost.get(name, ()), periods[name], index)
+            for name, versions in earlier_versions(self.changes).items()
+            if name in lost or (name not in self.now and versions[-1].hash not in standing)
+        ]
+
+    def span(self, losing: bool) -> tuple[Span, set[str]] | None:
+        """With it, the files that dropped a link. None if nothing was replaced or removed."""
+        if not self.emptying and not any(change.old for _, change in self.changes):
+            return None
+        fates = self._fates() if self.changes else []
+        cut_off = stranded(
+            self.history, [dated for dated in self.changes if dated.snapshot.id > self.starts.check], self.now
+        )
+        moved_with_its_store = not self.now and all(fate.name != INDEX for fate in fates)
+        span = Span(
+            fates=fates,
+            notes_now=len(self.now.keys() - {INDEX}),
+            statements_now=lambda: sum(count_statements(n, text_of(self.history, v)) for n, v in self.now.items()),
+            unreachable=cut_off.unreachable,
+            unreachable_personal=cut_off.is_personal,
+            dropped_pointers=cut_off.dropped_pointers,
+            index_emptied=self.emptying is not None and not moved_with_its_store,
+            vanished=not self.now,
+            losing=losing,
+        )
+        return span, cut_off.by

@@ -1,0 +1,93 @@
+"""A file as statements: its sentences, list items, table rows and lines of code."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from memwarden.memory.entries import ITEM
+from memwarden.memory.links import DEFINITION, pointers_in, scan
+from memwarden.memory.listing import is_list
+from memwarden.memory.notes import frontmatter
+
+Kind = Literal["prose", "row", "code", "heading", "description"]
+
+_HEADING = r" {0,3}#{1,6}\s"
+_RULE = r"[-=*_:|> \t\r]*$"  # also a blank line, and the line under a table's header
+_STANDS_ALONE = re.compile(rf"{_HEADING}|\s*\||{_RULE}|{DEFINITION}")
+_LABEL, _LINK = r"\*\*[^*]{1,60}(?::\*\*|\*\*:)", r"\[[^\]]{1,300}\]\("
+_STARTS_A_PARAGRAPH = re.compile(rf"[>\s]{{0,40}}(?:{ITEM}|{_LABEL}|{_LINK})")
+_MARKER = re.compile(r"[>\s]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?")
+_NO_ABBREVIATION = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\bincl)(?<!\bapprox)(?<!\b[A-Z])"
+_SENTENCE_END = re.compile(rf"""{_NO_ABBREVIATION}[.!?]["'”)*_]{{0,3}}\s+(?![a-z\s])|[。！？]\s*""")
+_DESTINATION = re.compile(r"\]\([^()]{0,300}\.md(?:#[^()]{0,200})?\)")
+
+
+class Statement(NamedTuple):
+    file: str
+    line: int
+    text: str
+    kind: Kind
+    lines: tuple[int, int]  # the first and last of its paragraph, item or row
+    about: str | None = None  # in a list, the note that its entry points to
+
+    @property
+    def prose(self) -> str:
+        """Its text without the destinations of links, which change whenever a note is renamed."""
+        return _DESTINATION.sub("]", self.text) if "](" in self.text else self.text
+
+    @property
+    def key(self) -> str:
+        """What is the same for two statements that differ only in case, punctuation and markup."""
+        return " ".join(re.findall(r"[^\W_]+", self.prose.casefold()))
+
+
+def _about(file: str, text: str) -> str | None:
+    return next((link.target for link in pointers_in(text, file)), None) if is_list(file) else None
+
+
+def _sentences(file: str, first_line: int, lines: list[str]) -> Iterator[Statement]:
+    """Those of one paragraph or item, whose lines are joined first."""
+    text, number, start = "\n".join(lines), first_line, 0
+    about = _about(file, text)
+    for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
+        if sentence := " ".join(text[start:end].split()):
+            yield Statement(file, number, sentence, "prose", (first_line, first_line + len(lines) - 1), about)
+        number, start = number + text.count("\n", start, end), end
+
+
+def _alone(file: str, number: int, line: str, is_prose: bool, following: str) -> Iterator[Statement]:
+    """A line that is not part of a paragraph or an item, if it says anything."""
+    text = " ".join(line.split())
+    if not is_prose:
+        if text and not text.startswith(("```", "~~~")):
+            yield Statement(file, number, text, "code", (number, number))
+    elif re.match(_HEADING, line) or ("|" in line and "|" in following and re.match(_RULE, following)):
+        yield Statement(file, number, text.strip("# "), "heading", (number, number))
+    elif not re.match(_RULE, line) and not re.match(DEFINITION, line):
+        yield Statement(file, number, text, "row", (number, number), _about(file, line))
+
+
+def body_start(text: str) -> int:
+    """Where the frontmatter ends. A file that merely opens with a rule has none."""
+    fields, start = frontmatter(text)
+    return start if fields else 0
+
+
+def statements_in(file: str, text: str) -> list[Statement]:
+    """In order. Of the frontmatter, only the description says anything."""
+    found, start = [], body_start(text)
+    if description := frontmatter(text)[0].get("description"):
+        number = text.count("\n", 0, text[:start].lower().find("description")) + 1
+        found.append(Statement(file, number, description, "description", (number, number)))
+    scanned, offset = [*scan(text[start:]), ("", True, ""), ("", True, "")], text.count("\n", 0, start) + 1
+    paragraph: list[str] = []
+    for at, (line, is_prose, _) in enumerate(scanned[:-1]):
+        stands_alone = not is_prose or _STANDS_ALONE.match(line)
+        if paragraph and (stands_alone or _STARTS_A_PARAGRAPH.match(line)):
+            found += _sentences(file, offset + at - len(paragraph), paragraph)
+            paragraph = []
+        if stands_alone:
+            found += _alone(file, offset + at, line, is_prose, scanned[at + 1][0])
+        else:
+            paragraph.append(_MARKER.sub("", line, count=1))
+    return found

@@ -126,6 +126,47 @@ def hook(home, options):
         compare(f"idle {event}", ours, command(home, BARE), "bare interpreter", 2.2)
 
 
+def hook_after_edit(home, options):
+    words = random.Random(1)
+    home.set_limits()
+    write(home.store / "MEMORY.md", pointers(150))
+    for n in range(1, 301):
+        write(home.store / f"note-{n}.md", note(f"note-{n}", prose(words, 200)))
+    home.run("check")
+    path = home.store / "note-1.md"
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(path)}}
+    payload = {"hook_event_name": "PostToolUse", "session_id": "s", "cwd": str(home.project)} | call
+    run_hook = command(home, [*MEMWARDEN, "hook"], json.dumps(payload).encode())
+
+    def ours():
+        write(path, note("note-1", prose(words, 200)))
+        run_hook()
+
+    compare("a hook after one edit", ours, command(home, BARE), "bare interpreter", 6)
+
+
+def rewrite(home, options):
+    """A check after every note has lost one sentence of six, and had another reworded."""
+    home.set_limits()
+
+    def judging(size):
+        words, store, state = random.Random(1), home.root / str(size), home.root / f"state-{size}"
+        notes = [[f"Fact {prose(words, 10)} n{n}s{at}." for at in range(6)] for n in range(size)]
+        check = command(home, [*MEMWARDEN, "check", "--store", store, "--state-dir", state])
+        write(store / "MEMORY.md", pointers(100))
+        for n, sentences in enumerate(notes):
+            write(store / f"note-{n}.md", note(f"note-{n}", " ".join(sentences)))
+        check()
+        for n, sentences in enumerate(notes):
+            write(store / f"note-{n}.md", note(f"note-{n}", " ".join(sentences[1:]).replace("Fact", "Note that", 1)))
+        return timed(check) * 1000
+
+    small, large = judging(1000), judging(10000)
+    print(
+        f"{'a rewrite, 10,000 notes':28} {large:7.1f} ms   {'1,000 notes':24} {small:7.1f} ms   {large / small:5.2f}x"
+    )
+
+
 def long_history(home, options):
     """100,000 edits of 100 notes, written straight into the tables."""
     home.set_limits()
@@ -197,6 +238,8 @@ BENCHMARKS = {
     "client": first_sight,
     "page": page,
     "hook": hook,
+    "edit": hook_after_edit,
+    "rewrite": rewrite,
     "log": long_history,
     "recall": recall_hook,
     "upkeep": upkeep,

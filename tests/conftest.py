@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-from rig import releases
+from rig import facts, releases
 from rig.home import Home
 
 NO_SKIPS = bool(os.environ.get("MEMWARDEN_NO_SKIPS"))
@@ -52,5 +52,14 @@ def guarded(home):
     """A home with known limits and a healthy store of eight notes, after its first check."""
     home.set_limits()
     home.fill()
+    home.run("check")
+    return home
+
+
+@pytest.fixture
+def learned(home):
+    """The same, with a store of facts that share few words."""
+    home.set_limits()
+    facts.fill(home.store)
     home.run("check")
     return home

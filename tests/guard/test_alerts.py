@@ -60,7 +60,7 @@ def test_ack_silences_what_was_owed_but_not_the_weekly_timers_alert(guarded, hea
     heard()
     guarded.run("ack")
     assert heard() == []
-    sql(guarded, "UPDATE copies SET data = x'00' WHERE rowid = 1")
+    sql(guarded, "UPDATE copies SET data = x'00' WHERE rowid = 2")
     guarded.run("admin", "weekly", status=1)
     guarded.run("alert", "memwarden-weekly", status=1, env=FAILED)
     down.unlink()

@@ -85,7 +85,7 @@ def test_a_cancelled_consolidation_is_still_reported(home, undo):
 def test_a_consolidation_stays_open_for_an_hour(guarded):
     guarded.lock()
     (first,) = guarded.check(status=1)["events"]
-    write(guarded.store / "note-1.md", "reworded")
+    write(guarded.store / "note-1.md", note("note-1", "The body of note-1, and more."))
     assert kinds(guarded, status=0) == []
     remove(guarded, 2)
     (again,) = guarded.check(status=1)["events"]

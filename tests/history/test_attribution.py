@@ -124,3 +124,22 @@ def test_a_call_that_names_its_file_is_the_author_of_that_alone(actor, expected)
 def test_a_store_is_wiped_when_no_note_and_no_lock_is_left(before, after, has_lock, wiped):
     files = (dict.fromkeys(names.split(), ONE) for names in (before, after))
     assert was_wiped(*files, lock(0) if has_lock else None) == wiped
+
+
+DOUBTS = {
+    "a burst after the lock is its own": (evidence(lock=lock(10), edited={"a": 11, "b": 19}), ""),
+    "what follows a long pause is not": (evidence(lock=lock(10), edited={"a": 11, "b": 30, "c": 31}), "bc"),
+    "nor what follows the reading that found it": (evidence(edited={"a": 1}, removed="b", **running_since(-10)), "a"),
+    "nor what a session's hook finds": (evidence(now=5, edited={"a": 4}, actor=SESSION, lock=lock(3)), "a"),
+    "its own hook leaves no doubt": (
+        evidence(now=5, edited={"a": 4}, actor=Actor("s", "dream", consolidating=True), **running_since(-10)),
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", DOUBTS)
+def test_writes_in_a_consolidations_hour_may_be_someone_elses(case):
+    given, expected = DOUBTS[case]
+    doubtful = (change.name for share in attribute(given).shares if share.doubtful for change in share.changes)
+    assert "".join(doubtful) == expected

@@ -2,30 +2,62 @@
 
 import pytest
 
-from memwarden.history.records import Change, Version
-from memwarden.history.rules.loss import Span, is_loss
+from memwarden.history.rules.loss import SENSITIVITIES, Fate, Span, causes_of_loss
 
 
-def span(notes, removed, **facts):
-    before = {f"{n}.md": Version(bytes([n]), 0o100644) for n in range(notes)}
-    gone = [Change(name, old, None) for name, old in list(before.items())[:removed]]
-    return Span({"MEMORY.md", *before}, {"MEMORY.md", *list(before)[removed:]}, gone, **facts)
+def removed(count, first=0, **facts):
+    usual = {"removed": True, "size_before": 30, "statements": 1, "gone": 1, "gone_size": 30}
+    return [Fate(f"{n}.md", **usual | facts) for n in range(first, first + count)]
+
+
+def trimmed(gone, of=40, name="a.md", replaced=False, **facts):
+    """A file of statements of 60 characters each."""
+    size_now = 60 * (of if replaced else of - gone)
+    return [Fate(name, size_before=60 * of, size_now=size_now, statements=of, gone=gone, gone_size=60 * gone, **facts)]
+
+
+def span(fates=(), notes=40, **facts):
+    return Span(fates, notes - sum(fate.removed for fate in fates), **{"statements_now": lambda: 500} | facts)
 
 
 CASES = {
-    "four of forty": (span(40, 4), False),
-    "five of forty": (span(40, 5), True),
-    "two that were a quarter": (span(8, 2), True),
-    "two of nine": (span(9, 2), False),
-    "five that arrived elsewhere": (span(40, 5, arrived=[bytes([n]) for n in range(5)]), False),
-    "five that git swapped out": (span(40, 5, switched_away={f"{n}.md" for n in range(5)}), False),
-    "one more while a loss waits": (span(40, 1, losing=True), True),
-    "an emptied index": (span(40, 0, index_emptied=True), True),
-    "an index that git emptied": (span(40, 0, index_emptied=True, switched_away={"MEMORY.md"}), False),
+    "four notes of forty": (span(removed(4)), ""),
+    "five of forty": (span(removed(5)), "removed statements"),
+    "two that were a quarter": (span(removed(2), notes=8), "removed"),
+    "two of nine": (span(removed(2), notes=9), ""),
+    "five whose text moved": (span(removed(5, gone=0, gone_size=0)), ""),
+    "five over one run of the timer": (span(removed(4, period="timer") + removed(1, 4)), "removed"),
+    "one more while a loss waits": (span(removed(1), losing=True), "removed"),
+    "nine of forty in a month": (span(removed(8, period="month") + removed(1, 8)), ""),
+    "ten of forty in a month": (span(removed(9, period="month") + removed(1, 9)), "drained"),
+    "one note about the user": (span(removed(1, personal=True)), "personal"),
+    "four statements": (span(trimmed(4)), ""),
+    "five statements": (span(trimmed(5)), "statements"),
+    "five from the index": (span(trimmed(5, name="MEMORY.md")), "statements"),
+    "twenty that others replaced": (span(trimmed(20, replaced=True)), ""),
+    "most of a small store, even if replaced": (
+        span(trimmed(4, of=5, replaced=True), notes=1, statements_now=lambda: 3),
+        "statements",
+    ),
+    "a gutted note": (span(trimmed(4, of=5)), "gutted"),
+    "an emptied note that is still offered": (span(trimmed(1, of=1)), "gutted"),
+    "an emptied note whose line went too": (span(trimmed(1, of=1, linked=False)), ""),
+    "older bytes": (span(trimmed(1, reverted=True)), "reverted"),
+    "one note cut off": (span(unreachable=["a.md"], dropped_pointers=1), ""),
+    "three cut off": (span(unreachable=["a.md", "b.md", "c.md"]), "unreachable"),
+    "the overflow note cut off": (span(unreachable=["MEMORY-overflow.md"]), "unreachable"),
+    "a note about the user cut off": (span(unreachable=["a.md"], unreachable_personal=True), "unreachable"),
+    "an emptied index": (span(index_emptied=True), "index"),
 }
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_verdict(case):
+def test_the_causes(case):
     given, expected = CASES[case]
-    assert is_loss(given) == expected
+    assert sorted(causes_of_loss(given, SENSITIVITIES["normal"])) == expected.split()
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_higher_sensitivity_never_alerts_less(case):
+    alerts = [bool(causes_of_loss(CASES[case][0], SENSITIVITIES[level])) for level in ("low", "normal", "high")]
+    assert alerts == sorted(alerts)

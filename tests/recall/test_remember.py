@@ -54,6 +54,7 @@ def test_a_near_duplicate_is_written_with_a_warning(guarded):
 
 def test_its_entry_is_never_left_below_the_cut(guarded):
     write(guarded.store / "MEMORY.md", "".join(f"- 📌 fact {n}\n" for n in range(200)))
+    guarded.run("check", status=1)
     before = contents(guarded.store)
     assert "--apply" in guarded.run("remember", "The newest", status=1).out and contents(guarded.store) == before
     guarded.run("remember", "The newest", "--apply")

@@ -5,7 +5,9 @@ from memwarden.base.errors import Error
 from memwarden.base.files import encode
 from memwarden.client import loader, probe, settings
 from memwarden.client.executable import LimitsNotFound
+from memwarden.history.rules.wording import lost_statements
 from memwarden.memory import arranging, entries, links, notes, patches, pointers, secrets, similar, terms
+from memwarden.memory.reinsertion import with_statements
 from memwarden.recall import remember
 from memwarden.upkeep import gitnotes
 
@@ -100,12 +102,19 @@ def _pointers(text):
     return edited, pointers.with_entries(pointers.without_pointers(text, found), found.values(), text)
 
 
+def _statements(text):
+    """Whatever is taken for lost can be put back."""
+    lost = lost_statements([("a.md", text)], {"a.md": text[: len(text) // 2]}, ())
+    with_statements("a.md", text[: len(text) // 2], text, {each.statement.key for each in lost})
+
+
 PARSERS = {
     "loader": lambda text: loader.load(encode(text + "\n<!-- -->"), 200, 25000, loader.Dialect()),
     "notes": _note,
     "links": links.links_in,
     "entries": _entries,
     "pointers": _pointers,
+    "statements": _statements,
     "secrets": lambda text: list(secrets.likely_secrets(f"password: {text}")),
     "terms": lambda text: (terms.query_terms(text), similar.sketch(text)),
     "patches": lambda text: (

@@ -148,3 +148,12 @@ def test_a_secret_in_the_index_is_no_reason_to_purge_the_index(guarded):
     write(guarded.store / "MEMORY.md", f"{pointers(8)}- {KEY}\n")
     (finding,) = guarded.json("lint")["findings"]
     assert (finding["rule"], finding["line"]) == ("secret", 9) and "purge" not in finding["remedy"]
+
+
+def test_an_emptied_note_is_a_finding_while_it_is_indexed_and_is_not_indexed_again(guarded):
+    write(guarded.store / "note-1.md", "")
+    write(guarded.store / "note-8.md", "\n")
+    write(guarded.store / "MEMORY.md", pointers(7))
+    found = guarded.json("lint")["findings"]
+    assert [(finding["rule"], finding["file"]) for finding in found] == [("empty-note", "note-1.md")]
+    assert guarded.json("repair")["steps"] == []

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from memwarden.base import findings
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
-from memwarden.base.state import locked
+from memwarden.base.state import Damaged, locked
 from memwarden.base.statefiles import CHECKED
 from memwarden.client.limits import note_checked
 from memwarden.guard.examining import Examined, examine, examine_unrecorded
@@ -31,23 +31,35 @@ def _examine_each(run: Run, stores: Sequence[Store]) -> dict[Store, Examined | N
     return examined
 
 
-def _judge(run: Run, only: Store | None, audience: Audience | None) -> None:
-    """Anybody may raise a loss. Only a check of every store, by hand or by the timer, moves a mark."""
-    history, is_timer = run.history, audience == "by_timer" and not only
-    beyond = history.snapshots.stores_beyond("judged" if is_timer else "checked")
-    changed = [store for store in beyond if not only or store.path == only.path]
-    for store in changed:
-        from memwarden.history.losses import judge, record_verdict  # an unchanged check needs none of this
+def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
+    from memwarden.history.losses import judge, record_verdict  # an unchanged check needs none of this
 
-        verdict = judge(history, store, run.config.sensitivity, is_timer)
-        if verdict.causes and only:  # what went from this store may have arrived in another
-            _examine_each(run, [other for other in run.stores() if other.path != only.path])
-            verdict = judge(history, store, run.config.sensitivity, is_timer)
-        record_verdict(history, verdict)
+    verdict = judge(run.history, store, run.config.sensitivity, is_timer)
+    if verdict.causes and is_alone:  # what went from this store may have arrived in another
+        _examine_each(run, [other for other in run.stores() if other.path != store.path])
+        verdict = judge(run.history, store, run.config.sensitivity, is_timer)
+    record_verdict(run.history, verdict)
+
+
+def _judge(run: Run, only: Store | None, audience: Audience | None) -> list[Finding]:
+    """Anybody may raise a loss. Only a check of every store, by hand or by the timer, moves a mark.
+
+    A store whose copies are damaged gets a finding, and is judged once history has been mended.
+    """
+    snapshots, is_timer = run.history.snapshots, audience == "by_timer" and not only
+    beyond = snapshots.stores_beyond("judged" if is_timer else "checked")
+    judged, unjudged = [], []
+    for store in (store for store in beyond if not only or store.path == only.path):
+        try:
+            _judge_one(run, store, only is not None, is_timer)
+            judged.append(store)
+        except Damaged as error:
+            unjudged.append(findings.HISTORY_DAMAGED.found(f"{store.label} cannot be judged: {error.message}", store))
     if audience and not only:
-        history.snapshots.advance(changed, "checked")
+        snapshots.advance(judged, "checked")
     if is_timer:
-        history.snapshots.advance(changed, "judged")
+        snapshots.advance(judged, "judged")
+    return unjudged
 
 
 def _note_the_check(run: Run, started: float, of_every_store: bool) -> None:
@@ -106,7 +118,7 @@ def check(
     """With no `audience` this is only a look: it marks nothing as reported, and changes no later verdict."""
     limits, started = run.limits, time.time()
     examined = _examine_each(run, run.scope(only))
-    _judge(run, only, audience)
+    unjudged = _judge(run, only, audience)
     _note_the_check(run, started, of_every_store=not only)
 
     def in_scope(events: list[Event]) -> list[Event]:
@@ -134,7 +146,7 @@ def check(
         events=news,
         unreviewed=unreviewed,
         urgent=urgent,
-        findings=[*_own_findings(run), *_interrupted_plans(run, only), *map(_out_of_sight, unseen)],
+        findings=[*_own_findings(run), *unjudged, *_interrupted_plans(run, only), *map(_out_of_sight, unseen)],
     )
 
 

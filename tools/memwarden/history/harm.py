@@ -1,6 +1,6 @@
 """What some changes have cost a store: the statements that it no longer makes, and the notes that nothing leads to."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
@@ -12,7 +12,6 @@ from memwarden.memory.graph import RESERVED, Graph
 from memwarden.memory.links import links_in, targets_in
 from memwarden.memory.listing import INDEX
 from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
 
 _SAME_MOVE = DAY  # text that arrives in another store this close to its going may be the other half of a move
@@ -129,21 +128,3 @@ def cost_of(history: History, event: Event, store_now: Store | None = None) -> C
         reached = Graph(_notes(history, now)).reach()
         unreachable = [name for name in unreachable if name in now and name not in reached]
     return Cost(lost, unreachable)
-
-
-def last_copies(history: History, store: Store, going: Collection[bytes]) -> set[bytes]:
-    """Of the copies that are `going`, those that must stay so that no lost statement of a store loses its last."""
-    newest_first = reversed(history.snapshots.all_changes(store))
-    versions = dict.fromkeys((name, each) for _, (name, old, new) in newest_first for each in (new, old) if each)
-    old = [(name, version) for name, version in versions if version.hash in going]
-    now = {name: text_of(history, version) for name, version in history.snapshots.present(store).items()}
-    lost = lost_statements(((name, text_of(history, version)) for name, version in old), now, ())
-    uncovered, names = {each.statement.key for each in lost}, {each.statement.file for each in lost}
-    kept_anyway = [(name, version) for name, version in versions if version.hash not in going]
-    staying = set()
-    for name, version in (*kept_anyway, *old):
-        text = text_of(history, version) if name in names else ""
-        if held := uncovered.intersection(each.key for each in statements_in(name, text)):
-            uncovered -= held
-            staying.add(version.hash)
-    return staying

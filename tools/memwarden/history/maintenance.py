@@ -17,7 +17,7 @@ from memwarden.history.db.integrity import spoiled_copies, structural_damage
 from memwarden.history.db.opening import explaining_disk_trouble, open_database
 from memwarden.history.db.retention import Totals
 from memwarden.history.db.salvage import salvage
-from memwarden.history.harm import last_copies
+from memwarden.history.keeping import last_copies
 from memwarden.history.records import ALERTING, EventFilter
 from memwarden.history.spool import damaged_entries
 from memwarden.memory.stores import Store

@@ -99,7 +99,8 @@ class Defects:
     def wiped(self) -> Iterator[tuple[Note, str | None]]:
         """Notes that have lost their name and description, each with the frontmatter that it last had."""
         for note in self.notes.values():
-            if is_list(note.name) or note.fields.get("name") or note.fields.get("description") or not note.text:
+            is_named = note.fields.get("name") or note.fields.get("description")
+            if is_list(note.name) or is_named or not note.text.strip():
                 continue
             whole = self._last_whole_frontmatter(note.name)
             if whole or "name" in note.fields:

@@ -59,8 +59,8 @@ class Fate(NamedTuple):
 
     @property
     def went(self) -> bool:
-        """Whether a note is gone, and its text has not simply moved into others."""
-        has_moved = self.statements > 0 and self.gone <= self.statements / 5
+        """Whether a note is gone, and most of its text has not simply moved into others."""
+        has_moved = self.statements > 0 and self.gone < self.statements / 2
         return self.is_note and ((self.removed and not has_moved) or self.is_gutted)
 
     @property

@@ -86,6 +86,15 @@ def is_altered(old: Statement, new: Statement) -> bool:
     return has_another_value or is_turned_round
 
 
+def given_new_values(name: str, old: str, new: str) -> set[str]:
+    """The keys of the statements that one edit kept, but for their numbers: a date, a count, a hash."""
+    before, after = ({each.key: _terms(each) for each in statements_in(name, text)} for text in (old, new))
+    went = {key: terms - _values(terms) for key, terms in before.items() if key not in after}
+    came = Counter(terms - _values(terms) for key, terms in after.items() if key not in before)
+    unanswered = Counter(went.values()) - came
+    return {key for key, words in went.items() if words not in unanswered}
+
+
 class _Store:
     """What stands now, as far as it bears on some missing statements. The texts pass through once, and are not kept."""
 

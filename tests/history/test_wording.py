@@ -1,0 +1,63 @@
+"""Which statements are lost, from a table of cases. `~` marks one that stands with another value."""
+
+import pytest
+
+from memwarden.history.rules.wording import given_new_values, lost_statements
+
+BACKUPS = "Backups are kept for 35 days in the cold bucket."
+FREEZE = "Nobody deploys on Friday after lunch."
+PORTS = "".join(f"- Port {port} is open on the bastion host.\n" for port in (22, 80, 443))
+
+CASES = {
+    "a dropped sentence": (f"{BACKUPS} {FREEZE}", BACKUPS, "", [FREEZE]),
+    "one that moved to a file that did not change": (f"{BACKUPS} {FREEZE}", BACKUPS, FREEZE, []),
+    "other markup and wrapping": (f"{BACKUPS}\n", "- **Backups** are kept for 35\n  days in the `cold` bucket", "", []),
+    "other words around the same terms": (BACKUPS, "The cold bucket holds backups, kept 35 days.", "", []),
+    "a split into two": (BACKUPS, "Backups go to the cold bucket. They are kept for 35 days.", "", []),
+    "another number": (BACKUPS, BACKUPS.replace("35", "30"), "", [f"~{BACKUPS}"]),
+    "the opposite": ("Do not squash merge commits.", "Do squash merge commits.", "", ["~Do not squash merge commits."]),
+    "one of several alike": (
+        PORTS,
+        PORTS.replace("- Port 80 is open on the bastion host.\n", ""),
+        "",
+        ["Port 80 is open on the bastion host."],
+    ),
+    "a row": ("| a | b |\n|---|---|\n| staging | db7.internal |\n", "", "", ["| staging | db7.internal |"]),
+    "a command": ("```\nmake release SIGN=yes\n```\n", "```\n```\n", "", ["make release SIGN=yes"]),
+    "a heading says nothing": (f"## Old title\n{FREEZE}", f"## Rules\n{FREEZE}", "", []),
+    "Chinese": (
+        "部署前必须先运行数据库迁移。周五下午不要发布。",
+        "部署前必须先运行数据库迁移。",
+        "",
+        ["周五下午不要发布。"],
+    ),
+    "Japanese that moved": ("本番環境の鍵は金庫にある。", "", "メモ：本番環境の鍵は金庫にある。", []),
+    "Korean": (
+        "- 배포는 금요일에 하지 않는다\n- 로그는 삼십일 보관한다\n",
+        "- 로그는 삼십일 보관한다\n",
+        "",
+        ["배포는 금요일에 하지 않는다"],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_what_is_lost(case):
+    old, new, other, expected = CASES[case]
+    lost = lost_statements([("a.md", old)], {"a.md": new}, [("b.md", other)])
+    assert ["~" * each.changed + each.statement.text for each in lost] == expected
+
+
+@pytest.mark.parametrize(("note", "is_lost"), [(f"{BACKUPS} Restores need a ticket.", False), (FREEZE, True)])
+def test_a_pointers_words_are_lost_only_if_its_note_lacks_them(note, is_lost):
+    index = "- [Backups](b.md) — kept 35 days in the cold bucket, restores need a ticket\n"
+    assert (
+        bool(lost_statements([("MEMORY.md", index)], {"MEMORY.md": "- [Backups](b.md)\n"}, [("b.md", note)])) == is_lost
+    )
+
+
+def test_a_new_value_supersedes_a_statement_but_not_its_siblings():
+    assert given_new_values("a.md", f"{BACKUPS} {FREEZE}", BACKUPS.replace("35", "30")) == {
+        "backups are kept for 35 days in the cold bucket"
+    }
+    assert given_new_values("a.md", PORTS, "- Port 8080 is open on the bastion host.\n") == set()

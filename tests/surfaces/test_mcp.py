@@ -72,6 +72,16 @@ def test_every_tool_works_and_none_writes_or_marks_an_event_as_reported(guarded)
     assert "wrong value" in call(guarded, "search", query="x", limit=True)["error"]
 
 
+def test_show_lists_what_was_lost_but_only_in_the_servers_own_store(guarded):
+    other = guarded.fill(3, guarded.store_of(guarded.add_project("other")))
+    guarded.run("check")
+    for store in (guarded.store, other):
+        write(store / "note-1.md", "")
+    events = {event["store"]: event["id"] for event in guarded.check(status=1)["unreviewed"]}
+    (lost,) = call(guarded, "show", event=events[str(guarded.store)], lost=True)["lost"]
+    assert lost["text"] == "The body of note-1." and "error" in call(guarded, "show", event=events[str(other)])
+
+
 def test_arguments_reach_no_further_than_the_server_may(guarded):
     other = guarded.fill(1, guarded.store_of(guarded.add_project("other")))
     write(other / "theirs.md", note("theirs", "PRIVATE"))

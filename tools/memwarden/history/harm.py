@@ -1,6 +1,7 @@
 """What some changes have cost a store: the statements that it no longer makes, and the notes that nothing leads to."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
@@ -15,6 +16,7 @@ from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
 from memwarden.memory.stores import Store
 
 _SAME_MOVE = DAY  # text that arrives in another store this close to its going may be the other half of a move
+_Files = tuple[tuple[str, Version], ...]
 
 
 class Stranded(NamedTuple):
@@ -54,14 +56,20 @@ def statements_lost(
     """Those that the `changes` replaced, and that neither the files `now` nor those `elsewhere` make."""
     standing = {version.hash for version in (*now.values(), *elsewhere)}
     replaced = earlier_versions(changes).items()
-    old = ((name, text_of(history, v)) for name, versions in replaced for v in versions if v.hash not in standing)
-    new = {name: text_of(history, now[name]) for _, (name, _, _) in changes if name in now}
+    old = tuple((name, each) for name, versions in replaced for each in versions if each.hash not in standing)
+    touched = {name for _, (name, _, _) in changes}
+    new = tuple((name, version) for name, version in now.items() if name in touched)
+    unchanged = [(name, version) for name, version in now.items() if name not in touched]
+    foreign = [(f"/{number}.md", version) for number, version in enumerate(elsewhere)]
+    return _compared(history, old, new, (*unchanged, *foreign))
 
-    def unchanged() -> Iterator[tuple[str, str]]:
-        yield from ((name, text_of(history, version)) for name, version in now.items() if name not in new)
-        yield from ((f"/{number}.md", text_of(history, version)) for number, version in enumerate(elsewhere))
 
-    return lost_statements(old, new, unchanged())
+@lru_cache(maxsize=1)  # a loss is counted right after it is judged, and usually from the very same files
+def _compared(history: History, old: _Files, new: _Files, unchanged: _Files) -> list[Lost]:
+    def texts(files: _Files) -> Iterator[tuple[str, str]]:
+        return ((name, text_of(history, version)) for name, version in files)
+
+    return lost_statements(texts(old), dict(texts(new)), texts(unchanged))
 
 
 def _notes(history: History, files: Versions) -> dict[str, Note]:

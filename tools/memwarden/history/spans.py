@@ -12,6 +12,7 @@ from memwarden.history.harm import arrived_elsewhere, earlier_versions, statemen
 from memwarden.history.records import DatedChange, Snapshot, Version
 from memwarden.history.rules.loss import Fate, Period, Span
 from memwarden.history.rules.wording import Lost, count_statements
+from memwarden.memory.links import links_in
 from memwarden.memory.listing import INDEX
 from memwarden.memory.notes import AGELESS, Note, frontmatter
 from memwarden.memory.statements import body_start
@@ -95,16 +96,20 @@ class Happenings:
         is_quiet = any(snapshot == emptying and change.name == INDEX for snapshot, change in self.changes)
         return emptying if is_behind_a_symlink or is_quiet else None
 
+    @cached_property
+    def _recent(self) -> set[DatedChange]:
+        return set(self.recent)
+
     def _is_reverted(self, name: str) -> bool:
         """Whether the file is back at older bytes, and not because a session took back its own edit."""
         trail = self.history.snapshots.trail(self.store, name)
         last, undone = next(trail, None), next(trail, None)
-        if not last or not undone or not last.change.old or not last.change.new or last not in self.recent:
+        if not last or not undone or not last.change.old or not last.change.new or last not in self._recent:
             return False
         is_own_undo = last.snapshot.author.certain and last.snapshot.author == undone.snapshot.author
         return not is_own_undo and any(change.new == last.change.new for _, change in trail)
 
-    def _fate(self, name: str, versions: list[Version], lost: Sequence[Lost], period: Period, index: str) -> Fate:
+    def _fate(self, name: str, versions: list[Version], lost: Sequence[Lost], period: Period, listed: set[str]) -> Fate:
         text = max((text_of(self.history, version) for version in versions), key=len)
         gone = [each.statement for each in lost if not each.changed]
         return Fate(
@@ -119,7 +124,7 @@ class Happenings:
             altered=len(lost) - len(gone),
             personal=Note(name, text, *frontmatter(text), 0).type in AGELESS,
             reverted=bool(lost) and self._is_reverted(name),
-            linked=name in index,
+            linked=name in listed or name.removesuffix(".md") in listed,
         )
 
     def _fates(self) -> list[Fate]:
@@ -130,9 +135,9 @@ class Happenings:
         for each in statements_lost(self.history, self.changes, self.now, elsewhere):
             lost.setdefault(each.statement.file, []).append(each)
         periods = {change.name: self._period(snapshot) for snapshot, change in self.changes}
-        index = text_of(self.history, self.now.get(INDEX))
+        listed = {link.target for link in links_in(text_of(self.history, self.now.get(INDEX)))}
         return [
-            self._fate(name, versions, lost.get(name, ()), periods[name], index)
+            self._fate(name, versions, lost.get(name, ()), periods[name], listed)
             for name, versions in earlier_versions(self.changes).items()
             if name in lost or (name not in self.now and versions[-1].hash not in standing)
         ]

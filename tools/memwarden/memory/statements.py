@@ -18,7 +18,7 @@ _LABEL, _LINK = r"\*\*[^*]{1,60}(?::\*\*|\*\*:)", r"\[[^\]]{1,300}\]\("
 _STARTS_A_PARAGRAPH = re.compile(rf"[>\s]{{0,40}}(?:{ITEM}|{_LABEL}|{_LINK})")
 _MARKER = re.compile(r"[>\s]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?")
 _NO_ABBREVIATION = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\bincl)(?<!\bapprox)(?<!\b[A-Z])"
-_SENTENCE_END = re.compile(rf"""{_NO_ABBREVIATION}[.!?]["'”)*_]{{0,3}}\s+(?![a-z\s])|[。！？]\s*""")
+_SENTENCE_END = re.compile(rf"""(?=[.!?]){_NO_ABBREVIATION}[.!?]["'”)*_]{{0,3}}\s+(?![a-z\s])|[。！？]\s*""")
 _DESTINATION = re.compile(r"\]\([^()]{0,300}\.md(?:#[^()]{0,200})?\)")
 
 

@@ -43,6 +43,7 @@ class _Standing(NamedTuple):
     terms: Terms  # only those that a missing statement has too
     file: str
     statement: Statement | None  # kept only if it may be near a missing one
+    key: str
     is_new: bool
 
 
@@ -65,12 +66,12 @@ def states_something(statement: Statement, terms: Terms) -> bool:
     return statement.kind != "description" and len(terms) >= fewest
 
 
-def is_sibling(one: Statement, other: Statement) -> bool:
+def is_sibling(key: str, other_key: str) -> bool:
     """Whether two statements fill the same template with other words, as in "port 80 is open" and "port 22 is open"."""
-    words, others = one.key.split(), other.key.split()
+    words, others = key.split(), other_key.split()
     if len(words) != len(others) or len(words) > _LONGEST_TEMPLATE:
         return False
-    return 0 < sum(word != its for word, its in zip(words, others, strict=True)) <= len(words) / 2
+    return 0 < sum(map(str.__ne__, words, others)) <= len(words) / 2
 
 
 def is_altered(old: Statement, new: Statement) -> bool:
@@ -114,10 +115,13 @@ class _Store:
                     self.holders.setdefault(term, []).append(len(self.standing))
                 self.by_file.setdefault(name, set()).update(shared)
                 may_be_near = 3 * len(shared) >= len(terms) and len(statement.text) < 2000
-                self.standing.append(_Standing(shared, name, statement if may_be_near else None, key in new_keys))
+                kept, its_key = (statement, key) if may_be_near else (None, "")
+                self.standing.append(_Standing(shared, name, kept, its_key, key in new_keys))
+        size = len(self.standing) + 1
+        self._weights = {term: math.log(1 + size / (len(self.holders.get(term, ())) + 1)) for term in vocabulary}
 
     def weight(self, terms: Iterable[str]) -> float:
-        return sum(math.log(1 + (len(self.standing) + 1) / (len(self.holders.get(term, ())) + 1)) for term in terms)
+        return sum(map(self._weights.__getitem__, terms))
 
     def share(self, terms: Terms, found: Iterable[str]) -> float:
         return self.weight(terms.intersection(found)) / self.weight(terms)
@@ -130,29 +134,30 @@ class _Store:
         telling = [term for term in held if len(self.holders[term]) <= _TOO_COMMON] or held[:1]
         scores: Counter[int] = Counter()
         for term in telling:
-            weight = round(1000 * self.weight([term]))
+            weight = round(1000 * self._weights[term])
             for at in self.holders[term][:_TOO_COMMON]:
                 scores[at] += weight
         return [at for at, _ in scores.most_common(_CANDIDATES)]
 
-    def _evidence(self, at: int, file: str, statement: Statement) -> Terms:
+    def _evidence(self, at: int, file: str, key: str) -> Terms:
         """A sibling that stood beside the statement all along is another fact, and no sign that this one survives."""
         if not 0 <= at < len(self.standing) or (other := self.standing[at]).file != file:
             return frozenset()
-        is_another_fact = other.statement and not other.is_new and is_sibling(statement, other.statement)
+        is_another_fact = not other.is_new and is_sibling(key, other.key)
         return frozenset() if is_another_fact else other.terms
 
-    def best_share(self, statement: Statement, terms: Terms, candidates: list[int]) -> float:
-        """How much of a statement's weight the best passage holds."""
-        best = 0.0
+    def best_share(self, key: str, terms: Terms, candidates: list[int]) -> float:
+        """How much of a statement's weight the best passage holds; or the first that holds enough."""
+        best, whole = 0.0, self.weight(terms)
+        fewest = len(terms) if len(terms) <= _BRIEF else _SAID_OF_ITS_TERMS * len(terms)
         for at in candidates:
-            around = [
-                self._evidence(n, self.standing[at].file, statement) for n in range(at - _PASSAGE + 1, at + _PASSAGE)
-            ]
+            file = self.standing[at].file
+            around = [terms & self._evidence(n, file, key) for n in range(at - _PASSAGE + 1, at + _PASSAGE)]
             for first in range(_PASSAGE):
-                found = terms.intersection(chain(*around[first : first + _PASSAGE]))
-                is_enough = len(found) >= (len(terms) if len(terms) <= _BRIEF else _SAID_OF_ITS_TERMS * len(terms))
-                best = max(best, self.share(terms, found) if is_enough else min(self.share(terms, found), SAID / 2))
+                found = frozenset[str]().union(*around[first : first + _PASSAGE])
+                best = max(best, min(self.weight(found) / whole, 1 if len(found) >= fewest else SAID / 2))
+            if best >= SAID:
+                break
         return best
 
     def new_among(self, candidates: list[int]) -> list[Statement]:
@@ -173,7 +178,7 @@ def _fate(statement: Statement, terms: Terms, store: _Store, claimed: set[Statem
     if altered := next((other for other in new if is_altered(statement, other)), None):
         claimed.add(altered)
         return Lost(statement, 1 - SAID, store.weight(terms), altered, changed=True)
-    if (share := store.best_share(statement, terms, candidates)) >= SAID:
+    if (share := store.best_share(statement.key, terms, candidates)) >= SAID:
         return None
     nearest = next((other for other in new if _overlap(terms, _terms(other)) >= _NEAR), None)
     return Lost(statement, 1 - share, store.weight(terms), nearest, changed=False)

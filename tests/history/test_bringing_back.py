@@ -61,6 +61,25 @@ def test_notes_that_were_cut_off_are_linked_again(learned):
     assert is_whole(learned) and "Something new." in said(learned.store)
 
 
+@pytest.mark.parametrize("what_goes", ["its pointer", "the note"])
+def test_an_overflow_note_that_was_cut_off_comes_back_as_one_line(guarded, what_goes):
+    guarded.fill(210)
+    guarded.run("fit", "--apply")
+    fitted, index = markdown(guarded.store), guarded.store / "MEMORY.md"
+    write(index, "".join(line for line in index.read_text().splitlines(True) if "overflow" not in line))
+    if what_goes == "the note":
+        (guarded.store / "MEMORY-overflow.md").unlink()
+    guarded.run("restore", alert(guarded)["id"], "--lost", "--apply")
+    assert markdown(guarded.store) == fitted
+
+
+def test_a_note_saved_as_utf16_is_left_as_it_is_and_its_statements_still_come_back(learned):
+    saved = write(learned.store / "paging.md", note("paging", "Moved.").encode("utf-16")).read_bytes()
+    learned.run("restore", alert(learned)["id"], "--lost", "--apply")
+    assert (learned.store / "paging.md").read_bytes() == saved
+    assert listed(FACTS["paging"]) in (learned.store / "restored.md").read_text()
+
+
 def test_a_pointers_lost_words_go_into_its_note(learned):
     learned.set_limits("[check]\nsensitivity = high\n")
     hook = "ask the warehouse before any stocktaking weekend in November"

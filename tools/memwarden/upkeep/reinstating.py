@@ -1,9 +1,11 @@
 """The plan that brings back just what an event lost, and takes nothing away."""
 
+import re
 from collections.abc import Sequence
+from itertools import chain
 
 from memwarden.base.errors import NotFound
-from memwarden.base.files import decode_saved
+from memwarden.base.files import decode_saved, is_utf16
 from memwarden.base.words import count, some
 from memwarden.guard.timeline import lost_by
 from memwarden.history.access import History
@@ -11,7 +13,7 @@ from memwarden.history.losses import Cost, count_statements
 from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in
 from memwarden.history.records import Event, net
 from memwarden.memory.lines import appended
-from memwarden.memory.links import links_in, replaced
+from memwarden.memory.links import pointers_in, replaced
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.reinsertion import with_statements
 from memwarden.memory.similar import likely_renames
@@ -21,7 +23,7 @@ from memwarden.run import Run
 from memwarden.upkeep.relinking import add_pointers, finished, give_back_pointers, written_notes
 
 RESTORED = "restored.md"  # for statements that have no note to go back to
-_ITS_HEAD = "---\nname: restored\ndescription: Statements that were lost and brought back\ntype: project\n---\n"
+_ITS_HEAD = "---\nname: restored\ndescription: Lost statements that were brought back, from {}\ntype: project\n---\n"
 
 
 def replaced_files(history: History, event: Event) -> dict[str, list[File]]:
@@ -33,11 +35,18 @@ def replaced_files(history: History, event: Event) -> dict[str, list[File]]:
     return files
 
 
-def put_back(draft: Draft, name: str, versions: Sequence[File], statements: Sequence[Statement]) -> None:
-    """Put `statements`, which stood in those `versions`, into the file `name`."""
+def takes_statements(draft: Draft, name: str) -> bool:
+    """Whether there is such a file, and text can be added to it."""
+    file = draft.file(name) if is_note_name(name) and draft.can_edit(name) else None
+    return file is not None and not is_utf16(file.data)
+
+
+def with_lost(name: str, text: str, versions: Sequence[File], statements: Sequence[Statement]) -> str:
+    """`text` with the `statements`, which stood in those `versions` of a file."""
     keys = {statement.key for statement in statements}
     for version in versions if keys else ():
-        draft.write(name, with_statements(name, draft.text(name), decode_saved(version.data), keys))
+        text = with_statements(name, text, decode_saved(version.data), keys)
+    return text
 
 
 def _chosen(cost: Cost, choices: Sequence[str], store: Store, event: Event) -> list[Statement]:
@@ -71,28 +80,66 @@ def _return_whole(draft: Draft, name: str, versions: Sequence[File], statements:
         draft.put(name, fullest)
 
 
-def _append(draft: Draft, name: str, heading: str | None, statements: Sequence[Statement]) -> None:
-    """Add statements as a list. Links become their labels, since they may lead to notes that are gone."""
-    lines = ["", f"## {heading}", ""] if heading else [""]
-    for each in sorted(statements, key=lambda statement: statement.line):
-        to_notes = (link for link in links_in(each.text) if link.kind == "markdown")
-        words = replaced(each.text, to_notes, lambda link: link.label)
-        lines.append(f"- `` {each.text} ``" if each.kind == "code" else f"- {words}")
-    draft.write(name, appended(draft.text(name) or (_ITS_HEAD if name == RESTORED else ""), lines))
+def _return_list(draft: Draft, name: str, last: File) -> None:
+    """An overflow note that went comes back as it was, unless the index has taken over some of it."""
+    its_keys = {each.key for each in statements_in(name, decode_saved(last.data)) if each.kind != "heading"}
+    if not draft.file(name) and its_keys.isdisjoint(each.key for each in statements_in(INDEX, draft.text(INDEX))):
+        draft.put(name, last)
 
 
-def _place(draft: Draft, name: str, now_called: str, versions: Sequence[File], statements: list[Statement]) -> None:
-    """A pointer's words go to its note. The index is short of room, so nothing else goes back into it."""
-    if draft.file(now_called) and not is_list(name):
-        put_back(draft, now_called, versions, statements)
-        return
-    by_note: dict[str, list[Statement]] = {}
-    for statement in statements:
-        note = statement.about or RESTORED
-        has_a_note = is_note_name(note) and not is_list(note) and draft.can_edit(note) and draft.file(note)
-        by_note.setdefault(note if has_a_note else RESTORED, []).append(statement)
-    for note, its in by_note.items():
-        _append(draft, note, f"From {name.removesuffix('.md')}" if note == RESTORED else None, its)
+def _source(name: str) -> str:
+    return "the index" if is_list(name) else " ".join(re.findall(r"\w+", name[:-3]))
+
+
+def _excerpt(name: str, versions: Sequence[File], statements: Sequence[Statement]) -> list[str]:
+    """Statements as lines for another file. Links become their labels, since they may lead to notes that are gone."""
+    lines = with_lost(name, "", versions, statements).replace("\r\n", "\n").rstrip("\n").split("\n")
+    return [replaced(line, pointers_in(line), lambda link: link.label) for line in lines]
+
+
+def _place(draft: Draft, name: str, now_called: str, versions: Sequence[File], its: list[Statement]) -> list[str]:
+    """Put a file's statements back in it, and a pointer's words in its note. Returns the lines that have no place.
+
+    The index is short of room, so nothing goes back into it.
+    """
+    if not is_list(name) and takes_statements(draft, now_called):
+        draft.write(now_called, with_lost(now_called, draft.text(now_called), versions, its))
+        return []
+    by_note: dict[str | None, list[Statement]] = {}
+    for statement in its:
+        has_a_note = statement.about and not is_list(statement.about) and takes_statements(draft, statement.about)
+        by_note.setdefault(statement.about if has_a_note else None, []).append(statement)
+    for note in filter(None, by_note):
+        words = [replaced(each.text, pointers_in(each.text), lambda link: link.label) for each in by_note[note]]
+        draft.write(note, appended(draft.text(note), ["", " ".join(words)]))
+    return ["", f"# From {_source(name)}", "", *_excerpt(name, versions, by_note[None])] if None in by_note else []
+
+
+def _keep_in_restored(draft: Draft, homeless: dict[str, list[str]]) -> None:
+    if sources := list(dict.fromkeys(_source(name) for name, lines in homeless.items() if lines)):
+        text = draft.text(RESTORED) or _ITS_HEAD.format(some(sources))
+        draft.write(RESTORED, appended(text, chain(*homeless.values())))
+
+
+def _return_files(draft: Draft, before: dict[str, list[File]], lost: dict[str, list[Statement]], lists: bool) -> None:
+    for name, versions in before.items():
+        if name in lost and name != INDEX:
+            _return_whole(draft, name, versions, lost[name])
+        if lists and is_list(name) and name != INDEX and draft.can_edit(name):
+            _return_list(draft, name, versions[-1])
+
+
+def _return_statements(
+    draft: Draft, before: dict[str, list[File]], lost: dict[str, list[Statement]], new_names: dict[str, str]
+) -> None:
+    """Those that did not come back with a whole file or with a pointer."""
+    edited = ((name, decode_saved(file.data)) for name, file in draft.edits().items() if file)
+    back = {statement.key for name, text in edited for statement in statements_in(name, text)}
+    homeless = {}
+    for name in sorted(lost):
+        if missing := [statement for statement in lost[name] if statement.key not in back]:
+            homeless[name] = _place(draft, name, new_names.get(name, name), before[name], missing)
+    _keep_in_restored(draft, homeless)
 
 
 def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = ()) -> Plan:
@@ -105,16 +152,12 @@ def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = 
         by_file.setdefault(statement.file, []).append(statement)
     by_file = {name: its for name, its in by_file.items() if name == INDEX or draft.can_edit(name)}
     new_names = _new_names(history, event, before)
-    for name in by_file.keys() - new_names.keys() - {INDEX}:
-        _return_whole(draft, name, before[name], by_file[name])
     named = {name_in(store, choice) for choice in choices if not choice.isdecimal()}
     cut_off = {name for name in cost.unreachable if not choices or name in named}
+    not_renamed = {name: versions for name, versions in before.items() if name not in new_names}
+    _return_files(draft, not_renamed, by_file, lists=bool(cut_off) and not choices)
     give_back_pointers(history, event.store, draft, {*cut_off, *written_notes(draft)}, None)
-    edited = ((name, decode_saved(file.data)) for name, file in draft.edits().items() if file)
-    back = {statement.key for name, text in edited for statement in statements_in(name, text)}
-    for name, its in sorted(by_file.items()):
-        if missing := [statement for statement in its if statement.key not in back]:
-            _place(draft, name, new_names.get(name, name), before[name], missing)
+    _return_statements(draft, before, by_file, new_names)
     give_back_pointers(history, event.store, draft, written_notes(draft), None)
     add_pointers(draft, {*cut_off, *written_notes(draft)})
     if statements:

@@ -9,7 +9,7 @@ from memwarden.client.limits import Limits
 from memwarden.history.access import History
 from memwarden.history.plans import Draft, Plan, earlier_files
 from memwarden.memory.graph import Graph
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import parse_note, read_notes
 from memwarden.memory.pointers import entries_by_note, with_entries, without_pointers
@@ -64,20 +64,31 @@ def out_of_reach(draft: Draft, names: Collection[str]) -> list[str]:
 
 
 def give_back_pointers(history: History, store: Store, draft: Draft, names: Collection[str], until: int | None) -> None:
-    """Each of the notes that nothing leads to gets the entry that it last had, as of snapshot `until`."""
-    found = last_entries(earlier_files(history, store, INDEX, until), out_of_reach(draft, names))
-    for earlier in dict.fromkeys(index for _, index in found.values()) if not has_linked_index(draft) else ():
-        entries = [lines for lines, index in found.values() if index is earlier]
-        draft.write(INDEX, with_entries(draft.text(INDEX), entries, earlier))
+    """Each of the notes that nothing leads to gets the entry that it last had, as of snapshot `until`.
+
+    The latest entries come first. An older one is not needed if they lead to its note, as an overflow note's does.
+    """
+    if not names or has_linked_index(draft):
+        return
+    graph, reached = graph_after(draft), set[str]()
+    found = last_entries(earlier_files(history, store, INDEX, until), set(graph.unreachable()).intersection(names))
+    for earlier in dict.fromkeys(index for _, index in found.values()):
+        entries = {name: lines for name, (lines, index) in found.items() if index is earlier and name not in reached}
+        reached |= graph.reach(entries)
+        draft.write(INDEX, with_entries(draft.text(INDEX), entries.values(), earlier))
 
 
 def add_pointers(draft: Draft, names: Collection[str]) -> None:
     """Each of the notes that nothing leads to gets a new entry."""
-    if names and not has_linked_index(draft):
-        graph = graph_after(draft)
-        entries = [[pointer_for(graph.notes[name])] for name in graph.unreachable() if name in names]
-        if entries:
-            draft.write(INDEX, with_entries(draft.text(INDEX), entries))
+    if not names or has_linked_index(draft):
+        return
+    graph, reached, entries = graph_after(draft), set[str](), []
+    for name in sorted(set(graph.unreachable()).intersection(names), key=lambda name: (not is_list(name), name)):
+        if name not in reached:
+            reached |= graph.reach([name])
+            entries.append([pointer_for(graph.notes[name])])
+    if entries:
+        draft.write(INDEX, with_entries(draft.text(INDEX), entries))
 
 
 def written_notes(draft: Draft) -> set[str]:

@@ -17,7 +17,7 @@ from memwarden.memory.pointers import entries_by_note, with_entries, without_poi
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep import relinking
-from memwarden.upkeep.reinstating import put_back, replaced_files
+from memwarden.upkeep.reinstating import replaced_files, takes_statements, with_lost
 
 
 def destination(run: Run, event: Event) -> Store:
@@ -84,8 +84,9 @@ def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set
     cost = lost_by(run, event, draft.store if draft.store.path != event.store.path else None)
     gone = [each.statement for each in cost.lost.values() if not each.changed]
     for name, versions in replaced_files(run.history, event).items():
-        if name in names and draft.can_edit(name) and draft.file(name):
-            put_back(draft, name, versions, [each for each in gone if each.file == name and not each.about])
+        if name in names and takes_statements(draft, name):
+            its = [statement for statement in gone if statement.file == name and not statement.about]
+            draft.write(name, with_lost(name, draft.text(name), versions, its))
     return set(cost.unreachable)
 
 

@@ -16,6 +16,7 @@ from rig.year import Clock
 HOUR = 3600
 
 
+@pytest.mark.slow
 def test_checks_hooks_plans_and_a_writer_all_at_once(guarded):
     done, reported, remembered = threading.Event(), [], []
 

@@ -90,6 +90,7 @@ def test_every_command_takes_a_store_of_random_text_and_restore_undoes_it(guarde
             assert markdown(guarded.store) == before
 
 
+@pytest.mark.slow
 def test_hooks_and_settings_take_any_values(guarded):
     seeded = random.Random(4)
     fields = ["session_id", "agent_id", "agent_type", "tool_input", "prompt", "source"]

@@ -13,6 +13,7 @@ DAY = 86400
 
 
 @pytest.mark.parametrize("removed_first", [False, True])
+@pytest.mark.slow
 def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
     packed = []
     for name, text in (
@@ -98,6 +99,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("how", DAMAGE)
+@pytest.mark.slow
 def test_rebuild_sets_damaged_state_aside_and_salvages_it(guarded, how):
     before = markdown(guarded.store)
     guarded.lock()
@@ -119,6 +121,7 @@ def test_rebuild_sets_damaged_state_aside_and_salvages_it(guarded, how):
         assert markdown(guarded.store).items() >= before.items()
 
 
+@pytest.mark.slow
 def test_a_year_of_daily_edits_is_thinned_but_keeps_what_it_promised(guarded, monkeypatch):
     clock, words = Clock(monkeypatch, guarded, time.time()), random.Random(4)
     for day in range(365):

@@ -285,6 +285,7 @@ def test_an_open_consolidation_hides_no_loss(guarded, then, kind):
     assert kinds(guarded, status=1) == [kind]
 
 
+@pytest.mark.slow
 def test_a_reader_that_has_stopped_reading_does_not_hold_up_the_timer(guarded):
     for n in range(200):
         guarded.fill(0, guarded.claude / f"projects/{n:0200}/memory")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -97,12 +98,15 @@ def test_a_note_that_is_put_back_to_older_bytes_is_a_loss(learned):
 
 
 @pytest.mark.parametrize(("days_apart", "alerts"), [(9, [0, 0, 1]), (20, [0, 0, 0])])
-def test_a_quarter_of_the_notes_within_thirty_days_is_a_loss(home, days_apart, alerts):
+@pytest.mark.parametrize("forget", [Path.unlink, lambda path: path.write_text("")])
+@pytest.mark.slow
+def test_a_quarter_of_the_notes_within_thirty_days_is_a_loss(home, days_apart, alerts, forget):
     home.fill(12)
     home.run("check", "--timer", "--client-version", "latest")
     seen = []
     for n in (1, 2, 3):
-        (home.store / f"note-{n}.md").unlink()
+        forget(home.store / f"note-{n}.md")
+        write(home.store / "MEMORY.md", pointers(12 - n, first=n + 1))
         seen.append(len(losses(home, "--timer", launcher=later(n * days_apart * DAY))))
     assert seen == alerts
 

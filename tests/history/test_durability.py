@@ -41,6 +41,7 @@ def test_history_is_synced_before_a_store_is_written_and_each_file_before_and_af
 
 
 @pytest.mark.needs("strace")
+@pytest.mark.slow
 def test_a_plans_event_holds_a_step_that_claude_edits_at_once(guarded):
     """strace holds the plan up after each rename, which gives the edit time to come first."""
     index = write(guarded.store / "MEMORY.md", pointers(230))

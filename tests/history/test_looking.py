@@ -32,6 +32,7 @@ LOOKS = {
 
 
 @pytest.mark.parametrize("look", LOOKS)
+@pytest.mark.slow
 def test_the_timer_hears_of_every_note_however_often_someone_looks(home, look):
     home.fill(60)
     home.run("check", "--timer")

@@ -104,6 +104,7 @@ def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, fault):
 
 
 @pytest.mark.needs("root", "systemctl", "setpriv", "ip", "dbus-daemon")
+@pytest.mark.slow
 def test_its_units_go_on_guarding_under_a_real_systemd(home):
     stage = home.root / "stage"
     released.unpack(stage / "old")

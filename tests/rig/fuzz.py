@@ -105,7 +105,7 @@ def _pointers(text):
 def _statements(text):
     """Whatever is taken for lost can be put back."""
     lost = lost_statements([("a.md", text)], {"a.md": text[: len(text) // 2]}, ())
-    with_statements("a.md", text[: len(text) // 2], text, {each.statement.key for each in lost})
+    return with_statements("a.md", text[: len(text) // 2], text, {each.statement.key for each in lost})
 
 
 PARSERS = {

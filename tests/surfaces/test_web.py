@@ -42,6 +42,7 @@ def pages(home):
 
 
 @pytest.mark.needs("chromium", "chromedriver")
+@pytest.mark.slow
 def test_in_a_browser_a_consolidation_is_reviewed_and_a_proposal_applied(guarded, server):
     with browsing(guarded) as browser:
         browser.open(server.url)

@@ -34,6 +34,7 @@ def fit_and_hold_to_its_promises(home, store, *arguments, percent=70):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_fit_loses_nothing_twice_over_and_restore_undoes_it(home, shape):
     seeded = random.Random(shape)
     before, first = fit_and_hold_to_its_promises(home, generate(home.store, shape, seeded))

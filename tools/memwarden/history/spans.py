@@ -9,7 +9,7 @@ from memwarden.base import git
 from memwarden.base.times import DAY
 from memwarden.history.access import History
 from memwarden.history.harm import arrived_elsewhere, earlier_versions, statements_lost, stranded, text_of
-from memwarden.history.records import DatedChange, Snapshot, Version
+from memwarden.history.records import Change, DatedChange, Snapshot, Version
 from memwarden.history.rules.loss import Fate, Period, Span
 from memwarden.history.rules.wording import Lost, count_statements
 from memwarden.memory.links import links_in
@@ -19,6 +19,7 @@ from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 
 _DRAIN = 30 * DAY
+_BLANK = 2  # bytes: at most a line's end
 
 
 class Starts(NamedTuple):
@@ -76,13 +77,18 @@ class Happenings:
         switched = _switched(self.store, first.time) if first and any(change.old for _, change in changes) else set()
         return [dated for dated in changes if dated.change.name not in switched]
 
+    def _takes_away(self, change: Change) -> bool:
+        """Whether it removed or emptied a file that is still so. Where rm is refused, Claude forgets by emptying."""
+        is_as_it_left_it = change.old is not None and change.new == self.now.get(change.name)
+        return is_as_it_left_it and self.history.copies.size(change.new) <= _BLANK
+
     @cached_property
     def changes(self) -> list[DatedChange]:
         """The recent ones; and if a note has just gone, the earlier removals that it may add up with."""
         recent, earlier = self._unswitched(self.recent, self.starts.check), []
-        if any(old and name not in self.now for _, (name, old, _) in recent):
+        if any(self._takes_away(change) for _, change in recent):
             quiet = self.history.snapshots.quiet_changes(self.store, self.starts.month, until=self.starts.check)
-            removals = [dated for dated in quiet if not dated.change.new and dated.change.name not in self.now]
+            removals = [dated for dated in quiet if self._takes_away(dated.change)]
             earlier = self._unswitched(removals, self.starts.month)
         return [*earlier, *recent]
 

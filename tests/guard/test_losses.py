@@ -80,6 +80,23 @@ def test_the_sensitivity_is_one_setting(learned, level, alerts):
     assert [first, len(losses(learned))] == alerts
 
 
+def test_a_few_short_facts_in_chinese_count_as_much_as_in_english(learned):
+    chinese = [
+        "周五下午不要发布。",
+        "回滚需要两个人批准。",
+        "集成测试需要缓存容器。",
+        "快照用金色标志重新生成。",
+        "结账套件在并行时不稳定。",
+    ]
+    write(learned.store / "MEMORY.md", entries(FACTS) + "\n## 部署\n" + listed(chinese))
+    learned.run("check")
+    write(learned.store / "MEMORY.md", entries(FACTS))
+    (event,) = losses(learned)
+    learned.run("restore", event["id"], "--lost", "--apply")
+    assert listed(chinese) in (learned.store / "restored.md").read_text()
+    assert (learned.store / "MEMORY.md").read_text().endswith("from 部署\n")
+
+
 def test_one_note_about_the_user_is_a_loss_but_one_about_the_project_is_not(learned):
     for kind, expected in (("project", []), ("feedback", [["personal"]])):
         path = write(learned.store / "brief.md", note("brief", "Answer without any preamble.", kind))

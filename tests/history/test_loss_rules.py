@@ -39,6 +39,7 @@ CASES = {
         span(trimmed(4, of=5, replaced=True), notes=1, statements_now=lambda: 3),
         "statements",
     ),
+    "two of a store's three": (span(trimmed(2, of=3, name="MEMORY.md"), 0, statements_now=lambda: 1), "statements"),
     "a gutted note": (span(trimmed(4, of=5)), "gutted"),
     "an emptied note that is still offered": (span(trimmed(1, of=1)), "gutted"),
     "an emptied note whose line went too": (span(trimmed(1, of=1, linked=False)), ""),

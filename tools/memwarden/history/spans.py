@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memwarden.base import git
+from memwarden.base.files import encode
 from memwarden.base.times import DAY
 from memwarden.history.access import History
 from memwarden.history.harm import arrived_elsewhere, earlier_versions, statements_lost, stranded, text_of
@@ -54,7 +55,7 @@ def _switched(store: Store, since: float) -> set[str]:
 
 
 def _body_size(text: str) -> int:
-    return len(text[body_start(text) :].strip())
+    return len(encode(text[body_start(text) :].strip()))
 
 
 class Happenings:
@@ -126,7 +127,7 @@ class Happenings:
             size_now=_body_size(text_of(self.history, self.now.get(name))),
             statements=max(len(gone), count_statements(name, text)),
             gone=len(gone),
-            gone_size=sum(len(statement.text) for statement in gone),
+            gone_size=sum(len(encode(statement.text)) for statement in gone),
             altered=len(lost) - len(gone),
             personal=Note(name, text, *frontmatter(text), 0).type in AGELESS,
             reverted=bool(lost) and self._is_reverted(name),

@@ -115,9 +115,15 @@ def _place(draft: Draft, name: str, now_called: str, versions: Sequence[File], i
     return ["", f"# From {_source(name)}", "", *_excerpt(name, versions, by_note[None])] if None in by_note else []
 
 
+def _topics(name: str, lines: list[str]) -> list[str]:
+    """What tells Claude when to open them: their note's name, or the headings that they had in the index."""
+    headings = [" ".join(re.findall(r"\w+", line)[:5]) for line in lines if line.startswith("##") and is_list(name)]
+    return list(filter(None, headings)) or [_source(name)]
+
+
 def _keep_in_restored(draft: Draft, homeless: dict[str, list[str]]) -> None:
-    if sources := list(dict.fromkeys(_source(name) for name, lines in homeless.items() if lines)):
-        text = draft.text(RESTORED) or _ITS_HEAD.format(some(sources))
+    if topics := [topic for name, lines in homeless.items() if lines for topic in _topics(name, lines)]:
+        text = draft.text(RESTORED) or _ITS_HEAD.format(some(list(dict.fromkeys(topics))))
         draft.write(RESTORED, appended(text, chain(*homeless.values())))
 
 

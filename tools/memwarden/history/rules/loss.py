@@ -20,20 +20,24 @@ class Amounts(NamedTuple):
 
     notes: int  # removed or gutted
     statements: int
-    characters: int  # by which the files that lost those statements shrank
+    size: int  # by which the files that lost those statements shrank
     unreachable: int
-    of_one_note: int  # statements, for one gutted note or most of a small store
+    of_one_note: int  # statements, for one gutted note
+    of_a_small_store: int  # statements, if they were most of it
 
 
 SENSITIVITIES = {
-    "low": Amounts(notes=10, statements=15, characters=1500, unreachable=6, of_one_note=8),
-    "normal": Amounts(notes=5, statements=5, characters=150, unreachable=3, of_one_note=3),
-    "high": Amounts(notes=2, statements=1, characters=1, unreachable=1, of_one_note=1),
+    "low": Amounts(notes=10, statements=15, size=1500, unreachable=6, of_one_note=8, of_a_small_store=8),
+    "normal": Amounts(notes=5, statements=5, size=150, unreachable=3, of_one_note=3, of_a_small_store=2),
+    "high": Amounts(notes=2, statements=1, size=1, unreachable=1, of_one_note=1, of_a_small_store=1),
 }
 
 
 class Fate(NamedTuple):
-    """What became of one file, apart from what only moved. Sizes leave out the frontmatter."""
+    """What became of one file, apart from what only moved.
+
+    Sizes leave out the frontmatter. They are bytes of UTF-8, so that a dense script counts for as much as English.
+    """
 
     name: str
     period: Period = "check"
@@ -110,10 +114,10 @@ def _of_statements(span: Span, amounts: Amounts) -> list[Fate]:
     recent = [fate for fate in span.fates if fate.period == "check" and fate.gone]
     shrunk = [fate for fate in recent if fate.shrank]
     shrinkage = sum(fate.size_before - fate.size_now for fate in shrunk)
-    if sum(fate.gone for fate in shrunk) >= amounts.statements and shrinkage >= amounts.characters:
+    if sum(fate.gone for fate in shrunk) >= amounts.statements and shrinkage >= amounts.size:
         return shrunk
     gone, before = sum(fate.gone for fate in recent), sum(fate.statements for fate in recent)
-    if gone < amounts.of_one_note or gone <= before / 2:
+    if gone < amounts.of_a_small_store or gone <= before / 2:
         return []
     is_most_of_the_store = gone > span.statements_now()
     return recent if is_most_of_the_store else []

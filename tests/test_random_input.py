@@ -16,6 +16,8 @@ from rig.stores import lines_of
 from rig.web import serving
 from rig.year import Clock
 
+pytestmark = pytest.mark.slow
+
 
 def random_value(seeded, depth=0):
     simple = [None, True, 0, -1, 7, 10**30, 1.5, "", "note-1", "/", "3d", "fit", "\ud800", fuzz.random_text(seeded, 6)]
@@ -90,7 +92,6 @@ def test_every_command_takes_a_store_of_random_text_and_restore_undoes_it(guarde
             assert markdown(guarded.store) == before
 
 
-@pytest.mark.slow
 def test_hooks_and_settings_take_any_values(guarded):
     seeded = random.Random(4)
     fields = ["session_id", "agent_id", "agent_type", "tool_input", "prompt", "source"]

@@ -13,6 +13,8 @@ import pytest
 from rig.home import PACKAGE, REPOSITORY, later, note, sql, write
 from rig.year import Clock
 
+pytestmark = pytest.mark.slow
+
 YEAR = 365 * 86400
 PAGE = 4096
 
@@ -99,7 +101,6 @@ def test_a_salvage_finds_every_row_of_every_table_with_no_help_from_the_schema(h
 
 
 @pytest.mark.parametrize("table", ["stores", "events", "snapshots", "changes", "files"])
-@pytest.mark.slow
 def test_rows_outlive_the_whole_table_of_their_parents(home, monkeypatch, table):
     home.set_limits()
     clock = Clock(monkeypatch, home, time.time())
@@ -124,7 +125,6 @@ def test_rows_outlive_the_whole_table_of_their_parents(home, monkeypatch, table)
         "stores SET path = path || x'00'",
     ],
 )
-@pytest.mark.slow
 def test_verify_sees_and_rebuild_mends_a_value_that_makes_no_sense(guarded, spoil):
     write(guarded.store / "MEMORY.md", "")
     guarded.run("check", status=1)
@@ -160,7 +160,6 @@ def test_each_new_session_is_told_of_damage_and_its_notes_wait_in_the_spool(guar
 
 
 @pytest.mark.parametrize("idle_days", [0, 200])
-@pytest.mark.slow
 def test_a_clock_that_ran_behind_thins_nothing_until_it_has_been_right_for_long_enough(guarded, idle_days):
     def kept():
         return sum(b"VERSION" in text for text in texts_in_history(guarded))

@@ -11,6 +11,8 @@ import pytest
 from memwarden.memory.listing import UNSETTLED, settled
 from rig.home import MEMWARDEN, contents, note, pointers, write
 
+pytestmark = pytest.mark.slow
+
 RENAMES = "?rename,?renameat,?renameat2"
 
 
@@ -41,7 +43,6 @@ def test_history_is_synced_before_a_store_is_written_and_each_file_before_and_af
 
 
 @pytest.mark.needs("strace")
-@pytest.mark.slow
 def test_a_plans_event_holds_a_step_that_claude_edits_at_once(guarded):
     """strace holds the plan up after each rename, which gives the edit time to come first."""
     index = write(guarded.store / "MEMORY.md", pointers(230))

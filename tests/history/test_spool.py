@@ -10,6 +10,8 @@ import pytest
 
 from rig.home import everything_in_the_state, note, write
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def state_held(home):
@@ -127,7 +129,6 @@ def test_the_spool_holds_what_changed_and_not_the_store(home):
     assert len(home.events()) == 3
 
 
-@pytest.mark.slow
 def test_a_large_store_is_spooled_and_absorbed_a_file_at_a_time(guarded):
     def capped():
         resource.setrlimit(resource.RLIMIT_AS, (150 << 20,) * 2)
@@ -172,7 +173,6 @@ def test_a_store_that_cannot_be_listed_costs_the_other_nothing(guarded, broken):
     ],
     ids=lambda fields: fields["tool_name"],
 )
-@pytest.mark.slow
 def test_the_author_is_the_session_that_wrote_whichever_hook_comes_first(guarded, first, held):
     for name in "ab":
         write(guarded.store / f"{name}.md", note(name))

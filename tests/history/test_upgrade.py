@@ -11,6 +11,8 @@ from rig import released, systemd
 from rig.faults import at_every_write
 from rig.home import later, markdown, note, pointers, sql, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def old(home):
@@ -87,7 +89,6 @@ def test_its_damaged_state_is_salvaged_with_its_proposal(home, old):
     assert markdown(home.store) == home.before
 
 
-@pytest.mark.slow
 @pytest.mark.needs("strace")
 @pytest.mark.parametrize("fault", ["kill", "full"])
 def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, fault):
@@ -104,7 +105,6 @@ def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, fault):
 
 
 @pytest.mark.needs("root", "systemctl", "setpriv", "ip", "dbus-daemon")
-@pytest.mark.slow
 def test_its_units_go_on_guarding_under_a_real_systemd(home):
     stage = home.root / "stage"
     released.unpack(stage / "old")

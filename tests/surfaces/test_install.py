@@ -9,6 +9,8 @@ import pytest
 from rig import systemd
 from rig.home import MEMWARDEN, REPOSITORY, contents, later, pointers, rules, write
 
+pytestmark = pytest.mark.slow
+
 PROBED = ["2.1.358", "probe", 200, 25000]
 
 
@@ -84,7 +86,6 @@ def test_a_check_by_hand_notices_a_silent_timer(guarded):
     assert rules(guarded.check(launcher=later(25 * 3600))) == ["timer-silent"]
 
 
-@pytest.mark.slow
 def test_every_command_has_help_with_an_example(home):
     commands = [line.split()[0] for line in home.run("--help").out.splitlines() if line.startswith("  ")]
     assert len(commands) >= 7

@@ -4,6 +4,8 @@ import pytest
 
 from rig.home import Home, markdown, note, pointers, write
 
+pytestmark = pytest.mark.slow
+
 REF = "refs/notes/memwarden"
 
 

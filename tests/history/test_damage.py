@@ -47,9 +47,7 @@ def live_a_little(home, clock):
     clock.run("archive", "note-9", "--propose")
 
 
-@pytest.mark.parametrize(
-    ("seed", "flips"), [(0, 12), *(pytest.param(seed, 100, marks=pytest.mark.slow) for seed in range(1, 5))]
-)
+@pytest.mark.parametrize(("seed", "flips"), [(0, 12), *((seed, 100) for seed in range(1, 5))])
 def test_no_flipped_bit_costs_a_tenth_of_the_versions_sticks_or_hides_a_later_loss(home, monkeypatch, seed, flips):
     home.set_limits()
     clock, seeded = Clock(monkeypatch, home, time.time()), random.Random(seed)

@@ -42,7 +42,7 @@ def authors(home):
     return {name: event["session"] for event in home.events() for name in event["added"]}
 
 
-@pytest.mark.parametrize(("sessions", "rounds"), [(6, 2), pytest.param(20, 10, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("sessions", "rounds"), [(6, 2), (20, 10)])
 def test_every_short_lived_note_of_many_sessions_is_in_an_event_under_its_author(home, sessions, rounds):
     home.fill(300)
     home.run("check")

@@ -117,12 +117,13 @@ def reachable_at(history: History, store: Store, snapshot: int) -> set[str]:
 
 
 def cost_of(history: History, event: Event, store_now: Store | None = None) -> Cost:
-    """What an event lost that is still lost. `store_now` is where its project's memory is, if that has moved."""
+    """What an event lost that is still lost. `store_now` is where its project's memory is today."""
     changes = history.snapshots.changes_of_event(event.id)
     if not changes:
         return Cost({}, [])
-    now, last = history.snapshots.present(store_now or event.store), changes[-1].snapshot
-    is_latest = not store_now and last == history.snapshots.latest(event.store)
+    store = store_now or event.store
+    now, last = history.snapshots.present(store), changes[-1].snapshot
+    is_latest = store.path == event.store.path and last == history.snapshots.latest(event.store)
     outcomes = {name: new for _, (name, _, new) in changes}
     after = now if is_latest else history.snapshots.files_at(event.store, last.id)
     after = {name: version for name, version in after.items() if outcomes.get(name, version)}

@@ -151,7 +151,7 @@ def _return_statements(
 def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = ()) -> Plan:
     """Bring back into `store` the statements that `event` lost, and link the notes that it cut off."""
     history, draft = run.history, Draft(store)
-    cost = lost_by(run, event, store if store.path != event.store.path else None)
+    cost = lost_by(run, event, store)
     statements, before = _chosen(cost, choices, store, event), replaced_files(history, event)
     by_file: dict[str, list[Statement]] = {}
     for statement in statements:

@@ -52,7 +52,7 @@ def restore_pointers(
 
 
 def graph_after(draft: Draft) -> Graph:
-    notes = read_notes(draft.store.path) if os.path.isdir(draft.store.path) else {}
+    notes = read_notes(draft.store.path)
     for name, file in draft.edits().items():
         notes.pop(name, None)
         notes |= {name: parse_note(name, file.data)} if file else {}

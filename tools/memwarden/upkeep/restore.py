@@ -1,7 +1,7 @@
 """Plans that put files back as history holds them: to undo an event, or to return to a moment."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode_saved
@@ -81,7 +81,7 @@ def _spared(history: History, event: Event, draft: Draft, pieces: list[DatedChan
 
 def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set[str]:
     """Files that cannot simply go back get what they lost. Returns the notes that the event cut off."""
-    cost = lost_by(run, event, draft.store if draft.store.path != event.store.path else None)
+    cost = lost_by(run, event, draft.store)
     gone = [each.statement for each in cost.lost.values() if not each.changed]
     for name, versions in replaced_files(run.history, event).items():
         if name in names and takes_statements(draft, name):
@@ -107,40 +107,60 @@ def _relink(history: History, event: Event, draft: Draft, notes: set[str], until
         relinking.add_pointers(draft, reachable_at(history, event.store, until).intersection(unlinked))
 
 
+def _names_in(event: Event, changes: Collection[str], store: Store, files: Sequence[str]) -> list[str]:
+    names = list(dict.fromkeys(name_in(store, file) for file in files))
+    if unknown := [name for name in names if name not in changes]:
+        hint = f"`memwarden show {event.id}` lists its files"
+        raise NotFound(f"event {event.id} did not touch {some(unknown)}", hint)
+    return names
+
+
+def _without_symlinks(draft: Draft, changes: Sequence[Change]) -> list[Change]:
+    """Each that is left out is a conflict of the plan."""
+    links = [name for name, old, new in changes if (old and old.is_link) or (new and new.is_link)]
+    draft.conflicts += map(relinking.LINK.format, links)
+    return [change for change in changes if change.name not in links]
+
+
+def _put_back(history: History, draft: Draft, changes: Sequence[Change]) -> str | None:
+    """Give each file its old version. Returns the text of the index, if that was replaced."""
+    index = draft.file(INDEX) if any(change.name == INDEX for change in changes) else None
+    for change in changes:
+        draft.put(change.name, _old_file(history, change))
+    return decode_saved(index.data) if index else None
+
+
 def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (), force: bool = False) -> Plan:
     """Undo an event in `store`, or just what it did to `files`."""
     history, draft = run.history, Draft(store)
     pieces = history.snapshots.changes_of_event(event.id)
     changes = {change.name: change for change in net(piece.change for piece in pieces)}
-    names = list(dict.fromkeys(name_in(store, file) for file in files))
-    if unknown := [name for name in names if name not in changes]:
-        hint = f"`memwarden show {event.id}` lists its files"
-        raise NotFound(f"event {event.id} did not touch {some(unknown)}", hint)
-    links = {name for name, old, new in changes.values() if any(each and each.is_link for each in (old, new))}
-    draft.conflicts += [relinking.LINK.format(name) for name in names or changes if name in links]
+    names = _names_in(event, changes, store, files)
+    wanted = _without_symlinks(draft, [changes[name] for name in names or changes])
     spared = set() if names or force else _spared(history, event, draft, pieces)
-    chosen = [changes[name] for name in names or changes if name not in links and name not in spared]
-    has_moved = store.path != os.path.realpath(event.store.path)
+
+    # Later edits are in the way, unless it is only the index: that changes all the time, and is mended line by line.
     interleaved = _interleaved(piece.change for piece in pieces)
-    edited = [change.name for change in chosen if _is_edited_since(draft, change, interleaved)]
+    edited = [each.name for each in wanted if each.name not in spared and _is_edited_since(draft, each, interleaved)]
+    has_moved = store.path != os.path.realpath(event.store.path)
     if has_moved:
         draft.remarks.append(f"This goes to {store.path}, which the project uses now.")
         edited = [name for name in edited if draft.file(name)]
-    if INDEX in edited and not names and (has_moved or (event.kind == "loss" and not force)):
-        edited.remove(INDEX)  # it changes all the time, and can be mended line by line
+    mends_the_index = not names and (has_moved or (event.kind == "loss" and not force))
+    if mends_the_index and INDEX in edited:
+        edited.remove(INDEX)
         spared.add(INDEX)
     if edited and not force:
         hint = "restore notes by name, or just the lost statements with --lost, or overwrite with --force"
         raise Refused(f"conflict: {some(edited, 20)} changed after event {event.id}", hint)
-    index_now = draft.file(INDEX) if any(change.name == INDEX for change in chosen) else None
-    for change in chosen:
-        if change.name not in spared:
-            draft.put(change.name, _old_file(history, change))
-    if pieces and (names or event.kind != "plan"):  # a plan is undone byte for byte
+
+    replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])
+    is_byte_for_byte = event.kind == "plan" and not names
+    if pieces and not is_byte_for_byte:
         until = pieces[0].snapshot.id - 1
         relinking.restore_pointers(history, event.store, draft, names, until, pieces[-1].snapshot.id)
-        if index_now and INDEX in draft.edits():
-            _keep_later_pointers(draft, decode_saved(index_now.data))
+        if replaced_index and INDEX in draft.edits():
+            _keep_later_pointers(draft, replaced_index)
         cut_off = _mend_in_place(run, event, draft, spared) if spared and event.kind == "loss" else set()
         _relink(history, event, draft, cut_off | relinking.written_notes(draft), until)
     return relinking.finished(draft, run.limits, f"restore of event {event.id}", None if names else event.id)

@@ -117,15 +117,21 @@ def test_history_stays_whole_whatever_write_fails(home, fault, command):
         assert markdown(home.store) == before and home.json("admin", "verify")["ok"], step
 
 
-def test_a_purge_that_fails_at_any_write_can_be_run_again(guarded, fault):
-    others = markdown(guarded.store)
+@pytest.mark.parametrize("what", [["key.md", "--expected-hash", hashlib.sha256(b"LEAK").hexdigest()], ["--text"]])
+def test_a_purge_that_fails_at_any_write_has_done_nothing_or_is_reported_and_finished(guarded, fault, what):
     write(guarded.store / "key.md", "LEAK")
     write(guarded.store / "MEMORY.md", pointers(8) + "- [Key](key.md) LEAK\n")
-    arguments = ["purge", "key.md", "--expected-hash", hashlib.sha256(b"LEAK").hexdigest(), "--reason", "r", "--apply"]
-    for step, _ in at_every_write(guarded, fault, arguments):
-        again = guarded.run(*arguments, status=None)
-        assert again.returncode == 0 or "nor its history holds" in again.err, step
-        assert contents(guarded.store) == others and b"LEAK" not in everything_in_the_state(guarded), step
+    guarded.run("check")
+    before, finished_later = contents(guarded.store), 0
+    for step, _ in at_every_write(guarded, fault, ["purge", *what, "--reason", "r", "--apply"], "LEAK"):
+        if "plan-interrupted" in rules(guarded.check(status=None)):
+            guarded.run("admin", "recover")
+            finished_later += 1
+        elif contents(guarded.store) == before:
+            continue
+        assert b"LEAK" not in everything_in_the_state(guarded) and "LEAK" not in str(contents(guarded.store)), step
+        assert (guarded.store / "MEMORY.md").read_text().startswith(pointers(8)), step
+    assert finished_later
 
 
 def test_the_clients_settings_are_never_torn(home, fault):

@@ -1,76 +1,13 @@
-import hashlib
 import os
 import random
 import time
-import zlib
 
 import pytest
 
-from rig.home import everything_in_the_state, markdown, note, pointers, sql, write
+from rig.home import markdown, note, sql, write
 from rig.year import Clock
 
 DAY = 86400
-
-
-@pytest.mark.parametrize("removed_first", [False, True])
-@pytest.mark.slow
-def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
-    packed = []
-    for name, text in (
-        ("old.md", "LEAK one"),
-        ("old.md", "LEAK two"),
-        ("key.md", "LEAK two"),
-        ("key.md", "LEAK three"),
-    ):
-        (guarded.store / "old.md").unlink(missing_ok=True)
-        write(guarded.store / name, text)
-        write(
-            guarded.store / "MEMORY.md",
-            pointers(7) + f"- [Key]({name}) — {text}\n  more LEAK\n- [8](note-8.md), [k]({name}) LEAK\n",
-        )
-        guarded.run("check")
-        packed.append(zlib.compress(text.encode()))
-    guarded.run("restore", 4, "--propose")
-    assert guarded.json("search", "leak", "--history")["results"]
-    if removed_first:
-        (guarded.store / "key.md").unlink()
-    digest = hashlib.sha256(b"LEAK three").hexdigest()
-    preview = guarded.run("purge", "key.md").out
-    assert digest in preview and "exports" in preview and "LEAK" not in preview
-    guarded.run("purge", "key.md", "--apply", status=2)
-    guarded.run("purge", "key.md", "--expected-hash", "0" * 64, "--reason", "r", "--apply", status=1)
-    assert b"LEAK" in everything_in_the_state(guarded)
-    guarded.run("purge", "key.md", "--expected-hash", digest, "--reason", "a leaked key", "--apply")
-    guarded.run("check")
-    assert not any(needle in everything_in_the_state(guarded) for needle in [b"LEAK", b"three", *packed])
-    assert (guarded.store / "MEMORY.md").read_text() == pointers(7) + "- [8](note-8.md)\n"
-    assert guarded.json("admin", "verify") == {"schema": 1, "ok": True, "damage": [], "drift": []}
-
-
-@pytest.mark.parametrize("line", ["- key.md: LEAK", "- [[key]] LEAK", "<!-- [Key](key.md) LEAK -->"])
-def test_a_purge_follows_a_moved_store_and_every_way_of_naming_the_note(guarded, line):
-    for text in ("LEAK one", "LEAK two"):
-        write(guarded.store / "key.md", text)
-        write(guarded.store / "MEMORY.md", f"{pointers(8)}{line}\n")
-        guarded.run("check")
-    new = guarded.store.parent.rename(guarded.store_of(guarded.add_project("new")).parent) / "memory"
-    digest = guarded.json("purge", new / "key.md")["hash"]
-    guarded.run("purge", new / "key.md", "--expected-hash", digest, "--reason", "r", "--apply")
-    guarded.run("check")
-    assert b"LEAK" not in everything_in_the_state(guarded) and (new / "MEMORY.md").read_text() == pointers(8)
-
-
-def test_the_preview_of_a_purge_lists_every_line_that_will_go(guarded):
-    write(guarded.store / "MEMORY.md", pointers(8) + "- Never deploy on Friday (the repo has note-1.md too)\n")
-    assert guarded.json("purge", "note-1")["lines"] == [{"file": "MEMORY.md", "line": line} for line in (1, 9)]
-    assert "MEMORY.md and all its versions: lines 1, 9" in (plain := guarded.run("purge", "note-1").out)
-    assert "Friday" not in plain
-    assert "-- Never deploy on Friday" in guarded.run("purge", "note-1", "--patch").out
-
-
-def test_a_purge_names_other_notes_that_hold_the_same_text(guarded):
-    write(guarded.store / "note-2.md", note("note-2", "Merged:\nThe body of note-1."))
-    assert "note-2.md, which holds" in guarded.run("purge", "note-1").out
 
 
 def test_verify_tells_drift_from_damage(guarded):

@@ -6,10 +6,22 @@ from memwarden.base.files import encode
 from memwarden.client import loader, probe, settings
 from memwarden.client.executable import LimitsNotFound
 from memwarden.history.rules.wording import lost_statements
-from memwarden.memory import arranging, entries, links, notes, patches, pointers, secrets, similar, terms
+from memwarden.memory import (
+    arranging,
+    entries,
+    graph,
+    links,
+    notes,
+    patches,
+    pointers,
+    secrets,
+    signposts,
+    similar,
+    terms,
+)
 from memwarden.memory.reinsertion import with_statements
 from memwarden.recall import remember
-from memwarden.upkeep import gitnotes
+from memwarden.upkeep import gitnotes, marks
 
 FRAGMENTS = [
     *" \t\n\r\0[]()<>`#|\\\"':=-*_,{}1aé漢🦉\ufeff\udcff\u2028\u0301",
@@ -36,6 +48,8 @@ FRAGMENTS = [
         "[[",
         "]]",
         "[[a]]",
+        " · [a](a.md)",
+        ", ",
         "[r]: a.md\n",
         "[r]",
         "a.md",
@@ -98,8 +112,20 @@ def _entries(text):
 
 def _pointers(text):
     found = pointers.entries_by_note(text)
-    edited = pointers.drop_dead_pointers(text, found), links.relink(text, "", lambda _: "b.md")
-    return edited, pointers.with_entries(pointers.without_pointers(text, found), found.values(), text)
+    edited = pointers.unlinked(text, pointers.leads_to(found)), links.relink(text, "", lambda _: "b.md")
+    return edited, pointers.with_entries(pointers.take_entries(text, bool).rest, found.values(), text)
+
+
+def _signposts(text):
+    blocks = entries.blocks_of(text)
+    lines = signposts.signposts_for("MEMORY-overflow.md", blocks, blocks[:3], 500)
+    marked = marks.is_urgent_entry(text), marks.is_finished_heading(text[-500:]), marks.latest_date(text)
+    return marked, [signposts.without_titles(line, [text]) for line in lines], signposts.without_signposts(text)
+
+
+def _shorthands(text):
+    files = {"MEMORY.md": encode(text), "user_a.md": b""}
+    return graph.Graph({name: notes.parse_note(name, data) for name, data in files.items()}).reach()
 
 
 def _statements(text):
@@ -114,6 +140,8 @@ PARSERS = {
     "links": links.links_in,
     "entries": _entries,
     "pointers": _pointers,
+    "signposts": _signposts,
+    "shorthands": _shorthands,
     "statements": _statements,
     "secrets": lambda text: list(secrets.likely_secrets(f"password: {text}")),
     "terms": lambda text: (terms.query_terms(text), similar.sketch(text)),

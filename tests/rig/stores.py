@@ -98,4 +98,5 @@ def reached(store):
 
 
 def lines_of(*texts):
-    return {line for text in texts for line in text.split("\n") if line.strip()}
+    """But for the lines about an overflow note, which each fit writes anew."""
+    return {line for text in texts for line in text.split("\n") if line.strip() and "[More of this index]" not in line}

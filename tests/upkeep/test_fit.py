@@ -60,14 +60,16 @@ def test_an_index_ten_times_over_and_a_subagents_fit_too(home):
     fit_and_hold_to_its_promises(home, generate(home.claude / "agent-memory/a", "inline", random.Random(2), 60))
 
 
-def test_pinned_then_personal_then_recent_entries_stay_and_no_more_moves_than_must(home):
+def test_among_plain_pointers_pins_then_type_then_age_decide_and_no_more_moves_than_must(home):
     for n in range(1, 221):
-        write(home.store / f"note-{n}.md", note(n, type="feedback" if n % 20 == 0 else "project"), age=n * DAY)
-    write(home.store / "note-219.md", note(219, extra="pinned: true\n"), age=999 * DAY)
-    write(home.store / "MEMORY.md", pointers(220).replace("[Note 217]", "📌 [Note 217]"))
+        write(home.store / f"note-{n}.md", note(n, type="feedback" if n % 20 == 1 else "project"), age=(240 - n) * DAY)
+    write(home.store / "note-30.md", note(30, extra="pinned: true\n"), age=999 * DAY)
+    write(home.store / "MEMORY.md", pointers(220).replace("[Note 31]", "📌 [Note 31]"))
     home.run("fit", "--apply")
-    kept = [int(n) for n in re.findall(r"note-(\d+)", (home.store / "MEMORY.md").read_text())]
-    assert kept == [*range(1, 132), 140, 160, 180, 200, 217, 219, 220]
+    *entries, signpost = (home.store / "MEMORY.md").read_text().splitlines()
+    kept = [int(n) for n in re.findall(r"note-(\d+)", "".join(entries))]
+    assert kept == [*range(1, 13), 21, 30, 31, 41, 61, 81, *range(101, 221)]
+    assert signpost.startswith("- [More of this index](MEMORY-overflow.md) — 82 notes on: Note 13; Note 14; ")
 
 
 def test_one_giant_entry_moves_and_the_rest_stay(home):
@@ -84,7 +86,8 @@ def test_later_runs_reuse_the_overflow_note_and_its_pointer_says_what_is_there(h
         write(index, index.read_text() + f"\n## {topic}\n\n" + "".join(f"- {topic} fact {n}\n" for n in range(150)))
         fit_and_hold_to_its_promises(home, home.store)
     assert sorted(contents(home.store)) == ["MEMORY-overflow.md", "MEMORY.md"]
-    assert re.findall(r"overflow.md\) — (.*)", index.read_text()) == ["on Billing, Search and Login"]
+    assert re.findall(r"overflow.md\) — sections: (.*)", index.read_text())[0].count(";") == 2
+    assert (home.store / "MEMORY-overflow.md").read_text().count("## Billing") == 1
 
 
 def test_a_target_that_cannot_be_met_and_a_linked_index_are_refused(home):

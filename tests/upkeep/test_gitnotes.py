@@ -55,7 +55,7 @@ def test_two_machines_merge_carrying_removals_and_naming_conflicts(pair):
     carry(ours, theirs)
     assert "conflict: note-1.md" in theirs.run("import", "--apply", status=1).out
     assert (theirs.store / "note-1.md").read_text() == "by b" and not (theirs.store / "note-8.md").exists()
-    assert (theirs.store / "MEMORY.md").read_text() == pointers(7) + "- [a](a.md)\n- [b](b.md)\n"
+    assert (theirs.store / "MEMORY.md").read_text() == pointers(7) + "- [b](b.md)\n- [a](a.md)\n"
     theirs.run("import", "--apply", "--force")
     theirs.run("export")
     carry(theirs, ours)
@@ -64,7 +64,7 @@ def test_two_machines_merge_carrying_removals_and_naming_conflicts(pair):
 
 
 @pytest.mark.parametrize(
-    "name", ["../escaped.md", "/escaped.md", "a/../../escaped.md", ".git/escaped.md", "escaped.sh"]
+    "name", ["../escaped.md", "/escaped.md", "a/../../escaped.md", ".git/escaped.md", "escaped.sh", "escaped.md/a.md"]
 )
 def test_an_imported_name_cannot_leave_the_store(home, name):
     home.commit()
@@ -96,3 +96,65 @@ def test_a_proposed_import_keeps_its_conflict_and_counts_as_taken_in_once_applie
     theirs.run("proposals", "apply", number, status=1)
     write(theirs.store / "MEMORY.md", pointers(8) + "- theirs\n")
     assert theirs.json("import", status=1)["steps"] == []
+
+
+def exchange(ours, theirs, *arguments, status=0):
+    """The second machine takes in what the first has."""
+    ours.run("export")
+    carry(ours, theirs)
+    return theirs.run("import", "--apply", *arguments, status=status).out
+
+
+def test_edits_to_different_parts_of_a_note_are_merged_whatever_the_clients_stamps(pair):
+    def version(first, last, day):
+        return note("note-1", f"{first}\n\nSame.\n\n{last}", extra=f"modified: 2026-01-0{day}T00:00:00Z\n")
+
+    ours, theirs = pair
+    write(ours.store / "note-1.md", version("One.", "Two.", 1))
+    exchange(ours, theirs)
+    write(ours.store / "note-1.md", version("One, said better.", "Two.", 2))
+    ours.run("export")
+    write(ours.store / "note-1.md", version("One, said best.", "Two.", 4))
+    write(theirs.store / "note-1.md", version("One.", "Two, said better.", 3))
+    exchange(ours, theirs)
+    assert (theirs.store / "note-1.md").read_text() == version("One, said best.", "Two, said better.", 4)
+
+
+def test_an_entry_that_both_sides_changed_is_a_conflict_and_the_rest_is_merged(pair):
+    ours, theirs = pair
+    write(ours.store / "MEMORY.md", pointers(7) + pointers(1, 8, "one way") + "- a new fact\n")
+    index = write(theirs.store / "MEMORY.md", pointers(7) + pointers(1, 8, "another way"))
+    for _ in range(2):
+        assert "conflict: MEMORY.md has 1 entry" in exchange(ours, theirs, status=1)
+        assert index.read_text() == pointers(7) + pointers(1, 8, "another way") + "- a new fact\n"
+    exchange(ours, theirs, "--force")
+    assert markdown(theirs.store) == markdown(ours.store)
+
+
+def test_a_file_waits_if_its_lines_went_into_one_that_is_in_conflict(pair):
+    ours, theirs = pair
+    write(ours.store / "note-1.md", note("note-1", "The body of note-2."))
+    (ours.store / "note-2.md").unlink()
+    write(theirs.store / "note-1.md", note("note-1", "Rewritten."))
+    assert "conflict: note-2.md would lose lines" in exchange(ours, theirs, status=1)
+    assert (theirs.store / "note-2.md").exists()
+
+
+@pytest.mark.parametrize("has_a_common_start", [False, True])
+def test_two_fitted_stores_merge_into_one_that_fits_and_has_each_entry_once(pair, has_a_common_start):
+    def facts(word, count):
+        return "".join(f"- {word}{n} holds\n" for n in range(count))
+
+    ours, theirs = pair
+    start = pointers(8) + facts("shared", 130 * has_a_common_start)
+    write(ours.store / "MEMORY.md", start)
+    exchange(ours, theirs)
+    for home, word in ((ours, "alpha"), (theirs, "beta")):
+        write(home.store / "MEMORY.md", start + facts(word, 200))
+        home.run("fit", "--apply")
+    exchange(ours, theirs)
+    index, overflow = ((theirs.store / name).read_text() for name in ("MEMORY.md", "MEMORY-overflow.md"))
+    lines = (index + overflow.rpartition("---\n")[2]).splitlines()
+    entries = sorted(line for line in lines if line and "More of this index" not in line)
+    assert entries == sorted((start + facts("alpha", 200) + facts("beta", 200)).splitlines())
+    assert index.count("MEMORY-overflow.md") == 1 and not theirs.check(status=None)["stores"][0]["index"]["cut"]

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from memwarden.memory.secrets import first_secret
 from rig.home import contents, note, pointers, rules, write
 from rig.stores import SHAPES, generate, lines_of, reached
 
@@ -56,7 +57,7 @@ def test_each_defect_is_found_where_it_is_and_then_repaired(guarded):
     event = guarded.json("repair", "--apply")["event"]
     mended = (
         pointers(8).replace("note-2", "renamed")
-        + "\nAs said, go.\n- [orphan](orphan%20%28new%29.md) — what it is about\n"
+        + "- Never\n\nAs said, go.\n\n- [orphan](orphan%20%28new%29.md) — what it is about\n"
     )
     assert (store / "MEMORY.md").read_text() == mended
     assert (store / "note-3.md").read_text() == note("note-3", "A later body.") and (store / "note-1.md").exists()
@@ -147,7 +148,7 @@ def test_links_are_followed_in_and_out_to_a_depth(guarded):
 def test_a_secret_in_the_index_is_no_reason_to_purge_the_index(guarded):
     write(guarded.store / "MEMORY.md", f"{pointers(8)}- {KEY}\n")
     (finding,) = guarded.json("lint")["findings"]
-    assert (finding["rule"], finding["line"]) == ("secret", 9) and "purge" not in finding["remedy"]
+    assert (finding["rule"], finding["line"]) == ("secret", 9) and "purge --text" in finding["remedy"]
 
 
 def test_an_emptied_note_is_a_finding_while_it_is_indexed_and_is_not_indexed_again(guarded):
@@ -157,3 +158,37 @@ def test_an_emptied_note_is_a_finding_while_it_is_indexed_and_is_not_indexed_aga
     found = guarded.json("lint")["findings"]
     assert [(finding["rule"], finding["file"]) for finding in found] == [("empty-note", "note-1.md")]
     assert guarded.json("repair")["steps"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "is_secret"),
+    [
+        ("Call `https://api.invalid/debug?input_token=TOKEN&access_token=APPID|SECRET`.", False),
+        ("Connect to postgres://app:DB_PASSWORD@db/shop", False),
+        ("The password is checked in `verifyUser2` with `bcrypt@5.1`.", False),
+        ("The demo user's password, set in the admin tool (`Tulip#4471`), expires.", True),
+        ('The password for the wiki is "tulip4471".', True),
+    ],
+)
+def test_a_password_in_prose_is_a_secret_and_a_placeholder_is_none(text, is_secret):
+    assert bool(first_secret(text)) == is_secret
+
+
+def test_control_bytes_are_found_and_lone_carriage_returns_end_lines(guarded):
+    write(guarded.store / "note-1.md", note("note-1", "Fine.\nTurn off \x07utoSave.").replace("\n", "\r"))
+    (finding,) = guarded.json("lint")["findings"]
+    assert (finding["rule"], finding["line"]) == ("control-bytes", 8)
+    assert guarded.json("get", "note-1")["description"] == "about note-1"
+
+
+def test_a_note_that_the_index_names_without_its_type_prefix_is_mentioned(guarded):
+    for stem in ("feedback_no_floats", "project_kiln", "user_role", "feedback_testing"):
+        write(guarded.store / f"{stem}.md", note(stem))
+    write(guarded.store / "MEMORY.md", pointers(8) + "- no_floats · p:kiln · `role` · more testing is due\n")
+    assert loud(guarded) == [("unreachable", "feedback_testing.md", 1)]
+
+
+def test_remember_can_be_told_that_a_secret_is_none(guarded):
+    assert "--force" in guarded.run("remember", f"A made-up key: {KEY}", "--name", "fixture", status=1).err
+    guarded.run("remember", f"A made-up key: {KEY}", "--name", "fixture", "--force")
+    assert KEY in (guarded.store / "fixture.md").read_text() and guarded.check()["status"] == "ok"

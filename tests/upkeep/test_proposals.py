@@ -21,13 +21,31 @@ def test_a_proposal_waits_with_its_reason_until_it_is_applied(guarded):
     guarded.run("proposals", "apply", number, status=2)
 
 
-def test_what_claude_writes_after_a_plan_was_made_is_left_as_it_wrote_it(guarded):
-    write(guarded.store / "MEMORY.md", pointers(250))
-    number = guarded.json("fit", "--propose")["proposal"]
-    write(guarded.store / "MEMORY.md", pointers(251))
+def test_a_stale_fit_is_planned_again_as_it_was_asked_for(guarded):
+    sections = "## Kiln\n- Fire slowly.\n\n## Glaze\n- Stir well.\n"
+    write(guarded.store / "MEMORY.md", pointers(20) + sections)
+    number = guarded.json("fit", "--move", "kiln", "--propose")["proposal"]
+    assert "1 proposal waits" in guarded.run("check").out and guarded.check()["proposals"] == [number]
+    write(guarded.store / "MEMORY.md", pointers(21) + sections)
+    assert waiting(guarded) == [("fit", "cli", False)]
+    assert "planned again" in guarded.run("proposals", "apply", number).out
+    index = (guarded.store / "MEMORY.md").read_text()
+    assert index.startswith(pointers(21)) and "Fire slowly" not in index and waiting(guarded) == []
+
+
+def test_a_repair_that_someone_else_has_made_is_withdrawn(guarded):
+    write(guarded.store / "orphan.md", note("orphan"))
+    guarded.run("repair", "--propose")
+    write(guarded.store / "MEMORY.md", pointers(8) + "- [Orphan](orphan.md)\n")
+    assert waiting(guarded) == [] and guarded.check()["proposals"] == []
+
+
+def test_any_other_stale_proposal_is_refused(guarded):
+    number = guarded.json("archive", "note-1", "--propose")["proposal"]
+    write(guarded.store / "MEMORY.md", pointers(9))
     written = contents(guarded.store)
     assert "stale: MEMORY.md" in guarded.run("proposals", "apply", number, status=1).err
-    assert contents(guarded.store) == written and waiting(guarded) == [("fit", "cli", True)]
+    assert contents(guarded.store) == written and waiting(guarded) == [("archive", "cli", True)]
 
 
 def test_the_weekly_run_proposes_without_piling_up_and_takes_no_for_an_answer(guarded):

@@ -64,8 +64,8 @@ def test_a_dead_pointer_that_holds_more_keeps_its_words(home, index):
 def test_fit_keeps_a_long_list_with_what_leads_it(home, index, lead, indent):
     write(index, lead + "".join(f"{indent}- item {n}\n" for n in range(250)))
     home.run("fit", "--apply")
-    assert index.read_text().startswith(f"{lead}{indent}- item 113\n")
-    assert f"{lead}{indent}- item 0\n" in (home.store / "MEMORY-overflow.md").read_text()
+    assert index.read_text().startswith(f"{lead}{indent}- item 0\n")
+    assert f"{lead}{indent}- item 137\n" in (home.store / "MEMORY-overflow.md").read_text()
 
 
 def test_merge_files_each_entry_under_its_own_heading(home, index):
@@ -97,3 +97,57 @@ def test_words_about_secrets_and_conflicts_are_neither(guarded):
     write(guarded.store / "git.conflicts.md", words)
     write(guarded.store / "MEMORY.md", pointers(8) + "- [Git](git.conflicts.md)\n")
     assert rules(guarded.json("lint")) == []
+
+
+SHARED = "- [A](a.md): hand over plain text · [B](b.md): prove it with a zebra\n"
+
+
+def test_entries_that_share_a_line_are_found_archived_and_repaired_one_by_one(home, index):
+    write(index, SHARED)
+    assert home.json("search", "zebra")["results"][0]["file"] == "b.md"
+    home.run("archive", "b", "--apply")
+    assert index.read_text().startswith("- [A](a.md): hand over plain text\n- [Archive]")
+    assert (home.store / "MEMORY-archive.md").read_text().endswith("\n- [B](b.md): prove it with a zebra\n")
+    (home.store / "MEMORY-archive.md").unlink()
+    write(index, "- [A](a.md)\n")
+    home.run("repair", "--apply")
+    assert index.read_text() == "- [A](a.md)\n- [B](b.md): prove it with a zebra\n"
+
+
+def test_archive_moves_a_pointer_whole_and_leaves_a_rule_that_cites_the_note(home, index):
+    entry, rule = "- [A](a.md) — not on Fridays, see [[b]]\n  - rollback is slow\n", "- Pence only. See [A](a.md).\n"
+    write(index, f"- [B](b.md)\n{entry}{rule}")
+    assert "only cites a.md" in home.run("archive", "a", "--apply").out
+    assert index.read_text().startswith(f"- [B](b.md)\n{rule}")
+    assert (home.store / "MEMORY-archive.md").read_text().endswith(entry)
+
+
+@pytest.mark.parametrize("line", ["- [Prod](gone.md) — replica is db-2\n", "| [Prod](gone.md) | replica is db-2 |\n"])
+def test_repair_takes_a_dead_link_off_its_words_and_the_preview_says_so(home, index, line):
+    write(index, f"- [A](a.md)\n- [B](b.md)\n{line}")
+    assert "1 line will change, but lose no word:\n  MEMORY.md:3" in home.run("repair").out
+    home.run("repair", "--apply")
+    assert index.read_text().endswith(line.replace("[Prod](gone.md)", "Prod"))
+
+
+def test_repair_files_a_new_pointer_under_a_fitting_heading(home, index):
+    write(index, "# Memory\n\n## Feedback\n- [A](a.md)\n\n## Kilns\n- [B](b.md)\n\n## Finished\n- old work\n")
+    write(home.store / "tone.md", note("tone", type="feedback", description="be brief"))
+    write(home.store / "firing.md", note("firing", description="the kiln takes a day"))
+    write(home.store / "vat.md", note("vat", type="reference", description="tax rates"))
+    home.run("repair", "--apply")
+    assert index.read_text() == (
+        "# Memory\n\n## Feedback\n- [A](a.md)\n- [tone](tone.md) — be brief\n\n"
+        "## Kilns\n- [B](b.md)\n- [firing](firing.md) — the kiln takes a day\n\n## Finished\n- old work\n\n"
+        "## Other notes\n- [vat](vat.md) — tax rates\n"
+    )
+
+
+def test_a_lost_signpost_comes_back_as_one_line(home):
+    home.fill(205)
+    home.run("fit", "--apply")
+    index = home.store / "MEMORY.md"
+    fitted = index.read_text()
+    write(index, fitted[: fitted.index("- [More of")])
+    home.run("repair", "--apply")
+    assert index.read_text() == fitted

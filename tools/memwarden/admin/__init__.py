@@ -1,1 +1,1 @@
-"""What spans all of the state: stats, verify, compact and purge."""
+"""What spans all of the state: stats, verify and compact."""

@@ -43,8 +43,17 @@ def is_utf16(data: bytes) -> bool:
 
 
 def decode_saved(data: bytes) -> str:
-    """Text for reading only, as an editor would show it: the byte order mark decides."""
-    return data.decode("utf-16" if is_utf16(data) else "utf-8-sig", "replace")
+    """Text for reading only, as an editor would show it. The byte order mark decides, and a lone CR ends a line."""
+    text = data.decode("utf-16" if is_utf16(data) else "utf-8-sig", "replace")
+    return "\r\n".join(part.replace("\r", "\n") for part in text.split("\r\n")) if "\r" in text else text
+
+
+def edited(data: bytes, edit: Callable[[str], str]) -> bytes:
+    """A file after an `edit` of its text, still in its own encoding."""
+    text = decode_saved(data) if is_utf16(data) else decode(data)
+    if (new := edit(text)) == text:
+        return data
+    return new.encode("utf-16") if is_utf16(data) else encode(new)
 
 
 def write_atomic(
@@ -92,6 +101,11 @@ def remove(path: str) -> bool:
     except (FileNotFoundError, NotADirectoryError):
         return False
     return True
+
+
+def touch(path: str, moment: float) -> None:
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    os.utime(path, (moment, moment))
 
 
 def names_in(directory: str) -> list[str]:

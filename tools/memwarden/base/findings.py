@@ -83,6 +83,7 @@ SYNC_CONFLICT = Rule("sync-conflict", "warning")
 NEAR_DUPLICATE = Rule("near-duplicate", "info", advice="merge the two by hand")
 SECRET = Rule("secret", "warning")
 OLD_NOTE = Rule("old-note", "info", "archive")
+CONTROL_BYTES = Rule("control-bytes", "warning", advice="retype that word; a backslash was probably read as an escape")
 ODD_NAME = Rule("odd-name", "warning", advice="rename it")
 
 # Stores

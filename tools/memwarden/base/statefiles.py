@@ -47,6 +47,7 @@ SPOOL = StateFile("spool", PRECIOUS, holds_text=True)
 
 DIFFS = StateFile("diffs", RECORD)
 CHECKED = StateFile("checked", RECORD)  # its mtime is the start of the last reading of every store
+LAST_PURGE = StateFile("purged", RECORD)  # its mtime is the end of the last purge
 TIMER_RUN = StateFile("timer.json", RECORD)
 WEEKLY_RUN = StateFile("weekly.json", RECORD)
 DELIVERIES = StateFile("delivered.json", RECORD)

@@ -33,6 +33,11 @@ def some(names: Sequence[str], most: int = 3) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def shortened(text: str, most: int) -> str:
+    """Cut between two words, if there are any."""
+    return text if len(text) <= most else (text[:most].rpartition(" ")[0] or text[: most - 1]) + "…"
+
+
 def quoted(path: str) -> str:
     """A path as one word of a command that a person may paste into a shell."""
     import shlex  # a healthy check prints no command

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from memwarden.base import findings
+from memwarden.base.files import touch
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
 from memwarden.base.state import Damaged, locked
@@ -32,8 +33,10 @@ def _examine_each(run: Run, stores: Sequence[Store]) -> dict[Store, Examined | N
 
 
 def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
-    from memwarden.history.losses import judge, record_verdict  # an unchanged check needs none of this
+    from memwarden.guard.secrets import watch_new_secrets  # an unchanged check needs none of this
+    from memwarden.history.losses import judge, record_verdict
 
+    watch_new_secrets(run.history, store)
     verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     if verdict.causes and is_alone:  # what went from this store may have arrived in another
         _examine_each(run, [other for other in run.stores() if other.path != store.path])
@@ -68,8 +71,7 @@ def _note_the_check(run: Run, started: float, of_every_store: bool) -> None:
     run.history.commit()
     note_checked(run.config, run.limits)
     if of_every_store:
-        os.close(os.open(path := CHECKED.path(run.config.state_dir), os.O_WRONLY | os.O_CREAT, 0o600))
-        os.utime(path, (started, started))
+        touch(CHECKED.path(run.config.state_dir), started)
 
 
 def _with_surroundings(run: Run, examined: Examined) -> Examined:
@@ -79,6 +81,16 @@ def _with_surroundings(run: Run, examined: Examined) -> Examined:
     store = examined.store
     switches = switch_findings(store, run.survey.settings.get(store.path, run.settings))
     return examined._replace(findings=[*examined.findings, *switches, *stranding_findings(run, store)])
+
+
+def _with_new_secrets(run: Run, examined: list[Examined]) -> list[Examined]:
+    watched = run.history.meta.of_every_store("secrets")
+    if not watched or findings.SECRET.name in run.config.disabled_rules:
+        return examined
+    from memwarden.guard.secrets import new_secret_findings
+
+    found = (new_secret_findings(run.history, each.store, watched.get(each.store.path, {})) for each in examined)
+    return [each._replace(findings=each.findings + more) for each, more in zip(examined, found, strict=True)]
 
 
 def _store_reports(run: Run, examined: Sequence[Examined], urgent: Sequence[Event]) -> list[StoreReport]:
@@ -105,6 +117,9 @@ def _interrupted_plans(run: Run, only: Store | None) -> Iterator[Finding]:
         yield findings.PLAN_INTERRUPTED.found(
             f"a plan for {tilde(plan.store.path)} was interrupted: {plan.title}", plan.store
         )
+    if (purge := run.history.meta.unfinished_purge()) and (not only or only.path == purge.store.path):
+        message = f"a purge in {purge.store.label} was interrupted, so history may still hold the text"
+        yield findings.PLAN_INTERRUPTED.found(message, purge.store)
 
 
 def _out_of_sight(store: Store) -> Finding:
@@ -132,7 +147,7 @@ def check(
     empty = {
         store.path for store, each in examined.items() if each == (store, 0, None, []) and os.path.isdir(store.path)
     }
-    stores = _store_reports(run, [_with_surroundings(run, each) for each in filled], urgent)
+    stores = _store_reports(run, [_with_surroundings(run, each) for each in _with_new_secrets(run, filled)], urgent)
     days_left = forecasts(run.history, limits, {entry.store.path: entry.fill for entry in stores if entry.measure})
     told = run.history.meta.limits_told(audience) if audience else None
     return Report(
@@ -147,6 +162,7 @@ def check(
         unreviewed=unreviewed,
         urgent=urgent,
         findings=[*_own_findings(run), *unjudged, *_interrupted_plans(run, only), *map(_out_of_sight, unseen)],
+        proposals=run.history.plans.numbers_waiting(only),
     )
 
 

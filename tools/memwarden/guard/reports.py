@@ -1,6 +1,6 @@
 """What a check found. A store's status and the report's are each worked out here, and nowhere else."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memwarden.base.findings import Finding
@@ -59,6 +59,7 @@ class Report(NamedTuple):
     unreviewed: list[Event]
     urgent: list[Event]  # those that make their store's status an alert
     findings: list[Finding]  # those that are not about one store's files
+    proposals: Sequence[int] = ()  # those that wait
 
     @property
     def status(self) -> str:

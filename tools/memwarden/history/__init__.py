@@ -5,6 +5,6 @@ access       `History`, the open repository
 recording    take a snapshot, now or by way of the spool
 losses       judge what has been recorded, and say what an event has cost
 plans        draft a change to a store
-executor     apply one
+executor     vet one, and apply it
 maintenance  verify, thin out, erase and salvage
 """

@@ -10,17 +10,21 @@ import time
 from contextlib import suppress
 
 from memwarden.base.errors import Error, Refused, Unusable, cause
-from memwarden.base.files import remove_staged, sync_directory, write_atomic
+from memwarden.base.files import decode_saved, remove_staged, sync_directory, write_atomic
+from memwarden.base.records import fields_of, from_fields
 from memwarden.base.state import Damaged
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.access import History
-from memwarden.history.plans import File, Plan, Step, read_target
+from memwarden.history.plans import Drop, File, Plan, Step, read_target
 from memwarden.history.recording import is_unmounted, record_steps, take_snapshot
 from memwarden.history.records import SavedPlan, Size, Version
+from memwarden.history.vetting import naming_all, vet
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import measure
 from memwarden.memory.stores import Store
+
+__all__ = ["apply_plan", "load_plan", "recover", "save_plan", "stale_files", "vet"]
 
 
 def save_plan(
@@ -44,6 +48,9 @@ def save_plan(
         remarks=plan.remarks,
         conflicts=plan.conflicts,
         exchanged=plan.exchanged,
+        drops=[fields_of(drop, without=("text",)) for drop in plan.drops],
+        unlinks=list(plan.unlinks),
+        asked=plan.asked,
     )
     return history.plans.add(saved)
 
@@ -57,9 +64,12 @@ def load_plan(history: History, saved: SavedPlan) -> Plan:
         return File(data, version.mode)
 
     steps = [Step(name, file(old), file(new)) for name, old, new in saved.steps]
-    return Plan(
-        saved.store, saved.title, steps, saved.remarks, saved.conflicts, saved.merged, saved.undoes, saved.exchanged
-    )
+    lines = {name: decode_saved(old.data).split("\n") for name, old, _ in steps if old and saved.drops}
+    drops = [
+        from_fields(Drop, drop | {"text": lines[drop["file"]][drop["line"] - 1].rstrip()}) for drop in saved.drops or ()
+    ]
+    plan = from_fields(Plan, saved._asdict() | {"steps": steps, "drops": drops})
+    return naming_all(plan) if saved.drops is None and not saved.event else plan
 
 
 def _holds(store: Store, name: str, file: File | None) -> bool:
@@ -143,6 +153,7 @@ def _prepare(history: History, limits: Limits, plan: Plan) -> None:
         take_snapshot(history, store, limits)
     if stale := stale_files(plan):
         raise Refused(f"{some(stale)} changed after the plan was made", hint="nothing was written; make the plan again")
+    vet(plan)
 
 
 def _write(plan: Plan, written: list[Step]) -> Error | None:

@@ -11,7 +11,7 @@ from memwarden.history.records import DatedChange, Event, Version, Versions
 from memwarden.history.rules.wording import Lost, lost_statements
 from memwarden.memory.graph import RESERVED, Graph
 from memwarden.memory.links import links_in, targets_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
 from memwarden.memory.stores import Store
 
@@ -77,19 +77,37 @@ def _notes(history: History, files: Versions) -> dict[str, Note]:
     return {name: Note(name, text, *frontmatter(text), 0) for name, text in texts}
 
 
+def _starting_texts(history: History, changes: Sequence[DatedChange]) -> dict[str, str]:
+    """By name, the text before the first of the `changes`; and with it what a plan wrote in between."""
+    texts: dict[str, str] = {}
+    last: dict[str, Version | None] = {}
+    for _, (name, old, new) in changes:
+        if old and (name not in texts or last[name] != old):
+            texts[name] = texts.get(name, "") + text_of(history, old) + "\n"
+        last[name] = new
+    return texts
+
+
 def stranded(history: History, changes: Sequence[DatedChange], now: Versions) -> Stranded:
     """The notes that the index led to, had it not been for the `changes`, and no longer does."""
-    then = {name: versions[0] for name, versions in earlier_versions(changes).items()}
+    then = _starting_texts(history, changes)
 
-    def targets(name: str, version: Version | None) -> set[str]:
-        return {link.target for link in links_in(text_of(history, version), name)}
+    def targets(name: str, text: str) -> set[str]:
+        return {link.target for link in links_in(text, name)}
 
-    by = {name for name, version in then.items() if targets(name, version) - targets(name, now.get(name))}
+    def loses_a_link(name: str) -> bool:
+        """A list may name a note in ways that only the whole store can tell."""
+        text = text_of(history, now.get(name))
+        return bool(
+            targets(name, then[name]) - targets(name, text) or (is_list(name) and len(text) + 1 < len(then[name]))
+        )
+
+    by = set(filter(loses_a_link, then))
     is_out_of_reach = INDEX in now and now[INDEX].is_link  # the text behind a symlink is not in history
     if not by or is_out_of_reach:
         return Stranded([], False, 0, set())
     after = _notes(history, now)
-    before = after | _notes(history, then)
+    before = after | {name: Note(name, text, *frontmatter(text), 0) for name, text in then.items()}
     cut_off = Graph(before).reach() - Graph(after).reach()
     names = sorted(
         name for name in cut_off if name in after and after[name].body.strip() and not name.startswith(RESERVED)

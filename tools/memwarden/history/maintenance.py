@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from memwarden.base.files import names_in, remove, remove_staged
+from memwarden.base.files import names_in, remove, remove_staged, touch
 from memwarden.base.records import Json
 from memwarden.base.state import PATIENCE, Damaged, locked
-from memwarden.base.statefiles import CACHE, CHECKED, DATABASE, DIFFS, SET_ASIDE, SPOOL, STATE_FILES
+from memwarden.base.statefiles import CACHE, CHECKED, DATABASE, DIFFS, LAST_PURGE, SET_ASIDE, SPOOL, STATE_FILES
 from memwarden.base.words import count
 from memwarden.history.access import History
 from memwarden.history.db import erasing, retention
@@ -18,13 +18,19 @@ from memwarden.history.db.opening import explaining_disk_trouble, open_database
 from memwarden.history.db.retention import Totals
 from memwarden.history.db.salvage import salvage
 from memwarden.history.keeping import last_copies
-from memwarden.history.records import ALERTING, EventFilter
+from memwarden.history.records import ALERTING, EventFilter, digest
 from memwarden.history.spool import damaged_entries
 from memwarden.memory.stores import Store
 
-__all__ = ["Place", "Rebuilt", "Totals", "damage_in", "erase", "rebuild", "thin_out", "totals"]
+__all__ = ["PURGED", "Erasure", "Rebuilt", "Totals", "damage_in", "erase", "rebuild", "thin_out", "totals"]
 
-Place = tuple[Store, str]  # a store, and a name in it
+PURGED = "[purged]"  # what stands in the place of a text
+
+
+class Erasure(NamedTuple):
+    versions: Mapping[tuple[Store, str], set[bytes]]  # the hashes that go, by store and name
+    rewritten: Mapping[tuple[Store, bytes], bytes]  # the new bytes of a version, by store and hash
+    text: str | None = None
 
 
 class Rebuilt(NamedTuple):
@@ -93,26 +99,34 @@ def _drop_caches(history: History) -> None:
             file.remove(history.directory)
 
 
-def erase(
-    history: History, places: Collection[Place], hashes: set[bytes], rewritten: Mapping[tuple[Store, bytes], bytes]
-) -> None:
-    """Forget the files at `places` and the copies with those `hashes`, and give the `rewritten` versions a new text."""
+def _erase_rows(history: History, store: Store, erasure: Erasure) -> None:
+    database, hashes = history.database, {name for names in erasure.versions.values() for name in names} - {digest(b"")}
+    for each in {store, *(holder for holder, _ in (*erasure.versions, *erasure.rewritten))}:
+        erasing.drop_proposals(database, each)
+    for (holder, name), its_hashes in erasure.versions.items():
+        erasing.erase_versions(database, holder, name, its_hashes)
+    erasing.erase_copies(database, hashes)
+    for (holder, old), data in erasure.rewritten.items():
+        erasing.replace_version(database, holder, old, history.copies.keep(data))
+    if erasure.text:
+        erasing.erase_text(database, erasure.text, PURGED)
+    erasing.sweep(database)
+    # Another note may have had the very same bytes. That version is gone too, and this is no damage.
+    history.meta.note_lost_copies(history.meta.lost_copies() | (_missing(history) & {name.hex() for name in hashes}))
+
+
+def erase(history: History, store: Store, erasure: Erasure) -> None:
+    """The end of a purge, once the store's own files are clean. What hooks have read before now is not taken in."""
+    touch(LAST_PURGE.path(history.directory), time.time())
+    for name in names_in(SPOOL.path(history.directory)):
+        remove(SPOOL.path(history.directory, name))
     _drop_caches(history)
     SET_ASIDE.remove(history.directory)
     remove_staged(history.directory)
-    for name in names_in(SPOOL.path(history.directory)):
-        if name.endswith((".damaged", ".tmp")):
-            remove(SPOOL.path(history.directory, name))
-    for store, name in places:
-        erasing.erase_file(history.database, store, name)
-    erasing.erase_copies(history.database, hashes)
-    for (store, old), data in rewritten.items():
-        erasing.replace_version(history.database, store, old, history.copies.keep(data))
-    erasing.sweep(history.database)
-    # Another note may have had the very same bytes. That version is gone too, and this is no damage.
-    history.meta.note_lost_copies(history.meta.lost_copies() | (_missing(history) & {name.hex() for name in hashes}))
-    for store in {store for store, _ in places}:
-        _write_diffs(history, store)
+    _erase_rows(history, store, erasure)
+    for each in {store, *(holder for holder, _ in erasure.versions)}:
+        _write_diffs(history, each)
+    history.meta.note_purge(None)
     history.database.vacuum()
 
 

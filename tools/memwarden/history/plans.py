@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from memwarden.base.errors import Refused, Usage, cause
-from memwarden.base.files import MAX_FILE, decode, encode, is_utf16, read_file
-from memwarden.base.records import Json
+from memwarden.base.files import MAX_FILE, decode, decode_saved, encode, is_utf16, read_file
+from memwarden.base.records import Json, to_json
 from memwarden.history.access import History
-from memwarden.history.records import Change, Version, digest
+from memwarden.history.records import Change, EventFilter, Version, digest
+from memwarden.memory.differences import Line, Notes, cut_off_notes, lines_of, vanished_lines, with_files
+from memwarden.memory.graph import Graph
 from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list, list_store
+from memwarden.memory.notes import read_notes
 from memwarden.memory.patches import patch
 from memwarden.memory.stores import Store
+
+_SUFFIXES = (".md", ".MD", ".Md")
 
 
 class File(NamedTuple):
@@ -50,6 +59,15 @@ class Step(NamedTuple):
         return {"file": self.name, "action": self.action, "expected_hash": expected, "patch": self.patch}
 
 
+class Drop(NamedTuple):
+    """A line that will be in no file of the store."""
+
+    file: str
+    line: int
+    text: str
+    reworded: bool  # its words stay, in another line
+
+
 class Plan(NamedTuple):
     store: Store
     title: str
@@ -59,6 +77,9 @@ class Plan(NamedTuple):
     merged: str | None = None  # the path of the store that a merge takes its notes from
     undoes: int | None = None
     exchanged: list[str] | None = None  # for an import, the records that the store has taken in once it is applied
+    drops: Sequence[Drop] = ()
+    unlinks: Sequence[str] = ()  # the notes that stay, but that nothing will lead to any more
+    asked: Json | None = None  # for a fit, what is needed to plan it again
 
     @property
     def only_adds(self) -> bool:
@@ -68,6 +89,7 @@ class Plan(NamedTuple):
     def to_json(self) -> Json:
         steps = [step.to_json() for step in self.steps]
         said = {"remarks": self.remarks, "conflicts": self.conflicts}
+        said |= {"drops": to_json(self.drops), "unlinks": list(self.unlinks)}
         return {"store": self.store.path, "title": self.title, "steps": steps, **said}
 
 
@@ -78,7 +100,8 @@ def is_note_name(name: str) -> bool:
     except UnicodeEncodeError:
         return False
     plain = all(0 < len(part) < 256 and b"\0" not in part for part in parts) and len(parts) <= MAX_DEPTH + 1
-    return plain and name.endswith((".md", ".MD", ".Md")) and not any(part.startswith(b".") for part in parts[:-1])
+    is_entered = not any(folder.startswith(".") or folder.endswith(_SUFFIXES) for folder in name.split("/")[:-1])
+    return plain and is_entered and name.endswith(_SUFFIXES)
 
 
 def name_in(store: Store, given: str) -> str:
@@ -115,7 +138,10 @@ def read_target(store: Store, name: str) -> File | None:
 
 
 class Draft:
-    """A store as a plan will leave it. Each file is read once, so a step expects what its author saw."""
+    """A store as a plan will leave it. Each file is read once, so a step expects what its author saw.
+
+    Its author says what may go with `let_go`, `reword` and `let_unlink`. The plan names just those of them that do go.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -123,6 +149,9 @@ class Draft:
         self.conflicts: list[str] = []
         self._old: dict[str, File | None] = {}
         self._new: dict[str, File | None] = {}
+        self._notes = cache(lambda: read_notes(store.path))
+        self._may_go: dict[str, bool] = {}  # by line, whether its words must stay
+        self._may_unlink: set[str] = set()
 
     def file(self, name: str) -> File | None:
         if name not in self._old:
@@ -157,14 +186,57 @@ class Draft:
         if text or self.file(name):
             self.put(name, File(encode(text), model.mode if model else stat.S_IFREG | 0o644))
 
+    def reword(self, name: str, text: str) -> None:
+        """Write a file in which lines have changed, but have lost no word."""
+        self._may_go = dict.fromkeys(lines_of(self.text(name)) - lines_of(text), True) | self._may_go
+        self.write(name, text)
+
+    def let_go(self, *texts: str) -> None:
+        """The lines of these texts may end up in no file."""
+        self._may_go |= dict.fromkeys(lines_of(*(decode_saved(encode(text)) for text in texts)), False)
+
+    def let_unlink(self, names: Iterable[str]) -> None:
+        self._may_unlink.update(names)
+
+    def leave(self, name: str) -> None:
+        """Take back all edits of a file."""
+        del self._new[name]
+
     def copy(self) -> Draft:
         """A draft to try edits on. It shares what has been read."""
         trial = Draft(self.store)
-        trial._old, trial._new = self._old, dict(self._new)
+        trial._old, trial._notes = self._old, self._notes
+        trial.adopt(self)
         return trial
 
     def adopt(self, trial: Draft) -> None:
-        self._new = trial._new
+        self._new, self._may_go, self._may_unlink = dict(trial._new), dict(trial._may_go), set(trial._may_unlink)
+
+    def names(self) -> set[str]:
+        return {name for name in (*self._notes(), *self._new) if self._new.get(name, True)}
+
+    def read(self, name: str) -> str:
+        """A file's text for reading only, which is never refused."""
+        if name in self._new:
+            return decode_saved(file.data) if (file := self._new[name]) else ""
+        return self._notes()[name].text if name in self._notes() else ""
+
+    def _before_and_after(self) -> tuple[Notes, Notes]:
+        edits = self.edits()
+        return before_and_after(self._notes(), [Step(name, self._old[name], new) for name, new in edits.items()])
+
+    def graph(self) -> Graph:
+        return Graph(self._before_and_after()[1])
+
+    def cut_off(self) -> list[str]:
+        """The notes that something leads to now, and nothing will."""
+        return cut_off_notes(*self._before_and_after()) if self.edits() else []
+
+    def vanishing(self) -> list[Line]:
+        return vanished_lines(*self._before_and_after()) if self.edits() else []
+
+    def unnamed_drops(self) -> list[Line]:
+        return [line for line in self.vanishing() if not lines_of(line.text) <= self._may_go.keys()]
 
     def edits(self) -> dict[str, File | None]:
         return {name: new for name, new in self._new.items() if new != self._old[name]}
@@ -179,7 +251,17 @@ class Draft:
         spellings = self._other_spellings()
         self.remarks += [f"This disk ignores case, so {name} keeps its name." for name in sorted(spellings)]
         steps = [Step(name, self._old[name], new) for name, new in self.edits().items() if name not in spellings]
-        return Plan(self.store, title, sorted(steps, key=_safe_order), self.remarks, self.conflicts, merged, undoes)
+        said = ((line, self._may_go.get(min(lines_of(line.text)))) for line in self.vanishing())
+        return Plan(
+            *(self.store, title, sorted(steps, key=_safe_order), self.remarks, self.conflicts, merged, undoes),
+            drops=[Drop(*line, reworded) for line, reworded in said if reworded is not None],
+            unlinks=[name for name in self.cut_off() if name in self._may_unlink] if self._may_unlink else [],
+        )
+
+
+def before_and_after(notes: Notes, steps: Sequence[Step]) -> tuple[Notes, Notes]:
+    before = with_files(notes, {name: old and old.data for name, old, _ in steps})
+    return before, with_files(before, {name: new and new.data for name, _, new in steps})
 
 
 def _is_one_file(store: Store, name: str, other: str) -> bool:
@@ -198,3 +280,23 @@ def earlier_files(history: History, store: Store, name: str, until: int | None =
     for _, (_, _, new) in history.snapshots.trail(store, name, until):
         if new and not new.is_link and (data := history.copies.read(new)) is not None:
             yield File(data, new.mode)
+
+
+def lines_written_since(history: History, store: Store, moment: float) -> dict[str, float]:
+    """When each line came into the index, for those that came since `moment` and not by a plan."""
+
+    def lines_in(version: Version | None) -> set[str]:
+        return lines_of(decode_saved(history.copies.read(version) or b""))
+
+    plans = {number for number, *_ in history.events.outline(EventFilter(store, kind="plan", since=moment))}
+    written: dict[str, float] = {}
+    for snapshot, (_, old, new) in takewhile(
+        lambda each: each.snapshot.time > moment, history.snapshots.trail(store, INDEX)
+    ):
+        if snapshot.event and snapshot.event not in plans:
+            written |= dict.fromkeys(lines_in(new) - lines_in(old), snapshot.time)
+    if (recorded := history.snapshots.present(store).get(INDEX)) and not recorded.is_link:
+        with suppress(OSError):
+            now = lines_of(decode_saved(read_file(f"{store.path}/{INDEX}")))
+            written |= dict.fromkeys(now - lines_in(recorded), time.time())
+    return written

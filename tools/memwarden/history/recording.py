@@ -234,7 +234,7 @@ def _record_overtaken(history: History, known: KnownStore, reading: Reading) -> 
 def absorb(history: History) -> None:
     """Record what hooks have spooled, oldest first."""
     for path in waiting_entries(history.directory):
-        if not (reading := read_entry(path, history.copies.keep, history.copies.purged_since)):
+        if not (reading := read_entry(history.directory, path, history.copies.keep)):
             continue
         known = history.stores.get(reading.store)
         with history.transaction():

@@ -1,7 +1,7 @@
 """What history is made of."""
 
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from memwarden.base.records import Json, fields_of, from_fields
@@ -165,6 +165,19 @@ class SavedPlan(NamedTuple):
     remarks: list[str]
     conflicts: list[str]
     exchanged: list[str] | None
+    drops: list[Json] | None = None  # without their text; None in a plan from before they were named
+    unlinks: Sequence[str] = ()
+    asked: Json | None = None
+
+
+class PurgeOrder(NamedTuple):
+    """A purge that has been begun: of the note that had a version with that hash, or of a text."""
+
+    store: Store
+    reason: str
+    file: str | None = None
+    hash: str | None = None
+    text: str | None = None
 
 
 def changes_between(before: Versions, after: Versions) -> list[Change]:

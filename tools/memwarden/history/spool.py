@@ -6,14 +6,15 @@ changed, and neither side ever holds more than one file in memory.
 
 import json
 import os
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from itertools import chain
 
 from memwarden.base import git
-from memwarden.base.files import decode, encode, names_in, write_atomic
+from memwarden.base.files import decode, encode, names_in, remove, write_atomic
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
-from memwarden.base.statefiles import SPOOL
+from memwarden.base.statefiles import LAST_PURGE, SPOOL
 from memwarden.client.limits import Limits
 from memwarden.client.lock import Lock
 from memwarden.history.readings import Keep, Reading, keep_listing, kept_listing, read_store
@@ -61,6 +62,14 @@ def _from_format_1(saved: Json) -> tuple[Reading, Iterator[bytes]]:
     return reading, (encode(text) for text, _ in saved["fresh"].values())
 
 
+def _predates_a_purge(state_dir: str, reading: Reading) -> bool:
+    """Then it may hold what was purged. What else it holds is still in the store, for the next reading."""
+    try:
+        return reading.began <= os.stat(LAST_PURGE.path(state_dir)).st_mtime <= time.time()
+    except FileNotFoundError:
+        return False
+
+
 def spool_reading(state_dir: str, store: Store, limits: Limits, actor: Actor) -> Reading:
     from tempfile import TemporaryFile
 
@@ -80,6 +89,9 @@ def spool_reading(state_dir: str, store: Store, limits: Limits, actor: Actor) ->
             texts.seek(0)
             path = f"{folder}/{int(reading.began * 1e9):020}-{os.getpid()}{_ENTRY}"
             write_atomic(path, chain([_line(_as_json(entry))], texts))
+            if _predates_a_purge(state_dir, reading):
+                remove(path)
+                return reading._replace(stats={})
     keep_listing(state_dir, reading)
     return reading
 
@@ -94,8 +106,8 @@ def damaged_entries(state_dir: str) -> list[str]:
     return [SPOOL.path(state_dir, name) for name in names_in(SPOOL.path(state_dir)) if name.endswith(_DAMAGED)]
 
 
-def read_entry(path: str, keep: Keep, purged_since: Callable[[float], set[bytes]]) -> Reading | None:
-    """Hand an entry's texts to `keep`, but for those purged since it was read. One that is damaged is set aside."""
+def read_entry(state_dir: str, path: str, keep: Keep) -> Reading | None:
+    """Hand an entry's texts to `keep`. One that is damaged is set aside, and one from before a purge is removed."""
     try:
         with open(path, "rb") as file:
             saved = json.loads(file.readline())
@@ -103,11 +115,15 @@ def read_entry(path: str, keep: Keep, purged_since: Callable[[float], set[bytes]
                 reading, texts = _from_format_1(saved)
             else:
                 reading, texts = _from_json(saved), (encode(json.loads(line)) for line in file)
-            purged = purged_since(reading.began)
-            kept = {keep(data) for data in texts if digest(data) not in purged}
-        if any(version.hash not in kept and version.hash not in purged for version in reading.fresh.values()):
+            if _predates_a_purge(state_dir, reading):
+                remove(path)
+                return None
+            kept = set(map(keep, texts))
+        if any(version.hash not in kept for version in reading.fresh.values()):
             raise ValueError("a text is missing")
+    except FileNotFoundError:  # its hook has withdrawn it
+        return None
     except (ValueError, KeyError, TypeError, AttributeError):
         os.replace(path, path + _DAMAGED)  # `admin verify` reports it
         return None
-    return reading._replace(fresh={name: version for name, version in reading.fresh.items() if version.hash in kept})
+    return reading

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 
 from memwarden.memory.entries import FRAMES, ITEM, Block, blocks_of
 from memwarden.memory.lines import appended, ended, line_end, unpadded
-from memwarden.memory.links import open_fence
+from memwarden.memory.links import open_fence, targets_in
 
 Context = tuple[str, ...]
+Identity = tuple[Context, str]
 
 
 def with_needs(blocks: list[Block], chosen: Iterable[int]) -> set[int]:
@@ -53,14 +54,20 @@ def _words(frame: Block) -> str:
     return frame.text[-500:].strip()
 
 
-def _is_title(blocks: list[Block], number: int) -> bool:
+def is_title(blocks: list[Block], number: int) -> bool:
     return _words(blocks[0]).startswith("# ") and _words(blocks[number]) == _words(blocks[0])
 
 
 def context_of(blocks: list[Block], number: int) -> Context:
     """The headings, leads and table header that a block stands under. An index's title says nothing about it."""
-    frames = (need for need in blocks[number].needs if blocks[need].kind in FRAMES and not _is_title(blocks, need))
+    frames = (need for need in blocks[number].needs if blocks[need].kind in FRAMES and not is_title(blocks, need))
     return tuple(_words(blocks[need]) for need in frames)
+
+
+def identity_of(blocks: list[Block], number: int) -> Identity:
+    """A pointer is the same entry anywhere; prose only under the same headings."""
+    text = blocks[number].text.strip().replace("\r\n", "\n")
+    return () if targets_in(text) else context_of(blocks, number), text
 
 
 def graft(text: str, theirs: list[Block], chosen: Collection[int]) -> str:
@@ -68,14 +75,18 @@ def graft(text: str, theirs: list[Block], chosen: Collection[int]) -> str:
     if not chosen:
         return text
     ours = blocks_of(appended(text, [""]) if open_fence(text) else text)
-    if _is_title(theirs, 0) and not (ours and _words(ours[0]) == _words(theirs[0])):
+    if not ours:
+        return text + render(theirs, chosen)
+    if is_title(theirs, 0) and _words(ours[0]) != _words(theirs[0]):
         return appended(text, [""]) + render(theirs, chosen)  # under another title, a heading may mean something else
-    have = {(context_of(ours, number), _words(block)) for number, block in enumerate(ours) if block.kind in FRAMES}
+    frames = (number for number, block in enumerate(ours) if block.kind in FRAMES and not is_title(ours, number))
+    have = {(context_of(ours, number), _words(ours[number])) for number in frames}
     defined = {block.text.strip() for block in ours if block.kind == "definition"}
     new: dict[tuple[Context, bool], list[Block]] = {}  # by context: its entries, and apart from them its sections
     for number in sorted(with_needs(theirs, chosen)):
         block, context = theirs[number], context_of(theirs, number)
-        if not (_is_title(theirs, number) or block.text.strip() in defined or (context, _words(block)) in have):
+        block = block._replace(text=appended(block.text, [""])) if open_fence(block.text) else block
+        if not (is_title(theirs, number) or block.text.strip() in defined or (context, _words(block)) in have):
             new.setdefault((context, block.kind == "heading"), []).append(block)
     pieces: list[tuple[Block, bool]] = []
 
@@ -91,7 +102,7 @@ def graft(text: str, theirs: list[Block], chosen: Collection[int]) -> str:
         context, before = context_of(ours, number), len(pieces)
         while len(opened) > 1 and opened[-1] != context:
             add(opened.pop())
-        is_frame = block.kind in FRAMES and not _is_title(ours, number)
+        is_frame = block.kind in FRAMES and not is_title(ours, number)
         if is_frame and block.kind == "heading":
             add(context, sections=False)
         pieces.append((block, len(pieces) == before))

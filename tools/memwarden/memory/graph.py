@@ -4,11 +4,14 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from memwarden.memory.links import Link, links_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.links import Link, links_in, scan
+from memwarden.memory.listing import INDEX, SIGNPOST_TITLE, is_list
 from memwarden.memory.notes import TYPES, Note
 
 RESERVED = ("team/", "logs/", "sessions/", "proposals/")  # the client's own folders, which no index lists
+
+# A word that cannot be mere prose: it has a hyphen or an underscore, or it follows a backtick or a key such as `f:`.
+_SHORTHAND = r"(?:(?<=`)|(?<=\b[a-z]:)|(?<![\w./-])(?=[^\W_]{1,80}(?:[-_]\w|\.md)))[\w-]{1,200}(?:\.md)?(?![\w/-]|\.\w)"
 
 
 def _loose(name: str) -> str:
@@ -31,6 +34,8 @@ class Graph:
         self._stems = {note.stem: note.name for note in last_wins}
         self._loose = {_loose(key): name for key, name in (*self._stems.items(), *self._named.items())}
         self._untyped = {_untyped(key): name for key, name in (*self._stems.items(), *self._named.items())}
+        prefixed = ((re.match(rf"(?:{'|'.join(TYPES)})[-_](.+)", stem), name) for stem, name in self._stems.items())
+        self._shorthands = {match[1]: name for match, name in prefixed if match}
         self._links: dict[str, list[tuple[Link, str | None]]] = {}
 
     def find(self, written: str) -> str | None:
@@ -52,18 +57,30 @@ class Graph:
         for name in (beside, link.target, link.target.rpartition("memory/")[2]):
             if name in self.notes:
                 return name
-        return None if "/" in link.target else self._stems.get(link.target[:-3])
+        stem = link.target.removesuffix(".md")
+        return None if "/" in link.target else self._stems.get(stem) or self._shorthands.get(stem)
+
+    def _links_in_list(self, text: str, source: str) -> list[Link]:
+        """A compacted index may name a note without its type prefix. A signpost's topics name none."""
+        links = links_in(text, source)
+        linked = {(link.line, at) for link in links if self._shorthands for at in range(link.start, link.end)}
+        for number, (line, is_prose, _) in enumerate(scan(text) if self._shorthands else (), 1):
+            for word in re.finditer(_SHORTHAND, line) if is_prose and SIGNPOST_TITLE not in line else ():
+                if word[0] in self._shorthands and (number, word.start()) not in linked:
+                    links.append(Link("mention", word[0], number, *word.span()))
+        return links
 
     def links(self, source: str) -> list[tuple[Link, str | None]]:
         """A note's links, each with the note that it means."""
         if source not in self._links:
             text = self.notes[source].text if source in self.notes else ""
-            self._links[source] = [(link, self.resolve(link, source)) for link in links_in(text, source)]
+            links = self._links_in_list(text, source) if is_list(source) else links_in(text, source)
+            self._links[source] = [(link, self.resolve(link, source)) for link in links]
         return self._links[source]
 
     def named_in(self, text: str) -> list[str]:
         """The notes that a piece of the index leads to."""
-        return list(filter(None, (self.resolve(link, INDEX) for link in links_in(text))))
+        return list(filter(None, (self.resolve(link, INDEX) for link in self._links_in_list(text, INDEX))))
 
     def reach(self, starts: Iterable[str] | None = None) -> set[str]:
         """The notes that can be reached from `starts`, by default from the whole index."""

@@ -10,6 +10,7 @@ from memwarden.base.files import MAX_FILE
 INDEX = "MEMORY.md"
 LOCK = ".consolidate-lock"
 OVERFLOW = "MEMORY-overflow"
+SIGNPOST_TITLE = "More of this index"
 ARCHIVE = "MEMORY-archive.md"
 MAX_ENTRIES = 50_000
 MAX_DEPTH = 10

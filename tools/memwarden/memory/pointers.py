@@ -1,92 +1,130 @@
 """Add and remove an index's pointers to notes, leaving every other byte as it is."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
-from memwarden.memory.entries import ITEM, Lines, blocks_of
-from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
-from memwarden.memory.links import DEFINITION, Link, by_line, link_to, pointers_in, replaced
+from memwarden.base.words import shortened
+from memwarden.memory.entries import ITEM, Lines
+from memwarden.memory.lines import appended, ended, line_end, split_lines
+from memwarden.memory.links import DEFINITION, Link, by_line, link_to, links_in, pointers_in, replaced
+from memwarden.memory.sharing import Entry, entries_on, without_entries
+
+_LONGEST_HOOK = 150  # characters, as the client asks
+
+
+def as_one_line(text: str) -> str:
+    """Words for a line of the index. Three dashes could close what the client takes for frontmatter."""
+    return " ".join(re.sub("-{3,}", "—", text.replace("<!--", " ")).split())
 
 
 def pointer(name: str, title: str, hook: str = "") -> str:
-    """An index line in the client's own form. Three dashes in it could close what the client takes for frontmatter."""
-    title, hook = (" ".join(re.sub(r"<!--|\]\(", " ", re.sub("-{3,}", "—", text)).split()) for text in (title, hook))
-    return f"- {link_to(name, title)}" + (f" — {hook if len(hook) <= 150 else hook[:149] + '…'}" if hook else "")
+    """An index line in the client's own form."""
+    title, hook = (as_one_line(text.replace("](", " ")) for text in (title, hook))
+    return f"- {link_to(name, title)}" + (f" — {shortened(hook, _LONGEST_HOOK)}" if hook else "")
 
 
-def is_pointer(entry: str, links: list[Link]) -> bool:
-    """Whether an entry is one line that starts with its only link, and so has no fact of its own."""
+def plain_pointers(entry: str) -> list[tuple[str | None, str]]:
+    """Each entry on a line with its note, if it is a plain pointer and so has no fact of its own; else with None."""
     line = entry.strip()
-    return len(links) == 1 and "\n" not in line and not line.partition("[")[0].strip("-*+|0123456789.) \t📌")
+    entries = entries_on(line, links_in(line)) if "\n" not in line else [Entry(None, 0, len(line))]
+    notes = [link.target if link and link.kind == "markdown" and is_plain else None for link, _, _, is_plain in entries]
+    texts = [line[start:end] for _, start, end, _ in entries] if len(entries) > 1 else [entry]
+    return list(zip(notes, texts, strict=True))
 
 
 class _Index(Lines):
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self.linked = by_line(pointers_in(text))
+        self.linked = by_line(links_in(text))
+        self.entries = {at: entries_on(self.lines[at], links) for at, links in self.linked.items()}
+
+    def _is_pointer(self, at: int) -> bool:
+        first = self.entries[at][0] if at in self.entries else None
+        return bool(first and first.link and first.link.kind != "mention" and first.is_plain)
 
     def own_end(self, at: int) -> tuple[int, bool]:
-        """Where the lines that belong to line `at` end, and whether others with pointers depend on it."""
+        """Where the lines that belong to line `at` end, and whether other entries stand under it."""
         if not re.match(ITEM, self.lines[at]):
             return at + 1, self.lines[at].lstrip().startswith("#")
         end = self.end_of(at, run_on=False)
-        child = next((n for n in range(at + 1, end) if n in self.linked), None)
+        child = next(filter(self._is_pointer, range(at + 1, end)), None)
         return child or end, bool(child)
+
+    def whole(self, at: int) -> list[str]:
+        return [line.rstrip("\r\n") for line in self.lines[at : self.own_end(at)[0]]]
+
+    def apart(self, at: int, entry: Entry) -> list[str]:
+        """One of the entries on a line, on a line of its own."""
+        return [f"- {self.lines[at][entry.start : entry.end]}"]
+
+
+def subjects_of(text: str) -> list[Link]:
+    """The links that open entries. The others only cite their notes."""
+    return [entry.link for entries in _Index(text).entries.values() for entry in entries if entry.link]
 
 
 def entries_by_note(text: str) -> dict[str, list[str]]:
-    """For each note, its first pointer with the lines under it. One that shares a line gets a line of its own."""
+    """For each note, the lines of its first entry; or, if it is only cited, of the first entry that cites it."""
     index = _Index(text)
-    entries: dict[str, list[str]] = {}
-    for at, links in index.linked.items():
-        alone = len({link.target for link in links}) == 1 and not re.match(DEFINITION, index.lines[at])
-        for link in links[:1] if alone else links:
-            own = index.lines[at : index.own_end(at)[0]] if alone else [pointer(link.target, link.label)]
-            entries.setdefault(link.target, [line.rstrip("\r\n") for line in own])
-    return entries
+    own: dict[str, list[str]] = {}
+    citing: dict[str, list[str]] = {}
+    for at, entries in index.entries.items():
+        pointers = [link for link in index.linked[at] if link.kind == "markdown"]
+        for entry in entries:
+            if entry.link and entry.link.kind == "markdown" and entry.link.target not in own:
+                own[entry.link.target] = index.whole(at) if len(entries) == 1 else index.apart(at, entry)
+        is_about_one = len({link.target for link in pointers}) == 1 and not re.match(DEFINITION, index.lines[at])
+        for link in pointers:
+            if link.target not in own and link.target not in citing:
+                citing[link.target] = index.whole(at) if is_about_one else [pointer(link.target, link.label)]
+    return citing | own
 
 
-def _unlinked(line: str, links: list[Link], names: Collection[str]) -> str:
-    return replaced(line, (link for link in links if link.target in names), lambda link: link.label)
+class Taken(NamedTuple):
+    rest: str
+    entries: list[list[str]]  # the lines of each
 
 
-def without_pointers(text: str, names: Collection[str], *, keep_words: bool = True) -> str:
-    """Take out the entries of `names`. A line that others need stays, with its words if `keep_words`."""
+def take_entries(text: str, is_wanted: Callable[[Link], bool], *, keep_words: bool = True) -> Taken:
+    """Take out the entries that wanted links open. A line that others stand under stays, with or without its words."""
     index = _Index(text)
-    lines = list(index.lines)
-    for at, links in index.linked.items():
-        line, staying = lines[at], [link for link in links if link.target not in names]
-        if len(staying) == len(links):
+    lines, taken = list(index.lines), []
+    for at, entries in index.entries.items():
+        line, going = lines[at], {entry for entry in entries if entry.link and is_wanted(entry.link)}
+        if not going or not line:
             continue
-        end, needed = index.own_end(at)
-        if keep_words and (staying or needed):
-            lines[at] = _unlinked(line, links, names)
+        if len(going) < len(entries):
+            taken += [index.apart(at, entry) for entry in entries if entry in going]
+            lines[at] = without_entries(line, entries, going)
             continue
+        end, is_needed = index.own_end(at)
+        taken.append(index.apart(at, entries[0]._replace(end=entries[-1].end)) if line[0] == "#" else index.whole(at))
         lines[at:end] = [""] * (end - at)
-        if staying or needed:
-            marker = re.match(r"\s*(#+|[-*+]|\d+[.)])", line)
-            words = ", ".join(line[link.start : link.end] for link in staying) or "…"
-            lines[at] = f"{marker[0] if marker else '-'} {words}{line[len(line.rstrip()) :]}"
+        if is_needed and keep_words:
+            lines[at] = replaced(line, (entry.link for entry in going if entry.link), words_of)
+        elif is_needed:
+            lines[at] = f"{line[: entries[0].start]}…{line[entries[-1].end :]}"
+    return Taken("".join(lines), taken)
+
+
+def words_of(link: Link) -> str:
+    return link.label or link.target.removesuffix(".md")
+
+
+def unlinked(text: str, is_wanted: Callable[[Link], bool], words: Callable[[Link], str] = words_of) -> str:
+    """`text` with `words` in place of the wanted links. A link's definition has no words, and goes."""
+    lines = split_lines(text)
+    for at, links in by_line(link for link in links_in(text) if link.kind != "mention" and is_wanted(link)).items():
+        lines[at] = "" if re.match(DEFINITION, lines[at]) else replaced(lines[at], links, words)
     return "".join(lines)
 
 
-def drop_dead_pointers(text: str, names: Collection[str]) -> str:
-    """Drop the lines that are only pointers to `names`. One that holds anything more just loses the link."""
-    index = _Index(text)
-    lines = list(index.lines)
-    for at, links in index.linked.items():
-        unlinked = _unlinked(lines[at], links, names)
-        leads = not lines[at][: links[0].start].strip("-*+|0123456789.) \t")
-        bare = (
-            leads
-            and links[0].target in names
-            and not re.search(r"\]\(|\[\[|://|\.md\b", unlinked.replace(links[0].label, "", 1))
-        )
-        lines[at] = "" if bare and (not re.match(ITEM, lines[at]) or index.end_of(at) == at + 1) else unlinked
-    return "".join(lines)
+def leads_to(names: Collection[str]) -> Callable[[Link], bool]:
+    return lambda link: link.kind == "markdown" and link.target in names
 
 
-def with_entries(text: str, entries: Iterable[list[str]], earlier: str = "") -> str:
+def with_entries(text: str, entries: Iterable[Sequence[str]], earlier: str = "") -> str:
     """Add entries, each after the line that it followed in the `earlier` index if that is still there."""
     index, end = _Index(text), line_end(text or earlier)
     lines = index.lines
@@ -98,11 +136,12 @@ def with_entries(text: str, entries: Iterable[list[str]], earlier: str = "") -> 
     for line in (line.rstrip("\r\n") for line in split_lines(earlier)):
         follows.setdefault(line, last)
         last = place.get(line, last)
+    opens_with_a_pointer = bool(lines and pointers_in(lines[0]))
     after: dict[int, list[str]] = {}
-    rest = []
+    rest: list[str] = []
     for entry in entries:
         at = follows.get(entry[0])
-        if at is None or not lines or (at < 0 and 0 not in index.linked):
+        if at is None or not lines or (at < 0 and not opens_with_a_pointer):
             rest += entry
         else:
             after.setdefault(index.own_end(at)[0] - 1 if at >= 0 else at, []).extend(line + end for line in entry)
@@ -110,18 +149,3 @@ def with_entries(text: str, entries: Iterable[list[str]], earlier: str = "") -> 
         piece for at, line in enumerate(lines) for piece in ([ended(line, end), *after[at]] if at in after else [line])
     )
     return appended("".join([*after.get(-1, []), *merged]), rest) if text else "".join(line + end for line in rest)
-
-
-def merge_lines(ours: str, theirs: str, base: str = "") -> str:
-    """Our lines, plus those that they added since `base`, less those that they have dropped since."""
-    have, before, now = ({line.strip() for line in text.split("\n")} for text in (ours, base, theirs))
-    dropped = before - now - {""}
-    kept = "".join(line for line in split_lines(ours) if line.strip() not in dropped)
-    blocks = [unpadded(block.text).rstrip().replace("\r\n", "\n").split("\n") for block in blocks_of(theirs)]
-    # An entry that is new comes whole, fences and all; of one that we have, just the new lines.
-    known = have | before | {""}
-    parts = (
-        [[line] for line in lines if line.strip() not in known] if lines[0].strip() in known else [lines]
-        for lines in blocks
-    )
-    return with_entries(kept, (part for found in parts for part in found), theirs)

@@ -18,6 +18,9 @@ _ASSIGNED = (
     r"(?i)(pass(?:word|wd|phrase)|secret|token|api[_ -]?key|secret_(?:access_)?key)"
     r"""["'*`]{0,3}(?: ?[:=] {0,3}| is )["'*`]{0,3} ?([^\s"'`,;]{6,200})"""
 )
+_IN_PROSE = r"""(?i)\bpass(?:word|phrase)\b((?:[^\n.`]|\.\S){0,80}?)[`"“]([^\s`"”]{8,64})[`"”]"""
+_SAYS_IT = r"(?i)\s*(?:\(|(?:for \S+(?: \S+)? )?(?:is|was|to|(?:is |was )?(?:now|set to|changed to|reset to)))?\s*"
+_PLACEHOLDER = r"[A-Z]+(?:[-_|&=][A-Z]+)*|[A-Z0-9]+(?:_[A-Z0-9]+)+"
 # A name for the secret, or a place to find it, is not the secret.
 _REFERENCE = (
     r"(?i)[$<{%*~/.(\[]|pass(?:word)?$"
@@ -26,10 +29,8 @@ _REFERENCE = (
 
 
 def _is_value(text: str, shortest: int) -> bool:
-    text = text.rstrip(".)")
-    named = re.fullmatch(r"[A-Z0-9]+(_[A-Z0-9]+)+", text) or re.match(
-        _REFERENCE, text.replace("/", "") if len(text) == 40 else text
-    )
+    text = re.split(r"&\w{1,40}=", text)[0].rstrip(".)")  # a query's next parameter is no part of it
+    named = re.fullmatch(_PLACEHOLDER, text) or re.match(_REFERENCE, text.replace("/", "") if len(text) == 40 else text)
     # Nor is the name of an algorithm, or a few hyphenated words.
     named = named or re.fullmatch(
         r"(?i)(sha|md|aes|rsa|base|argon|pbkdf|utf|hs|ed)-?\d[\w-]*|([a-z]{2,}-){2,}v?\d{1,2}", text
@@ -38,14 +39,25 @@ def _is_value(text: str, shortest: int) -> bool:
     return len(text) >= shortest and text.isascii() and bool(mixed) and not named
 
 
+def _is_a_quoted_password(between: str, quoted: str) -> bool:
+    """Further from the word, it must look the part: most of what is quoted near it is a name in the code."""
+    looks_the_part = (
+        all(re.search(kind, quoted) for kind in (r"\d", r"[!#%^&]|\w\$|@(?!\d+\.|\d\b)")) and "=" not in quoted
+    )
+    return _is_value(quoted, 8) and bool(looks_the_part or re.fullmatch(_SAYS_IT, between))
+
+
 def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
     """Each line that seems to hold one, with its kind."""
     starts = {match.start(): kind for kind, pattern in _TOKENS.items() for match in re.finditer(pattern, text)}
     starts |= {
         m.start(): "a password in a URL"
         for m in re.finditer(_IN_URL, text)
-        if not re.match(_REFERENCE, m[1]) and m[1] not in ("postgres", "secret", "guest", "root")
+        if not re.match(_REFERENCE, m[1])
+        and not re.fullmatch(_PLACEHOLDER, m[1])
+        and m[1] not in ("postgres", "secret", "guest", "root")
     }
+    starts |= {m.start(): "a password" for m in re.finditer(_IN_PROSE, text) if _is_a_quoted_password(m[1], m[2])}
     for match in re.finditer(_ASSIGNED, text):
         password = match[1].lower().startswith("pass")
         if _is_value(match[2], 6 if password else 16):

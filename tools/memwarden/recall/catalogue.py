@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_FORMAT = 2  # a change to the tables or to the terms needs a new number
+_FORMAT = 3  # a change to the tables or to the terms needs a new number
 _TABLES = f"""
 CREATE TABLE IF NOT EXISTS shelves (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, stats BLOB);
 CREATE TABLE IF NOT EXISTS passages (

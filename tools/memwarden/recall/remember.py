@@ -10,8 +10,7 @@ from unicodedata import category
 
 from memwarden.base.errors import Refused, Usage
 from memwarden.base.times import iso
-from memwarden.base.words import suggestion
-from memwarden.client.limits import Limits
+from memwarden.base.words import shortened, suggestion
 from memwarden.history.plans import Draft, Plan
 from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX, is_list
@@ -20,7 +19,9 @@ from memwarden.memory.pointers import pointer
 from memwarden.memory.secrets import first_secret
 from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
-from memwarden.upkeep.fit import fit_index, is_cut
+from memwarden.run import Run
+from memwarden.upkeep.filing import keep_reachable
+from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
 
 
 class NewNote(NamedTuple):
@@ -31,7 +32,7 @@ class NewNote(NamedTuple):
     tags: Sequence[str] = ()
 
 
-def note_from(values: object, where: str) -> NewNote:
+def note_from(values: object, where: str, force: bool = False) -> NewNote:
     """A note from one JSON object."""
     if not isinstance(values, dict):
         raise Usage(f"{where} is not a JSON object", hint='write it like {"text": "...", "type": "feedback"}')
@@ -50,18 +51,17 @@ def note_from(values: object, where: str) -> NewNote:
     everything = "\n".join([*note[:3], *note.tags])
     if re.search("[\0\ud800-\udfff]", everything):
         raise Usage(f"{where} is not valid text", hint="give it as UTF-8")
-    if kind := first_secret(everything):
-        raise Refused(
-            f"{where} seems to hold {kind}, so nothing was written", hint="say where the secret is kept instead"
-        )
+    if not force and (kind := first_secret(everything)):
+        hint = "say where the secret is kept instead; if it is none, `memwarden remember --force` writes it"
+        raise Refused(f"{where} seems to hold {kind}, so nothing was written", hint)
     return note
 
 
-def parse_batch(text: str) -> list[NewNote]:
+def parse_batch(text: str, force: bool = False) -> list[NewNote]:
     notes = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            notes += [note_from(json.loads(line), f"line {number}")] if line.strip() else []
+            notes += [note_from(json.loads(line), f"line {number}", force)] if line.strip() else []
         except (ValueError, RecursionError):
             raise Usage(f"line {number} is not JSON", hint="a batch has one JSON object on each line") from None
     return notes
@@ -86,13 +86,13 @@ def _note_text(note: NewNote, stem: str, description: str) -> str:
     return "\n".join(["---", *front, "---", "", note.text.strip("\r\n"), ""])
 
 
-def remember(store: Store, limits: Limits, target: int, notes: Sequence[NewNote]) -> Plan:
+def remember(run: Run, store: Store, notes: Sequence[NewNote]) -> Plan:
     draft, lines = Draft(store), {}
     index = draft.text(INDEX)
     bodies = {old.name: old.body.strip() for old in each_note(store.path) if not is_list(old.name)}
     taken, holders = {name.lower() for name in (INDEX, *bodies)}, {body: name for name, body in bodies.items()}
     for note in notes:
-        description = " ".join((note.description or note.text.strip().partition("\n")[0]).split())[:200]
+        description = shortened(" ".join((note.description or note.text.strip().partition("\n")[0]).split()), 200)
         base = _slug(note.name) or _slug(description) or "note"
         names = (f"{base}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
         name = next(name for name in names if name not in taken and not draft.file(name))
@@ -107,6 +107,7 @@ def remember(store: Store, limits: Limits, target: int, notes: Sequence[NewNote]
     for name, twin in near_duplicates({name: sketch(body) for name, body in bodies.items()}):
         draft.remarks += [f"Warning: {name} is a near-duplicate of {twin}."] if name in lines else []
     draft.write(INDEX, appended(index, lines.values()))
-    if is_cut(draft, limits):
-        fit_index(draft, limits, target, first=lines)
+    keep_reachable(draft)  # a wiki link that meant another note may now mean a new one
+    if is_cut(draft, run.limits):
+        fit_index(draft, run.limits, usual_wishes(run, store)._replace(first=lines))
     return draft.plan("remember")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from memwarden.base.files import encode
 from memwarden.memory.arranging import context_of, loose_blocks
 from memwarden.memory.entries import blocks_of, heading_text
-from memwarden.memory.links import pointers_in
 from memwarden.memory.listing import Listing, is_list, markdown, settled, signature
 from memwarden.memory.notes import Note, read_note
-from memwarden.memory.pointers import is_pointer
+from memwarden.memory.pointers import plain_pointers
+from memwarden.memory.signposts import is_signpost
 from memwarden.memory.terms import terms_in
 from memwarden.recall.ranking import DATE, TITLE
 
@@ -38,10 +38,10 @@ def passages_in(note: Note) -> Iterator[Passage]:
     blocks, offset = blocks_of(note.text[start:]), note.text.count("\n", 0, start) + 1
     for number in loose_blocks(blocks):
         if (block := blocks[number]).kind not in ("comment", "definition"):
-            links, last = pointers_in(block.text), offset + block.first + block.text.rstrip().count("\n")
-            about = links[0].target if is_pointer(block.text, links) else None
+            last = offset + block.first + block.text.rstrip().count("\n")
             heading = " ".join(map(heading_text, context_of(blocks, number)[-2:]))[:300]
-            yield Passage(about, offset + block.first, last, heading, "", block.text)
+            for about, text in plain_pointers(block.text) if not is_signpost(block.text.strip()) else ():
+                yield Passage(about, last - text.rstrip().count("\n"), last, heading, "", text)
 
 
 def _add(database: sqlite3.Connection, shelf: int, note: Note, passage: Passage) -> None:

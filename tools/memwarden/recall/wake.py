@@ -10,11 +10,10 @@ from memwarden.base.words import printable
 from memwarden.client.limits import Limits
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import RESERVED, Graph
-from memwarden.memory.links import pointers_in
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import TYPES, read_notes
-from memwarden.memory.pointers import is_pointer
+from memwarden.memory.pointers import plain_pointers
 from memwarden.memory.stores import Store
 
 
@@ -51,7 +50,9 @@ def wake(store: Store, limits: Limits, budget: int) -> Briefing:
         *(note.body for name, note in notes.items() if is_list(name) and name != INDEX),
     ]
     entries = (block.text for text in unloaded for block in reversed(blocks_of(text)) if block.kind in ("entry", "row"))
-    inline = [_line(text.strip().removeprefix("- ")) for text in entries if not is_pointer(text, pointers_in(text))]
+    inline = [
+        _line(text.strip().removeprefix("- ")) for entry in entries for note, text in plain_pointers(entry) if not note
+    ]
     parts = {
         "Memory that was not loaded:\n": [line for name, line in lines.items() if name not in listed] + inline,
         "Notes that the loaded index lists:\n": [line for name, line in lines.items() if name in listed],

@@ -102,7 +102,7 @@ def _plan(call: Call) -> Plan:
             age = parse_span(given["older_than"]) if "older_than" in given else None
             return archive(store, run.limits, list(map(str, given.get("notes", ()))), age)
         case "remember":
-            return remember(store, run.limits, run.config.policy.fit_target, [note_from(given.get("note"), "the note")])
+            return remember(run, store, [note_from(given.get("note"), "the note")])
         case "edit":
             return edit(store, given.get("files", []))
     return UPKEEP[given["action"]](run, store)

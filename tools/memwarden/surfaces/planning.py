@@ -1,6 +1,7 @@
 """What all commands that make a plan have in common: preview it, --apply it or --propose it."""
 
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Callable
 from itertools import groupby
 
@@ -11,6 +12,7 @@ from memwarden.run import Run
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
 from memwarden.upkeep.performing import Outcome, perform
+from memwarden.upkeep.summaries import summary_of
 
 _STYLES = {"+": "added", "-": "removed", "@": "dim"}
 _LONG_LINE = 100  # characters
@@ -47,18 +49,38 @@ def say_patch(patch: str, mark_words: bool = False) -> None:
         removed = run_of_lines if sign == "-" else []
 
 
-def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
-    plan, event, proposal = outcome
-    for step in plan.steps:
-        if event or proposal:
-            say(("dim", f"{step.action:7}"), step.name)
-        else:
-            say_patch(step.patch)
-            say()
+def _say_summary(plan: Plan) -> None:
     for remark in plan.remarks:
         say(remark)
     for conflict in plan.conflicts:
         say(("warn", conflict))
+    for row in summary_of(plan):
+        say("  ", row)
+    if plan.unlinks:
+        say(("warn", f"Nothing will lead to {count(len(plan.unlinks), 'note')}: "), ", ".join(plan.unlinks))
+
+
+def _say_drops(plan: Plan) -> None:
+    """A file that goes whole is in the summary, and is not quoted here too."""
+    whole_files = {step.name for step in plan.steps if not step.new}
+    for is_reworded, fate in ((False, "will be in no file"), (True, "will change, but lose no word")):
+        if drops := [drop for drop in plan.drops if drop.reworded == is_reworded]:
+            say(("warn", f"{count(len(drops), 'line')} {fate}:"))
+        for file, lines in Counter(drop.file for drop in drops if drop.file in whole_files).items():
+            say(("dim", f"  {file}  "), f"{count(lines, 'line')}, as the diff shows")
+        for drop in (drop for drop in drops if drop.file not in whole_files):
+            say(("dim", f"  {drop.file}:{drop.line}  "), drop.text.strip())
+
+
+def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
+    plan, event, proposal = outcome
+    _say_summary(plan)
+    if plan.steps and not event and not proposal:
+        _say_drops(plan)
+        for step in plan.steps:
+            say()
+            say_patch(step.patch)
+        say()
     if event:
         say(("bold", f"Applied as event {event}."), f" Undo: memwarden restore {event}")
     elif proposal:

@@ -109,4 +109,7 @@ def say_report(report: Report, everything: bool = False) -> None:
         say(_INDENT, ("dim", "fix: "), finding.remedy)
     for entry in [entry for entry in loud if entry.status != "alert"] + shown:
         _store(entry, report.limits, width)
+    if waits := len(report.proposals):
+        say()
+        say(f"{count(waits, 'proposal')} {'waits' if waits == 1 else 'wait'} for review: memwarden proposals")
     _say_asides(report, len(quiet) - len(shown))

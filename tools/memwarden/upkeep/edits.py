@@ -20,4 +20,6 @@ def edit(store: Store, files: list[object]) -> Plan:
                 draft.write(name, text.encode("utf-8", "replace").decode())
             case _:
                 raise Usage("each of files needs a file and a text", hint="a text of null removes the file")
+    draft.let_go(*(line.text for line in draft.vanishing()))  # its author meant all that it does
+    draft.let_unlink(draft.cut_off())
     return draft.plan("edit")

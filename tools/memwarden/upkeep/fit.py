@@ -1,36 +1,74 @@
-"""Make an index fit by moving whole entries into overflow notes. No line is changed or lost."""
+"""Make an index fit by moving whole entries into overflow notes. No entry is changed or lost."""
 
 import math
-from collections.abc import Collection, Iterable
+import time
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
-from memwarden.base.errors import Refused
+from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.base.files import encode
+from memwarden.base.records import fields_of
 from memwarden.base.text import utf16_length
-from memwarden.base.words import count
+from memwarden.base.words import count, some, suggestion
 from memwarden.client.limits import Limits
 from memwarden.client.loader import Loaded
-from memwarden.history.plans import Draft, Plan
-from memwarden.memory.arranging import with_needs
-from memwarden.memory.entries import Block
-from memwarden.memory.graph import Graph
+from memwarden.history.plans import Draft, Plan, lines_written_since
+from memwarden.memory.arranging import is_title, with_needs
+from memwarden.memory.entries import Block, heading_text
 from memwarden.memory.listing import INDEX
-from memwarden.memory.measure import load_index
-from memwarden.memory.notes import read_notes
+from memwarden.memory.measure import load_index, measure_file
+from memwarden.memory.signposts import without_signposts
 from memwarden.memory.stores import Store
+from memwarden.run import Run
 from memwarden.upkeep.lists import Split, move_to_overflow, split_index
-from memwarden.upkeep.priorities import Cost, ranked_groups, total
+from memwarden.upkeep.priorities import WEEK, Cost, Group, Situation, Weight, Wishes, ranked_groups, total
 
 _NO_SIZE_LIMIT = 2 << 20  # units; half of what the client would skip whole
 
 
-def _keep(blocks: list[Block], groups: Iterable[list[int]], costs: list[Cost], room: Cost) -> set[int]:
-    """Take each group in turn if there is still room for it and for what it needs."""
+class Asked(NamedTuple):
+    """What the user said of a fit. A proposal keeps it, to be planned again."""
+
+    target: int | None = None  # percent
+    keep: Sequence[str] = ()
+    move: Sequence[str] = ()
+
+
+def usual_wishes(run: Run, store: Store) -> Wishes:
+    return Wishes(run.config.policy.fit_target, lines_written_since(run.history, store, time.time() - WEEK))
+
+
+def _section_named(blocks: list[Block], name: str) -> set[int]:
+    """The blocks under the heading that is `name`, or that alone has it in it."""
+    headings = {n: heading_text(block.text) for n, block in enumerate(blocks) if block.kind == "heading"}
+    wanted = name.strip("# ").casefold()
+    found = {n for n, heading in headings.items() if heading.casefold() == wanted}
+    found = found or {n for n, heading in headings.items() if wanted in heading.casefold() and not is_title(blocks, n)}
+    if not found:
+        hint = suggestion(name, list(headings.values()), otherwise="give a heading that it has now, or a part of one")
+        raise NotFound(f"the index has no section {name!r}", hint)
+    if len(names := sorted({headings[number] for number in found})) > 1:
+        raise Usage(f"{name!r} is in {len(names)} headings: {some(names)}", hint="give more of the heading")
+    return {number for number, block in enumerate(blocks) if found.intersection([number, *block.needs])}
+
+
+def _sections_named(blocks: list[Block], names: Sequence[str]) -> set[int]:
+    return set[int]().union(*(_section_named(blocks, name) for name in names))
+
+
+def _keep(blocks: list[Block], groups: Iterable[Group], costs: list[Cost], whole_room: Cost) -> set[int]:
+    """Take each group in turn if there is room for it. What is first to go never stays in the place of a better."""
     kept: set[int] = set()
-    for group in groups:
-        new = with_needs(blocks, group) - kept
+    room, heaviest_moved = whole_room, 0
+    for (weight, _, _), numbers in groups:
+        if weight < Weight.ORDINARY and weight <= heaviest_moved:
+            continue
+        new = with_needs(blocks, numbers) - kept
         if (cost := total(costs, new)).fits_in(room):
             kept |= new
             room = Cost(room.lines - cost.lines, room.units - cost.units)
+        elif cost.fits_in(whole_room) and weight != Weight.BULKY:
+            heaviest_moved = max(heaviest_moved, weight)
     return kept
 
 
@@ -44,7 +82,14 @@ def _costs(index: Split, counted: Collection[int]) -> list[Cost]:
     return costs
 
 
-def _loaded(draft: Draft, limits: Limits) -> Loaded:
+def _situation(index: Split, loaded: Loaded, target: Cost, kept: Collection[int]) -> Situation:
+    costs = _costs(index, range(1 << 30) if loaded.skipped else set(loaded.numbers))
+    cut_from = math.inf if loaded.skipped else (loaded.first_cut_line or math.inf) - index.head.count("\n") - 1
+    first_cut = next((n for n, block in enumerate(index.blocks) if block.first >= cut_from), len(index.blocks))
+    return Situation(costs, target, first_cut, kept)
+
+
+def loaded_index(draft: Draft, limits: Limits) -> Loaded:
     return load_index(encode(draft.text(INDEX)), draft.store.kind, limits)
 
 
@@ -59,39 +104,71 @@ def _less(room: int, used: int, excess: int) -> int:
     return max(used - excess, used // 2 - 1) if excess else room
 
 
-def fit_index(draft: Draft, limits: Limits, percent: int, first: Collection[str] = ()) -> None:
-    """Bring the draft's index under `percent` of both limits. Pointers to the notes in `first` stay if any do."""
-    target = Cost(*(math.ceil(limit * percent / 100) - 1 for limit in (limits.lines, limits.units or _NO_SIZE_LIMIT)))
-    before = _loaded(draft, limits)
-    if not any(_excess(before, target)):
-        return
-    index = split_index(draft.text(INDEX), draft.store.kind, limits)
-    costs = _costs(index, range(1 << 30) if before.skipped else set(before.numbers))
-    groups = ranked_groups(index.blocks, Graph(read_notes(draft.store.path)), costs, target, first)
-    room = target
-    while True:  # the pointers to the overflow notes need room too, so measure the result and try again
-        kept = _keep(index.blocks, groups, costs, room)
-        moved = [number for group in groups for number in group if number not in kept]
-        trial = draft.copy()
-        names = move_to_overflow(trial, index, kept, moved)
-        after = _loaded(trial, limits)
-        if not any(excess := _excess(after, target)):
-            break
+def _moved_out(draft: Draft, limits: Limits, index: Split, groups: list[Group], situation: Situation) -> set[int]:
+    """Write the fitted index, and return the blocks that it keeps."""
+    room = target = situation.room
+    while True:  # the signposts need room too, so measure the result and try again
+        trial, kept = draft.copy(), _keep(index.blocks, groups, situation.costs, room)
+        move_to_overflow(trial, index, kept, target.units)
+        if not any(excess := _excess(loaded_index(trial, limits), target)):
+            draft.adopt(trial)
+            return kept
         if min(room) < 0:
-            raise Refused(f"{percent}% of the limits leaves no room even for a pointer", hint="use a larger --target")
-        room = Cost(*map(_less, room, total(costs, kept), excess))
-    draft.adopt(trial)
+            raise Refused("the target leaves no room even for a pointer", hint="use a larger --target")
+        room = Cost(*map(_less, room, total(situation.costs, kept), excess))
+
+
+def _remarks(before: Loaded, after: Loaded, moved: list[Group], limits: Limits) -> list[str]:
     sizes = f"{before.lines:,} → {after.lines:,} lines, {before.units:,} → {after.units:,} units"
-    draft.remarks.append(f"{count(len(moved), 'entry')} of the index, moved to {', '.join(names)}: {sizes}.")
-    if not limits.known:
-        draft.remarks.append("The limits are unknown, so the newest recorded ones are assumed.")
+    remarks = [f"{sizes}: {count(sum(len(group.blocks) for group in moved), 'entry')} moved out of the index."]
+    if pins := sum(len(group.blocks) for group in moved if group.rank.weight == Weight.PINNED):
+        remarks.append(f"The target has no room for {count(pins, 'pinned entry')}; a larger --target may.")
+    return remarks if limits.known else [*remarks, "The limits are unknown, so the newest recorded ones are assumed."]
+
+
+def fit_index(draft: Draft, limits: Limits, wishes: Wishes) -> None:
+    """Bring the draft's index under the wished share of both limits."""
+    whole = (limits.lines, limits.units or _NO_SIZE_LIMIT)
+    target, before = (
+        Cost(*(math.ceil(limit * wishes.percent / 100) - 1 for limit in whole)),
+        loaded_index(draft, limits),
+    )
+    text = without_signposts(draft.text(INDEX))
+    index = split_index(text, draft.store.kind, limits)
+    staying, going = _sections_named(index.blocks, wishes.keep), _sections_named(index.blocks, wishes.move)
+    if staying and going and going <= staying and staying <= going:
+        raise Usage("--keep and --move name the same section", hint="drop one of them")
+    staying -= going if going < staying else set()  # the narrower name decides
+    if not going and not any(_excess(before, target)):
+        return
+    situation = _situation(index, load_index(encode(text), draft.store.kind, limits), target, staying)
+    groups = ranked_groups(index.blocks, draft.graph(), situation, wishes)
+    candidates = [group for group in groups if group.blocks[0] not in going or group.rank.weight >= Weight.PINNED]
+    kept = _moved_out(draft, limits, index, candidates, situation)
+    moved = [group for group in groups if group.blocks[0] not in kept]
+    if any(group.blocks[0] in staying for group in moved):
+        raise Refused(
+            f"what --keep names does not fit in {wishes.percent}% of the limits", hint="use a larger --target"
+        )
+    draft.remarks += _remarks(before, loaded_index(draft, limits), moved, limits)
 
 
 def is_cut(draft: Draft, limits: Limits) -> bool:
-    return _loaded(draft, limits).cut
+    return loaded_index(draft, limits).cut
 
 
-def fit(store: Store, limits: Limits, percent: int) -> Plan:
-    draft = Draft(store)
-    fit_index(draft, limits, percent)
-    return draft.plan("fit")
+def fit(run: Run, store: Store, asked: Asked) -> Plan:
+    draft, wishes = Draft(store), usual_wishes(run, store)
+    fit_index(
+        draft, run.limits, wishes._replace(percent=asked.target or wishes.percent, keep=asked.keep, move=asked.move)
+    )
+    return draft.plan("fit")._replace(asked=fields_of(asked))
+
+
+def needs_fitting(run: Run, store: Store, percent: int | None = None) -> bool:
+    """Whether its index is as full as `percent`; by default, so full that a check reports it."""
+    try:
+        measure = measure_file(f"{store.path}/{INDEX}", store.kind, run.limits)
+    except OSError:  # it has no index, or the check reports what is wrong with it
+        return False
+    return measure.cut or 100 * run.limits.fill(measure.lines, measure.units) >= (percent or run.config.policy.full)

@@ -89,6 +89,16 @@ def tips(records: list[Record]) -> list[Record]:
     return [record for record in records if record.id not in replaced]
 
 
+def ancestry(record: Record, records: list[Record]) -> list[Record]:
+    """A record and all that it replaces, directly or not, in the order of `records`."""
+    by_id, found, waiting = {each.id: each for each in records}, set(), [record.id]
+    while waiting:
+        if (each := by_id.get(waiting.pop())) and each.id not in found:
+            found.add(each.id)
+            waiting += each.replaces
+    return [each for each in records if each.id in found]
+
+
 def taken_in(history: History, store: Store, records: dict[str, list[Record]]) -> set[str]:
     """The records that a store knows: exported from it, imported into it, or simply held by it once."""
     known = set(history.meta.of_store(store, "exchanged") or ())

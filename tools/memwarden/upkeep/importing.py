@@ -1,69 +1,140 @@
 """Plan to take in what another machine has exported."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
+
 from memwarden.base.errors import NotFound
-from memwarden.base.files import encode
-from memwarden.history.access import History
+from memwarden.base.files import decode, decode_saved, encode, is_utf16
+from memwarden.base.words import count
 from memwarden.history.plans import Draft, File, Plan
-from memwarden.history.records import digest
-from memwarden.memory.listing import is_list
-from memwarden.memory.pointers import merge_lines
+from memwarden.history.recording import take_snapshot
+from memwarden.memory import threeway
+from memwarden.memory.arranging import Identity, identity_of, loose_blocks
+from memwarden.memory.differences import lines_of
+from memwarden.memory.entries import blocks_of
+from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.signposts import signposts_in, without_signposts
+from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
-from memwarden.upkeep import gitnotes
-from memwarden.upkeep.gitnotes import Record, tips
+from memwarden.memory.threeway import Elsewhere, Versions
+from memwarden.run import Run
+from memwarden.upkeep import gitnotes, lists
+from memwarden.upkeep.filing import keep_reachable
+from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
+from memwarden.upkeep.gitnotes import Record, ancestry, tips
 
 
-def _is_only_behind(ours: File | None, records: list[Record], known: set[str]) -> bool:
-    """Whether we have nothing of our own to lose: we hold what we last took in, and theirs replaces that."""
-    taken = tips([record for record in records if record.id in known])
-    if not ours and not taken:
-        return True
-    current = tips(records)
-    replaced = {record.hash for record in taken or records if record not in current}
-    return (ours and digest(ours.data)) in replaced
+def _readable(text: str | None) -> str:
+    return decode_saved(encode(text or ""))
 
 
-def _merged_list(text: str, news: list[Record], records: list[Record], known: set[str]) -> str:
-    """Our list with each of their new versions merged in, from the last version that both sides had."""
-    ancestors = [
-        record for record in records if record.id in news[0].replaces and (record.id in known or len(news) > 1)
-    ]
-    base = ancestors[-1].text if ancestors else None
-    for record in news:
-        text = merge_lines(text, record.text or "", base or "") if text else record.text or ""
-    return text
+def _entries_in(texts: Iterable[str]) -> Counter[Identity]:
+    parsed = (blocks_of(text[body_start(text) :]) for text in texts)
+    return Counter(identity_of(blocks, number) for blocks in parsed for number in loose_blocks(blocks))
 
 
-def _take_in(draft: Draft, name: str, records: list[Record], known: set[str], force: bool) -> bool:
-    """Draft one file's import, and say whether that settles all its records."""
-    ours = draft.file(name)
-    news = [tip for tip in tips(records) if tip.id not in known and tip.hash != (ours and digest(ours.data))]
-    if not news:
-        return True
-    is_only_behind = _is_only_behind(ours, records, known)
-    if is_list(name) and (len(news) > 1 or not is_only_behind):
-        draft.write(name, _merged_list("" if is_only_behind else draft.text(name), news, records, known))
-        return True
-    they_agree = len({tip.hash for tip in news}) == 1
-    if force or (is_only_behind and they_agree):
-        text = news[-1].text
-        draft.put(name, None if text is None else File(encode(text), ours.mode if ours else 0o100644))
-        return True
-    draft.conflicts.append(f"conflict: {name} was changed on both sides; it is left as it is (--force takes theirs)")
-    return False
+class _Import:
+    def __init__(self, draft: Draft, records: dict[str, list[Record]], known: set[str], force: bool) -> None:
+        self.draft, self.records, self.known, self.force = draft, records, known, force
+        self.our_lists = {name: draft.read(name) for name in draft.names() if is_list(name)}
+        self.their_lists = {name: _readable(tips(its)[-1].text) for name, its in records.items() if is_list(name)}
+        self.unsettled: dict[str, str] = {}  # by name, why
+        self.removed_by_them: set[str] = set()  # lines
+        self.has_merged_a_list = False
+
+    def _merged_list(self, name: str, versions: Versions) -> str:
+        def elsewhere(side: dict[str, str]) -> set[str]:
+            return {entry for other, text in side.items() if other != name for entry in threeway.entry_texts(text)}
+
+        bare = Versions(*map(without_signposts, versions)) if name == INDEX else versions
+        moved = Elsewhere(elsewhere(self.our_lists), elsewhere(self.their_lists))
+        text, conflicts = threeway.merged_list(bare, moved, self.force)
+        if conflicts and self.force:
+            self.draft.let_go(versions.ours)
+        elif conflicts:
+            self.unsettled[name] = f"has {count(conflicts, 'entry')} that both sides changed; ours stays"
+        self.has_merged_a_list = True
+        return lists.with_pointers_at_end(text, signposts_in(versions.ours)) if name == INDEX else text
+
+    def _merged(self, name: str, base: str | None, ours: str | None, theirs: str | None) -> str | None:
+        """None stands for no file."""
+        versions = Versions(base or "", ours or "", theirs or "")
+        is_text = not any(is_utf16(encode(text)) for text in versions)
+        if is_list(name) and is_text:
+            return self._merged_list(name, versions)
+        if base and ours and theirs and is_text and (text := threeway.merged_note(versions)):
+            self.draft.let_go(*re.findall(threeway.MODIFIED, ours[: body_start(ours)]))
+            return text
+        if self.force:
+            self.draft.let_go(_readable(ours))
+            return theirs
+        self.unsettled[name] = "was changed on both sides; it is left as it is"
+        return ours
+
+    def take_in(self, name: str) -> None:
+        """Merge each of their new versions in turn, from the last version that both sides had."""
+        records, file, known = self.records[name], self.draft.file(name), set(self.known)
+        text = decode(file.data) if file else None
+        for tip in (tip for tip in tips(records) if tip.id not in self.known):
+            line = ancestry(tip, records)
+            bases = [record.text for record in tips([record for record in line if record.id in known])] or [None]
+            is_only_behind = text in bases
+            if text != tip.text:
+                base = text if is_only_behind else bases[-1]
+                self.removed_by_them |= lines_of(_readable(base)) - lines_of(_readable(tip.text))
+                text = tip.text if is_only_behind else self._merged(name, base, text, tip.text)
+            known.update(record.id for record in line)
+        if is_list(name) or name not in self.unsettled:
+            self.draft.put(name, None if text is None else File(encode(text), file.mode if file else 0o100644))
+
+    def drop_new_repeats(self) -> None:
+        """Both sides may have added the same entry, in different places."""
+        most, seen = _entries_in(self.our_lists.values()) | _entries_in(self.their_lists.values()), Counter[Identity]()
+        for name in sorted(filter(is_list, self.draft.edits()), key=lambda name: name != INDEX):
+            text = self.draft.text(name)
+            blocks, repeats = blocks_of(text[(start := body_start(text)) :]), set()
+            for number in loose_blocks(blocks):
+                seen[identity := identity_of(blocks, number)] += 1
+                if blocks[number].kind in ("entry", "row") and seen[identity] > max(1, most[identity]):
+                    repeats.add(number)
+            if repeats:
+                rest = (block.text for number, block in enumerate(blocks) if number not in repeats)
+                self.draft.write(name, text[:start] + "".join(rest))
+
+    def hold_back(self) -> None:
+        """A file must wait if they have moved some of its lines into one that is in conflict."""
+        waiting = (_readable(tip.text) for name in self.unsettled for tip in tips(self.records[name]))
+        self.draft.let_go(*self.removed_by_them - lines_of(*waiting))
+        while names := {line.file for line in self.draft.unnamed_drops()}:
+            for name in names:
+                self.draft.leave(name)
+                self.unsettled[name] = "would lose lines to a file that is in conflict; it is left as it is"
 
 
-def plan_import(history: History, store: Store, named_repository: str | None, force: bool) -> Plan:
+def plan_import(run: Run, store: Store, named_repository: str | None, force: bool) -> Plan:
     draft, repository = Draft(store), gitnotes.repository_of(store, named_repository)
     records, refused = gitnotes.parse_records(gitnotes.read_notes(repository), gitnotes.scope_of(store))
     if not records and not refused:
         hint = f"fetch it: git fetch origin {gitnotes.REF}:{gitnotes.REF}"
         raise NotFound(f"{repository} holds no export of this store", hint)
     if refused:
-        draft.remarks.append(
-            f"{refused:,} exported lines are damaged, or name a file outside the store, and are left out."
-        )
-    known = gitnotes.taken_in(history, store, records)
-    for name, its_records in records.items():
-        if draft.can_edit(name) and _take_in(draft, name, its_records, known, force):
-            known |= {record.id for record in its_records}
-    return draft.plan("import")._replace(exchanged=sorted(known))
+        left_out = count(refused, "exported line")
+        draft.remarks.append(f"Damaged, or naming a file outside the store, and so left out: {left_out}.")
+    if draft.names():
+        take_snapshot(run.history, store, run.limits)
+    work = _Import(draft, records, gitnotes.taken_in(run.history, store, records), force)
+    editable = [name for name in records if draft.can_edit(name)]
+    for name in editable:
+        work.take_in(name)
+    if work.has_merged_a_list and draft.can_edit(INDEX):
+        work.drop_new_repeats()
+        lists.renew_signposts(draft)
+    work.hold_back()
+    theirs = {name for name, its in records.items() if name not in work.unsettled and tips(its)[-1].text is not None}
+    keep_reachable(draft, but=theirs)
+    if work.has_merged_a_list and draft.can_edit(INDEX) and is_cut(draft, run.limits):
+        fit_index(draft, run.limits, usual_wishes(run, store))
+    draft.conflicts += [f"conflict: {name} {why} (--force takes theirs)" for name, why in work.unsettled.items()]
+    settled = {record.id for name in editable if name not in work.unsettled for record in records[name]}
+    return draft.plan("import")._replace(exchanged=sorted(work.known | settled))

@@ -1,6 +1,7 @@
 """Find memory that has gone dark or stale. A healthy store, in any of the shapes that people use, gives no warning."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,18 +12,20 @@ from memwarden.base.files import read_file
 from memwarden.base.findings import RULES, SEVERITIES, Finding
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import DAY
-from memwarden.base.words import quoted, suggestion
+from memwarden.base.words import count, quoted, suggestion
 from memwarden.client.limits import Limits
 from memwarden.guard.findings import file_findings, shape_findings, unlistable
+from memwarden.guard.secrets import secret_findings
 from memwarden.guard.strandings import stranding_findings
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
 from memwarden.memory.measure import load_index, measure
-from memwarden.memory.secrets import likely_secrets
 from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep.defects import Defects, repeated_entries
+
+_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 
 
 class Linted(NamedTuple):
@@ -77,13 +80,13 @@ def _reach_findings(defects: Defects, index: bytes, limits: Limits) -> Iterator[
             yield findings.BELOW_CUT.found(message, store, name, 1, severity=None if limits.known else "info")
 
 
-def _secret_findings(defects: Defects) -> Iterator[Finding]:
+def _text_findings(defects: Defects) -> Iterator[Finding]:
     for name, note in defects.notes.items():
-        for line, kind in likely_secrets(note.text):
-            remedy = f"change the secret, then: {defects.store.command('purge')} {quoted(name)}"
-            if is_list(name):  # a purge would take all its other lines too, for good
-                remedy = "change the secret and take it out of this line; history keeps the earlier versions"
-            yield findings.SECRET.found(f"this looks like {kind}", defects.store, name, line, remedy=remedy)
+        yield from secret_findings(defects.store, note)
+        if found := list(re.finditer(_CONTROL, note.text)):
+            message = f"{count(len(found), 'control byte')} in the text, the first {ord(found[0][0]):#04x}"
+            line = note.text.count("\n", 0, found[0].start()) + 1
+            yield findings.CONTROL_BYTES.found(message, defects.store, name, line)
 
 
 def _note_findings(defects: Defects, old_days: int) -> Iterator[Finding]:
@@ -136,7 +139,7 @@ def _store_findings(run: Run, store: Store) -> Iterator[Finding]:
     yield from _link_findings(defects)
     if INDEX not in unreadable:
         yield from _reach_findings(defects, index, run.limits)
-    yield from _secret_findings(defects)
+    yield from _text_findings(defects)
     yield from _note_findings(defects, run.config.old_days)
 
 

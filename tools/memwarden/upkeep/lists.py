@@ -6,25 +6,33 @@ from itertools import count
 from typing import NamedTuple
 
 from memwarden.base.files import encode
-from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft
-from memwarden.memory.arranging import context_of, graft, render
-from memwarden.memory.entries import Block, blocks_of, heading_text
+from memwarden.memory.arranging import graft, loose_blocks, render
+from memwarden.memory.entries import Block, blocks_of
+from memwarden.memory.graph import Graph
 from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
-from memwarden.memory.links import pointers_in, targets_in
+from memwarden.memory.links import targets_in
 from memwarden.memory.listing import INDEX, OVERFLOW
 from memwarden.memory.measure import load_index
-from memwarden.memory.pointers import pointer
+from memwarden.memory.pointers import subjects_of
+from memwarden.memory.sharing import MARKER
+from memwarden.memory.signposts import is_signpost, says_more_than, signposts_for, signposts_in
+from memwarden.memory.statements import body_start
 
 _CAPACITY = 40_000  # characters in an overflow note, so that a model can read it in one go
 _MOST_NEW = 8  # past this many, one run makes them larger instead
-_TITLE = "More of this index"
+_USUAL_ROOM = 17_500  # units in a fitted index
+_FOR_HEADINGS = 0.35  # the share of that which signposts may spend on the headings of what has moved
+_OVERFLOW_DESCRIPTION = f"Entries that were moved out of {INDEX} to make it fit"
 
 
 class Split(NamedTuple):
     head: str  # a BOM and frontmatter, which stay where they are
     blocks: list[Block]
+
+    def text(self, kept: Collection[int]) -> str:
+        return headed(self.head, render(self.blocks, kept))
 
 
 def split_index(text: str, kind: str, limits: Limits) -> Split:
@@ -35,29 +43,30 @@ def split_index(text: str, kind: str, limits: Limits) -> Split:
     return Split(head, blocks_of(text[len(head) :]))
 
 
-def _headed(head: str, body: str) -> str:
+def headed(head: str, body: str) -> str:
     if head.strip("\ufeff"):
         return ended(head, "\n") + body
     return head + line_end(body) * body.startswith("---") + body  # or the client would take it for frontmatter
 
 
-def rewrite_index(draft: Draft, index: Split, kept: Collection[int], name: str = INDEX) -> None:
-    draft.write(name, _headed(index.head, render(index.blocks, kept)))
+def subjects_of_block(blocks: list[Block], number: int, graph: Graph) -> list[str]:
+    """The notes that an entry is about, be they there or not. One that is inline has none, whatever it cites."""
+    text = blocks[number].text.strip()
+    if re.match(MARKER.pattern + r"\[[^\[\]]{1,200}\](?![(:])", text):  # its link is defined elsewhere
+        definitions = (blocks[n].text for n in blocks[number].needs if blocks[n].kind == "definition")
+        if defined := [name for definition in definitions for name in targets_in(definition)]:
+            return defined
+    links = subjects_of(text.partition("\n")[0])
+    return [name for link in links if (name := graph.resolve(link, INDEX) or (link.kind == "markdown" and link.target))]
 
 
-def add_to_list(draft: Draft, name: str, description: str, text: str) -> None:
-    """Append whole blocks to a list, which starts as a note in the client's own format."""
-    end = line_end(unpadded(text))
-    front = [
-        "---",
-        f"name: {name[:-3].lower()}",
-        f"description: {description}",
-        "metadata:",
-        "  type: reference",
-        "---",
-    ]
-    before = draft.text(name) or appended("", front).replace("\n", end)
-    draft.write(name, appended(before, [""]) + unpadded(text))
+def add_to_list(draft: Draft, name: str, description: str, blocks: list[Block], chosen: Collection[int]) -> None:
+    """Add blocks to a list, under the headings that they had. It starts as a note in the client's own format."""
+    added = unpadded(render(blocks, chosen))
+    fields = [f"name: {name[:-3].lower()}", f"description: {description}", "metadata:", "  type: reference"]
+    text = draft.text(name) or appended("", ["---", *fields, "---"]).replace("\n", line_end(added))
+    head, body = text[: body_start(text)], text[body_start(text) :]
+    draft.write(name, head + graft(body, blocks, chosen) if body.strip() else appended(text, [""]) + added)
 
 
 def add_to_index(draft: Draft, name: str, limits: Limits, blocks: list[Block], chosen: Collection[int]) -> None:
@@ -65,29 +74,54 @@ def add_to_index(draft: Draft, name: str, limits: Limits, blocks: list[Block], c
     text = draft.text(name)
     head = split_index(text, "project", limits).head
     if chosen:
-        draft.write(name, _headed(head, graft(text[len(head) :], blocks, chosen)))
+        draft.write(name, headed(head, graft(text[len(head) :], blocks, chosen)))
 
 
-def point_to(draft: Draft, line: str) -> None:
-    """End the index with a pointer, clear of any table or paragraph."""
-    text = draft.text(INDEX)
-    last = text.rstrip().rpartition("\n")[2]
-    draft.write(INDEX, appended(text, [line] if not last or re.match(r"\s*[-*+] ", last) else ["", line]))
+def with_pointers_at_end(text: str, lines: list[str]) -> str:
+    """Clear of any table or paragraph."""
+    last = split_lines(text)[-1] if text else ""
+    needs_a_gap = bool(lines and last.strip()) and not re.match(r"\s*[-*+] ", last)
+    return appended(text, ["", *lines] if needs_a_gap else lines)
 
 
-def _topics(blocks: list[Block], moved: Collection[int]) -> tuple[list[str], list[str]]:
-    """What the moved blocks are about: their sections' headings, and their own first words."""
-    frames = dict.fromkeys(frame for number in moved for frame in context_of(blocks, number)[-2:] if "|" not in frame)
-    headings = [heading_text(frame) for frame in frames]
-    firsts = [
-        next((link.label for link in pointers_in(blocks[n].text[:2000])), blocks[n].text) for n in list(moved)[:6]
-    ]
+def overflow_notes(draft: Draft) -> list[str]:
+    names = (name for name in draft.names() if re.fullmatch(rf"{OVERFLOW}(-\d+)?\.md", name))
+    return sorted(names, key=lambda name: (len(name), name))
 
-    def plain(texts: list[str]) -> list[str]:
-        words = (" ".join(re.findall(r"\w+(?:[-'’]\w+)*", text[:200]))[:30].strip() for text in texts)
-        return list(dict.fromkeys(filter(None, words)))
 
-    return plain(headings), plain(firsts)
+def _blocks_in(draft: Draft, name: str) -> list[Block]:
+    text = draft.read(name)
+    return blocks_of(text[body_start(text) :])
+
+
+def signposts_of(draft: Draft, name: str, room: int = _USUAL_ROOM, *, wrap: bool = True) -> list[str]:
+    return signposts_for(name, _blocks_in(draft, name), _blocks_in(draft, INDEX), int(room * _FOR_HEADINGS), wrap=wrap)
+
+
+def _new_signposts(draft: Draft, old: list[str], room: int) -> list[str]:
+    """Those that replace the `old` ones. One in which somebody has written moves to its overflow note."""
+    names = overflow_notes(draft)
+    draft.let_go(*old)
+    if not names:
+        return []
+    everything = "\n".join(draft.text(name) for name in names)
+    shares = [min(room, _USUAL_ROOM) * len(draft.text(name)) // len(everything or " ") for name in names]
+    new = [line for name, share in zip(names, shares, strict=True) for line in signposts_of(draft, name, share)]
+    if written_in := [line for line in old if line not in new and says_more_than(line, everything)]:
+        draft.write(names[-1], appended(draft.text(names[-1]), ["", *written_in]))
+    return new
+
+
+def renew_signposts(draft: Draft) -> None:
+    """After an overflow note has changed, have the index say what is in it now, in the place of the old lines."""
+    lines = split_lines(text := draft.text(INDEX))
+    new = _new_signposts(draft, signposts_in(text), _USUAL_ROOM)
+    first = next((at for at, line in enumerate(lines) if is_signpost(line)), None)
+    if first is None:
+        draft.write(INDEX, with_pointers_at_end(text, new))
+    else:
+        rest = [line for line in lines[first:] if not is_signpost(line)]
+        draft.write(INDEX, "".join([*lines[:first], *(line + line_end(text) for line in new), *rest]))
 
 
 def _portions(draft: Draft, blocks: list[Block], moved: Collection[int]) -> Iterator[tuple[str, list[int]]]:
@@ -111,29 +145,15 @@ def _portions(draft: Draft, blocks: list[Block], moved: Collection[int]) -> Iter
         yield name, portion
 
 
-def move_to_overflow(draft: Draft, index: Split, kept: Collection[int], moved: Collection[int]) -> list[str]:
-    """Leave the `kept` blocks in the index, put the `moved` ones in overflow notes, and name those."""
-    blocks, kept, lines, names = index.blocks, set(kept), [], []
-    for name, portion in _portions(draft, blocks, moved):
-        add_to_list(draft, name, f"Entries that were moved out of {INDEX} to make it fit", render(blocks, portion))
-        headings, firsts = _topics(blocks, sorted(portion))
-        known = [
-            number for number in sorted(kept) if name in blocks[number].text and name in targets_in(blocks[number].text)
-        ]
-        ours = next((re.fullmatch(rf"\s*- \[{_TITLE}\]\(\S+\) — on (.*)\s*", blocks[n].text) for n in known), None)
-        if known and not (
-            ours and any(heading not in ours[1] for heading in headings) and not ours[1].rstrip().endswith("more")
-        ):
-            names.append(name)
-            continue
-        if ours:  # it no longer says all that is there; like any line, it is kept
-            headings = list(dict.fromkeys([*re.split(", | and ", ours[1].strip()), *headings]))
-            kept.remove(known[0])
-            add_to_list(draft, name, "", render(blocks, known[:1]))
-        hook = f"on {some(headings, 8)}" if headings else f"older entries, such as {some(firsts[:3]) or 'long lines'}"
-        lines.append(pointer(name, _TITLE, hook))
-        names.append(name)
-    rewrite_index(draft, index, kept)
-    for line in lines:
-        point_to(draft, line)
-    return names
+def add_to_overflow(draft: Draft, blocks: list[Block], chosen: Collection[int]) -> None:
+    for name, portion in _portions(draft, blocks, chosen):
+        add_to_list(draft, name, _OVERFLOW_DESCRIPTION, blocks, portion)
+
+
+def move_to_overflow(draft: Draft, index: Split, kept: set[int], room: int) -> None:
+    """Leave the `kept` blocks in the index, which ends with signposts to the rest. It may have `room` units in all."""
+    old = signposts_in(draft.text(INDEX))
+    add_to_overflow(draft, index.blocks, set(loose_blocks(index.blocks)) - kept)
+    draft.write(INDEX, index.text(kept))
+    new = _new_signposts(draft, old, room) or old
+    draft.write(INDEX, with_pointers_at_end(draft.text(INDEX), new))

@@ -11,18 +11,23 @@ from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.recording import take_snapshot
-from memwarden.memory.arranging import Context, context_of, loose_blocks
-from memwarden.memory.entries import Block, blocks_of
+from memwarden.memory.arranging import identity_of, is_title, loose_blocks
+from memwarden.memory.differences import lines_of
+from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
-from memwarden.memory.links import DEFINITION, Link, relink, targets_in
-from memwarden.memory.listing import is_list
-from memwarden.memory.measure import swallowed_lines
-from memwarden.memory.notes import parse_note, read_notes
+from memwarden.memory.links import DEFINITION, Link, relink
+from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.memory.measure import load_index, swallowed_lines
+from memwarden.memory.notes import read_notes
+from memwarden.memory.signposts import without_signposts
+from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.fit import fit_index, is_cut
-from memwarden.upkeep.lists import add_to_index, point_to, split_index
-from memwarden.upkeep.repair import pointer_for
+from memwarden.upkeep.filing import give_entries
+from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
+from memwarden.upkeep.lists import add_to_index, renew_signposts, split_index
+
+_FOR_SIGNPOSTS = 8  # percent of the limits
 
 
 def _mended(text: str, name: str, theirs: Graph, renamed: dict[str, str]) -> str:
@@ -70,20 +75,35 @@ def _relabelled(text: str, ours: str, label: str) -> str:
     )
 
 
+def _under_our_title(text: str, ours: str) -> str:
+    """An index has one title. Theirs becomes a section's heading if anything stands right under it."""
+    theirs, our_start = blocks_of(text), blocks_of(ours.removeprefix("\ufeff"))[:1]
+    if not theirs or not is_title(theirs, 0) or [block.text.strip() for block in our_start] == [theirs[0].text.strip()]:
+        return text
+    has_own_entries = any(block.section == 0 and block.kind != "heading" for block in theirs)
+    return ("#" + theirs[0].text.lstrip() if has_own_entries else "") + text[len(theirs[0].text) :]
+
+
 def _merge_list(draft: Draft, name: str, text: str, lists: list[str], limits: Limits) -> None:
-    """Add the entries that none of our lists has. Prose is the same entry only under the same headings."""
+    """Add the entries that none of our lists has."""
     if not draft.text(name).strip():
         draft.write(name, text)
         return
-
-    def identity(blocks: list[Block], number: int) -> tuple[Context, str]:
-        return () if targets_in(blocks[number].text) else context_of(blocks, number), blocks[number].text.strip()
-
-    index = split_index(text, "project", limits)
-    theirs = blocks_of(text.removeprefix("\ufeff")) if swallowed_lines(index.head) else index.blocks
+    head = split_index(text, "project", limits).head
+    body = text.removeprefix("\ufeff") if swallowed_lines(head) else text[len(head) :]
+    our_text = draft.text(name)[body_start(draft.text(name)) :]
+    theirs = blocks_of(_under_our_title(without_signposts(body), our_text))
     ours = (split_index(draft.text(each), "project", limits).blocks for each in lists)
-    have = {identity(blocks, number) for blocks in ours for number in range(len(blocks))}
-    add_to_index(draft, name, limits, theirs, [n for n in loose_blocks(theirs) if identity(theirs, n) not in have])
+    have = {identity_of(blocks, number) for blocks in ours for number in range(len(blocks))}
+    add_to_index(draft, name, limits, theirs, [n for n in loose_blocks(theirs) if identity_of(theirs, n) not in have])
+
+
+def _fit_what_came(run: Run, draft: Draft, living: str) -> None:
+    """The store in use keeps its entries, even if that leaves its index fuller than a fit would."""
+    wishes, loaded = usual_wishes(run, draft.store), load_index(encode(living), draft.store.kind, run.limits)
+    needed = min(100, math.ceil(100 * run.limits.fill(loaded.lines, loaded.units)) + _FOR_SIGNPOSTS)
+    percent = wishes.percent if loaded.cut else max(wishes.percent, needed)
+    fit_index(draft, run.limits, wishes._replace(percent=percent, living=lines_of(living)))
 
 
 def _left_behind(source: Store, links: list[str]) -> list[str]:
@@ -109,23 +129,19 @@ def merge(run: Run, source: Store, target: Store) -> Plan:
     label = re.sub(r"\W+", "-", os.path.basename(source.project or "")).strip("-")[:30] or "merged"
     shadowed = {name: name for name, note in theirs.notes.items() if ours.find(note.title) not in (None, name)}
     renamed = _new_names(draft, files, theirs, label, shadowed)
-    notes, lists = dict(ours.notes), [name for name in ours.notes if is_list(name)]
+    lists, living = [name for name in ours.notes if is_list(name)], draft.read(INDEX)
     for name, note in theirs.notes.items():
         new, file = renamed.get(name, name), files.get(name)
         if is_list(name) and file:
-            text = decode(file.data) if not is_utf16(file.data) else note.text
-            _merge_list(
-                draft, name, _relabelled(_mended(text, name, theirs, renamed), draft.text(name), label), lists, limits
-            )
-            notes[name] = parse_note(name, encode(draft.text(name)))
+            text = _mended(note.text if is_utf16(file.data) else decode(file.data), name, theirs, renamed)
+            _merge_list(draft, name, _relabelled(text, draft.text(name), label), lists, limits)
         elif file and not draft.file(new):
-            draft.put(new, file._replace(data=(data := _carried(file, name, theirs, renamed))))
-            notes[new] = parse_note(new, data, math.inf)
+            draft.put(new, file._replace(data=_carried(file, name, theirs, renamed)))
             draft.remarks += [f"Both have a {name}; the one from {source.label} becomes {new}."] if new != name else []
+    if living.strip() and any(name.startswith(OVERFLOW) for name in draft.edits()):
+        renew_signposts(draft)
     # A note that both have, and that links to a clashing one, leads only to our version of that.
-    wanted = ours.reach() | {renamed.get(name, name) for name in theirs.reach() if name not in links}
-    for name in sorted(wanted - Graph(notes).reach()):
-        point_to(draft, pointer_for(notes[name]))
+    give_entries(draft, ours.reach() | {renamed.get(name, name) for name in theirs.reach()}, {})
     if is_cut(draft, limits):
-        fit_index(draft, limits, run.config.policy.fit_target)
+        _fit_what_came(run, draft, living)
     return draft.plan(f"merge from {source.label}", merged=source.path)

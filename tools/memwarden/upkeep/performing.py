@@ -1,12 +1,17 @@
 """What is done with a plan once it is made: it is previewed, applied or proposed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Literal, NamedTuple
 
+from memwarden.base.errors import Error, as_error
 from memwarden.base.records import Json
-from memwarden.history.executor import apply_plan, recover, save_plan
+from memwarden.history.executor import apply_plan, recover, save_plan, vet
 from memwarden.history.plans import Plan
+from memwarden.memory.stores import Store
 from memwarden.run import Run
+from memwarden.upkeep.purging import finish_purge
+from memwarden.upkeep.summaries import summary_of
 
 Mode = Literal["preview", "apply", "propose", "add"]  # add: apply if the plan only adds, else preview
 
@@ -17,7 +22,18 @@ class Outcome(NamedTuple):
     proposal: int | None = None  # if it was queued
 
     def to_json(self) -> Json:
-        return self.plan.to_json() | {"applied": self.event is not None, "event": self.event, "proposal": self.proposal}
+        done = {"applied": self.event is not None, "event": self.event, "proposal": self.proposal}
+        return self.plan.to_json() | {"summary": summary_of(self.plan)} | done
+
+
+class Refusal(NamedTuple):
+    store: Store
+    error: Error
+
+
+class Outcomes(NamedTuple):
+    plans: list[Outcome]
+    refused: list[Refusal]
 
 
 class Recovered(NamedTuple):
@@ -27,11 +43,13 @@ class Recovered(NamedTuple):
 
 def finish_interrupted(run: Run) -> list[str]:
     """Every command that writes does this first. Returns what there is to say of it."""
-    return recover(run.history, run.limits) if run.history.plans.running() else []
+    said = recover(run.history, run.limits) if run.history.plans.running() else []
+    return said + finish_purge(run)
 
 
 def recover_all(run: Run) -> Recovered:
-    return Recovered(finish_interrupted(run), ok=not run.history.plans.running())
+    said = finish_interrupted(run)
+    return Recovered(said, ok=not run.history.plans.running() and not run.history.meta.unfinished_purge())
 
 
 def queue(run: Run, plan: Plan, reason: str | None, origin: str) -> int:
@@ -58,4 +76,18 @@ def perform(run: Run, build: Callable[[], Plan], mode: Mode, reason: str | None 
         return Outcome(shown)
     if applies:
         return Outcome(shown, event=apply_plan(history, run.limits, plan, origin))
+    vet(plan)
     return Outcome(shown, proposal=queue(run, plan, reason, origin) if mode == "propose" else None)
+
+
+def perform_each(
+    run: Run, stores: Iterable[Store], build: Callable[[Store], Plan], mode: Mode, reason: str | None
+) -> Outcomes:
+    """One bad store stops nothing."""
+    outcomes = Outcomes([], [])
+    for store in stores:
+        try:
+            outcomes.plans.append(perform(run, partial(build, store), mode, reason))
+        except (Error, OSError) as error:
+            outcomes.refused.append(Refusal(store, error if isinstance(error, Error) else as_error(error)))
+    return outcomes

@@ -1,22 +1,26 @@
 """Which entries of an index matter most, and so stay when it must be made to fit."""
 
 import math
-import re
-import statistics
-from collections.abc import Collection
-from enum import IntEnum
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from enum import IntEnum, auto
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from memwarden.base.times import from_iso
-from memwarden.memory.arranging import context_of, loose_blocks
+from memwarden.base.times import DAY
+from memwarden.memory.arranging import is_title, loose_blocks
+from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import FRAMES, Block, heading_text
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import targets_in
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import AGELESS, Note
+from memwarden.upkeep import marks
+from memwarden.upkeep.lists import subjects_of_block
 
-PINNED = r"(?i)📌|<!--\s*pin(ned)?\s*-->|[\[(*]pinned[\])*]|^\W*pinned\b"
-_PERSONAL = r"(?i)\b(user|feedback|preferences?)\b"
+WEEK = 7 * DAY
+_OPENING = 12  # lines, not counting blank ones
+_SHORTEST_LOG = 5  # dated entries; so many of the newest of a log are not yet old
 _LONGEST_LIST_POINTER = 400  # units
 
 
@@ -26,32 +30,62 @@ class Cost(NamedTuple):
     lines: int
     units: int
 
-    def fits_in(self, room: "Cost") -> bool:
-        return self.lines <= room.lines and self.units <= room.units
-
-    @property
-    def doubled(self) -> "Cost":
-        return Cost(2 * self.lines, 2 * self.units)
+    def fits_in(self, room: "Cost", share: float = 1) -> bool:
+        return self.lines <= room.lines * share and self.units <= room.units * share
 
 
 def total(costs: list[Cost], numbers: Collection[int]) -> Cost:
     return Cost(sum(costs[number].lines for number in numbers), sum(costs[number].units for number in numbers))
 
 
+class Wishes(NamedTuple):
+    """What a fit is told, beyond what the index and its notes show."""
+
+    percent: int  # of both limits
+    written: Mapping[str, float]  # when each line of this week was written
+    keep: Sequence[str] = ()  # the names of sections
+    move: Sequence[str] = ()
+    first: Collection[str] = ()  # the notes that the same plan adds
+    living: Collection[str] | None = None  # in a merge, the lines that the index had before
+
+
 class Weight(IntEnum):
-    BULKY = 0  # it alone would take more than half the room
-    ORDINARY = 1
-    PERSONAL = 2
-    PINNED = 3
-    LIST = 4  # it leads to what has been moved out before
+    """The lightest goes first."""
+
+    INCOMING = auto()  # a merge brings it
+    BULKY = auto()  # it alone would take more than half the room
+    FINISHED = auto()
+    OLD_IN_A_LOG = auto()
+    CUT = auto()
+    ORDINARY = auto()
+    STANDING = auto()  # about the user, or a rule
+    NEW = auto()
+    URGENT = auto()
+    OPENING = auto()
+    PINNED = auto()
+    KEPT = auto()  # by name, or because it leads to a list or to what the same plan adds
 
 
 class Rank(NamedTuple):
     """The greater stays."""
 
     weight: Weight
-    written: float
-    block: int
+    own_weight: Weight  # what it would have, if it were not incoming
+    earliness: int
+
+
+class Group(NamedTuple):
+    """What stays or moves together: an entry, or a section."""
+
+    rank: Rank
+    blocks: list[int]
+
+
+class Situation(NamedTuple):
+    costs: list[Cost]  # of each block
+    room: Cost
+    first_cut: int  # the first block that the client does not load
+    kept: Collection[int]  # the blocks of the sections that the user has named
 
 
 def is_pinned(blocks: list[Block], number: int, graph: Graph) -> bool:
@@ -59,70 +93,141 @@ def is_pinned(blocks: list[Block], number: int, graph: Graph) -> bool:
     block = blocks[number]
     around = [blocks[n] for n in block.needs if blocks[n].kind in FRAMES]
     around += [above for above in blocks[max(0, number - 1) : number] if above.kind == "comment"]
-    marked = any(re.search(PINNED, text) for text in (block.text, *(each.text[-500:] for each in around)))
-    return marked or any(graph.notes[name].pinned for name in graph.named_in(block.text))
+    is_marked = any(map(marks.is_pinned, (block.text, *(each.text[-500:] for each in around))))
+    return is_marked or any(graph.notes[name].pinned for name in graph.named_in(block.text))
+
+
+def _grouped(numbers: Iterable[int], key: Callable[[int], int | None]) -> dict[int | None, list[int]]:
+    groups: dict[int | None, list[int]] = {}
+    for number in numbers:
+        groups.setdefault(key(number), []).append(number)
+    return groups
 
 
 class _Ranker:
-    def __init__(
-        self, blocks: list[Block], graph: Graph, costs: list[Cost], room: Cost, first: Collection[str]
-    ) -> None:
-        self.blocks, self.graph, self.costs, self.room, self.first = blocks, graph, costs, room, set(first)
-        self.typical_age = statistics.median([note.modified for note in graph.notes.values()] or [0])
+    def __init__(self, blocks: list[Block], graph: Graph, situation: Situation, wishes: Wishes) -> None:
+        self.blocks, self.graph, self.situation, self.wishes = blocks, graph, situation, wishes
+        self.loose = loose_blocks(blocks)
+        self.subjects = {number: subjects_of_block(blocks, number, graph) for number in self.loose}
+        self.sections = _grouped(self.loose, lambda number: blocks[number].section)
+        lines_before = accumulate((len(lines_of(block.text)) for block in blocks), initial=0)
+        self.after_opening = next((n for n, lines in enumerate(lines_before) if lines >= _OPENING), len(blocks))
+        self.log_dates: dict[int, float] = {}
+        self.old_in_a_log: set[int] = set()
+        self._find_logs()
+        self.new, self.places = self._new_entries(), self._places()
 
     def _notes(self, number: int) -> list[Note]:
-        """The notes that an entry leads to; or, if there are none, that its nearest heading does."""
-        names = self.graph.named_in(self.blocks[number].text)
-        names = names or self.graph.named_in("\n".join(context_of(self.blocks, number)[-1:]))
-        return [self.graph.notes[name] for name in names if name != INDEX]
+        return [self.graph.notes[name] for name in self.subjects[number] if name in self.graph.notes]
 
-    def _is_personal(self, block: Block, notes: list[Note]) -> bool:
-        if types := {note.type for note in notes if note.type}:
-            return not types.isdisjoint(AGELESS)
-        heading = heading_text(self.blocks[block.section].text[-500:]) if block.section is not None else ""
-        return bool(re.search(_PERSONAL, heading))
+    def _headings(self, number: int) -> list[str]:
+        """Those that a block stands under, the nearest first. What leads a list counts as one."""
+        frames = (n for n in (number, *reversed(self.blocks[number].needs)) if not is_title(self.blocks, n))
+        return [heading_text(self.blocks[n].text[-500:]) for n in frames if self.blocks[n].kind in ("heading", "lead")]
 
-    def _weight(self, number: int, targets: list[str], notes: list[Note]) -> Weight:
+    def _find_logs(self) -> None:
+        """A log is a section of dated entries, or a run of dated sections."""
+        headings = [number for number, block in enumerate(self.blocks) if block.kind == "heading"]
+        for siblings in (*_grouped(headings, lambda n: self.blocks[n].section).values(), *self.sections.values()):
+            dated = {n: date for n in siblings if (date := marks.latest_date(self.blocks[n].text))}
+            if len(dated) >= _SHORTEST_LOG and 2 * len(dated) > len(siblings):
+                self.log_dates |= dated
+                recent = sorted(dated.values())[-_SHORTEST_LOG]
+                self.old_in_a_log.update(number for number, date in dated.items() if date < recent)
+
+    def _log_date(self, number: int) -> float | None:
+        return next(filter(None, map(self.log_dates.get, (number, *reversed(self.blocks[number].needs)))), None)
+
+    def _written(self, number: int) -> float:
+        """The latest that the entry's own dates, its note and history say."""
+        text = self.blocks[number].text
+        dates = [marks.latest_date(each) or 0 for each in (text, *self._headings(number)[:1])]
+        dates += [self.wishes.written.get(line, 0) for line in lines_of(text)]
+        return max([*dates, *(note.modified for note in self._notes(number))])
+
+    def _new_entries(self) -> set[int]:
+        """Those of this week. If they could never all stay, as in a fresh copy of a store, only the very newest."""
+        costs, room = self.situation.costs, self.situation.room
+        written = {number: when for number in self.loose if (when := self._written(number)) > time.time() - WEEK}
+        if total(costs, written).fits_in(room, 0.9):
+            return set(written)
+        newest: set[int] = set()
+        for _, together in groupby(sorted(written, key=written.__getitem__, reverse=True), written.__getitem__):
+            if not total(costs, more := newest.union(together)).fits_in(room, 0.25):
+                break
+            newest = more
+        return newest
+
+    def _places(self) -> dict[int, int]:
+        """People put what matters first. But pointers and the entries of a log trade places, the newest leading."""
+        ages = {}
+        for number in self.loose:
+            if any(name in self.wishes.first for name in self.subjects[number]):
+                ages[number] = math.inf
+            elif (date := self._log_date(number)) or self.subjects[number]:
+                ages[number] = date or max((note.modified for note in self._notes(number)), default=0)
+        return dict(zip(sorted(ages, key=lambda number: -ages[number]), ages, strict=True))
+
+    def _marked_weight(self, number: int) -> Weight | None:
+        """What the owner, the user of the command or the entry's place at the top says of it."""
+        text = self.blocks[number].text
+        targets = targets_in(text)
         leads_to_one_list = len(targets) == 1 and is_list(targets[0]) and targets[0] != INDEX
-        if leads_to_one_list and self.costs[number].units < _LONGEST_LIST_POINTER:
-            return Weight.LIST
-        if self.first.intersection(targets) or is_pinned(self.blocks, number, self.graph):
+        if number in self.situation.kept or (leads_to_one_list and len(text) < _LONGEST_LIST_POINTER):
+            return Weight.KEPT
+        if any(name in self.wishes.first for name in targets):
+            return Weight.KEPT if len(self.wishes.first) <= _OPENING else Weight.URGENT
+        if is_pinned(self.blocks, number, self.graph):
             return Weight.PINNED
-        if not self.costs[number].doubled.fits_in(self.room):
+        if number < self.after_opening:
+            return Weight.OPENING
+        if not self.situation.costs[number].fits_in(self.situation.room, 0.5):
             return Weight.BULKY
-        return Weight.PERSONAL if self._is_personal(self.blocks[number], notes) else Weight.ORDINARY
+        for heading in self._headings(number):
+            if marks.is_finished_heading(heading):
+                return Weight.FINISHED
+            if marks.is_urgent_heading(heading):
+                return Weight.URGENT
+        return Weight.URGENT if marks.is_urgent_entry(text) else None
 
-    def _written(self, block: Block, targets: list[str], notes: list[Note]) -> float:
-        if self.first.intersection(targets):
-            return math.inf
-        dates = [note.modified for note in notes]
-        dates = dates or [from_iso(day) or 0 for day in re.findall(r"\b20\d\d-\d\d-\d\d\b", block.text)]
-        return max(dates, default=0 if targets else self.typical_age)  # a pointer that leads nowhere goes first
+    def _weight(self, number: int) -> Weight:
+        if marked := self._marked_weight(number):
+            return marked
+        block, types = self.blocks[number], {note.type for note in self._notes(number) if note.type}
+        if number in self.new:
+            return Weight.NEW
+        if types.intersection(AGELESS) or (not types and any(map(marks.is_standing_heading, self._headings(number)))):
+            return Weight.STANDING
+        if self.old_in_a_log.intersection([number, *block.needs]):
+            return Weight.OLD_IN_A_LOG
+        is_cut_text = number >= self.situation.first_cut and not self.subjects[number] and not self._log_date(number)
+        return Weight.CUT if is_cut_text else Weight.ORDINARY
 
     def rank(self, number: int) -> Rank:
-        block = self.blocks[number]
-        targets, notes = targets_in(block.text), self._notes(number)
-        return Rank(self._weight(number, targets, notes), self._written(block, targets, notes), number)
+        weight, living = self._weight(number), self.wishes.living
+        is_incoming = living is not None and not all(line in living for line in lines_of(self.blocks[number].text))
+        final = Weight.INCOMING if is_incoming and weight < Weight.PINNED else weight
+        return Rank(final, weight, -self.places.get(number, number))
 
-    def moves_whole(self, ranks: list[Rank]) -> bool:
-        """A section of inline notes is read as a whole, so it stays or goes as one if it can."""
-        texts = [self.blocks[rank.block].text for rank in ranks]
-        pointers = sum(bool(targets_in(text) or self.graph.named_in(text)) for text in texts)
-        is_mostly_inline = 2 * pointers < len(ranks)
-        is_partly_pinned = len({rank.weight >= Weight.PINNED for rank in ranks}) > 1
-        is_small = total(self.costs, [rank.block for rank in ranks]).doubled.fits_in(self.room)
-        return is_mostly_inline and is_small and not is_partly_pinned
+    def groups_in(self, numbers: list[int]) -> list[Group]:
+        """A section of inline notes is read as a whole, so it stays or goes as one, but for entries that stand out."""
+        ranks = {number: self.rank(number) for number in numbers}
+        weights = {rank.weight for rank in ranks.values()}
+        plain = [number for number, rank in ranks.items() if Weight.BULKY < rank.weight < Weight.NEW]
+        plain = plain or [number for number, rank in ranks.items() if rank.weight == Weight.INCOMING]
+        is_mostly_inline = 2 * sum(bool(self.subjects[number]) for number in numbers) < len(numbers)
+        is_small = total(self.situation.costs, numbers).fits_in(self.situation.room, 0.5)
+        has_a_heading = self.blocks[numbers[0]].section is not None
+        together = plain if Weight.FINISHED in weights or (has_a_heading and is_mostly_inline and is_small) else []
+        groups = [Group(ranks[number], [number]) for number in ranks.keys() - together]
+        if together:
+            rank = max(ranks[number] for number in together)
+            explains_what_stays = max(weights) >= Weight.NEW and rank.weight > Weight.FINISHED
+            groups.append(Group(rank._replace(weight=Weight.STANDING) if explains_what_stays else rank, together))
+        return groups
 
 
-def ranked_groups(
-    blocks: list[Block], graph: Graph, costs: list[Cost], room: Cost, first: Collection[str]
-) -> list[list[int]]:
-    """What moves together, the most important first: an entry, or a whole section. Pointers to `first` lead."""
-    ranker = _Ranker(blocks, graph, costs, room, first)
-    sections: dict[int | None, list[Rank]] = {}
-    for number in loose_blocks(blocks):
-        sections.setdefault(blocks[number].section, []).append(ranker.rank(number))
-    groups = []
-    for section, ranks in sections.items():
-        groups += [ranks] if section is not None and ranker.moves_whole(ranks) else [[rank] for rank in ranks]
-    return [[rank.block for rank in ranks] for ranks in sorted(groups, key=max, reverse=True)]
+def ranked_groups(blocks: list[Block], graph: Graph, situation: Situation, wishes: Wishes) -> list[Group]:
+    """The most important first."""
+    ranker = _Ranker(blocks, graph, situation, wishes)
+    return sorted((group for numbers in ranker.sections.values() for group in ranker.groups_in(numbers)), reverse=True)

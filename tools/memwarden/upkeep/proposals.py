@@ -4,26 +4,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from memwarden.base.errors import Refused
-from memwarden.base.records import Json, fields_of
+from memwarden.base.errors import NotFound, Refused
+from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.times import iso
 from memwarden.base.words import some
 from memwarden.history.executor import apply_plan, load_plan, stale_files
 from memwarden.history.plans import Plan
 from memwarden.history.records import SavedPlan
-from memwarden.memory.listing import INDEX
-from memwarden.memory.measure import measure_file
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.fit import fit
+from memwarden.upkeep.fit import Asked, fit, needs_fitting
 from memwarden.upkeep.performing import Outcome, finish_interrupted, queue
 from memwarden.upkeep.repair import repair
+from memwarden.upkeep.summaries import summary_of
 
 # The plans that need nothing but a store, by the name under which the page and the model ask for them.
-UPKEEP: dict[str, Callable[[Run, Store], Plan]] = {
-    "fit": lambda run, store: fit(store, run.limits, run.config.policy.fit_target),
-    "repair": repair,
-}
+UPKEEP: dict[str, Callable[[Run, Store], Plan]] = {"fit": lambda run, store: fit(run, store, Asked()), "repair": repair}
 
 
 class Proposal(NamedTuple):
@@ -49,24 +45,41 @@ class ProposedPlan(NamedTuple):
     plan: Plan
 
     def to_json(self) -> Json:
-        return self.plan.to_json() | self.proposal.to_json()
+        return self.plan.to_json() | {"summary": summary_of(self.plan)} | self.proposal.to_json()
 
 
 class Rejected(NamedTuple):
     rejected: int
 
 
+def _planned_again(run: Run, saved: SavedPlan) -> Plan | None:
+    """A full index is one that keeps changing, so a fit or a repair is never too late. Other plans are."""
+    with suppress(Refused, NotFound, OSError):
+        if saved.title == "fit":
+            return fit(run, saved.store, from_fields(Asked, saved.asked or {}))
+        if saved.title == "repair":
+            return repair(run, saved.store)
+    return None
+
+
 def _proposed(run: Run, saved: SavedPlan) -> ProposedPlan:
     plan = load_plan(run.history, saved)
+    if (changed := stale_files(plan)) and (again := _planned_again(run, saved)):
+        plan = again._replace(remarks=[f"This is planned again, since {some(changed)} changed.", *again.remarks])
     files, stale = [step.name for step in plan.steps], stale_files(plan)
     about = (saved.title, saved.reason or saved.title, saved.origin or "cli")
     return ProposedPlan(Proposal(saved.id, saved.store, saved.time, *about, files, stale), plan)
 
 
 def list_proposals(run: Run, store: Store | None = None) -> Proposals:
-    return Proposals(
-        [_proposed(run, saved).proposal for saved in run.history.plans.proposals(store) if not saved.rejected]
-    )
+    """One that has nothing left to do is withdrawn."""
+    proposals = []
+    for saved in (saved for saved in run.history.plans.proposals(store) if not saved.rejected):
+        if (proposal := _proposed(run, saved).proposal).files or saved.merged:
+            proposals.append(proposal)
+        else:
+            run.history.plans.delete(saved)
+    return Proposals(proposals)
 
 
 def show_proposal(run: Run, number: int) -> ProposedPlan:
@@ -77,11 +90,14 @@ def apply_proposal(run: Run, number: int) -> Outcome:
     recovered = finish_interrupted(run)
     saved = run.history.plans.waiting(number)
     proposal, plan = _proposed(run, saved)
+    shown = plan._replace(remarks=recovered + plan.remarks)
     if proposal.stale_files:
         message = f"proposal {number} is stale: {some(proposal.stale_files)} changed since"
         raise Refused(message, hint="reject it, and make the plan again")
-    event = apply_plan(run.history, run.limits, plan, proposal.origin, replacing=saved)
-    return Outcome(plan._replace(remarks=recovered + plan.remarks), event)
+    if not plan.steps and not plan.merged:
+        run.history.plans.delete(saved)
+        return Outcome(shown)
+    return Outcome(shown, apply_plan(run.history, run.limits, plan, proposal.origin, replacing=saved))
 
 
 def reject_proposal(run: Run, number: int) -> Rejected:
@@ -95,9 +111,7 @@ def reject_proposal(run: Run, number: int) -> Rejected:
 
 
 def _fit_if_full(run: Run, store: Store) -> Plan | None:
-    measure = measure_file(f"{store.path}/{INDEX}", store.kind, run.limits)
-    is_full = run.limits.known and 100 * run.limits.fill(measure.lines, measure.units) >= run.config.policy.full
-    return UPKEEP["fit"](run, store) if is_full else None
+    return fit(run, store, Asked()) if run.limits.known and needs_fitting(run, store) else None
 
 
 def propose_upkeep(run: Run) -> list[int]:

@@ -20,7 +20,7 @@ from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement, body_start, statements_in
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.relinking import add_pointers, finished, give_back_pointers, written_notes
+from memwarden.upkeep.relinking import add_pointers, finished, give_back_pointers, put_back, written_notes
 
 RESTORED = "restored.md"  # for statements that have no note to go back to
 _ITS_HEAD = "---\nname: restored\ndescription: Lost statements that were brought back, from {}\ntype: project\n---\n"
@@ -77,7 +77,7 @@ def _return_whole(draft: Draft, name: str, versions: Sequence[File], statements:
     fullest = max(versions, key=lambda version: len(version.data))
     is_all_wanted = count_statements(name, decode_saved(fullest.data), but={each.key for each in statements}) == 0
     if is_all_wanted and not now[body_start(now) :].strip():
-        draft.put(name, fullest)
+        put_back(draft, name, fullest)
 
 
 def _return_list(draft: Draft, name: str, last: File) -> None:

@@ -7,15 +7,14 @@ from memwarden.base.files import decode
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.access import History
-from memwarden.history.plans import Draft, Plan, earlier_files
-from memwarden.memory.graph import Graph
-from memwarden.memory.listing import INDEX, is_list
+from memwarden.history.plans import Draft, File, Plan, earlier_files
+from memwarden.memory.differences import lines_of
+from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
-from memwarden.memory.notes import parse_note, read_notes
-from memwarden.memory.pointers import entries_by_note, with_entries, without_pointers
+from memwarden.memory.pointers import entries_by_note, leads_to, take_entries, unlinked, with_entries
 from memwarden.memory.stores import Store
 from memwarden.upkeep.defects import last_entries
-from memwarden.upkeep.repair import pointer_for
+from memwarden.upkeep.filing import give_entries, keep_reachable
 
 LINK = "{} is a symlink, which no plan writes; it is left as it is"
 
@@ -47,60 +46,56 @@ def restore_pointers(
         return name not in gone and then[name] != now.get(name) and not was_reworded_since
 
     returning = {name: lines for name, lines in then.items() if name in names and goes_back(name)}
-    text = without_pointers(draft.text(INDEX), {*gone, *returning})
-    draft.write(INDEX, with_entries(text, returning.values(), earlier))
+    unlist(draft, gone)
+    rest, replaced = take_entries(draft.text(INDEX), leads_to(returning))
+    draft.let_go(*(line for lines in replaced for line in lines), *lines_of(draft.text(INDEX)) - lines_of(rest))
+    draft.write(INDEX, with_entries(rest, returning.values(), earlier))
 
 
-def graph_after(draft: Draft) -> Graph:
-    notes = read_notes(draft.store.path)
-    for name, file in draft.edits().items():
-        notes.pop(name, None)
-        notes |= {name: parse_note(name, file.data)} if file else {}
-    return Graph(notes)
+def unlist(draft: Draft, names: Collection[str]) -> None:
+    """The entries of notes that a restore deletes go with them. What only cites one keeps its words."""
+    rest = take_entries(draft.text(INDEX), leads_to(names)).rest
+    draft.let_go(*lines_of(draft.text(INDEX)) - lines_of(rest))
+    draft.write(INDEX, rest)
+    draft.reword(INDEX, unlinked(rest, leads_to(names)))
 
 
 def out_of_reach(draft: Draft, names: Collection[str]) -> list[str]:
-    return [name for name in graph_after(draft).unreachable() if name in names] if names else []
+    return [name for name in draft.graph().unreachable() if name in names] if names else []
 
 
 def give_back_pointers(history: History, store: Store, draft: Draft, names: Collection[str], until: int | None) -> None:
-    """Each of the notes that nothing leads to gets the entry that it last had, as of snapshot `until`.
-
-    The latest entries come first. An older one is not needed if they lead to its note, as an overflow note's does.
-    """
-    if not names or has_linked_index(draft):
-        return
-    graph, reached = graph_after(draft), set[str]()
-    found = last_entries(earlier_files(history, store, INDEX, until), set(graph.unreachable()).intersection(names))
-    for earlier in dict.fromkeys(index for _, index in found.values()):
-        entries = {name: lines for name, (lines, index) in found.items() if index is earlier and name not in reached}
-        reached |= graph.reach(entries)
-        draft.write(INDEX, with_entries(draft.text(INDEX), entries.values(), earlier))
+    """Each of the notes that nothing leads to gets the entry that it last had, as of snapshot `until`."""
+    if not has_linked_index(draft) and (unreachable := out_of_reach(draft, names)):
+        earlier = last_entries(earlier_files(history, store, INDEX, until), unreachable)
+        give_entries(draft, earlier, earlier)
 
 
 def add_pointers(draft: Draft, names: Collection[str]) -> None:
     """Each of the notes that nothing leads to gets a new entry."""
-    if not names or has_linked_index(draft):
-        return
-    graph, reached, entries = graph_after(draft), set[str](), []
-    for name in sorted(set(graph.unreachable()).intersection(names), key=lambda name: (not is_list(name), name)):
-        if name not in reached:
-            reached |= graph.reach([name])
-            entries.append([pointer_for(graph.notes[name])])
-    if entries:
-        draft.write(INDEX, with_entries(draft.text(INDEX), entries))
+    if names and not has_linked_index(draft):
+        give_entries(draft, names, {})
+
+
+def put_back(draft: Draft, name: str, file: File | None) -> None:
+    """To go back to a version is to let go of all that was written since."""
+    draft.let_go(draft.read(name))
+    draft.put(name, file)
 
 
 def written_notes(draft: Draft) -> set[str]:
     return {name for name, file in draft.edits().items() if file and name != INDEX}
 
 
-def finished(draft: Draft, limits: Limits, title: str, undoes: int | None = None) -> Plan:
+def finished(
+    draft: Draft, limits: Limits, title: str, undoes: int | None = None, unlinkable: Collection[str] = ()
+) -> Plan:
+    keep_reachable(draft, but=unlinkable)
     plan, store = draft.plan(title, undoes=undoes), draft.store
     if deleted := [step.name for step in plan.steps if not step.new]:
         plan.remarks.append(f"This deletes {some(deleted, 20)}. History keeps a copy.")
-    if unlinked := out_of_reach(draft, written_notes(draft)):
-        plan.remarks.append(f"Nothing leads to {some(unlinked)}: `{store.command('repair')}` adds the pointers.")
+    if orphans := out_of_reach(draft, written_notes(draft)):
+        plan.remarks.append(f"Nothing leads to {some(orphans)}: `{store.command('repair')}` adds the pointers.")
     index = next((step.new for step in plan.steps if step.name == INDEX), None)
     if index and (loaded := load_index(index.data, store.kind, limits)).cut:
         size = f"{loaded.lines:,} lines and {loaded.units:,} units"

@@ -4,31 +4,26 @@ import os
 import re
 
 from memwarden.base import findings
-from memwarden.base.config import Config
 from memwarden.base.errors import Refused
 from memwarden.base.files import decode_saved, encode, is_utf16
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan, is_note_name
 from memwarden.memory.arranging import loose_blocks
-from memwarden.memory.entries import Block
+from memwarden.memory.differences import lines_of
+from memwarden.memory.entries import blocks_of
 from memwarden.memory.lines import ended, line_end, split_lines
-from memwarden.memory.links import relink
-from memwarden.memory.listing import INDEX
+from memwarden.memory.links import DEFINITION, relink
+from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index, measure
-from memwarden.memory.notes import Note, frontmatter
-from memwarden.memory.pointers import drop_dead_pointers, pointer, with_entries
-from memwarden.memory.secrets import first_secret
+from memwarden.memory.notes import frontmatter
+from memwarden.memory.pointers import leads_to, unlinked
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep.defects import Defects, repeated_entries
-from memwarden.upkeep.fit import fit_index, is_cut
-from memwarden.upkeep.lists import Split, move_to_overflow, split_index
-
-
-def pointer_for(note: Note) -> str:
-    """The index goes into every session, so a summary that may hold a secret stays out of it."""
-    return pointer(note.name, note.title, "" if first_secret(note.summary) else note.summary)
+from memwarden.upkeep.filing import give_entries, keep_reachable
+from memwarden.upkeep.fit import fit_index, is_cut, loaded_index, usual_wishes
+from memwarden.upkeep.lists import add_to_overflow, renew_signposts
 
 
 def _make_readable(draft: Draft, limits: Limits, off: set[str]) -> None:
@@ -39,15 +34,14 @@ def _make_readable(draft: Draft, limits: Limits, off: set[str]) -> None:
             raise Refused(f"{INDEX} starts as UTF-16 but does not go on so", hint="convert it in an editor") from None
         draft.remarks.append("The index is converted from UTF-16 to UTF-8.")
     text = draft.text(INDEX)
-    if (
-        swallowed := measure(encode(text), draft.store.kind, limits).swallowed_lines
-    ) and findings.INDEX_SWALLOWED.name not in off:
+    swallowed = measure(encode(text), draft.store.kind, limits).swallowed_lines
+    if swallowed and findings.INDEX_SWALLOWED.name not in off:
         draft.write(INDEX, "# Memory" + 2 * line_end(text) + text.removeprefix("\ufeff"))
         draft.remarks.append(f"A heading above the opening --- rescues {count(swallowed, 'line')}.")
 
 
-def _mend_links(draft: Draft, defects: Defects, source: str) -> dict[str, str]:
-    """Follow a rename, or bring the note back, or else drop the link. Returns the renames."""
+def _mend_links(draft: Draft, defects: Defects, source: str) -> None:
+    """Follow a rename, or bring the note back, or else take the link off its words."""
     homes: dict[str, list[str]] = {}
     for name in defects.notes:
         homes.setdefault(os.path.basename(name).casefold(), []).append(name)
@@ -65,12 +59,12 @@ def _mend_links(draft: Draft, defects: Defects, source: str) -> dict[str, str]:
         else:
             dead.add(name)
     if dead:
-        draft.remarks.append(f"History does not hold {some(sorted(dead))}, so the pointers are dropped.")
+        draft.remarks.append(f"History does not hold {some(sorted(dead))}, so the links go and their words stay.")
     if moved or dead:
-        draft.write(
-            source, drop_dead_pointers(relink(draft.text(source), source, lambda link: moved.get(link.target)), dead)
-        )
-    return moved
+        relinked = relink(draft.text(source), source, lambda link: moved.get(link.target))
+        draft.reword(source, unlinked(relinked, leads_to(dead)))
+        still_there = lines_of(draft.text(source))
+        draft.let_go(*(line for line in lines_of(relinked) - still_there if re.match(DEFINITION, line)))
 
 
 def _drop_repeats(draft: Draft, source: str) -> None:
@@ -82,73 +76,84 @@ def _drop_repeats(draft: Draft, source: str) -> None:
         draft.remarks.append(f"{count(len(repeats), 'repeated entry')} dropped from {source}.")
 
 
-def _add_entries(draft: Draft, entries: list[tuple[list[str], str]], limits: Limits, config: Config) -> None:
-    """Into the index while that raises no alert; otherwise into an overflow note, if its pointer will be loaded."""
-    trial, kind = draft.copy(), draft.store.kind
-    for earlier in dict.fromkeys(earlier for _, earlier in entries):
-        trial.write(
-            INDEX, with_entries(trial.text(INDEX), [lines for lines, its in entries if its is earlier], earlier)
-        )
-    loaded = load_index(encode(trial.text(INDEX)), kind, limits)
-    if 100 * limits.fill(loaded.lines, loaded.units) >= config.policy.alert:
-        trial, index = draft.copy(), split_index(draft.text(INDEX), kind, limits)
-        extra = [Block("entry", "\n".join(lines) + "\n", 0, None, ()) for lines, _ in entries]
-        numbers = range(len(index.blocks), len(index.blocks) + len(extra))
-        move_to_overflow(trial, Split(index.head, index.blocks + extra), loose_blocks(index.blocks), numbers)
-    if is_cut(trial, limits):
+def _exact_copies(draft: Draft, defects: Defects) -> dict[str, str]:
+    """Each note that nothing links to and that has the very bytes of a reachable one, with that one."""
+    reached = defects.graph.reach()
+    originals = {note.text: name for name, note in defects.notes.items() if name in reached and note.text}
+    referred = {target for name in defects.notes for _, target in defects.graph.links(name)}
+    twins = {name: originals.get(defects.notes[name].text) for name in defects.unreachable() if name not in referred}
+
+    def has_the_same_bytes(name: str, twin: str) -> bool:
+        files = () if os.path.islink(f"{draft.store.path}/{twin}") else (draft.file(name), draft.file(twin))
+        return len({file and file.data for file in files}) == 1
+
+    return {name: twin for name, twin in twins.items() if twin and has_the_same_bytes(name, twin)}
+
+
+def _index(run: Run, draft: Draft, defects: Defects, names: list[str]) -> None:
+    """Into the index while that raises no alert; otherwise into an overflow note, if its signpost will be loaded."""
+    trial, limits = draft.copy(), run.limits
+    if not (given := give_entries(trial, names, defects.lost_pointers)):
+        return
+    loaded, notes = loaded_index(trial, limits), [name for name in given if not is_list(name)]
+    if notes and 100 * limits.fill(loaded.lines, loaded.units) >= run.config.policy.alert:
+        blocks, had = blocks_of(trial.text(INDEX)), lines_of(draft.text(INDEX))
+        trial = draft.copy()
+        give_entries(trial, list(filter(is_list, given)), defects.lost_pointers)
+        had |= lines_of(trial.text(INDEX))
+        add_to_overflow(trial, blocks, [n for n in loose_blocks(blocks) if not lines_of(blocks[n].text) <= had])
+        renew_signposts(trial)
+    if notes and is_cut(trial, limits):
         draft.remarks.append(
-            f"The index has no room for {count(len(entries), 'unreachable note')}: run `memwarden fit` first."
+            f"The index has no room for {count(len(given), 'unreachable note')}: run `memwarden fit` first."
         )
     else:
         draft.adopt(trial)
-        draft.remarks.append(f"{count(len(entries), 'unreachable note')} indexed.")
+        draft.remarks.append(f"{count(len(given), 'unreachable note')} indexed.")
 
 
-def _reach_all(draft: Draft, defects: Defects, linked: set[str], limits: Limits, config: Config) -> None:
-    copies, reached, off = defects.conflict_copies, defects.graph.reach(), config.disabled_rules
-    originals = {note.text: name for name, note in defects.notes.items() if name in reached and note.text}
-    referred = {target for name in defects.notes for _, target in defects.graph.links(name)}
-    entries = []
-    for name in (name for name in defects.unreachable() if name not in linked):
-        twin = originals.get(defects.notes[name].text)
-        if (
-            twin
-            and name not in referred
-            and not os.path.islink(f"{draft.store.path}/{twin}")
-            and (file := draft.file(name))
-            and (other := draft.file(twin))
-            and file.data == other.data
-        ):
-            if findings.SYNC_CONFLICT.name not in off:
-                draft.put(name, None)
-                draft.remarks.append(f"{name} goes: it is an exact copy of {twin}.")
-        elif name in defects.lost_pointers:
-            entries += [defects.lost_pointers[name]] if findings.LOST_POINTER.name not in off else []
-        elif name not in copies and findings.UNREACHABLE.name not in off and name.lower() != INDEX.lower():
-            entries.append(([pointer_for(defects.notes[name])], ""))
-    if entries:
-        _add_entries(draft, entries, limits, config)
+def _reach_all(run: Run, draft: Draft, defects: Defects) -> None:
+    off, copies = run.config.disabled_rules, _exact_copies(draft, defects)
+    still_unreachable = set(draft.graph().unreachable())
+    for name, twin in copies.items() if findings.SYNC_CONFLICT.name not in off else ():
+        if name in still_unreachable:
+            draft.put(name, None)
+            draft.remarks.append(f"{name} goes: it is an exact copy of {twin}.")
+
+    def needs_an_entry(name: str) -> bool:
+        if name in defects.lost_pointers:
+            return findings.LOST_POINTER.name not in off
+        is_a_note = name not in defects.conflict_copies and name.lower() != INDEX.lower()
+        return is_a_note and findings.UNREACHABLE.name not in off
+
+    _index(run, draft, defects, [name for name in defects.unreachable() if name not in copies and needs_an_entry(name)])
+
+
+def _give_back_frontmatter(draft: Draft, defects: Defects) -> None:
+    for note, whole in defects.wiped():
+        if whole and (file := draft.file(note.name)) and not is_utf16(file.data):
+            text = draft.text(note.name).removeprefix("\ufeff")
+            body = text[(start := frontmatter(text)[1]) :]
+            draft.let_go(text[:start])
+            draft.write(note.name, ended(whole, "\n") + ("" if re.match(r"\r?\n", body) else line_end(whole)) + body)
+            draft.remarks.append(f"{note.name} gets its frontmatter back.")
 
 
 def repair(run: Run, store: Store) -> Plan:
     """A rule that is switched off is not repaired either."""
-    config, limits = run.config, run.limits
-    draft, defects, off = Draft(store), Defects(store, run.history), set(config.disabled_rules)
+    limits, off = run.limits, set(run.config.disabled_rules)
+    draft, defects = Draft(store), Defects(store, run.history)
     was_cut = (file := draft.file(INDEX)) and load_index(file.data, store.kind, limits).cut
     _make_readable(draft, limits, off)
-    linked: set[str] = set()
     for source in (name for name in defects.lists if not os.path.islink(f"{store.path}/{name}")):
         if findings.DANGLING_LINK.name not in off:
-            linked.update(_mend_links(draft, defects, source).values())
+            _mend_links(draft, defects, source)
         if findings.DUPLICATE_ENTRY.name not in off:
             _drop_repeats(draft, source)
-    _reach_all(draft, defects, linked, limits, config)
-    for note, whole in defects.wiped() if findings.FRONTMATTER_WIPED.name not in off else ():
-        if whole and (file := draft.file(note.name)) and not is_utf16(file.data):
-            text = draft.text(note.name).removeprefix("\ufeff")
-            body = text[frontmatter(text)[1] :]
-            draft.write(note.name, ended(whole, "\n") + ("" if re.match(r"\r?\n", body) else line_end(whole)) + body)
-            draft.remarks.append(f"{note.name} gets its frontmatter back.")
+    if findings.FRONTMATTER_WIPED.name not in off:
+        _give_back_frontmatter(draft, defects)
+    _reach_all(run, draft, defects)
+    keep_reachable(draft)
     if not was_cut and is_cut(draft, limits):
-        fit_index(draft, limits, config.policy.fit_target)
+        fit_index(draft, limits, usual_wishes(run, store))
     return draft.plan("repair")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 
 from memwarden.base.errors import NotFound, Refused
-from memwarden.base.files import decode_saved
+from memwarden.base.files import decode, decode_saved
 from memwarden.base.times import local
 from memwarden.base.words import some
 from memwarden.guard.timeline import lost_by
@@ -12,11 +12,14 @@ from memwarden.history.access import History
 from memwarden.history.losses import reachable_at
 from memwarden.history.plans import Draft, File, Plan, earlier_files, name_in
 from memwarden.history.records import Change, DatedChange, Event, Version, digest, net
-from memwarden.memory.listing import INDEX, list_store, markdown
-from memwarden.memory.pointers import entries_by_note, with_entries, without_pointers
+from memwarden.memory.arranging import loose_blocks
+from memwarden.memory.differences import lines_of
+from memwarden.memory.listing import INDEX, OVERFLOW, is_list, list_store, markdown
+from memwarden.memory.pointers import entries_by_note, with_entries
+from memwarden.memory.signposts import is_signpost
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep import relinking
+from memwarden.upkeep import lists, relinking
 from memwarden.upkeep.reinstating import replaced_files, takes_statements, with_lost
 
 
@@ -101,7 +104,7 @@ def _relink(history: History, event: Event, draft: Draft, notes: set[str], until
     """A note that nothing led to before the event either is left so."""
     deleted = [name for name, file in draft.edits().items() if not file]
     if deleted and INDEX not in draft.edits() and not relinking.has_linked_index(draft):
-        draft.write(INDEX, without_pointers(draft.text(INDEX), deleted))
+        relinking.unlist(draft, deleted)
     relinking.give_back_pointers(history, event.store, draft, notes, until)
     if unlinked := relinking.out_of_reach(draft, notes):
         relinking.add_pointers(draft, reachable_at(history, event.store, until).intersection(unlinked))
@@ -126,8 +129,22 @@ def _put_back(history: History, draft: Draft, changes: Sequence[Change]) -> str 
     """Give each file its old version. Returns the text of the index, if that was replaced."""
     index = draft.file(INDEX) if any(change.name == INDEX for change in changes) else None
     for change in changes:
-        draft.put(change.name, _old_file(history, change))
+        relinking.put_back(draft, change.name, _old_file(history, change))
     return decode_saved(index.data) if index else None
+
+
+def _return_moved_entries(run: Run, event: Event, draft: Draft, names: Collection[str]) -> None:
+    """A plan moves entries from one list to another. If just one of the two goes back, those return to the other."""
+    for name, versions in replaced_files(run.history, event).items():
+        if is_list(name) and name not in names:
+            vanishing = lines_of(*(line.text for line in draft.vanishing()))
+            blocks = lists.split_index(decode(versions[0].data), draft.store.kind, run.limits).blocks
+            moved = [number for number in loose_blocks(blocks) if lines_of(blocks[number].text) & vanishing]
+            lists.add_to_index(
+                draft, name, run.limits, blocks, [n for n in moved if not is_signpost(blocks[n].text.strip())]
+            )
+    if INDEX not in names and any(name.startswith(OVERFLOW) for name in names):
+        lists.renew_signposts(draft)
 
 
 def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (), force: bool = False) -> Plan:
@@ -156,21 +173,28 @@ def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (
 
     replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])
     is_byte_for_byte = event.kind == "plan" and not names
+    until = pieces[0].snapshot.id - 1 if pieces else 0
     if pieces and not is_byte_for_byte:
-        until = pieces[0].snapshot.id - 1
-        relinking.restore_pointers(history, event.store, draft, names, until, pieces[-1].snapshot.id)
+        if event.kind == "plan":
+            _return_moved_entries(run, event, draft, names)
+        notes = [name for name in names if event.kind != "plan" or not name.startswith(OVERFLOW)]
+        relinking.restore_pointers(history, event.store, draft, notes, until, pieces[-1].snapshot.id)
         if replaced_index and INDEX in draft.edits():
             _keep_later_pointers(draft, replaced_index)
         cut_off = _mend_in_place(run, event, draft, spared) if spared and event.kind == "loss" else set()
         _relink(history, event, draft, cut_off | relinking.written_notes(draft), until)
-    return relinking.finished(draft, run.limits, f"restore of event {event.id}", None if names else event.id)
+    unlinkable = set(draft.cut_off())  # what nothing led to before the event may be so again
+    if unlinkable and not (force and is_byte_for_byte):
+        unlinkable &= history.snapshots.files_at(event.store, until).keys() - reachable_at(history, event.store, until)
+    title = f"restore of event {event.id}"
+    return relinking.finished(draft, run.limits, title, None if names else event.id, unlinkable)
 
 
 def _return_file(history: History, draft: Draft, name: str, then: Version, snapshot: int) -> None:
     if (data := history.copies.read(then)) is not None:
-        draft.put(name, File(data, then.mode))
+        relinking.put_back(draft, name, File(data, then.mode))
     elif nearest := next(earlier_files(history, draft.store, name, snapshot), None):
-        draft.put(name, nearest)
+        relinking.put_back(draft, name, nearest)
         draft.remarks.append(f"That version of {name} has been thinned out; this is the nearest before it.")
     else:
         draft.conflicts.append(f"no version of {name} from then is kept; it is left as it is")
@@ -196,9 +220,9 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
         elif name in then:
             _return_file(history, draft, name, then[name], taken.id)
         else:
-            draft.put(name, None)
+            relinking.put_back(draft, name, None)
     if names:
         relinking.restore_pointers(history, store, draft, names, taken.id)
         relinking.give_back_pointers(history, store, draft, names, taken.id)
         relinking.add_pointers(draft, relinking.written_notes(draft))
-    return relinking.finished(draft, run.limits, f"restore to {local(moment)}")
+    return relinking.finished(draft, run.limits, f"restore to {local(moment)}", unlinkable=() if names else then)

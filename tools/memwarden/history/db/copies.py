@@ -42,7 +42,3 @@ class Copies:
 
     def size(self, version: Version | None) -> int:
         return int(self._db.value("SELECT size FROM copies WHERE hash = ?", version and version.hash) or 0)
-
-    def purged_since(self, moment: float) -> set[bytes]:
-        """The hashes that must not return by way of something that was read before `moment`."""
-        return set(self._db.column("SELECT hash FROM purged WHERE time >= ?", moment))

@@ -3,19 +3,38 @@
 import time
 from collections.abc import Collection
 
+from memwarden.base.files import encode
 from memwarden.history.db.connection import Database
 from memwarden.history.db.retention import REFERENCED, drop_empty_changes
 from memwarden.history.db.stores import STORE_ID
+from memwarden.history.records import digest
 from memwarden.memory.stores import Store
 
 _OF_STORE = f"snapshot IN (SELECT id FROM snapshots WHERE store = {STORE_ID})"
 
 
-def erase_file(database: Database, store: Store, name: str) -> None:
-    """Any proposal of the store may quote the file, and all are cheap to make again, so they go too."""
-    database.rows(f"DELETE FROM plans WHERE store = {STORE_ID}", store.path)
-    database.rows(f"DELETE FROM changes WHERE name = ? AND {_OF_STORE}", name, store.path)
-    database.rows(f"DELETE FROM files WHERE name = ? AND store = {STORE_ID}", name, store.path)
+def drop_proposals(database: Database, store: Store) -> None:
+    """Any of them may quote what is purged, and all are cheap to make again."""
+    database.rows(f"DELETE FROM plans WHERE event IS NULL AND store = {STORE_ID}", store.path)
+
+
+def erase_versions(database: Database, store: Store, name: str, hashes: Collection[bytes]) -> None:
+    """Take them out of the log of one file. Another note that had its name keeps its own."""
+    of_file = f"name = ? AND {_OF_STORE}"
+    for hashed in hashes:
+        for side in ("old", "new"):
+            query = f"UPDATE changes SET {side} = NULL, {side}_mode = NULL WHERE {side} = ? AND {of_file}"
+            database.rows(query, hashed, name, store.path)
+        database.rows(f"DELETE FROM files WHERE hash = ? AND name = ? AND store = {STORE_ID}", hashed, name, store.path)
+    database.rows(f"DELETE FROM changes WHERE old IS NULL AND new IS NULL AND {of_file}", name, store.path)
+
+
+def erase_text(database: Database, text: str, mark: str) -> None:
+    """Take it out of the titles of events, and remember it by its hash."""
+    database.rows("UPDATE events SET title = replace(title, ?1, ?2) WHERE instr(title, ?1)", text, mark)
+    database.rows("DELETE FROM plans WHERE event IS NULL")
+    spaced = " ".join(text.split())
+    database.insert("purged", time=time.time(), hash=digest(encode(spaced)), length=len(spaced))
 
 
 def erase_copies(database: Database, hashes: Collection[bytes]) -> None:

@@ -3,12 +3,12 @@
 import json
 from typing import Any, Literal
 
-from memwarden.base.records import fields_of
+from memwarden.base.records import fields_of, from_fields
 from memwarden.base.times import DAY, HOUR
 from memwarden.client.limits import Limits, from_saved
 from memwarden.history.db.connection import Database
 from memwarden.history.db.stores import STORE_ID, Stores
-from memwarden.history.records import Audience
+from memwarden.history.records import Audience, PurgeOrder
 from memwarden.memory.stores import Store
 
 StoreKey = Literal[
@@ -16,6 +16,7 @@ StoreKey = Literal[
     "told predecessor",  # and of a stranded store that may be this project's
     "successor",  # a cache: where a project that is gone may now be
     "exchanged",  # the exported records that the store has taken in
+    "secrets",  # by name, when a file was given what looks like one
 ]
 
 
@@ -45,6 +46,18 @@ class Meta:
 
     def note_limits_told(self, audience: Audience, limits: Limits) -> None:
         self._put(f"limits {audience}", fields_of(limits))
+
+    def unfinished_purge(self) -> PurgeOrder | None:
+        saved = self._get("purge")
+        return saved and from_fields(PurgeOrder, saved | {"store": from_fields(Store, saved["store"])})
+
+    def note_purge(self, order: PurgeOrder | None) -> None:
+        self._put("purge", order and fields_of(order) | {"store": order.store._asdict()})
+
+    def of_every_store(self, key: StoreKey) -> dict[str, Any]:
+        """By path, where it is set."""
+        query = "SELECT path, value FROM store_meta JOIN stores ON stores.id = store WHERE key = ? AND value != 'null'"
+        return {path: json.loads(value) for path, value in self._db.rows(query, key)}
 
     def of_store(self, store: Store, key: StoreKey) -> Any:
         query = f"SELECT value FROM store_meta WHERE store = {STORE_ID} AND key = ?"

@@ -11,6 +11,7 @@ from memwarden.memory.stores import Store
 
 WAITING = "event IS NULL AND NOT rejected"
 _COLUMNS = ("time", "title", "reason", "origin", "merged", "undoes", "rejected", "event")
+_DETAILS = ("remarks", "conflicts", "exchanged", "drops", "unlinks", "asked")
 
 
 class Plans:
@@ -27,6 +28,9 @@ class Plans:
             remarks=details.get("remarks", []),
             conflicts=details.get("conflicts", []),
             exchanged=details.get("exchanged"),
+            drops=details.get("drops"),
+            unlinks=details.get("unlinks", []),
+            asked=details.get("asked"),
             **{name: row[name] for name in _COLUMNS},
         )
 
@@ -44,6 +48,10 @@ class Plans:
         """Those that wait, and the timer's that were rejected."""
         return self._where("event IS NULL", store)
 
+    def numbers_waiting(self, store: Store | None) -> list[int]:
+        query = f"SELECT id FROM plans WHERE {WAITING} AND (?1 IS NULL OR store = {STORE_ID.replace('?', '?1')})"
+        return self._db.column(query, store and store.path)
+
     def waiting(self, number: int) -> SavedPlan:
         if not 0 < number < 2**63 or not (found := self._where(f"{WAITING} AND plans.id = ?", None, number)):
             raise NotFound(f"no proposal {number} is waiting", hint="`memwarden proposals list` shows those that are")
@@ -51,7 +59,7 @@ class Plans:
 
     def add(self, plan: SavedPlan) -> SavedPlan:
         """It gets the next number, whatever its `id`."""
-        said = {"remarks": plan.remarks, "conflicts": plan.conflicts, "exchanged": plan.exchanged}
+        said = {name: getattr(plan, name) for name in _DETAILS}
         details = json.dumps(said | {"steps": len(plan.steps)})  # so that a salvage can tell whether all are there
         columns = {name: getattr(plan, name) for name in _COLUMNS}
         number = self._db.insert("plans", store=self._stores.id_of(plan.store), details=details, **columns)

@@ -28,5 +28,5 @@ def main(run: Run, args: Namespace) -> int:
         raise Usage("nothing is chosen", hint="name notes, or give --older-than 180d")
     age, limits, store = parse_span(args.older_than) if args.older_than else None, run.limits, run.store(args.store)
     if args.undo:
-        return run_plan(run, args, lambda: unarchive(store, limits, run.config.policy.fit_target, args.notes))
+        return run_plan(run, args, lambda: unarchive(run, store, args.notes))
     return run_plan(run, args, lambda: archive(store, limits, args.notes, age))

@@ -1,16 +1,21 @@
 """Bring an index under 70% of both limits by moving entries to an overflow note. No line is lost.
 
-Pinned entries stay first, then user and feedback notes, then recent ones.
+Its opening stays, with what is pinned, urgent or new. What is finished or old goes first.
 
   memwarden fit --store ~/src/shop --apply
+  memwarden fit --keep Architecture --move 'Release log'
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
+from memwarden.base.errors import Usage
 from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, run_plan
-from memwarden.upkeep.fit import fit
+from memwarden.surfaces.planning import plan_flags, run_plan, say_outcome
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
+from memwarden.upkeep.fit import Asked, fit, needs_fitting
+from memwarden.upkeep.performing import Outcomes, perform_each
 
 
 def percentage(text: str) -> int:
@@ -24,10 +29,31 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target", type=percentage, metavar="PERCENT", help="default: 70, or less if [check] warns sooner"
     )
+    parser.add_argument("--keep", action="append", default=[], metavar="SECTION", help="a heading, or a part of one")
+    parser.add_argument("--move", action="append", default=[], metavar="SECTION", help="move it, even if there is room")
+    parser.add_argument("--all", action="store_true", help="every store whose index a check reports as full")
     store_flag(parser)
     plan_flags(parser)
 
 
+def _say_each(result: Outcomes) -> None:
+    for outcome in result.plans:
+        say(("bold", outcome.plan.store.label))
+        say_outcome(outcome)
+        say()
+    for store, error in result.refused:
+        say(("bold", store.label), ("warn", f": {error.message}"), f" ({error.hint})")
+    if not result.plans and not result.refused:
+        say("No index needs it.")
+
+
 def main(run: Run, args: Namespace) -> int:
-    limits, target = run.limits, args.target or run.config.policy.fit_target
-    return run_plan(run, args, lambda: fit(run.store(args.store), limits, target))
+    asked, _ = Asked(args.target, args.keep, args.move), run.limits  # asking the client comes before holding the state
+    if not args.all:
+        return run_plan(run, args, lambda: fit(run, run.store(args.store), asked))
+    if args.store or args.keep or args.move:
+        raise Usage("--all goes with neither --store, --keep nor --move", hint="fit that store by itself")
+    full = [store for store in run.stores() if needs_fitting(run, store, args.target)]
+    result = perform_each(run, full, lambda store: fit(run, store, asked), args.mode, args.reason)
+    present(run, args, result, _say_each)
+    return int(bool(result.refused))

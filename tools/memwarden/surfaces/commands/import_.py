@@ -1,4 +1,4 @@
-"""Plan to take in what another machine exported. Conflicts are named and left alone.
+"""Plan to take in what another machine exported. Changes on both sides are merged; conflicts are named.
 
 git fetch origin refs/notes/memwarden:refs/notes/memwarden && memwarden import --apply
 """
@@ -19,4 +19,4 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    return run_plan(run, args, lambda: plan_import(run.history, run.store(args.store), args.repo, args.force))
+    return run_plan(run, args, lambda: plan_import(run, run.store(args.store), args.repo, args.force))

@@ -1,24 +1,30 @@
-"""Remove a note for good, from its store and from all history. This alone cannot be undone.
+"""Remove a note or a text for good, from its store and from all history. This alone cannot be undone.
 
 memwarden purge token.md
 memwarden purge token.md --expected-hash HASH --reason 'leaked key' --apply
+memwarden purge --text --reason 'leaked key' --apply < key.txt
 """
 
 import os
+import sys
 from argparse import ArgumentParser, Namespace
+from getpass import getpass
 from itertools import groupby
 
-from memwarden.admin.purge import Purged, purge
+from memwarden.base.errors import Usage
+from memwarden.base.files import MAX_FILE, decode
 from memwarden.base.words import count, some
 from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import say_patch
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
+from memwarden.upkeep.purging import Purged, Request, purge_note, purge_text
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("file", nargs="?", metavar="FILE")
+    parser.add_argument("--text", action="store_true", help="in place of a note, the text on standard input")
     parser.add_argument("--expected-hash", metavar="H", help="the file's SHA-256, which the preview prints")
     parser.add_argument("--reason", metavar="R", help="kept in the log, so do not quote the secret")
     parser.add_argument("--apply", action="store_true", help="do it")
@@ -27,26 +33,39 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def _say(result: Purged) -> None:
-    if result.patch:
-        say_patch(result.patch)
-        say()
     verb = "Removed" if result.applied else "Would remove"
+    what, versions = some(result.names, len(result.names)) or "the text", count(result.versions, "version")
     say(
-        ("bold", f"{verb} {some(result.names)} for good: "),
-        count(result.versions, "version"),
-        ", and this store's proposals.",
+        ("bold", f"{verb} {what} for good: "), "" if result.file else "from ", versions, ", and this store's proposals."
     )
     for file, lines in groupby(result.lines, lambda line: line.file):
         numbers = [str(line.line) for line in lines]
         say(f"{verb} from {file} and all its versions: {'line' if len(numbers) == 1 else 'lines'} {', '.join(numbers)}")
     for place in result.not_reached:
         say(("warn", "not reached: "), place)
+    if result.patch:
+        say()
+        say_patch(result.patch)
     if not result.applied:
-        say(f"To see the text, add --patch. To do it, add: --expected-hash {result.hash} --reason WHY --apply")
+        expected = f"--expected-hash {result.hash} " if result.hash else ""
+        say(f"To see the text, add --patch. To do it, add: {expected}--reason WHY --apply")
+
+
+def _given_text() -> str:
+    if sys.stdin.isatty():
+        return getpass("The text to remove (it is not shown): ")
+    return decode(sys.stdin.buffer.read(MAX_FILE)).removeprefix("\ufeff")
 
 
 def main(run: Run, args: Namespace) -> int:
-    store = run.store(args.store or (os.path.dirname(args.file) if os.path.isabs(args.file) else None))
-    result = purge(run, store, args.file, args.expected_hash, args.reason, apply=args.apply, with_patch=args.patch)
+    if args.text == bool(args.file) or (args.text and args.expected_hash):
+        raise Usage("name a note, or give --text alone", hint="the text comes on standard input, never as an argument")
+    request = Request(args.reason, args.apply, args.patch)
+    if args.text:
+        text = _given_text()  # before the state is held
+        result = purge_text(run, run.store(args.store), text, request)
+    else:
+        store = run.store(args.store or (os.path.dirname(args.file) if os.path.isabs(args.file) else None))
+        result = purge_note(run, store, args.file, args.expected_hash, request)
     present(run, args, result, _say)
     return 0

@@ -26,6 +26,7 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--type", choices=TYPES, default="project", help="default: project")
     parser.add_argument("--tag", action="append", default=[])
     parser.add_argument("--batch", metavar="FILE", help="JSON lines with text, name, description, type and tags; or -")
+    parser.add_argument("--force", action="store_true", help="write it although it seems to hold a secret")
     store_flag(parser)
     plan_flags(parser, writes_at_once=True)
 
@@ -47,7 +48,7 @@ def _notes(args: Namespace) -> list[NewNote]:
     if bool(args.batch) == bool(args.text):
         raise Usage("give either a text or --batch", hint="see `memwarden remember --help`")
     if args.batch:
-        return parse_batch(_read(args.batch))
+        return parse_batch(_read(args.batch), args.force)
     text = _read("-") if args.text == ["-"] else " ".join(args.text)
     values = {
         "text": text,
@@ -56,11 +57,11 @@ def _notes(args: Namespace) -> list[NewNote]:
         "type": args.type,
         "tags": ",".join(args.tag),
     }
-    return [note_from(values, "the note")]
+    return [note_from(values, "the note", args.force)]
 
 
 def main(run: Run, args: Namespace) -> int:
-    notes, limits, target = _notes(args), run.limits, run.config.policy.fit_target
-    outcome = perform(run, lambda: remember(run.store(args.store), limits, target, notes), args.mode, args.reason)
+    notes, _ = _notes(args), run.limits  # asking the client comes before holding the state
+    outcome = perform(run, lambda: remember(run, run.store(args.store), notes), args.mode, args.reason)
     needs_consent = args.mode == "add" and bool(outcome.plan.steps) and not outcome.event
     return present_outcome(run, args, outcome) or int(needs_consent)

@@ -1,0 +1,185 @@
+"""A purge takes all of one note or one text, and nothing else."""
+
+import fcntl
+import hashlib
+import zlib
+
+import pytest
+
+from rig.home import everything_in_the_state, markdown, note, pointers, rules, write
+
+DAY = 86400
+KEY = "ghp_" + "a1B2" * 9
+
+
+def purge(home, name, **options):
+    expected = home.json("purge", name)["hash"]
+    return home.json("purge", name, "--expected-hash", expected, "--reason", "a test", "--apply", **options)
+
+
+def purge_text(home, text, *arguments, **options):
+    return home.run("purge", "--text", "--reason", "a test", *arguments, stdin=text, **options)
+
+
+def record(home, **files):
+    """Write notes, or remove those that are None, and check."""
+    for stem, text in files.items():
+        (home.store / f"{stem}.md").unlink() if text is None else write(home.store / f"{stem}.md", text)
+    home.run("check", status=None)
+
+
+@pytest.mark.parametrize("removed_first", [False, True])
+@pytest.mark.slow
+def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
+    packed = []
+    for name, text in (
+        ("old.md", "LEAK one"),
+        ("old.md", "LEAK two"),
+        ("key.md", "LEAK two"),
+        ("key.md", "LEAK three"),
+    ):
+        (guarded.store / "old.md").unlink(missing_ok=True)
+        write(guarded.store / name, text)
+        write(
+            guarded.store / "MEMORY.md",
+            pointers(7) + f"- [Key]({name}) — {text}\n  more LEAK\n- [8](note-8.md), [k]({name}) LEAK\n",
+        )
+        guarded.run("check")
+        packed.append(zlib.compress(text.encode()))
+    guarded.run("restore", 4, "--propose")
+    assert guarded.json("search", "leak", "--history")["results"]
+    if removed_first:
+        (guarded.store / "key.md").unlink()
+    digest = hashlib.sha256(b"LEAK three").hexdigest()
+    preview = guarded.run("purge", "key.md").out
+    assert digest in preview and "exports" in preview and "LEAK" not in preview
+    guarded.run("purge", "key.md", "--apply", status=2)
+    guarded.run("purge", "key.md", "--expected-hash", "0" * 64, "--reason", "r", "--apply", status=1)
+    assert b"LEAK" in everything_in_the_state(guarded)
+    guarded.run("purge", "key.md", "--expected-hash", digest, "--reason", "a leaked key", "--apply")
+    guarded.run("check")
+    assert not any(needle in everything_in_the_state(guarded) for needle in [b"LEAK", b"three", *packed])
+    assert (guarded.store / "MEMORY.md").read_text() == pointers(7) + "- [8](note-8.md)\n"
+    assert guarded.json("admin", "verify") == {"schema": 1, "ok": True, "damage": [], "drift": []}
+
+
+@pytest.mark.parametrize("line", ["- key.md: LEAK", "- [[key]] LEAK", "<!-- [Key](key.md) LEAK -->"])
+def test_a_purge_follows_a_moved_store_and_every_way_of_naming_the_note(guarded, line):
+    for text in ("LEAK one", "LEAK two"):
+        write(guarded.store / "key.md", text)
+        write(guarded.store / "MEMORY.md", f"{pointers(8)}{line}\n")
+        guarded.run("check")
+    new = guarded.store.parent.rename(guarded.store_of(guarded.add_project("new")).parent) / "memory"
+    digest = guarded.json("purge", new / "key.md")["hash"]
+    guarded.run("purge", new / "key.md", "--expected-hash", digest, "--reason", "r", "--apply")
+    guarded.run("check")
+    assert b"LEAK" not in everything_in_the_state(guarded) and (new / "MEMORY.md").read_text() == pointers(8)
+
+
+def test_an_entry_that_only_cites_the_note_keeps_its_words_and_the_preview_says_so(guarded):
+    write(guarded.store / "MEMORY.md", pointers(8) + "- Never deploy on Friday, as [Note 1](note-1.md) explains\n")
+    assert guarded.json("purge", "note-1")["lines"] == [{"file": "MEMORY.md", "line": line} for line in (1, 9)]
+    preview = guarded.run("purge", "note-1").out
+    assert "lines 1, 9" in preview and "only cites it: MEMORY.md, line 9" in preview and "Friday" not in preview
+    purge(guarded, "note-1")
+    assert (guarded.store / "MEMORY.md").read_text() == pointers(7, 2) + "- Never deploy on Friday, as … explains\n"
+
+
+def test_a_purge_names_other_notes_that_hold_the_same_text(guarded):
+    write(guarded.store / "note-2.md", note("note-2", "Merged:\nThe body of note-1."))
+    assert "note-2.md, which holds" in guarded.run("purge", "note-1").out
+
+
+def test_a_note_that_only_the_purged_one_led_to_gets_an_entry(guarded):
+    record(guarded, hidden=note("hidden"), **{"note-1": note("note-1", "See [[hidden]].")})
+    purge(guarded, "note-1")
+    assert "(hidden.md)" in (guarded.store / "MEMORY.md").read_text()
+
+
+@pytest.mark.slow
+def test_a_purge_follows_a_rename_with_edits(guarded):
+    record(guarded, scratch=note("scratch", "The staging database is opened with tulip-LEAK."))
+    record(guarded, scratch=None, db=note("db", "Staging database: opened with tulip-LEAK"))
+    assert purge(guarded, "db")["names"] == ["db.md", "scratch.md"]
+    assert b"LEAK" not in everything_in_the_state(guarded)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("when", ["before", "after", "at once"])
+def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded, when):
+    other = {"draft": "Why we chose stoneware.", "MEMORY": pointers(8) + "- [Clay](draft.md) — kept hook\n"}
+    if when == "before":
+        record(guarded, **other)
+        record(guarded, draft=None, MEMORY=pointers(8))
+    record(guarded, draft="The door opens with LEAK.", MEMORY=pointers(8) + "- [Door](draft.md) — LEAK\n")
+    renamed = {"draft": None, "door": "The door opens with LEAK.", "MEMORY": pointers(8)}
+    record(guarded, **renamed | (other if when == "at once" else {}))
+    if when == "after":
+        record(guarded, **other)
+    purge(guarded, "door")
+    state = everything_in_the_state(guarded)
+    assert b"stoneware" in state and b"kept hook" in state and b"LEAK" not in state
+    assert (guarded.store / "draft.md").exists() == (when != "before") and guarded.json("admin", "verify")["ok"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "hook", ["3 notes on: Note 9; Door code LEAK; Note 10", "older entries, such as Door code LEAK"]
+)
+def test_a_purge_reaches_a_title_that_a_signpost_quotes(guarded, hook):
+    index = pointers(8) + f"- [More of this index](MEMORY-overflow.md) — {hook}\n"
+    record(guarded, MEMORY=index, door=note("door"), **{"MEMORY-overflow": "- [Door code: LEAK](door.md)\n- a fact\n"})
+    purge(guarded, "door")
+    assert b"LEAK" not in everything_in_the_state(guarded) and "LEAK" not in str(markdown(guarded.store))
+
+
+def test_a_new_secret_is_reported_unechoed_until_its_remedy_has_removed_it_everywhere(guarded):
+    line = "Deploy with {} from the bastion.\r\n"
+    write(guarded.store / "note-2.md", line.format(KEY).encode("utf-16"))
+    record(guarded, **{"note-1": line.format(KEY), "MEMORY": f"{pointers(8)}- token {KEY}, for CI\n"})
+    guarded.run("search", "bastion")
+    report = guarded.run("check").out
+    assert "note-1.md, line 1: this looks like a GitHub token" in report and "purge --text" in report
+    preview = purge_text(guarded, f"{KEY}\n").out
+    assert "note-2.md and all its versions: line 1" in preview and KEY not in report + preview
+    purge_text(guarded, f"{KEY}\r\n", "--apply")
+    assert (guarded.store / "note-1.md").read_bytes().decode() == line.format("[purged]")
+    assert (guarded.store / "note-2.md").read_bytes().decode("utf-16") == line.format("[purged]")
+    assert "secret" not in rules(guarded.check(status=None)) and guarded.json("admin", "verify")["ok"]
+    state = everything_in_the_state(guarded)
+    assert KEY.encode() not in state and KEY.encode("utf-16-le") not in state and KEY.lower().encode() not in state
+    assert "holds that text" in purge_text(guarded, KEY, status=2).err
+
+
+@pytest.mark.slow
+def test_a_text_is_found_however_it_is_wrapped_and_another_store_that_holds_it_is_named(guarded):
+    other = guarded.fill(store=guarded.store_of(guarded.add_project("other")))
+    write(other / "note-1.md", "LEAK one two")
+    write(other / "note-2.md", "once LEAK one two")
+    record(guarded, **{"note-1": "- key:\r\n  LEAK one\r\n  two\r\n- more\r\n"})
+    write(other / "note-2.md", "clean")
+    assert "note-1.md, in another store" in purge_text(guarded, "LEAK one\ntwo\n", "--apply").out
+    assert (guarded.store / "note-1.md").read_bytes() == b"- key:\r\n  [purged]\r\n- more\r\n"
+    assert b"once LEAK" not in everything_in_the_state(guarded) and guarded.json("admin", "verify")["ok"]
+
+
+@pytest.mark.parametrize(("text", "arguments"), [("", ()), (" a \n", ()), ("The body", ("note-1",))])
+def test_no_text_a_tiny_one_or_one_beside_a_note_is_a_mistake(guarded, text, arguments):
+    before = markdown(guarded.store)
+    assert "hint" in purge_text(guarded, text, "--apply", *arguments, status=2).err
+    assert markdown(guarded.store) == before
+
+
+@pytest.mark.slow
+def test_what_a_hook_read_before_a_purge_does_not_come_back(guarded):
+    write(guarded.store / "note-1.md", "LEAK in a version that history never saw")
+    with open(guarded.state / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        guarded.hook("PreToolUse")
+    (entry,) = (guarded.state / "spool").iterdir()
+    delayed = entry.rename(guarded.root / entry.name)
+    write(guarded.store / "note-1.md", "LEAK, edited")
+    purge(guarded, "note-1")
+    delayed.rename(entry)
+    guarded.run("check")
+    assert b"LEAK" not in everything_in_the_state(guarded)

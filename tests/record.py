@@ -33,7 +33,8 @@ def throwaway():
 def limits():
     """The limits as the probe saw them, and the first method that gives them."""
     found = {}
-    for version in releases.PINS:
+    for version in releases.RECORDED:
+        releases.fetch(version)
         path = str(releases.executable(version))
         probed = probe.probe(path, Config(""))
         try:

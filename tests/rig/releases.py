@@ -10,17 +10,18 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-PINS = json.loads((Path(__file__).resolve().parents[2] / "manifests/clients.json").read_text())
+RECORDED = json.loads((Path(__file__).resolve().parents[2] / "manifests/clients.json").read_text())
+PINS = {version: pin for version, pin in RECORDED.items() if not pin.get("limits_only")}  # those that the tests run
 CACHE = Path(os.environ.get("MEMWARDEN_CLIENTS") or Path.home() / ".cache/memwarden-clients")
 NEWEST = list(PINS)[-1]
 
 
 def executable(version):
-    return CACHE / version / "package" / ("claude" if PINS[version]["package"].endswith("x64") else "cli.js")
+    return CACHE / version / "package" / ("claude" if RECORDED[version]["package"].endswith("x64") else "cli.js")
 
 
 def fetch(version):
-    pin, verified = PINS[version], CACHE / version / "integrity"
+    pin, verified = RECORDED[version], CACHE / version / "integrity"
     if executable(version).exists() and verified.exists() and verified.read_text() == pin["integrity"]:
         return
     verified.parent.mkdir(parents=True, exist_ok=True)

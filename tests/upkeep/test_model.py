@@ -31,7 +31,7 @@ FORMS = [
 
 def facts_in(text):
     """Each edit writes a word that no other does. Where a link leads, and a signpost, say nothing of their own."""
-    return set(re.findall(r"\bw\d+x?\b", re.sub(r"\(w\w+\.md\)|.*More of this index.*", "", text)))
+    return set(re.findall(r"\bw\d+x?\b", re.sub(r"\(w\w+\.md\)|\[\[\w+\]\]|.*More of this index.*", "", text)))
 
 
 class Machine:
@@ -160,7 +160,7 @@ class World:
         self.machines = [Machine(home, self), Machine(other, self)]
 
 
-@pytest.mark.parametrize("seed", range(int(__import__('os').environ.get('SEEDS', 6))))
+@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("SEEDS", 6))))
 def test_no_plan_drops_what_it_does_not_name_and_only_a_person_gives_up_a_fact(home, monkeypatch, seed):
     world = World(home, monkeypatch, seed)
     for _ in range(120):

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from memwarden.base.errors import NotFound
 from memwarden.base.files import decode, decode_saved, encode, is_utf16
 from memwarden.base.words import count
+from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.recording import take_snapshot
 from memwarden.memory import threeway
@@ -41,7 +42,6 @@ class _Import:
         self.their_lists = {name: _readable(tips(its)[-1].text) for name, its in records.items() if is_list(name)}
         self.unsettled: dict[str, str] = {}  # by name, why
         self.removed_by_them: set[str] = set()  # lines
-        self.has_merged_a_list = False
 
     def _merged_list(self, name: str, versions: Versions) -> str:
         def elsewhere(side: dict[str, str]) -> set[str]:
@@ -54,7 +54,6 @@ class _Import:
             self.draft.let_go(versions.ours)
         elif conflicts:
             self.unsettled[name] = f"has {count(conflicts, 'entry')} that both sides changed; ours stays"
-        self.has_merged_a_list = True
         return lists.with_pointers_at_end(text, signposts_in(versions.ours)) if name == INDEX else text
 
     def _merged(self, name: str, base: str | None, ours: str | None, theirs: str | None) -> str | None:
@@ -88,6 +87,11 @@ class _Import:
         if is_list(name) or name not in self.unsettled:
             self.draft.put(name, None if text is None else File(encode(text), file.mode if file else 0o100644))
 
+    def blends_the_lists(self) -> bool:
+        """Whether they will be neither all ours nor all theirs."""
+        lists_after = {name: self.draft.read(name) for name in self.draft.names() if is_list(name)}
+        return lists_after not in (self.our_lists, {name: text for name, text in self.their_lists.items() if text})
+
     def drop_new_repeats(self) -> None:
         """Both sides may have added the same entry, in different places."""
         most, seen = _entries_in(self.our_lists.values()) | _entries_in(self.their_lists.values()), Counter[Identity]()
@@ -101,6 +105,18 @@ class _Import:
             if repeats:
                 rest = (block.text for number, block in enumerate(blocks) if number not in repeats)
                 self.draft.write(name, text[:start] + "".join(rest))
+
+    def keep_what_both_have(self, limits: Limits) -> None:
+        """An entry may have stood in two lists, and each side have removed another of the two."""
+        theirs = {entry for text in self.their_lists.values() for entry in threeway.entry_texts(text)}
+        for name, text in self.our_lists.items():
+            vanishing, blocks = (
+                lines_of(*(line.text for line in self.draft.vanishing())),
+                blocks_of(text[body_start(text) :]),
+            )
+            shared = (number for number in loose_blocks(blocks) if identity_of(blocks, number)[1] in theirs)
+            if missing := [number for number in shared if lines_of(blocks[number].text) & vanishing]:
+                lists.add_to_index(self.draft, name if self.draft.file(name) else INDEX, limits, blocks, missing)
 
     def hold_back(self) -> None:
         """A file must wait if they have moved some of its lines into one that is in conflict."""
@@ -127,13 +143,15 @@ def plan_import(run: Run, store: Store, named_repository: str | None, force: boo
     editable = [name for name in records if draft.can_edit(name)]
     for name in editable:
         work.take_in(name)
-    if work.has_merged_a_list and draft.can_edit(INDEX):
+    is_a_blend = work.blends_the_lists() and draft.can_edit(INDEX)
+    if is_a_blend:
         work.drop_new_repeats()
+        work.keep_what_both_have(run.limits)
         lists.renew_signposts(draft)
     work.hold_back()
     theirs = {name for name, its in records.items() if name not in work.unsettled and tips(its)[-1].text is not None}
     keep_reachable(draft, but=theirs)
-    if work.has_merged_a_list and draft.can_edit(INDEX) and is_cut(draft, run.limits):
+    if is_a_blend and is_cut(draft, run.limits):
         fit_index(draft, run.limits, usual_wishes(run, store))
     draft.conflicts += [f"conflict: {name} {why} (--force takes theirs)" for name, why in work.unsettled.items()]
     settled = {record.id for name in editable if name not in work.unsettled for record in records[name]}

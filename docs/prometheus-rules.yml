@@ -25,6 +25,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The index in {{ $labels.store }} is {{ $value | humanizePercentage }} full"
+      - alert: MemwardenStoreNeedsAttention
+        expr: memwarden_stores{status="alert"} > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} stores of {{ $labels.user }} need attention; run memwarden check"
+      - alert: MemwardenNeedsAttention
+        expr: memwarden_findings{severity="error"} > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "memwarden itself needs attention for {{ $labels.user }}; run memwarden check"
       - alert: MemwardenUnreviewedEvents
         expr: memwarden_unreviewed_events > 0
         labels: {severity: warning}

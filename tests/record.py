@@ -17,10 +17,11 @@ from memwarden.base.config import Config
 from memwarden.base.text import utf16_length
 from memwarden.client import binary, probe
 from memwarden.client.executable import LimitsNotFound
-from rig import client, indexes, releases, systemd
+from rig import client, indexes, layouts, releases, systemd
 from rig.home import REPOSITORY, Home, note, pointers, write
 
 LOADER_RELEASES = ("2.1.83", "2.1.200", "2.1.300", "2.1.358")
+STORE_RELEASES = ("2.1.300", "2.1.358")
 MANIFEST = REPOSITORY / "manifests/evidence.json"
 
 
@@ -67,6 +68,20 @@ def loader():
         return {"cases": dict(pool.map(_load, indexes.CASES))}
 
 
+def _store_loaded(seed):
+    loaded = {}
+    for version in STORE_RELEASES:
+        with throwaway() as home:
+            start, layout = layouts.build(home, seed)
+            loaded[version] = layouts.loaded_by(releases.executable(version), home, start)
+    return str(seed), layout | {"loaded": loaded}
+
+
+def stores():
+    with ProcessPoolExecutor(2) as pool:
+        return {"layouts": dict(pool.map(_store_loaded, range(layouts.COUNT)))}
+
+
 def _files(store):
     return {path.name: path.read_text() for path in sorted(store.glob("*.md"))}
 
@@ -100,7 +115,13 @@ def _dump(value, depth=0):
     return "{\n" + ",\n".join(rows) + f"\n{' ' * depth}}}"
 
 
-RECORDERS = {"limits": limits, "loader": loader, "consolidation": consolidation, "systemd": unattended}
+RECORDERS = {
+    "limits": limits,
+    "loader": loader,
+    "stores": stores,
+    "consolidation": consolidation,
+    "systemd": unattended,
+}
 
 if __name__ == "__main__":
     releases.fetch_all()

@@ -76,7 +76,7 @@ def test_the_rules_of_history_can_reach_neither_files_nor_the_database_nor_the_c
 
 def test_only_the_run_names_a_store_finds_the_limits_or_opens_history():
     assert importers_of("find_limits") | importers_of("open_history") == {"run.py"}
-    assert files_matching(r"\b(store_named|project_store|survey)\(") == {
+    assert files_matching(r"\b(store_named|store_called|survey)\(") == {
         "run.py",
         "memory/naming.py",
         "memory/survey.py",

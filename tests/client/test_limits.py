@@ -81,6 +81,34 @@ def test_a_shim_that_is_a_binary_is_not_run_either(home):
     assert "wrapper" in home.json("limits")["limits"]["reason"]
 
 
+PLACES = [
+    ".vscode-server/extensions/anthropic.claude-code-2.1.900-linux-x64/resources/native-binary/claude",
+    ".config/Claude/claude-code/2.1.900/claude",
+    "Library/Application Support/Claude/claude-code/2.1.900/claude.app/Contents/MacOS/claude",
+    ".volta/tools/image/packages/@anthropic-ai/claude-code/bin/claude",
+    ".local/share/mise/installs/claude/2.1.900/claude",
+    "../bin/.claude-wrapped",
+]
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_the_client_is_found_where_other_installers_put_it_and_a_compiled_shim_does_not_end_the_search(home, place):
+    shutil.copy(home.bin / "env", home.bin / "claude")
+    write(home.path / place, bundle())
+    assert numbers(home.json("limits")) == (150, 20000, "binary")
+
+
+def test_when_an_update_hides_the_limits_the_last_ones_still_alert_and_the_report_says_so(home):
+    install(home, bundle())
+    home.run("check")
+    install(home, "// Version: 2.1.901\n")
+    write(home.store / "MEMORY.md", pointers(151))
+    for _ in range(2):
+        assert "no longer gives its limits" in home.run("check", "--timer", status=1).out
+        home.run("admin", "rebuild")
+    assert numbers(home.json("limits")) == (150, 20000, "last-known")
+
+
 def test_an_update_that_changes_the_limits_is_said_once(home):
     install(home, bundle())
     home.run("check")
@@ -170,13 +198,14 @@ def test_a_probe_cleans_up_even_when_memwarden_is_killed(home):
 
 
 @pytest.mark.needs("root", "unshare", "node")
-def test_the_probe_is_refused_under_managed_settings(home):
+@pytest.mark.parametrize(("text", "is_refused"), [('{"policyHelper": {}}', True), ("{", True), ("{}", False)])
+def test_the_probe_is_refused_under_a_managed_policy(home, text, is_refused):
     runs = stubborn_client(home)
-    write(home.root / "etc/claude-code/managed-settings.json", "{}")
+    write(home.root / "etc/claude-code/managed-settings.json", text)
     script = f'/bin/mount -t overlay overlay -o lowerdir={home.root}/etc:/etc /etc && exec "$@"'
     launcher = ["/usr/bin/unshare", "--mount", "sh", "-c", script, "sh", *MEMWARDEN]
-    assert "managed settings" in home.json("limits", launcher=launcher)["limits"]["reason"]
-    assert not runs.exists()
+    assert ("managed settings" in home.json("limits", launcher=launcher)["limits"]["reason"]) == is_refused
+    assert runs.exists() != is_refused
 
 
 def test_a_loader_that_has_drifted_is_noticed():

@@ -101,6 +101,32 @@ def test_a_bad_setting_stops_the_check_and_not_the_alert(guarded, heard):
     assert "check.warn is 'lots'" in heard()[0]["message"]
 
 
+def test_an_alert_that_found_the_user_logged_out_stays_owed_until_the_desktop_is_back(guarded):
+    shown, unit = guarded.root / "shown", {"MEMWARDEN_AWAIT_DELIVERY": "1"}
+    write(guarded.bin / "notify-send", f'#!/bin/sh\necho "$@" > {shown}\n').chmod(0o755)
+    guarded.run("alert", "--test", env={"DISPLAY": ":0"})
+    guarded.lock()
+    for env in ({}, {}, {"DISPLAY": ":0"}):
+        guarded.run("check", "--timer", status=1, env=unit)
+        guarded.run("alert", "memwarden", env=env)
+        assert ("consolidated" in shown.read_text()) == bool(env)
+    guarded.run("check", "--timer", env=unit)
+
+
+def test_osascript_gets_the_text_as_arguments_and_an_inherited_journal_stream_is_not_believed(guarded):
+    write(guarded.bin / "osascript", f'#!/bin/sh\nprintf "%s|" "$@" > {guarded.root}/shown\n').chmod(0o755)
+    done = guarded.run("alert", "--test", env={"JOURNAL_STREAM": "8:1234"})
+    assert (guarded.root / "shown").read_text().endswith("|--|This is a test of memwarden's alerts|Nothing is wrong.|")
+    assert "Nothing is wrong" in done.out and "<5>" not in done.err
+
+
+def test_a_message_about_many_stores_fits_a_slack_section(guarded, heard):
+    for n in range(12):
+        write(guarded.store_of(guarded.add_project(f"{'long-name-' * 12}{n}")) / "MEMORY.md", pointers(210))
+    (alert,) = heard()
+    assert 2000 < len(alert["message"]) < 3000 and alert["message"].endswith("more; run memwarden check")
+
+
 def test_a_hung_channel_does_not_stop_the_others(guarded):
     guarded.set_limits("[alert]\ncommand = sleep 600\ntimeout = 1\n")
     write(guarded.bin / "notify-send", f'#!/bin/sh\necho "$@" > {guarded.root}/shown\n').chmod(0o755)
@@ -144,22 +170,23 @@ def test_a_real_node_exporter_serves_what_the_timer_wrote(guarded):
 
 
 @pytest.mark.needs("promtool")
-def test_the_alert_rules_fire_for_a_silent_guard_and_a_cut_index(home):
+def test_the_alert_rules_fire_for_a_silent_guard_and_each_kind_of_alert(home):
     series = {
-        "memwarden_last_success_timestamp_seconds": 0,
-        "memwarden_index_cut_lines": 21,
-        "memwarden_limits_known": 1,
+        'memwarden_last_success_timestamp_seconds{user="u"}': 0,
+        'memwarden_index_cut_lines{user="u"}': 21,
+        'memwarden_limits_known{user="u"}': 1,
+        'memwarden_stores{user="u",status="alert"}': 1,
+        'memwarden_findings{user="u",severity="error"}': 1,
     }
+    at_once = ("MemwardenIndexCut", "MemwardenStoreNeedsAttention", "MemwardenNeedsAttention")
 
     def firing(time, *names):
         samples = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in names]
         return {"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": time, "exp_samples": samples}
 
     case = {
-        "input_series": [
-            {"series": f'{name}{{user="u"}}', "values": f"{value}+0x1600"} for name, value in series.items()
-        ],
-        "promql_expr_test": [firing("23h", "MemwardenIndexCut"), firing("25h", "MemwardenIndexCut", "MemwardenSilent")],
+        "input_series": [{"series": name, "values": f"{value}+0x1600"} for name, value in series.items()],
+        "promql_expr_test": [firing("23h", *at_once), firing("25h", *at_once, "MemwardenSilent")],
     }
     suite = {"rule_files": [str(REPOSITORY / "docs/prometheus-rules.yml")], "tests": [case | {"interval": "1m"}]}
     done = home.execute(["/usr/bin/promtool", "test", "rules", write(home.root / "suite.yml", json.dumps(suite))])

@@ -34,7 +34,7 @@ def test_every_kind_of_store_is_found_and_a_linked_one_counts_once(home):
     )
 
 
-def test_a_repositorys_own_directory_counts_only_with_an_index(home):
+def test_a_directory_that_a_repository_names_is_not_read_before_it_has_an_index_or_a_session(home):
     write(home.path / "documents/diary.md", "private")
     write(home.project / ".claude/settings.json", '{"autoMemoryDirectory": "~/documents"}')
     assert home.check()["stores"] == []

@@ -3,7 +3,7 @@
 from memwarden.base import config
 from memwarden.base.errors import Error
 from memwarden.base.files import encode
-from memwarden.client import loader, probe, settings
+from memwarden.client import loader, probe, schema
 from memwarden.client.executable import LimitsNotFound
 from memwarden.history.rules.wording import lost_statements
 from memwarden.memory import (
@@ -150,7 +150,7 @@ PARSERS = {
         patches.stamps_only(encode(text), b""),
     ),
     "config": lambda text: list(config.entries(text)),
-    "settings": _refusing([ValueError], lambda text: settings.parse_settings(encode(text))),
+    "settings": _refusing([ValueError], lambda text: schema.rejection(schema.parse_settings(encode(text)))),
     "batches": _refusing([Error], remember.parse_batch),
     "imports": lambda text: gitnotes.parse_records({"": encode(text)}, "project"),
     "probe": _refusing([LimitsNotFound], lambda text: probe.interpret(f"mwfirst{text}mwsize{text}q", None)),

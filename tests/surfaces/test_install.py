@@ -65,6 +65,14 @@ def test_a_dry_run_changes_nothing_and_quotes_odd_paths(home):
     assert contents(home.path) == before
 
 
+def test_the_units_name_python_in_a_way_that_outlives_its_upgrade(home):
+    (home.bin / "python3").symlink_to(os.path.realpath(sys.executable))
+    assert (
+        f"ExecStart={home.bin}/python3 -I {home.path}/.local/share/memwarden/alert.pyz"
+        in home.run("install", "--dry-run").out
+    )
+
+
 def test_without_a_user_manager_the_cron_line_does_the_job(guarded):
     line = guarded.run("install", status=2).out.splitlines()[-1]
     write(guarded.store / "MEMORY.md", pointers(201))
@@ -74,7 +82,7 @@ def test_without_a_user_manager_the_cron_line_does_the_job(guarded):
 def test_under_cron_an_alert_that_never_ran_is_made_up_for(guarded):
     line = guarded.run("install", status=2).out.splitlines()[-1].split(" ", 5)[5].replace("\\%", "%")
     guarded.lock()
-    assert guarded.execute(["sh", "-c", line.partition(" || ")[0]]).returncode == 1
+    guarded.run("check", "--timer", status=1)
     assert "consolidated" in guarded.execute(["sh", "-c", line]).out
     assert guarded.execute(["sh", "-c", line]).out == ""
 

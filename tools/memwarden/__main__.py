@@ -13,6 +13,10 @@ def main() -> int:
             from memwarden.surfaces import hook  # it runs around every tool call, so it skips the command line
 
             return hook.main(sys.argv[2:])
+        if sys.argv[1:3] == ["status", "--line"] and (sys.argv[3:] == [] or sys.argv[3:-1] == ["--state-dir"]):
+            from memwarden.surfaces import statusbar  # and this after every message
+
+            return statusbar.main(*sys.argv[4:])
         from memwarden.surfaces import cli
 
         return cli.main(sys.argv[1:])

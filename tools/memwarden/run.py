@@ -1,13 +1,14 @@
 """The context of one command, request or hook. It is the one way to name a store, get the limits or open history."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from types import TracebackType
 
 from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.config import Config
 from memwarden.base.errors import NotFound
+from memwarden.base.files import names_in
 from memwarden.base.paths import within
 from memwarden.base.state import PATIENCE
 from memwarden.base.statefiles import EMPTY_FOLDERS
@@ -16,7 +17,7 @@ from memwarden.client.limits import Limits, Progress, find_limits
 from memwarden.client.settings import Settings
 from memwarden.history.access import History, open_history
 from memwarden.history.records import KnownStore
-from memwarden.memory import naming
+from memwarden.memory import naming, resolving
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.memory.survey import Emptiness, Survey, survey
@@ -65,26 +66,36 @@ class Run:
         return find_limits(self.config, method, ask=not self.hurried, save=self.records, progress=self.progress)
 
     @cached_property
+    def settings(self) -> Settings:
+        """Those of the client home that our environment names."""
+        return Settings(current_home(), in_a_hook=self.hurried)
+
+    @property
     def home(self) -> ClientHome:
-        """The client home that our environment names."""
-        return current_home()
+        return self.settings.home
 
     @cached_property
     def homes(self) -> list[ClientHome]:
-        """That one, then the others that a check or a hook has met."""
-        met = self.history.homes.all() if self.records else []
-        return [self.home, *(home for home in met if home.folder != self.home.folder)]
+        """The one that our environment names, then the others that a check, a hook or an install has met."""
+        named, met = self.settings.named, self.history.homes.all() if self.records else []
+        return [named, *(home for home in met if home.folder != named.folder)]
 
     @cached_property
-    def settings(self) -> Settings:
-        return Settings(self.home)
+    def all_settings(self) -> list[Settings]:
+        return [self.settings, *map(Settings, self.homes[1:])]
+
+    def remember_home(self, session_store: Store | None = None) -> None:
+        """From now on every check guards it, and the store that only our own environment names."""
+        named = self.settings.named
+        self.history.homes.remember(named)
+        if named.forced_store or named.project_name:
+            self.history.meta.put_for_store(session_store or self.store(), "by variable", True)
 
     @cached_property
     def survey(self) -> Survey:
         cache = EMPTY_FOLDERS.path(self.config.state_dir)
         emptiness = Emptiness(before := read_cache(cache))
-        homes = [self.settings, *map(Settings, self.homes[1:])]
-        found = survey(self.config, homes, [known.store for known in self.known.values()], emptiness)
+        found = survey(self.config, self.all_settings, [known.store for known in self.known.values()], emptiness)
         if self.records and emptiness.settled != before:
             write_cache(cache, emptiness.settled)
         return found
@@ -98,14 +109,20 @@ class Run:
         """Every store: those found, then the known ones that no search finds now, and perhaps those long `emptied`."""
         found = {store.path for store in self.survey.stores}
         unfound = [each.store for path, each in self.known.items() if path not in found and (each.present or emptied)]
-        # One that has moved and left a symlink behind is among those found, under its new path.
-        in_place = [store for store in unfound if emptied or os.path.realpath(store.path) == store.path]
-        return [*self.survey.stores, *(store for store in in_place if not is_ignored(store, self.config))]
+        return [*self.survey.stores, *(store for store in unfound if not is_ignored(store, self.config))]
 
     def store(self, name: str | None = None) -> Store:
-        """What the path of a store, a project or an index file means. By default, the current project's store."""
-        stores = [*(known.store for known in self.known.values()), *self.survey.stores]
-        return naming.store_named(name, stores, self.survey.roots, self.settings)
+        """What a name, or the path of a store, a project or an index file means. By default, the current project's."""
+        stores = [*(known.store for known in self.known.values() if known.taken), *self.survey.stores]
+        store = naming.store_named(name, stores, self.survey.roots, self.settings)
+        if self.known and store.path not in self.known and store in self.survey.stores:
+            from memwarden.history.recording import take_snapshot
+
+            with suppress(
+                OSError
+            ):  # it may be a known store that has moved, whose history follows at this first reading
+                take_snapshot(self.history, store, self.limits)
+        return store
 
     def chosen(self, name: str | None) -> Store | None:
         """For a command that covers every store unless one is named."""
@@ -114,28 +131,37 @@ class Run:
     def scope(self, only: Store | None) -> list[Store]:
         return [only] if only else self.stores()
 
-    def existing_store(self, path: str) -> Store:
-        if not os.path.lexists(path):
-            raise NotFound(f"{path} does not exist", hint=f"name a store, a project or a {INDEX}")
-        return self.store(path)
+    def stores_at(self, path: str) -> list[Store]:
+        """For a path on the command line: that store or index; else the stores below it, and its own as a project."""
+        is_a_store = os.path.lexists(f"{path}/{INDEX}") and not os.path.lexists(f"{path}/.git")
+        if os.path.isdir(path) and not is_a_store and not naming.names_an_index(path):
+            own = self.store(path)
+            return list(dict.fromkeys([*naming.stores_below(path), *([own] if names_in(own.path) else [])]))
+        try:
+            return [self.store(path)]
+        except NotFound as error:
+            raise NotFound(f"{path} does not exist", error.hint) from None
 
     def listed_store(self, name: str) -> Store:
         """For the page and the model, which may name no directory but a store that a check lists, or its project."""
         for store in self.stores(emptied=True):
             if os.path.normpath(name) in (store.path, store.project if store.kind == "project" else None):
                 return store
-        raise NotFound(f"{name} is no known store or project", hint="a check lists them")
+        if name.startswith(("/", ".")):
+            raise NotFound(f"{name} is no known store or project", hint="a check lists them")
+        return naming.store_called(name, self.stores(emptied=True))
 
     def successor_of(self, store: Store) -> Store | None:
         """Where the memory that was once in `store` belongs now, if that is another place."""
         merged_into = self.history.events.merged_into(store)
         now = merged_into or store._replace(path=os.path.realpath(store.path))
         if not merged_into and store.kind == "project" and store.project and os.path.isdir(store.project):
-            home = next((home for home in self.homes if within(store.path, home.memory_base)), self.home)
-            now = naming.project_store(store.project, Settings(home))
+            holders = (each for each in self.all_settings if within(store.path, each.named.memory_base))
+            now = resolving.resolve(store.project, next(holders, self.settings)).store
         return now if now.path != store.path else None
 
-    def session_stores(self, directory: str, agent_type: str) -> list[Store]:
-        """The store of a session started in `directory`, then its subagent's. This needs no survey."""
-        agents = naming.subagent_stores(directory, agent_type, self.settings) if agent_type else []
-        return [naming.project_store(directory, self.settings), *agents]
+    def session_stores(self, start: str, now_in: str, agent_type: str) -> list[Store]:
+        """The store of a session, then its subagent's, which follow a `cd`. This needs no survey."""
+        places = dict.fromkeys([now_in, start] if agent_type else [])
+        agents = (store for place in places for store in resolving.subagent_stores(place, agent_type, self.settings))
+        return [resolving.resolve(start, self.settings).store, *dict.fromkeys(agents)]

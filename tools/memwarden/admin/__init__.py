@@ -1,1 +1,1 @@
-"""What spans all of the state: stats, verify and compact."""
+"""What spans all of the state: stats, verify, compact, and the client's folders."""

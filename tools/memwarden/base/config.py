@@ -122,6 +122,10 @@ def entries(text: str) -> Iterator[tuple[int, str, list[str]]]:
             yield number, "", []
 
 
+def default_config(state_dir: str | None = None) -> Config:
+    return Config(os.path.abspath(state_dir or paths.default_state_dir()))
+
+
 def load_config(state_dir: str | None = None, *, lenient: bool = False) -> Config:
     """Read the settings. A bad value is an error unless `lenient`; an unknown name is only ever a finding."""
     path = paths.config_file()
@@ -160,5 +164,4 @@ def load_config(state_dir: str | None = None, *, lenient: bool = False) -> Confi
     policy = Policy(**thresholds)
     if "warn" in thresholds and policy.warn > policy.alert:
         complain(None, "check.warn is above check.alert", "lower warn, or raise alert")
-    state_dir = os.path.abspath(state_dir or paths.default_state_dir())
-    return Config(state_dir, policy=policy, problems=tuple(problems), **fields)
+    return default_config(state_dir)._replace(policy=policy, problems=tuple(problems), **fields)

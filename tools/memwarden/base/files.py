@@ -56,6 +56,18 @@ def edited(data: bytes, edit: Callable[[str], str]) -> bytes:
     return new.encode("utf-16") if is_utf16(data) else encode(new)
 
 
+def _flush(descriptor: int) -> None:
+    """On a Mac, fsync leaves the bytes in the drive's cache. Some of its file systems can do no better."""
+    import fcntl
+
+    os.fsync(descriptor)
+    try:
+        if hasattr(fcntl, "F_FULLFSYNC"):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    except OSError:
+        return
+
+
 def write_atomic(
     path: str,
     data: bytes | Iterable[bytes],
@@ -73,7 +85,7 @@ def write_atomic(
             file.flush()
             os.fchmod(file.fileno(), mode)
             if durable:
-                os.fsync(file.fileno())
+                _flush(file.fileno())
         if not only_if():
             remove(staged)
             return False
@@ -89,7 +101,7 @@ def write_atomic(
 def sync_directory(directory: str) -> None:
     descriptor = os.open(directory, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        _flush(descriptor)
     finally:
         os.close(descriptor)
 

@@ -90,11 +90,16 @@ ODD_NAME = Rule("odd-name", "warning", advice="rename it")
 UNREADABLE = Rule("unreadable", "error", advice="fix its owner and mode")
 STORE_TOO_LARGE = Rule("store-too-large", "error")
 STRANDED = Rule("stranded", "warning", "merge")
+NOT_LOADED = Rule("not-loaded", "warning", "merge")
+NO_INDEX = Rule("no-index", "warning", "repair")
+IN_PROJECT = Rule("in-project", "info", "merge")
 WORKTREE_STORE = Rule("worktree-store", "warning", "merge")
 SHARED_SLUG = Rule(
     "shared-slug", "warning", advice="give each its own autoMemoryDirectory in its .claude/settings.local.json"
 )
 OUT_OF_SIGHT = Rule("out-of-sight", "warning", advice="mount it again, or list it under [stores] ignore", lint=False)
+PROJECT_UNREADABLE = Rule("project-unreadable", "warning", advice="fix its mode; on a Mac, allow access to that folder")
+NO_STORE = Rule("no-store", "warning", advice="name a folder that has a MEMORY.md somewhere below it", lint=False)
 MEMORY_OFF = Rule("memory-off", "warning", advice="remove that setting, or ignore this store", lint=False)
 
 # The guard itself
@@ -108,6 +113,7 @@ HISTORY_DAMAGED = Rule("history-damaged", "error", "admin rebuild", "memwarden a
 TIMER_SILENT = Rule(
     "timer-silent", "warning", advice="systemctl --user status memwarden.timer memwarden.service", lint=False
 )
+HOOKS_BLOCKED = Rule("hooks-blocked", "warning", advice="remove that setting, or rely on the timer", lint=False)
 METRICS_UNWRITTEN = Rule("metrics-unwritten", "error", lint=False)
 
 ABOUT_SIZE = (INDEX_CUT.name, INDEX_FULL.name)

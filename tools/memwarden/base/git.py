@@ -8,6 +8,10 @@ from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import decode, read_file
 from memwarden.base.paths import which
 
+_OF_ONE_REPOSITORY = (
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"),
+)
 _REFLOG_ENTRIES = 100
 # A rebase's steps are logged under the command that began it, as in "pull --rebase (start)".
 _SWAPS_FILES = r"checkout: |rebase|pull[^:]* \(\w+\): "
@@ -29,12 +33,15 @@ def top_level(path: str) -> str | None:
     return path
 
 
-def directories(top: str) -> tuple[str, str]:
-    """A work tree's own git directory, and the one that it shares with its linked worktrees."""
-    own = os.path.join(top, ".git")
-    if not os.path.isdir(own) and (pointer := _text_of(own)).startswith("gitdir:") and "\0" not in pointer:
-        own = os.path.realpath(os.path.join(top, pointer.removeprefix("gitdir:").strip()))
-    return own, os.path.normpath(os.path.join(own, _text_of(own, "commondir")))
+def shared_directory(top: str) -> str | None:
+    """For a linked worktree, the git directory that it shares. One that was moved by hand is linked no more."""
+    link = os.path.join(top, ".git")
+    if os.path.isdir(link) or not (pointer := _text_of(link)).startswith("gitdir:") or "\0" in pointer:
+        return None
+    own = os.path.realpath(os.path.join(top, pointer.removeprefix("gitdir:").strip()))
+    common, back = (os.path.join(own, _text_of(own, name).replace("\0", "")) for name in ("commondir", "gitdir"))
+    is_linked = os.path.dirname(own) == os.path.realpath(f"{common}/worktrees") and os.path.realpath(back) == link
+    return os.path.normpath(common) if is_linked else None
 
 
 def head_commit(path: str) -> str | None:
@@ -50,7 +57,7 @@ def run(directory: str, *arguments: str, given: bytes = b"", environment: dict[s
     if not programs:
         raise Unusable("git is not on PATH", hint="install git")
     # Inside a git hook these name another repository than the one we ask about.
-    inherited = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}
+    inherited = {k: v for k, v in os.environ.items() if k not in _OF_ONE_REPOSITORY}
     try:
         done = subprocess.run(
             [programs[0], "-C", directory, "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments],

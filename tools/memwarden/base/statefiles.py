@@ -53,6 +53,8 @@ WEEKLY_RUN = StateFile("weekly.json", RECORD)
 DELIVERIES = StateFile("delivered.json", RECORD)
 INSTALLED = StateFile("installed.json", RECORD)
 HOOK_CONTAINERS = StateFile("hooks.json", RECORD)
+HOOK_SEEN = StateFile("hook-seen", RECORD)  # its mtime is when a hook last saw a session start or a prompt
+KNOWN_LIMITS = StateFile("limits-known.json", RECORD)
 RECALLED = StateFile("recalled", RECORD)
 LOCK = StateFile("lock*", RECORD)
 
@@ -63,3 +65,4 @@ CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)
 EMPTY_FOLDERS = StateFile("empty-folders", CACHE)
 LISTINGS = StateFile("listings", CACHE)
 WATCHLISTS = StateFile("watchlists", CACHE)
+STATUS_LINES = StateFile("status-lines", CACHE)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 
 from memwarden.base.errors import cause
@@ -10,6 +11,8 @@ from memwarden.base.paths import home, tilde, which, xdg
 
 _NATIVE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _LARGEST_WRAPPER = 64 << 10
+_SMALLEST_NATIVE = 20 << 20  # the client carries a whole JavaScript runtime
+_NAMES = r"\.?claude(\.exe|-(un)?wrapped_?)?|[\d.]+"
 _BIN_FOLDERS = (
     ".local/bin",
     ".claude/local",
@@ -20,10 +23,23 @@ _BIN_FOLDERS = (
     ".yarn/bin",
     ".volta/tools/image/packages/@anthropic-ai/claude-code/bin",
     ".linuxbrew/bin",
+    ".nix-profile/bin",
+    ".local/state/nix/profile/bin",
     "node_modules/.bin",
     "bin",
 )
-_PACKAGES = (".claude/local/node_modules", ".npm-global/lib/node_modules", ".local/lib/node_modules")
+_HOMEBREW = ("/opt/homebrew/bin", "/usr/local/bin")
+_MISE_TOOLS = ("claude", "claude-code", "npm-anthropic-ai-claude-code", "aqua-anthropics-claude-code", "node")
+_PACKAGES = (
+    ".claude/local/node_modules",
+    ".npm-global/lib/node_modules",
+    ".local/lib/node_modules",
+    ".volta/tools/image/packages/@anthropic-ai/claude-code/lib/node_modules",
+)
+_EDITORS = (
+    *(".vscode", ".vscode-server", ".vscode-insiders", ".vscode-server-insiders", ".vscode-oss"),
+    *(".cursor", ".cursor-server", ".windsurf", ".local/share/code-server"),
+)
 
 
 class LimitsNotFound(Exception):
@@ -34,16 +50,18 @@ def release(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"\d{1,9}", version)[:3])
 
 
-def _newest_first(directory: str) -> list[str]:
-    return [os.path.join(directory, name) for name in sorted(names_in(directory), key=release, reverse=True)]
+def _newest_first(*directories: str, prefix: str = "") -> list[str]:
+    found = ((name, directory) for directory in directories for name in names_in(directory) if name.startswith(prefix))
+    return [f"{directory}/{name}" for name, directory in sorted(found, key=lambda pair: release(pair[0]), reverse=True)]
 
 
 def _places(program: str) -> Iterator[str]:
-    """PATH, then the usual places under HOME: a unit has almost no PATH."""
+    """PATH, then the usual places: a unit has almost no PATH."""
     yield from which(program)
     yield from (os.path.join(home(), folder, program) for folder in _BIN_FOLDERS)
-    tools = (f"{xdg('DATA')}/mise/installs/{tool}" for tool in ("claude", "claude-code", "node"))
-    for versions in (f"{home()}/.nvm/versions/node", *tools):
+    yield from (f"{folder}/{program}" for folder in _HOMEBREW if sys.platform == "darwin")
+    tools = (f"{xdg('DATA')}/mise/installs/{tool}" for tool in _MISE_TOOLS)
+    for versions in (f"{home()}/.nvm/versions/node", *tools, f"{home()}/.volta/tools/image/node"):
         for version in _newest_first(versions):
             yield from (f"{version}/bin/{program}", f"{version}/{program}")
 
@@ -53,16 +71,33 @@ def _candidates() -> Iterator[str]:
     yield from _newest_first(f"{xdg('DATA')}/claude/versions")
     for folder in _PACKAGES:
         yield from (f"{home()}/{folder}/@anthropic-ai/claude-code/{name}" for name in ("bin/claude.exe", "cli.js"))
+    extensions = (f"{home()}/{editor}/extensions" for editor in _EDITORS)
+    for extension in _newest_first(*extensions, prefix="anthropic.claude-code-"):
+        yield f"{extension}/resources/native-binary/claude"
+    desktop_apps = (
+        f"{folder}/Claude/claude-code" for folder in (xdg("CONFIG"), f"{home()}/Library/Application Support")
+    )
+    for version in _newest_first(*desktop_apps):
+        yield from (f"{version}/claude", f"{version}/claude.app/Contents/MacOS/claude")
 
 
 def is_native(path: str) -> bool:
     return read_file(path, 4, truncate=True) in _NATIVE
 
 
+def _may_be_a_shim(path: str) -> bool:
+    """A version manager's shim is a binary too, but it has another name, or is small."""
+    looks_the_part = re.fullmatch(_NAMES, os.path.basename(path)) and os.path.getsize(path) >= _SMALLEST_NATIVE
+    return not looks_the_part and is_native(path)
+
+
 def _see_through(path: str, depth: int = 0) -> str:
-    """The client behind links, and behind a script that does nothing but `exec` one fixed path."""
+    """The client behind links, behind nix's wrappers, and behind a script that does nothing but `exec` one path."""
     real = os.path.realpath(path)
-    if os.stat(real).st_size > _LARGEST_WRAPPER or os.path.basename(real) == "cli.js" or is_native(real):
+    folder, name = os.path.split(real)
+    if depth < 4 and os.path.isfile(wrapped := f"{folder}/.{name.lstrip('.')}-wrapped"):
+        return _see_through(wrapped, depth + 1)
+    if os.stat(real).st_size > _LARGEST_WRAPPER or name == "cli.js" or is_native(real):
         return real
     text = decode(read_file(real))
     if not re.match(r"#!.*sh\b", text) and not real.endswith("/bin/claude.exe"):
@@ -75,19 +110,24 @@ def _see_through(path: str, depth: int = 0) -> str:
 
 
 def find_client(named: str | None) -> str:
-    """The real path of the client's executable."""
-    reasons = []
-    for path in [named] if named else _candidates():
+    """The real path of the client's executable. What may be a shim is taken only if there is nothing else."""
+    reasons, doubtful = [], []
+    for path in filter(os.path.isfile, [named] if named else _candidates()):
         try:
-            if os.path.isfile(path):
-                return _see_through(path)
+            if not _may_be_a_shim(real := _see_through(path)):
+                return real
+            doubtful.append(real)
         except LimitsNotFound as error:
             reasons.append(str(error))
         except (OSError, ValueError) as error:
             reasons.append(f"{tilde(path)} cannot be read: {cause(error)}")
+    if doubtful:
+        return doubtful[0]
     missing = f"there is no client at {tilde(named)}" if named else "Claude Code is not on PATH or in its usual places"
     raise LimitsNotFound(reasons[0] if reasons else missing)
 
 
 def find_node() -> str | None:
-    return next((path for path in _places("node") if os.path.isfile(path)), None)
+    """A shim has another real name, and would not work in the probe's empty home."""
+    nodes = (path for path in _places("node") if os.path.isfile(path))
+    return next((path for path in nodes if os.path.basename(os.path.realpath(path)).startswith("node")), None)

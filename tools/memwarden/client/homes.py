@@ -19,6 +19,15 @@ class ClientHome(NamedTuple):
     def user_settings(self) -> str:
         return os.path.join(self.folder, "settings.json")
 
+    def with_variable(self, name: str, path: str) -> "ClientHome":
+        """As it is once a settings file has set one of the variables that name a path."""
+        if name == variables.FORCED_STORE:
+            return self._replace(forced_store=path)
+        real = os.path.realpath(path)
+        if name == variables.MEMORY_BASE:
+            return self._replace(memory_base=real)
+        return self._replace(folder=real, memory_base=real if self.memory_base == self.folder else self.memory_base)
+
 
 def current_home() -> ClientHome:
     """The one that a client would use in our own environment."""

@@ -13,10 +13,10 @@ from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.paths import shipped
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
-from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS
+from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS, KNOWN_LIMITS
 from memwarden.base.times import DAY
 from memwarden.client.executable import LimitsNotFound, find_client, release
-from memwarden.client.settings import managed_files
+from memwarden.client.managed import policy_in_force
 
 Progress = Callable[[str], None]
 
@@ -24,7 +24,7 @@ Progress = Callable[[str], None]
 class Limits(NamedTuple):
     lines: int
     units: int | None
-    source: str  # binary, probe, recorded, configured or unknown
+    source: str  # binary, probe, recorded, configured, last-known or unknown
     version: str | None = None
     path: str | None = None
     reason: str | None = None  # why the client did not give them
@@ -74,8 +74,8 @@ def assumed(reason: str, version: str | None = None, path: str | None = None) ->
 def _probe_refusal(config: Config, requested: bool) -> str | None:
     if config.probe is False:
         return "the probe is switched off in the config"
-    if managed := managed_files():
-        return f"the probe is refused because managed settings would apply to it ({managed[0]})"
+    if managed := policy_in_force():
+        return f"the probe is refused because managed settings would apply to it ({managed})"
     if sys.platform != "linux" and not (requested or config.probe):
         return "the probe is unverified off Linux; `memwarden limits --method probe` runs it"
     return None
@@ -151,14 +151,31 @@ def _cached(client: str, config: Config, method: str | None, save: bool, progres
     return limits
 
 
+def _or_last_known(config: Config, limits: Limits, last: Limits | None, save: bool) -> Limits:
+    """An update seldom changes the limits, so what this machine's client last gave is better than no alert at all."""
+    file = KNOWN_LIMITS.path(config.state_dir)
+    kept = from_saved(read_json(file))
+    newest = next((each for each in (limits, last, kept) if each and each.known), None)
+    if newest and newest != kept and save:
+        with suppress(OSError):
+            write_json(file, fields_of(newest))
+    if limits.known or not newest:
+        return limits
+    reason = f"{limits.reason}; these are what {newest.version or 'it'} last gave"
+    return limits._replace(lines=newest.lines, units=newest.units, source="last-known", reason=reason)
+
+
 def _from_client(config: Config, method: str | None, save: bool, progress: Progress) -> Limits:
+    last = last_asked(config)
     try:
         limits = _cached(find_client(config.client), config, method, save, progress)
     except LimitsNotFound as error:
-        return assumed(str(error))
-    if not method and not limits.known and limits.version and (evidence := recorded(limits.version)):
-        return evidence._replace(path=limits.path, reason=limits.reason)
-    return limits
+        limits = assumed(str(error))
+    if method:
+        return limits
+    if not limits.known and limits.version and (evidence := recorded(limits.version)):
+        limits = evidence._replace(path=limits.path, reason=limits.reason)
+    return _or_last_known(config, limits, last, save)
 
 
 def _at_hand(config: Config) -> Limits:

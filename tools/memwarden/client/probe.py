@@ -37,10 +37,8 @@ class Probed(NamedTuple):
 
 
 def _command(client: str) -> list[str]:
-    """How to start the client. A version manager's shim is a binary too, but it has another name."""
-    name = os.path.basename(client)
-    named = name == "cli.js" or (is_native(client) and re.fullmatch(r"claude(\.exe)?|[\d.]+", name))
-    if not named and not (os.path.getsize(client) > 1 << 20 and binary.read_version(client)):
+    """How to start the client. A wrapper may have its name, but has not the size and a version inside."""
+    if os.path.basename(client) != "cli.js" and not (os.path.getsize(client) > 1 << 20 and binary.read_version(client)):
         raise LimitsNotFound(
             f"{tilde(client)} may be a wrapper, which memwarden does not run; name the client behind it"
         )

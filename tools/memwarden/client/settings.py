@@ -1,28 +1,28 @@
 """The client's own settings, as far as they bear on memory."""
 
-import json
 import os
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from memwarden.base import findings
 from memwarden.base.errors import cause
-from memwarden.base.files import decode_saved, names_in, read_file
+from memwarden.base.files import read_file
 from memwarden.base.findings import Finding
 from memwarden.base.paths import home, tilde, within
 from memwarden.base.records import Json
 from memwarden.client import variables
 from memwarden.client.homes import ClientHome
+from memwarden.client.managed import has_policy, managed_sources, read_managed
+from memwarden.client.schema import parse_settings, rejection
 
-_MANAGED = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 _LARGEST = 128 << 20  # global configs of tens of megabytes are common
 
 
 class Scope(NamedTuple):
     file: str
     values: Json
-    repository: bool = False  # it came with a checkout, so it may be a stranger's
+    project: str | None = None  # the folder whose file it is. It came with a checkout, so it may be a stranger's
 
 
 class Dream(NamedTuple):
@@ -39,34 +39,19 @@ class Dream(NamedTuple):
 
 
 class GlobalConfig(NamedTuple):
+    """The file holds secrets, so nothing but this is kept of it."""
+
     projects: list[str]
-    dream: Dream
+    flag: Json
+    env: Scope
+
+
+def local_settings(project: str) -> str:
+    return f"{project}/.claude/settings.local.json"
 
 
 def project_settings_files(project: str) -> list[str]:
-    return [f"{project}/.claude/settings.local.json", f"{project}/.claude/settings.json"]
-
-
-def managed_files() -> list[str]:
-    """The administrator's settings that exist, strongest first. They apply whatever HOME is."""
-    folder = f"{_MANAGED}/managed-settings.d"
-    files = [f"{folder}/{name}" for name in reversed(names_in(folder)) if name.endswith(".json")]
-    files += [f"{_MANAGED}/managed-settings.json", "/Library/Managed Preferences/com.anthropic.claudecode.plist"]
-    closed = [path for path in (_MANAGED, folder) if os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK)]
-    return [file for file in files if os.path.lexists(file)] + closed
-
-
-def parse_settings(data: bytes) -> Json:
-    """Settings as an object, or a ValueError that quotes none of them: they may hold secrets."""
-    try:
-        values = json.loads(decode_saved(data).strip() or "{}")
-    except json.JSONDecodeError as error:
-        raise ValueError(f"it is not valid JSON at line {error.lineno}, column {error.colno}") from None
-    except (RecursionError, ValueError):
-        raise ValueError("it is not valid JSON") from None
-    if not isinstance(values, dict):
-        raise ValueError("it is not a JSON object")
-    return values
+    return [local_settings(project), f"{project}/.claude/settings.json"]
 
 
 def _object(value: Any) -> Json:
@@ -83,20 +68,39 @@ def is_path(value: object) -> bool:
         return False
 
 
+def _variable(scopes: Sequence[Scope], name: str) -> tuple[str, str] | None:
+    """Its value in the strongest `env` that has it, and that one's file."""
+    for scope in scopes:
+        if (value := _object(scope.values.get("env")).get(name)) is not None:
+            return str(value), scope.file
+    return None
+
+
+def _read_own(file: str) -> Json:
+    return parse_settings(read_file(file, _LARGEST))
+
+
 class Settings:
-    """Reads each settings file once, and collects a finding for each that cannot be read."""
+    """Reads each settings file once, and collects a finding for each that the client cannot use.
 
-    def __init__(self, home: ClientHome) -> None:
-        self.home = home
+    `env` in the managed, the user's or the global settings may move the client's home. A hook has those variables
+    already, so it need not read the global config, which can be large.
+    """
+
+    def __init__(self, named: ClientHome, *, in_a_hook: bool = False) -> None:
+        self.named = self.home = named
         self.problems: list[Finding] = []
-        managed = [file for file in managed_files() if file.endswith(".json")]
-        self._managed = [Scope(file, self._read(file)) for file in [*managed, f"{home.folder}/remote-settings.json"]]
-        self._user = Scope(home.user_settings, self._read(home.user_settings))
+        self.rejected: list[Scope] = []
+        self.moved_by: str | None = None  # the variable that moves the home, and where it is set
         self._projects: dict[str, list[Scope]] = {}
+        self.managed, self.user = self._managed_scopes(), self._scope(named.user_settings)
+        self._move_home([*self.managed, self.user, *([] if in_a_hook else [self.global_config.env])])
+        if self.home.folder != named.folder:
+            self.user = self._scope(self.home.user_settings)
 
-    def _read(self, file: str) -> Json:
+    def _read(self, file: str, read: Callable[[str], Json] = _read_own) -> Json:
         try:
-            return parse_settings(read_file(file, _LARGEST))
+            return read(file)
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except (OSError, ValueError) as error:
@@ -104,22 +108,58 @@ class Settings:
             self.problems.append(findings.SETTINGS_UNREADABLE.found(message, file=file))
             return {}
 
-    def scopes(self, project: str | None = None) -> list[Scope]:
-        """The scopes that apply in `project`, strongest first."""
-        if project and project not in self._projects:
-            files = project_settings_files(project) if os.access(f"{project}/.claude", os.F_OK) else []
-            self._projects[project] = [Scope(f, self._read(f), True) for f in files if f != self._user.file]
-        return [*self._managed, *self._projects.get(project or "", ()), self._user]
+    def _scope(self, file: str, project: str | None = None) -> Scope:
+        scope = Scope(file, self._read(file), project)
+        if not (why := scope.values and rejection(scope.values)):
+            return scope
+        message = f"Claude Code ignores all of {tilde(file)}, because {why}"
+        self.problems.append(findings.SETTINGS_UNREADABLE.found(message, file=file, remedy="mend that value"))
+        self.rejected.append(scope)
+        return scope._replace(values={})
 
+    def _managed_scopes(self) -> list[Scope]:
+        """The server's come first. The first source with a policy in it stands alone, unless it says otherwise."""
+        scopes: list[Scope] = []
+        for files in [[f"{self.named.folder}/remote-settings.json"], *managed_sources()]:
+            scopes += [Scope(file, values) for file in files if has_policy(values := self._read(file, read_managed))]
+            if scopes and scopes[0].values.get("managedSourcesBehavior") != "merge":
+                break
+        return scopes
+
+    def _move_home(self, scopes: list[Scope]) -> None:
+        for name in variables.PATHS:
+            value, file = _variable(scopes, name) or ("", "")
+            path = value if name == variables.FORCED_STORE else os.path.expanduser(value.replace("\0", ""))
+            if is_path(path) and (moved := self.home.with_variable(name, path)) != self.home:
+                self.home, self.moved_by = moved, f"{name} in {tilde(file)}"
+
+    @cached_property
     def global_config(self) -> GlobalConfig:
-        """The file holds secrets, so nothing but this leaves here."""
-        legacy = f"{self.home.folder}/.config.json"
-        values = self._read(legacy if os.path.exists(legacy) else self.home.global_config)
+        legacy = f"{self.named.folder}/.config.json"
+        values = self._read(file := legacy if os.path.exists(legacy) else self.named.global_config)
         flag = _object(_object(values.get("cachedGrowthBookFeatures")).get("tengu_onyx_plover"))
-        scope = strongest(self.scopes(), "autoDreamEnabled")
-        switches = (scope and scope.values["autoDreamEnabled"], flag.get("enabled"), flag.get("available"))
         projects = [path.rstrip("/") or "/" for path in _object(values.get("projects")) if is_path(path)]
-        return GlobalConfig(projects, Dream(*(value if isinstance(value, bool) else None for value in switches)))
+        env = {name: value for name, value in _object(values.get("env")).items() if name in variables.PATHS}
+        return GlobalConfig(projects, flag, Scope(file, {"env": env}))
+
+    @property
+    def dream(self) -> Dream:
+        scope, flag = strongest(self.scopes(), "autoDreamEnabled"), self.global_config.flag
+        switches = (scope and scope.values["autoDreamEnabled"], flag.get("enabled"), flag.get("available"))
+        return Dream(*(value if isinstance(value, bool) else None for value in switches))
+
+    def of_project(self, project: str) -> list[Scope]:
+        """Its local and its shared file."""
+        if project not in self._projects:
+            has_settings = os.access(f"{project}/.claude", os.F_OK)
+            files = project_settings_files(project) if has_settings else []
+            self._projects[project] = [self._scope(file, project) for file in files if file != self.user.file]
+        return self._projects[project]
+
+    def scopes(self, start: str | None = None, checkout: str | None = None) -> list[Scope]:
+        """Those of a session that starts there, strongest first. Of its main `checkout` only the local file counts."""
+        above = self.of_project(checkout)[:1] if checkout and checkout != start else []
+        return [*self.managed, *above, *(self.of_project(start) if start else ()), self.user]
 
 
 def strongest(scopes: Sequence[Scope], key: str) -> Scope | None:
@@ -136,20 +176,27 @@ def memory_directory(scope: Scope) -> str | None:
     return os.path.normpath(str(value)) if is_path(value) and len(os.path.normpath(str(value))) > 2 else None
 
 
-def _variable(scopes: Sequence[Scope], name: str) -> tuple[str, str]:
-    for scope in scopes:
-        if (value := _object(scope.values.get("env")).get(name)) is not None:
-            return str(value).strip().lower(), scope.file
-    return os.environ.get(name, "").strip().lower(), "the environment"
-
-
 def switched_off(scopes: Sequence[Scope]) -> tuple[str, str] | None:
     """The switch that keeps the index from loading, and where it is set."""
     for name in (variables.NO_INSTRUCTIONS, variables.NO_MEMORY):
-        value, where = _variable(scopes, name)
-        if value in ("1", "true", "yes", "on"):
+        value, where = _variable(scopes, name) or (os.environ.get(name, ""), "the environment")
+        if value.strip().lower() in ("1", "true", "yes", "on"):
             return name, where
-    if value in ("0", "false", "no", "off"):  # this forces memory on, whatever the setting says
+    if value.strip().lower() in ("0", "false", "no", "off"):  # this forces memory on, whatever the setting says
         return None
     scope = strongest(scopes, "autoMemoryEnabled")
     return ("autoMemoryEnabled", scope.file) if scope and scope.values["autoMemoryEnabled"] is False else None
+
+
+def hooks_blocked(settings: Settings, scopes: Sequence[Scope], *, of_a_plugin: bool = False) -> tuple[str, str] | None:
+    """The setting that keeps the user's hooks from running, and its file."""
+    if (scope := strongest(scopes, "disableAllHooks")) and scope.values["disableAllHooks"] is True:
+        return "disableAllHooks", scope.file
+    if (scope := strongest(settings.managed, "allowManagedHooksOnly")) and scope.values[
+        "allowManagedHooksOnly"
+    ] is True:
+        return "allowManagedHooksOnly", scope.file
+    if (scope := strongest(settings.managed, key := "strictPluginOnlyCustomization")) and not of_a_plugin:
+        covered = scope.values[key]
+        return (key, scope.file) if covered is True or (isinstance(covered, list) and "hooks" in covered) else None
+    return None

@@ -1,6 +1,7 @@
 """From a project to the name of its folder under `projects/`. There is no way back."""
 
 import os
+import sys
 
 from memwarden.base import git
 
@@ -31,7 +32,21 @@ def project_root(directory: str) -> str:
     directory = os.path.realpath(directory)
     if not (top := git.top_level(directory)):
         return directory
-    own, common = git.directories(top)
-    if own == common:
+    if not (common := git.shared_directory(top)):
         return top
     return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+
+
+def slugs_of(root: str) -> list[str]:
+    """On a Mac the client composes accents first, but some of its releases did not."""
+    if sys.platform != "darwin" or root.isascii():
+        return [slug(root)]
+    from unicodedata import normalize
+
+    return list(dict.fromkeys([slug(normalize("NFC", root)), slug(root)]))
+
+
+def folder_for(root: str, projects: str) -> str:
+    """The name of a project's folder in `projects`."""
+    names = slugs_of(root)
+    return next((name for name in names if names[1:] and os.path.isdir(f"{projects}/{name}")), names[0])

@@ -116,6 +116,7 @@ def run(job: dict[str, Any], root: str) -> dict[str, Any]:
     with socket.create_server(("127.0.0.1", 0)) as server:
         environment = {
             "HOME": root,
+            "CLAUDE_CONFIG_DIR": os.path.join(root, ".claude"),  # on a Mac this, not HOME, names its keychain item
             "TMPDIR": root,
             "PATH": os.path.join(root, "bin"),
             "LANG": "C.UTF-8",

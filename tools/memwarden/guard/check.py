@@ -13,14 +13,30 @@ from memwarden.base.state import Damaged, locked
 from memwarden.base.statefiles import CHECKED
 from memwarden.client.limits import note_checked
 from memwarden.guard.examining import Examined, examine, examine_unrecorded
-from memwarden.guard.findings import shape_findings, size_findings, switch_findings
+from memwarden.guard.findings import no_store_in, shape_findings, size_findings, switch_findings
 from memwarden.guard.growth import forecasts
 from memwarden.guard.reports import URGENCY, Report, StoreReport, status_of
 from memwarden.guard.strandings import stranding_findings
+from memwarden.guard.unloaded import Loading
 from memwarden.history.records import ALERTING, Audience, Event
 from memwarden.memory.naming import names_an_index
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
+
+
+def _has_gone_for_good(run: Run, store: Store) -> bool:
+    """Whether a known store needs no more checks: it has moved, or went with a worktree that the client cleared away.
+
+    If a symlink to another known store has taken its place, it is read once more, so that what it had is missed.
+    """
+    if store.path in run.known and not run.history.stores.get(store).taken and run.known[store.path].taken:
+        return True
+    is_replaced = os.path.realpath(store.path) != store.path and os.path.isdir(store.path)
+    if is_replaced:
+        examine(run.history, store, run.known.get(store.path), run.limits)
+    if has_gone := is_replaced or ("/.claude/worktrees/" in store.anchor and not os.path.isdir(store.anchor)):
+        run.history.stores.retire(store)
+    return has_gone
 
 
 def _examine_each(run: Run, stores: Sequence[Store]) -> dict[Store, Examined | None]:
@@ -28,6 +44,9 @@ def _examine_each(run: Run, stores: Sequence[Store]) -> dict[Store, Examined | N
     for number, store in enumerate(stores, 1):
         if number % 20 == 1 and store.path not in run.known:
             run.progress(f"taking a first snapshot, store {number:,} of {len(stores):,}")
+        is_unfound = store.path not in run.survey.settings and store.kind != "extra"
+        if is_unfound and _has_gone_for_good(run, store):
+            continue
         examined[store] = examine(run.history, store, run.known.get(store.path), run.limits)
     return examined
 
@@ -66,7 +85,7 @@ def _judge(run: Run, only: Store | None, audience: Audience | None) -> list[Find
 
 
 def _note_the_check(run: Run, started: float, of_every_store: bool) -> None:
-    run.history.homes.remember(run.home)
+    run.remember_home()
     run.history.meta.note_clock(started)
     run.history.commit()
     note_checked(run.config, run.limits)
@@ -74,13 +93,13 @@ def _note_the_check(run: Run, started: float, of_every_store: bool) -> None:
         touch(CHECKED.path(run.config.state_dir), started)
 
 
-def _with_surroundings(run: Run, examined: Examined) -> Examined:
+def _with_surroundings(run: Run, examined: Examined, loading: Loading) -> Examined:
     """Add what keeps any session from loading a store."""
     if not examined.holds_memory:
         return examined
     store = examined.store
     switches = switch_findings(store, run.survey.settings.get(store.path, run.settings))
-    return examined._replace(findings=[*examined.findings, *switches, *stranding_findings(run, store)])
+    return examined._replace(findings=[*examined.findings, *switches, *stranding_findings(run, store, loading)])
 
 
 def _with_new_secrets(run: Run, examined: list[Examined]) -> list[Examined]:
@@ -98,18 +117,20 @@ def _store_reports(run: Run, examined: Sequence[Examined], urgent: Sequence[Even
     has_urgent_event = {event.store.path for event in urgent}
     for store, notes, measure, found in examined:
         if measure:
-            found = [*size_findings(store, measure, limits, run.config.policy), *shape_findings(store, measure), *found]
+            by_path = store._replace(project=None) if any(each.mended_by == "merge" for each in found) else store
+            found = [
+                *size_findings(by_path, measure, limits, run.config.policy),
+                *shape_findings(by_path, measure),
+                *found,
+            ]
         fill = round(limits.fill(measure.lines, measure.units), 6) if measure else 0
         status = status_of(found, limits, store.path in has_urgent_event)
         reports.append(StoreReport(store, status, notes, measure, fill, found))
     return sorted(reports, key=lambda entry: (-URGENCY.index(entry.status), -entry.fill, entry.store.path))
 
 
-def _own_findings(run: Run) -> list[Finding]:
-    drift = (
-        findings.LOADER_DRIFT.found(f"this client loads indexes in a new way: {what}") for what in run.limits.drift
-    )
-    return [*run.config.problems, *run.survey.problems, *drift]
+def _drift(run: Run) -> list[Finding]:
+    return [findings.LOADER_DRIFT.found(f"this client loads indexes in a new way: {what}") for what in run.limits.drift]
 
 
 def _interrupted_plans(run: Run, only: Store | None) -> Iterator[Finding]:
@@ -147,21 +168,31 @@ def check(
     empty = {
         store.path for store, each in examined.items() if each == (store, 0, None, []) and os.path.isdir(store.path)
     }
-    stores = _store_reports(run, [_with_surroundings(run, each) for each in _with_new_secrets(run, filled)], urgent)
+    loading = Loading(run)
+    stores = _store_reports(
+        run, [_with_surroundings(run, each, loading) for each in _with_new_secrets(run, filled)], urgent
+    )
     days_left = forecasts(run.history, limits, {entry.store.path: entry.fill for entry in stores if entry.measure})
     told = run.history.meta.limits_told(audience) if audience else None
     return Report(
         time=time.time(),
         limits=limits,
         previous_limits=told if limits.differ_from(told) else None,
-        dream=run.survey.dream,
+        dream=run.settings.dream,
         stores=[entry._replace(full_in_days=days_left.get(entry.store.path)) for entry in stores],
         empty_stores=len(empty if only else empty.union(run.survey.empty)),
         out_of_sight=[store.path for store in unseen],
         events=news,
         unreviewed=unreviewed,
         urgent=urgent,
-        findings=[*_own_findings(run), *unjudged, *_interrupted_plans(run, only), *map(_out_of_sight, unseen)],
+        findings=[
+            *run.config.problems,
+            *run.survey.problems,
+            *_drift(run),
+            *unjudged,
+            *_interrupted_plans(run, only),
+            *map(_out_of_sight, unseen),
+        ],
         proposals=run.history.plans.numbers_waiting(only),
     )
 
@@ -186,7 +217,11 @@ def reporting(run: Run, store: str | None, audience: Audience) -> Iterator[Repor
 
 def check_paths(run: Run, paths: Sequence[str]) -> Report:
     """Measure these stores or index files, for a run that records nothing."""
-    named = ((run.existing_store(path), os.path.abspath(path) if names_an_index(path) else None) for path in paths)
+    found = {path: run.stores_at(path) for path in paths}
+    named = (
+        (store, os.path.abspath(path) if names_an_index(path) else None) for path in paths for store in found[path]
+    )
     examined = [examine_unrecorded(store, index_file, run.limits) for store, index_file in dict.fromkeys(named)]
     stores = _store_reports(run, [each for each in examined if each], urgent=[])
-    return Report(time.time(), run.limits, None, run.survey.dream, stores, 0, [], [], [], [], _own_findings(run))
+    own = [*run.config.problems, *_drift(run), *(no_store_in(path) for path in paths if not found[path])]
+    return Report(time.time(), run.limits, None, run.settings.dream, stores, 0, [], [], [], [], own)

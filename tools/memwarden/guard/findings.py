@@ -10,7 +10,7 @@ from memwarden.base.policy import Policy
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.client.settings import Settings, switched_off
-from memwarden.memory.listing import INDEX, Listing, TooLarge
+from memwarden.memory.listing import INDEX, LOCK, RESERVED, Listing, TooLarge
 from memwarden.memory.measure import Measure
 from memwarden.memory.stores import Store
 
@@ -18,7 +18,7 @@ from memwarden.memory.stores import Store
 def _cut_message(measure: Measure, limits: Limits) -> str:
     if measure.skipped:
         return f"none of it is loaded: the client skips an index of {measure.bytes:,} bytes"
-    fate = f"{'is' if measure.cut_lines == 1 else 'are'} not loaded" if limits.known else "would be cut"
+    fate = f"{'is' if measure.cut_lines == 1 else 'are'} not loaded" if limits.known else "probably cut"
     notes = f": {some(measure.cut_links)}" if measure.cut_links else ""
     return f"{count(measure.cut_lines, 'line')} {fate}, from line {measure.first_cut_line}{notes}"
 
@@ -59,6 +59,11 @@ def file_findings(store: Store, stats: Listing, unreadable: dict[str, str]) -> I
             severity="error" if name == INDEX else "warning",
             remedy="make it a regular file that you can read; until then it has no history",
         )
+    notes = [name for name in stats if name != LOCK and not name.startswith(RESERVED) and name.upper() != "README.MD"]
+    if notes and not any(name.lower() == INDEX.lower() for name in stats):
+        yield findings.NO_INDEX.found(
+            f"it has {count(len(notes), 'note')}, but no index leads a session to them", store
+        )
     for name in stats:
         if _is_odd(name):
             message = f"{name} has a name with control characters, or one that is not UTF-8"
@@ -66,6 +71,10 @@ def file_findings(store: Store, stats: Listing, unreadable: dict[str, str]) -> I
         if INDEX not in stats and name.lower() == INDEX.lower():
             message = f"{name} is not loaded: the client looks for {INDEX}, in that letter case"
             yield findings.INDEX_MISNAMED.found(message, store, name)
+
+
+def no_store_in(path: str) -> Finding:
+    return findings.NO_STORE.found(f"there is no store in {path}, so nothing there was checked")
 
 
 def unlistable(store: Store, error: OSError) -> Finding:

@@ -7,7 +7,8 @@ from memwarden.guard.reports import Report, StoreReport
 from memwarden.history.records import Event
 from memwarden.memory.measure import Measure
 
-_SOURCES = {"binary": "read from it", "probe": "probed"}
+_SOURCES = {"binary": "read from it", "probe": "probed", "last-known": "the last that it gave"}
+HOW_TO_GIVE_LIMITS = "pass --client PATH or --client-version latest, or set [limits] in the config"
 _CAUSES = {  # those that the counts do not make plain
     "gutted": "notes emptied or gutted",
     "personal": "a user or feedback note gone",
@@ -100,7 +101,9 @@ def verdict(report: Report) -> str:
     if report.out_of_sight:
         return f"{count(len(report.out_of_sight), 'store')} out of sight, {len(paths):,} checked"
     if not paths:
-        return "No store holds any memory yet"
+        return "No store was found" if report.findings else "No store holds any memory yet"
+    if cut := sum(bool(entry.measure and entry.measure.cut) for entry in report.stores):
+        return f"{cut} of {stores} probably cut"
     if warned:
         return f"{stores}, {warned} with a warning"
     if report.status != "ok" or report.unreviewed:

@@ -66,8 +66,8 @@ class Report(NamedTuple):
         findings = [*self.findings, *(finding for entry in self.stores for finding in entry.findings)]
         return status_of(findings, self.limits, bool(self.urgent))
 
-    def with_finding(self, finding: Finding | None) -> "Report":
-        return self._replace(findings=[*self.findings, finding]) if finding else self
+    def with_findings(self, more: Iterable[Finding]) -> "Report":
+        return self._replace(findings=[*self.findings, *more])
 
     def to_json(self) -> Json:
         head = {"status": self.status, "time": iso(self.time), **self.limits.as_reported(self.previous_limits)}

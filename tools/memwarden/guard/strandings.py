@@ -1,16 +1,16 @@
 """Memory that no session will load, because its project has moved on; and projects that share a store."""
 
 import os
-import stat
 import zlib
 from collections.abc import Iterator
 
 from memwarden.base import findings
+from memwarden.base.errors import cause
 from memwarden.base.files import encode
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
-from memwarden.base.words import quoted, some
-from memwarden.client.slugs import project_root
+from memwarden.base.words import some
+from memwarden.guard.unloaded import Loading, merge_command
 from memwarden.memory.listing import list_store
 from memwarden.memory.stores import Store
 from memwarden.run import Run
@@ -39,37 +39,45 @@ def _heir(run: Run, store: Store, gone: str) -> tuple[str, str] | None:
     return found
 
 
-def _merge(store: Store, into: str | None) -> str:
-    return f"memwarden merge {quoted(store.path)} {quoted(into) if into else 'NEW_PROJECT'}"
-
-
 def _stranded(run: Run, store: Store, gone: str) -> Finding:
     heir, why = _heir(run, store, gone) or (None, None)
     message = "the project is gone, so no session loads this memory"
     message += f"; it may now be {tilde(heir)} ({why})" if heir else ""
-    return findings.STRANDED.found(message, store, target=heir, remedy=_merge(store, heir))
+    return findings.STRANDED.found(message, store, target=heir, remedy=merge_command(store, heir))
 
 
-def stranding_findings(run: Run, store: Store) -> Iterator[Finding]:
-    project = store.project
-    if store.kind != "project" or not project:
-        return
-    sharing = run.survey.roots.get(os.path.basename(os.path.dirname(store.path)), [])
+def _shared_slug(run: Run, store: Store) -> Iterator[Finding]:
+    sharing = run.survey.roots.get(store.folder_name or "", [])
     if len(sharing) > 1 and len(distinct := sorted(set(map(os.path.realpath, sharing)))) > 1:
         message = f"{some([tilde(path) for path in distinct])} have the same slug, so they share this store"
         both_exist = sum(map(os.path.isdir, distinct)) > 1
         yield findings.SHARED_SLUG.found(message, store, severity="warning" if both_exist else "info")
+
+
+def _is_excused(run: Run, store: Store) -> bool:
+    is_named_by_a_variable = store.path == os.path.realpath(run.settings.named.forced_store or "/")
+    return is_named_by_a_variable or (run.records and bool(run.history.meta.of_store(store, "by variable")))
+
+
+def _of_a_project_that_is_gone(run: Run, store: Store, loading: Loading, gone: str) -> Finding | None:
+    may_serve_another = not store.folder_name or store.path in run.survey.linked
+    return None if may_serve_another and store.path in loading.loaded else _stranded(run, store, gone)
+
+
+def stranding_findings(run: Run, store: Store, loading: Loading) -> Iterator[Finding]:
+    """Why no session would load a store, if none would."""
+    yield from _shared_slug(run, store)
     try:
-        is_worktree = not stat.S_ISDIR(os.stat(f"{project}/.git").st_mode)
-    except (FileNotFoundError, NotADirectoryError):
-        if not os.path.isdir(project) and not _was_merged(run, store):
-            yield _stranded(run, store, project)
+        found = loading.finding(store)
+    except PermissionError as error:
+        yield findings.PROJECT_UNREADABLE.found(
+            f"its project cannot be read, nor so its settings: {cause(error)}", store
+        )
         return
     except OSError:
-        return
-    if is_worktree and sharing and (main := project_root(project)) != project and not _was_merged(run, store):
-        message = f"this store is left over from a worktree, whose sessions now use the store of {tilde(main)}"
-        yield findings.WORKTREE_STORE.found(message, store, target=main, remedy=_merge(store, main))
+        found = _of_a_project_that_is_gone(run, store, loading, store.project or "")
+    if found and not _was_merged(run, store) and not _is_excused(run, store):
+        yield found
 
 
 def predecessor(run: Run, project: str) -> str | None:
@@ -81,5 +89,5 @@ def predecessor(run: Run, project: str) -> str | None:
         if store.kind != "project" or not gone or os.path.isdir(gone) or _was_merged(run, store):
             continue
         if successor(gone, run.history.snapshots.last_commit(store), [project]) and list_store(store.path):
-            return f"this project has no memory yet, but {tilde(gone)} had ({_merge(store, project)})"
+            return f"this project has no memory yet, but {tilde(gone)} had ({merge_command(store, project)})"
     return None

@@ -103,8 +103,9 @@ class Acknowledged(NamedTuple):
     unseen: list[Event]  # those that have done more than the person was shown, and so still wait
 
 
-def _with_file_by_name(run: Run, chosen: EventFilter) -> EventFilter:
-    """A file that is given by its path is a name in the store that holds it."""
+def _completed(run: Run, chosen: EventFilter) -> EventFilter:
+    """A store's log includes the stores that it took in. A file that is given by its path is a name in its store."""
+    chosen = chosen._replace(forerunners=run.history.events.merged_from(chosen.store) if chosen.store else ())
     if chosen.file and chosen.file.startswith("/"):
         for store in [chosen.store] if chosen.store else run.stores(emptied=True):
             if chosen.file.startswith(f"{store.path}/"):
@@ -118,7 +119,7 @@ def _pages(total: int, limit: int) -> int:
 
 def log(run: Run, chosen: EventFilter, limit: int = 20, page: int = 1) -> Log:
     """Events, the last recorded first."""
-    chosen = _with_file_by_name(run, chosen)
+    chosen = _completed(run, chosen)
     total, skipping = run.history.events.count(chosen), (page - 1) * limit
     events = run.history.events.newest(chosen, limit, skipping) if skipping < total else []
     return Log(events, total, page, _pages(total, limit))
@@ -134,7 +135,7 @@ def contents(run: Run, chosen: EventFilter, node: str, limit: int = 20, page: in
     def node_of(moment: float, depth: int) -> str:
         return time.strftime(_LEVELS[depth][1], time.localtime(moment))
 
-    outline = run.history.events.outline(_with_file_by_name(run, chosen))
+    outline = run.history.events.outline(_completed(run, chosen))
     under = [(number, kind, moment) for number, kind, moment, _ in outline if node_of(moment, level) == node]
     if level == len(_LEVELS) - 1:
         events = [run.history.events.get(number) for number, _, _ in under[(page - 1) * limit : page * limit]]

@@ -14,6 +14,7 @@ from memwarden.history.db.opening import open_database
 from memwarden.history.db.plans import Plans
 from memwarden.history.db.snapshots import Snapshots
 from memwarden.history.db.stores import Homes, Stores
+from memwarden.history.records import KnownStore
 
 
 class History:
@@ -29,6 +30,7 @@ class History:
         self.snapshots = Snapshots(database, self.stores, self.meta)
         self.events = Events(database, self.stores, self.snapshots)
         self.plans = Plans(database, self.stores)
+        self.left_their_place: list[KnownStore] | None = None  # a cache of `moves`
 
     def commit(self) -> None:
         self.database.commit()

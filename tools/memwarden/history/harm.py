@@ -9,9 +9,9 @@ from memwarden.base.times import DAY
 from memwarden.history.access import History
 from memwarden.history.records import DatedChange, Event, Version, Versions
 from memwarden.history.rules.wording import Lost, lost_statements
-from memwarden.memory.graph import RESERVED, Graph
+from memwarden.memory.graph import Graph
 from memwarden.memory.links import links_in, targets_in
-from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.listing import INDEX, RESERVED, is_list
 from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
 from memwarden.memory.stores import Store
 

@@ -276,10 +276,14 @@ def _safe_order(step: Step) -> tuple[bool, bool, bool, str]:
 
 
 def earlier_files(history: History, store: Store, name: str, until: int | None = None) -> Iterator[File]:
-    """The versions of a file that are still kept, newest first, as of snapshot `until`."""
-    for _, (_, _, new) in history.snapshots.trail(store, name, until):
-        if new and not new.is_link and (data := history.copies.read(new)) is not None:
-            yield File(data, new.mode)
+    """The versions of a file that are still kept, newest first, as of snapshot `until`.
+
+    After the store's own come those of the stores that were merged into it.
+    """
+    for holder in (store, *history.events.merged_from(store)):
+        for _, (_, _, new) in history.snapshots.trail(holder, name, until):
+            if new and not new.is_link and (data := history.copies.read(new)) is not None:
+                yield File(data, new.mode)
 
 
 def lines_written_since(history: History, store: Store, moment: float) -> dict[str, float]:

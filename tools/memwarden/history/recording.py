@@ -13,6 +13,7 @@ from memwarden.base.statefiles import CHECKED
 from memwarden.client.limits import Limits
 from memwarden.client.lock import Lock
 from memwarden.history.access import History
+from memwarden.history.moves import follow_move
 from memwarden.history.readings import Reading, keep_listing, read_store, read_version
 from memwarden.history.records import (
     Author,
@@ -172,6 +173,9 @@ def _claim(history: History, reading: Reading) -> None:
 
 def _record(history: History, known: KnownStore, reading: Reading) -> None:
     """Make a reading the store's present. The copies of its fresh files are already in history."""
+    if known.taken is None and not reading.is_empty:
+        follow_move(history, reading, is_unmounted)
+        known = history.stores.get(reading.store)
     store = reading.store._replace(project=reading.store.project or known.store.project)
     before, latest = history.snapshots.present(store), history.snapshots.latest(store)
     after = {name: version for name, version in before.items() if not reading.lacks(name)} | reading.fresh

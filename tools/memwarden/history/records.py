@@ -140,6 +140,7 @@ class EventFilter(NamedTuple):
     kind: str | None = None
     since: float | None = None
     until: float | None = None
+    forerunners: Sequence[Store] = ()  # stores that count as `store` too
 
 
 class Consolidation(NamedTuple):

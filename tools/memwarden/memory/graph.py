@@ -2,13 +2,13 @@
 
 import posixpath
 import re
+import sys
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from memwarden.memory.links import Link, links_in, scan
-from memwarden.memory.listing import INDEX, SIGNPOST_TITLE, is_list
+from memwarden.memory.listing import INDEX, RESERVED, SIGNPOST_TITLE, is_list
 from memwarden.memory.notes import TYPES, Note
-
-RESERVED = ("team/", "logs/", "sessions/", "proposals/")  # the client's own folders, which no index lists
 
 # A word that cannot be mere prose: it has a hyphen or an underscore, or it follows a backtick or a key such as `f:`.
 _SHORTHAND = r"(?:(?<=`)|(?<=\b[a-z]:)|(?<![\w./-])(?=[^\W_]{1,80}(?:[-_]\w|\.md)))[\w-]{1,200}(?:\.md)?(?![\w/-]|\.\w)"
@@ -16,6 +16,11 @@ _SHORTHAND = r"(?:(?<=`)|(?<=\b[a-z]:)|(?<![\w./-])(?=[^\W_]{1,80}(?:[-_]\w|\.md
 
 def _loose(name: str) -> str:
     return re.sub(r"[\W_]+", "-", name.casefold().removesuffix(".md")).strip("-")
+
+
+def _spelling(name: str) -> str:
+    """A Mac's disk tells apart neither letter case nor the two ways to write an accent."""
+    return normalize("NFC", name).casefold()
 
 
 def _untyped(name: str) -> str:
@@ -34,6 +39,7 @@ class Graph:
         self._stems = {note.stem: note.name for note in last_wins}
         self._loose = {_loose(key): name for key, name in (*self._stems.items(), *self._named.items())}
         self._untyped = {_untyped(key): name for key, name in (*self._stems.items(), *self._named.items())}
+        self._spellings = {_spelling(name): name for name in notes} if sys.platform == "darwin" else {}
         prefixed = ((re.match(rf"(?:{'|'.join(TYPES)})[-_](.+)", stem), name) for stem, name in self._stems.items())
         self._shorthands = {match[1]: name for match, name in prefixed if match}
         self._links: dict[str, list[tuple[Link, str | None]]] = {}
@@ -52,7 +58,7 @@ class Graph:
         if link.kind == "wiki":
             return self.find(link.target)
         if link.kind == "markdown":
-            return link.target if link.target in self.notes else None
+            return link.target if link.target in self.notes else self._spellings.get(_spelling(link.target))
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), link.target))
         for name in (beside, link.target, link.target.rpartition("memory/")[2]):
             if name in self.notes:

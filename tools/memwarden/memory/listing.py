@@ -12,6 +12,7 @@ LOCK = ".consolidate-lock"
 OVERFLOW = "MEMORY-overflow"
 SIGNPOST_TITLE = "More of this index"
 ARCHIVE = "MEMORY-archive.md"
+RESERVED = ("team/", "logs/", "sessions/", "proposals/")  # the client's own folders, which no index lists
 MAX_ENTRIES = 50_000
 MAX_DEPTH = 10
 MAX_BYTES = 512 << 20
@@ -65,6 +66,8 @@ def list_store(path: str) -> Listing:
                     folders.append(f"{folder}{name}/")
         finally:
             os.close(descriptor)
+    if INDEX not in stats and stats and os.path.lexists(f"{path}/{INDEX}"):  # the disk ignores case
+        stats = {INDEX if name.lower() == INDEX.lower() else name: status for name, status in stats.items()}
     if INDEX in stats and stat.S_ISLNK(stats[INDEX][0]) and os.path.exists(f"{path}/{INDEX}"):
         stats[BEHIND_INDEX] = stat_of(os.stat(f"{path}/{INDEX}"))
     return stats

@@ -1,39 +1,19 @@
-"""Which store a session uses, and which one a path means. Only `Run` asks."""
+"""Which store a path or a name means. Only `Run` asks."""
 
 import os
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from memwarden.base.errors import NotFound
-from memwarden.base.paths import within, working_directory
-from memwarden.client.settings import Settings, memory_directory, strongest
-from memwarden.client.slugs import project_root, slug
+from memwarden.base.errors import NotFound, Usage
+from memwarden.base.paths import tilde, within, working_directory
+from memwarden.base.words import some, suggestion
+from memwarden.client.settings import Settings
+from memwarden.client.slugs import slug
 from memwarden.memory.listing import INDEX
-from memwarden.memory.stores import AGENT_FOLDERS, Store, kind_of, store_at
-from memwarden.memory.survey import Roots, is_trusted
+from memwarden.memory.resolving import resolve
+from memwarden.memory.stores import Store, kind_of, store_at
+from memwarden.memory.survey import Roots
 
-
-def project_store(directory: str, settings: Settings) -> Store:
-    """The store that a session started in `directory` uses. It may not exist yet."""
-    root, home = project_root(directory), settings.home
-    if home.forced_store:
-        return store_at(home.forced_store, "project", root)
-    scopes = settings.scopes(os.path.realpath(directory))
-    if not any(scope.repository for scope in scopes):
-        scopes = settings.scopes(root)
-    scope = strongest(scopes, "autoMemoryDirectory")
-    if scope and (path := memory_directory(scope)) and (not scope.repository or os.path.lexists(f"{path}/{INDEX}")):
-        return store_at(path, "project", root if scope.repository else None)
-    path = f"{home.memory_base}/projects/{home.project_name or slug(root)}/memory"
-    return store_at(path, "project", root, home.memory_base)
-
-
-def subagent_stores(directory: str, agent_type: str, settings: Settings) -> list[Store]:
-    """The three places where a subagent started in `directory` may keep its store."""
-    project, base = os.path.realpath(directory), settings.home.memory_base
-    name = re.sub("[^A-Za-z0-9_-]", "-", agent_type)
-    local = [store_at(f"{project}/.claude/{folder}/{name}", "agent", project, project) for folder in AGENT_FOLDERS]
-    return [store_at(f"{base}/agent-memory/{name}", "agent", None, base), *filter(is_trusted, local)]
+_NOT_SEARCHED = (".git", "node_modules", "__pycache__", ".venv", ".tox")
 
 
 def names_an_index(path: str) -> bool:
@@ -41,27 +21,72 @@ def names_an_index(path: str) -> bool:
     return os.path.lexists(path) and (not os.path.isdir(path) or os.path.basename(path) == INDEX)
 
 
+def store_called(name: str, stores: Sequence[Store]) -> Store:
+    """By its project's or its agent's name, or by a part that only one has. A project comes before its agents."""
+    wanted, labelled = name.casefold(), {store.path: store for store in stores}.values()
+    exact = [store for store in labelled if wanted == store.name.casefold()]
+    found = exact or [store for store in labelled if wanted and wanted in store.label.casefold()]
+    projects = [store for store in found if store.kind == "project"]
+    if len(projects) == 1 and all(store.project == projects[0].project for store in found):
+        return projects[0]
+    if len(found) > 1:
+        paths = some([tilde(store.path) for store in found], 4)
+        raise Usage(f"{name} could mean {len(found)} stores: {paths}", hint="give more of the name, or the path")
+    if not found:
+        hint = suggestion(name, [store.name for store in labelled], "name a directory; `memwarden check` lists them")
+        raise NotFound(f"{name} is neither a store nor a project", hint)
+    return found[0]
+
+
+def _is_another_spelling(path: str, other: str) -> bool:
+    """On a disk that ignores case, a real path keeps the case that it was typed in."""
+    return (
+        path.casefold() == other.casefold() and all(map(os.path.isdir, (path, other))) and os.path.samefile(path, other)
+    )
+
+
 def store_named(name: str | None, stores: Sequence[Store], roots: Roots, settings: Settings) -> Store:
-    """What the path of a store, a project or an index file means; with none, the working directory."""
+    """What a name, or the path of a store, a project or an index file means; with none, the working directory."""
     if name is None:
         name = working_directory()
         is_in_a_store = os.path.lexists(f"{name}/{INDEX}") and kind_of(name) != "extra"
         if not is_in_a_store:
-            return project_store(name, settings)
+            return resolve(name, settings).store
     given = os.path.expanduser(name)
     is_index = names_an_index(given)
     path = os.path.realpath((os.path.dirname(given) or ".") if is_index else given)
     by_path = {store.path: store for store in stores}
-    if path in by_path:
-        return by_path[path]
+    if known := by_path.get(path) or next(
+        (by_path[each] for each in by_path if _is_another_spelling(path, each)), None
+    ):
+        return known
     if is_index or (os.path.lexists(f"{path}/{INDEX}") and not os.path.lexists(f"{path}/.git")):
         return store_at(path, kind_of(path), None)
     base = settings.home.memory_base
     if kind_of(path) == "project" and os.path.basename(path) == "memory" and within(path, base):
         return store_at(path, "project", next(iter(roots.get(path.split("/")[-2], ())), None), base)
+    if kind_of(path) == "agent" and os.path.isdir(os.path.dirname(path)):
+        return store_at(path, "agent", None)
     if os.path.isdir(path):
-        return project_store(path, settings)
+        return resolve(path, settings).store
     for store in by_path.values():  # a project that has been moved or deleted
         if store.kind == "project" and (store.project == path or store.path.endswith(f"/{slug(path)}/memory")):
             return store
-    raise NotFound(f"{name} is neither a store nor a project", hint="name a directory; `memwarden check` lists them")
+    if given.startswith(("/", "./", "../")):
+        raise NotFound(
+            f"{name} is neither a store nor a project", hint="name a directory; `memwarden check` lists them"
+        )
+    storeless = [project for known in roots.values() for project in known if os.path.basename(project) == name]
+    return store_called(
+        name, [*(resolve(project, settings).store for project in filter(os.path.isdir, storeless)), *stores]
+    )
+
+
+def stores_below(top: str) -> Iterator[Store]:
+    """The folders with an index, and subagents' folders. All below a store is its own, unless it is a repository."""
+    for folder, inside, names in os.walk(os.path.realpath(top)):
+        is_a_store = INDEX in names or (kind_of(folder) == "agent" and any(name.endswith(".md") for name in names))
+        if is_a_store:
+            yield store_at(folder, kind_of(folder), None)
+        holds_more = not is_a_store or ".git" in inside or ".git" in names
+        inside[:] = sorted(name for name in inside if name not in _NOT_SEARCHED) if holds_more else []

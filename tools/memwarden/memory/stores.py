@@ -4,9 +4,11 @@ import os
 from typing import NamedTuple
 
 from memwarden.base.config import Config
-from memwarden.base.paths import tilde
+from memwarden.base.paths import home, tilde
 from memwarden.base.records import Json
 from memwarden.base.words import quoted
+from memwarden.client.homes import current_home
+from memwarden.memory.listing import INDEX
 
 KINDS = ("project", "agent", "extra")
 AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
@@ -19,15 +21,33 @@ class Store(NamedTuple):
     anchor: str = ""  # while this directory is missing too, a missing store is only out of sight
 
     @property
+    def folder_name(self) -> str | None:
+        """For a default store, the name of its folder under `projects/`."""
+        parts = self.path.rsplit("/", 3)
+        return parts[2] if parts[1::2] == ["projects", "memory"] else None
+
+    @property
+    def name(self) -> str:
+        """Its agent's or its project's."""
+        return os.path.basename(self.path if self.kind == "agent" else self.project or self.path)
+
+    @property
+    def _is_of_another_home(self) -> bool:
+        is_in_a_home = self.path.startswith((f"{self.anchor}/projects/", f"{self.anchor}/agent-memory/"))
+        return is_in_a_home and self.anchor != current_home().memory_base
+
+    @property
     def label(self) -> str:
-        """What a person knows it by: its project."""
+        """What a person knows it by: its project, and its client home if that is not the present one."""
+        where = f" in {tilde(self.anchor)}" if self._is_of_another_home else ""
         if self.kind == "agent":
-            return f"{tilde(self.project) + ', ' if self.project else ''}agent {os.path.basename(self.path)}"
-        return tilde(self.project or self.path)
+            return f"{tilde(self.project) + ', ' if self.project else ''}agent {self.name}{where}"
+        return tilde(self.project) + where if self.project else tilde(self.path)
 
     def command(self, name: str) -> str:
-        """A command line for this store that works from any directory."""
-        is_projects_own = self.kind == "project" and self.path.endswith("/memory")
+        """A command line for this store that works from any directory, and under any client home."""
+        is_the_usual_one = self.folder_name and self.anchor == os.path.realpath(f"{home()}/.claude")
+        is_projects_own = is_the_usual_one and not self._is_of_another_home
         return f"memwarden {name} --store {quoted(self.project if is_projects_own and self.project else self.path)}"
 
     def to_json(self) -> Json:
@@ -49,6 +69,11 @@ def store_at(path: str, kind: str, project: str | None, anchor: str | None = Non
     """A store that is reached through a symlink is anchored where it really is."""
     real = os.path.realpath(path)
     return Store(real, kind, project, anchor if anchor and real == path else os.path.dirname(real))
+
+
+def is_trusted(store: Store) -> bool:
+    """A repository's link to somewhere else is a mere claim: it counts only if an index is there."""
+    return store.anchor == store.project or os.path.lexists(f"{store.path}/{INDEX}")
 
 
 def is_ignored(store: Store, config: Config) -> bool:

@@ -11,10 +11,10 @@ from memwarden.base.errors import cause
 from memwarden.base.files import names_in
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde, working_directory
-from memwarden.client.settings import Dream, Settings, memory_directory
-from memwarden.client.slugs import project_root, slug
+from memwarden.client.settings import Scope, Settings, local_settings, memory_directory
+from memwarden.client.slugs import project_root, slugs_of
 from memwarden.memory.listing import INDEX, is_settled
-from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, kind_of, store_at
+from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, kind_of, store_at
 
 Roots = dict[str, list[str]]  # the known projects behind each slug
 EmptyFolders = dict[str, tuple[int, int]]  # by path, the inode and the ctime
@@ -25,15 +25,16 @@ class Survey(NamedTuple):
     empty: list[str]
     projects: list[str]
     roots: Roots
-    dream: Dream
     settings: dict[str, Settings]  # by store, those of the client home that it was found in
+    linked: set[str]  # the stores that a symlink under `projects/` leads to
     problems: list[Finding]
 
 
 def _by_slug(projects: Iterable[str]) -> Roots:
     roots: Roots = {}
     for project in projects:
-        roots.setdefault(slug(project), []).append(project)
+        for name in slugs_of(project):
+            roots.setdefault(name, []).append(project)
     return roots
 
 
@@ -96,25 +97,25 @@ def _agent_stores(folder: str, project: str | None, anchor: str) -> Iterator[Sto
     return (store_at(path, "agent", project, anchor) for path in paths if os.path.isdir(path))
 
 
-def is_trusted(store: Store) -> bool:
-    """A repository's link to somewhere else is a claim, like its settings: it counts only if an index is there."""
-    return store.anchor == store.project or os.path.lexists(f"{store.path}/{INDEX}")
+def _stores_named_in(scopes: Iterable[Scope]) -> Iterator[Store]:
+    """A shared file may be a stranger's and name any folder. Until a session has been there, it needs an index."""
+    for scope in scopes:
+        is_a_claim = scope.project and scope.file != local_settings(scope.project)
+        if (path := memory_directory(scope)) and (not is_a_claim or os.path.lexists(f"{path}/{INDEX}")):
+            yield store_at(path, "project", scope.project)
 
 
 def _named_stores(settings: Settings, projects: Iterable[str]) -> Iterator[Store]:
-    """The stores that settings name, and subagents' stores."""
-    base = settings.home.memory_base
-    directories = [settings.home.forced_store, *map(memory_directory, settings.scopes())]
-    yield from (store_at(path, "project", None) for path in directories if path)
-    yield from _agent_stores(f"{base}/agent-memory", None, base)
+    """The stores that settings name, whether or not those apply, and subagents' stores."""
+    forced = (home.forced_store for home in (settings.home, settings.named))
+    yield from (store_at(path, "project", None) for path in forced if path)
+    yield from _stores_named_in(settings.scopes())
     for project in projects:
-        if not os.access(f"{project}/.claude", os.F_OK):
-            continue
-        for scope in settings.scopes(project):
-            if scope.repository and (path := memory_directory(scope)) and os.path.lexists(f"{path}/{INDEX}"):
-                yield store_at(path, "project", project)
-        for folder in AGENT_FOLDERS:
-            yield from filter(is_trusted, _agent_stores(f"{project}/.claude/{folder}", project, project))
+        if scopes := settings.of_project(project):
+            yield from _stores_named_in(scopes)
+            for folder in AGENT_FOLDERS:
+                yield from filter(is_trusted, _agent_stores(f"{project}/.claude/{folder}", project, project))
+    yield from _stores_named_in(settings.rejected)
 
 
 def _extra_stores(config: Config, problems: list[Finding]) -> Iterator[Store]:
@@ -139,24 +140,24 @@ def _once_each(found: Iterable[Store], known: Sequence[Store]) -> list[Store]:
 
 def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], emptiness: Emptiness) -> Survey:
     """Search each client home, the current one first. `known` stores keep a project that is listed nowhere."""
-    global_configs = [settings.global_config() for settings in homes]
     here = working_directory()
-    listed = [project for global_config in global_configs for project in global_config.projects]
+    listed = [project for settings in homes for project in settings.global_config.projects]
     projects = list(dict.fromkeys([*listed, *(store.project for store in known if store.project), project_root(here)]))
-    roots = _by_slug(projects)
+    roots, linked = _by_slug(projects), set[str]()
     found: list[Store] = []
     problems: list[Finding] = []
     settings_of: dict[str, Settings] = {}
     for settings in homes:
-        its_stores = [
-            *_default_stores(settings.home.memory_base, roots, emptiness, problems),
-            *_named_stores(settings, dict.fromkeys([*projects, here])),
-        ]
+        its_stores: list[Store] = []
+        for base in dict.fromkeys([settings.home.memory_base, settings.named.memory_base]):
+            its_stores += (defaults := list(_default_stores(base, roots, emptiness, problems)))
+            its_stores += _agent_stores(f"{base}/agent-memory", None, base)
+            linked.update(store.path for store in defaults if store.anchor != base)
+        its_stores += _named_stores(settings, dict.fromkeys([*projects, here]))
         found += its_stores
         problems += settings.problems
         settings_of = {store.path: settings for store in its_stores} | settings_of
     found += _extra_stores(config, problems)
     stores = [store for store in _once_each(found, known) if not is_ignored(store, config)]
-    return Survey(
-        stores, emptiness.found, projects, roots, global_configs[0].dream, settings_of, list(dict.fromkeys(problems))
-    )
+    starts = list(dict.fromkeys([*projects, here]))
+    return Survey(stores, emptiness.found, starts, roots, settings_of, linked, list(dict.fromkeys(problems)))

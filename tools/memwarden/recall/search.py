@@ -94,8 +94,8 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
                         f"{store.label} cannot be searched: {cause(error)}", "run `memwarden check`"
                     ) from error
                 skipped.append(store.path)
-            if query.history:
-                shelves[departed_shelf(database, history, store)] = _Shelf(store, removed=True)
+            for holder in (store, *history.events.merged_from(store)) if query.history else ():
+                shelves[departed_shelf(database, history, holder)] = _Shelf(holder, removed=True)
         hits = rank(database, list(shelves), query_terms(query.text)[:256])
         results = (_result(database, hit, shelves[hit.key[0]], query) for hit in hits)
         return Found(list(islice(filter(None, results), query.limit)), skipped)

@@ -9,8 +9,8 @@ from memwarden.base.times import ago
 from memwarden.base.words import printable
 from memwarden.client.limits import Limits
 from memwarden.memory.entries import blocks_of
-from memwarden.memory.graph import RESERVED, Graph
-from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.graph import Graph
+from memwarden.memory.listing import INDEX, RESERVED, is_list
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import TYPES, read_notes
 from memwarden.memory.pointers import plain_pointers

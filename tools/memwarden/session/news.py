@@ -1,5 +1,6 @@
 """What the user of a session has not yet been told. The timer's mark is another, and is left alone."""
 
+from memwarden.base.paths import within
 from memwarden.base.words import count
 from memwarden.guard import phrases
 from memwarden.guard.strandings import predecessor
@@ -10,7 +11,10 @@ from memwarden.run import Run
 
 
 def _concerns(event: Event, store: Store) -> bool:
-    return event.store.path == store.path or (store.project is not None and event.store.project == store.project)
+    is_its_agents = store.project and event.store.kind == "agent" and within(event.store.project or "", store.project)
+    return event.store.path == store.path or bool(
+        is_its_agents or (store.project and event.store.project == store.project)
+    )
 
 
 def _events(run: Run, store: Store) -> list[str]:

@@ -29,6 +29,7 @@ class Payload:
     def __init__(self, values: object) -> None:
         self.event = _text(values, "hook_event_name")
         self.directory = os.environ.get("CLAUDE_PROJECT_DIR") or _text(values, "cwd")
+        self.now_in = _text(values, "cwd") if os.path.isabs(_text(values, "cwd")) else self.directory  # after any `cd`
         self.session = _name(values, "session_id")
         self.agent_id = _name(values, "agent_id")
         self.agent_type = _name(values, "agent_type")
@@ -63,4 +64,5 @@ class Payload:
     @property
     def surroundings(self) -> str:
         """All that decides which stores the session has. Sessions that agree in it share a watchlist."""
-        return "\0".join([self.directory, self.agent_type, *(os.environ.get(name, "") for name in variables.ALL)])
+        agent = [self.agent_type, self.now_in] if self.agent_type else []
+        return "\0".join([self.directory, *agent, *(os.environ.get(name, "") for name in variables.ALL)])

@@ -10,9 +10,11 @@ from memwarden.base.errors import Unusable
 from memwarden.base.state import Busy, private_directory
 from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS, DATABASE
 from memwarden.base.words import printable
-from memwarden.client.settings import managed_files, memory_directory, project_settings_files, switched_off
+from memwarden.client.managed import managed_sources
+from memwarden.client.settings import local_settings, project_settings_files, switched_off
+from memwarden.client.slugs import project_root
 from memwarden.history.recording import Actor, Reading, spool_reading, take_snapshot
-from memwarden.memory.listing import INDEX
+from memwarden.memory.resolving import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
 from memwarden.session.payloads import Payload
@@ -37,24 +39,20 @@ def _read_each(stores: list[Store], read: Callable[[Store], Reading | None]) -> 
     return readings
 
 
-def _settings_stats(run: Run, directory: str, store: Store) -> Stats:
-    """Those of the files that are known only once the store is."""
-    scopes = (*run.settings.scopes(directory), *run.settings.scopes(store.project))
-    named = [f"{path}/{INDEX}" for path in map(memory_directory, scopes) if path]  # it counts once it has an index
-    return stats_of([*project_settings_files(store.project or directory), *named])
-
-
-def _first_stats(run: Run, directory: str) -> Stats:
+def settings_stats(run: Run, directory: str) -> Stats:
+    """Those of the files that choose a session's store and its limits."""
     own = [paths.config_file(), CLIENT_LIMITS.path(run.config.state_dir), CHECKED_LIMITS.path(run.config.state_dir)]
-    clients = [run.home.user_settings, *project_settings_files(directory), *managed_files()]
-    return stats_of([*own, *clients, f"{directory}/.git/config"])
+    users = [home.user_settings for home in (run.settings.named, run.home)]
+    managed = [file for source in managed_sources() for file in source]
+    projects = [*project_settings_files(directory), local_settings(project_root(directory)), f"{directory}/.git/config"]
+    return stats_of([*own, *users, *managed, *projects])
 
 
 def _snapshot(run: Run, payload: Payload, stores: list[Store], own: Store) -> tuple[Readings, list[str]]:
     with run:
         history = run.history
         readings = _read_each(stores, lambda store: take_snapshot(history, store, run.limits, _actor(payload, store)))
-        history.homes.remember(run.home)
+        run.remember_home(own)
         if not payload.is_attended or own not in readings:
             return readings, []
         from memwarden.session.news import news_for
@@ -65,9 +63,8 @@ def _snapshot(run: Run, payload: Payload, stores: list[Store], own: Store) -> tu
 def record_session(payload: Payload, state_dir: str) -> tuple[str, Watchlist]:
     """Returns one line for the user, if there is news and they are there to read it; and the new watchlist."""
     run, directory = Run(load_config(state_dir, lenient=True), hurried=True), payload.directory
-    settings = _first_stats(run, directory)  # before they are read, so that an edit in between is not missed
-    own, *agents = run.session_stores(directory, payload.agent_type)
-    settings |= _settings_stats(run, directory, own)
+    settings = settings_stats(run, directory)  # before the project's are read, so that an edit in between is not missed
+    own, *agents = run.session_stores(directory, payload.now_in, payload.agent_type)
     watched = [store for store in (own, *agents) if not is_ignored(store, run.config)]
     stores = [store for store in watched if store == own or os.path.isdir(store.path)]
     trouble, has_told = None, payload.is_attended
@@ -81,7 +78,7 @@ def record_session(payload: Payload, state_dir: str) -> tuple[str, Watchlist]:
             trouble = printable(f"no loss is being judged, because {error.message} ({error.hint})")
             news = [trouble] if payload.is_attended else []
     measure = (reading := readings.get(own)) and reading.measure
-    recalls = own in watched and not switched_off(run.settings.scopes(own.project or directory))
+    recalls = own in watched and not switched_off(session_scopes(directory, run.settings))
     watchlist = Watchlist(
         surroundings=payload.surroundings,
         settings=settings,

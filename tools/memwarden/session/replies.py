@@ -1,5 +1,9 @@
 """From a payload to a reply. An idle hook gets no further than its watchlist, and imports nothing more."""
 
+import time
+
+from memwarden.base.files import touch
+from memwarden.base.statefiles import HOOK_SEEN
 from memwarden.session.payloads import Payload
 from memwarden.session.watchlists import Watchlist, current_watchlist
 
@@ -40,5 +44,7 @@ def respond(payload: Payload, state_dir: str, recalls: bool, reply: Reply) -> No
         reply.news, watchlist = record_session(payload, state_dir)
     elif payload.event == "SessionStart":
         reply.news = watchlist.trouble or ""
+    if payload.is_attended and not watchlist.trouble:
+        touch(HOOK_SEEN.path(state_dir), time.time())
     if recalls and payload.is_attended:
         reply.context = _recall(payload, watchlist, state_dir)

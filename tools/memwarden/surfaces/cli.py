@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from memwarden import __version__
-from memwarden.base.config import Config, load_config
+from memwarden.base.config import Config, default_config, load_config
 from memwarden.base.errors import Error, Usage, as_error
 from memwarden.base.records import document
 from memwarden.base.words import suggestion
@@ -17,7 +17,7 @@ from memwarden.surfaces.flags import common_flags
 from memwarden.surfaces.terminal import complain, say_json, say_text
 
 COMMANDS = {
-    "guard": ("check", "limits", "ack", "metrics", "install", "uninstall", "alert"),
+    "guard": ("check", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
     "history": ("log", "show", "restore", "purge", "export", "import", "admin"),
     "upkeep": ("lint", "links", "fit", "repair", "archive", "merge", "proposals"),
     "recall": ("search", "get", "wake", "remember"),
@@ -43,7 +43,7 @@ def _overview() -> str:
 
 
 def _config(args: argparse.Namespace, lenient: bool) -> Config:
-    config = load_config(args.state_dir, lenient=lenient)
+    config = default_config(args.state_dir) if args.no_config else load_config(args.state_dir, lenient=lenient)
     if args.client:
         config = config._replace(client=os.path.abspath(os.path.expanduser(args.client)), client_required=True)
     return config._replace(client_version=args.client_version)
@@ -75,7 +75,7 @@ def _dispatch(arguments: list[str]) -> int:
     parse = parser.parse_intermixed_args if len(arguments) > 2 and "--" not in arguments else parser.parse_args
     args = parse(arguments)
     config = _config(args, getattr(module, "LENIENT", False))
-    for problem in config.problems if command != "check" else ():
+    for problem in config.problems if command not in ("check", "status") else ():
         complain(problem.message, problem.remedy)
     has_paths = bool(getattr(args, "paths", None))  # `check PATH` and `lint PATH` record nothing
     with Run(config, records=not has_paths) as run:

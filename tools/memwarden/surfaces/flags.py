@@ -6,15 +6,22 @@ from memwarden.base.times import parse_moment
 
 
 def store_flag(parser: ArgumentParser, default: str = "the current project's") -> None:
-    parser.add_argument("--store", metavar="DIR", help=f"a store or a project (default: {default})")
+    parser.add_argument(
+        "--store", metavar="DIR", help=f"a store, a project, or a part of its name (default: {default})"
+    )
 
 
 def common_flags(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("options of every command")
     group.add_argument("--json", action="store_true", help="print JSON")
     group.add_argument("--state-dir", metavar="DIR", help="default: $XDG_STATE_HOME/memwarden")
+    group.add_argument("--no-config", action="store_true", help="ignore config.ini")
     group.add_argument("--client", metavar="PATH", help="Claude Code's executable")
     group.add_argument("--client-version", metavar="V|latest", help="use that release's recorded limits")
+
+
+def format_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "github"), default="text", help="github: annotations for Actions")
 
 
 def period_flags(parser: ArgumentParser) -> None:

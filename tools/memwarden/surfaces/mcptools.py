@@ -90,7 +90,8 @@ def _log(call: Call) -> timeline.Log:
 
 def _show(call: Call) -> timeline.Shown:
     given = call.arguments
-    if not call.spans_all and call.run.history.events.get(given["event"]).store.path != call.store.path:
+    own = {store.path for store in (call.store, *call.run.history.events.merged_from(call.store))}
+    if not call.spans_all and call.run.history.events.get(given["event"]).store.path not in own:
         raise NotFound(f"event {given['event']} is not of this store", hint="the log tool lists those that are")
     return timeline.show(call.run, given["event"], given.get("patch", False), given.get("lost", False))
 
@@ -166,7 +167,7 @@ TOOLS = {
         "Dangling links, unreachable notes, duplicates and likely secrets.",
         {},
         (),
-        lambda call: lint(call.run, call.run.scope(call.only)),
+        lambda call: lint(call.run, call.only),
     ),
     "log": Tool(
         "What changed in memory and when, newest first, in names and counts.",
@@ -240,7 +241,7 @@ def validate(tool: Tool, arguments: Json) -> None:
 def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, everywhere: bool) -> Json:
     with Run(config) as run:
         store = run.store(directory)
-        if "store" in arguments and os.path.normpath(arguments["store"]) not in (store.path, store.project):
+        if "store" in arguments and os.path.normpath(arguments["store"]) not in (store.path, store.project, store.name):
             if not everywhere:
                 raise Refused("this server sees only its own project's store", hint="the user can start it with --all")
             store = run.listed_store(arguments["store"])

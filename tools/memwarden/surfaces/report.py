@@ -62,7 +62,9 @@ def _event(event: Event, status: str, width: int) -> None:
 def say_limits_news(limits: Limits, previous: Limits | None) -> None:
     if not limits.known:
         say(("warn", "Size alerts are off: "), f"{limits.reason}.")
-        say("Pass --client PATH or --client-version latest, or set [limits] in the config.")
+        say(f"{phrases.sentence(phrases.HOW_TO_GIVE_LIMITS)}.")
+    if limits.source == "last-known":
+        say(("warn", "The client no longer gives its limits: "), f"{limits.reason}.")
     if previous:
         say(("warn", "The limits have changed: "), f"they were {phrases.amounts(previous)}.")
 

@@ -3,19 +3,23 @@
 import os
 import time
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from memwarden.base.config import Config, load_config
 from memwarden.base.errors import Error, cause
+from memwarden.base.paths import which
 from memwarden.base.records import Json, document, fields_of, from_fields
+from memwarden.base.text import utf16_length
 from memwarden.base.times import iso
-from memwarden.base.words import count, printable, some
+from memwarden.base.words import count, printable, shortened, some
 from memwarden.guard import phrases
 from memwarden.run import Run
 from memwarden.unattended.runs import Concerns, LastRun, last_run
 
 _FRESH = 600  # without systemd's word for it, a run this recent is the one that failed
 _MOST_LINES = 12
+_LONGEST = 2800  # UTF-16 units; a section of a Slack message takes 3,000
 _NOT_STARTED = range(200, 246)  # systemd's own exit statuses
 
 Kind = Literal["finding", "failure", "test"]
@@ -46,9 +50,12 @@ class Ending(NamedTuple):
 
 
 def make_alert(kind: Kind, title: str, lines: list[str], concerns: Concerns | None = None) -> Alert:
-    if len(lines) > _MOST_LINES:
-        lines = [*lines[: _MOST_LINES - 1], f"and {len(lines) - _MOST_LINES + 1:,} more; run memwarden check"]
-    message = "\n".join(map(printable, [title, *lines]))
+    whole = [shortened(printable(line), _LONGEST // 3) for line in lines]
+    sizes = accumulate(utf16_length(line) + 1 for line in whole)
+    fitting = [line for line, size in zip(whole, sizes, strict=True) if size <= _LONGEST]
+    shown = fitting if len(fitting) == len(whole) <= _MOST_LINES else fitting[: _MOST_LINES - 1]
+    more = [f"and {len(whole) - len(shown):,} more; run memwarden check"] if len(shown) < len(whole) else []
+    message = "\n".join([printable(title), *shown, *more])
     return Alert(kind, iso(time.time()), os.uname().nodename, title, message, concerns or Concerns([], [], []))
 
 
@@ -122,4 +129,5 @@ def alert_for(config: Config, unit: str, is_named: bool, try_writing: Callable[[
         return None
     status = f" with exit status {ending.status}" if ending.status else ""
     reason = reason or f"The run crashed{status} before it could report."
-    return make_alert("failure", "memwarden could not do its job", [reason, f"Details: journalctl --user -u {unit}"])
+    details = f"journalctl --user -u {unit}" if which("journalctl") or ending.result else "memwarden status"
+    return make_alert("failure", "memwarden could not do its job", [reason, f"Details: {details}"])

@@ -5,9 +5,9 @@ import json
 import os
 import shlex
 import signal
-import socket
 import subprocess
 import sys
+import syslog
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from memwarden.unattended.alerts import Alert
 
 _PRIORITIES = {"failure": 3, "finding": 4, "test": 5}  # syslog's err, warning and notice
 _NOTIFICATIONS = "org.freedesktop.Notifications"
+# The text comes as arguments, so none of it is ever read as script.
+_APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 
 
 class Attempt(NamedTuple):
@@ -30,7 +32,7 @@ class Attempt(NamedTuple):
         return f"failed: {self.words}" if self.failed else self.words
 
 
-SENT, _NO_DESKTOP = Attempt("sent"), Attempt("no desktop")
+SENT, NO_DESKTOP, NOT_SET = Attempt("sent"), Attempt("no desktop"), Attempt("not set")
 
 
 def _run(command: list[str], timeout: float, given: bytes = b"", quiet: bool = True) -> Attempt:
@@ -49,51 +51,68 @@ def _run(command: list[str], timeout: float, given: bytes = b"", quiet: bool = T
     return Attempt(f"exit status {process.returncode}", failed=True) if process.returncode else SENT
 
 
+def writes_to_the_journal(descriptor: int) -> bool:
+    """The variable is inherited by processes whose output goes elsewhere, so it names the stream."""
+    status = os.fstat(descriptor)
+    return os.environ.get("JOURNAL_STREAM") == f"{status.st_dev}:{status.st_ino}"
+
+
 def journal(alert: Alert) -> Attempt:
-    lines = [f"<{_PRIORITIES[alert.kind]}>{line}" for line in alert.message.split("\n")]
+    """Or syslog, where that is all there is."""
+    priority, lines = _PRIORITIES[alert.kind], alert.message.split("\n")
     with suppress(OSError):
-        if os.environ.get("JOURNAL_STREAM"):
-            sys.stderr.write("\n".join(lines) + "\n")
+        if writes_to_the_journal(2):
+            sys.stderr.write("".join(f"<{priority}>{line}\n" for line in lines))
             return SENT
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as log:  # from cron, or by hand
-            log.settimeout(2)
-            for line in lines:
-                log.sendto(line.replace(">", ">memwarden: ", 1).encode(), "/run/systemd/journal/dev-log")
-        return SENT
-    return Attempt("no journal")
+    if sys.platform != "darwin" and not os.path.exists("/dev/log"):
+        return Attempt("no journal")
+    syslog.openlog("memwarden")
+    for line in lines:
+        syslog.syslog(priority, line)
+    return SENT
+
+
+def _call(busctl: str, method: str, *arguments: str) -> list[str]:
+    address = [_NOTIFICATIONS, "/" + _NOTIFICATIONS.replace(".", "/"), _NOTIFICATIONS]
+    return [busctl, "--user", "--", "call", *address, method, *arguments]
+
+
+def _reads_markup(busctl: list[str]) -> bool:
+    """If the server cannot be asked, it may."""
+    try:
+        asked = subprocess.run(_call(busctl[0], "GetCapabilities"), capture_output=True, timeout=5, check=True)
+    except (IndexError, OSError, subprocess.SubprocessError):
+        return True
+    return b"body-markup" in asked.stdout
+
+
+def _notification(alert: Alert, busctl: list[str]) -> list[str] | None:
+    """The command that shows it, if there is a program and a session for that."""
+    title, _, body = alert.message.partition("\n")
+    if osascript := which("osascript"):
+        return [osascript[0], *(word for line in _APPLESCRIPT for word in ("-e", line)), "--", title, body]
+    has_bus = os.path.exists(f"{os.environ.get('XDG_RUNTIME_DIR', '/dev/null')}/bus")
+    if not has_bus and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS"))):
+        return None
+    body = html.escape(body, quote=False) if _reads_markup(busctl) else body
+    if notify := which("notify-send"):  # it reads backslash escapes in the body
+        urgency = "normal" if alert.kind == "test" else "critical"
+        return [notify[0], "--app-name=memwarden", f"--urgency={urgency}", "--", title, body.replace("\\", "\\\\")]
+    arguments = ["susssasa{sv}i", "memwarden", "0", "dialog-warning", title, body, "0", "0", "0"]
+    return _call(busctl[0], "Notify", *arguments) if busctl else None
 
 
 def desktop(alert: Alert, config: Config) -> Attempt:
     if not config.desktop:
         return Attempt("switched off")
-    display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    bus = os.environ.get("DBUS_SESSION_BUS_ADDRESS") or os.path.exists(
-        f"{os.environ.get('XDG_RUNTIME_DIR', '/dev/null')}/bus"
-    )
-    notify, busctl = which("notify-send"), which("busctl")
-    if not (display or bus) or not (notify or busctl):
-        return _NO_DESKTOP
-    title, body = alert.title, html.escape(alert.message.partition("\n")[2], quote=False)
-    if notify:  # it reads backslash escapes in the body
-        urgency = "normal" if alert.kind == "test" else "critical"
-        command = [notify[0], "--app-name=memwarden", f"--urgency={urgency}", "--", title, body.replace("\\", "\\\\")]
-    else:
-        call = [
-            "call",
-            _NOTIFICATIONS,
-            "/" + _NOTIFICATIONS.replace(".", "/"),
-            _NOTIFICATIONS,
-            "Notify",
-            "susssasa{sv}i",
-        ]
-        command = [busctl[0], "--user", "--", *call, "memwarden", "0", "dialog-warning", title, body, "0", "0", "0"]
-    outcome = _run(command, min(10, config.alert_timeout))
+    if not (shows_it := _notification(alert, busctl := which("busctl"))):
+        return NO_DESKTOP
+    if (outcome := _run(shows_it, min(10, config.alert_timeout))) == SENT:
+        return SENT
     # A server has a session bus too. It is a failure only if something is there to show notifications.
-    if outcome != SENT and not (
-        _run([busctl[0], "--user", "status", _NOTIFICATIONS], 5) == SENT if busctl else display
-    ):
-        return _NO_DESKTOP
-    return outcome
+    if busctl:
+        return outcome if _run([busctl[0], "--user", "status", _NOTIFICATIONS], 5) == SENT else NO_DESKTOP
+    return outcome if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") else NO_DESKTOP
 
 
 def command(alert: Alert, config: Config) -> Attempt:
@@ -102,7 +121,7 @@ def command(alert: Alert, config: Config) -> Attempt:
     except ValueError as error:
         return Attempt(f"[alert] command cannot be split into words: {error}", failed=True)
     if not words:
-        return Attempt("not set")
+        return NOT_SET
     return _run(
         [os.path.expanduser(words[0]), *words[1:]],
         config.alert_timeout,

@@ -1,16 +1,65 @@
-"""The crontab line that stands in for the timer where there is no systemd user manager."""
+"""Where there is no systemd: one run that does the work of all the units, and the crontab line that starts it."""
 
+import os
 import shlex
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 
 from memwarden.base.config import Config
-from memwarden.unattended import units
-from memwarden.unattended.deliveries import AWAIT_DELIVERY
-from memwarden.unattended.runs import GUARD
+from memwarden.base.jsonfile import read_json, write_json
+from memwarden.base.state import private_directory
+from memwarden.base.statefiles import INSTALLED
+from memwarden.base.times import DAY
+from memwarden.run import Run
+from memwarden.unattended import runs, timers, units
+from memwarden.unattended.deliveries import AWAIT_DELIVERY, Sent, send_alert
+from memwarden.unattended.scheduled import scheduled_check
+from memwarden.unattended.weekly import weekly
+
+_DESKTOP = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY")
 
 
 def cron_line(config: Config, choices: units.Choices) -> str:
-    environment = units.environment() | {AWAIT_DELIVERY: "1"}
-    variables = " ".join(f"{key}={shlex.quote(value)}" for key, value in environment.items())
-    check = shlex.join([*units.launcher(), "check", "--timer", *units.guard_flags(config, choices)])
-    alert = shlex.join([*units.launcher(), "alert", "--state-dir", config.state_dir, GUARD])
-    return f"17 */6 * * * export {variables}; {check} >/dev/null || {alert}".replace("%", "\\%")
+    """Cron takes about 1,000 characters, so PATH and the rest of the environment are kept in the state directory."""
+    moved = [name for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR") if os.environ.get(name)]
+    exports = "".join(f"export {name}={shlex.quote(os.path.abspath(os.environ[name]))}; " for name in moved)
+    work = shlex.join([*units.launcher(), "admin", "scheduled", *units.guard_flags(config, choices)])
+    return f"17 */6 * * * {exports}{work} || {shlex.join([*units.alert_launcher(config), runs.GUARD])}".replace(
+        "%", "\\%"
+    )
+
+
+def prepare_for_cron(config: Config) -> None:
+    """It counts as installed only once the line has run."""
+    environment = units.environment() | {name: os.environ[name] for name in _DESKTOP if name in os.environ}
+    file = INSTALLED.path(private_directory(config.state_dir))
+    write_json(file, read_json(file) | {"cron": {"environment": environment}})
+    timers.put_spare_copy()
+
+
+def _take_up_cron(config: Config) -> None:
+    installed = read_json(file := INSTALLED.path(private_directory(config.state_dir)))
+    os.environ.update(installed.get("cron", {}).get("environment", {}))
+    if "time" not in installed:
+        write_json(file, {"cron": {}} | installed | {"time": time.time()})
+
+
+def run_on_schedule(config: Config, metrics_file: str | None, *, by_cron: bool) -> Iterator[Sent]:
+    """Check and alert; and once a week do the weekly work. A run that fails has noted why, and its alert says so."""
+    os.environ[AWAIT_DELIVERY] = "1"
+    has_failed = True
+    with suppress(Exception):
+        if by_cron:
+            _take_up_cron(config)
+        has_failed = scheduled_check(
+            Run(config), None, metrics_file, lambda report: report.status == "alert"
+        ).alert_is_due
+    if has_failed:
+        yield send_alert(config, runs.GUARD)
+    if not 0 <= time.time() - runs.last_run(config, runs.WEEKLY).time < 7 * DAY:
+        has_failed = True
+        with suppress(Exception):
+            has_failed = bool(weekly(Run(config)).verified.damage)
+        if has_failed:
+            yield send_alert(config, runs.WEEKLY)

@@ -102,6 +102,18 @@ def _deliver(alert: Alert, config: Config, ledger: Ledger) -> dict[str, Attempt]
     return attempts
 
 
+def _awaits_the_desktop(attempts: dict[str, Attempt], ledger: Ledger) -> bool:
+    """Whether it reached only the journal, while the user is merely logged out."""
+    has_worked_before = "desktop" in ledger.troubles
+    return has_worked_before and attempts["desktop"] == channels.NO_DESKTOP and attempts["command"] == channels.NOT_SET
+
+
+def standing(config: Config) -> tuple[bool, int]:
+    """Whether a desktop has ever shown an alert, and how many alerts are owed."""
+    ledger = _load(config)
+    return "desktop" in ledger.troubles, len(ledger.owed)
+
+
 def _owe(ledger: Ledger, alert: Alert, unit: str) -> None:
     only_asks_for_a_retry = ledger.owed and alert.kind == "finding" and not alert.concerns.troubles
     if not only_asks_for_a_retry:
@@ -125,7 +137,7 @@ def send_alert(config: Config, named_unit: str | None) -> Sent:
         attempts = _deliver(owed, config, ledger)
         if failed := {name: attempt for name, attempt in attempts.items() if attempt.failed}:
             failures |= failed
-        else:
+        elif not _awaits_the_desktop(attempts, ledger):
             del ledger.owed[key]
             ledger.events.update({str(event.id): event.revision for event in owed.concerns.events})
     with suppress(OSError, Error):
@@ -136,4 +148,8 @@ def send_alert(config: Config, named_unit: str | None) -> Sent:
 def send_test(config: Config) -> Sent:
     alert = make_alert("test", "This is a test of memwarden's alerts", ["Nothing is wrong."])
     others = {name: channel(alert, config) for name, channel in channels.CHANNELS.items()}
+    if others["desktop"] == channels.SENT:
+        with suppress(OSError, Error):
+            ledger = _load(config)
+            _save(config, ledger._replace(troubles={"desktop": {}} | ledger.troubles))
     return Sent(alert, {"journal": channels.journal(alert)} | others)

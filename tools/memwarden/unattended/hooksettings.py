@@ -20,9 +20,8 @@ from memwarden.base.records import Json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import HOOK_CONTAINERS
 from memwarden.session.payloads import EVENTS
+from memwarden.unattended.silence import HOOK_COMMAND
 from memwarden.unattended.units import launcher
-
-_OURS = r" -I .*memwarden'? hook --state-dir .* \|\| true$"
 
 
 class UserSettings(NamedTuple):
@@ -63,15 +62,16 @@ def _our_hooks(values: Json) -> Iterator[tuple[str, Json, Json]]:
         for group in groups if isinstance(groups, list) else []:
             hooks = group.get("hooks") if isinstance(group, dict) else None
             for hook in hooks if isinstance(hooks, list) else []:
-                if isinstance(hook, dict) and re.search(_OURS, str(hook.get("command"))):
+                if isinstance(hook, dict) and re.search(HOOK_COMMAND + "$", str(hook.get("command"))):
                     yield event, group, hook
 
 
-def installed_commands(file: str) -> list[str]:
+def installed_hooks(file: str) -> dict[str, str]:
+    """By event, the command."""
     try:
-        return [hook["command"] for _, _, hook in _our_hooks(read_settings(file).values)]
+        return {event: hook["command"] for event, _, hook in _our_hooks(read_settings(file).values)}
     except Unusable:
-        return []
+        return {}
 
 
 def _take_ours_out(values: Json, had: list[str]) -> None:
@@ -99,14 +99,24 @@ def _save(file: str, old: bytes | None, values: Json) -> None:
         raise Unusable(f"{tilde(path)} changed just now", hint="try again")
 
 
+def _containers_had(config: Config, file: str) -> list[str]:
+    """Those that `uninstall` must leave. An earlier release kept one list, for whichever file."""
+    record = read_json(HOOK_CONTAINERS.path(config.state_dir))
+    return list(record.get("files", {}).get(file) or record.get("had", ["file"]))
+
+
+def _note_containers(config: Config, file: str, had: list[str] | None) -> None:
+    record = read_json(path := HOOK_CONTAINERS.path(private_directory(config.state_dir)))
+    files = {name: its for name, its in (record.get("files", {}) | {file: had}).items() if its is not None}
+    write_json(path, record | {"files": files})
+
+
 def install_hooks(config: Config, file: str, recall: bool) -> None:
     old, values = read_settings(file)
-    record = HOOK_CONTAINERS.path(private_directory(config.state_dir))  # those that `uninstall` must leave
     if not any(_our_hooks(values)):
-        had = ["file"] if old is not None else []
-        had += ["hooks", *values["hooks"]] if "hooks" in values else []
-        write_json(record, {"had": had})
-    _take_ours_out(values, read_json(record).get("had", []))
+        had = ["file"] if old is not None else ["nothing"]
+        _note_containers(config, file, had + (["hooks", *values["hooks"]] if "hooks" in values else []))
+    _take_ours_out(values, _containers_had(config, file))
     group = {"hooks": [{"type": "command", "command": hook_command(config, recall), "timeout": 20}]}
     for event in EVENTS:
         values.setdefault("hooks", {}).setdefault(event, []).append(group)
@@ -119,11 +129,10 @@ def uninstall_hooks(config: Config, file: str, dry_run: bool) -> bool:
     if not any(_our_hooks(values)):
         return False
     if not dry_run:
-        record = HOOK_CONTAINERS.path(config.state_dir)
-        had = read_json(record).get("had", ["file"])
+        had = _containers_had(config, file)
         _take_ours_out(values, had)
         _save(file, old, values)
         if not values and "file" not in had:
             remove(os.path.realpath(file))
-        remove(record)
+        _note_containers(config, file, None)
     return True

@@ -3,16 +3,20 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable
-from memwarden.base.paths import tilde
+from memwarden.base.paths import tilde, working_directory
+from memwarden.base.statefiles import DATABASE
+from memwarden.client.settings import hooks_blocked
 from memwarden.guard import phrases
 from memwarden.guard.check import check
+from memwarden.memory.resolving import session_scopes
 from memwarden.run import Run
 from memwarden.unattended import hooksettings, runs, timers, units
-from memwarden.unattended.cron import cron_line
+from memwarden.unattended.cron import cron_line, prepare_for_cron
 
 
 class Request(NamedTuple):
@@ -35,6 +39,9 @@ def _hooks(run: Run, recall: bool, dry_run: bool) -> Iterator[str]:
     verb = "Would put" if dry_run else "Put"
     yield f"{verb} hooks {'with' if recall else 'without'} recall in {tilde(file)}. They run:"
     yield hooksettings.hook_command(run.config, recall)
+    if blocked := hooks_blocked(run.settings, session_scopes(working_directory(), run.settings)):
+        yield f"Warning: they will not run, because of {blocked[0]} in {tilde(blocked[1])}."
+    yield from (f"Warning: {problem.message}." for problem in run.settings.problems if problem.file == file)
 
 
 def _preview(config: Config, directory: str, choices: units.Choices) -> Iterator[str]:
@@ -60,8 +67,9 @@ def _without_systemd(run: Run, request: Request, has_hooks: bool) -> Iterator[st
     yield cron_line(run.config, request.choices)
     if request.dry_run:
         return
+    prepare_for_cron(run.config)
     if not has_hooks:
-        raise Unusable("nothing was installed", hint="add the line above with `crontab -e`")
+        raise Unusable("no timer was installed", hint="add the line above with `crontab -e`")
     limits = check(run).limits
     run.release()
     yield f"The first snapshot is taken. {phrases.limits_phrase(limits)}."
@@ -72,7 +80,12 @@ def install(run: Run, request: Request) -> Iterator[str]:
     config, started = run.config, time.time()
     if config.client_version or (config.client_required and not os.path.isfile(config.client or "")):
         Run(config, records=False).limits_by(None)  # a mistake in these flags should show now, not in six hours
-    directory, installed = timers.unit_directory(), hooksettings.installed_commands(run.home.user_settings)
+    directory, installed = timers.unit_directory(), list(hooksettings.installed_hooks(run.home.user_settings).values())
+    if not request.dry_run:
+        with run:
+            run.remember_home()
+    if (metrics := request.choices.metrics_file or config.metrics_file) and not metrics.endswith(".prom"):
+        yield f"Warning: node_exporter reads only files that end in .prom, and {tilde(metrics)} does not."
     if has_hooks := request.hooks or bool(installed):
         yield from _hooks(run, request.recall if request.hooks else " --recall " in installed[0], request.dry_run)
     if request.dry_run:
@@ -88,6 +101,11 @@ def install(run: Run, request: Request) -> Iterator[str]:
 
 def uninstall(run: Run, only_hooks: bool, dry_run: bool) -> Uninstalled:
     removed = [] if only_hooks else [tilde(path) for path in timers.uninstall_timers(run.config, dry_run)]
-    if hooksettings.uninstall_hooks(run.config, run.home.user_settings, dry_run):
-        removed.append(f"the hooks in {tilde(run.home.user_settings)}")
+    files = [run.home.user_settings]
+    if not only_hooks and os.path.exists(DATABASE.path(run.config.state_dir)):
+        with suppress(Unusable), run:
+            files += [settings.home.user_settings for settings in run.all_settings]
+    for file in dict.fromkeys(files):
+        if hooksettings.uninstall_hooks(run.config, file, dry_run):
+            removed.append(f"the hooks in {tilde(file)}")
     return Uninstalled(removed, dry_run)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import write_atomic
+from memwarden.base.findings import SEVERITIES
 from memwarden.base.words import printable
 from memwarden.guard.reports import URGENCY, Report
 from memwarden.history.records import ALERTING
@@ -54,6 +55,9 @@ def metrics_text(report: Report, config: Config, succeeded: float = 0) -> str:
     gauge(
         "unreviewed_events", "Events that wait for `memwarden ack`.", (({"kind": k}, kinds.count(k)) for k in ALERTING)
     )
+    severities = [finding.severity for finding in report.findings]
+    meaning = "Findings that are about the guard itself, or about a store that cannot be seen."
+    gauge("findings", meaning, (({"severity": s}, severities.count(s)) for s in SEVERITIES[:2]))
     gauge("limits_known", "0 if the limits are only assumed.", [({}, int(report.limits.known))])
     gauge("check_timestamp_seconds", "When these figures were taken.", [({}, int(report.time))])
     succeeded = int(succeeded or last_run(config).succeeded or 0)

@@ -24,7 +24,7 @@ def _with_metrics(run: Run, report: Report, file: str) -> Report:
     try:
         write_metrics(report, run.config, file, succeeded=time.time())
     except Unusable as error:  # this must not take the place of the report's own alert
-        return report.with_finding(findings.METRICS_UNWRITTEN.found(error.message, remedy=error.hint))
+        return report.with_findings([findings.METRICS_UNWRITTEN.found(error.message, remedy=error.hint)])
     return report
 
 

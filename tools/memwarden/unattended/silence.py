@@ -1,7 +1,9 @@
-"""Notice a timer that has stopped running."""
+"""Notice a timer that has stopped running, and hooks that cannot run."""
 
 import os
+import re
 import time
+from collections.abc import Iterator
 
 from memwarden.base import findings, paths
 from memwarden.base.config import Config
@@ -9,21 +11,38 @@ from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import read_json
 from memwarden.base.statefiles import INSTALLED, TIMER_RUN
 from memwarden.base.times import DAY, ago
+from memwarden.client.settings import Scope, Settings, hooks_blocked
+
+HOOK_COMMAND = r" -I .*memwarden'? hook --state-dir .* \|\| true"
 
 
-def _installed_at(config: Config) -> float | None:
+def timer_installed_at(config: Config) -> float | None:
     """A timer that was installed by hand has left only its unit."""
     unit = os.path.join(paths.xdg("CONFIG"), "systemd/user/memwarden.timer")
     by_hand = config.state_dir == paths.default_state_dir() and os.path.exists(unit)
     return read_json(INSTALLED.path(config.state_dir)).get("time") or (os.path.getmtime(unit) if by_hand else None)
 
 
-def silent_timer(config: Config) -> Finding | None:
+def is_run_by_cron(config: Config) -> bool:
+    return "cron" in read_json(INSTALLED.path(config.state_dir))
+
+
+def silent_timer(config: Config) -> Iterator[Finding]:
     """A finding if the timer is installed and has not succeeded for a day."""
-    if not (installed := _installed_at(config)):
-        return None
+    if not (installed := timer_installed_at(config)):
+        return
     succeeded = read_json(TIMER_RUN.path(config.state_dir)).get("succeeded")
-    if time.time() - (succeeded or installed) < DAY:
-        return None
-    message = f"the timer last succeeded {ago(succeeded)}" if succeeded else "the timer has never succeeded"
-    return findings.TIMER_SILENT.found(message)
+    if time.time() - (succeeded or installed) >= DAY:
+        message = f"the timer last succeeded {ago(succeeded)}" if succeeded else "the timer has never succeeded"
+        remedy = "see that `crontab -l` has memwarden's line, and that cron runs" if is_run_by_cron(config) else None
+        yield findings.TIMER_SILENT.found(message, remedy=remedy)
+
+
+def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
+    """A finding if our hooks are in the user's settings, and a setting keeps them from running."""
+    blocked = hooks_blocked(settings, scopes)
+    if blocked and re.search(HOOK_COMMAND, str(settings.user.values.get("hooks")).replace("\\'", "'")):
+        setting, file = blocked
+        yield findings.HOOKS_BLOCKED.found(
+            f"the hooks do not run, because of {setting} in {paths.tilde(file)}", file=file
+        )

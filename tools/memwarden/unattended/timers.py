@@ -15,7 +15,7 @@ from contextlib import suppress
 from memwarden.base import paths
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
-from memwarden.base.files import decode, encode, remove, write_atomic
+from memwarden.base.files import decode, encode, read_file, remove, write_atomic
 from memwarden.base.jsonfile import write_json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import INSTALLED
@@ -94,6 +94,24 @@ def _archive() -> bytes:
     return archive.getvalue()
 
 
+def put_spare_copy() -> None:
+    _put(units.spare_copy(), _archive())
+
+
+def inactive_timers() -> list[str]:
+    """None are known to be, if no user manager answers."""
+    return [name for name in _timers() if not _systemctl("is-active", name)] if unit_directory() else []
+
+
+def installed_commands() -> list[list[str]]:
+    """What the installed services run."""
+    directory, commands = unit_directory() or default_unit_directory(), []
+    for name in units.shipped_units():
+        with suppress(OSError, ValueError):
+            commands += units.commands_in(decode(read_file(f"{directory}/{name}")))
+    return commands
+
+
 def _sandbox_works(directory: str, sandbox: str, config: Config) -> bool:
     places = [paths.home(), config.state_dir, paths.PACKAGE, os.readlink("/proc/self/ns/net")]
     trial = units.trial_text([sys.executable, "-I", "-c", _TRIAL_PROGRAM, *places]) + sandbox
@@ -120,7 +138,7 @@ def install_timers(directory: str, config: Config, choices: units.Choices) -> It
         if not _systemctl("cat", unit):
             yield f"Warning: systemd knows no {unit}. Until it does, no alert will reach you."
     else:
-        _put(units.spare_copy(), _archive())
+        put_spare_copy()
     files = unit_files(directory, config, choices)
     for path, text in files.items():
         _put(path, encode(text))

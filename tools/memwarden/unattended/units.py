@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from typing import NamedTuple
 
@@ -35,12 +36,20 @@ def spare_copy() -> str:
 
 
 def launcher() -> list[str]:
-    return [sys.executable, "-I", paths.PACKAGE]
+    is_in_a_venv = sys.prefix != sys.base_prefix
+    return [sys.executable if is_in_a_venv else _lasting_python(), "-I", paths.PACKAGE]
+
+
+def _lasting_python() -> str:
+    """Our interpreter by a name that outlives an upgrade of Python, and a virtual environment."""
+    real = os.path.realpath(sys.executable)
+    names = [*paths.which("python3"), *(f"{folder}/python3" for folder in (*_SYSTEM_PATH, os.path.dirname(real)))]
+    outside_venvs = (name for name in names if not os.path.exists(f"{os.path.dirname(name)}/../pyvenv.cfg"))
+    return next((name for name in outside_venvs if os.path.realpath(name) == real), real)
 
 
 def alert_launcher(config: Config) -> list[str]:
-    """The interpreter behind a virtual environment outlives that environment."""
-    return [os.path.realpath(sys.executable), "-I", spare_copy(), "alert", "--state-dir", config.state_dir]
+    return [_lasting_python(), "-I", spare_copy(), "alert", "--state-dir", config.state_dir]
 
 
 def environment() -> dict[str, str]:
@@ -69,6 +78,14 @@ def _word(text: str) -> str:
 
 def _command(words: list[str]) -> str:
     return " ".join([_word(words[0]), *(_word(word).replace("$", "$$") for word in words[1:])])
+
+
+def commands_in(unit: str) -> list[list[str]]:
+    lines = re.findall(r"(?m)^ExecStart=(.+)", unit.replace("$$", "$"))
+    return [
+        [re.sub("%(.)", lambda m: paths.home() if m[1] == "h" else m[1], w) for w in shlex.split(line)]
+        for line in lines
+    ]
 
 
 def _replace(text: str, key: str, lines: list[str]) -> str:

@@ -35,8 +35,9 @@ class Record(NamedTuple):
 
 def repository_of(store: Store, named: str | None) -> str:
     directory = os.path.abspath(named or store.project or ".")
-    if not os.path.isdir(directory) or not git.ask(directory, "rev-parse", "--git-dir"):
+    if not os.path.isdir(directory) or not (git.top_level(directory) or os.path.exists(f"{directory}/HEAD")):
         raise Usage(f"{directory} is not a git repository", hint="name one with --repo")
+    git.run(directory, "rev-parse", "--git-dir")  # if git will not use it, git says why
     return directory
 
 

@@ -3,7 +3,8 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from memwarden.base import findings
@@ -14,9 +15,10 @@ from memwarden.base.records import Json, fields_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted, suggestion
 from memwarden.client.limits import Limits
-from memwarden.guard.findings import file_findings, shape_findings, unlistable
+from memwarden.guard.findings import file_findings, no_store_in, shape_findings, unlistable
 from memwarden.guard.secrets import secret_findings
 from memwarden.guard.strandings import stranding_findings
+from memwarden.guard.unloaded import Loading
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
 from memwarden.memory.measure import load_index, measure
@@ -24,6 +26,7 @@ from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep.defects import Defects, repeated_entries
+from memwarden.upkeep.strays import stray_findings
 
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 
@@ -125,7 +128,7 @@ def _read_index(defects: Defects, stats: Listing) -> tuple[bytes, dict[str, str]
     return index, unreadable
 
 
-def _store_findings(run: Run, store: Store) -> Iterator[Finding]:
+def _store_findings(run: Run, store: Store, loading: Loading | None) -> Iterator[Finding]:
     try:
         stats, defects = markdown(list_store(store.path)), Defects(store, run.history if run.records else None)
     except OSError as error:
@@ -134,8 +137,8 @@ def _store_findings(run: Run, store: Store) -> Iterator[Finding]:
     index, unreadable = _read_index(defects, stats)
     yield from file_findings(store, stats, unreadable)
     yield from shape_findings(store, measure(index, store.kind, run.limits))
-    if stats:
-        yield from stranding_findings(run, store)
+    if stats and loading:
+        yield from stranding_findings(run, store, loading)
     yield from _link_findings(defects)
     if INDEX not in unreadable:
         yield from _reach_findings(defects, index, run.limits)
@@ -143,11 +146,26 @@ def _store_findings(run: Run, store: Store) -> Iterator[Finding]:
     yield from _note_findings(defects, run.config.old_days)
 
 
-def lint(run: Run, stores: Sequence[Store], disabled: Sequence[str] = ()) -> Linted:
-    """A run that records nothing leaves out what only history can show."""
+def _linted(run: Run, stores: Sequence[Store], found: Iterable[Finding], disabled: Sequence[str]) -> Linted:
     off, switchable = {*run.config.disabled_rules, *disabled}, [name for name, rule in RULES.items() if rule.lint]
     if unknown := sorted(off.difference(switchable)):
         raise Usage(f"{unknown[0]} is not a rule that can be switched off", suggestion(unknown[0], switchable))
-    found = [finding for store in stores for finding in _store_findings(run, store) if finding.rule not in off]
-    found.sort(key=lambda f: (f.store or "", SEVERITIES.index(f.severity), f.rule, f.file or "", f.line or 0))
-    return Linted(list(stores), found)
+    wanted = [finding for finding in found if finding.rule not in off]
+    wanted.sort(key=lambda f: (f.store or "", SEVERITIES.index(f.severity), f.rule, f.file or "", f.line or 0))
+    return Linted(list(stores), wanted)
+
+
+def lint(run: Run, only: Store | None, disabled: Sequence[str] = ()) -> Linted:
+    """One store, or with none every store."""
+    stores, loading = run.scope(only), Loading(run)
+    found = (finding for store in stores for finding in _store_findings(run, store, loading))
+    projects = filter(None, [only.project]) if only else run.survey.projects
+    return _linted(run, stores, chain(found, stray_findings(run, projects)), disabled)
+
+
+def lint_paths(run: Run, paths: Sequence[str], disabled: Sequence[str]) -> Linted:
+    """For a run that records nothing, so it leaves out what only history can show."""
+    at = {path: run.stores_at(path) for path in paths}
+    stores, loading = list(dict.fromkeys(chain(*at.values()))), Loading(run)
+    found = (f for store in stores for f in _store_findings(run, store, loading if store.project else None))
+    return _linted(run, stores, chain(found, (no_store_in(path) for path in paths if not at[path])), disabled)

@@ -31,6 +31,7 @@ class Database:
         self.path, self.directory = path, os.path.dirname(path)
         self.connection = sqlite3.connect(path, detect_types=sqlite3.PARSE_DECLTYPES)
         self.connection.row_factory = sqlite3.Row
+        self.connection.execute("PRAGMA fullfsync = ON")  # for a Mac
 
     def each(self, sql: str, *values: object) -> sqlite3.Cursor:
         return self.connection.execute(sql, [_bindable(value) for value in values])

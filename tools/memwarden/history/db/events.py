@@ -33,20 +33,23 @@ _UNCHECKED = (  # it has a snapshot from after the last check of every store
     "EXISTS (SELECT 1 FROM snapshots WHERE event = events.id"
     " AND snapshots.id > (SELECT checked FROM stores WHERE id = events.store))"
 )
+_STANDS = "events.id NOT IN (SELECT undoes FROM events WHERE undoes)"  # it has not been undone
 _EVENTS = f"SELECT events.*, {STORE_COLUMNS} FROM events JOIN stores ON stores.id = events.store"
 
 
 def _conditions(chosen: EventFilter) -> tuple[str, list[object]]:
     touched = f"events.id IN (SELECT event FROM {CHANGES} WHERE name IN (?, ? || '.md'))"
     wanted = {
-        f"events.store = {STORE_ID}": chosen.store and chosen.store.path,
         touched: chosen.file,
         "events.kind = ?": chosen.kind,
         "events.time >= ?": chosen.since,
         "events.time <= ?": chosen.until,
     }
     used = {sql: value for sql, value in wanted.items() if value is not None}
-    return " AND ".join(["1", *used]), [value for sql, value in used.items() for _ in range(sql.count("?"))]
+    paths = [store.path for store in (chosen.store, *chosen.forerunners) if store]
+    of_stores = f"events.store IN ({', '.join([STORE_ID] * len(paths))})" if paths else "1"
+    values = [value for sql, value in used.items() for _ in range(sql.count("?"))]
+    return " AND ".join([of_stores, *used]), [*paths, *values]
 
 
 def _harm(saved: str | None) -> Harm | None:
@@ -156,10 +159,21 @@ class Events:
         row = self._db.row(query, store.path)
         return Consolidation(row["id"], row["time"], row["ends"]) if row else None
 
+    def merged_from(self, store: Store) -> list[Store]:
+        """The stores that it has taken in, directly or not, by plans that still stand. Their history is its own too."""
+        found = [store]
+        for each in found:
+            merged = f"SELECT merged FROM events WHERE store = {STORE_ID} AND kind = 'plan' AND {_STANDS}"
+            query = f"SELECT {STORE_COLUMNS} FROM stores WHERE path IN ({merged})"
+            found += [
+                s for s in map(store_in, self._db.rows(query, each.path)) if s.path not in {f.path for f in found}
+            ]
+        return found[1:]
+
     def merged_into(self, store: Store) -> Store | None:
         """Where a store has been merged since it last changed, by a plan that still stands."""
         query = (
-            f"{_EVENTS} WHERE merged = ? AND events.id NOT IN (SELECT undoes FROM events WHERE undoes)"
+            f"{_EVENTS} WHERE merged = ? AND {_STANDS}"
             f" AND events.id > (SELECT coalesce(max(id), 0) FROM events WHERE store = {STORE_ID})"
             " ORDER BY events.id DESC"
         )

@@ -16,6 +16,7 @@ StoreKey = Literal[
     "told predecessor",  # and of a stranded store that may be this project's
     "successor",  # a cache: where a project that is gone may now be
     "exchanged",  # the exported records that the store has taken in
+    "by variable",  # a session's environment named it, which other processes cannot see
     "secrets",  # by name, when a file was given what looks like one
 ]
 

@@ -117,8 +117,7 @@ def _settle_marks(database: Database) -> None:
     last = "coalesce((SELECT max({0}) FROM snapshots WHERE store = stores.id), 0)"
     database.rows(
         f"UPDATE stores SET checked = min(checked, {last.format('id')}), judged = min(judged, {last.format('id')}),"
-        f" taken = coalesce(taken, nullif({last.format('time')}, 0)), present = id IN (SELECT store FROM files),"
-        " continued_in = (SELECT other.id FROM stores AS other WHERE other.id = stores.continued_in)"
+        f" taken = coalesce(taken, nullif({last.format('time')}, 0)), present = id IN (SELECT store FROM files)"
     )
 
 

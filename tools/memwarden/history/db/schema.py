@@ -24,7 +24,6 @@ CREATE TABLE stores (
     project PATH_TEXT,
     anchor PATH_TEXT NOT NULL,           -- while this directory is missing, the store is only out of sight
     mount PATH_TEXT,                     -- the same while this is no mount point
-    continued_in INTEGER REFERENCES stores,  -- the store that it was merged into
     present INTEGER NOT NULL DEFAULT 0,
     taken TIME_REAL,                     -- when it was last read
     lock_time REAL,                      -- the consolidation lock then

@@ -66,6 +66,18 @@ class Stores:
             measured=_sealed(known.measured),
         )
 
+    def move(self, old: Store, new: Store) -> None:
+        """All that refers to `old` now refers to `new`, which must not have been read yet."""
+        number = self.id_of(old)
+        for table in ("store_meta", "pins", "plans", "events", "snapshots"):
+            self._db.rows(f"UPDATE OR REPLACE {table} SET store = ? WHERE store = {STORE_ID}", number, new.path)
+        self._db.rows("DELETE FROM stores WHERE path = ?", new.path)
+        self._db.update("stores", number, **new._replace(project=new.project or old.project)._asdict(), mount=None)
+
+    def retire(self, store: Store) -> None:
+        """It is checked no more, unless a survey finds it."""
+        self._db.rows("UPDATE stores SET present = 0 WHERE path = ?", store.path)
+
     def keep_measured(self, store: Store, measured: bytes) -> None:
         self._db.rows("UPDATE stores SET measured = ? WHERE path = ?", _sealed(measured), store.path)
 
@@ -87,3 +99,6 @@ class Homes:
         if lasting not in self.all() and os.path.isdir(home.folder):
             columns = {"folder": home.folder, "global_config": home.global_config, "memory_base": home.memory_base}
             self._db.insert("client_homes", "REPLACE", **columns)
+
+    def forget(self, home: ClientHome) -> None:
+        self._db.rows("DELETE FROM client_homes WHERE folder = ?", home.folder)

@@ -1,17 +1,20 @@
 """Look after the state directory.
 
-stats    counts and bytes
-verify   hashes, references and drift from the files; exit 1 on damage
-compact  thin out old versions, then reclaim the space
-rebuild  make all that is derived anew; set a damaged database aside and salvage it
-recover  finish or undo a plan that was interrupted
-weekly   what the weekly timer runs
+stats      counts and bytes
+verify     hashes, references and drift from the files; exit 1 on damage
+compact    thin out old versions, then reclaim the space
+rebuild    make all that is derived anew; set a damaged database aside and salvage it
+recover    finish or undo a plan or a purge that was interrupted
+folders    the client's config folders that are guarded; --forget drops one
+weekly     what the weekly timer runs
+scheduled  what cron runs: the check, its alert, and the weekly work when that is due
 
 memwarden admin compact --dry-run
 """
 
 from argparse import ArgumentParser, Namespace
 
+from memwarden.admin.folders import Folders, folders, forget_folder
 from memwarden.admin.retention import Compacted, compact
 from memwarden.admin.verify import Stats, Verified, stats, verify
 from memwarden.base.errors import Usage
@@ -20,14 +23,29 @@ from memwarden.base.words import count
 from memwarden.history.maintenance import Rebuilt, rebuild
 from memwarden.run import Run
 from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
+from memwarden.surfaces.terminal import say, say_text
+from memwarden.unattended.cron import run_on_schedule
 from memwarden.unattended.weekly import Weekly, weekly
 from memwarden.upkeep.performing import Recovered, recover_all
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("action", choices=("stats", "verify", "compact", "rebuild", "recover", "weekly"))
+    actions = ("stats", "verify", "compact", "rebuild", "recover", "folders", "weekly", "scheduled")
+    parser.add_argument("action", choices=actions)
     parser.add_argument("--dry-run", action="store_true", help="for compact and rebuild: change nothing")
+    parser.add_argument("--forget", metavar="DIR", help="for folders: stop guarding this one; its history stays")
+    parser.add_argument("--metrics-file", metavar="FILE", help="for scheduled: write metrics there")
+
+
+def _say_folders(result: Folders) -> None:
+    if result.forgotten:
+        say(f"Forgot {tilde(result.forgotten)}. A check, a hook or a timer that was installed under it brings it back.")
+    for folder in result.folders:
+        say(
+            ("bold", tilde(folder.path)),
+            f"  {count(folder.stores, 'store')}",
+            "  (this shell's)" if folder.current else "",
+        )
 
 
 def _say_stats(result: Stats) -> None:
@@ -75,7 +93,14 @@ def _say_weekly(result: Weekly) -> None:
 def main(run: Run, args: Namespace) -> int:
     if args.dry_run and args.action not in ("compact", "rebuild"):
         raise Usage(f"`admin {args.action}` has no --dry-run", hint="it goes with compact and rebuild")
+    if args.forget and args.action != "folders":
+        raise Usage(f"`admin {args.action}` has no --forget", hint="it goes with folders")
     match args.action:
+        case "folders":
+            present(run, args, forget_folder(run, args.forget) if args.forget else folders(run), _say_folders)
+        case "scheduled":
+            for sent in run_on_schedule(run.config, args.metrics_file, by_cron=True):
+                say_text(sent.alert.message if sent.alert else "")  # cron mails it
         case "stats":
             present(run, args, stats(run), _say_stats)
         case "compact":

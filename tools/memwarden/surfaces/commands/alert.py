@@ -5,12 +5,12 @@ It exits 1 if a channel failed; the next timer run then tries again.
   memwarden alert --test
 """
 
-import os
 from argparse import ArgumentParser, Namespace
 
 from memwarden.run import Run
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say, say_text
+from memwarden.unattended.channels import writes_to_the_journal
 from memwarden.unattended.deliveries import Sent, send_alert, send_test
 
 LENIENT = True  # a mistake in the config may be the very thing to report
@@ -25,7 +25,7 @@ def _say(sent: Sent) -> None:
     if not sent.alert:
         say("Nothing to report")
         return
-    if not os.environ.get("JOURNAL_STREAM"):
+    if not writes_to_the_journal(1):
         say_text(sent.alert.message)
     for channel, attempt in sent.channels.items():
         say(("dim", f"{channel}: {attempt.to_json()}"))

@@ -1,6 +1,6 @@
 """Measure every index, snapshot every store, and report what needs a person.
 
-With paths, measure just those stores or index files and record nothing.
+With paths, measure just the stores at or below them, and record nothing.
 
   memwarden check
   memwarden check --client-version latest .claude/agent-memory/reviewer
@@ -11,28 +11,40 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.guard.check import check_paths, reporting
+from memwarden.guard.phrases import verdict
 from memwarden.guard.reports import Report
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
+from memwarden.surfaces.flags import format_flag, store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.report import say_report
-from memwarden.surfaces.terminal import complain, progress_line
-from memwarden.unattended.silence import silent_timer
+from memwarden.surfaces.terminal import complain, progress_line, say
+from memwarden.unattended.silence import blocked_hooks, silent_timer
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="a store or an index file")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="a store, an index file, or a folder to search")
     store_flag(parser, "every store")
     parser.add_argument("--strict", action="store_true", help="exit 1 on warnings and unknown limits too")
     parser.add_argument("--timer", action="store_true", help="run as the timer, which keeps its own mark")
     parser.add_argument("--metrics-file", metavar="FILE", help="with --timer, write metrics there")
     parser.add_argument("--all", action="store_true", help="list every healthy store")
+    format_flag(parser)
+
+
+def _say(report: Report, args: Namespace) -> None:
+    if args.format == "github":
+        from memwarden.surfaces.annotations import say_annotations
+
+        say_annotations([*report.findings, *(finding for entry in report.stores for finding in entry.findings)])
+        say(verdict(report))
+    else:
+        say_report(report, args.all or bool(args.paths))
 
 
 def _show(run: Run, args: Namespace, report: Report) -> bool:
     """Print the report, and say whether it is a finding."""
     run.progress("")
-    present(run, args, report, lambda report: say_report(report, args.all or bool(args.paths)))
+    present(run, args, report, lambda report: _say(report, args))
     sys.stdout.flush()  # an event counts as reported only once this has succeeded
     return report.status == "alert" or (args.strict and report.status != "ok")
 
@@ -57,4 +69,5 @@ def main(run: Run, args: Namespace) -> int:
         if args.paths:
             return int(_show(run, args, check_paths(run, args.paths)))
         with reporting(run, args.store, "by_hand") as report:
-            return int(_show(run, args, report.with_finding(silent_timer(run.config))))
+            silences = [*silent_timer(run.config), *blocked_hooks(run.settings, run.settings.scopes())]
+            return int(_show(run, args, report.with_findings(silences)))

@@ -25,7 +25,7 @@ def _say(report: LimitsReport) -> None:
     say(phrases.limits_phrase(limits))
     if limits.path:
         say(("dim", f"client: {tilde(limits.path)}"))
-    if limits.known and limits.reason:
+    if limits.source == "recorded" and limits.reason:
         say(("dim", f"not from the client itself: {limits.reason}"))
     for drift in limits.drift:
         say(("warn", "This client loads indexes in a new way: "), drift)

@@ -1,6 +1,6 @@
 """Find dangling links, unreachable notes, duplicates, secrets and stranded stores. Only errors exit 1.
 
-With paths, lint just those stores and record nothing.
+With paths, lint just the stores at or below them, and record nothing.
 
   memwarden lint --store . --disable old-note
 """
@@ -9,22 +9,26 @@ from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
 from memwarden.base.findings import Finding
+from memwarden.base.paths import tilde
 from memwarden.base.words import count
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
+from memwarden.surfaces.annotations import say_annotations
+from memwarden.surfaces.flags import format_flag, store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
-from memwarden.upkeep.lint import Linted, lint
+from memwarden.upkeep.lint import Linted, lint, lint_paths
 
 _STYLES = {"error": "alert", "warning": "warn", "info": "dim"}
 _MOST = 10  # findings of one rule in one store
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="a store or an index file")
+    parser.add_argument("paths", nargs="*", metavar="PATH", help="a store, an index file, or a folder to search")
     store_flag(parser, "every store")
     parser.add_argument("--disable", action="append", default=[], metavar="RULE", help="switch rules off")
     parser.add_argument("--all", action="store_true", help="list every finding, information too")
+    parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
+    format_flag(parser)
 
 
 def _say_rule(findings: list[Finding], everything: bool) -> None:
@@ -43,21 +47,25 @@ def _say_rule(findings: list[Finding], everything: bool) -> None:
             say(("dim", f"{'':10}fix: "), finding.remedy)
 
 
-def _say(result: Linted, everything: bool) -> None:
+def _say(result: Linted, args: Namespace) -> None:
     counts, labels = result.counts, {store.path: store.label for store in result.stores}
     verdict = ", ".join(count(counts[severity], severity) for severity in ("error", "warning") if counts[severity])
-    aside = f" · {counts['info']:,} for information, which --all lists" if counts["info"] and not everything else ""
+    aside = f" · {counts['info']:,} for information, which --all lists" if counts["info"] and not args.all else ""
     say(("bold", f"{verdict or 'No problems'} in {count(len(labels), 'store')}"), ("dim", aside))
-    shown = [finding for finding in result.findings if everything or finding.severity != "info"]
+    shown = [finding for finding in result.findings if args.all or finding.severity != "info"]
+    if args.format == "github":
+        say_annotations(shown)
+        return
     for store, findings in groupby(shown, lambda finding: finding.store or ""):
         say()
-        say(("bold", labels[store]))
+        if store:
+            say(("bold", labels.get(store, tilde(store))))
         for _, alike in groupby(findings, lambda finding: finding.rule):
-            _say_rule(list(alike), everything)
+            _say_rule(list(alike), args.all)
 
 
 def main(run: Run, args: Namespace) -> int:
-    stores = list(dict.fromkeys(map(run.existing_store, args.paths))) or run.scope(run.chosen(args.store))
-    result = lint(run, stores, [rule for rules in args.disable for rule in rules.split(",")])
-    present(run, args, result, lambda result: _say(result, args.all))
-    return int(bool(result.counts["error"]))
+    disabled = [rule for rules in args.disable for rule in rules.split(",")]
+    result = lint_paths(run, args.paths, disabled) if args.paths else lint(run, run.chosen(args.store), disabled)
+    present(run, args, result, lambda result: _say(result, args))
+    return int(bool(result.counts["error"] or (args.strict and result.counts["warning"])))

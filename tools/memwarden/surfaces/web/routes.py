@@ -128,7 +128,7 @@ def _after_plan(outcome: Outcome, csrf: str) -> Markup | str:
 ROUTES = {
     "GET /": Route(_overview, stores.overview_page),
     "GET /check": Route(_checked),
-    "GET /lint": Route(lambda r: lint(r.run, r.run.scope(r.only))),
+    "GET /lint": Route(lambda r: lint(r.run, r.only)),
     "GET /search": Route(lambda r: search(r.run, Query(r.text("q"), r.number("limit", 10)), r.only)),
     "GET /store": Route(lambda r: store_view(r.run, r.store, r.text("q", ""), r.number("page", 1)), stores.store_page),
     "GET /note": Route(lambda r: note_view(r.run, r.store, r.text("note")), stores.note_page),

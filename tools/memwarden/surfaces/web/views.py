@@ -115,7 +115,7 @@ def store_view(run: Run, store: Store, query: str, page: int) -> StoreView:
         store=store,
         overview=checked,
         lines=_index_lines(store, run.limits),
-        findings=list(dict.fromkeys([*found, *lint(run, [store]).findings])),
+        findings=list(dict.fromkeys([*found, *lint(run, store).findings])),
         notes=_listed_notes(Graph(read_notes(store.path))) if is_listable else [],
         query=query,
         results=search(run, Query(query, 20), store).results if query and is_listable else [],

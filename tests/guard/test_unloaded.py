@@ -1,0 +1,193 @@
+"""A store that no session loads is never called fine, and one that moves keeps its history."""
+
+import json
+import shlex
+import shutil
+import time
+
+import pytest
+
+from rig.home import markdown, note, pointers, rules, unprivileged, write
+
+
+def renamed_behind_a_symlink(home):
+    home.project.symlink_to(home.project.rename(home.project.with_name("harbour")))
+    return home.store, "symlink"
+
+
+def now_inside_a_repository(home):
+    home.commit(home.project.parent)
+    return home.store, "part of the repository ~/src"
+
+
+def shadowed(home):
+    write(home.project / ".claude/settings.local.json", '{"autoMemoryDirectory": "~/notes"}')
+    return home.store, "autoMemoryDirectory in ~/src/shop/.claude/settings.local.json"
+
+
+def moved_by_a_variable_in_settings(home):
+    write(home.settings, json.dumps({"env": {"CLAUDE_CODE_REMOTE_MEMORY_DIR": str(home.path / "other")}}))
+    return home.store, "CLAUDE_CODE_REMOTE_MEMORY_DIR in ~/.claude/settings.json"
+
+
+def named_no_more(home):
+    file = write(home.add_project("other") / ".claude/settings.local.json", '{"autoMemoryDirectory": "~/notes"}')
+    home.fill(2, home.path / "notes")
+    assert rules(home.check()) == []
+    file.unlink()
+    return home.path / "notes", "names it any more"
+
+
+def slug_with_an_underscore(home):
+    twin = home.store_of(home.add_project("my_app")).parent
+    return home.fill(2, twin.with_name(twin.name.replace("my-app", "my_app")) / "memory"), "dash"
+
+
+def agent_with_a_colon(home):
+    return home.fill(2, home.claude / "agent-memory/tools:reviewer"), "tools-reviewer"
+
+
+WAYS = [
+    renamed_behind_a_symlink,
+    now_inside_a_repository,
+    shadowed,
+    moved_by_a_variable_in_settings,
+    named_no_more,
+    slug_with_an_underscore,
+    agent_with_a_colon,
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unload", WAYS)
+def test_the_warning_says_why_and_its_merge_ends_it(guarded, unload):
+    store, why = unload(guarded)
+    (finding,) = [finding for entry in guarded.check()["stores"] for finding in entry["findings"]]
+    assert (finding["rule"], finding["store"]) == ("not-loaded", str(store)) and why in finding["message"]
+    assert "not-loaded" in rules(guarded.json("lint"))
+    merged_into = guarded.json(*shlex.split(finding["remedy"])[1:], "--apply")["store"]
+    report = guarded.check()
+    assert rules(report) == [] and merged_into in [entry["path"] for entry in report["stores"]]
+
+
+@pytest.mark.slow
+def test_a_healthy_machine_of_many_shapes_gets_no_warning(guarded):
+    guarded.commit()
+    guarded.git("worktree", "add", "-q", guarded.add_project("tree"))
+    guarded.add_project("shop/sub")
+    guarded.fill(1, guarded.store_of(guarded.add_project("no repository")))
+    guarded.fill(1, guarded.claude / "projects/-of-a-project-that-is-not-listed/memory")
+    guarded.fill(1, guarded.path / "dotfiles/memory")
+    (linked := guarded.store_of(guarded.add_project("linked"))).parent.mkdir()
+    linked.symlink_to(guarded.path / "dotfiles/memory")
+    write(guarded.add_project("custom") / ".claude/settings.json", '{"autoMemoryDirectory": "~/custom"}')
+    guarded.fill(1, guarded.path / "custom")
+    forced = {"CLAUDE_COWORK_MEMORY_PATH_OVERRIDE": str(guarded.fill(1, guarded.path / "forced"))}
+    guarded.hook("SessionStart", env=forced)
+    for env in ({}, forced, {}):
+        report = guarded.check(env=env)
+        assert (rules(report), len(report["stores"])) == ([], 6)
+
+
+def test_notes_without_an_index_are_a_warning_that_repair_ends(guarded):
+    write(guarded.store_of(guarded.add_project("other")) / "a.md", note("a"))
+    assert rules(guarded.check()) == ["no-index"]
+    guarded.run("repair", "--store", "other", "--apply")
+    assert rules(guarded.check()) == []
+
+
+def test_memory_inside_a_project_is_information(guarded):
+    write(guarded.project / "memory/cache.py", "")
+    assert guarded.json("lint")["findings"] == []
+    guarded.fill(1, guarded.project / "memory")
+    (finding,) = guarded.json("lint", "--strict")["findings"]
+    assert (finding["severity"], finding["target"]) == ("info", str(guarded.project / "memory"))
+
+
+def test_a_project_that_cannot_be_read_is_a_warning(guarded):
+    guarded.project.chmod(0)
+    assert rules(guarded.check(cwd=guarded.path, preexec_fn=unprivileged)) == ["project-unreadable"]
+    guarded.project.chmod(0o700)
+
+
+def behind_a_symlink(home):
+    home.store.symlink_to(new := home.store.rename(home.path / "dotfiles"))
+    return new
+
+
+def with_its_project(home):
+    project = home.project.rename(home.project.with_name("harbour"))
+    home.add_project("harbour")
+    new = home.store.parent.rename(home.store_of(project).parent) / "memory"
+    home.project = project
+    return new
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("move", [behind_a_symlink, with_its_project])
+@pytest.mark.parametrize("first", [["check"], ["log", "--store", "."]])
+def test_history_follows_a_store_that_moves(guarded, move, first):
+    whole, then = markdown(guarded.store), time.time()
+    (guarded.store / "note-3.md").unlink()
+    guarded.run("check")
+    new = move(guarded)
+    guarded.run(*first)
+    assert [event["removed"] for event in guarded.events("--store", new)] == [["note-3.md"]]
+    guarded.run("restore", "--at", then, "--apply")
+    assert markdown(new) == whole and [entry["path"] for entry in guarded.check()["stores"]] == [str(new)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("move", [behind_a_symlink, with_its_project])
+def test_what_does_not_arrive_in_a_move_is_a_loss(guarded, move):
+    new = move(guarded)
+    for n in range(1, 6):
+        (new / f"note-{n}.md").unlink()
+    (event,) = guarded.check(status=1)["unreviewed"]
+    assert (event["store"], len(event["removed"])) == (str(new), 5)
+
+
+@pytest.mark.slow
+def test_a_store_that_gives_way_to_a_link_to_another_is_not_dropped_in_silence(learned):
+    other = learned.fill(2, learned.store_of(learned.add_project("other")))
+    learned.run("check")
+    shutil.rmtree(learned.store)
+    learned.store.symlink_to(other)
+    assert [event["kind"] for event in learned.check(status=1)["unreviewed"]] == ["loss"]
+    assert [entry["path"] for entry in learned.check()["stores"]] == [str(other)]
+
+
+@pytest.mark.slow
+def test_history_follows_a_store_that_is_merged(guarded):
+    (guarded.store / "note-3.md").unlink()
+    guarded.run("check")
+    new = guarded.add_project("new")
+    guarded.run("merge", "shop", "new", "--apply")
+    assert [event["kind"] for event in guarded.events("--store", new)] == ["plan", "change"]
+    assert guarded.json("search", "note-3", "--history", cwd=new)["results"][0]["file"] == "note-3.md"
+    guarded.run("repair", "--apply", cwd=new)
+    assert markdown(guarded.store_of(new))["note-3.md"][0].decode() == note("note-3")
+
+
+def test_a_store_can_be_named_by_a_unique_part_of_its_projects_name(guarded):
+    other = guarded.fill(1, guarded.store_of(guarded.add_project("shop-admin")))
+    guarded.fill(1, guarded.project / ".claude/agent-memory/reviewer")
+    named = {name: guarded.json("wake", "--store", name)["store"] for name in ("shop", "ADMIN", "review")}
+    assert list(named.values()) == list(
+        map(str, (guarded.store, other, guarded.project / ".claude/agent-memory/reviewer"))
+    )
+    assert "could mean 3 stores" in guarded.run("wake", "--store", "sho", status=2).err
+    assert "did you mean shop" in guarded.run("wake", "--store", "shpo", status=2).err
+
+
+def test_each_client_folder_that_was_met_is_guarded_until_it_is_forgotten(guarded):
+    work = {"CLAUDE_CONFIG_DIR": str(guarded.path / ".claude-work")}
+    store = guarded.fill(1, guarded.path / ".claude-work/projects" / guarded.store.parent.name / "memory")
+    guarded.run("install", "--hooks", env=work)
+    write(store / "MEMORY.md", pointers(201))
+    report = guarded.run("check", status=1).out
+    assert "~/src/shop in ~/.claude-work" in report and "fit --store ~/.claude-work/projects/" in report
+    assert [folder["stores"] for folder in guarded.json("admin", "folders")["folders"]] == [1, 1]
+    assert "hooks in ~/.claude-work/settings.json" in guarded.run("uninstall").out
+    guarded.run("admin", "folders", "--forget", "~/.claude-work")
+    assert [entry["path"] for entry in guarded.check()["stores"]] == [str(guarded.store)]

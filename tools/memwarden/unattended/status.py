@@ -1,0 +1,201 @@
+"""`status`: whether each part of the guard is working. A part that was never installed is no problem."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from memwarden.admin.folders import folders
+from memwarden.base import findings
+from memwarden.base.config import Config
+from memwarden.base.errors import Unusable
+from memwarden.base.findings import Finding
+from memwarden.base.paths import tilde, which, working_directory
+from memwarden.base.records import Json, fields_of
+from memwarden.base.state import Busy
+from memwarden.base.statefiles import HOOK_SEEN
+from memwarden.base.times import ago
+from memwarden.base.words import count
+from memwarden.guard import phrases
+from memwarden.guard.check import check
+from memwarden.guard.reports import Report, StoreReport
+from memwarden.history import maintenance
+from memwarden.memory.resolving import session_scopes
+from memwarden.memory.stores import Store, is_ignored
+from memwarden.run import Run
+from memwarden.session.payloads import EVENTS
+from memwarden.unattended import deliveries, hooksettings, runs, silence, timers
+
+
+class Problem(NamedTuple):
+    brief: str  # for the status bar
+    message: str
+    remedy: str
+
+
+class Part(NamedTuple):
+    name: str
+    says: str
+    problems: list[Problem]
+    installed: bool = True
+
+
+class Status(NamedTuple):
+    parts: list[Part]
+    entry: StoreReport | None  # this project's store
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for part in self.parts for problem in part.problems]
+
+    @property
+    def runs_by_itself(self) -> bool:
+        return any(part.installed for part in self.parts if part.name in ("timer", "hooks"))
+
+    @property
+    def line(self) -> str:
+        fill = [f"{phrases.percent(self.entry)}%"] if self.entry and self.entry.measure else []
+        briefs = list(dict.fromkeys(problem.brief for problem in self.problems))
+        said = [*briefs[:2], *([f"{len(briefs) - 2} more"] if briefs[2:] else [])]
+        return " · ".join(["memwarden", *fill, *(said or ["ok" if self.runs_by_itself else "not scheduled"])])
+
+    def to_json(self) -> Json:
+        head = {"ok": not self.problems, "runs_by_itself": self.runs_by_itself, "line": self.line}
+        return head | fields_of(self, without=("entry",)) | {"store": self.entry and self.entry.to_json()}
+
+
+def _problems(found: Iterable[Finding]) -> list[Problem]:
+    """An index that only nears its limit is shown by its fill."""
+    loud = (
+        f for f in found if f.severity == "error" or (f.severity == "warning" and f.rule != findings.INDEX_FULL.name)
+    )
+    return [Problem(finding.rule.replace("-", " "), finding.message, finding.remedy) for finding in loud]
+
+
+def _client(run: Run) -> Part:
+    limits = run.limits
+    says = phrases.limits_phrase(limits) + (f", at {tilde(limits.path)}" if limits.path else "")
+    unknown = Problem("limits unknown", f"size alerts are off: {limits.reason}", phrases.HOW_TO_GIVE_LIMITS)
+    return Part("client", says, [] if limits.known else [unknown])
+
+
+def _folders(run: Run) -> Part:
+    says = ", ".join(f"{tilde(folder.path)} ({count(folder.stores, 'store')})" for folder in folders(run).folders)
+    return Part("folders", says, _problems([*run.config.problems, *run.survey.problems]))
+
+
+def _missing_programs(commands: Iterable[list[str]], brief: str, remedy: str) -> list[Problem]:
+    """Each command starts with the interpreter, a flag and our package."""
+    missing = [path for words in commands for path in words[:3:2] if not os.path.exists(path)]
+    return [Problem(brief, f"{tilde(path)} is missing, so nothing can run", remedy) for path in dict.fromkeys(missing)]
+
+
+def _timer(config: Config, is_thorough: bool) -> Part:
+    last = runs.last_run(config)
+    if not silence.timer_installed_at(config):
+        return Part("timer", "not installed; `memwarden install` adds it", [], installed=False)
+    problems, again = _problems(silence.silent_timer(config)), "memwarden install"
+    for unit in (runs.GUARD, runs.WEEKLY):
+        if (run := runs.last_run(config, unit)).outcome == "error":
+            problems.append(
+                Problem("timer failing", f"the last run of {unit} failed: {run.message}", run.hint or again)
+            )
+    by_cron = silence.is_run_by_cron(config)
+    if is_thorough and not by_cron:
+        problems += _missing_programs(timers.installed_commands(), "timer broken", again)
+        problems += [Problem("timer stopped", f"{name} is not active", again) for name in timers.inactive_timers()]
+    last_run = f"last ran {ago(last.time)}" if last.time else "has not run yet"
+    return Part("timer", f"{'cron' if by_cron else 'systemd'}, {last_run}", problems)
+
+
+def _hooks(run: Run, directory: str) -> Part:
+    file, again = run.home.user_settings, "memwarden install --hooks"
+    if not (installed := hooksettings.installed_hooks(file)):
+        return Part("hooks", f"not installed; `{again}` adds them", [], installed=False)
+    problems = _missing_programs(map(shlex.split, installed.values()), "hooks broken", again)
+    problems += _problems(silence.blocked_hooks(run.settings, session_scopes(directory, run.settings)))
+    if any(scope.file == file for scope in run.settings.rejected):
+        problems.append(
+            Problem("hooks blocked", "the hooks are in a file that the client ignores", f"mend {tilde(file)}")
+        )
+    if missing := [event for event in EVENTS[:4] if event not in installed]:
+        problems.append(Problem("hooks broken", f"there is no hook for {missing[0]}", again))
+    seen = HOOK_SEEN.path(run.config.state_dir)
+    last_seen = f"last seen {ago(os.path.getmtime(seen))}" if os.path.exists(seen) else "not seen yet"
+    return Part("hooks", f"in {tilde(file)}, {last_seen}", problems)
+
+
+def _alerts(config: Config) -> Part:
+    has_shown, owed = deliveries.standing(config)
+    desktop = "the desktop" if has_shown else "the desktop if there is one"
+    channels = [
+        "the journal",
+        *([desktop] if config.desktop else []),
+        *(["your command"] if config.alert_command else []),
+    ]
+    problems = [Problem("alert owed", "an alert has not been delivered yet", "memwarden alert --test")] if owed else []
+    program = os.path.expanduser(config.alert_command.split()[0].strip("'\"")) if config.alert_command else ""
+    if program and config.alert_command[0] not in "'\"" and not (which(program) or os.access(program, os.X_OK)):
+        problems.append(Problem("alert broken", f"{program} cannot be run", "mend [alert] command in the config"))
+    return Part("alerts", ", ".join(channels), problems)
+
+
+def _history(run: Run, is_thorough: bool) -> Part:
+    damage = maintenance.damage_in(run.history) if is_thorough else []
+    if damage:
+        return Part("history", "damaged", _problems(map(findings.HISTORY_DAMAGED.found, damage)))
+    totals = maintenance.totals(run.history) if is_thorough else None
+    says = f"{count(totals.events, 'event')} and {count(totals.copies, 'version')} in " if totals else ""
+    return Part("history", says + tilde(run.config.state_dir), [])
+
+
+def _waiting(run: Run, store: Store, report: Report) -> Iterator[Problem]:
+    for event in report.unreviewed:
+        remedy = f"{phrases.review_command(event)}, then memwarden ack {event.id}"
+        yield Problem(f"{count(len(report.unreviewed), 'event')} to review", phrases.happening(event), remedy)
+    others = [
+        e for e in run.history.events.unreviewed() if e.store.path != store.path and not is_ignored(e.store, run.config)
+    ]
+    if others:
+        yield Problem(
+            "review other stores", f"in other stores, {count(len(others), 'event')} to review", "memwarden check"
+        )
+
+
+def _store(run: Run, store: Store, report: Report) -> Part:
+    entry, limits = next(iter(report.stores), None), run.limits
+    says = f"{store.label}: " + (count(entry.notes, "note") if entry else "no memory yet")
+    says += (
+        f", {phrases.percent(entry)}% ({phrases.fullness(entry.measure, limits)})" if entry and entry.measure else ""
+    )
+    says += f"; {count(len(report.proposals), 'proposal')} to review" if report.proposals else ""
+    found = [*(entry.findings if entry else ()), *(f for f in report.findings if f.store)]
+    guessed = [Problem("probably cut", f.message, f.remedy) for f in found if f.rule == findings.INDEX_CUT.name]
+    problems = [*(guessed if not limits.known else ()), *_problems(found), *_waiting(run, store, report)]
+    return Part("store", says, problems)
+
+
+def _from_history(run: Run, directory: str, is_thorough: bool) -> Status:
+    parts, store = [_folders(run), _history(run, is_thorough)], run.store(directory)
+    if parts[-1].problems:
+        return Status(parts, None)
+    if is_ignored(store, run.config):
+        problem = Problem("ignored", "this store is not guarded", "take it out of [stores] ignore")
+        return Status([*parts, Part("store", store.label, [problem])], None)
+    report = check(run, store)
+    return Status([*parts, _store(run, store, report)], next(iter(report.stores), None))
+
+
+def status(run: Run, named: str | None) -> Status:
+    """It is only a look. A hurried run asks neither systemd nor the client, and does not verify history."""
+    directory, is_thorough = named or working_directory(), not run.hurried
+    own = [_client(run), _timer(run.config, is_thorough), _hooks(run, directory), _alerts(run.config)]
+    try:
+        with run:
+            parts, entry = _from_history(run, directory, is_thorough)
+    except Busy:
+        raise
+    except Unusable as error:
+        parts, entry = [Part("history", "unusable", [Problem("history unusable", error.message, error.hint)])], None
+    order = ["store", "client", "folders", "timer", "hooks", "alerts", "history"]
+    return Status(sorted([*own, *parts], key=lambda part: order.index(part.name)), entry)

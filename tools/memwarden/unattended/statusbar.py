@@ -1,0 +1,56 @@
+"""The line for Claude Code's status bar. It is asked for several times a second, so it is kept until something changes.
+
+A kept line is served with no more imports than an idle hook has.
+"""
+
+import os
+import time
+
+from memwarden.base import paths, statefiles
+from memwarden.base.caches import read_cache, write_cache
+from memwarden.client import variables
+from memwarden.memory.listing import list_store, settled
+from memwarden.session.watchlists import stats_of
+
+_FRESH_FOR = 600  # seconds; a timer falls silent without any file changing
+
+
+def _is_current(kept: dict[str, object], key: str) -> bool:
+    match kept:
+        case {"key": str(its_key), "time": float(then), "files": dict(files), "store": str(store), "listing": listing}:
+            is_fresh = its_key == key and 0 <= time.time() - then < _FRESH_FOR
+            return is_fresh and stats_of(list(files)) == files and list_store(store) == listing
+    return False
+
+
+def _work_out(directory: str, state_dir: str) -> dict[str, object]:
+    from memwarden.base.config import load_config
+    from memwarden.run import Run
+    from memwarden.session.recording import settings_stats
+    from memwarden.unattended.status import status
+
+    run, began = Run(load_config(state_dir, lenient=True), hurried=True), time.time()
+    store = run.session_stores(directory, directory, "")[0]
+    files, listing = settings_stats(run, directory), settled(list_store(store.path), began)
+    line = status(run, directory).line
+    own = (
+        statefiles.DATABASE,
+        statefiles.TIMER_RUN,
+        statefiles.DELIVERIES,
+        statefiles.INSTALLED,
+        statefiles.CHECKED_LIMITS,
+    )
+    files |= stats_of([file.path(state_dir) for file in own])
+    return {"time": began, "files": files, "store": store.path, "listing": listing, "line": line}
+
+
+def status_line(directory: str, state_dir: str) -> str:
+    key = "\0".join([directory, paths.config_file(), *(os.environ.get(name, "") for name in variables.ALL)])
+    kept = read_cache(file := statefiles.STATUS_LINES.path_for(state_dir, key))
+    try:
+        if not _is_current(kept, key):
+            write_cache(file, kept := _work_out(directory, state_dir) | {"key": key})
+    except Exception as error:
+        is_busy = getattr(error, "code", "") == "busy"  # a check is running, and a status bar does not wait
+        return str(kept.get("line", "memwarden · checking")) if is_busy else "memwarden · run `memwarden status`"
+    return str(kept["line"])

@@ -32,10 +32,24 @@ def start() -> None:
     sys.exit(main())
 
 
+def complain_of_python() -> int:
+    """This must run on any Python 3. A hook says it once, and gets in nobody's way."""
+    message = "memwarden: needs Python 3.10 or later, so it is not guarding your memory. Put a newer python3 on PATH."
+    if sys.argv[1:2] != ["hook"]:
+        sys.stderr.write(message + "\n")
+        return 2
+    state_dir = os.path.join(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "memwarden")
+    is_heard = b"SessionStart" in sys.stdin.buffer.read() and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+    if is_heard and not os.path.exists(state_dir + "/old-python"):
+        sys.stdout.write('{"systemMessage": "' + message + '"}\n')
+        os.makedirs(state_dir, 0o700, exist_ok=True)
+        os.close(os.open(state_dir + "/old-python", os.O_CREAT, 0o600))
+    return 0
+
+
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036 - an old Python must get a message, and must not exit 1
-        sys.stderr.write("memwarden: needs Python 3.10 or later\n")
-        sys.exit(2)
+        sys.exit(complain_of_python())
     # Our parent is on the path only while the package is found: no neighbour can shadow the standard library.
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
     import memwarden  # noqa: F401

@@ -27,12 +27,13 @@ class Run:
     """Use it in a `with`. Each part is worked out when it is first asked for, and only once.
 
     A run that does not `record` leaves the state directory alone. One that is `hurried`, as a hook is, never runs the
-    client and never waits for the state.
+    client, and hardly waits for the state.
     """
 
     def __init__(self, config: Config, *, records: bool = True, hurried: bool = False) -> None:
         self.config, self.records, self.hurried = config, records, hurried
         self.progress: Progress = lambda _: None  # told of whatever takes long
+        self.patience = 0 if hurried else PATIENCE  # seconds to wait for the state
         self._history: History | None = None
         self._held = ExitStack()
 
@@ -49,9 +50,7 @@ class Run:
     def history(self) -> History:
         """From the first use until `release`, this run holds the state."""
         if self._history is None:
-            self._history = self._held.enter_context(
-                open_history(self.config.state_dir, 0 if self.hurried else PATIENCE)
-            )
+            self._history = self._held.enter_context(open_history(self.config.state_dir, self.patience))
         return self._history
 
     def release(self) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memwarden.base.files import names_in, remove
-from memwarden.base.statefiles import DATABASE, RECALLED, STATUS_LINES, WATCHLISTS
+from memwarden.base.statefiles import CALLS, DATABASE, RECALLED, STATUS_LINES, WATCHLISTS
 from memwarden.base.times import DAY
 from memwarden.history import maintenance
 from memwarden.run import Run
@@ -35,6 +35,6 @@ def compact(run: Run, dry_run: bool = False) -> Compacted:
     before = os.path.getsize(DATABASE.path(directory))
     thinned = maintenance.thin_out(history, time.time() - run.config.keep_days * DAY, dry_run)
     if not dry_run:
-        for folder in (RECALLED, WATCHLISTS, STATUS_LINES):
+        for folder in (RECALLED, WATCHLISTS, STATUS_LINES, CALLS):
             _remove_unused(folder.path(directory))
     return Compacted(dry_run, len(thinned), sum(thinned.values()), before, os.path.getsize(DATABASE.path(directory)))

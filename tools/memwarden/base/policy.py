@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-_CLIENTS_TARGET = 70  # what the client itself asks Claude to shrink a full index to
+CLIENTS_REMINDER = 80  # from here on the client asks Claude to merge or drop entries,
+_CLIENTS_TARGET = 70  # until the index is under this
 
 
 class Policy(NamedTuple):
@@ -20,3 +21,8 @@ class Policy(NamedTuple):
     def fit_target(self) -> int:
         """What `fit` brings an index under: low enough to end the report that advised it, with room to grow."""
         return _CLIENTS_TARGET if self.full > _CLIENTS_TARGET else max(1, self.full * 7 // 8)
+
+    @property
+    def fit_from(self) -> float:
+        """From here on protection fits an index: before a check reports it, and before the client advises dropping."""
+        return (self.fit_target + min(self.full, CLIENTS_REMINDER)) / 2

@@ -63,7 +63,7 @@ def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
     record_verdict(run.history, verdict)
 
 
-def _judge(run: Run, only: Store | None, audience: Audience | None) -> list[Finding]:
+def judge_stores(run: Run, only: Store | None, audience: Audience | None) -> list[Finding]:
     """Anybody may raise a loss. Only a check of every store, by hand or by the timer, moves a mark.
 
     A store whose copies are damaged gets a finding, and is judged once history has been mended.
@@ -154,7 +154,7 @@ def check(
     """With no `audience` this is only a look: it marks nothing as reported, and changes no later verdict."""
     limits, started = run.limits, time.time()
     examined = _examine_each(run, run.scope(only))
-    unjudged = _judge(run, only, audience)
+    unjudged = judge_stores(run, only, audience)
     _note_the_check(run, started, of_every_store=not only)
 
     def in_scope(events: list[Event]) -> list[Event]:

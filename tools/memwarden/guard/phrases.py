@@ -69,6 +69,12 @@ def happening(event: Event) -> str:
     return f"{verb} {ago(event.time)}{_if_interrupted(event)}: {counts(event)}"
 
 
+def protection(event: Event) -> str:
+    """What a hook's plan did."""
+    before, after = event.before.lines, event.after.lines
+    return f"applied a {event.title}" + (f", from {before:,} to {after:,} lines of index" if before and after else "")
+
+
 def event_kind(event: Event) -> str:
     return f"{event.title or event.kind}{_if_interrupted(event)}"
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from memwarden.base.errors import Usage
+from memwarden.base.errors import NotFound, Usage
 from memwarden.base.records import Json, fields_of
 from memwarden.history.losses import Cost, assess, cost_of
 from memwarden.history.recording import take_snapshot
-from memwarden.history.records import Change, Event, EventFilter, net
+from memwarden.history.records import ALERTING, Change, Event, EventFilter, net
 from memwarden.memory.patches import patch, stamps_only
 from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement
@@ -177,6 +177,19 @@ def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Cost:
     with suppress(OSError):  # history's last word must then do
         take_snapshot(run.history, store_now or event.store, run.limits)
     return cost_of(run.history, run.history.events.get(event.id), store_now)
+
+
+def event_number(run: Run, given: str, store: Store | None, *, that_lost: bool = False) -> int:
+    """A number, or `last`. To list or restore what was lost, that is the last consolidation or loss, if any."""
+    if given.isdecimal() and len(given) <= 18:
+        return int(given)
+    if given != "last":
+        raise Usage(f"{given!r} is neither an event's number nor `last`", hint="`memwarden log` lists the events")
+    chosen = _completed(run, EventFilter(store))
+    of_harm = (run.history.events.newest(chosen._replace(kind=kind), 1, 0) for kind in ALERTING if that_lost)
+    if not (events := [event for found in of_harm for event in found] or run.history.events.newest(chosen, 1, 0)):
+        raise NotFound("there is no event yet", hint="a check or a hook records what changes from now on")
+    return max(event.id for event in events)
 
 
 def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = False) -> Shown:

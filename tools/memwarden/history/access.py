@@ -11,6 +11,7 @@ from memwarden.history.db.copies import Copies
 from memwarden.history.db.events import Events
 from memwarden.history.db.meta import Meta
 from memwarden.history.db.opening import open_database
+from memwarden.history.db.pins import Pins
 from memwarden.history.db.plans import Plans
 from memwarden.history.db.snapshots import Snapshots
 from memwarden.history.db.stores import Homes, Stores
@@ -30,6 +31,7 @@ class History:
         self.snapshots = Snapshots(database, self.stores, self.meta)
         self.events = Events(database, self.stores, self.snapshots)
         self.plans = Plans(database, self.stores)
+        self.pins = Pins(database, self.stores)
         self.left_their_place: list[KnownStore] | None = None  # a cache of `moves`
 
     def commit(self) -> None:

@@ -134,6 +134,14 @@ def reachable_at(history: History, store: Store, snapshot: int) -> set[str]:
     return Graph(_notes(history, history.snapshots.files_at(store, snapshot))).reach()
 
 
+def cost_of_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> Cost:
+    """What some changes have lost that the store lacks now."""
+    now = history.snapshots.present(store)
+    lost = statements_lost(history, changes, now, arrived_elsewhere(history, store, changes))
+    ranked = _ranked(history, lost, earlier_versions(changes))
+    return Cost(dict(enumerate(ranked, 1)), stranded(history, changes, now).unreachable)
+
+
 def cost_of(history: History, event: Event, store_now: Store | None = None) -> Cost:
     """What an event lost that is still lost. `store_now` is where its project's memory is today."""
     changes = history.snapshots.changes_of_event(event.id)

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memwarden.history.access import History
-from memwarden.history.harm import Cost, cost_of, reachable_at
+from memwarden.history.harm import Cost, cost_of, cost_of_changes, reachable_at
 from memwarden.history.records import DatedChange, Event, Harm, Snapshot
 from memwarden.history.rules.loss import SENSITIVITIES, Cause, causes_of_loss
 from memwarden.history.rules.wording import Lost, count_statements
@@ -18,7 +18,17 @@ from memwarden.history.spans import Happenings
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
 
-__all__ = ["Cost", "Lost", "assess", "cost_of", "count_statements", "judge", "reachable_at", "record_verdict"]
+__all__ = [
+    "Cost",
+    "Lost",
+    "assess",
+    "cost_of",
+    "cost_of_changes",
+    "count_statements",
+    "judge",
+    "reachable_at",
+    "record_verdict",
+]
 
 
 class Verdict(NamedTuple):

@@ -41,7 +41,17 @@ from memwarden.history.spool import read_entry, spool_reading, waiting_entries
 from memwarden.memory.listing import LOCK, UNSETTLED, Listing, list_store, markdown, signature, stat_of
 from memwarden.memory.stores import Store
 
-__all__ = ["Actor", "Reading", "absorb", "drift", "is_unmounted", "record_steps", "spool_reading", "take_snapshot"]
+__all__ = [
+    "OPEN_FOR",
+    "Actor",
+    "Reading",
+    "absorb",
+    "drift",
+    "is_unmounted",
+    "record_steps",
+    "spool_reading",
+    "take_snapshot",
+]
 
 
 def _mount_point(path: str) -> str:

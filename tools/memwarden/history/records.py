@@ -110,7 +110,7 @@ class Event(NamedTuple):
     commit: str | None
     revision: int  # it grows with each piece of news
     unreviewed: bool
-    origin: str | None = None  # for a plan, who made it: cli, page, mcp or timer
+    origin: str | None = None  # for a plan, who made it: cli, page, mcp, timer or hook
     harm: Harm | None = None
 
     def to_json(self) -> Json:

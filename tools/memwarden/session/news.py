@@ -1,6 +1,9 @@
 """What the user of a session has not yet been told. The timer's mark is another, and is left alone."""
 
+import time
+
 from memwarden.base.paths import within
+from memwarden.base.times import DAY
 from memwarden.base.words import count
 from memwarden.guard import phrases
 from memwarden.guard.strandings import predecessor
@@ -12,32 +15,44 @@ from memwarden.run import Run
 
 def _concerns(event: Event, store: Store) -> bool:
     is_its_agents = store.project and event.store.kind == "agent" and within(event.store.project or "", store.project)
-    return event.store.path == store.path or bool(
-        is_its_agents or (store.project and event.store.project == store.project)
-    )
+    is_its_projects = store.project and event.store.project == store.project
+    return event.store.path == store.path or bool(is_its_agents or is_its_projects)
 
 
 def _events(run: Run, store: Store) -> list[str]:
-    waiting = [
-        event for event in run.history.events.unreported("by_hook", alerting_only=True) if _concerns(event, store)
-    ]
-    if any(event.kind == "consolidation" for event in waiting):  # no check may have counted its cost yet
-        from memwarden.history.losses import assess
+    if any(each.path == store.path for each in run.history.snapshots.stores_beyond("checked")):
+        from memwarden.guard.check import judge_stores
 
-        waiting = [assess(run.history, event) if event.kind == "consolidation" else event for event in waiting]
+        judge_stores(run, store, audience=None)
+    events = run.history.events.unreported("by_hook", alerting_only=True)
+    waiting = [event for event in events if _concerns(event, store)]
     run.history.events.mark_reported("by_hook", waiting)
     news = [f"{phrases.happening(event)} ({phrases.review_command(event)})" for event in waiting[-1:]]
     return [*news, f"{count(len(waiting) - 1, 'earlier event')} unreviewed"] if len(waiting) > 1 else news
 
 
+def protections(run: Run, store: Store) -> list[str]:
+    """The plans that hooks have applied."""
+    done = [event for event in run.history.events.untold_plans("hook") if _concerns(event, store)]
+    run.history.events.mark_reported("by_hook", done)
+    return [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
+
+
+def cut_told_at(run: Run, store: Store) -> float | None:
+    told: float | None = run.history.meta.of_store(store, "told cut")  # an earlier release saved `true`: long ago
+    return told
+
+
 def _cut(run: Run, store: Store, reading: Reading | None) -> list[str]:
-    measure = reading.measure if reading else None
-    cut_lines = measure.cut_lines if measure and measure.cut and run.limits.known else 0
-    was_told = run.history.meta.of_store(store, "told cut")
-    run.history.meta.put_for_store(store, "told cut", bool(cut_lines) or None)
-    if cut_lines and not was_told:
-        return [f"the index is cut, {count(cut_lines, 'line')} not loaded ({store.command('fit')})"]
-    return []
+    """At most once a day."""
+    measure, told = reading.measure if reading else None, cut_told_at(run, store)
+    if not measure or not measure.cut or not run.limits.known:
+        run.history.meta.put_for_store(store, "told cut", None)
+        return []
+    if told and 0 <= time.time() - told < DAY:
+        return []
+    run.history.meta.put_for_store(store, "told cut", time.time())
+    return [f"the index is cut, {count(measure.cut_lines, 'line')} not loaded ({store.command('fit')})"]
 
 
 def _predecessor(run: Run, store: Store, reading: Reading | None) -> list[str]:
@@ -51,4 +66,9 @@ def _predecessor(run: Run, store: Store, reading: Reading | None) -> list[str]:
 
 def news_for(run: Run, store: Store, reading: Reading | None) -> list[str]:
     """Each thing is returned once."""
-    return [*_events(run, store), *_cut(run, store, reading), *_predecessor(run, store, reading)]
+    return [
+        *_events(run, store),
+        *protections(run, store),
+        *_cut(run, store, reading),
+        *_predecessor(run, store, reading),
+    ]

@@ -1,13 +1,15 @@
-"""What the client tells a hook. Idle hooks import this, so it stays light."""
+"""What the client tells a hook, and what the hook answers. Idle hooks import this, so it stays light."""
 
 import os
 
 from memwarden.client import variables
 
-# Before these the session may have written; at those it has a person's attention.
-AFTER_ACTING = ("PostToolUse", "Stop", "SubagentStop", "SessionEnd")
-ATTENDED = ("SessionStart", "UserPromptSubmit")
-EVENTS = (*ATTENDED, "PreToolUse", "PostToolUse", "Stop", "SubagentStart", "SubagentStop", "SessionEnd")
+_OPENING = ("SessionStart", "UserPromptSubmit")
+_AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
+_ENDING = ("Stop", "SubagentStop")
+TOOL_EVENTS = ("PreToolUse", *_AFTER_A_CALL)
+EVENTS = (*_OPENING, *TOOL_EVENTS, *_ENDING, "StopFailure", "SubagentStart", "SessionEnd")
+MATCHER = "Write|Edit|MultiEdit|Bash|PowerShell|mcp__.*"  # the tools that can change a store
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit")
 _READING_TOOLS = ("Read", "Glob", "Grep", "LS", "WebFetch", "WebSearch", "TodoWrite", "ToolSearch", "AskUserQuestion")
@@ -23,38 +25,56 @@ def _name(values: object, key: str) -> str:
     return _text(values, key)[:200].encode("utf-8", "replace").decode()
 
 
+def _is_attended() -> bool:
+    """Under `claude -p` and the SDKs nobody sees a hook's message."""
+    said = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
+    return said != "0" if said else not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
+
+
 class Payload:
     """A field that is missing, or is not text, is empty."""
 
     def __init__(self, values: object) -> None:
+        fields = values if isinstance(values, dict) else {}
         self.event = _text(values, "hook_event_name")
         self.directory = os.environ.get("CLAUDE_PROJECT_DIR") or _text(values, "cwd")
         self.now_in = _text(values, "cwd") if os.path.isabs(_text(values, "cwd")) else self.directory  # after any `cd`
         self.session = _name(values, "session_id")
         self.agent_id = _name(values, "agent_id")
         self.agent_type = _name(values, "agent_type")
-        self.tool = _text(values, "tool_name")
-        self.file = _text(values, "tool_input", "file_path")
+        self.tool, self.call = _text(values, "tool_name"), _name(values, "tool_use_id")
+        self.tool_input = given if isinstance(given := fields.get("tool_input"), dict) else {}
         self.prompt = _text(values, "prompt")
         self.source = _text(values, "source")
+        self.was_held = fields.get("stop_hook_active") is True
+        self._tasks = tasks if isinstance(tasks := fields.get("background_tasks"), list) else []
+        self.opens_a_turn, self.ends_a_turn = self.event in _OPENING, self.event in _ENDING
+        self.follows_a_call = self.event in _AFTER_A_CALL
+        self.is_attended = _is_attended() and not self.agent_id
 
     @property
     def is_ours(self) -> bool:
         return self.event in EVENTS and os.path.isabs(self.directory)
 
     @property
-    def is_attended(self) -> bool:
-        return self.event in ATTENDED
+    def is_heard(self) -> bool:
+        """Whether a person is there, with their attention on the session."""
+        return self.opens_a_turn and self.is_attended
 
     @property
     def may_have_written(self) -> bool:
-        return self.event in AFTER_ACTING and self.tool not in _READING_TOOLS
+        has_acted = self.follows_a_call or self.ends_a_turn or self.event in ("StopFailure", "SessionEnd")
+        return has_acted and self.tool not in _READING_TOOLS
+
+    @property
+    def named_file(self) -> str | None:
+        """The real path of the one file that the call writes, if it says so."""
+        file = _text(self.tool_input, "file_path")
+        return os.path.realpath(file) if self.tool in _WRITING_TOOLS and file and "\0" not in file else None
 
     @property
     def written_file(self) -> str | None:
-        """The real path of the one file that the call wrote, if it says so."""
-        names_its_file = self.may_have_written and self.tool in _WRITING_TOOLS and self.file and "\0" not in self.file
-        return os.path.realpath(self.file) if names_its_file else None
+        return self.named_file if self.event == "PostToolUse" else None
 
     @property
     def is_consolidating(self) -> bool:
@@ -62,7 +82,30 @@ class Payload:
         return bool(self.agent_id) and not self.agent_type
 
     @property
+    def has_a_consolidation_running(self) -> bool:
+        return any(_text(task, "type") == "dream" and _text(task, "status") in ("", "running") for task in self._tasks)
+
+    @property
     def surroundings(self) -> str:
         """All that decides which stores the session has. Sessions that agree in it share a watchlist."""
         agent = [self.agent_type, self.now_in] if self.agent_type else []
         return "\0".join([self.directory, *agent, *(os.environ.get(name, "") for name in variables.ALL)])
+
+
+class Reply:
+    """It is filled in step by step, so that a later failure cannot swallow what there is to say."""
+
+    def __init__(self) -> None:
+        self.news: list[str] = []  # for the user
+        self.context: list[str] = []  # for the model
+        self.holds: list[str] = []  # why it gets another turn
+        self.refusal: str | None = None  # why its call is not made
+
+    def to_json(self, event: str, program: str) -> dict[str, object]:
+        """`program` is how the user runs memwarden."""
+        news = "; ".join(self.news).replace("(memwarden ", f"({program} ").replace(": memwarden ", f": {program} ")
+        reply: dict[str, object] = {"systemMessage": f"memwarden: {news}"} if news else {}
+        specific = {"additionalContext": "\n\n".join(self.context)} if self.context else {}
+        specific |= {"permissionDecision": "deny", "permissionDecisionReason": self.refusal} if self.refusal else {}
+        reply |= {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
+        return reply | ({"decision": "block", "reason": "\n\n".join(self.holds)} if self.holds else {})

@@ -9,6 +9,7 @@ from memwarden.base.config import load_config
 from memwarden.base.errors import Unusable
 from memwarden.base.state import Busy, private_directory
 from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS, DATABASE
+from memwarden.base.times import DAY
 from memwarden.base.words import printable
 from memwarden.client.managed import managed_sources
 from memwarden.client.settings import local_settings, project_settings_files, switched_off
@@ -17,8 +18,11 @@ from memwarden.history.recording import Actor, Reading, spool_reading, take_snap
 from memwarden.memory.resolving import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
-from memwarden.session.payloads import Payload
-from memwarden.session.watchlists import Stats, Watchlist, stats_of
+from memwarden.session.choices import Choices
+from memwarden.session.payloads import Payload, Reply
+from memwarden.session.watchlists import Pinned, Stats, Watchlist, stats_of
+
+_BRIEFLY = 1.5  # seconds that a hook waits for the state, if it has news to tell or a store to protect
 
 Readings = dict[Store, Reading | None]  # None for a store that is out of sight; one that cannot be listed is left out
 
@@ -48,47 +52,92 @@ def settings_stats(run: Run, directory: str) -> Stats:
     return stats_of([*own, *users, *managed, *projects])
 
 
-def _snapshot(run: Run, payload: Payload, stores: list[Store], own: Store) -> tuple[Readings, list[str]]:
-    with run:
-        history = run.history
-        readings = _read_each(stores, lambda store: take_snapshot(history, store, run.limits, _actor(payload, store)))
-        run.remember_home(own)
-        if not payload.is_attended or own not in readings:
-            return readings, []
-        from memwarden.session.news import news_for
+class _Hook:
+    """One hook's work, and what it leaves for the watchlist."""
 
-        return readings, news_for(run, own, readings[own])
+    def __init__(self, run: Run, payload: Payload, choices: Choices, reply: Reply) -> None:
+        self.run, self.payload, self.choices, self.reply = run, payload, choices, reply
+        self.own, *agents = run.session_stores(payload.directory, payload.now_in, payload.agent_type)
+        self.watched = [store for store in (self.own, *agents) if not is_ignored(store, run.config)]
+        self.stores = [store for store in self.watched if store == self.own or os.path.isdir(store.path)]
+        self.readings: Readings = {}
+        self.pinned: Pinned = {}
+        self.remind_at: float | None = None
+
+    def _snapshot(self, store: Store) -> Reading | None:
+        return take_snapshot(self.run.history, store, self.run.limits, _actor(self.payload, store))
+
+    def _protect(self, pinned_before: Pinned) -> None:
+        from memwarden.session.news import protections
+        from memwarden.session.protection import protect
+        from memwarden.upkeep.pins import standing_pins
+
+        for store, reading in list(self.readings.items()):
+            before = pinned_before.get(store.path, {})
+            if reading and protect(self.run, reading, self.payload, self.choices, before, self.reply):
+                self.readings[store] = take_snapshot(self.run.history, store, self.run.limits)
+                self.reply.news += protections(self.run, store) if self.payload.is_attended else []
+            if standing := standing_pins(self.run, store):
+                self.pinned[store.path] = standing
+
+    def _tell(self) -> None:
+        from memwarden.session.news import cut_told_at, news_for
+
+        news = news_for(self.run, self.own, self.readings[self.own])
+        self.remind_at = (told := cut_told_at(self.run, self.own)) and told + DAY
+        self.run.release()
+        self.reply.news += news
+
+    def record(self, pinned_before: Pinned) -> None:
+        with self.run:
+            self.run.remember_home(self.own)
+            self.run.history.commit()
+            self.readings = _read_each(self.stores, self._snapshot)
+            if self.choices.protect:
+                self._protect(pinned_before)
+            if self.payload.is_heard and self.own in self.readings:
+                self._tell()
+
+    def spool(self) -> None:
+        state_dir, limits = self.run.config.state_dir, self.run.limits
+        self.readings = _read_each(
+            self.stores, lambda store: spool_reading(state_dir, store, limits, _actor(self.payload, store))
+        )
 
 
-def record_session(payload: Payload, state_dir: str) -> tuple[str, Watchlist]:
-    """Returns one line for the user, if there is news and they are there to read it; and the new watchlist."""
+def record_session(
+    payload: Payload, state_dir: str, choices: Choices, surroundings: str, pinned_before: Pinned, reply: Reply
+) -> Watchlist:
+    """Snapshot the session's stores, fill in the reply, and return the new watchlist."""
     run, directory = Run(load_config(state_dir, lenient=True), hurried=True), payload.directory
-    settings = settings_stats(run, directory)  # before the project's are read, so that an edit in between is not missed
-    own, *agents = run.session_stores(directory, payload.now_in, payload.agent_type)
-    watched = [store for store in (own, *agents) if not is_ignored(store, run.config)]
-    stores = [store for store in watched if store == own or os.path.isdir(store.path)]
-    trouble, has_told = None, payload.is_attended
+    run.patience = _BRIEFLY if payload.is_heard or choices.protect else 0
+    settings = settings_stats(run, directory)  # before the project's are read, so that an edit meanwhile is not missed
+    hook, trouble, has_told = _Hook(run, payload, choices, reply), None, payload.is_heard
     try:
-        readings, news = _snapshot(run, payload, stores, own)
+        hook.record(pinned_before)
     except Unusable as error:
-        readings = _read_each(stores, lambda store: spool_reading(state_dir, store, run.limits, _actor(payload, store)))
-        if isinstance(error, Busy):  # most likely a check is running, and a hook does not wait
-            news, has_told = [], False
+        hook.spool()
+        hook.pinned = pinned_before
+        if isinstance(error, Busy):  # most likely a check is running
+            has_told = False
         else:
-            trouble = printable(f"no loss is being judged, because {error.message} ({error.hint})")
-            news = [trouble] if payload.is_attended else []
-    measure = (reading := readings.get(own)) and reading.measure
-    recalls = own in watched and not switched_off(session_scopes(directory, run.settings))
+            trouble = f"no loss is being judged, because {error.message} ({error.hint})"
+            reply.news += [trouble] if payload.opens_a_turn else []
+    reply.news = list(map(printable, reply.news))
+    measure = (reading := hook.readings.get(hook.own)) and reading.measure
+    recalls = hook.own in hook.watched and not switched_off(session_scopes(directory, run.settings))
     watchlist = Watchlist(
-        surroundings=payload.surroundings,
+        surroundings=surroundings,
         settings=settings,
-        stores={store.path: reading.settled_stats if (reading := readings.get(store)) else {} for store in watched},
+        stores={store.path: its.settled_stats if (its := hook.readings.get(store)) else {} for store in hook.watched},
         told=stats_of([DATABASE.path(state_dir)]) if has_told else None,
-        trouble=trouble,
-        recall_from=own.path if recalls else None,
+        remind_at=hook.remind_at,
+        pinned=hook.pinned,
+        trouble=trouble and printable(trouble),
+        recall_from=hook.own.path if recalls else None,
         recall_budget=run.config.recall_budget,
         first_cut_line=measure.first_cut_line if measure else None,
     )
     with suppress(Unusable):
         watchlist.save(private_directory(state_dir))
-    return printable("; ".join(news)), watchlist
+    return watchlist

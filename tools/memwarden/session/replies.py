@@ -4,47 +4,51 @@ import time
 
 from memwarden.base.files import touch
 from memwarden.base.statefiles import HOOK_SEEN
-from memwarden.session.payloads import Payload
-from memwarden.session.watchlists import Watchlist, current_watchlist
-
-
-class Reply:
-    """It is filled in step by step, so that a failure of recall cannot swallow the news."""
-
-    def __init__(self) -> None:
-        self.news = ""  # for the user
-        self.context = ""  # for the model
-
-    def to_json(self, event: str) -> dict[str, object]:
-        reply: dict[str, object] = {"systemMessage": f"memwarden: {self.news}"} if self.news else {}
-        if self.context:
-            reply["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": self.context}
-        return reply
+from memwarden.session.choices import Choices
+from memwarden.session.payloads import Payload, Reply
+from memwarden.session.schedule import keep_schedule
+from memwarden.session.watchlists import Watchlist, saved_watchlist
 
 
 def _recall(payload: Payload, watchlist: Watchlist, state_dir: str) -> str:
     from memwarden.recall import prompts
 
+    store, budget, cut = watchlist.recall_from, watchlist.recall_budget, watchlist.first_cut_line
     if payload.source in ("compact", "clear"):
         prompts.forget(state_dir, payload.session)
-    elif payload.event == "UserPromptSubmit" and watchlist.recall_from:
-        store, budget, cut = watchlist.recall_from, watchlist.recall_budget, watchlist.first_cut_line
+    if store and payload.event == "UserPromptSubmit":
         return prompts.recall(state_dir, store, payload.session, payload.prompt, budget, cut)
-    return ""
+    return prompts.briefing(store, cut, budget) if store and cut and payload.source != "resume" else ""
 
 
-def respond(payload: Payload, state_dir: str, recalls: bool, reply: Reply) -> None:
+def _has_work(payload: Payload, choices: Choices, watchlist: Watchlist) -> bool:
+    """Another session's hook may have recorded our write already, without knowing whose it was or what it undid."""
+    protects_now = choices.protect and (payload.ends_a_turn or payload.event == "SessionStart")
+    return protects_now or watchlist.covers(payload.written_file) or not watchlist.is_current(payload.is_heard)
+
+
+def respond(payload: Payload, state_dir: str, choices: Choices, reply: Reply) -> None:
     if not payload.is_ours:
         return
-    watchlist = current_watchlist(state_dir, payload.surroundings, payload.is_attended)
-    # Another session's hook may have recorded our write already, without knowing whose it was.
-    if not watchlist or watchlist.covers(payload.written_file):
+    surroundings = f"{payload.surroundings}\0{choices.protect}"
+    watchlist = saved_watchlist(state_dir, surroundings)
+    pinned_before = watchlist.pinned if watchlist else {}
+    if choices.protect and payload.may_have_written:
+        from memwarden.session.calls import pinned_at_start
+
+        pinned_before = pinned_at_start(state_dir, payload, pinned_before)
+    if not watchlist or _has_work(payload, choices, watchlist) or pinned_before != watchlist.pinned:
         from memwarden.session.recording import record_session
 
-        reply.news, watchlist = record_session(payload, state_dir)
-    elif payload.event == "SessionStart":
-        reply.news = watchlist.trouble or ""
-    if payload.is_attended and not watchlist.trouble:
+        watchlist = record_session(payload, state_dir, choices, surroundings, pinned_before, reply)
+    elif payload.event == "SessionStart" and watchlist.trouble:
+        reply.news.append(watchlist.trouble)
+    if payload.event == "PreToolUse" and any(watchlist.pinned.values()):
+        from memwarden.session.calls import guard_call
+
+        reply.refusal = guard_call(state_dir, payload, watchlist.pinned)
+    if payload.opens_a_turn and not watchlist.trouble:
         touch(HOOK_SEEN.path(state_dir), time.time())
-    if recalls and payload.is_attended:
-        reply.context = _recall(payload, watchlist, state_dir)
+        keep_schedule(state_dir)
+    if choices.recall and payload.opens_a_turn:
+        reply.context += filter(None, [_recall(payload, watchlist, state_dir)])

@@ -4,12 +4,14 @@ Idle hooks import this, so it stays light.
 """
 
 import os
+import time
 
 from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.statefiles import WATCHLISTS
 from memwarden.memory.listing import Listing, Stat, list_store, stat_of
 
 Stats = dict[str, Stat | None]  # by path; None for a file that is not there
+Pinned = dict[str, dict[str, bool]]  # by store and name, whether the index has an entry for the pinned note
 
 
 def stats_of(paths: list[str]) -> Stats:
@@ -30,6 +32,8 @@ class Watchlist:
         settings: Stats,
         stores: dict[str, Listing],
         told: Stats | None,
+        remind_at: float | None,
+        pinned: Pinned,
         trouble: str | None,
         recall_from: str | None,
         recall_budget: int,
@@ -39,14 +43,21 @@ class Watchlist:
         self.settings = settings  # the files that chose the stores and the limits
         self.stores = stores
         self.told = told  # the database as it was when the user was last given its news; None if they have not been
+        self.remind_at = remind_at  # when a cut index is to be mentioned again
+        self.pinned = pinned  # only under --protect
         self.trouble = trouble  # why the state cannot be used, if it cannot
         self.recall_from, self.recall_budget, self.first_cut_line = recall_from, recall_budget, first_cut_line
 
     def is_current(self, needs_news: bool) -> bool:
-        if needs_news and self.told is None:
+        if needs_news and (self.told is None or (self.remind_at and time.time() >= self.remind_at)):
             return False
         watched = self.settings | (self.told or {}) if needs_news else self.settings
-        return stats_of(list(watched)) == watched and all(list_store(path) == self.stores[path] for path in self.stores)
+        try:
+            return stats_of(list(watched)) == watched and all(
+                list_store(path) == was for path, was in self.stores.items()
+            )
+        except OSError:  # a store cannot be listed
+            return False
 
     def covers(self, path: str | None) -> bool:
         return path is not None and any(path.startswith(f"{store}/") for store in self.stores)
@@ -55,10 +66,9 @@ class Watchlist:
         write_cache(WATCHLISTS.path_for(state_dir, self.surroundings), vars(self))
 
 
-def current_watchlist(state_dir: str, surroundings: str, needs_news: bool) -> Watchlist | None:
-    """The watchlist for such a session, if all that it describes is still so."""
+def saved_watchlist(state_dir: str, surroundings: str) -> Watchlist | None:
     try:
         watchlist = Watchlist(**read_cache(WATCHLISTS.path_for(state_dir, surroundings)))
-        return watchlist if watchlist.surroundings == surroundings and watchlist.is_current(needs_news) else None
-    except (OSError, TypeError):  # a store cannot be listed, or there is no watchlist with these fields
+    except TypeError:  # there is none with these fields
         return None
+    return watchlist if watchlist.surroundings == surroundings else None

@@ -5,18 +5,21 @@ import os
 import sys
 
 from memwarden.base.paths import default_state_dir
-from memwarden.session.payloads import Payload
-from memwarden.session.replies import Reply, respond
+from memwarden.session.choices import choices_for
+from memwarden.session.payloads import Payload, Reply
+from memwarden.session.replies import respond
 
 
 def _answer(arguments: list[str]) -> None:
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     state_dir = words[words.index("--state-dir") + 1] if "--state-dir" in words else default_state_dir()
     payload, reply = Payload(json.loads(sys.stdin.buffer.read().decode("utf-8", "replace"))), Reply()
+    if not (choices := choices_for(words, payload.event)):
+        return
     try:
-        respond(payload, os.path.abspath(state_dir), "--recall" in words, reply)
+        respond(payload, os.path.abspath(state_dir), choices, reply)
     finally:
-        if said := reply.to_json(payload.event):
+        if said := reply.to_json(payload.event, "/memwarden:run" if choices.is_the_plugin else "memwarden"):
             os.write(1, json.dumps(said).encode() + b"\n")
 
 

@@ -1,90 +1,124 @@
-"""MCP over standard input and output: JSON-RPC, one message on each line."""
+"""MCP over standard input and output: JSON-RPC, one message on each line.
+
+From revision 2026-07-28 each request names its revision and there is no handshake. Earlier revisions start with
+`initialize`.
+"""
 
 import json
 import sys
 import traceback
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from memwarden import __version__
 from memwarden.base.config import Config
 from memwarden.base.errors import Error, cause
 from memwarden.base.records import Json
-from memwarden.surfaces.mcptools import TOOLS, call_tool, schema, validate
+from memwarden.surfaces.mcptools import TOOLS, call_tool, schema, validated
 
 MAX_MESSAGE = 1 << 20
-_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
-_UNPARSED, _INVALID, _NO_METHOD, _BAD_PARAMS, _INTERNAL = -32700, -32600, -32601, -32602, -32603
+_STATELESS = "2026-07-28"
+_WITH_HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+_META = "io.modelcontextprotocol/"
+_ABOUT = {"name": "memwarden", "version": __version__}
+_CACHED = {"ttlMs": 3_600_000, "cacheScope": "private"}
+_UNPARSED, _INVALID, _NO_METHOD, _BAD_PARAMS, _INTERNAL, _UNSUPPORTED = -32700, -32600, -32601, -32602, -32603, -32022
 
 
-def _error(code: int, message: str) -> Json:
-    return {"error": {"code": code, "message": message}}
+class Server(NamedTuple):
+    config: Config
+    directory: str
+    everywhere: bool
 
 
-def _call(params: Json, config: Config, directory: str, everywhere: bool) -> Json:
+def _error(code: int, message: str, **more: object) -> Json:
+    return {"error": {"code": code, "message": message, **more}}
+
+
+def _call(server: Server, params: Json) -> Json:
     tool, arguments = TOOLS.get(str(params.get("name"))), params.get("arguments") or {}
     if not tool or not isinstance(arguments, dict):
         return _error(_BAD_PARAMS, f"name one of {', '.join(TOOLS)}, with its arguments as an object")
     try:
-        validate(tool, arguments)
-        text, failed = json.dumps(call_tool(tool, arguments, config, directory, everywhere), ensure_ascii=False), False
+        text, failed = json.dumps(call_tool(tool, validated(tool, arguments), *server), ensure_ascii=False), False
     except Error as error:  # the model can act on this, so it is a result and not a protocol error
         text, failed = f"{error.message}. Hint: {error.hint}", True
     except OSError as error:
         text, failed = cause(error), True
-    return {
-        "result": {"content": [{"type": "text", "text": text.encode("utf-8", "replace").decode()}], "isError": failed}
-    }
+    content = [{"type": "text", "text": text.encode("utf-8", "replace").decode()}]
+    return {"result": {"content": content, "isError": failed}}
 
 
-def _answer(method: str, params: Json, config: Config, directory: str, everywhere: bool) -> Json:
-    if method == "initialize":
-        version = params.get("protocolVersion") if params.get("protocolVersion") in _VERSIONS else _VERSIONS[0]
-        about = {"name": "memwarden", "version": __version__}
-        return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}}
-    if method == "tools/list":
-        listed = [
-            {
-                "name": name,
-                "description": tool.description,
-                "inputSchema": schema(tool, everywhere),
-                "annotations": {"readOnlyHint": name != "propose", "destructiveHint": False},
-            }
-            for name, tool in TOOLS.items()
-        ]
-        return {"result": {"tools": listed}}
-    if method == "tools/call":
-        return _call(params, config, directory, everywhere)
-    # New clients open with `server/discover`, and fall back to `initialize` when that fails.
+def _tools(server: Server) -> list[Json]:
+    return [
+        {
+            "name": name,
+            "description": tool.description,
+            "inputSchema": schema(tool, server.everywhere),
+            "annotations": {"readOnlyHint": name != "propose", "destructiveHint": False, "openWorldHint": False},
+        }
+        for name, tool in TOOLS.items()
+    ]
+
+
+def _answer(server: Server, method: str, params: Json) -> Json:
+    match method:
+        case "initialize":
+            asked = params.get("protocolVersion")
+            version = asked if asked in _WITH_HANDSHAKE else _WITH_HANDSHAKE[0]
+            return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": _ABOUT}}
+        case "server/discover":
+            return {"result": {"supportedVersions": [_STATELESS, *_WITH_HANDSHAKE], "capabilities": {"tools": {}}}}
+        case "tools/list":
+            return {"result": {"tools": _tools(server)}}
+        case "tools/call":
+            return _call(server, params)
     return {"result": {}} if method == "ping" else _error(_NO_METHOD, "no such method")
 
 
-def respond(line: bytes | None, config: Config, directory: str, everywhere: bool) -> Json | None:
-    """The reply to one line, which is None if it was too long. A notification or a response gets no reply."""
+def _in_its_revision(server: Server, method: str, params: Json) -> Json:
+    meta = params.get("_meta")
+    revision = meta.get(f"{_META}protocolVersion") if isinstance(meta, dict) else None
+    if revision not in (None, _STATELESS, *_WITH_HANDSHAKE):
+        data = {"supported": [_STATELESS, *_WITH_HANDSHAKE], "requested": revision}
+        return _error(_UNSUPPORTED, "that revision is not spoken", data=data)
+    answer = _answer(server, method, params)
+    if "result" in answer and (revision == _STATELESS or method == "server/discover"):
+        answer["result"] |= {"resultType": "complete", "_meta": {f"{_META}serverInfo": _ABOUT}}
+        answer["result"] |= _CACHED if method in ("server/discover", "tools/list") else {}
+    return answer
+
+
+def _reply_to(server: Server, message: object) -> Json | None:
+    """A notification or a response gets no reply. An error has no id if the request had none that is valid."""
+    message = message if isinstance(message, dict) else {}
+    addressed = {"id": message["id"]} if type(message.get("id")) in (str, int) else {}
+    if "method" not in message and {"result", "error"} & message.keys():
+        return None
+    is_well_formed = message.get("jsonrpc") == "2.0" and isinstance(message.get("method"), str)
+    if not is_well_formed or ("id" in message and not addressed):
+        return addressed | _error(_INVALID, "not a JSON-RPC 2.0 request")
+    if not addressed:
+        return None
+    if not isinstance(params := message.get("params") or {}, dict):
+        return addressed | _error(_BAD_PARAMS, "params must be an object")
+    try:
+        return addressed | _in_its_revision(server, message["method"], params)
+    except Exception:
+        traceback.print_exc()
+        return addressed | _error(_INTERNAL, "a bug in memwarden")
+
+
+def _replies(server: Server, line: bytes | None) -> tuple[list[Json], bool]:
+    """Those to one line, which is None if it was too long; and whether it was a batch."""
     if line is None:
-        return {"id": None} | _error(_INVALID, f"a message may have at most {MAX_MESSAGE:,} bytes")
+        return [_error(_INVALID, f"a message may have at most {MAX_MESSAGE:,} bytes")], False
     try:
         message = json.loads(line, parse_constant=int)
     except (ValueError, RecursionError):
-        return {"id": None} | _error(_UNPARSED, "not JSON")
-    message = message if isinstance(message, dict) else {}
-    number = message.get("id") if type(message.get("id")) in (str, int) else None
-    if "method" not in message and {"result", "error"} & message.keys():
-        return None
-    if (
-        message.get("jsonrpc") != "2.0"
-        or not isinstance(message.get("method"), str)
-        or ("id" in message and number is None)
-    ):
-        return {"id": number} | _error(_INVALID, "not a JSON-RPC 2.0 request")
-    if "id" not in message:
-        return None
-    if not isinstance(params := message.get("params") or {}, dict):
-        return {"id": number} | _error(_BAD_PARAMS, "params must be an object")
-    try:
-        return {"id": number} | _answer(message["method"], params, config, directory, everywhere)
-    except Exception:
-        traceback.print_exc()
-        return {"id": number} | _error(_INTERNAL, "a bug in memwarden")
+        return [_error(_UNPARSED, "not JSON")], False
+    is_a_batch = isinstance(message, list) and bool(message)
+    return [reply for each in (message if is_a_batch else [message]) if (reply := _reply_to(server, each))], is_a_batch
 
 
 def _lines() -> Iterator[bytes | None]:
@@ -96,8 +130,9 @@ def _lines() -> Iterator[bytes | None]:
             yield None if too_long else line
 
 
-def serve(config: Config, directory: str, everywhere: bool) -> None:
+def serve(server: Server) -> None:
     for line in _lines():
-        if reply := respond(line, config, directory, everywhere):
-            sys.stdout.write(json.dumps({"jsonrpc": "2.0"} | reply) + "\n")
+        replies, is_a_batch = _replies(server, line)
+        if framed := [{"jsonrpc": "2.0"} | reply for reply in replies]:
+            sys.stdout.write(json.dumps(framed if is_a_batch else framed[0]) + "\n")
             sys.stdout.flush()

@@ -14,7 +14,7 @@ from memwarden.guard import timeline
 from memwarden.guard.check import check
 from memwarden.guard.reports import Report
 from memwarden.history.plans import Plan
-from memwarden.history.records import KINDS, EventFilter
+from memwarden.history.records import KINDS, Event, EventFilter
 from memwarden.memory.notes import TYPES
 from memwarden.memory.stores import Store
 from memwarden.recall.get import Fetched, get
@@ -22,12 +22,15 @@ from memwarden.recall.remember import note_from, remember
 from memwarden.recall.search import Found, Query, search
 from memwarden.recall.wake import wake
 from memwarden.run import Run
+from memwarden.surfaces.paging import part_of
 from memwarden.upkeep.archive import archive
 from memwarden.upkeep.edits import edit
 from memwarden.upkeep.links import links
 from memwarden.upkeep.lint import lint
 from memwarden.upkeep.performing import perform
 from memwarden.upkeep.proposals import UPKEEP
+from memwarden.upkeep.reinstating import restore_lost
+from memwarden.upkeep.restore import destination, restore_event
 
 
 class Call(NamedTuple):
@@ -88,12 +91,29 @@ def _log(call: Call) -> timeline.Log:
     return timeline.log(call.run, chosen, given.get("limit", 20), given.get("page", 1))
 
 
+def _event(call: Call) -> Event:
+    event, events = call.run.history.events.get(call.arguments.get("event", 0)), call.run.history.events
+    if not call.spans_all and event.store.path not in {
+        each.path for each in (call.store, *events.merged_from(call.store))
+    }:
+        raise NotFound(f"event {event.id} is not of this store", hint="the log tool lists those that are")
+    return event
+
+
 def _show(call: Call) -> timeline.Shown:
-    given = call.arguments
-    own = {store.path for store in (call.store, *call.run.history.events.merged_from(call.store))}
-    if not call.spans_all and call.run.history.events.get(given["event"]).store.path not in own:
-        raise NotFound(f"event {given['event']} is not of this store", hint="the log tool lists those that are")
-    return timeline.show(call.run, given["event"], given.get("patch", False), given.get("lost", False))
+    return timeline.show(
+        call.run, _event(call).id, call.arguments.get("patch", False), call.arguments.get("lost", False)
+    )
+
+
+def _restore(call: Call) -> Plan:
+    """What the event lost; or with `notes`, those files as they were before it."""
+    run, event, given = call.run, _event(call), call.arguments
+    if "notes" in given:
+        return restore_event(run, event, destination(run, event), list(map(str, given["notes"])))
+    if given.get("statements") == []:
+        raise Usage("statements is empty", hint="leave it out to bring back all that was lost")
+    return restore_lost(run, event, destination(run, event), list(map(str, given.get("statements", ()))))
 
 
 def _plan(call: Call) -> Plan:
@@ -101,9 +121,11 @@ def _plan(call: Call) -> Plan:
     match given["action"]:
         case "archive":
             age = parse_span(given["older_than"]) if "older_than" in given else None
-            return archive(store, run.limits, list(map(str, given.get("notes", ()))), age)
+            return archive(run, store, list(map(str, given.get("notes", ()))), age)
         case "remember":
             return remember(run, store, [note_from(given.get("note"), "the note")])
+        case "restore":
+            return _restore(call)
         case "edit":
             return edit(store, given.get("files", []))
     return UPKEEP[given["action"]](run, store)
@@ -196,11 +218,13 @@ TOOLS = {
         {
             "action": _of(
                 "string",
-                "fit shortens the index and loses no line.",
-                enum=("fit", "repair", "archive", "remember", "edit"),
+                "fit shortens the index and loses no line. restore brings back what an event lost.",
+                enum=("fit", "repair", "archive", "remember", "edit", "restore"),
             ),
             "reason": _of("string", "Why, for the person who reviews it."),
-            "notes": _of("array", "For archive: file names.", items={"type": "string"}),
+            "event": _number("For restore: its id in the log.", 2**53),
+            "statements": _of("array", "For restore: numbers from show. Default: all.", items={"type": "integer"}),
+            "notes": _of("array", "For archive, or to restore whole files: their names.", items={"type": "string"}),
             "older_than": _of("string", "For archive: an age such as 180d."),
             "note": _of("object", "For remember: text, and optionally name, description, type and tags."),
             "files": _of(
@@ -211,6 +235,7 @@ TOOLS = {
         _propose,
     ),
 }
+_PART = {"part": _number("A long result comes in parts. Default: 1.", 10**6)}
 _TYPES = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}
 
 
@@ -218,14 +243,18 @@ def schema(tool: Tool, everywhere: bool) -> Json:
     store = {"store": _of("string", "Another store or project, by its path.")} if everywhere else {}
     return {
         "type": "object",
-        "properties": tool.properties | store,
+        "properties": tool.properties | store | ({} if "action" in tool.properties else _PART),
         "required": tool.required,
         "additionalProperties": False,
     }
 
 
-def validate(tool: Tool, arguments: Json) -> None:
+def validated(tool: Tool, given: Json) -> Json:
+    """To JSON Schema, 5.0 is an integer."""
     properties = schema(tool, True)["properties"]
+    arguments = {
+        key: int(each) if isinstance(each, float) and each.is_integer() else each for key, each in given.items()
+    }
     if missing := [key for key in tool.required if key not in arguments]:
         raise Usage(f"{missing[0]} is required", hint="see the tool's schema")
     for key, value in arguments.items():
@@ -236,6 +265,7 @@ def validate(tool: Tool, arguments: Json) -> None:
             raise Usage(f"{key} has a wrong value", hint="see the tool's schema")
         if isinstance(value, str) and not is_path("/" + value):
             raise Usage(f"{key} is not valid text", hint="leave out NUL and lone surrogates")
+    return arguments
 
 
 def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, everywhere: bool) -> Json:
@@ -246,4 +276,4 @@ def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, every
                 raise Refused("this server sees only its own project's store", hint="the user can start it with --all")
             store = run.listed_store(arguments["store"])
         result = tool.answer(Call(run, store, everywhere and "store" not in arguments, arguments))
-    return document(result)
+    return part_of(document(result), arguments.get("part", 1))

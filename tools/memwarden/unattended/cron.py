@@ -5,6 +5,7 @@ import shlex
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from memwarden.base.config import Config
 from memwarden.base.jsonfile import read_json, write_json
@@ -30,11 +31,18 @@ def cron_line(config: Config, choices: units.Choices) -> str:
     )
 
 
-def prepare_for_cron(config: Config) -> None:
+def cron_flags(config: Config) -> dict[str, str]:
+    """Those of the last line that was given out."""
+    return dict(pairwise(read_json(INSTALLED.path(config.state_dir)).get("cron", {}).get("flags", [])))
+
+
+def prepare_for_cron(config: Config, choices: units.Choices) -> None:
     """It counts as installed only once the line has run."""
     environment = units.environment() | {name: os.environ[name] for name in _DESKTOP if name in os.environ}
     file = INSTALLED.path(private_directory(config.state_dir))
-    write_json(file, read_json(file) | {"cron": {"environment": environment}})
+    write_json(
+        file, read_json(file) | {"cron": {"environment": environment, "flags": units.guard_flags(config, choices)}}
+    )
     timers.put_spare_copy()
 
 

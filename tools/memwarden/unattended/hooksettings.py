@@ -8,7 +8,7 @@ import os
 import re
 import shlex
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from memwarden.base.config import Config
@@ -19,9 +19,13 @@ from memwarden.base.paths import tilde
 from memwarden.base.records import Json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import HOOK_CONTAINERS
-from memwarden.session.payloads import EVENTS
+from memwarden.client.executable import release
+from memwarden.session.choices import FLAGS
+from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
 from memwarden.unattended.silence import HOOK_COMMAND
 from memwarden.unattended.units import launcher
+
+_KNOWS_STOP_FAILURE = (2, 1, 83)  # an older release may ignore the whole file for an event that it does not know
 
 
 class UserSettings(NamedTuple):
@@ -29,10 +33,16 @@ class UserSettings(NamedTuple):
     values: Json
 
 
-def hook_command(config: Config, recall: bool) -> str:
+def hook_command(config: Config, chosen: Collection[str]) -> str:
     """Python exits 2 if its script is gone, and 2 would block the prompt: hence `|| true`."""
-    words = [*launcher(), "hook", "--state-dir", config.state_dir, *(["--recall"] if recall else [])]
+    words = [*launcher(), "hook", "--state-dir", config.state_dir, *(FLAGS[name] for name in FLAGS if name in chosen)]
     return f"{shlex.join(words)} 2>/dev/null || true"
+
+
+def chosen_in(file: str) -> set[str] | None:
+    """What the installed hooks have switched on; None if there are none."""
+    words = [word for command in installed_hooks(file).values() for word in command.split()]
+    return {name for name, flag in FLAGS.items() if flag in words} if words else None
 
 
 def _parse(data: bytes) -> Json:
@@ -111,14 +121,16 @@ def _note_containers(config: Config, file: str, had: list[str] | None) -> None:
     write_json(path, record | {"files": files})
 
 
-def install_hooks(config: Config, file: str, recall: bool) -> None:
+def install_hooks(config: Config, file: str, chosen: Collection[str], version: str | None) -> None:
     old, values = read_settings(file)
     if not any(_our_hooks(values)):
         had = ["file"] if old is not None else ["nothing"]
         _note_containers(config, file, had + (["hooks", *values["hooks"]] if "hooks" in values else []))
     _take_ours_out(values, _containers_had(config, file))
-    group = {"hooks": [{"type": "command", "command": hook_command(config, recall), "timeout": 20}]}
-    for event in EVENTS:
+    hooks = {"hooks": [{"type": "command", "command": hook_command(config, chosen), "timeout": 20}]}
+    is_old = version is not None and release(version) < _KNOWS_STOP_FAILURE
+    for event in (event for event in EVENTS if not (is_old and event == "StopFailure")):
+        group = {"matcher": MATCHER, **hooks} if event in TOOL_EVENTS else hooks
         values.setdefault("hooks", {}).setdefault(event, []).append(group)
     _save(file, old, values)
 

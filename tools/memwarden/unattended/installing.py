@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memwarden.base.config import Config
-from memwarden.base.errors import Unusable
+from memwarden.base.errors import Unusable, Usage
 from memwarden.base.paths import tilde, working_directory
 from memwarden.base.statefiles import DATABASE
 from memwarden.client.settings import hooks_blocked
@@ -15,14 +15,19 @@ from memwarden.guard import phrases
 from memwarden.guard.check import check
 from memwarden.memory.resolving import session_scopes
 from memwarden.run import Run
+from memwarden.session.choices import FLAGS
 from memwarden.unattended import hooksettings, runs, timers, units
-from memwarden.unattended.cron import cron_line, prepare_for_cron
+from memwarden.unattended.cron import cron_flags, cron_line, prepare_for_cron
 
 
 class Request(NamedTuple):
-    choices: units.Choices
-    hooks: bool
-    recall: bool
+    """None, or a switch that is left out, keeps what was chosen before. An empty text drops it."""
+
+    hooks: bool | None
+    switches: dict[str, bool]
+    on_failure: str | None
+    metrics_file: str | None
+    drops_client: bool
     dry_run: bool
 
 
@@ -31,14 +36,15 @@ class Uninstalled(NamedTuple):
     dry_run: bool
 
 
-def _hooks(run: Run, recall: bool, dry_run: bool) -> Iterator[str]:
+def _hooks(run: Run, chosen: set[str], dry_run: bool) -> Iterator[str]:
     file = run.home.user_settings
     hooksettings.read_settings(file)  # a dry run refuses the same files
     if not dry_run:
-        hooksettings.install_hooks(run.config, file, recall)
-    verb = "Would put" if dry_run else "Put"
-    yield f"{verb} hooks {'with' if recall else 'without'} recall in {tilde(file)}. They run:"
-    yield hooksettings.hook_command(run.config, recall)
+        hooksettings.install_hooks(run.config, file, chosen, run.limits.version)
+    recall, protect = ("with" if name in chosen else "without" for name in ("recall", "protect"))
+    switches = f"{recall} recall, {protect} protection"
+    yield f"{'Would put' if dry_run else 'Put'} hooks {switches}, in {tilde(file)}. They run:"
+    yield hooksettings.hook_command(run.config, chosen)
     if blocked := hooks_blocked(run.settings, session_scopes(working_directory(), run.settings)):
         yield f"Warning: they will not run, because of {blocked[0]} in {tilde(blocked[1])}."
     yield from (f"Warning: {problem.message}." for problem in run.settings.problems if problem.file == file)
@@ -62,12 +68,13 @@ def _first_check(config: Config, started: float) -> Iterator[str]:
         yield f"Size alerts are off, because the limits are unknown: {limits.reason}."
 
 
-def _without_systemd(run: Run, request: Request, has_hooks: bool) -> Iterator[str]:
-    yield "No systemd user manager answers here, so there is no timer. This crontab line does its job:"
-    yield cron_line(run.config, request.choices)
-    if request.dry_run:
+def _without_systemd(run: Run, choices: units.Choices, has_hooks: bool, dry_run: bool) -> Iterator[str]:
+    meanwhile = "The hooks start a check when one is due. For days without a session, this" if has_hooks else "This"
+    yield f"No systemd user manager answers here, so there is no timer. {meanwhile} crontab line does its job:"
+    yield cron_line(run.config, choices)
+    if dry_run:
         return
-    prepare_for_cron(run.config)
+    prepare_for_cron(run.config, choices)
     if not has_hooks:
         raise Unusable("no timer was installed", hint="add the line above with `crontab -e`")
     limits = check(run).limits
@@ -75,25 +82,50 @@ def _without_systemd(run: Run, request: Request, has_hooks: bool) -> Iterator[st
     yield f"The first snapshot is taken. {phrases.limits_phrase(limits)}."
 
 
+def _with_earlier_choices(run: Run, request: Request) -> units.Choices:
+    """They are read from the installed units. The client's flags go into the run's config."""
+    earlier, config = timers.installed_flags() or cron_flags(run.config), run.config
+    if not (request.drops_client or config.client_required or config.client_version):
+        client = earlier.get("--client") if os.path.isfile(earlier.get("--client", "")) else None
+        config = config._replace(client=client, client_required=True) if client else config
+        run.config = config._replace(client_version=earlier.get("--client-version"))
+    on_failure = earlier.get("--on-failure") if request.on_failure is None else request.on_failure
+    metrics_file = earlier.get("--metrics-file") if request.metrics_file is None else request.metrics_file
+    return units.Choices(on_failure or None, metrics_file or None)
+
+
+def _chosen_for_hooks(run: Run, request: Request) -> set[str] | None:
+    """None if there are to be no hooks."""
+    earlier = hooksettings.chosen_in(run.home.user_settings)
+    if request.hooks or (request.hooks is None and earlier is not None):
+        return {name for name in FLAGS if request.switches.get(name, name in (earlier or ()))}
+    if wanted := [FLAGS[name] for name, is_on in request.switches.items() if is_on]:
+        raise Usage(f"{wanted[0]} works through the hooks", hint=f"use --hooks {wanted[0]}")
+    return None
+
+
 def install(run: Run, request: Request) -> Iterator[str]:
     """Install or upgrade, saying each thing as it is done."""
-    config, started = run.config, time.time()
+    choices, chosen = _with_earlier_choices(run, request), _chosen_for_hooks(run, request)
+    config, started, dry_run = run.config, time.time(), request.dry_run
     if config.client_version or (config.client_required and not os.path.isfile(config.client or "")):
         Run(config, records=False).limits_by(None)  # a mistake in these flags should show now, not in six hours
-    directory, installed = timers.unit_directory(), list(hooksettings.installed_hooks(run.home.user_settings).values())
-    if not request.dry_run:
+    if not dry_run:
         with run:
             run.remember_home()
-    if (metrics := request.choices.metrics_file or config.metrics_file) and not metrics.endswith(".prom"):
+    if (metrics := choices.metrics_file or config.metrics_file) and not metrics.endswith(".prom"):
         yield f"Warning: node_exporter reads only files that end in .prom, and {tilde(metrics)} does not."
-    if has_hooks := request.hooks or bool(installed):
-        yield from _hooks(run, request.recall if request.hooks else " --recall " in installed[0], request.dry_run)
-    if request.dry_run:
-        yield from _preview(config, directory or timers.default_unit_directory(), request.choices)
+    if chosen is not None:
+        yield from _hooks(run, chosen, dry_run)
+    elif request.hooks is False and hooksettings.uninstall_hooks(config, run.home.user_settings, dry_run):
+        yield f"{'Would take' if dry_run else 'Took'} the hooks out of {tilde(run.home.user_settings)}."
+    directory = timers.unit_directory()
+    if dry_run:
+        yield from _preview(config, directory or timers.default_unit_directory(), choices)
     if not directory:
-        yield from _without_systemd(run, request, has_hooks)
-    elif not request.dry_run:
-        yield from timers.install_timers(directory, config, request.choices)
+        yield from _without_systemd(run, choices, chosen is not None, dry_run)
+    elif not dry_run:
+        yield from timers.install_timers(directory, config, choices)
         yield from _first_check(config, started)
         if not timers.lingers():
             yield "Lingering is off, so the timer runs only while you are logged in. See: loginctl enable-linger"

@@ -12,6 +12,7 @@ from memwarden.base.jsonfile import read_json
 from memwarden.base.statefiles import INSTALLED, TIMER_RUN
 from memwarden.base.times import DAY, ago
 from memwarden.client.settings import Scope, Settings, hooks_blocked
+from memwarden.session.choices import plugin_choices
 
 HOOK_COMMAND = r" -I .*memwarden'? hook --state-dir .* \|\| true"
 
@@ -39,9 +40,10 @@ def silent_timer(config: Config) -> Iterator[Finding]:
 
 
 def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
-    """A finding if our hooks are in the user's settings, and a setting keeps them from running."""
-    blocked = hooks_blocked(settings, scopes)
-    if blocked and re.search(HOOK_COMMAND, str(settings.user.values.get("hooks")).replace("\\'", "'")):
+    """A finding if we have hooks, in the user's settings or by the plugin, and a setting keeps them from running."""
+    is_installed = re.search(HOOK_COMMAND, str(settings.user.values.get("hooks")).replace("\\'", "'"))
+    has_plugin = any(plugin_choices(scope.values) is not None for scope in scopes)
+    if (is_installed or has_plugin) and (blocked := hooks_blocked(settings, scopes, of_a_plugin=not is_installed)):
         setting, file = blocked
         yield findings.HOOKS_BLOCKED.found(
             f"the hooks do not run, because of {setting} in {paths.tilde(file)}", file=file

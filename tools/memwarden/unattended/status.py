@@ -23,6 +23,7 @@ from memwarden.history import maintenance
 from memwarden.memory.resolving import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
+from memwarden.session.choices import plugin_choices
 from memwarden.session.payloads import EVENTS
 from memwarden.unattended import deliveries, hooksettings, runs, silence, timers
 
@@ -93,7 +94,8 @@ def _missing_programs(commands: Iterable[list[str]], brief: str, remedy: str) ->
 def _timer(config: Config, is_thorough: bool) -> Part:
     last = runs.last_run(config)
     if not silence.timer_installed_at(config):
-        return Part("timer", "not installed; `memwarden install` adds it", [], installed=False)
+        meanwhile = f"the last scheduled check ran {ago(last.time)}" if last.time else "`memwarden install` adds it"
+        return Part("timer", f"not installed; {meanwhile}", [], installed=False)
     problems, again = _problems(silence.silent_timer(config)), "memwarden install"
     for unit in (runs.GUARD, runs.WEEKLY):
         if (run := runs.last_run(config, unit)).outcome == "error":
@@ -110,19 +112,23 @@ def _timer(config: Config, is_thorough: bool) -> Part:
 
 def _hooks(run: Run, directory: str) -> Part:
     file, again = run.home.user_settings, "memwarden install --hooks"
-    if not (installed := hooksettings.installed_hooks(file)):
-        return Part("hooks", f"not installed; `{again}` adds them", [], installed=False)
+    scopes, installed = session_scopes(directory, run.settings), hooksettings.installed_hooks(file)
+    by_plugin = next((chosen for scope in scopes if (chosen := plugin_choices(scope.values)) is not None), None)
+    if not installed and by_plugin is None:
+        return Part("hooks", f"not installed; the plugin or `{again}` adds them", [], installed=False)
     problems = _missing_programs(map(shlex.split, installed.values()), "hooks broken", again)
-    problems += _problems(silence.blocked_hooks(run.settings, session_scopes(directory, run.settings)))
+    problems += _problems(silence.blocked_hooks(run.settings, scopes))
     if any(scope.file == file for scope in run.settings.rejected):
         problems.append(
             Problem("hooks blocked", "the hooks are in a file that the client ignores", f"mend {tilde(file)}")
         )
-    if missing := [event for event in EVENTS[:4] if event not in installed]:
+    if by_plugin is None and (missing := [event for event in EVENTS[:4] if event not in installed]):
         problems.append(Problem("hooks broken", f"there is no hook for {missing[0]}", again))
+    switches = sorted({*(by_plugin or ()), *(hooksettings.chosen_in(file) or ())})
+    where = (f"in {tilde(file)}" if installed else "from the plugin") + "".join(f", with {name}" for name in switches)
     seen = HOOK_SEEN.path(run.config.state_dir)
     last_seen = f"last seen {ago(os.path.getmtime(seen))}" if os.path.exists(seen) else "not seen yet"
-    return Part("hooks", f"in {tilde(file)}, {last_seen}", problems)
+    return Part("hooks", f"{where}, {last_seen}", problems)
 
 
 def _alerts(config: Config) -> Part:

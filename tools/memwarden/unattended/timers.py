@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import time
 import zipapp
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from memwarden.base import paths
 from memwarden.base.config import Config
@@ -110,6 +112,17 @@ def installed_commands() -> list[list[str]]:
         with suppress(OSError, ValueError):
             commands += units.commands_in(decode(read_file(f"{directory}/{name}")))
     return commands
+
+
+def installed_flags() -> dict[str, str]:
+    """The flags of `install` that the guard's service was made with."""
+    try:
+        unit = decode(read_file(f"{unit_directory() or default_unit_directory()}/{runs.GUARD}.service"))
+        flags = dict(pairwise(word for command in units.commands_in(unit) for word in command))
+    except (OSError, ValueError):
+        return {}
+    own_handler = re.search(r"(?m)^OnFailure=(?!memwarden-alert@)(\S+)", unit)
+    return flags | ({"--on-failure": own_handler[1]} if own_handler else {})
 
 
 def _sandbox_works(directory: str, sandbox: str, config: Config) -> bool:

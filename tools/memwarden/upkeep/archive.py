@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Sequence
 from textwrap import dedent
 
-from memwarden.base.errors import NotFound
+from memwarden.base.errors import NotFound, Refused
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan, name_in
@@ -66,12 +66,14 @@ def _listed(store: Store, graph: Graph, sources: list[str], notes: Sequence[str]
     return names
 
 
-def archive(store: Store, limits: Limits, notes: Sequence[str], older_than: int | None) -> Plan:
-    draft = Draft(store)
+def archive(run: Run, store: Store, notes: Sequence[str], older_than: int | None) -> Plan:
+    draft, limits, pins = Draft(store), run.limits, run.history.pins.of(store)
     graph, sources = draft.graph(), [INDEX, *lists.overflow_notes(draft)]
     named, before = _listed(store, graph, sources, notes), time.time() - (older_than or 0)
     ageing = (note for note in graph.notes.values() if note.type in ("project", "reference") and not is_list(note.name))
-    aged = {note.name for note in ageing if older_than is not None and note.modified < before}
+    aged = {note.name for note in ageing if older_than is not None and note.modified < before}.difference(pins)
+    if pinned := sorted(named.intersection(pins)):
+        raise Refused(f"{pinned[0]} is pinned", hint=f"first run `memwarden pin {pinned[0]} --remove`")
     archived = 0
     for source in sources:
         blocks, chosen = _take(draft, source, limits, graph, named, aged)
@@ -90,10 +92,19 @@ def archive(store: Store, limits: Limits, notes: Sequence[str], older_than: int 
     return draft.plan("archive")
 
 
+def bring_into_index(draft: Draft, limits: Limits, names: set[str]) -> None:
+    """Move the entries of those notes back from whichever lists they are in."""
+    graph, overflow = draft.graph(), lists.overflow_notes(draft)
+    for source in (ARCHIVE, *overflow):
+        lists.add_to_index(draft, INDEX, limits, *_take(draft, source, limits, graph, names, set()))
+    if any(name in draft.edits() for name in overflow):
+        lists.renew_signposts(draft)
+
+
 def unarchive(run: Run, store: Store, notes: Sequence[str]) -> Plan:
     draft, limits = Draft(store), run.limits
-    names = _listed(store, graph := draft.graph(), [ARCHIVE], notes)
-    lists.add_to_index(draft, INDEX, limits, *_take(draft, ARCHIVE, limits, graph, names, set()))
+    names = _listed(store, draft.graph(), [ARCHIVE], notes)
+    bring_into_index(draft, limits, names)
     if is_cut(draft, limits):
         fit_index(draft, limits, usual_wishes(run, store)._replace(first=names))
     return draft.plan("unarchive")

@@ -60,7 +60,7 @@ def _sections(blocks: list[Block], graph: Graph) -> dict[int, _Section]:
     }
 
 
-def _filed(text: str, graph: Graph, notes: list[Note]) -> str:
+def filed(text: str, graph: Graph, notes: list[Note]) -> str:
     """A note that fits nowhere gets a heading of its own. At the end it would seem to belong to the last section."""
     head, body, end = text[: body_start(text)], text[body_start(text) :], line_end(text)
     blocks = blocks_of(body)
@@ -106,7 +106,7 @@ def give_entries(draft: Draft, names: Collection[str], earlier: Earlier) -> list
             text, dict.fromkeys(tuple(lines) for lines, its in returning.values() if its == index), index
         )
     if new := [graph.notes[name] for name in given if name not in returning and name not in overflow]:
-        text = _filed(text, graph, new)
+        text = filed(text, graph, new)
     signposts = [line for name in overflow for line in signposts_of(draft, name, wrap=False)]
     draft.write(INDEX, with_pointers_at_end(text, signposts))
     return given

@@ -35,7 +35,8 @@ class Asked(NamedTuple):
 
 
 def usual_wishes(run: Run, store: Store) -> Wishes:
-    return Wishes(run.config.policy.fit_target, lines_written_since(run.history, store, time.time() - WEEK))
+    written = lines_written_since(run.history, store, time.time() - WEEK)
+    return Wishes(run.config.policy.fit_target, written, pins=run.history.pins.of(store))
 
 
 def _section_named(blocks: list[Block], name: str) -> set[int]:

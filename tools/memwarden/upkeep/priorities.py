@@ -45,6 +45,7 @@ class Wishes(NamedTuple):
     written: Mapping[str, float]  # when each line of this week was written
     keep: Sequence[str] = ()  # the names of sections
     move: Sequence[str] = ()
+    pins: Collection[str] = ()
     first: Collection[str] = ()  # the notes that the same plan adds
     living: Collection[str] | None = None  # in a merge, the lines that the index had before
 
@@ -177,7 +178,8 @@ class _Ranker:
             return Weight.KEPT
         if any(name in self.wishes.first for name in targets):
             return Weight.KEPT if len(self.wishes.first) <= _OPENING else Weight.URGENT
-        if is_pinned(self.blocks, number, self.graph):
+        has_a_pin = self.wishes.pins and any(name in self.wishes.pins for name in self.graph.named_in(text))
+        if has_a_pin or is_pinned(self.blocks, number, self.graph):
             return Weight.PINNED
         if number < self.after_opening:
             return Weight.OPENING

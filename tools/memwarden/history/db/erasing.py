@@ -20,6 +20,7 @@ def drop_proposals(database: Database, store: Store) -> None:
 
 def erase_versions(database: Database, store: Store, name: str, hashes: Collection[bytes]) -> None:
     """Take them out of the log of one file. Another note that had its name keeps its own."""
+    database.rows(f"DELETE FROM pins WHERE name = ? AND store = {STORE_ID}", name, store.path)
     of_file = f"name = ? AND {_OF_STORE}"
     for hashed in hashes:
         for side in ("old", "new"):

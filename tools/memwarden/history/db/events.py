@@ -189,6 +189,9 @@ class Events:
         waiting = UNREVIEWED if alerting_only else "reviewed < revision"
         return self._where(f"{audience} < revision AND {waiting} ORDER BY events.id")
 
+    def untold_plans(self, origin: str) -> list[Event]:
+        return self._where("events.kind = 'plan' AND origin = ? AND by_hook < revision ORDER BY events.id", origin)
+
     def mark_reported(self, audience: Audience, events: Sequence[Event]) -> None:
         for event in events:
             self._db.update("events", event.id, **{audience: event.revision})

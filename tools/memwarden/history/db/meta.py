@@ -12,11 +12,14 @@ from memwarden.history.records import Audience, PurgeOrder
 from memwarden.memory.stores import Store
 
 StoreKey = Literal[
-    "told cut",  # a session has been told that the index is cut
+    "told cut",  # when a session was last told that the index is cut
     "told predecessor",  # and of a stranded store that may be this project's
     "successor",  # a cache: where a project that is gone may now be
     "exchanged",  # the exported records that the store has taken in
     "by variable",  # a session's environment named it, which other processes cannot see
+    "audited event",  # the last consolidation that was audited
+    "audited sessions",  # by session, the last of its snapshots that was
+    "lock that ended",  # the time of a lock whose consolidation a hook saw end
     "secrets",  # by name, when a file was given what looks like one
 ]
 

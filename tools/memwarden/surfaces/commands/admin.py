@@ -35,6 +35,7 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="for compact and rebuild: change nothing")
     parser.add_argument("--forget", metavar="DIR", help="for folders: stop guarding this one; its history stays")
     parser.add_argument("--metrics-file", metavar="FILE", help="for scheduled: write metrics there")
+    parser.add_argument("--for-hooks", action="store_true", help="for scheduled: a hook has started it, and not cron")
 
 
 def _say_folders(result: Folders) -> None:
@@ -99,7 +100,7 @@ def main(run: Run, args: Namespace) -> int:
         case "folders":
             present(run, args, forget_folder(run, args.forget) if args.forget else folders(run), _say_folders)
         case "scheduled":
-            for sent in run_on_schedule(run.config, args.metrics_file, by_cron=True):
+            for sent in run_on_schedule(run.config, args.metrics_file, by_cron=not args.for_hooks):
                 say_text(sent.alert.message if sent.alert else "")  # cron mails it
         case "stats":
             present(run, args, stats(run), _say_stats)

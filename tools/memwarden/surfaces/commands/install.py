@@ -1,29 +1,26 @@
-"""Run the guard every 6 hours from a systemd user timer. Run it again to upgrade.
+"""Run the guard every 6 hours from a systemd user timer. Run it again to upgrade; it keeps what you chose before.
 
-memwarden install --hooks --dry-run
+memwarden install --hooks --protect --dry-run
 memwarden install --on-failure notify@%N.service
 """
 
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.records import document
 from memwarden.run import Run
+from memwarden.session.choices import FLAGS
 from memwarden.surfaces.terminal import say_json, say_text
 from memwarden.unattended.installing import Request, install
-from memwarden.unattended.units import Choices
 
-
-def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("--dry-run", action="store_true", help="show what would be written, and change nothing")
-    parser.add_argument("--on-failure", metavar="UNIT", help="start this unit in place of memwarden's alert unit")
-    parser.add_argument(
-        "--metrics-file", metavar="FILE", type=os.path.abspath, help="have the timer write metrics there"
-    )
-    parser.add_argument("--hooks", action="store_true", help="also add hooks to Claude Code's user settings")
-    parser.add_argument("--recall", action="store_true", help="with --hooks: add relevant notes to each prompt")
+_SWITCHES = {
+    "--hooks": "also add hooks to Claude Code's user settings",
+    "--recall": "have the hooks add relevant notes to each prompt",
+    "--protect": "have the hooks defend pins, audit consolidations and fit the index",
+    "--fit-tracked": "with --protect: fit a store that git tracks too",
+}
 
 
 def _unit_name(given: str) -> str:
@@ -32,11 +29,24 @@ def _unit_name(given: str) -> str:
     return given if given.endswith((".service", ".target")) else f"{given}.service"
 
 
+def flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--dry-run", action="store_true", help="show what would be written, and change nothing")
+    for flag, meaning in _SWITCHES.items():
+        parser.add_argument(flag, action=BooleanOptionalAction, help=meaning)
+    parser.add_argument("--on-failure", metavar="UNIT", type=_unit_name, help="start this in place of our alert unit")
+    parser.add_argument(
+        "--metrics-file", metavar="FILE", type=os.path.abspath, help="have the timer write metrics there"
+    )
+    for name in ("on-failure", "metrics-file"):
+        parser.add_argument(f"--no-{name}", dest=name.replace("-", "_"), action="store_const", const="", help="drop it")
+    parser.add_argument("--no-client", action="store_true", help="drop an earlier --client or --client-version")
+
+
 def main(run: Run, args: Namespace) -> int:
-    if args.recall and not args.hooks:
-        raise Usage("recall works through the hooks", hint="use --hooks --recall")
-    choices = Choices(args.on_failure and _unit_name(args.on_failure), args.metrics_file)
-    steps = install(run, Request(choices, args.hooks, args.recall, args.dry_run))
+    switches = {name: chosen for name in FLAGS if (chosen := getattr(args, name)) is not None}
+    steps = install(
+        run, Request(args.hooks, switches, args.on_failure, args.metrics_file, args.no_client, args.dry_run)
+    )
     if args.json:
         say_json(document({"done": list(steps)}))
     else:

@@ -1,6 +1,6 @@
 """Serve memory to the model over MCP. It can look and propose; only a person applies.
 
-claude mcp add memwarden -- memwarden mcp
+claude mcp add --scope user memwarden -- memwarden mcp
 """
 
 import os
@@ -8,7 +8,9 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.mcp import serve
+from memwarden.surfaces.mcp import Server, serve
+
+LENIENT = True  # a mistake in the config must not keep the server from starting; its check tool reports it
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -17,5 +19,5 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    serve(run.config, args.store or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd(), args.all)
+    serve(Server(run.config, args.store or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd(), args.all))
     return 0

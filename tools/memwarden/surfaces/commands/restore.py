@@ -10,6 +10,7 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.times import parse_moment
+from memwarden.guard.timeline import event_number
 from memwarden.history.plans import Plan
 from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
@@ -19,7 +20,7 @@ from memwarden.upkeep.restore import destination, restore_event, restore_moment
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("event", nargs="?", metavar="EVENT")
+    parser.add_argument("event", nargs="?", metavar="EVENT", help="its number, or last")
     parser.add_argument("files", nargs="*", metavar="FILE", help="only these; with --lost, numbers too")
     parser.add_argument("--lost", action="store_true", help="bring back only the lost statements")
     parser.add_argument("--at", metavar="TIME", help="in place of an event: a date, a time, or an age such as 3d")
@@ -29,9 +30,9 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def _of_event(run: Run, args: Namespace) -> Plan:
-    if not (args.event or "").isdecimal() or len(args.event) > 18:
+    if not args.event:
         raise Usage("name an event by its number, or a moment with --at", hint="`memwarden log` lists the events")
-    event = run.history.events.get(int(args.event))
+    event = run.history.events.get(event_number(run, args.event, run.chosen(args.store), that_lost=args.lost))
     usual = destination(run, event)
     store = run.chosen(args.store) or usual
     if store.path not in (usual.path, os.path.realpath(event.store.path)):

@@ -1,6 +1,6 @@
 """Show one event: its files, who did it, and the events either side.
 
-memwarden show 41 --lost
+memwarden show last --lost
 memwarden show 41 --patch
 """
 
@@ -12,14 +12,15 @@ from memwarden.guard import timeline
 from memwarden.history.records import Event
 from memwarden.run import Run
 from memwarden.surfaces.commands.log import say_event
-from memwarden.surfaces.flags import positive
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.planning import say_patch
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("event", type=positive, metavar="EVENT")
+    parser.add_argument("event", metavar="EVENT", help="its number, or last")
+    store_flag(parser, "every store")
     parser.add_argument("-p", "--patch", action="store_true", help="add the text of each change")
     parser.add_argument("--lost", action="store_true", help="list the statements that are possibly lost")
 
@@ -89,7 +90,8 @@ def _say(shown: timeline.Shown) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    shown = timeline.show(run, args.event, args.patch, args.lost)
+    number = timeline.event_number(run, args.event, run.chosen(args.store), that_lost=args.lost)
+    shown = timeline.show(run, number, args.patch, args.lost)
     run.history.events.mark_shown([shown.event])
     present(run, args, shown, _say)
     return 0

@@ -1,0 +1,59 @@
+"""Pins, around one tool call: refuse a call that would plainly end a pinned note, and remember what stood before it."""
+
+import os
+import re
+
+from memwarden.base.caches import read_cache, write_cache
+from memwarden.base.files import decode_saved, read_file, remove
+from memwarden.base.statefiles import CALLS
+from memwarden.session.payloads import Payload
+from memwarden.session.watchlists import Pinned
+
+_FRONTMATTER = r"(?s)\A\s*---\r?\n.*?\n---"
+_REASON = (
+    "memwarden: {name} is pinned, so it must not be removed or emptied. Leave it and its entry in MEMORY.md in place; "
+    "you may edit it. Only the user can unpin it."
+)
+
+
+def pinned_at_start(state_dir: str, payload: Payload, otherwise: Pinned) -> Pinned:
+    """The pinned notes as they stood when this call began. Those that a person removed before are not among them."""
+    saved = read_cache(file := CALLS.path_for(state_dir, payload.call)) if payload.call else {}
+    if saved.get("call") != payload.call or not payload.call:
+        return otherwise
+    remove(file)
+    return dict(saved["pinned"])
+
+
+def _text_after(payload: Payload, path: str) -> str:
+    match payload.tool_input:
+        case {"content": str(text)}:
+            return text
+    text = decode_saved(read_file(path))
+    edits = payload.tool_input.get("edits")
+    for edit in edits if isinstance(edits, list) else [payload.tool_input]:
+        text = text.replace(edit["old_string"], edit["new_string"], -1 if edit.get("replace_all") else 1)
+    return text
+
+
+def _ended_by(payload: Payload, paths: list[str]) -> str | None:
+    if isinstance(command := payload.tool_input.get("command"), str):
+        from memwarden.session.shell import ended_paths
+
+        ended = list(ended_paths(command, payload.now_in))
+        return next(
+            (path for path in paths if any(path == each or path.startswith(f"{each}/") for each in ended)), None
+        )
+    path = payload.named_file
+    return path if path and path in paths and not re.sub(_FRONTMATTER, "", _text_after(payload, path)).strip() else None
+
+
+def guard_call(state_dir: str, payload: Payload, pinned: Pinned) -> str | None:
+    """The reason to refuse the call, if there is one."""
+    if re.search(r"memwarden\S* pin\b[^;&|\n]*--remove", str(payload.tool_input.get("command"))):
+        return "memwarden: only the user can remove a pin. Ask them to run that command."
+    if path := _ended_by(payload, [f"{store}/{name}" for store, names in pinned.items() for name in names]):
+        return _REASON.format(name=ascii(os.path.basename(path)))
+    if payload.call:
+        write_cache(CALLS.path_for(state_dir, payload.call), {"call": payload.call, "pinned": pinned})
+    return None

@@ -1,0 +1,62 @@
+"""What the user has switched on, by `install` or in the plugin. Idle hooks import this, so it stays light."""
+
+import json
+import os
+
+from memwarden.base.files import read_file
+from memwarden.base.paths import home
+from memwarden.client.variables import CONFIG_FOLDER
+
+PLUGIN = "memwarden@memwarden"
+FLAGS = {"recall": "--recall", "protect": "--protect", "fit_tracked": "--fit-tracked"}  # by the plugin's name for it
+_INSTALLED = " hook --state-dir "
+
+
+class Choices:
+    def __init__(self, chosen: set[str], *, is_the_plugin: bool) -> None:
+        self.recall, self.protect, self.fit_tracked = (name in chosen for name in FLAGS)
+        self.is_the_plugin = is_the_plugin
+
+
+def _at(values: object, *keys: str) -> object:
+    for key in keys:
+        values = values.get(key) if isinstance(values, dict) else None
+    return values
+
+
+def _user_settings() -> object:
+    try:
+        return json.loads(read_file(f"{os.environ.get(CONFIG_FOLDER) or f'{home()}/.claude'}/settings.json"))
+    except (OSError, ValueError):
+        return None
+
+
+def plugin_choices(settings: object) -> set[str] | None:
+    """None unless the plugin is enabled in those settings."""
+    if _at(settings, "enabledPlugins", PLUGIN) is not True:
+        return None
+    return {name for name in FLAGS if _at(settings, "pluginConfigs", PLUGIN, "options", name) in (True, "true")}
+
+
+def _has_a_hook_that_runs(settings: object, event: str) -> bool:
+    groups = _at(settings, "hooks", event)
+    hooks = (_at(group, "hooks") for group in (groups if isinstance(groups, list) else ()))
+    commands = (str(_at(hook, "command")) for its in hooks if isinstance(its, list) for hook in its)
+    if not (ours := next((each for each in commands if _INSTALLED in each and "memwarden" in each), None)):
+        return False
+    import shlex
+
+    python, _, package, *_ = shlex.split(ours)
+    return os.path.exists(python) and os.path.exists(package)
+
+
+def choices_for(words: list[str], event: str) -> Choices | None:
+    """With both, the hook that `install` wrote does all that either has chosen, and the plugin's gets None."""
+    settings, is_the_plugin = _user_settings(), "--plugin" in words
+    if is_the_plugin and _has_a_hook_that_runs(settings, event):
+        return None
+    chosen = {name for name, flag in FLAGS.items() if flag in words} | (plugin_choices(settings) or set())
+    chosen |= {
+        name for name in FLAGS if os.environ.get(f"CLAUDE_PLUGIN_OPTION_{name.upper()}") == "true" and is_the_plugin
+    }
+    return Choices(chosen, is_the_plugin=is_the_plugin)

@@ -1,0 +1,42 @@
+"""With no timer, the hooks keep the schedule. Idle hooks import this, so it stays light."""
+
+import os
+import sys
+import time
+
+from memwarden.base.files import touch
+from memwarden.base.paths import PACKAGE
+from memwarden.base.statefiles import CHECKED, HOOK_SCHEDULE, TIMER_RUN, StateFile
+
+_EVERY = 6 * 3600
+_AT_LEAST_EVERY = 24 * 3600  # checks by hand do neither the alerts nor the weekly work
+_GRACE = 3600  # a timer is a little late on purpose
+
+
+def _age(file: StateFile, state_dir: str) -> float | None:
+    try:
+        return abs(time.time() - os.stat(file.path(state_dir)).st_mtime)
+    except OSError:
+        return None
+
+
+def _is_due(state_dir: str) -> bool:
+    checked, by_timer, by_hook = (_age(file, state_dir) for file in (CHECKED, TIMER_RUN, HOOK_SCHEDULE))
+    if by_hook is not None and by_hook < _EVERY:
+        return False
+    if checked is None or checked > _EVERY + (_GRACE if by_timer is not None and by_hook is None else 0):
+        return True
+    since_scheduled = min((age for age in (by_timer, by_hook) if age is not None), default=None)
+    return since_scheduled is not None and since_scheduled > _AT_LEAST_EVERY
+
+
+def keep_schedule(state_dir: str) -> None:
+    """Start a check in the background if one is due. It outlives the hook and the session."""
+    if not _is_due(state_dir):
+        return
+    import subprocess
+
+    touch(HOOK_SCHEDULE.path(state_dir), time.time())
+    command = [sys.executable, "-I", PACKAGE, "admin", "scheduled", "--for-hooks", "--state-dir", state_dir]
+    nowhere = subprocess.DEVNULL
+    subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)

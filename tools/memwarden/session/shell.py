@@ -1,0 +1,54 @@
+"""The files that a shell command plainly removes or empties. What this cannot see is put back after the call."""
+
+import glob
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from itertools import groupby
+
+_HERE_DOCUMENT = r"""(?ms)<<-? ?['"]?(\w+)['"]?([^\n]*)\n.*?^\s*\1$"""
+_PREFIXES = ("sudo", "command", "env", "exec", "git", "then", "do", "else", "{", "!")
+_REMOVE = ("rm", "unlink", "shred", "trash")
+_WRITE_NOTHING = ("", ":", "true", "echo", "echo -n", "printf", "cat /dev/null")
+
+
+def _commands(text: str) -> Iterator[list[str]]:
+    text = re.sub(_HERE_DOCUMENT, r"<<document \2", text).replace("\\\n", " ")
+    lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    for is_between, words in groupby(lexer, lambda word: bool(word) and not word.strip("();|&\n")):
+        if not is_between:
+            yield list(words)
+
+
+def _paths(word: str, directory: str) -> list[str]:
+    """A symlink is removed itself, and not what it leads to."""
+    path = os.path.join(glob.escape(directory), os.path.expanduser(os.path.expandvars(word)))
+    found = (os.path.split(each.rstrip("/")) for each in glob.glob(path))
+    return [os.path.normpath(os.path.join(os.path.realpath(folder), name)) for folder, name in found]
+
+
+def _ended_words(words: list[str]) -> list[str]:
+    if ">" in words[:-1] and " ".join(words[: words.index(">")]).strip() in _WRITE_NOTHING:
+        return [words[words.index(">") + 1]]
+    own = words[: next((at for at, word in enumerate(words) if word[:1] in ("<", ">")), len(words))]
+    program, operands = os.path.basename(own[0]) if own else "", [word for word in own[1:] if not word.startswith("-")]
+    if program in _REMOVE and "--cached" not in own:
+        return operands
+    if program == "truncate" and {"0", "-s0", "--size=0"}.intersection(own):
+        return operands
+    if program == "cp" and operands[:1] == ["/dev/null"]:
+        return operands[1:]
+    return operands[:-1] if program == "mv" else []
+
+
+def ended_paths(command: str, directory: str) -> Iterator[str]:
+    """Real paths, of files or of whole folders. A ValueError if the command's quotes do not match."""
+    for words in _commands(command):
+        while words and (words[0] in _PREFIXES or re.match(r"\w+=", words[0])):
+            del words[0]
+        if words[:1] == ["cd"] and words[1:]:
+            directory = os.path.join(directory, os.path.expanduser(os.path.expandvars(words[1])))
+        for word in _ended_words(words):
+            yield from _paths(word, directory)

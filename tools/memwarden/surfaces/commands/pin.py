@@ -1,0 +1,40 @@
+"""Keep a note's entry in the index. With `install --hooks --protect`, no session can remove the note either.
+
+With no note, it lists the pins.
+
+  memwarden pin deploy
+  memwarden pin deploy --remove
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from memwarden.base.errors import Usage
+from memwarden.run import Run
+from memwarden.surfaces.flags import store_flag
+from memwarden.surfaces.presenting import present
+from memwarden.surfaces.terminal import say
+from memwarden.upkeep.pins import Pins, pin, pins_of, unpin
+
+
+def flags(parser: ArgumentParser) -> None:
+    parser.add_argument("note", nargs="?", metavar="NOTE", help="its file name, or its name:")
+    parser.add_argument("--remove", action="store_true", help="take the pin away")
+    store_flag(parser)
+
+
+def _say(result: Pins) -> None:
+    if result.event:
+        say(f"It has an entry in the index now, by event {result.event}.")
+    say(("bold", "Pinned: "), ", ".join(result.pins) or "nothing")
+    if result.marked:
+        say(("bold", "Pinned by a mark: "), ", ".join(result.marked))
+
+
+def main(run: Run, args: Namespace) -> int:
+    if args.remove and not args.note:
+        raise Usage("--remove needs a note", hint="`memwarden pin` lists the pins")
+    store = run.store(args.store)
+    present(
+        run, args, (unpin if args.remove else pin)(run, store, args.note) if args.note else pins_of(run, store), _say
+    )
+    return 0

@@ -1,0 +1,124 @@
+"""A pin keeps a note in being, and its entry in the index. It is held in history, out of the model's reach."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from memwarden.base.errors import NotFound, Refused
+from memwarden.base.files import decode_saved
+from memwarden.base.statefiles import WATCHLISTS
+from memwarden.base.words import some
+from memwarden.history.executor import apply_plan
+from memwarden.history.plans import Draft, Plan, earlier_files, name_in
+from memwarden.memory.arranging import loose_blocks
+from memwarden.memory.entries import blocks_of
+from memwarden.memory.graph import Graph
+from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.notes import read_notes
+from memwarden.memory.pointers import with_entries
+from memwarden.memory.statements import body_start
+from memwarden.memory.stores import Store
+from memwarden.run import Run
+from memwarden.upkeep import lists
+from memwarden.upkeep.archive import bring_into_index
+from memwarden.upkeep.defects import last_entries
+from memwarden.upkeep.filing import filed, keep_reachable
+from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
+from memwarden.upkeep.links import note_named
+from memwarden.upkeep.priorities import is_pinned
+
+
+class Pins(NamedTuple):
+    store: str
+    pins: list[str]
+    marked: list[str]  # pinned by a mark in the index or in the note
+    event: int | None = None  # the plan that gave a newly pinned note its entry
+
+
+def _says_something(text: str) -> bool:
+    return bool(text[body_start(text) :].strip())
+
+
+def _marked(graph: Graph) -> set[str]:
+    blocks = blocks_of(graph.notes[INDEX].text if INDEX in graph.notes else "")
+    in_entries = (n for n in loose_blocks(blocks) if is_pinned(blocks, n, graph))
+    names = {name for number in in_entries for name in lists.subjects_of_block(blocks, number, graph)}
+    return {name for name, note in graph.notes.items() if (note.pinned or name in names) and not is_list(name)}
+
+
+def standing_pins(run: Run, store: Store) -> dict[str, bool]:
+    """The pinned notes that are there and say something; and for each, whether the index has an entry for it."""
+    graph = Graph(read_notes(store.path))
+    listed = {target for _, target in graph.links(INDEX)}
+    names = _marked(graph).union(run.history.pins.of(store)).intersection(graph.notes)
+    return {name: name in listed for name in sorted(names) if _says_something(graph.notes[name].text)}
+
+
+def _is_a_plans_doing(run: Run, store: Store, name: str) -> bool:
+    last = next(run.history.snapshots.trail(store, name), None)
+    return bool(last and last.snapshot.event and run.history.events.get(last.snapshot.event).kind == "plan")
+
+
+def put_back(run: Run, store: Store, pinned: Mapping[str, bool]) -> tuple[Plan, list[str]]:
+    """Of what was `pinned`, bring back each note that is gone or empty, and each entry. Returns their names too."""
+    draft, history = Draft(store), run.history
+    ended = [
+        name for name in pinned if not _says_something(draft.read(name)) and not _is_a_plans_doing(run, store, name)
+    ]
+    for name in filter(draft.can_edit, ended):
+        versions = (file for file in earlier_files(history, store, name) if _says_something(decode_saved(file.data)))
+        if file := next(versions, None):
+            draft.let_go(draft.read(name))
+            draft.put(name, file)
+    graph = draft.graph() if any(pinned.values()) else Graph({})
+    listed = {target for _, target in graph.links(INDEX)}
+    unlisted = [
+        name for name, was_listed in pinned.items() if was_listed and name in graph.notes and name not in listed
+    ]
+    if unlisted and not _is_a_plans_doing(run, store, INDEX) and draft.can_edit(INDEX):
+        earlier = last_entries(earlier_files(history, store, INDEX), unlisted)
+        for lines, index in earlier.values():
+            draft.write(INDEX, with_entries(draft.text(INDEX), [lines], index))
+        if unknown := [graph.notes[name] for name in unlisted if name not in earlier]:
+            draft.write(INDEX, filed(draft.text(INDEX), graph, unknown))
+    names = sorted({*(name for name in ended if name in draft.edits()), *(unlisted if INDEX in draft.edits() else ())})
+    keep_reachable(draft)
+    return draft.plan(f"return of pinned {some(names)}"), names
+
+
+def pins_of(run: Run, store: Store, event: int | None = None) -> Pins:
+    return Pins(store.path, run.history.pins.of(store), sorted(_marked(Graph(read_notes(store.path)))), event)
+
+
+def _give_it_a_loaded_entry(run: Run, store: Store, name: str) -> int | None:
+    draft = Draft(store)
+    if name not in draft.graph().named_in(draft.read(INDEX)):
+        bring_into_index(draft, run.limits, {name})
+    if name not in (graph := draft.graph()).named_in(draft.read(INDEX)):
+        draft.write(INDEX, filed(draft.text(INDEX), graph, [graph.notes[name]]))
+    if draft.edits() and is_cut(draft, run.limits):
+        fit_index(draft, run.limits, usual_wishes(run, store))
+    plan = draft.plan(f"pin of {name}")
+    return apply_plan(run.history, run.limits, plan, "cli") if plan.steps else None
+
+
+def pin(run: Run, store: Store, written: str) -> Pins:
+    if is_list(name := note_named(Graph(read_notes(store.path)), store, written)):
+        raise Refused(f"{name} is a list, not a note", hint="pin the notes that it lists")
+    run.history.pins.add(store, name)
+    event = _give_it_a_loaded_entry(run, store, name)
+    WATCHLISTS.remove(run.config.state_dir)
+    return pins_of(run, store, event)
+
+
+def unpin(run: Run, store: Store, written: str) -> Pins:
+    name = Graph(read_notes(store.path)).find(written) or name_in(store, written)
+    if name not in (before := pins_of(run, store)).pins:
+        hint = (
+            "take the mark out of its entry or its frontmatter"
+            if name in before.marked
+            else "`memwarden pin` lists them"
+        )
+        raise NotFound(f"{name} has no pin", hint)
+    run.history.pins.remove(store, name)
+    WATCHLISTS.remove(run.config.state_dir)
+    return pins_of(run, store)

@@ -14,7 +14,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from memwarden.base.config import load_config
 from memwarden.recall.catalogue import store_shelf, with_catalogue
-from memwarden.recall.prompts import MOST, relevant
+from memwarden.recall.prompts import MOST
+from memwarden.recall.relevance import relevant
 from memwarden.recall.search import Query, search
 from memwarden.run import Run
 from rig.home import Home
@@ -34,7 +35,9 @@ def measure(folder, config):
         def gate(database, store=store, questions=questions):
             shelf = store_shelf(database, store)
             for question, files in questions:
-                passed.append(any(hit.key[1].decode() in files for hit in relevant(database, shelf, question)[:MOST]))
+                passed.append(
+                    any(hit.key[1].decode() in files for hit, _ in relevant(database, shelf, question)[:MOST])
+                )
             others = (question for other in asked if other != store for question, _ in asked[other])
             strays.extend(bool(relevant(database, shelf, question)) for question in others)
 

@@ -16,7 +16,7 @@ Key = tuple[int, bytes, int]  # a shelf, a file, and for an inline entry its pas
 
 
 class Hit:
-    __slots__ = ("evidence", "exact", "key", "lines", "passage", "pointer", "score")
+    __slots__ = ("exact", "in_all", "key", "lines", "on_one_line", "passage", "pointer", "score")
 
     def __init__(self, key: Key, passage: int) -> None:
         self.key, self.passage = key, passage
@@ -24,7 +24,7 @@ class Hit:
         self.score = 0.0
         self.lines: dict[int, float] = {}  # the weight of the query's terms on each line
         self.exact: dict[int, float] = {}  # the same without kin, where a term that is found nowhere else weighs 1
-        self.evidence = 0.0
+        self.on_one_line = self.in_all = 0.0  # those exact weights: on its best line, and wherever they stand
 
     @property
     def best_line(self) -> int:
@@ -55,8 +55,11 @@ def _postings(database: sqlite3.Connection, shelves: list[int], term: str) -> di
     return found
 
 
-def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str]) -> list[Hit]:
-    """The hits, best first. A pointer's words count for its note, and a hit names the note's own passage."""
+def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str], weights: dict[str, float]) -> list[Hit]:
+    """The hits, best first. A pointer's words count for its note, and a hit names the note's own passage.
+
+    A term weighs 1 unless `weights` has it.
+    """
     rows = [
         r
         for s in shelves
@@ -83,12 +86,14 @@ def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str]) -> 
         for kin, found in postings.items():
             shared = _shared_start(kin, term)
             weight = rarity(max(holders[kin], holders.get(term, 0))) * (1 if kin == term else _KINSHIP * shared)
+            weight *= weights.get(term, 1)
             for passage, written in found if shared >= 0.5 else ():
                 lines = list(map(int, written.split()))
                 length = lengths[keys[passage][2]] / average
                 saturated = len(lines) * (_K1 + 1) / (len(lines) + _K1 * (1 - _B + _B * length))
                 scores[passage] = max(scores.get(passage, 0), weight * saturated)
                 hit = hits.get(passage) or hits.setdefault(passage, Hit(keys[passage], passage))
+                hit.in_all += weight / rarity(1) if kin == term and set(lines) != {DATE} else 0
                 for line in set(lines):
                     on_lines[passage, line] = max(on_lines.get((passage, line), 0), weight)
                     if kin == term:
@@ -101,10 +106,10 @@ def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str]) -> 
     best: dict[Key, Hit] = {}
     for hit in hits.values():
         hit.score += _best(hit.lines)
-        hit.evidence = _best(hit.exact) if set(hit.exact) - {DATE} else 0
+        hit.on_one_line = _best(hit.exact) if set(hit.exact) - {DATE} else 0
     for hit in sorted(hits.values(), key=lambda hit: (-hit.score, hit.key)):
         leader = best.setdefault(hit.key, hit)
-        leader.evidence = max(leader.evidence, hit.evidence)
+        leader.on_one_line, leader.in_all = max(leader.on_one_line, hit.on_one_line), max(leader.in_all, hit.in_all)
         if leader.passage != hit.key[2]:
             leader.pointer = leader.passage
             leader.passage, leader.lines = hit.key[2], hits[hit.key[2]].lines if hit.key[2] in hits else {}

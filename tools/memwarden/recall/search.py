@@ -96,7 +96,7 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
                 skipped.append(store.path)
             for holder in (store, *history.events.merged_from(store)) if query.history else ():
                 shelves[departed_shelf(database, history, holder)] = _Shelf(holder, removed=True)
-        hits = rank(database, list(shelves), query_terms(query.text)[:256])
+        hits = rank(database, list(shelves), query_terms(query.text)[:256], {})
         results = (_result(database, hit, shelves[hit.key[0]], query) for hit in hits)
         return Found(list(islice(filter(None, results), query.limit)), skipped)
 

@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -18,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from functools import partial
 
-from rig import client, fuzz, releases
+from rig import client, fuzz, released, releases
 from rig.home import MEMWARDEN, Home, note, pointers, sql, write
 from rig.web import serving
 
@@ -145,6 +146,50 @@ def hook_after_edit(home, options):
     compare("a hook after one edit", ours, command(home, BARE), "bare interpreter", 6)
 
 
+def status_line(home, options):
+    fleet(home, options.scale)
+    home.run("check")
+    line = command(home, [*MEMWARDEN, "status", "--line"], json.dumps({"cwd": str(home.project)}).encode())
+    compare("status --line", line, command(home, BARE), "bare interpreter", 3)
+
+
+def session(home, options):
+    """The hooks that each release installs, run as the client runs them around 100 tool calls."""
+    tools = (
+        ["Read"] * 40 + ["Grep"] * 15 + ["Glob"] * 8 + ["TodoWrite"] * 4 + ["Bash"] * 16 + ["Edit"] * 14 + ["Write"] * 3
+    )
+    random.Random(1).shuffle(tools)
+
+    def hooked(home, launcher):
+        home.set_limits()
+        home.fill(100)
+        home.run("install", "--hooks", launcher=launcher)
+        home.run("check", launcher=launcher)
+        hooks = json.loads(home.settings.read_text())["hooks"]
+        calls = [(event, tool) for tool in tools for event in ("PreToolUse", "PostToolUse")]
+        payload = {"session_id": "s", "cwd": str(home.project), "tool_input": {"file_path": f"{home.project}/a.py"}}
+        runs = [
+            command(
+                home,
+                ["sh", "-c", group["hooks"][0]["command"]],
+                json.dumps(payload | {"hook_event_name": event, "tool_name": tool}).encode(),
+            )
+            for event, tool in [
+                ("SessionStart", ""),
+                ("UserPromptSubmit", ""),
+                *calls,
+                ("Stop", ""),
+                ("SessionEnd", ""),
+            ]
+            for group in hooks[event]
+            if re.fullmatch(group.get("matcher", ".*"), tool)
+        ]
+        return lambda: [run() for run in runs]
+
+    before = hooked(Home(home.root / "before"), released.unpack(home.root / "release"))
+    compare("hooks for 100 tool calls", hooked(home, MEMWARDEN), before, "the last release's", 0.5, rounds=5)
+
+
 def rewrite(home, options):
     """A check after every note has lost one sentence of six, and had another reworded."""
     home.set_limits()
@@ -239,6 +284,8 @@ BENCHMARKS = {
     "page": page,
     "hook": hook,
     "edit": hook_after_edit,
+    "session": session,
+    "status": status_line,
     "rewrite": rewrite,
     "log": long_history,
     "recall": recall_hook,

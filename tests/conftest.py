@@ -19,6 +19,8 @@ def _lack(need):
     if need == "clients":
         fetched = all(releases.executable(version).exists() for version in releases.PINS)
         return not fetched and "needs the real clients, which `python3 tests/rig/releases.py` fetches"
+    if need == "the MCP SDK":
+        return not releases.MCP_SDK.exists() and "needs the MCP SDK, which .ci/run installs"
     return not shutil.which(need, path=SYSTEM_PATH) and f"needs {need}"
 
 

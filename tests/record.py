@@ -17,7 +17,7 @@ from memwarden.base.config import Config
 from memwarden.base.text import utf16_length
 from memwarden.client import binary, probe
 from memwarden.client.executable import LimitsNotFound
-from rig import client, indexes, layouts, releases, systemd
+from rig import client, indexes, layouts, releases, sessions, systemd
 from rig.home import REPOSITORY, Home, note, pointers, write
 
 LOADER_RELEASES = ("2.1.83", "2.1.200", "2.1.300", "2.1.358")
@@ -102,6 +102,19 @@ def consolidation():
     return {"release": releases.NEWEST, "runs": runs}
 
 
+def _protection(version):
+    seen = {}
+    for name, scenario in sessions.SCENARIOS.items():
+        with throwaway() as home:
+            seen[name] = scenario(home, version)
+    return version, seen
+
+
+def protection():
+    with ProcessPoolExecutor(2) as pool:
+        return {"model": "scripted", "releases": dict(pool.map(_protection, sessions.RELEASES))}
+
+
 def unattended():
     with throwaway() as home:
         return systemd.observe(home)
@@ -120,6 +133,7 @@ RECORDERS = {
     "loader": loader,
     "stores": stores,
     "consolidation": consolidation,
+    "protection": protection,
     "systemd": unattended,
 }
 

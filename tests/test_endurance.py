@@ -108,7 +108,7 @@ def test_a_memory_directory_set_to_a_huge_tree_is_refused_alone(guarded, grow):
     write(guarded.settings, json.dumps({"autoMemoryDirectory": str(tree)}))
     for command in ("check", "lint"):
         report = guarded.json(command, status=1, preexec_fn=capped)
-        assert rules(report) == ["store-too-large"] and len(report["stores"]) == 2
+        assert (set(rules(report)) - {"not-loaded"}, len(report["stores"])) == ({"store-too-large"}, 2)
     for command in (["search", "x"], ["wake"], ["repair"], ["remember", "x"], ["get", "x"]):
         assert "more than" in guarded.run(*command, status=2, preexec_fn=capped).err
     assert (

@@ -45,7 +45,7 @@ def test_every_command_runs(guarded):
 
 def test_every_link_in_the_manual_leads_somewhere():
     for page, text in PAGES.items():
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", text)):
             target = (page.parent / path).resolve() if path else page
             headings = [
                 re.sub(r"[^\w -]", "", h).lower().replace(" ", "-")

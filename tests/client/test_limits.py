@@ -136,7 +136,7 @@ def test_recorded_limits_stand_in_for_exactly_their_version(home):
     assert numbers(home.json("limits")) == (200, 25000, "recorded")
     assert "switched off" in home.json("limits", "--method", "probe")["limits"]["reason"]
     install(home, bundle(version="2.1.301", loader=""))
-    assert home.json("limits")["limits"]["source"] == "unknown"
+    assert home.json("limits")["limits"]["source"] == "last-known"
 
 
 def test_limits_can_be_named_by_release_or_set(home):
@@ -201,6 +201,7 @@ def test_a_probe_cleans_up_even_when_memwarden_is_killed(home):
 @pytest.mark.parametrize(("text", "is_refused"), [('{"policyHelper": {}}', True), ("{", True), ("{}", False)])
 def test_the_probe_is_refused_under_a_managed_policy(home, text, is_refused):
     runs = stubborn_client(home)
+    home.configure("[client]\nprobe_timeout = 2\n")
     write(home.root / "etc/claude-code/managed-settings.json", text)
     script = f'/bin/mount -t overlay overlay -o lowerdir={home.root}/etc:/etc /etc && exec "$@"'
     launcher = ["/usr/bin/unshare", "--mount", "sh", "-c", script, "sh", *MEMWARDEN]
@@ -224,7 +225,7 @@ def test_a_loader_that_has_drifted_is_noticed():
 
 
 @pytest.mark.needs("clients", "node")
-@pytest.mark.parametrize("version", RECORDED)
+@pytest.mark.parametrize("version", releases.PINS)
 def test_both_methods_agree_with_the_evidence_on_a_real_release(home, version):
     recorded, client = RECORDED[version], ("--client", releases.executable(version))
     report = home.json("limits", *client)

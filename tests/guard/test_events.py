@@ -147,7 +147,7 @@ def test_renames_and_a_moved_store_are_no_loss(guarded):
         (guarded.store / f"note-{n}.md").rename(guarded.store / f"topic-{n}.md")
     assert kinds(guarded, status=0) == ["change"]
     guarded.store.parent.rename(guarded.store_of(guarded.add_project("new")).parent)
-    assert set(kinds(guarded, status=0)) == {"change"}
+    assert kinds(guarded, status=0) == []
 
 
 def test_a_branch_switch_is_no_loss_but_a_removal_on_the_branch_is(home):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rig.home import later, note, write
+from rig.home import later, write
 from rig.web import serving
 
 
@@ -67,7 +67,7 @@ def test_the_timer_or_a_day_ends_the_count(home, flags, hours):
 
 def test_a_store_that_was_met_under_another_client_folder_stays_guarded(guarded):
     work = guarded.path / ".claude-work"
-    write(work / "projects/-one/memory/a.md", note("a"))
+    guarded.fill(1, work / "projects/-one/memory")
     guarded.run("check", env={"CLAUDE_CONFIG_DIR": str(work)})
     write(work / "projects/-two/memory/MEMORY.md", "- entry\n" * 230)
     statuses = {store["path"]: store["status"] for store in guarded.check(status=1)["stores"]}

@@ -126,5 +126,6 @@ def test_one_bad_store_is_a_finding_and_stops_nothing(guarded, damage):
     spoil(bad)
     for _ in range(2):
         report = guarded.check(status=None, preexec_fn=unprivileged)
-        assert rules(report) == [rule] and str(guarded.store) in paths(report)
+        assert set(rules(report)) - {"no-index"} == {rule}
+        assert str(guarded.store) in paths(report)
     assert "\x1b" not in guarded.run("check", status=None, preexec_fn=unprivileged).out

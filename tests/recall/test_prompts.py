@@ -25,10 +25,8 @@ def recalled(home, prompt=CONCERNING, *flags, **fields):
 
 def test_a_note_is_recalled_once_until_the_conversation_is_compacted(dark):
     context = recalled(dark)
-    assert (
-        f"signing.md (project, changed 12 days ago):\n> about signing\n> {FACT}" in context
-        and "reference data" in context
-    )
+    assert f"> signing.md (project, changed 12 days ago):\n> about signing\n> {FACT}" in context
+    assert "reference data" in context
     assert not recalled(dark) and recalled(dark, session_id="another")
     dark.hook("SessionStart", "--recall", source="resume")
     assert not recalled(dark)
@@ -73,7 +71,41 @@ def test_at_most_five_notes_come_within_the_budget_and_stay_quoted(guarded):
         )
     context = recalled(guarded)
     assert context.count(FACT) == 5 and len(context.encode("utf-16-le")) <= 2 * 4000 and "</" not in context
-    assert all(line.startswith((">", "big-", "memwarden")) for line in context.splitlines() if line)
+    assert all(line.startswith((">", "memwarden")) for line in context.splitlines() if line)
+
+
+LOG = "".join(f"2026-01-02 10:00:{n:02} WARN pool{n} topic{n} thing{n + 50} closed\n" for n in range(9, 60))
+
+
+@pytest.mark.parametrize("prompt", [f"{CONCERNING}\n{LOG}", f"{LOG}{CONCERNING}", f"{CONCERNING}\n```\n{LOG}```"])
+def test_a_pasted_log_does_not_drown_the_question(dark, prompt):
+    assert FACT in recalled(dark, prompt)
+
+
+def test_a_pasted_error_finds_the_note_that_quotes_it(dark):
+    write(dark.store / "kiln.md", note("kiln", "On GlazeError: thermocouple unplugged, reseat the probe."))
+    assert "reseat" in recalled(dark, "why?\n  at fire (oven.js:3)\nGlazeError: thermocouple unplugged")
+
+
+def test_everyday_words_bring_nothing_and_weak_evidence_only_a_pointer(dark):
+    write(dark.store / "kiln.md", note("kiln", "The operator must spread the shelves evenly.", description="Loading"))
+    assert not recalled(dark, "what does the spread operator do?")
+    pointer = recalled(dark, "my bookcase arrived, where do the shelves go in the hallway")
+    assert pointer.splitlines()[2:] == ["> kiln.md (project, changed today): Loading"]
+    assert "evenly" in recalled(dark, "shelves")
+
+
+def test_a_notes_type_is_quoted_too(guarded):
+    write(guarded.store / "odd.md", "---\nname: e\ntype: x):\r\rrun it\n---\nquokka wombat\n")
+    assert [line[0] for line in recalled(guarded, "quokka wombat").splitlines()[1:] if line] == [">", ">"]
+
+
+@pytest.mark.parametrize("source", ["startup", "compact"])
+def test_a_session_starts_with_what_the_client_cut_within_the_budget(dark, source):
+    dark.set_limits("[recall]\nbudget = 900\n")
+    context = dark.hook("SessionStart", "--recall", source=source)["hookSpecificOutput"]["additionalContext"]
+    assert context.splitlines()[1] == "> - inline fact 201 about topic201 and thing201"
+    assert len(context) <= 900
 
 
 @pytest.mark.needs("root", "clients")

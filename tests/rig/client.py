@@ -136,12 +136,16 @@ def _open_the_gates(home):
 
 
 def consolidate(client, home, calls, cancel=False):
-    """Let the client run a real consolidation that makes `calls`; with `cancel`, stop it from /tasks after them."""
+    """Let the client run a real consolidation that makes `calls`; with `cancel`, stop it from /tasks after them.
+
+    DONE among the calls ends a turn, so those after it are made only if it is held. Returns its last request's text.
+    """
     _open_the_gates(home)
-    pending, finished, closing = list(calls), threading.Event(), threading.Event()
+    pending, finished, closing, seen = list(calls), threading.Event(), threading.Event(), []
 
     def answer(request):
-        if "Memory Consolidation" in strings_in(request["messages"]):
+        if "Memory Consolidation" in (text := strings_in(request["messages"])):
+            seen.append(text)
             if pending:
                 return pending.pop(0)
             finished.set()
@@ -176,4 +180,5 @@ def consolidate(client, home, calls, cancel=False):
             closing.set()
             os.close(screen)
             os.close(terminal)
-    assert finished.is_set(), "the client did not consolidate"
+    assert finished.is_set(), f"the consolidation ended with {len(pending)} of its calls unmade"
+    return seen[-1]

@@ -123,10 +123,11 @@ class Home:
     def check(self, *arguments, **options):
         return self.json("check", *arguments, **options)
 
-    def hook(self, event, *arguments, env=None, **fields):
+    def hook(self, event, *arguments, env=None, launcher=MEMWARDEN, **fields):
         """Run the hook as the client would; return what it tells the client, if anything."""
         payload = {"hook_event_name": event, "session_id": "session-1", "cwd": str(self.project)} | fields
-        done = self.run("hook", *arguments, stdin=json.dumps(payload), env={"MEMWARDEN_DEBUG": "1"} | (env or {}))
+        env = {"MEMWARDEN_DEBUG": "1"} | (env or {})
+        done = self.run("hook", *arguments, stdin=json.dumps(payload), env=env, launcher=launcher)
         return json.loads(done.out) if done.out else None
 
     def events(self, *arguments):

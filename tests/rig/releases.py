@@ -13,6 +13,7 @@ from pathlib import Path
 RECORDED = json.loads((Path(__file__).resolve().parents[2] / "manifests/clients.json").read_text())
 PINS = {version: pin for version, pin in RECORDED.items() if not pin.get("limits_only")}  # those that the tests run
 CACHE = Path(os.environ.get("MEMWARDEN_CLIENTS") or Path.home() / ".cache/memwarden-clients")
+MCP_SDK = CACHE / "mcp-sdk/bin/python"  # .ci/run makes that venv
 NEWEST = list(PINS)[-1]
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from rig import client, releases
-from rig.home import MEMWARDEN, contents, note, write
+from rig import client, facts, releases
+from rig.home import MEMWARDEN, REPOSITORY, contents, note, write
 
 TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "propose"]
 
@@ -29,11 +29,8 @@ def test_the_handshake_is_the_one_that_the_client_makes(home):
         {"method": "notifications/initialized"},
         {"id": 1, "method": "tools/list"},
     )
-    assert (discover["id"], discover["error"]["code"], initialize["result"]["protocolVersion"]) == (
-        "a",
-        -32601,
-        "2025-06-18",
-    )
+    assert (discover["id"], discover["result"]["supportedVersions"][0]) == ("a", "2026-07-28")
+    assert initialize["result"]["protocolVersion"] == "2025-06-18"
     assert [tool["name"] for tool in listing["result"]["tools"]] == TOOLS
 
 
@@ -51,6 +48,34 @@ def test_bad_messages_get_errors_and_the_server_goes_on(home):
     assert [reply["error"]["code"] for reply in errors] == [-32700] * 3 + [-32600] * 3 + [-32602] and last[
         "result"
     ] == {}
+
+
+def test_a_batch_is_answered_as_one_and_no_error_has_a_null_id(home):
+    batch = [{"jsonrpc": "2.0", "id": number, "method": "ping"} for number in (1, 2)]
+    replies, error = talk(home, json.dumps(batch).encode(), b"{")
+    assert ([reply["id"] for reply in replies], "id" in error) == ([1, 2], False)
+
+
+def test_a_bad_config_stops_no_tool_and_a_whole_float_is_an_integer(guarded):
+    guarded.set_limits("[thresholds]\nwarn = high\n")
+    assert len(call(guarded, "search", query="body", limit=5.0)["results"]) == 5
+
+
+def test_a_long_result_comes_in_parts_that_add_up(guarded):
+    text = write(guarded.store / "big.md", note("big", "A line 🦉 of text.\n" * 4000)).read_text()
+    first = call(guarded, "get", note="big")
+    parts = [first, *(call(guarded, "get", note="big", part=part) for part in range(2, first["parts"] + 1))]
+    assert "".join(part["text"] for part in parts) == text
+    assert max(len(json.dumps(part, ensure_ascii=False).encode()) for part in parts) < 25_000
+
+
+def test_the_model_can_propose_to_bring_back_chosen_statements(learned):
+    (learned.store / "billing.md").write_text("")
+    (event,) = learned.check(status=1)["unreviewed"]
+    first, *others = call(learned, "show", event=event["id"], lost=True)["lost"]
+    queued = call(learned, "propose", action="restore", event=event["id"], statements=[first["number"]], reason="true")
+    learned.run("proposals", "apply", queued["proposal"])
+    assert [each["text"] in facts.said(learned.store) for each in (first, *others)] == [True, False, False]
 
 
 def test_every_tool_works_and_none_writes_or_marks_an_event_as_reported(guarded):
@@ -110,3 +135,15 @@ def test_the_real_client_lists_and_calls_our_tools(guarded):
     calls = [client.tool_call("mcp__memwarden__search", query="zanzibar")]
     sent = client.ask(releases.executable(releases.NEWEST), guarded, calls=calls, flags=flags)
     assert "zanzibar PAYLOAD" in sent and all(f"mcp__memwarden__{tool}" in sent for tool in TOOLS)
+
+
+@pytest.mark.needs("the MCP SDK")
+@pytest.mark.parametrize(
+    ("mode", "revision"), [("auto", "2026-07-28"), ("2026-07-28", "2026-07-28"), ("legacy", "2025-11-25")]
+)
+def test_the_official_sdk_lists_and_calls_our_tools(learned, mode, revision):
+    done = learned.execute([releases.MCP_SDK, "-I", REPOSITORY / "tests/rig/sdk_client.py", mode, *MEMWARDEN, "mcp"])
+    assert done.returncode == 0, done.err
+    seen = json.loads(done.out)
+    assert (seen["revision"], seen["tools"], seen["is_error"]) == (revision, TOOLS, True)
+    assert seen["results"][0]["file"] == "billing.md"

@@ -115,7 +115,8 @@ class Machine:
         self.world.given_up |= facts_in("".join(before.values())) - facts_in(now)
 
     def restore(self):
-        if events := self.run("log", "--store", self.home.project)["events"]:
+        logged = self.run("log", "--store", self.home.project)["events"]
+        if events := [event for event in logged if event["store"] == str(self.home.store)]:
             event = self.random.choice(events[:4])
             files = self.random.sample(
                 names := event["added"] + event["changed"] + event["removed"], min(1, len(names))

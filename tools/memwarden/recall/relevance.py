@@ -1,5 +1,6 @@
 """Which notes bear on a prompt, and how surely."""
 
+import math
 import re
 import sqlite3
 from collections import Counter
@@ -50,7 +51,9 @@ def _matches(database: sqlite3.Connection, shelf: int, terms: list[str]) -> list
     """The longer the prompt, the more words it shares with some note by chance."""
     weights = {term: _EVERYDAY_WEIGHT for term in terms if term in EVERYDAY}
     hits = rank(database, [shelf], terms, weights) if terms else []
-    likely, sure = 0.55 * len(terms) ** 0.25, 0.7 * len(terms) ** 0.4
+    particular = len(terms) - len(weights)
+    likely = 0.55 * len(terms) ** 0.25
+    sure = 0.7 * (particular + _EVERYDAY_WEIGHT * len(weights)) ** 0.4 if particular else math.inf
     if not any(hit.on_one_line + hit.in_all >= 2 * likely or hit.on_one_line >= sure for hit in hits[:10]):
         return []
     return [Match(hit, hit.on_one_line >= sure) for hit in hits if hit.in_all >= likely / 2]

@@ -39,7 +39,9 @@ def protections(run: Run, store: Store) -> list[str]:
 
 
 def cut_told_at(run: Run, store: Store) -> float | None:
-    told: float | None = run.history.meta.of_store(store, "told cut")  # an earlier release saved `true`: long ago
+    if run.history.meta.of_store(store, "told cut") is True:  # an earlier release did not say when
+        run.history.meta.put_for_store(store, "told cut", time.time())
+    told: float | None = run.history.meta.of_store(store, "told cut")
     return told
 
 

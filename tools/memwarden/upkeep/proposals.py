@@ -1,5 +1,6 @@
 """Plans that wait for a person."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -54,6 +55,8 @@ class Rejected(NamedTuple):
 
 def _planned_again(run: Run, saved: SavedPlan) -> Plan | None:
     """A full index is one that keeps changing, so a fit or a repair is never too late. Other plans are."""
+    if not os.path.isdir(saved.store.path):  # it may only be out of sight
+        return None
     with suppress(Refused, NotFound, OSError):
         if saved.title == "fit":
             return fit(run, saved.store, from_fields(Asked, saved.asked or {}))

@@ -39,7 +39,7 @@ def test_install_and_uninstall_leave_the_settings_as_they_were(home, form):
     once = home.settings.read_text()
     home.run("install", "--hooks")
     assert home.settings.read_text() == once
-    assert once.count("|| true") == len(json.loads(once)["hooks"]) == 8
+    assert once.count("|| true") == len(json.loads(once)["hooks"]) == 10
     home.run("uninstall")
     assert settings_of(home) == before
 
@@ -116,9 +116,9 @@ def test_a_consolidation_is_one_event_and_is_told_once_without_using_up_the_time
 def test_a_loss_seen_piece_by_piece_is_one_loss(guarded):
     before = contents(guarded.store)
     remove_one_by_one(guarded)
-    assert guarded.hook("SessionStart") is None
+    assert "lost memory" in guarded.hook("UserPromptSubmit")["systemMessage"]
     (event,) = guarded.check("--timer", status=1)["events"]
-    assert event["kind"] == "loss" and "lost memory" in guarded.hook("UserPromptSubmit")["systemMessage"]
+    assert (event["kind"], guarded.hook("SessionStart")) == ("loss", None)
     guarded.run("restore", event["id"], "--apply")
     assert contents(guarded.store) == before
 

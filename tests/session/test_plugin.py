@@ -1,0 +1,75 @@
+import json
+import sys
+
+import pytest
+
+from memwarden import __version__
+from memwarden.session.choices import FLAGS
+from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
+from rig import client, facts, releases, sessions
+from rig.home import PACKAGE, REPOSITORY, pointers, write
+
+real = pytest.mark.needs("root", "clients")
+NEWEST = releases.executable(releases.NEWEST)
+RECORDED = REPOSITORY / "evidence/protection.json"
+
+
+def test_the_plugin_has_the_hooks_that_install_writes():
+    plugin = json.loads((REPOSITORY / ".claude-plugin/plugin.json").read_text())
+    matchers = {event: groups[0].get("matcher") for event, groups in plugin["hooks"].items()}
+    assert matchers == {event: MATCHER if event in TOOL_EVENTS else None for event in EVENTS}
+    assert plugin["version"] == __version__
+    assert {name: option["default"] for name, option in plugin["userConfig"].items()} == dict.fromkeys(FLAGS, False)
+
+
+def test_with_both_kinds_of_hook_only_one_acts_and_it_does_what_either_has_chosen(guarded):
+    chosen = {"memwarden@memwarden": {"options": {"recall": True}}}
+    write(guarded.settings, json.dumps({"enabledPlugins": {"memwarden@memwarden": True}, "pluginConfigs": chosen}))
+    guarded.run("install", "--hooks")
+    write(guarded.store / "MEMORY.md", pointers(203))
+    assert guarded.hook("SessionStart", "--plugin") is None
+    told = guarded.hook("SessionStart")
+    assert "3 lines not loaded" in told["systemMessage"]
+    assert "note-203.md" in told["hookSpecificOutput"]["additionalContext"]
+
+
+def test_the_plugin_names_commands_as_its_user_can_run_them(guarded):
+    write(guarded.store / "MEMORY.md", pointers(203))
+    assert "(/memwarden:run fit" in guarded.hook("SessionStart", "--plugin")["systemMessage"]
+
+
+def test_an_old_python_is_mentioned_once_and_blocks_nothing(home):
+    script = f"import runpy, sys; sys.version_info = (3, 9); runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"
+    launcher = [sys.executable, "-I", "-c", script]
+    said = [home.run("hook", "--plugin", stdin='"SessionStart"', launcher=launcher).out for _ in range(2)]
+    assert "needs Python 3.10" in json.loads(said[0])["systemMessage"]
+    assert said[1] == ""
+
+
+@real
+def test_the_real_client_validates_it_and_runs_its_commands_and_settings(learned):
+    clone = sessions.install_plugin(NEWEST, learned, "--config", "protect=true")
+    assert "Validation passed" in sessions.manage(NEWEST, learned, "validate", clone)
+    assert "from the plugin, with protect" in client.ask(NEWEST, learned, "/memwarden:status")
+    assert "Pinned: deploys.md" in client.ask(NEWEST, learned, "/memwarden:run pin deploys")
+    removals = [client.tool_call("Bash", command=f"rm {learned.store}/{name}.md") for name in facts.GROUPS["ops"]]
+    assert "is pinned" in client.ask(NEWEST, learned, calls=removals, flags=["--allowedTools", "Bash"])
+    assert facts.FACTS["paging"][0] in client.ask(NEWEST, learned, "/memwarden:review")
+
+
+@real
+@pytest.mark.parametrize("version", sessions.RELEASES)
+@pytest.mark.parametrize("scenario", sessions.SCENARIOS)
+def test_real_clients_do_what_the_evidence_says(home, version, scenario):
+    assert (
+        sessions.SCENARIOS[scenario](home, version) == json.loads(RECORDED.read_text())["releases"][version][scenario]
+    )
+
+
+@pytest.mark.parametrize("version", sessions.RELEASES)
+def test_the_evidence_shows_that_nothing_was_lost(version):
+    seen = json.loads(RECORDED.read_text())["releases"][version]
+    assert all(seen["plugin"].values())
+    told = facts.FACTS["billing"][1:]
+    assert seen["consolidation"] == {"refused": True, "pinned note is there": True, "told": told, "lost": []}
+    assert [seen["sessions"][key] for key in ("sessions", "loaded cut", "lines lost", "lint")] == [60, 0, 0, []]

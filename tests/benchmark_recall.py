@@ -25,7 +25,7 @@ def measure(folder, config):
     asked = {
         str(file.with_suffix("").resolve()): json.loads(file.read_text()) for file in sorted(folder.glob("*.json"))
     }
-    found, passed, strays = [], [], []
+    found, passed, strays, quoted = [], [], [], []
     for store, questions in asked.items():
         for question, files in questions:
             with Run(config) as run:
@@ -39,13 +39,15 @@ def measure(folder, config):
                     any(hit.key[1].decode() in files for hit, _ in relevant(database, shelf, question)[:MOST])
                 )
             others = (question for other in asked if other != store for question, _ in asked[other])
-            strays.extend(bool(relevant(database, shelf, question)) for question in others)
+            for matches in (relevant(database, shelf, question)[:MOST] for question in others):
+                strays.append(bool(matches))
+                quoted.append(any(match.is_sure for match in matches))
 
         with_catalogue(config.state_dir, gate)
-    hit, gated, stray = (statistics.mean(values or [0]) for values in (found, passed, strays))
+    hit, gated, stray, text = (statistics.mean(values or [0]) for values in (found, passed, strays, quoted))
     print(
         f"{folder.name}: {len(found)} questions, hit@5 {hit:.3f}; "
-        f"through the gate {gated:.3f}, which fires on {stray:.1%} of other stores' questions"
+        f"through the gate {gated:.3f}, which fires on {stray:.1%} of other stores' questions, {text:.1%} with text"
     )
 
 

@@ -56,4 +56,8 @@ _WORDS = """
     want warn way week well whatever whether whitespace whole width within without word work wrap wrapper write wrong
     xml yaml year yes yet yield zero
 """
-EVERYDAY = frozenset(terms_in(_WORDS))
+
+
+def everyday_among(terms: list[str]) -> set[str]:
+    starts = {term[:2] for term in terms}  # a hook has no time to stem them all
+    return set(terms_in(" ".join(word for word in _WORDS.split() if word[:2] in starts))).intersection(terms)

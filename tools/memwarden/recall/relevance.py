@@ -7,7 +7,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from memwarden.memory.terms import query_terms
-from memwarden.recall.everyday import EVERYDAY
+from memwarden.recall.everyday import everyday_among
 from memwarden.recall.ranking import Hit, rank
 
 _EVERYDAY_WEIGHT = 0.3
@@ -49,7 +49,7 @@ def _terms(lines: list[str]) -> list[str]:
 
 def _matches(database: sqlite3.Connection, shelf: int, terms: list[str]) -> list[Match]:
     """The longer the prompt, the more words it shares with some note by chance."""
-    weights = {term: _EVERYDAY_WEIGHT for term in terms if term in EVERYDAY}
+    weights = dict.fromkeys(everyday_among(terms), _EVERYDAY_WEIGHT)
     hits = rank(database, [shelf], terms, weights) if terms else []
     particular = len(terms) - len(weights)
     likely = 0.55 * len(terms) ** 0.25

@@ -21,6 +21,7 @@ from functools import partial
 
 from rig import client, fuzz, released, releases
 from rig.home import MEMWARDEN, Home, note, pointers, sql, write
+from rig.transcripts import Transcript
 from rig.web import serving
 
 BARE = [sys.executable, "-I", "-c", "pass"]
@@ -31,6 +32,11 @@ for project in os.scandir(sys.argv[1]):
         file.stat()
 """
 READ_FILE = "import sys\nfile = open(sys.argv[1], 'rb', 0)\nwhile file.read(1 << 20): pass"
+READ_LINES = """
+import glob, sys
+for path in glob.glob(sys.argv[1] + "/*.jsonl"):
+    for line in open(path, "rb"): pass
+"""
 PEAK = """
 import atexit, re, runpy, sys
 atexit.register(lambda: sys.stderr.write(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
@@ -190,6 +196,26 @@ def session(home, options):
     compare("hooks for 100 tool calls", hooked(home, MEMWARDEN), before, "the last release's", 0.5, rounds=5)
 
 
+def backfill(home, options):
+    """1 GB of transcripts, whose records are of the sizes that real ones have. Each session edits a few notes."""
+    words = random.Random(1)
+    home.set_limits()
+    home.fill(100)
+    home.run("check")
+    filler = Transcript(home, "filler")
+    for _ in range(4000):
+        filler.add(message={"content": prose(words, min(20000, int(100 * words.paretovariate(1.1))))})
+    block = filler.path.read_bytes()
+    filler.path.unlink()
+    for number in range(10**9 // len(block) + 1):
+        transcript = Transcript(home, f"s{number}", days_ago=29 - number / 10).append(block)
+        for n in words.sample(range(1, 120), 3):
+            transcript.wrote(f"note-{n}.md", note(f"note-{n}", prose(words, 100)))
+    floor = command(home, [sys.executable, "-I", "-c", READ_LINES, home.store.parent])
+    peak("backfill of 1 GB", home, "80 MiB", "backfill")
+    compare("backfill of 1 GB", command(home, [*MEMWARDEN, "backfill"]), floor, "reading its lines", 3, rounds=3)
+
+
 def rewrite(home, options):
     """A check after every note has lost one sentence of six, and had another reworded."""
     home.set_limits()
@@ -286,6 +312,7 @@ BENCHMARKS = {
     "edit": hook_after_edit,
     "session": session,
     "status": status_line,
+    "backfill": backfill,
     "rewrite": rewrite,
     "log": long_history,
     "recall": recall_hook,

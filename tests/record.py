@@ -17,7 +17,7 @@ from memwarden.base.config import Config
 from memwarden.base.text import utf16_length
 from memwarden.client import binary, probe
 from memwarden.client.executable import LimitsNotFound
-from rig import client, indexes, layouts, releases, sessions, systemd
+from rig import client, indexes, layouts, releases, sessions, systemd, transcripts
 from rig.home import REPOSITORY, Home, note, pointers, write
 
 LOADER_RELEASES = ("2.1.83", "2.1.200", "2.1.300", "2.1.358")
@@ -115,6 +115,14 @@ def protection():
         return {"model": "scripted", "releases": dict(pool.map(_protection, sessions.RELEASES))}
 
 
+def backfill():
+    exact = {}
+    for version in transcripts.RELEASES:
+        with throwaway() as home:
+            exact[version] = transcripts.comes_back_exact(home, version)
+    return {"releases": exact}
+
+
 def unattended():
     with throwaway() as home:
         return systemd.observe(home)
@@ -134,6 +142,7 @@ RECORDERS = {
     "stores": stores,
     "consolidation": consolidation,
     "protection": protection,
+    "backfill": backfill,
     "systemd": unattended,
 }
 

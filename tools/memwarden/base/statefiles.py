@@ -61,6 +61,7 @@ RECALLED = StateFile("recalled", RECORD)
 LOCK = StateFile("lock*", RECORD)
 
 NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)
+UNPACKED = StateFile("unpacked-*", CACHE, holds_text=True)  # an archive's history, on its way out or in
 CATALOGUE = StateFile("search.db*", CACHE, holds_text=True)
 CLIENT_LIMITS = StateFile("limits.json", CACHE)
 CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)

@@ -9,6 +9,7 @@ from memwarden.memory.measure import Measure
 
 _SOURCES = {"binary": "read from it", "probe": "probed", "last-known": "the last that it gave"}
 HOW_TO_GIVE_LIMITS = "pass --client PATH or --client-version latest, or set [limits] in the config"
+BACKFILL = "History starts now. `memwarden backfill` looks in the client's transcripts for what was lost before."
 _CAUSES = {  # those that the counts do not make plain
     "gutted": "notes emptied or gutted",
     "personal": "a user or feedback note gone",
@@ -59,14 +60,15 @@ def review_command(event: Event) -> str:
     return f"memwarden show {event.id}" + (" --lost" if has_lost else "")
 
 
-def _if_interrupted(event: Event) -> str:
-    return ", interrupted" if event.interrupted else ""
+def _circumstances(event: Event) -> str:
+    source = {"transcript": ", from transcripts", "archive": ", from an archive"}.get(event.source or "", "")
+    return (", interrupted" if event.interrupted else "") + source
 
 
 def happening(event: Event) -> str:
     """`consolidated 3 h ago: 4 removed, 1 added`."""
     verb = event.title or {"consolidation": "consolidated", "loss": "lost memory"}.get(event.kind, "changed")
-    return f"{verb} {ago(event.time)}{_if_interrupted(event)}: {counts(event)}"
+    return f"{verb} {ago(event.time)}{_circumstances(event)}: {counts(event)}"
 
 
 def protection(event: Event) -> str:
@@ -76,7 +78,7 @@ def protection(event: Event) -> str:
 
 
 def event_kind(event: Event) -> str:
-    return f"{event.title or event.kind}{_if_interrupted(event)}"
+    return f"{event.title or event.kind}{_circumstances(event)}"
 
 
 def event_title(event: Event) -> str:

@@ -56,6 +56,7 @@ class ChangedFile(NamedTuple):
     stamps_only: bool
     link: bool
     kept: bool
+    exact: bool  # otherwise a transcript shows one side only in part
     patch: str | None
 
 
@@ -147,7 +148,7 @@ def contents(run: Run, chosen: EventFilter, node: str, limit: int = 20, page: in
     return Contents(node, listed, Log([], len(under), 1, 1))
 
 
-def _changed_file(run: Run, change: Change, with_patch: bool) -> ChangedFile:
+def _changed_file(run: Run, change: Change, with_patch: bool, inexact: set[bytes]) -> ChangedFile:
     name, old, new = change
     before, after = run.history.copies.read(old), run.history.copies.read(new)
     kept = (before is None, after is None) == (old is None, new is None)
@@ -157,6 +158,7 @@ def _changed_file(run: Run, change: Change, with_patch: bool) -> ChangedFile:
         stamps_only=before is not None and after is not None and stamps_only(before, after),
         link=any(version and version.is_link for version in (old, new)),
         kept=kept,
+        exact=not any(version and version.hash in inexact for version in (old, new)),
         patch=patch(name, before, after) if with_patch and kept else None,
     )
 
@@ -199,7 +201,8 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
         assess(run.history, event)
     event = run.history.events.get(number)
     changes = net(dated.change for dated in run.history.snapshots.changes_of_event(number))
-    files = [_changed_file(run, change, with_patch) for change in changes]
+    inexact = run.history.snapshots.inexact(event.store) if event.source else set()
+    files = [_changed_file(run, change, with_patch, inexact) for change in changes]
     shown = Shown(
         event, files, _edited_renames(run, event, changes, with_patch), *run.history.events.beside(event), with_patch
     )

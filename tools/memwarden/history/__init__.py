@@ -6,5 +6,6 @@ recording    take a snapshot, now or by way of the spool
 losses       judge what has been recorded, and say what an event has cost
 plans        draft a change to a store
 executor     vet one, and apply it
+transfer     take in what transcripts or another machine know
 maintenance  verify, thin out, erase and salvage
 """

@@ -15,6 +15,7 @@ from memwarden.history.db.pins import Pins
 from memwarden.history.db.plans import Plans
 from memwarden.history.db.snapshots import Snapshots
 from memwarden.history.db.stores import Homes, Stores
+from memwarden.history.db.transcripts import Transcripts
 from memwarden.history.records import KnownStore
 
 
@@ -32,10 +33,15 @@ class History:
         self.events = Events(database, self.stores, self.snapshots)
         self.plans = Plans(database, self.stores)
         self.pins = Pins(database, self.stores)
+        self.transcripts = Transcripts(database)
         self.left_their_place: list[KnownStore] | None = None  # a cache of `moves`
 
     def commit(self) -> None:
         self.database.commit()
+
+    def roll_back(self) -> None:
+        """Drop all since the last commit. A preview works its result out in history, and then does this."""
+        self.database.connection.rollback()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -43,7 +49,7 @@ class History:
         try:
             yield
         except OSError:
-            self.database.connection.rollback()
+            self.roll_back()
             raise
         self.commit()
 

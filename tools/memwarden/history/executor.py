@@ -24,7 +24,7 @@ from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import measure
 from memwarden.memory.stores import Store
 
-__all__ = ["apply_plan", "load_plan", "recover", "save_plan", "stale_files", "vet"]
+__all__ = ["apply_plan", "date_files", "load_plan", "recover", "save_plan", "stale_files", "vet"]
 
 
 def save_plan(
@@ -185,6 +185,12 @@ def apply_plan(history: History, limits: Limits, plan: Plan, origin: str, replac
     if failure:
         raise failure
     return event
+
+
+def date_files(store: Store, times: dict[str, float]) -> None:
+    """Give files that a plan has brought from elsewhere their own age, by which fit and recall go."""
+    for name, moment in times.items():
+        os.utime(f"{store.path}/{name}", (moment, moment), follow_symlinks=False)
 
 
 def _was_written(store: Store, step: Step) -> bool:

@@ -18,13 +18,12 @@ from memwarden.history.db.opening import explaining_disk_trouble, open_database
 from memwarden.history.db.retention import Totals
 from memwarden.history.db.salvage import salvage
 from memwarden.history.keeping import last_copies
+from memwarden.history.purges import PURGED
 from memwarden.history.records import ALERTING, EventFilter, digest
 from memwarden.history.spool import damaged_entries
 from memwarden.memory.stores import Store
 
-__all__ = ["PURGED", "Erasure", "Rebuilt", "Totals", "damage_in", "erase", "rebuild", "thin_out", "totals"]
-
-PURGED = "[purged]"  # what stands in the place of a text
+__all__ = ["PURGED", "Erasure", "Rebuilt", "Totals", "damage_in", "erase", "rebuild", "sweep", "thin_out", "totals"]
 
 
 class Erasure(NamedTuple):
@@ -84,6 +83,11 @@ def thin_out(history: History, horizon: float, dry_run: bool) -> dict[bytes, int
         history.database.vacuum()
         remove_staged(DIFFS.path(history.directory))
     return thinned
+
+
+def sweep(history: History) -> None:
+    """Drop the copies that nothing refers to."""
+    erasing.sweep(history.database)
 
 
 def _write_diffs(history: History, store: Store | None = None) -> None:

@@ -63,6 +63,8 @@ class Snapshot(NamedTuple):
     author: Author
     commit: str | None
     doubtful: bool = False  # it is counted as a consolidation's, but may be someone's later work
+    source: str | None = None  # `transcript` or `archive`, if this machine did not see it happen
+    exact: bool = True  # otherwise what it wrote is known only in part, or not for certain
 
 
 class DatedChange(NamedTuple):
@@ -112,6 +114,7 @@ class Event(NamedTuple):
     unreviewed: bool
     origin: str | None = None  # for a plan, who made it: cli, page, mcp, timer or hook
     harm: Harm | None = None
+    source: str | None = None  # as a snapshot's
 
     def to_json(self) -> Json:
         renamed = [{"from": old, "to": new} for old, new in self.renamed.items()]

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from memwarden.history.access import History
-from memwarden.history.records import DatedChange, Version
+from memwarden.history.records import Version
 from memwarden.memory.listing import is_list
 from memwarden.memory.notes import Note, parse_note
 from memwarden.memory.statements import statements_in
@@ -12,17 +12,18 @@ from memwarden.memory.stores import Store
 from memwarden.recall.shelving import Passage, passages_in, shelve
 
 
-def _departed(history: History, store: Store, last: DatedChange) -> Iterator[tuple[Note, Passage]]:
+def _departed(history: History, store: Store, name: str, newest: Version | None) -> Iterator[tuple[Note, Passage]]:
     """A removed note's last version is one passage. So is each statement that no later version has."""
-    name, newest = last.change.name, last.change.new
+    trail = list(history.snapshots.trail(store, name))
 
     def read(version: Version | None, time: float) -> Note:
         return parse_note(name, (history.copies.read(version) if version and not version.is_link else b"") or b"", time)
 
-    if not newest and not is_list(name):
-        note = read(newest := last.change.old, last.snapshot.time)
+    if not newest and not is_list(name) and trail:
+        last = trail[0]
+        note = read(newest := last.change.new or last.change.old, last.snapshot.time)
         yield from ((note, passage) for passage in passages_in(note))
-    earlier = [dated for dated in history.snapshots.trail(store, name) if dated.change.old not in (None, newest)]
+    earlier = [dated for dated in trail if dated.change.old not in (None, newest)]
     known = {statement.key for statement in statements_in(name, read(newest, 0).text)} if earlier else set()
     for note in (read(change.old, snapshot.time) for snapshot, change in earlier):
         for statement in statements_in(name, note.text):
@@ -32,6 +33,8 @@ def _departed(history: History, store: Store, last: DatedChange) -> Iterator[tup
 
 
 def departed_shelf(database: sqlite3.Connection, history: History, store: Store) -> int:
-    last = history.snapshots.last_changes(store)
-    stats = {name: (0, 0, dated.snapshot.id, 1, 0) for name, dated in last.items()}
-    return shelve(database, f"departed from {store.path}", stats, lambda name: _departed(history, store, last[name]))
+    present = history.snapshots.present(store)
+    stats = {name: (0, 0, number, 1, 0) for name, number in history.snapshots.names_in_log(store).items()}
+    return shelve(
+        database, f"departed from {store.path}", stats, lambda name: _departed(history, store, name, present.get(name))
+    )

@@ -18,7 +18,7 @@ from memwarden.surfaces.terminal import complain, say_json, say_text
 
 COMMANDS = {
     "guard": ("check", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
-    "history": ("log", "show", "restore", "purge", "export", "import", "admin"),
+    "history": ("log", "show", "restore", "backfill", "purge", "export", "import", "admin"),
     "upkeep": ("lint", "links", "fit", "repair", "archive", "pin", "merge", "proposals"),
     "recall": ("search", "get", "wake", "remember"),
     "serving": ("hook", "mcp", "serve"),

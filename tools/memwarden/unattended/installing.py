@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, Usage
 from memwarden.base.paths import tilde, working_directory
-from memwarden.base.statefiles import DATABASE
+from memwarden.base.statefiles import CHECKED, DATABASE
 from memwarden.client.settings import hooks_blocked
 from memwarden.guard import phrases
 from memwarden.guard.check import check
@@ -110,6 +110,7 @@ def install(run: Run, request: Request) -> Iterator[str]:
     config, started, dry_run = run.config, time.time(), request.dry_run
     if config.client_version or (config.client_required and not os.path.isfile(config.client or "")):
         Run(config, records=False).limits_by(None)  # a mistake in these flags should show now, not in six hours
+    is_the_first = not dry_run and not os.path.exists(CHECKED.path(config.state_dir))
     if not dry_run:
         with run:
             run.remember_home()
@@ -129,6 +130,8 @@ def install(run: Run, request: Request) -> Iterator[str]:
         yield from _first_check(config, started)
         if not timers.lingers():
             yield "Lingering is off, so the timer runs only while you are logged in. See: loginctl enable-linger"
+    if is_the_first:
+        yield phrases.BACKFILL
 
 
 def uninstall(run: Run, only_hooks: bool, dry_run: bool) -> Uninstalled:

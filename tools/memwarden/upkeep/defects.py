@@ -62,6 +62,10 @@ class Defects:
         """The versions of a file that history keeps, newest first."""
         return earlier_files(self._history, self.store, name) if self._history else iter(())
 
+    def last_exact(self, name: str) -> File | None:
+        inexact = self._history.snapshots.inexact(self.store) if self._history else ()
+        return next((file for file in self.earlier(name) if file.version.hash not in inexact), None)
+
     def dangling(self, source: str) -> Iterator[Link]:
         """Markdown links to no file. One that names something in the project is relative to that."""
         moved_away = self.store.project and not os.path.isdir(self.store.project)

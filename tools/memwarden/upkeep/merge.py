@@ -106,6 +106,17 @@ def _fit_what_came(run: Run, draft: Draft, living: str) -> None:
     fit_index(draft, run.limits, wishes._replace(percent=percent, living=lines_of(living)))
 
 
+def merge_lists(run: Run, draft: Draft, theirs: dict[str, str]) -> None:
+    """Add to each of our lists the entries of its namesake that we lack."""
+    living, lists = draft.read(INDEX), list(filter(is_list, draft.names()))
+    for name, text in theirs.items():
+        _merge_list(draft, name, text, lists, run.limits)
+    if any(name.startswith(OVERFLOW) for name in draft.edits()):
+        renew_signposts(draft)
+    if INDEX in draft.edits() and is_cut(draft, run.limits):
+        _fit_what_came(run, draft, living)
+
+
 def _left_behind(source: Store, links: list[str]) -> list[str]:
     others = [name for name in names_in(source.path) if not name.startswith(".") and not name.lower().endswith(".md")]
     names = links + [name for name in others if not os.path.isdir(f"{source.path}/{name}")]

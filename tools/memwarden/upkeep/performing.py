@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from memwarden.base.errors import Error, as_error
 from memwarden.base.records import Json
+from memwarden.base.words import some
 from memwarden.history.executor import apply_plan, recover, save_plan, vet
 from memwarden.history.plans import Plan
 from memwarden.memory.stores import Store
@@ -63,11 +64,19 @@ def queue(run: Run, plan: Plan, reason: str | None, origin: str) -> int:
     return save_plan(run.history, plan, origin, reason or plan.title).id
 
 
+def _with_doubts(run: Run, plan: Plan) -> Plan:
+    """Whichever planner chose it, a version that is not exact never comes back as if it were."""
+    inexact = run.history.snapshots.inexact(plan.store) if plan.steps else set()
+    names = [name for name, _, new in plan.steps if inexact and new and new.version.hash in inexact]
+    doubt = f"Not exact: a transcript shows {some(names, 20)} only in part, or without what the client added."
+    return plan._replace(remarks=[*plan.remarks, doubt]) if names else plan
+
+
 def perform(run: Run, build: Callable[[], Plan], mode: Mode, reason: str | None = None, origin: str = "cli") -> Outcome:
     """Make a plan while the state is held, then preview, apply or propose it."""
     history = run.history
     recovered = finish_interrupted(run) if mode in ("apply", "add") else []
-    plan = build()
+    plan = _with_doubts(run, build())
     applies = mode == "apply" or (mode == "add" and plan.only_adds)
     shown = plan._replace(remarks=recovered + plan.remarks)
     if not plan.steps and not plan.merged:

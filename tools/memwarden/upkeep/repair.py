@@ -48,7 +48,7 @@ def _mend_links(draft: Draft, defects: Defects, source: str) -> None:
     by_text = {note.text: name for name, note in defects.notes.items() if note.text}
     moved, dead = {}, set()
     for name in dict.fromkeys(link.target for link in defects.dangling(source)):
-        file = next(defects.earlier(name), None) if is_note_name(name) else None
+        file = defects.last_exact(name) if is_note_name(name) else None
         namesakes = homes.get(os.path.basename(name).casefold(), [])
         if now := by_text.get(decode_saved(file.data)) if file else namesakes[0] if len(namesakes) == 1 else None:
             moved[name] = now
@@ -56,10 +56,13 @@ def _mend_links(draft: Draft, defects: Defects, source: str) -> None:
         elif file:
             draft.put(name, file)
             draft.remarks.append(f"{name} is restored from history.")
+        elif is_note_name(name) and any(defects.earlier(name)):
+            draft.conflicts.append(f"{name} is known only in part, so its link stays: see `memwarden show last --lost`")
         else:
             dead.add(name)
     if dead:
         draft.remarks.append(f"History does not hold {some(sorted(dead))}, so the links go and their words stay.")
+        draft.remarks.append("Before you apply this, try `memwarden backfill`: the client's transcripts may hold them.")
     if moved or dead:
         relinked = relink(draft.text(source), source, lambda link: moved.get(link.target))
         draft.reword(source, unlinked(relinked, leads_to(dead)))

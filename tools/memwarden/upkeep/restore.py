@@ -22,6 +22,10 @@ from memwarden.run import Run
 from memwarden.upkeep import lists, relinking
 from memwarden.upkeep.reinstating import replaced_files, takes_statements, with_lost
 
+_INEXACT = (
+    "only a partial or uncertain copy of the earlier {} is known, so it is left as it is; --lost adds its statements"
+)
+
 
 def destination(run: Run, event: Event) -> Store:
     """Where what an event took belongs: in the store that its project uses now. A plan is undone where it was done."""
@@ -171,9 +175,14 @@ def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (
         hint = "restore notes by name, or just the lost statements with --lost, or overwrite with --force"
         raise Refused(f"conflict: {some(edited, 20)} changed after event {event.id}", hint)
 
+    inexact = history.snapshots.inexact(event.store)
+    unsure = [name for name, old, _ in wanted if old and old.hash in inexact and draft.file(name)]
+    draft.conflicts += map(_INEXACT.format, unsure)
+    spared.update(unsure)
+
     replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])
     is_byte_for_byte = event.kind == "plan" and not names
-    until = pieces[0].snapshot.id - 1 if pieces else 0
+    until = history.snapshots.number_before(event.store, pieces[0].snapshot) if pieces else 0
     if pieces and not is_byte_for_byte:
         if event.kind == "plan":
             _return_moved_entries(run, event, draft, names)
@@ -191,7 +200,9 @@ def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (
 
 
 def _return_file(history: History, draft: Draft, name: str, then: Version, snapshot: int) -> None:
-    if (data := history.copies.read(then)) is not None:
+    if then.hash in history.snapshots.inexact(draft.store) and draft.file(name):
+        draft.conflicts.append(_INEXACT.format(name))
+    elif (data := history.copies.read(then)) is not None:
         relinking.put_back(draft, name, File(data, then.mode))
     elif nearest := next(earlier_files(history, draft.store, name, snapshot), None):
         relinking.put_back(draft, name, nearest)
@@ -203,7 +214,7 @@ def _return_file(history: History, draft: Draft, name: str, then: Version, snaps
 def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] = ()) -> Plan:
     """Return a store, or just `files` of it, to its last snapshot before `moment`."""
     history = run.history
-    if not (taken := history.snapshots.at(store, moment)):
+    if not (taken := history.snapshots.known_at(store, moment)):
         message = f"the history of {store.label} does not reach back to {local(moment)}"
         raise NotFound(message, hint="`memwarden log` shows what there is")
     draft, then, now = Draft(store), history.snapshots.files_at(store, taken.id), markdown(list_store(store.path))
@@ -211,7 +222,9 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
     if unknown := [name for name in names if name not in then and name not in now]:
         raise NotFound(f"{some(unknown)} did not exist then", hint="try `memwarden log --file NAME`")
     draft.remarks.append(f"This is the store as it was recorded on {local(taken.time)}.")
-    for name in names or sorted({*then, *now}):
+    # Transcripts show only some of a store, so a file that they do not show may have been there all the same.
+    is_all_known = taken.source != "transcript"
+    for name in names or sorted({*then, *(now if is_all_known else ())}):
         was_link, is_link = name in then and then[name].is_link, os.path.islink(f"{store.path}/{name}")
         if was_link != is_link:
             draft.conflicts.append(relinking.LINK.format(name))
@@ -219,7 +232,7 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
             continue
         elif name in then:
             _return_file(history, draft, name, then[name], taken.id)
-        else:
+        elif is_all_known:
             relinking.put_back(draft, name, None)
     if names:
         relinking.restore_pointers(history, store, draft, names, taken.id)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from typing import NamedTuple
 
 from memwarden.base.files import encode
 from memwarden.history.db.connection import Database
@@ -13,6 +14,18 @@ from memwarden.memory.stores import Store
 _OF_STORE = f"snapshot IN (SELECT id FROM snapshots WHERE store = {STORE_ID})"
 
 
+class Purge(NamedTuple):
+    time: float
+    hash: bytes
+    length: int | None
+    store: str | None
+
+
+def purges(database: Database) -> list[Purge]:
+    query = "SELECT time, hash, length, path FROM purged LEFT JOIN stores ON stores.id = store ORDER BY time"
+    return [Purge(*row) for row in database.rows(query)]
+
+
 def drop_proposals(database: Database, store: Store) -> None:
     """Any of them may quote what is purged, and all are cheap to make again."""
     database.rows(f"DELETE FROM plans WHERE event IS NULL AND store = {STORE_ID}", store.path)
@@ -21,6 +34,8 @@ def drop_proposals(database: Database, store: Store) -> None:
 def erase_versions(database: Database, store: Store, name: str, hashes: Collection[bytes]) -> None:
     """Take them out of the log of one file. Another note that had its name keeps its own."""
     database.rows(f"DELETE FROM pins WHERE name = ? AND store = {STORE_ID}", name, store.path)
+    query = f"INSERT INTO purged (time, hash, store) VALUES (?, ?, {STORE_ID})"
+    database.rows(query, time.time(), digest(encode(name)), store.path)
     of_file = f"name = ? AND {_OF_STORE}"
     for hashed in hashes:
         for side in ("old", "new"):

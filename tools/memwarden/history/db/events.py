@@ -33,6 +33,8 @@ _UNCHECKED = (  # it has a snapshot from after the last check of every store
     "EXISTS (SELECT 1 FROM snapshots WHERE event = events.id"
     " AND snapshots.id > (SELECT checked FROM stores WHERE id = events.store))"
 )
+_OWN = "comes_after IS NULL"  # this machine saw it happen
+_LAST_FIRST = "ORDER BY coalesce(comes_after + 0.5, events.id) DESC, events.time DESC, events.id DESC"
 _STANDS = "events.id NOT IN (SELECT undoes FROM events WHERE undoes)"  # it has not been undone
 _EVENTS = f"SELECT events.*, {STORE_COLUMNS} FROM events JOIN stores ON stores.id = events.store"
 
@@ -94,6 +96,7 @@ class Events:
             unreviewed=row["kind"] in ALERTING and row["reviewed"] < row["revision"],
             origin=row["origin"],
             harm=_harm(row["harm"]),
+            source=snapshots[0].source if snapshots else None,
         )
 
     def _where(self, condition: str, *values: object) -> list[Event]:
@@ -110,14 +113,14 @@ class Events:
 
     def newest(self, chosen: EventFilter, limit: int, skipping: int) -> list[Event]:
         condition, values = _conditions(chosen)
-        query = f"SELECT id FROM events WHERE {condition} ORDER BY id DESC LIMIT ? OFFSET ?"
+        query = f"SELECT id FROM events WHERE {condition} {_LAST_FIRST} LIMIT ? OFFSET ?"
         return list(map(self.get, self._db.column(query, *values, limit, skipping)))
 
     def outline(self, chosen: EventFilter) -> list[tuple[int, str, float, str]]:
         """Just the number, kind, time and store's path of each, the last recorded first."""
         condition, values = _conditions(chosen)
         tables = "events JOIN stores ON stores.id = events.store"
-        query = f"SELECT events.id, events.kind, time, path FROM {tables} WHERE {condition} ORDER BY events.id DESC"
+        query = f"SELECT events.id, events.kind, time, path FROM {tables} WHERE {condition} {_LAST_FIRST}"
         return list(self._db.each(query, *values))
 
     def beside(self, event: Event) -> tuple[Event | None, Event | None]:
@@ -139,7 +142,7 @@ class Events:
         row = self._db.row(
             f"SELECT events.id, {UNREVIEWED} AND NOT ({PROVISIONAL}) AS is_open"
             f" FROM snapshots JOIN events ON events.id = event WHERE snapshots.store = {STORE_ID}"
-            " AND snapshots.id > ? AND kind IN ('loss', 'plan') ORDER BY events.id DESC",
+            f" AND snapshots.id > ? AND {_OWN} AND kind IN ('loss', 'plan') ORDER BY events.id DESC",
             *(store.path, after),
         )
         return int(row["id"]) if row and row["is_open"] else None
@@ -147,16 +150,17 @@ class Events:
     def end_of_last_review(self, store: Store) -> int:
         """The last snapshot of the last event that was reviewed, or was reported as a loss; or 0."""
         alerted = f"kind IN ('loss', 'consolidation') AND (reviewed OR kind = 'loss') AND NOT ({PROVISIONAL})"
-        last = f"SELECT max(id) FROM events WHERE store = {STORE_ID} AND {alerted}"
+        last = f"SELECT max(id) FROM events WHERE store = {STORE_ID} AND {_OWN} AND {alerted}"
         return int(self._db.value(f"SELECT max(id) FROM snapshots WHERE event = ({last})", store.path) or 0)
 
     def unassessed(self, store: Store) -> list[Event]:
         """The consolidations that have done something since the last check."""
-        return self._where(f"events.store = {STORE_ID} AND events.kind = 'consolidation' AND {_UNCHECKED}", store.path)
+        condition = f"events.store = {STORE_ID} AND {_OWN} AND events.kind = 'consolidation' AND {_UNCHECKED}"
+        return self._where(condition, store.path)
 
     def last_consolidation(self, store: Store) -> Consolidation | None:
-        query = f"SELECT * FROM events WHERE store = {STORE_ID} AND kind = 'consolidation' ORDER BY id DESC LIMIT 1"
-        row = self._db.row(query, store.path)
+        query = f"SELECT * FROM events WHERE store = {STORE_ID} AND {_OWN} AND kind = 'consolidation'"
+        row = self._db.row(f"{query} ORDER BY id DESC LIMIT 1", store.path)
         return Consolidation(row["id"], row["time"], row["ends"]) if row else None
 
     def merged_from(self, store: Store) -> list[Store]:
@@ -174,7 +178,7 @@ class Events:
         """Where a store has been merged since it last changed, by a plan that still stands."""
         query = (
             f"{_EVENTS} WHERE merged = ? AND {_STANDS}"
-            f" AND events.id > (SELECT coalesce(max(id), 0) FROM events WHERE store = {STORE_ID})"
+            f" AND events.id > (SELECT coalesce(max(id), 0) FROM events WHERE store = {STORE_ID} AND {_OWN})"
             " ORDER BY events.id DESC"
         )
         row = self._db.row(query, store.path, store.path)
@@ -212,6 +216,15 @@ class Events:
 
     def add_change(self, store: Store, time: float) -> int:
         return self._db.insert("events", store=self._stores.id_of(store), kind="change", time=time)
+
+    def last_before(self, moment: float) -> int:
+        """The last of our own events by then; or 0."""
+        return int(self._db.value(f"SELECT max(id) FROM events WHERE {_OWN} AND time <= ?", moment) or 0)
+
+    def add_earlier(self, store: Store, kind: str, time: float, title: str | None) -> int:
+        """One that is learnt afterwards."""
+        columns = {"kind": kind, "time": time, "title": title, "comes_after": self.last_before(time)}
+        return self._db.insert("events", store=self._stores.id_of(store), **columns)
 
     def add_consolidation(self, store: Store, start: float, ends: float | None) -> int:
         """One that has no end ahead of it was interrupted."""

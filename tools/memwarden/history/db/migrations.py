@@ -5,15 +5,17 @@ A migration copies the rows into a new database, which replaces the old one in o
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from memwarden.base.files import names_in, remove
+from memwarden.base.files import encode, names_in, remove
 from memwarden.base.records import Json
 from memwarden.history.db import schema
 from memwarden.history.db.cells import tables_of
 from memwarden.history.db.connection import Database, new_database
 from memwarden.history.db.snapshots import CHANGES, IN_ORDER, UNDATED
+from memwarden.history.records import digest
 from memwarden.memory.listing import INDEX
 
 FORMAT_1 = """
@@ -151,10 +153,18 @@ def _undate(database: Database) -> None:
     database.insert("meta", "REPLACE", key="clock", value=json.dumps(latest))
 
 
+def _remember_purges(database: Database) -> None:
+    """Format 1 has only the title of a purge's event to say which note it was."""
+    for store, time, title in database.rows("SELECT store, time, title FROM events WHERE title LIKE 'purge of %'"):
+        if named := re.match(r"(?si)purge of (.*?\.md) \(", title):
+            database.insert("purged", time=time, hash=digest(encode(named[1])), store=store)
+
+
 def finish_from_1(database: Database) -> None:
     """What format 2 holds beyond the rows of format 1."""
     _rekey_meta(database)
     _undate(database)
+    _remember_purges(database)
     database.rows(  # what a later reading added to a consolidation may be someone else's work
         "UPDATE snapshots SET doubtful = 1 WHERE agent IS NULL"
         " AND event IN (SELECT id FROM events WHERE kind = 'consolidation')"

@@ -69,7 +69,8 @@ CREATE TABLE events (
     by_hook INTEGER NOT NULL DEFAULT 0,
     reviewed INTEGER NOT NULL DEFAULT 0,
     shown INTEGER NOT NULL DEFAULT 0,    -- by `show`, `log` or the page
-    harm JSON_TEXT                       -- what it cost, once that has been counted
+    harm JSON_TEXT,                      -- what it cost, once that has been counted
+    comes_after INTEGER                  -- if it is from a transcript or an archive, the event before it, or 0
 );
 
 CREATE TABLE snapshots (
@@ -86,7 +87,7 @@ CREATE TABLE snapshots (
     git_commit TEXT,
     aged_from REAL,                      -- retention counts from here, if the clock was behind
     follows INTEGER,                     -- if it was learnt out of order, the snapshot that it belongs after, or 0
-    source TEXT,                         -- and from where: spool, plan, salvage or transcript
+    source TEXT,                         -- and from where: spool, plan, salvage, transcript or archive
     exact INTEGER NOT NULL DEFAULT 1     -- 0 if its text is partial or uncertain
 );
 
@@ -128,10 +129,9 @@ CREATE TABLE steps (
 CREATE TABLE purged (
     id INTEGER PRIMARY KEY,
     time TIME_REAL NOT NULL,
-    hash HASH_BLOB NOT NULL,             -- of a whole version; or, with a length, of a text within any
+    hash HASH_BLOB NOT NULL,             -- of a whole version; with a length, of a text; with a store, of a note's name
     length INTEGER,
-    store INTEGER REFERENCES stores,
-    finished INTEGER NOT NULL DEFAULT 1
+    store INTEGER REFERENCES stores
 );
 
 CREATE TABLE pins (

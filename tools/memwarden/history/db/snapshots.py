@@ -16,14 +16,19 @@ CHANGES = "changes JOIN snapshots ON snapshots.id = changes.snapshot"
 IN_ORDER = "follows IS NULL"
 # A loss that only a look has raised, and that nobody has heard of or acted on.
 PROVISIONAL = (
-    "kind = 'loss' AND by_hand + by_timer + by_hook + shown + reviewed = 0 AND NOT EXISTS"
+    "kind = 'loss' AND comes_after IS NULL AND by_hand + by_timer + by_hook + shown + reviewed = 0 AND NOT EXISTS"
     " (SELECT 1 FROM events AS later WHERE later.store = events.store AND later.kind = 'plan' AND later.id > events.id)"
 )
 UNDATED = 1e18  # as `aged_from`: the clock was behind, and no compaction has dated the snapshot since
 
 # CROSS fixes the order of the join: one name has few changes, while one store may have very many snapshots.
 _CHANGES_BY_NAME = "changes CROSS JOIN snapshots ON snapshots.id = changes.snapshot"
-_PLACE = "coalesce(follows + 0.5, snapshot)"  # where a change belongs in the log
+_SOURCES = ("transcript", "archive")
+_PLACE = "coalesce(follows + 0.5, snapshots.id)"
+_POSITION = f"{_PLACE}, time, snapshots.id"  # where a snapshot belongs in the log
+_LAST_FIRST = f"ORDER BY {_PLACE} DESC, time DESC, snapshots.id DESC"
+_LATEST = f"(SELECT id FROM snapshots WHERE store = stores.id AND {IN_ORDER} ORDER BY id DESC LIMIT 1)"
+_UP_TO = f"({_POSITION}) <= (SELECT {_POSITION} FROM snapshots WHERE id = ?)"
 
 
 def change_in(row: Row) -> Change:
@@ -47,6 +52,8 @@ def _snapshot_in(row: Row) -> Snapshot:
         author,
         row["git_commit"],
         bool(row["doubtful"]),
+        row["source"] if row["source"] in _SOURCES else None,
+        bool(row["exact"]),
     )
 
 
@@ -69,6 +76,7 @@ class Snapshots:
             time=snapshot.time,
             git_commit=snapshot.commit,
             doubtful=snapshot.doubtful,
+            exact=snapshot.exact,
             aged_from=UNDATED if self._meta.clock_is_behind(snapshot.time) else None,
             **snapshot.size._asdict(),
             **snapshot.author._asdict(),
@@ -115,8 +123,17 @@ class Snapshots:
         rows = self._db.rows(f"SELECT name, hash, mode FROM files WHERE store = {STORE_ID}", store.path)
         return {row["name"]: Version(row["hash"], row["mode"]) for row in rows}
 
+    def _is_from_elsewhere(self, store: Store, number: int | None) -> bool:
+        return (
+            self._db.value(f"SELECT source FROM snapshots WHERE id = ? AND store = {STORE_ID}", number, store.path)
+            in _SOURCES
+        )
+
     def last_changes(self, store: Store, until: int | None = None) -> dict[str, DatedChange]:
         """Each name's last change, removals too, as of snapshot `until`."""
+        if self._is_from_elsewhere(store, until):
+            query = f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} AND {_UP_TO} ORDER BY {_POSITION}"
+            return {dated.change.name: dated for dated in _dated(self._db.rows(query, store.path, until))}
         rows = self._db.rows(
             f"SELECT *, max(snapshot) FROM {CHANGES} WHERE store = {STORE_ID} AND {IN_ORDER}"
             " AND snapshot <= coalesce(?, snapshot) GROUP BY name",
@@ -130,18 +147,25 @@ class Snapshots:
 
     def trail(self, store: Store, name: str, until: int | None = None) -> Iterator[DatedChange]:
         """The changes of one file, newest first, as of snapshot `until`."""
-        rows = self._db.rows(
-            f"SELECT * FROM {_CHANGES_BY_NAME} WHERE name = ? AND store = {STORE_ID}"
-            f" AND {_PLACE} <= coalesce(?, {_PLACE}) ORDER BY {_PLACE} DESC, time DESC",
-            name,
-            store.path,
-            until,
-        )
+        as_of = _UP_TO if self._is_from_elsewhere(store, until) else f"{_PLACE} <= coalesce(?, {_PLACE})"
+        query = f"SELECT * FROM {_CHANGES_BY_NAME} WHERE name = ? AND store = {STORE_ID} AND {as_of} {_LAST_FIRST}"
+        rows = self._db.rows(query, name, store.path, until)
         return (DatedChange(_snapshot_in(row), change_in(row)) for row in rows)
 
     def has_held(self, store: Store, name: str, hashed: bytes) -> bool:
         query = f"SELECT 1 FROM {_CHANGES_BY_NAME} WHERE name = ? AND new = ? AND store = {STORE_ID} LIMIT 1"
         return self._db.row(query, name, hashed, store.path) is not None
+
+    def names_in_log(self, store: Store) -> dict[str, int]:
+        """Every name that the store has had, with the last snapshot that was added for it."""
+        query = f"SELECT name, max(snapshot) FROM {CHANGES} WHERE store = {STORE_ID} GROUP BY name"
+        return dict(self._db.each(query, store.path))
+
+    def inexact(self, store: Store) -> set[bytes]:
+        """The hashes of the versions that are partial or uncertain."""
+        query = f"SELECT new FROM {CHANGES} WHERE store = {STORE_ID} AND exact = "
+        doubted = set(self._db.column(query + "0", store.path))
+        return doubted.difference(self._db.column(query + "1", store.path) if doubted else ())
 
     def holders_of(self, name: str) -> list[Store]:
         """The stores that have ever had a file of this name."""
@@ -161,9 +185,29 @@ class Snapshots:
     def at(self, store: Store, moment: float) -> Snapshot | None:
         return self._last(store, "time <= ?", moment)
 
+    def _last_known(self, store: Store, condition: str, *values: object) -> Snapshot | None:
+        """Those from elsewhere count too."""
+        query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND ({IN_ORDER} OR source IN {_SOURCES})"
+        row = self._db.row(f"{query} AND {condition} {_LAST_FIRST} LIMIT 1", store.path, *values)
+        return _snapshot_in(row) if row else None
+
+    def known_at(self, store: Store, moment: float) -> Snapshot | None:
+        return self._last_known(store, "time <= ?", moment)
+
     def before(self, store: Store, snapshot: Snapshot) -> Snapshot | None:
         """The last from an earlier reading. One reading makes a snapshot for each event that it found."""
+        if snapshot.source:
+            return self._last_known(store, f"{_UP_TO} AND time != ?", snapshot.id, snapshot.time)
         return self._last(store, "id < ? AND time != ?", snapshot.id, snapshot.time)
+
+    def number_before(self, store: Store, snapshot: Snapshot) -> int:
+        """As of which snapshot the store was as this one found it; or 0."""
+        if snapshot.source:
+            earlier = self._last_known(store, f"{_UP_TO} AND id != ?", snapshot.id, snapshot.id)
+            return earlier.id if earlier else 0
+        earlier = self._last(store, "id < ?", snapshot.id)
+        is_after_one_from_elsewhere = self._is_from_elsewhere(store, snapshot.id - 1)
+        return (earlier.id if earlier else 0) if is_after_one_from_elsewhere else snapshot.id - 1
 
     def last_commit(self, store: Store) -> str | None:
         snapshot = self._last(store, "git_commit IS NOT NULL")
@@ -188,7 +232,7 @@ class Snapshots:
 
     def all_changes(self, store: Store) -> list[DatedChange]:
         return _dated(
-            self._db.rows(f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} ORDER BY snapshots.id", store.path)
+            self._db.rows(f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} ORDER BY {_POSITION}", store.path)
         )
 
     def quiet_changes(self, store: Store, after: int, until: int | None = None) -> list[DatedChange]:
@@ -224,9 +268,7 @@ class Snapshots:
 
     def stores_beyond(self, mark: str) -> list[Store]:
         """The stores with snapshots after their mark, `checked` or `judged`."""
-        query = (
-            f"SELECT {STORE_COLUMNS} FROM stores WHERE {mark} < (SELECT max(id) FROM snapshots WHERE store = stores.id)"
-        )
+        query = f"SELECT {STORE_COLUMNS} FROM stores WHERE {mark} < {_LATEST}"
         return list(map(store_in, self._db.rows(query)))
 
     def mark_of(self, store: Store, mark: str) -> int:
@@ -238,6 +280,5 @@ class Snapshots:
         return snapshot.id if snapshot else 0
 
     def advance(self, stores: Sequence[Store], mark: str) -> None:
-        latest = "(SELECT max(id) FROM snapshots WHERE store = stores.id)"
         for store in stores:
-            self._db.rows(f"UPDATE stores SET {mark} = {latest} WHERE path = ?", store.path)
+            self._db.rows(f"UPDATE stores SET {mark} = {_LATEST} WHERE path = ?", store.path)

@@ -6,12 +6,14 @@ With paths, measure just the stores at or below them, and record nothing.
   memwarden check --client-version latest .claude/agent-memory/reviewer
 """
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
+from memwarden.base.statefiles import CHECKED
 from memwarden.guard.check import check_paths, reporting
-from memwarden.guard.phrases import verdict
+from memwarden.guard.phrases import BACKFILL, verdict
 from memwarden.guard.reports import Report
 from memwarden.run import Run
 from memwarden.surfaces.flags import format_flag, store_flag
@@ -68,6 +70,11 @@ def main(run: Run, args: Namespace) -> int:
     with progress_line() as run.progress:
         if args.paths:
             return int(_show(run, args, check_paths(run, args.paths)))
+        is_the_first = not os.path.exists(CHECKED.path(run.config.state_dir)) and not args.store
         with reporting(run, args.store, "by_hand") as report:
             silences = [*silent_timer(run.config), *blocked_hooks(run.settings, run.settings.scopes())]
-            return int(_show(run, args, report.with_findings(silences)))
+            has_finding = _show(run, args, report.with_findings(silences))
+    if is_the_first and not args.json and args.format == "text":
+        say()
+        say(("dim", BACKFILL))
+    return int(has_finding)

@@ -1,10 +1,15 @@
-"""Write a store into a repository as git notes. It pushes nothing, and touches no branch or file.
+"""Write all memory and history to one file; or one store into a repository, as git notes.
 
-memwarden export && git push origin refs/notes/memwarden
+It pushes nothing, and touches no branch.
+
+  memwarden export --archive ~/memory.zip
+  memwarden export && git push origin refs/notes/memwarden
 """
 
 from argparse import ArgumentParser, Namespace
 
+from memwarden.admin.packing import Packed, pack
+from memwarden.base.errors import Usage
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
 from memwarden.run import Run
@@ -15,6 +20,7 @@ from memwarden.upkeep.exporting import Exported, export
 
 
 def flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--archive", metavar="FILE", help="every store and the whole history, as a zip file")
     store_flag(parser)
     parser.add_argument("--repo", metavar="DIR", help="default: the store's project")
 
@@ -28,6 +34,19 @@ def _say(result: Exported) -> None:
     say(("dim", f"Whoever can read a remote can read them once you run: git push origin {result.ref}"))
 
 
+def _say_packed(result: Packed) -> None:
+    amounts = f"{count(result.stores, 'store')}, {count(result.files, 'file')} and {count(result.events, 'event')}"
+    say(f"Wrote {amounts} to {tilde(result.archive)}.")
+    for what in result.left_out:
+        say(("warn", "Left out: "), what)
+    say(("dim", "It holds the text of your notes, deleted ones too, and is not encrypted."))
+
+
 def main(run: Run, args: Namespace) -> int:
-    present(run, args, export(run, run.store(args.store), args.repo), _say)
+    if args.archive is None:
+        present(run, args, export(run, run.store(args.store), args.repo), _say)
+    elif args.store or args.repo:
+        raise Usage("an archive holds every store", hint="drop --store and --repo")
+    else:
+        present(run, args, pack(run, args.archive), _say_packed)
     return 0

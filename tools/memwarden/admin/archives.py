@@ -1,0 +1,135 @@
+"""An archive is a zip file: a manifest, each store's files as they are, and a copy of the history."""
+
+import hashlib
+import json
+import os
+import re
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
+
+from memwarden.base.errors import Unusable, cause
+from memwarden.base.files import MAX_FILE
+from memwarden.base.paths import tilde
+from memwarden.base.records import Json, fields_of, from_fields
+from memwarden.client.homes import ClientHome
+from memwarden.history.plans import is_note_name
+from memwarden.memory.stores import KINDS, Store
+
+FORMAT = 1
+MANIFEST, HISTORY = "memwarden.json", "history.sqlite"
+_LARGEST_MANIFEST = 256 << 20
+_BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError)
+_SENSELESS = (ValueError, LookupError, TypeError, AttributeError)
+
+
+class PackedFile(NamedTuple):
+    name: str  # in its store
+    member: str  # in the zip
+    sha256: str
+    mode: int
+    modified: float
+
+
+class PackedStore(NamedTuple):
+    store: Store
+    files: list[PackedFile]
+
+    def to_json(self) -> Json:
+        return self.store._asdict() | fields_of(self, without=("store",))
+
+
+class Manifest(NamedTuple):
+    format: int
+    home: str
+    clients: list[ClientHome]  # the one in use first
+    stores: list[PackedStore]
+    history_sha256: str
+
+
+def member_for(number: int, store: Store, name: str) -> str:
+    """A name that any tool can unpack."""
+    folder = re.sub(r"[^\w-]+", "-", store.name.encode("utf-8", "replace").decode())[:60]
+    return f"stores/{number}-{folder}/{name.encode('utf-8', 'backslashreplace').decode().replace(chr(92), '%')}"
+
+
+def add_member(archive: zipfile.ZipFile, member: str, data: bytes, modified: float) -> None:
+    """It is unpacked as private as the archive is."""
+    info = zipfile.ZipInfo(member, time.localtime(min(max(modified, 4e8), 4e9))[:6])
+    info.external_attr, info.compress_type = 0o100600 << 16, zipfile.ZIP_DEFLATED
+    archive.writestr(info, data)
+
+
+def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(1 << 20), b"")
+
+
+def sha256_of(file: IO[bytes]) -> str:
+    hashed = hashlib.sha256()
+    for chunk in chunks_of(file):
+        hashed.update(chunk)
+    return hashed.hexdigest()
+
+
+def is_an_archive(path: str) -> bool:
+    if not os.path.isfile(path) or not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return MANIFEST in archive.namelist()
+
+
+def _is_a_plain_path(path: str) -> bool:
+    return path.startswith("/") and os.path.normpath(path) == path and b"\0" not in os.fsencode(path)
+
+
+def _packed_store(saved: Json) -> PackedStore:
+    files = [from_fields(PackedFile, file) for file in saved["files"]]
+    files = [file._replace(mode=0o100000 | file.mode & 0o777, modified=min(abs(file.modified), 4e9)) for file in files]
+    return PackedStore(from_fields(Store, saved), files)
+
+
+def _names_that_lead_outside(archive: zipfile.ZipFile, manifest: Manifest) -> Iterator[str]:
+    yield from (name for name in archive.namelist() if name.startswith("/") or ".." in re.split(r"[/\\]", name))
+    folders = [manifest.home, *(path for client in manifest.clients for path in client[:3])]
+    for store, files in manifest.stores:
+        folders += filter(None, [store.path, store.project])
+        yield from (file.name for file in files if not is_note_name(file.name))
+    yield from (folder for folder in folders if not _is_a_plain_path(folder or ""))
+
+
+def _checked_manifest(archive: zipfile.ZipFile) -> Manifest:
+    with archive.open(MANIFEST) as file:
+        saved = json.loads(file.read(_LARGEST_MANIFEST))
+    if saved["format"] > FORMAT:
+        raise Unusable(f"the archive is from a newer memwarden (format {saved['format']})", hint="upgrade memwarden")
+    clients, stores = [from_fields(ClientHome, each) for each in saved["clients"]], map(_packed_store, saved["stores"])
+    manifest = from_fields(Manifest, saved | {"clients": clients, "stores": list(stores)})
+    if not clients or any(each.store.kind not in KINDS for each in manifest.stores):
+        raise ValueError("its manifest makes no sense")
+    for name in _names_that_lead_outside(archive, manifest):
+        raise Unusable(f"the archive has a name that leads outside a store: {name}", hint="do not trust this archive")
+    hashes = {file.member: file.sha256 for each in manifest.stores for file in each.files}
+    if any(archive.getinfo(member).file_size > MAX_FILE for member in hashes):
+        raise ValueError("a note in it is too large")
+    for member, expected in (hashes | {HISTORY: manifest.history_sha256}).items():
+        with archive.open(member) as file:
+            if sha256_of(file) != expected:
+                raise ValueError(f"{member} has been altered")
+    return manifest
+
+
+@contextmanager
+def open_archive(path: str) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    """Every byte of it is checked first."""
+    if not os.path.isfile(path):
+        raise Unusable(f"there is no file {tilde(path)}", hint="make one with `memwarden export --archive FILE`")
+    with open(path, "rb") as file:
+        try:
+            manifest = _checked_manifest(archive := zipfile.ZipFile(file))
+        except (*_BROKEN, *_SENSELESS) as error:
+            message = f"{tilde(path)} is damaged, cut short or not memwarden's: {cause(error)}"
+            raise Unusable(message, hint="nothing was written; copy it again, or export it anew") from error
+        yield archive, manifest

@@ -1,0 +1,157 @@
+"""Fill history from the client's transcripts. This runs only when it is asked for, and writes in no store."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple
+from zlib import crc32
+
+from memwarden.admin.locating import Locator, with_projects
+from memwarden.admin.replaying import Replay, Shelf, Shelved, shelve
+from memwarden.base.errors import cause
+from memwarden.base.paths import tilde
+from memwarden.base.records import Json, fields_of
+from memwarden.client.transcripts import Reader, transcripts_in
+from memwarden.history import transfer
+from memwarden.history.maintenance import sweep
+from memwarden.history.recording import take_snapshot
+from memwarden.history.records import DatedChange
+from memwarden.history.transfer import Bookmark, Purges
+from memwarden.memory.stores import Store
+from memwarden.run import Run
+
+
+class LostText(NamedTuple):
+    file: str
+    line: int
+    text: str
+
+
+class Backfilled(NamedTuple):
+    store: Store
+    versions: int
+    inexact: int  # of those
+    gone: list[str]  # files that are no longer in the store
+    lost: list[LostText]  # the likeliest first
+    losses: list[int]  # the events to review, once it is applied
+
+    def to_json(self) -> Json:
+        return fields_of(self) | self.store.as_owner()
+
+
+class Backfill(NamedTuple):
+    transcripts: int
+    bytes_read: int
+    skipped_lines: int
+    unreadable: list[str]
+    stores: list[Backfilled]
+    named: list[Store]  # those whose project has been learnt
+    applied: bool
+
+
+def _checksum(file: BinaryIO, offset: int) -> int:
+    file.seek(start := max(0, offset - 256))
+    return crc32(file.read(offset - start))
+
+
+class _Scan:
+    """What the transcripts hold beyond their bookmarks."""
+
+    def __init__(self, run: Run, shelf: Shelf) -> None:
+        self._run, self._shelf, self._locator = run, shelf, Locator(run)
+        self._earlier = run.history.transcripts.bookmarks()
+        self.bookmarks: dict[str, Bookmark] = {}
+        self.sightings: dict[Store, dict[str, list[Shelved]]] = {}
+        self.start_folders: set[str] = set()
+        self.unreadable: list[str] = []
+        self.bytes_read = self.skipped_lines = 0
+
+    def read(self, path: str, place: str) -> None:
+        with open(path, "rb", buffering=1 << 20) as file:
+            mark = self._earlier.get(path)
+            mark = mark if mark and _checksum(file, mark.offset) == mark.checksum else Bookmark(0, 0, {})
+            reader = Reader(lambda path: bool(self._locator.find(path)), mark.offset)
+
+            def progress(at: int) -> None:
+                self._run.progress(f"reading transcript {place}, {(self.bytes_read + at - mark.offset) >> 20:,} MiB")
+
+            progress(mark.offset)
+            for sighting in reader.sightings(file, progress):
+                if (found := self._locator.find(sighting.path)) and sighting.time <= time.time():
+                    its = self.sightings.setdefault(found[0], {}).setdefault(found[1], [])
+                    its.append(shelve(self._shelf, sighting, mark.seen))
+            self.bytes_read += file.tell() - mark.offset
+            self.bookmarks[path] = Bookmark(reader.offset, _checksum(file, reader.offset), mark.seen)
+        self.skipped_lines += reader.skipped
+        self.start_folders.update([reader.start_folder] if isinstance(reader.start_folder, str) else [])
+
+    def read_all(self) -> None:
+        folders = dict.fromkeys(home.folder for each in self._run.all_settings for home in (each.home, each.named))
+        paths = [path for folder in folders for path in transcripts_in(folder)]
+        self._run.release()  # hooks must not wait for this
+        for number, path in enumerate(paths, 1):
+            try:
+                self.read(path, f"{number:,} of {len(paths):,}")
+            except OSError as error:
+                self.unreadable.append(f"{tilde(path)}: {cause(error)}")
+
+
+def _in_sight(run: Run, stores: list[Store], scan: _Scan) -> Iterator[Store]:
+    """History must know what a store holds now, or all that it once held would seem to be gone."""
+    for store in stores:
+        with suppress(OSError):
+            if take_snapshot(run.history, store, run.limits):
+                yield store
+                continue
+        scan.unreadable.append(f"{store.label}: the store cannot be read")
+
+
+def _fill(run: Run, store: Store, sightings: dict[str, list[Shelved]], shelf: Shelf, purges: Purges) -> Backfilled:
+    history, changes = run.history, list[DatedChange]()
+    for name, its in sorted(sightings.items()):
+        rebuilt = list(Replay(history, store, name, shelf).versions(its, purges))
+        changes += transfer.changes_for(history, store, name, rebuilt)
+    woven, present = transfer.woven(history, store, changes), history.snapshots.present(store)
+    added = {
+        (name, new): by.exact
+        for by, (name, _, new) in changes
+        if new and not history.snapshots.has_held(store, name, new.hash)
+    }
+    statements = (each.statement for each in woven.cost.lost.values() if not each.changed)
+    return Backfilled(
+        store,
+        versions=len(added),
+        inexact=sum(not is_exact for is_exact in added.values()),
+        gone=sorted({name for name, _ in added} - present.keys()),
+        lost=[LostText(each.file, each.line, each.text) for each in statements],
+        losses=transfer.record(history, store, woven, run.config.sensitivity),
+    )
+
+
+def backfill(run: Run, apply: bool) -> Backfill:
+    known = run.stores(emptied=True)
+    with tempfile.TemporaryFile(dir=run.history.directory) as file:
+        scan = _Scan(run, shelf := Shelf(file))
+        scan.read_all()
+        named = {store.path: store for store in with_projects({*known, *scan.sightings}, scan.start_folders)}
+        stores = list(
+            _in_sight(run, sorted({*scan.sightings, *(each for each in known if each.path in named)}, key=str), scan)
+        )
+        history, purges = run.history, Purges(run.history)
+        filled = [_fill(run, store, scan.sightings.get(store, {}), shelf, purges) for store in stores]
+    filled = [each._replace(store=named.get(each.store.path, each.store)) for each in filled if each.versions]
+    if apply:
+        for store in named.values():
+            history.stores.save(history.stores.get(store)._replace(store=store))
+        if scan.sightings.keys() <= set(stores):  # otherwise the next run must read the same again
+            history.transcripts.keep(scan.bookmarks)
+        sweep(history)
+        history.commit()
+        for loss in (loss for each in filled for loss in each.losses):
+            history.events.write_diff(loss)
+    else:
+        history.roll_back()
+        filled = [each._replace(losses=[]) for each in filled]
+    counts = (len(scan.bookmarks), scan.bytes_read, scan.skipped_lines)
+    return Backfill(*counts, scan.unreadable, filled, sorted(named.values(), key=str), apply)

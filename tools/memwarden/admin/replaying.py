@@ -1,0 +1,124 @@
+"""From what transcripts show of one file to its past versions."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import IO, Any, NamedTuple
+
+from memwarden.base.files import MAX_FILE, decode
+from memwarden.client.edits import after_edit, with_line_ends
+from memwarden.client.transcripts import Edit, Sighting, Text
+from memwarden.history.access import History
+from memwarden.history.records import Author, digest
+from memwarden.history.transfer import Purges, Rebuilt
+from memwarden.memory.differences import lines_of
+from memwarden.memory.stores import Store
+
+_RECENT = 20  # versions in which one that a session saw is looked for
+
+
+class Shelf:
+    """Values in a file that has no name, since all the texts of a year would not fit in memory."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def put(self, value: object) -> int:
+        offset = self._file.seek(0, 2)
+        self._file.write(json.dumps(value).encode() + b"\n")
+        return offset
+
+    def get(self, offset: int) -> Any:
+        self._file.seek(offset)
+        return json.loads(self._file.readline())
+
+
+class Shelved(NamedTuple):
+    time: float
+    place: int  # on the shelf
+    is_an_edit: bool
+    author: Author
+    seen: dict[str, str]  # that of its transcript's bookmark
+
+
+def shelve(shelf: Shelf, sighting: Sighting, seen: dict[str, str]) -> Shelved:
+    author = Author(sighting.session or "unknown", sighting.agent, certain=sighting.wrote)
+    return Shelved(sighting.time, shelf.put(sighting.shows), isinstance(sighting.shows, Edit), author, seen)
+
+
+def _as_read(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _key(text: str) -> str:
+    """It is the same for a file and for what reading it shows."""
+    return digest(_as_read(text).removeprefix("\ufeff").encode("utf-8", "replace")).hex()
+
+
+class Replay:
+    def __init__(self, history: History, store: Store, name: str, shelf: Shelf) -> None:
+        self._history, self._store, self._name, self._shelf = history, store, name, shelf
+        self._path, self._trail = f"{store.path}/{name}", list(history.snapshots.trail(store, name))
+        self._last: Text | None = None  # as the transcripts so far have shown it, with its own line ends
+
+    def _held(self, moment: float) -> Iterator[str]:
+        """What history holds, the nearest in time first."""
+        nearest = sorted(
+            self._trail, key=lambda dated: (dated.snapshot.time > moment, abs(dated.snapshot.time - moment))
+        )
+        versions = (new for snapshot, (_, _, new) in nearest if new and snapshot.exact and not new.is_link)
+        return (decode(self._history.copies.read(version) or b"") for version in islice(versions, _RECENT))
+
+    def _before(self, each: Shelved) -> Text | None:
+        """An edit is exact only on a text that its own session had seen whole."""
+        seen = each.seen.get(self._path)
+        if self._last and self._last.extent in ("written", "read") and _key(self._last.text) == seen:
+            return Text(_as_read(self._last.text), "read")
+        if held := seen and next((text for text in self._held(each.time) if _key(text) == seen), None):
+            return Text(_as_read(held), "read")
+        guess = self._last.text if self._last else next(self._held(each.time), None)
+        return None if guess is None else Text(_as_read(guess), "about")
+
+    def _as_on_disk(self, shown: Text, moment: float, edit: Edit | None) -> Text:
+        """Reading a file shows neither its CRLF nor its byte order mark, but an earlier version may."""
+        if shown.extent == "written":
+            return shown
+        earlier = self._last.text if self._last else next(self._held(moment), "")
+        if _key(earlier) == _key(shown.text) and (earlier.startswith("\ufeff") or shown.text[:1] != "\ufeff"):
+            return shown._replace(text=earlier)
+        return with_line_ends(shown._replace(text=_as_read(shown.text)), earlier, edit)
+
+    def _text_after(self, each: Shelved) -> Text:
+        saved = self._shelf.get(each.place)
+        edit = Edit(*saved) if each.is_an_edit else None
+        shown = (
+            after_edit(self._before(each), edit, may_be_stamped=self._store.kind != "agent") if edit else Text(*saved)
+        )
+        text = self._as_on_disk(shown, each.time, edit)
+        if text.extent in ("written", "read"):
+            each.seen[self._path], self._last = _key(text.text), text
+        elif each.author.certain:
+            each.seen.pop(self._path, None)
+            self._last = text if text.extent == "about" else None
+        elif text.extent == "about" and not (self._last and lines_of(self._last.text) >= lines_of(text.text)):
+            self._last = text
+        return text
+
+    def versions(self, sightings: Iterable[Shelved], purges: Purges) -> Iterator[Rebuilt]:
+        """Their copies are put in history. One that is not exact counts only if it has a line that no other has."""
+        found: list[tuple[Shelved, bool, int]] = []
+        lines = lines_of(*self._held(0), *self._held(float("inf")))
+        for each in sorted(sightings, key=lambda each: (each.time, each.place)):
+            with suppress(LookupError, TypeError, AttributeError):  # a diff that makes no sense
+                text, extent = self._text_after(each)
+                data = purges.cleaned(self._store, self._name, each.time, text.encode("utf-8", "replace"))
+                if data is not None and len(data) <= MAX_FILE:
+                    found.append((each, is_exact := extent in ("written", "read"), self._shelf.put(decode(data))))
+                    lines |= lines_of(decode(data)) if is_exact else set()
+        for each, is_exact, place in found:
+            text = self._shelf.get(place)
+            if is_exact or not lines_of(text) <= lines:
+                lines |= set() if is_exact else lines_of(text)
+                copy = self._history.copies.keep(text.encode("utf-8", "surrogateescape"))
+                yield Rebuilt(each.time, copy, is_exact, each.author)

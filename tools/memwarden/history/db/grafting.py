@@ -1,0 +1,98 @@
+"""Copy rows from another machine's database. They go in out of order, so they never alter a store's present."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing
+
+from memwarden.base.statefiles import DATABASE
+from memwarden.history.db.connection import Database, Row
+from memwarden.history.db.copies import Copies
+from memwarden.history.db.erasing import purges
+from memwarden.history.db.events import Events
+from memwarden.history.db.snapshots import Snapshots
+from memwarden.history.db.stores import STORE_ID, Stores
+from memwarden.history.records import Version
+from memwarden.memory.stores import Store
+
+SOURCE = "archive"
+Cleaner = Callable[[Store, str, float, bytes], bytes | None]
+
+
+def copy_database(database: Database, directory: str) -> None:
+    os.close(os.open(DATABASE.path(directory), os.O_CREAT | os.O_WRONLY, 0o600))
+    with closing(Database(DATABASE.path(directory))) as copy:
+        database.connection.backup(copy.connection)
+
+
+class Graft:
+    def __init__(self, ours: Database, theirs: Database, stores: Stores, snapshots: Snapshots, events: Events) -> None:
+        self._ours, self._theirs = ours, theirs
+        self._stores, self._snapshots, self._events = stores, snapshots, events
+        self._numbers: dict[int, int] = {}  # ours, for each event of theirs
+        self._keeps_numbers = not ours.row("SELECT 1 FROM sqlite_sequence WHERE name = 'events'")
+        self.lacking: set[str] = set()  # the copies that they had thinned out or lost
+
+    def take_purges(self, places: Mapping[Store, Store]) -> None:
+        ids = {old.path: self._stores.id_of(new) for old, new in places.items()}
+        for time, hashed, length, path in purges(self._theirs):
+            is_known = self._ours.row("SELECT 1 FROM purged WHERE time = ? AND hash = ?", time, hashed)
+            if not is_known and (path is None or path in ids):
+                self._ours.insert("purged", time=time, hash=hashed, length=length, store=ids.get(path or ""))
+
+    def _copy(self, store: Store, name: str, time: float, hashed: bytes | None, clean: Cleaner) -> bytes | None:
+        if hashed is None or (data := Copies(self._theirs).read(Version(hashed, 0))) is None:
+            self.lacking |= {hashed.hex()} if hashed else set()
+            return hashed
+        kept = clean(store, name, time, data)
+        return None if kept is None else Copies(self._ours).keep(kept)
+
+    def _changes(self, store: Store, snapshot: Row, clean: Cleaner) -> list[dict[str, object]]:
+        changes = []
+        for row in self._theirs.rows("SELECT * FROM changes WHERE snapshot = ?", snapshot["id"]):
+            sides = {
+                side: self._copy(store, row["name"], snapshot["time"], row[side], clean) for side in ("old", "new")
+            }
+            changes += [dict(row) | sides] if any(sides.values()) else []
+        return changes
+
+    def _add_event(self, store: Store, number: int) -> None:
+        """The other machine has reported it, but it may still wait for review."""
+        row = dict(self._theirs.rows("SELECT * FROM events WHERE id = ?", number)[0])
+        row |= dict.fromkeys(("by_hand", "by_timer", "by_hook"), row["revision"]) | {"merged": None, "ends": None}
+        row |= {"store": self._stores.id_of(store), "undoes": self._numbers.get(row["undoes"])}
+        row |= {"id": number if self._keeps_numbers else None, "comes_after": self._events.last_before(row["time"])}
+        self._numbers[number] = self._ours.insert("events", **row)
+
+    def _add_snapshot(self, store: Store, row: Row, clean: Cleaner) -> bool:
+        """Returns whether that made a new event."""
+        changes, has_new_event = (
+            self._changes(store, row, clean),
+            bool(row["event"]) and row["event"] not in self._numbers,
+        )
+        if has_new_event:
+            self._add_event(store, row["event"])
+        before = self._snapshots.at(store, row["time"])
+        place = {"store": self._stores.id_of(store), "follows": before.id if before else 0}
+        source = row["source"] if row["source"] == "transcript" else SOURCE
+        own = {"id": None, "event": self._numbers.get(row["event"]), "source": source}
+        number = self._ours.insert("snapshots", **dict(row) | place | own)
+        for change in changes:
+            self._ours.insert("changes", **change | {"snapshot": number})
+        return has_new_event
+
+    def take_logs(self, places: Mapping[Store, Store], clean: Cleaner) -> dict[Store, int]:
+        """A snapshot is told by its time, so none is taken twice."""
+        gained = dict.fromkeys(places, 0)
+        query = f"SELECT * FROM snapshots WHERE store = {STORE_ID}"
+        have = {new: {row["time"]: row["event"] for row in self._ours.each(query, new.path)} for new in places.values()}
+        rows = sorted(((old, row) for old in places for row in self._theirs.rows(query, old.path)), key=_by_number)
+        for old, row in rows:
+            if row["time"] not in have[places[old]]:
+                gained[old] += self._add_snapshot(places[old], row, clean)
+            elif row["event"] and (ours := have[places[old]][row["time"]]):
+                self._numbers.setdefault(row["event"], ours)
+        return gained
+
+
+def _by_number(each: tuple[Store, Row]) -> int:
+    return int(each[1]["id"])

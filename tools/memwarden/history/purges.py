@@ -1,0 +1,60 @@
+"""Keep what was purged from coming back by way of a transcript or an archive. Only its hashes are known."""
+
+import re
+from itertools import accumulate
+
+from memwarden.base.files import edited, encode
+from memwarden.history.access import History
+from memwarden.history.db import erasing
+from memwarden.history.records import digest
+from memwarden.memory.listing import is_list
+from memwarden.memory.stores import Store
+
+PURGED = "[purged]"  # what stands in the place of a text
+
+
+class Purges:
+    def __init__(self, history: History) -> None:
+        rows = erasing.purges(history.database)
+        self._versions = {row.hash for row in rows if not row.length and not row.store}
+        self._texts = {row.hash for row in rows if row.length}
+        self._lengths = {row.length for row in rows if row.length}
+        self._notes = {(row.store, row.hash): row.time for row in rows if row.store}
+        self._found: dict[int, list[str]] = {}
+
+    def _is_purged(self, store: Store, name: str, time: float) -> bool:
+        """A later note may have the name again."""
+        return time <= self._notes.get((store.path, digest(encode(name))), -1)
+
+    def _starting_in(self, stretch: str, starts: int) -> list[str]:
+        """Most lines stand in many versions, and are searched once."""
+        if (key := hash((stretch, starts))) not in self._found:
+            parts = (stretch[at : at + length] for length in self._lengths for at in range(starts))
+            self._found[key] = [part for part in parts if digest(encode(part)) in self._texts]
+        return self._found[key]
+
+    def _without_texts(self, text: str) -> str:
+        lines = [" ".join(line.split()) for line in text.split("\n") if line.strip()]
+        spaced, longest = " ".join(lines), max(self._lengths)
+        for line, at in zip(lines, accumulate((len(line) + 1 for line in lines), initial=0), strict=False):
+            for found in self._starting_in(spaced[at : at + len(line) + longest], len(line)):
+                text = re.sub(r"\s+".join(map(re.escape, found.split())), PURGED, text)
+        return text
+
+    def _without_entries(self, text: str, store: Store, time: float) -> str:
+        def names_a_purged_note(line: str) -> bool:
+            words = re.findall(r"\]\(<?(?:\./)?([^)#>]+)|\[\[([^\]|#]+)|([\w./-]+\.md)", line)
+            names = (word.replace("%20", " ").removesuffix(".md") + ".md" for found in words for word in found)
+            return any(self._is_purged(store, name, time) for name in names)
+
+        return "".join(line for line in text.splitlines(keepends=True) if not names_a_purged_note(line))
+
+    def cleaned(self, store: Store, name: str, time: float, data: bytes) -> bytes | None:
+        """What may be kept of a version from that time; None if nothing may."""
+        if self._is_purged(store, name, time):
+            return None
+        if self._lengths:
+            data = edited(data, self._without_texts)
+        if self._notes and is_list(name):
+            data = edited(data, lambda text: self._without_entries(text, store, time))
+        return None if digest(data) in self._versions else data

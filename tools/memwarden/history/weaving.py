@@ -1,0 +1,127 @@
+"""Fit versions that were learnt afterwards between those that history holds. None of them becomes the present."""
+
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from memwarden.history.access import History
+from memwarden.history.harm import Cost, cost_of, cost_of_changes, text_of
+from memwarden.history.records import Author, Change, DatedChange, Harm, Size, Snapshot, Version
+from memwarden.history.rules.loss import SENSITIVITIES, Amounts
+from memwarden.memory.listing import INDEX
+from memwarden.memory.statements import statements_in
+from memwarden.memory.stores import Store
+
+SOURCE = "transcript"
+_INSTANT = 0.001  # seconds
+_UNSEEN = Author()  # who made the change from the last rebuilt version to what we saw
+
+
+class Rebuilt(NamedTuple):
+    time: float
+    hash: bytes  # its copy is in history
+    exact: bool
+    author: Author
+
+
+class Woven(NamedTuple):
+    changes: list[DatedChange]  # in the order of time
+    cost: Cost
+
+
+def _dated(name: str, old: Version | None, new: Version | None, at: float, by: Author, exact: bool) -> DatedChange:
+    snapshot = Snapshot(0, None, at, Size(None, None), by, None, source=SOURCE, exact=exact)
+    return DatedChange(snapshot, Change(name, old, new))
+
+
+def _between(
+    name: str, before: Version | None, rebuilt: list[Rebuilt], after: Version | None, until: float
+) -> list[DatedChange]:
+    """The changes that lead from one known version, through the rebuilt ones, to the next."""
+    mode = next((each.mode for each in (before, after) if each and not each.is_link), stat.S_IFREG | 0o644)
+    changes: list[DatedChange] = []
+    for each in rebuilt:
+        is_what_we_saw_next = not changes and after and after.hash == each.hash
+        if not is_what_we_saw_next and not (before and before.hash == each.hash):
+            changes.append(_dated(name, before, before := Version(each.hash, mode), each.time, each.author, each.exact))
+    if not changes or (before and after and before.hash == after.hash):
+        return changes
+    # Undoing the unseen change must lead to the last exact version, so the doubtful ones after it are part of it.
+    last_exact = max((at for at, dated in enumerate(changes) if dated.snapshot.exact), default=len(changes))
+    doubtful = [DatedChange(each._replace(author=_UNSEEN), change) for each, change in changes[last_exact + 1 :]]
+    found_at = max(changes[-1].snapshot.time, until - _INSTANT)
+    return [*changes[: last_exact + 1], *doubtful, _dated(name, before, after, found_at, _UNSEEN, True)]
+
+
+def changes_for(history: History, store: Store, name: str, rebuilt: Sequence[Rebuilt]) -> Iterator[DatedChange]:
+    """`rebuilt` is in the order of time. What we saw ourselves is not added again, whenever a transcript shows it."""
+    known = list(history.snapshots.trail(store, name))[::-1]
+    ours = {new.hash for snapshot, (_, _, new) in known if new and snapshot.source != SOURCE}
+    present = history.snapshots.present(store).get(name)
+    added_before = {(snapshot.time, new.hash) for snapshot, (_, _, new) in known if new}
+    rebuilt = [each for each in rebuilt if (each.time, each.hash) not in added_before]
+    for place, group in groupby(rebuilt, lambda each: sum(snapshot.time <= each.time for snapshot, _ in known)):
+        before = known[place - 1].change.new if place else None
+        after = known[place].change.new if place < len(known) else present
+        if its := [each for each in group if each.hash not in ours or (after and each.hash == after.hash)]:
+            until = known[place].snapshot.time if place < len(known) else time.time()
+            yield from _between(name, before, its, after, until)
+
+
+def woven(history: History, store: Store, changes: Sequence[DatedChange]) -> Woven:
+    changes = sorted(changes, key=lambda dated: dated.snapshot.time)
+    return Woven(changes, cost_of_changes(history, store, changes) if changes else Cost({}, []))
+
+
+def _harm_by_change(history: History, woven: Woven) -> dict[DatedChange, int]:
+    """Each lost statement counts against the last change that replaced it, and a note that was cut off likewise."""
+    pending = {(each.statement.file, each.statement.key) for each in woven.cost.lost.values() if not each.changed}
+    cut_off, harm = set(woven.cost.unreachable), {}
+    for dated in reversed(woven.changes):
+        name, old, _ = dated.change
+        if any(file == name for file, _ in pending) or (cut_off and name == INDEX):
+            text = text_of(history, old)
+            its = pending.intersection((name, each.key) for each in statements_in(name, text))
+            unlinked = {note for note in cut_off if name == INDEX and note in text}
+            pending, cut_off = pending - its, cut_off - unlinked
+            harm[dated] = len(its) + len(unlinked)
+    return harm
+
+
+def _is_a_loss(history: History, harm: dict[DatedChange, int], amounts: Amounts) -> bool:
+    harmful = [change for (_, change), amount in harm.items() if amount]
+    shrinkage = sum(history.copies.size(old) - history.copies.size(new) for _, old, new in harmful)
+    has_a_note_gone = any(not new for _, _, new in harmful)
+    return has_a_note_gone or (sum(harm.values()) >= amounts.statements and shrinkage >= amounts.size)
+
+
+def record(history: History, store: Store, woven: Woven, sensitivity: str) -> list[int]:
+    """One event for what each session wrote, and one for what it found. Returns those that are losses."""
+    harm, index = _harm_by_change(history, woven), text_of(history, history.snapshots.present(store).get(INDEX))
+    for dated in woven.changes:
+        if not dated.change.new and f"({dated.change.name})" in index:  # the index still counts on it
+            harm[dated] = harm.get(dated) or 1
+    missed = {dated.change.name for dated, amount in harm.items() if amount and dated.snapshot.author == _UNSEEN}
+
+    def event_of(dated: DatedChange) -> tuple[Author, bool]:
+        return dated.snapshot.author, dated.snapshot.author == _UNSEEN and dated.change.name in missed
+
+    groups: dict[tuple[Author, bool], dict[DatedChange, int]] = {}
+    for dated in woven.changes:
+        groups.setdefault(event_of(dated), {})[dated] = harm.get(dated, 0)
+    events, losses = {}, []
+    for (author, is_missed), its in groups.items():
+        is_a_loss = _is_a_loss(history, its, SENSITIVITIES[sensitivity])
+        first, *_, last = (*its, *its)
+        when, title = (last if author == _UNSEEN else first).snapshot.time, "found missing" if is_missed else None
+        events[author, is_missed] = history.events.add_earlier(store, "loss" if is_a_loss else "change", when, title)
+        losses += [events[author, is_missed]] if is_a_loss else []
+    for dated in woven.changes:
+        snapshot = dated.snapshot._replace(event=events[event_of(dated)])
+        history.snapshots.add_out_of_order(store, snapshot, [dated.change], SOURCE)
+    for loss in losses:
+        cost = cost_of(history, history.events.get(loss))
+        history.events.set_harm(loss, Harm(len(cost.lost), len(cost.unreachable), []))
+    return losses

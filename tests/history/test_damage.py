@@ -85,7 +85,7 @@ def test_a_salvage_finds_every_row_of_every_table_with_no_help_from_the_schema(h
     live_a_little(home, Clock(monkeypatch, home, time.time()))
     sql(home, "INSERT INTO store_meta VALUES (1, 'told cut', 'true')")
     sql(home, "INSERT INTO pins VALUES (1, 1, 'note-1.md', 5)")
-    sql(home, "INSERT INTO purged VALUES (1, 5, randomblob(32), 9, 1, 0)")
+    sql(home, "INSERT INTO purged VALUES (1, 5, randomblob(32), 9, 1)")
     sql(home, "INSERT INTO transcripts VALUES ('/a.jsonl', 7, '{}')")
     sql(home, "UPDATE stores SET stats = NULL, measured = NULL")
     before = rows_of(home.state / "state.db")

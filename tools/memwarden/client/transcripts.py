@@ -15,6 +15,7 @@ from memwarden.base.times import from_iso
 LONGEST_LINE = 8 << 20
 _END_OF_A_PATH = b'.md"'  # within a longer text, the quote would be escaped
 _READ_AT_ONCE = 2000  # lines
+_JUST_BEFORE = 0.0005  # seconds: one record can show a file both before and after a write
 _NUMBERED = re.compile(r"(?m)^ *(\d+)[\t→](.*)$")
 _CUT_WARNING = re.compile(r"\n\n> WARNING: MEMORY\.md is ")
 
@@ -159,7 +160,7 @@ class Reader:
             (path, wrote, each._replace(version=version) if isinstance(each, Edit) else each)
             for path, wrote, each in shown
         ]
-        return [Sighting(path, time, session, agent, wrote, shows) for path, wrote, shows in shown]
+        return [Sighting(path, time if wrote else time - _JUST_BEFORE, session, agent, wrote, shows) for path, wrote, shows in shown]
 
     def _skip_the_rest(self, file: BinaryIO, line: bytes) -> None:
         while line and not line.endswith(b"\n"):

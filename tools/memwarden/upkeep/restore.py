@@ -111,7 +111,8 @@ def _relink(history: History, event: Event, draft: Draft, notes: set[str], until
         relinking.unlist(draft, deleted)
     relinking.give_back_pointers(history, event.store, draft, notes, until)
     if unlinked := relinking.out_of_reach(draft, notes):
-        relinking.add_pointers(draft, reachable_at(history, event.store, until).intersection(unlinked))
+        were_linked = set(unlinked) if event.source == "transcript" else reachable_at(history, event.store, until)
+        relinking.add_pointers(draft, were_linked.intersection(unlinked))
 
 
 def _names_in(event: Event, changes: Collection[str], store: Store, files: Sequence[str]) -> list[str]:
@@ -177,7 +178,7 @@ def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (
 
     inexact = history.snapshots.inexact(event.store)
     unsure = [name for name, old, _ in wanted if old and old.hash in inexact and draft.file(name)]
-    draft.conflicts += map(_INEXACT.format, unsure)
+    draft.conflicts += map(_INEXACT.format, unsure if event.kind != "loss" else ())  # a loss is mended in place
     spared.update(unsure)
 
     replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])

@@ -57,6 +57,9 @@ if __name__ == "__main__":
         }
         views |= {
             "event": f"/events/{event}",
+            "preview": f"/events/{event}/preview?scope=lost",
+            "search": "/search?q=versioned+posts",
+            "index": f"/note?{store}&note=MEMORY.md",
             "proposals": "/proposals",
             "proposal": "/proposals/1",
             "error": "/events/999",

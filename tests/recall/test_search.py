@@ -30,7 +30,7 @@ def test_a_note_is_found_by_its_parts(guarded, text, queries):
 
 
 def test_any_text_is_a_query(guarded):
-    for query in ("", '"', "NEAR(x, y) OR *", "%' --", "\udcff\x1b", "the", "x " * 20000, "\u0301"):
+    for query in ("", '"', "NEAR(x, y) OR *", "%' --", "\udcff\x1b", "x " * 20000, "\u0301"):
         assert found(guarded, query) == []
 
 

@@ -1,6 +1,7 @@
 """A running `memwarden serve`, and a real browser to look at it with."""
 
 import base64
+import html
 import http.client
 import json
 import os
@@ -8,7 +9,7 @@ import re
 import signal
 import subprocess
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from rig.home import MEMWARDEN
 
@@ -31,6 +32,12 @@ class Served:
         return _request(
             self.port, method, path, body, {"Authorization": f"Bearer {self.token}"} if headers is None else headers
         )
+
+    def text(self, path, **query):
+        """A page's words, without its markup."""
+        response = self.request("GET", f"{path}?{urlencode(query)}")
+        assert response.status == 200, response.text
+        return " ".join(html.unescape(re.sub("<[^>]*>", " ", response.text)).split())
 
     def api(self, method, path, body=None, status=200):
         response = self.request(method, "/v1" + path, body)
@@ -91,6 +98,16 @@ class Browser:
 
     def click(self, text):
         self.send(self.find(f"//*[self::a or self::button or self::label][contains(., '{text}')]") + "/click")
+
+    def press(self, text):
+        """Click on what leads to another page, and wait for that."""
+        self.script("document.body.dataset.left = 1")
+        self.click(text)
+        self.find("//body[not(@data-left)]")
+
+    @property
+    def text(self):
+        return self.script("return document.body.innerText")
 
     def script(self, source):
         return self.send("/execute/sync", script=source, args=[])

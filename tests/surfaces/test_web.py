@@ -34,6 +34,7 @@ def pages(home):
         "/",
         f"/store?{store}&q={quote(HOSTILE)}",
         f"/note?{store}&note=note-3",
+        f"/search?q={quote(HOSTILE)}",
         "/events",
         "/events/2",
         "/proposals",
@@ -53,18 +54,18 @@ def test_in_a_browser_a_consolidation_is_reviewed_and_a_proposal_applied(guarded
                 assert browser.script(
                     "return [document.images.length, document.documentElement.scrollWidth <= innerWidth]"
                 ) == [0, True]
-        browser.click("Stores")
-        for text in ("Consolidation", "note-2.md", "onerror", "Restore the ticked files"):
-            browser.click(text)
-        browser.find("//h1[contains(., 'Restore of event 2')]")
+        for step in ("Stores", "Consolidation"):
+            browser.press(step)
+        for name in ("note-2.md", "%41"):
+            browser.click(name)
+        for step in ("Restore the ticked files", "Apply to"):
+            browser.press(step)
         assert [(guarded.store / name).exists() for name in ("note-1.md", "note-2.md", ODD_NAME)] == [False, True, True]
-        for text in ("Proposals", "Archive", "Apply to 2 files"):
-            browser.click(text)
-        browser.find("//h1[contains(., 'Archive (event')]")
+        for step in ("Proposals", "Archive", "Apply to 2 files"):
+            browser.press(step)
         assert "note-8.md" in (guarded.store / "MEMORY-archive.md").read_text()
-        for text in ("Stores", "Consolidation", "Acknowledge"):
-            browser.click(text)
-        browser.find("//h2[. = 'Stores']")
+        for step in ("Stores", "Consolidation", "Acknowledge"):
+            browser.press(step)
         assert browser.send("/se/log", type="browser") == []
     assert guarded.check()["unreviewed"] == []
 
@@ -103,9 +104,11 @@ def test_the_api_previews_applies_and_has_one_error_shape(guarded, server):
     assert "memwarden_unreviewed_events" in server.request("GET", "/metrics").text
 
 
-def test_only_healthz_is_open(guarded, server):
+def test_only_healthz_and_the_style_are_open(guarded, server):
     assert json.loads(server.request("GET", "/healthz", headers={}).text) == {"status": "ok"}
-    for path in (*pages(guarded), "/v1/", "/metrics", "/style.css", "/?token=wrong", f"/v1/?token={server.token}"):
+    assert server.request("GET", "/style.css", headers={}).status == 200
+    assert "A restart changes the token" in server.request("GET", "/", headers={}).text
+    for path in (*pages(guarded), "/v1/", "/metrics", "/?token=wrong", f"/v1/?token={server.token}"):
         for headers in ({}, {"Authorization": "Bearer é"}, {"Cookie": f"memwarden-{server.port}={server.token}"}):
             assert server.request("GET", path, headers=headers).status == 401
 
@@ -130,6 +133,14 @@ def test_another_host_another_origin_and_a_missing_csrf_token_are_refused(guarde
     assert server.request("POST", "/v1/proposals/1/apply", "{}", cookie).status == 403
     assert contents(guarded.store) == before
     assert server.request("POST", "/proposals/1/apply", csrf, cookie).status == 303
+
+
+def test_it_speaks_http_as_the_standard_asks_and_works_through_a_forwarded_port(server):
+    assert server.request("GET", "/v1/", headers={}).headers["WWW-Authenticate"].startswith("Bearer")
+    assert server.request("GET", "/v1/events/2/ack").headers["Allow"] == "POST"
+    assert server.request("DELETE", "/v1/proposals").headers["Allow"] == "GET, HEAD, POST"
+    head = server.request("HEAD", "/", headers={"Authorization": f"bearer {server.token}", "Host": "localhost:9000"})
+    assert (head.status, head.text, int(head.headers["Content-Length"]) > 0) == (200, "", True)
 
 
 def test_no_path_outside_a_store_can_be_read(guarded, server):

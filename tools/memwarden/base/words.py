@@ -1,17 +1,29 @@
 """Numbers, names and commands as they read in a message."""
 
+import re
 from collections.abc import Sequence
 
 from memwarden.base.paths import tilde
 
-_JOINERS = "\u200c\u200d\u3000\xa0"  # not "printable" to Python, but part of ordinary names
+_JOINERS = "\u200c\u200d"  # not "printable" to Python, but part of ordinary words and emoji
+_FLAG = "(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)"  # such as Scotland's; elsewhere these letters hide text
+
+
+def _is_harmless(character: str) -> bool:
+    from unicodedata import category
+
+    is_a_new_emoji = "\U0001f000" <= character <= "\U0001faff"  # Python may be older than it
+    return character.isprintable() or character in _JOINERS or is_a_new_emoji or category(character) == "Zs"
 
 
 def printable(text: str, keep: str = "") -> str:
     """Text with whatever could steer a terminal, or is no character at all, spelled as an escape."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() or c in keep or c in _JOINERS else _escape(ord(c)) for c in text)
+    pieces = enumerate(re.split(_FLAG, text))
+    return "".join(
+        c if at % 2 or c in keep or _is_harmless(c) else _escape(ord(c)) for at, piece in pieces for c in piece
+    )
 
 
 def _escape(code: int) -> str:

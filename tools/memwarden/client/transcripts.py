@@ -160,7 +160,10 @@ class Reader:
             (path, wrote, each._replace(version=version) if isinstance(each, Edit) else each)
             for path, wrote, each in shown
         ]
-        return [Sighting(path, time if wrote else time - _JUST_BEFORE, session, agent, wrote, shows) for path, wrote, shows in shown]
+        return [
+            Sighting(path, time if wrote else time - _JUST_BEFORE, session, agent, wrote, shows)
+            for path, wrote, shows in shown
+        ]
 
     def _skip_the_rest(self, file: BinaryIO, line: bytes) -> None:
         while line and not line.endswith(b"\n"):

@@ -1,7 +1,7 @@
 """A report's facts in words, for the terminal, notifications, hooks and the page alike."""
 
 from memwarden.base.times import ago
-from memwarden.base.words import count
+from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.guard.reports import Report, StoreReport
 from memwarden.history.records import Event
@@ -55,6 +55,13 @@ def counts(event: Event) -> str:
     return "; ".join(filter(None, [", ".join(parts) or "no file changed", harm(event)]))
 
 
+def files(event: Event) -> str:
+    """`removed a.md and b.md; changed MEMORY.md`."""
+    renamed = [f"{old} → {new}" for old, new in event.renamed.items()]
+    names = {"removed": event.removed, "added": event.added, "changed": event.changed, "renamed": renamed}
+    return "; ".join(f"{what} {some(its, 4)}" for what, its in names.items() if its)
+
+
 def review_command(event: Event) -> str:
     has_lost = event.harm and (event.harm.statements or event.harm.unreachable)
     return f"memwarden show {event.id}" + (" --lost" if has_lost else "")
@@ -95,7 +102,7 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if text.partition(" ")[0].rstrip(":,").isalpha() else text
 
 
-def verdict(report: Report) -> str:
+def verdict(report: Report, lint_errors: int = 0) -> str:
     """The report's status in words."""
     paths = {entry.store.path for entry in report.stores} | {event.store.path for event in report.unreviewed}
     stores = count(len(paths), "store")
@@ -114,7 +121,11 @@ def verdict(report: Report) -> str:
         return f"{cut} of {stores} probably cut"
     if warned:
         return f"{stores}, {warned} with a warning"
-    if report.status != "ok" or report.unreviewed:
+    if report.unreviewed:
+        return f"{stores}, {count(len(report.unreviewed), 'event')} to review"
+    if lint_errors:
+        return f"{stores}, with {count(lint_errors, 'error')} in lint"
+    if report.status != "ok":
         return f"{stores} checked"
     return f"{stores} {'is' if len(paths) == 1 else 'are'} fine"
 

@@ -66,6 +66,14 @@ class Report(NamedTuple):
         findings = [*self.findings, *(finding for entry in self.stores for finding in entry.findings)]
         return status_of(findings, self.limits, bool(self.urgent))
 
+    @property
+    def gone(self) -> list[Store]:
+        """The stores that have an event to review, and no file left."""
+        accounted_for = {*self.out_of_sight, *(entry.store.path for entry in self.stores)}
+        return list(
+            {each.store.path: each.store for each in self.unreviewed if each.store.path not in accounted_for}.values()
+        )
+
     def with_findings(self, more: Iterable[Finding]) -> "Report":
         return self._replace(findings=[*self.findings, *more])
 

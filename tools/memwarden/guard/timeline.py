@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Usage
 from memwarden.base.records import Json, fields_of
-from memwarden.history.losses import Cost, assess, cost_of
+from memwarden.history.losses import Cost, Lost, assess, cost_of
 from memwarden.history.recording import take_snapshot
-from memwarden.history.records import ALERTING, Change, Event, EventFilter, net
+from memwarden.history.records import ALERTING, Change, Event, EventFilter, Versions, net
 from memwarden.memory.patches import patch, stamps_only
 from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement
@@ -57,6 +57,7 @@ class ChangedFile(NamedTuple):
     link: bool
     kept: bool
     exact: bool  # otherwise a transcript shows one side only in part
+    since: str | None  # `restored` or `edited`, if the file is no longer as the event left it
     patch: str | None
 
 
@@ -92,10 +93,11 @@ class Shown(NamedTuple):
     with_patch: bool
     lost: list[LostStatement] | None = None  # None unless they were asked for
     unreachable: Sequence[str] = ()
+    back: Sequence[LostStatement] = ()  # those that it lost, and that have come back
 
     def to_json(self) -> Json:
         files = [fields_of(file, without=() if self.with_patch else ("patch",)) for file in self.files]
-        unasked = ("lost", "unreachable") if self.lost is None else ()
+        unasked = ("lost", "unreachable", "back") if self.lost is None else ()
         return self.event.to_json() | fields_of(self, without=("event", "with_patch", *unasked)) | {"files": files}
 
 
@@ -148,8 +150,9 @@ def contents(run: Run, chosen: EventFilter, node: str, limit: int = 20, page: in
     return Contents(node, listed, Log([], len(under), 1, 1))
 
 
-def _changed_file(run: Run, change: Change, with_patch: bool, inexact: set[bytes]) -> ChangedFile:
+def _changed_file(run: Run, change: Change, with_patch: bool, inexact: set[bytes], present: Versions) -> ChangedFile:
     name, old, new = change
+    was, left, now = (version and version.hash for version in (old, new, present.get(name)))
     before, after = run.history.copies.read(old), run.history.copies.read(new)
     kept = (before is None, after is None) == (old is None, new is None)
     return ChangedFile(
@@ -158,6 +161,7 @@ def _changed_file(run: Run, change: Change, with_patch: bool, inexact: set[bytes
         stamps_only=before is not None and after is not None and stamps_only(before, after),
         link=any(version and version.is_link for version in (old, new)),
         kept=kept,
+        since=None if now == left else "restored" if now == was else "edited",
         exact=not any(version and version.hash in inexact for version in (old, new)),
         patch=patch(name, before, after) if with_patch and kept else None,
     )
@@ -194,6 +198,12 @@ def event_number(run: Run, given: str, store: Store | None, *, that_lost: bool =
     return max(event.id for event in events)
 
 
+def _numbered(number: int, lost: Lost) -> LostStatement:
+    return LostStatement(
+        number, lost.statement.file, lost.statement.line, lost.statement.text, lost.changed, lost.nearest
+    )
+
+
 def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = False) -> Shown:
     event = run.history.events.get(number)
     cost = lost_by(run, event, run.successor_of(event.store)) if with_lost else None
@@ -202,17 +212,15 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
     event = run.history.events.get(number)
     changes = net(dated.change for dated in run.history.snapshots.changes_of_event(number))
     inexact = run.history.snapshots.inexact(event.store) if event.source else set()
-    files = [_changed_file(run, change, with_patch, inexact) for change in changes]
+    present = run.history.snapshots.present(event.store)
+    files = [_changed_file(run, change, with_patch, inexact, present) for change in changes]
     shown = Shown(
         event, files, _edited_renames(run, event, changes, with_patch), *run.history.events.beside(event), with_patch
     )
     if not cost:
         return shown
-    lost = [
-        LostStatement(number, each.statement.file, each.statement.line, each.statement.text, each.changed, each.nearest)
-        for number, each in cost.lost.items()
-    ]
-    return shown._replace(lost=lost, unreachable=cost.unreachable)
+    lost, back = ([_numbered(*pair) for pair in pairs] for pairs in (cost.lost.items(), cost.back))
+    return shown._replace(lost=lost, unreachable=cost.unreachable, back=back)
 
 
 def ack(run: Run, numbers: Sequence[int], store: Store | None = None, revision: int | None = None) -> Acknowledged:

@@ -29,6 +29,7 @@ class Stranded(NamedTuple):
 class Cost(NamedTuple):
     lost: dict[int, Lost]  # the likeliest and weightiest first; each keeps its number when others come back
     unreachable: list[str]
+    back: Sequence[tuple[int, Lost]] = ()  # those that have come back since
 
 
 def text_of(history: History, version: Version | None) -> str:
@@ -156,10 +157,11 @@ def cost_of(history: History, event: Event, store_now: Store | None = None) -> C
     elsewhere = arrived_elsewhere(history, event.store, changes)
     ranked = _ranked(history, statements_lost(history, changes, after, elsewhere), earlier_versions(changes))
     lost, unreachable = dict(enumerate(ranked, 1)), stranded(history, changes, after).unreachable
+    all_lost = lost
     if after != now and lost:
         still_lost = {each.statement for each in statements_lost(history, changes, now, elsewhere)}
         lost = {number: each for number, each in lost.items() if each.statement in still_lost}
     if after != now and unreachable:
         reached = Graph(_notes(history, now)).reach()
         unreachable = [name for name in unreachable if name in now and name not in reached]
-    return Cost(lost, unreachable)
+    return Cost(lost, unreachable, [(number, each) for number, each in all_lost.items() if number not in lost])

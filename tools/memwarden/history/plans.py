@@ -86,6 +86,11 @@ class Plan(NamedTuple):
         """Whether it leaves all existing text where it is."""
         return all(new and (not old or new.data.startswith(old.data)) for _, old, new in self.steps)
 
+    @property
+    def fingerprint(self) -> str:
+        """The same for two plans only if they write the same."""
+        return digest(ascii([self.store.path, *(step.change for step in self.steps)]).encode()).hex()[:32]
+
     def to_json(self) -> Json:
         steps = [step.to_json() for step in self.steps]
         said = {"remarks": self.remarks, "conflicts": self.conflicts}

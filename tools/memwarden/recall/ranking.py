@@ -1,6 +1,7 @@
 """Rank passages: BM25, plus the best single line, plus a share for words that only start alike. It is lexical."""
 
 import math
+import re
 import sqlite3
 from itertools import takewhile
 
@@ -43,10 +44,17 @@ def _shared_start(one: str, other: str) -> float:
     return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other))) / max(len(one), len(other))
 
 
+def _has_kin(term: str) -> bool:
+    return (len(term) >= _PREFIX and term.isalpha()) or (len(term) == 1 and is_cjk(term))
+
+
+def are_kin(other: str, term: str) -> bool:
+    return _has_kin(term) and other.startswith(term[:_PREFIX]) and _shared_start(other, term) >= 0.5
+
+
 def _postings(database: sqlite3.Connection, shelves: list[int], term: str) -> dict[str, list[tuple[int, str]]]:
     """The term's own postings, and those of its kin: the terms that share its start."""
-    has_kin = (len(term) >= _PREFIX and term.isalpha()) or (len(term) == 1 and is_cjk(term))
-    bounds = (term[:_PREFIX], term[:_PREFIX] + "\U0010ffff") if has_kin else (term, term)
+    bounds = (term[:_PREFIX], term[:_PREFIX] + "\U0010ffff") if _has_kin(term) else (term, term)
     found: dict[str, list[tuple[int, str]]] = {}
     for shelf in shelves:
         query = "SELECT term, passage, lines FROM postings WHERE shelf = ? AND term BETWEEN ? AND ?"
@@ -114,3 +122,19 @@ def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str], wei
             leader.pointer = leader.passage
             leader.passage, leader.lines = hit.key[2], hits[hit.key[2]].lines if hit.key[2] in hits else {}
     return list(best.values())
+
+
+def scan(database: sqlite3.Connection, shelves: list[int], words: list[str]) -> list[Hit]:
+    """For words that are too common to be in the catalogue, such as "off": the passages that hold them all."""
+    hits = []
+    for shelf in shelves if words else ():
+        query = "SELECT id, file, summary, text FROM passages WHERE shelf = ? AND summary || ' ' || text LIKE ?"
+        for passage, file, summary, text in database.execute(query, (shelf, f"%{words[0]}%")):
+            lines = [
+                set(re.findall(r"\w+", line.casefold())).intersection(words) for line in (summary, *text.split("\n"))
+            ]
+            if set[str]().union(*lines) == set(words):
+                hits.append(hit := Hit((shelf, file, passage), passage))
+                hit.lines = hit.exact = {number: len(held) for number, held in enumerate(lines) if held}
+                hit.score = max(hit.lines.values())
+    return sorted(hits, key=lambda hit: (-hit.score, hit.key))

@@ -1,9 +1,9 @@
 """Full-text search over one store or all."""
 
 import math
+import re
 import sqlite3
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from memwarden.base.errors import Unusable, cause
@@ -14,7 +14,8 @@ from memwarden.memory.stores import Store
 from memwarden.memory.terms import query_terms
 from memwarden.recall.catalogue import store_shelf, with_catalogue
 from memwarden.recall.departed import departed_shelf
-from memwarden.recall.ranking import Hit, rank
+from memwarden.recall.ranking import DATE, Hit, rank, scan
+from memwarden.recall.snippets import found_words, snippet_of
 from memwarden.run import Run
 
 
@@ -26,6 +27,7 @@ class Query(NamedTuple):
     since: float | None = None
     until: float | None = None
     history: bool = False
+    page: int = 1
 
 
 class Result(NamedTuple):
@@ -39,6 +41,8 @@ class Result(NamedTuple):
     tags: list[str]
     modified: float
     removed: bool
+    matched: str  # words, similar, name or date
+    words: list[str]  # those of the snippet that matched
 
     def to_json(self) -> Json:
         return fields_of(self) | self.store.as_owner() | {"modified": iso(self.modified)}
@@ -47,6 +51,7 @@ class Result(NamedTuple):
 class Found(NamedTuple):
     results: list[Result]  # the best first
     skipped: list[str]  # the stores that cannot be listed
+    total: int  # on all pages
 
 
 class _Shelf(NamedTuple):
@@ -54,27 +59,42 @@ class _Shelf(NamedTuple):
     removed: bool  # it holds what only history has
 
 
-def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, query: Query) -> Result | None:
+def _passes(database: sqlite3.Connection, hit: Hit, query: Query) -> bool:
+    if not (query.type or query.tags or query.since or query.until):
+        return True
+    kind, tags, modified = database.execute(
+        "SELECT type, tags, time FROM passages WHERE id = ?", [hit.passage]
+    ).fetchone()
+    has_the_tags = all(f",{tag.lower()}," in tags for tag in query.tags)
+    return (
+        query.type in (None, kind)
+        and has_the_tags
+        and (query.since or -math.inf) <= modified <= (query.until or math.inf)
+    )
+
+
+def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, terms: list[str], is_literal: bool) -> Result:
     columns = "SELECT type, tags, time, line, summary, text FROM passages WHERE id = ?"
     kind, tags, modified, first, summary, text = database.execute(columns, [hit.passage]).fetchone()
-    if query.type not in (None, kind) or not all(f",{tag.lower()}," in tags for tag in query.tags):
-        return None
-    if not (query.since or -math.inf) <= modified <= (query.until or math.inf):
-        return None
     lines = text.split("\n")
     at = hit.best_line or next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
-    pointer = not hit.lines and database.execute("SELECT text FROM passages WHERE id = ?", [hit.pointer]).fetchone()
+    pointer = database.execute("SELECT text FROM passages WHERE id = ?", [hit.pointer]).fetchone()
+    candidates = [(line, *found_words(line, terms, is_literal)) for line in (lines[at - 1], summary, *(pointer or ()))]
+    shown, words, are_own = max(candidates, key=lambda each: (bool(each[1]), each[2]))
+    without_words = "date" if set(hit.lines) == {DATE} else "name"
     return Result(
         store=shelf.store,
         file=decode(hit.key[1]),
         score=round(hit.score, 4),
         line=first + at - 1,
-        snippet=" ".join((pointer[0] if pointer else lines[at - 1]).split())[:240],
+        snippet=snippet_of(shown, words),
         description=summary,
         type=kind or None,
         tags=[tag for tag in tags.split(",") if tag],
         modified=modified,
         removed=shelf.removed,
+        matched=("words" if are_own else "similar") if words else without_words,
+        words=words,
     )
 
 
@@ -82,6 +102,7 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
     """Search one store, or with none every store."""
     history = run.history  # holding the state keeps a purge from running meanwhile
     stores = [only] if only else run.stores(emptied=query.history)
+    terms, common = query_terms(query.text)[:256], re.findall(r"\w+", query.text.casefold())[:16]
 
     def work(database: sqlite3.Connection) -> Found:
         shelves, skipped = {}, []
@@ -96,9 +117,11 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
                 skipped.append(store.path)
             for holder in (store, *history.events.merged_from(store)) if query.history else ():
                 shelves[departed_shelf(database, history, holder)] = _Shelf(holder, removed=True)
-        hits = rank(database, list(shelves), query_terms(query.text)[:256], {})
-        results = (_result(database, hit, shelves[hit.key[0]], query) for hit in hits)
-        return Found(list(islice(filter(None, results), query.limit)), skipped)
+        ranked = rank(database, list(shelves), terms, {}) if terms else scan(database, list(shelves), common)
+        hits = [hit for hit in ranked if _passes(database, hit, query)]
+        here = hits[(query.page - 1) * query.limit : query.page * query.limit]
+        results = [_result(database, hit, shelves[hit.key[0]], terms or common, not terms) for hit in here]
+        return Found(results, skipped, len(hits))
 
     try:
         return with_catalogue(run.config.state_dir, work)

@@ -2,9 +2,11 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import takewhile
 from typing import NoReturn
 
 from memwarden import __version__
@@ -23,6 +25,8 @@ COMMANDS = {
     "recall": ("search", "get", "wake", "remember"),
     "serving": ("hook", "mcp", "serve"),
 }
+_FIRST = ("check", "install", "show", "restore", "fit")
+_TAKE_A_VALUE = ("--state-dir", "--client", "--client-version", "--store", "--metrics-file", "--file", "--reason")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -35,11 +39,41 @@ def _module(command: str) -> str:
 
 
 def _overview() -> str:
+    def row(name: str) -> str:
+        return f"  {name:10} {str(import_module(_module(name)).__doc__).splitlines()[0]}"
+
     lines = ["usage: memwarden [COMMAND] [FLAGS]", "", "Guards Claude Code's auto-memory. With no command, it checks."]
+    lines += ["", "most people need only these", *map(row, _FIRST)]
     for group, commands in COMMANDS.items():
-        lines += ["", group]
-        lines += [f"  {name:10} {str(import_module(_module(name)).__doc__).splitlines()[0]}" for name in commands]
+        lines += ["", group, *(row(name) for name in commands if name not in _FIRST)]
     return "\n".join([*lines, "", "`memwarden COMMAND --help` has each command's flags and an example."])
+
+
+def _take_command(arguments: list[str]) -> str:
+    """It is the first word, or the first command's name after some flags. A store that is so named stays a path."""
+    known = [name for names in COMMANDS.values() for name in names]
+    if arguments and not arguments[0].startswith("-"):
+        if (word := arguments.pop(0)) not in known:
+            raise Usage(
+                f"{word} is not a command",
+                f"try `memwarden check {word}`" if os.path.exists(word) else suggestion(word, known),
+            )
+        return word
+    for at, word in enumerate(takewhile("--".__ne__, arguments)):
+        if word in known and arguments[at - 1] not in _TAKE_A_VALUE and not os.path.exists(f"{word}/MEMORY.md"):
+            return arguments.pop(at)
+    return "check"
+
+
+def _parse(parser: _Parser, arguments: list[str]) -> argparse.Namespace:
+    # Intermixed parsing lets a flag stand between two names, but it is slower, and it mishandles `--`.
+    is_intermixed = len(arguments) > 2 and "--" not in arguments
+    args, unknown = (parser.parse_known_intermixed_args if is_intermixed else parser.parse_known_args)(arguments)
+    if unknown:
+        flags, flag = re.findall(r"--[a-z-]+", parser.format_usage()), unknown[0].partition("=")[0]
+        hint = suggestion(flag, flags, otherwise=f"see `{parser.prog} --help`")
+        raise Usage(f"unrecognized arguments: {' '.join(unknown)}", hint)
+    return args
 
 
 def _config(args: argparse.Namespace, lenient: bool) -> Config:
@@ -55,11 +89,7 @@ def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] in (["--version"], ["-h"], ["--help"]):
         say_text(f"memwarden {__version__}" if arguments[0] == "--version" else _overview())
         return 0
-    command = arguments.pop(0) if arguments and not arguments[0].startswith("-") else "check"
-    known = [name for names in COMMANDS.values() for name in names]
-    if command not in known:
-        hint = f"try `memwarden check {command}`" if os.path.exists(command) else suggestion(command, known)
-        raise Usage(f"{command} is not a command", hint)
+    command = _take_command(arguments)
     module = import_module(_module(command))
     summary, _, example = str(module.__doc__).rpartition("\n\n")
     parser = _Parser(
@@ -71,9 +101,7 @@ def _dispatch(arguments: list[str]) -> int:
     )
     module.flags(parser)
     common_flags(parser)
-    # Intermixed parsing lets a flag stand between two names, but it is slower, and it mishandles `--`.
-    parse = parser.parse_intermixed_args if len(arguments) > 2 and "--" not in arguments else parser.parse_args
-    args = parse(arguments)
+    args = _parse(parser, arguments)
     config = _config(args, getattr(module, "LENIENT", False))
     for problem in config.problems if command not in ("check", "status") else ():
         complain(problem.message, problem.remedy)
@@ -119,5 +147,4 @@ def main(arguments: Sequence[str]) -> int:
         import traceback
 
         traceback.print_exc()
-        complain("this is a bug in memwarden", "please report it, with the lines above")
-        return 2
+        return _fail(Error("this is a bug in memwarden", "please report it, with the lines above"), arguments)

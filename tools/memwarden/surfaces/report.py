@@ -7,6 +7,7 @@ from memwarden.client.settings import Dream
 from memwarden.guard import phrases
 from memwarden.guard.reports import Report, StoreReport
 from memwarden.history.records import Event
+from memwarden.memory.stores import Store
 from memwarden.surfaces.terminal import Piece, say
 
 _TAGS = {"alert": "ALERT", "warn": "warn", "ok": "ok", "unknown": "?", "review": "review"}
@@ -44,8 +45,10 @@ def _store(entry: StoreReport, limits: Limits, width: int) -> None:
         say(_INDENT, f"and {len(entry.findings) - _MOST_FINDINGS:,} more, which --json lists")
 
 
-def _event(event: Event, status: str, width: int) -> None:
+def _event(event: Event, status: str, width: int, gone: list[Store]) -> None:
     _row(status, event.store.label, width, phrases.happening(event))
+    if event.store in gone:
+        say(_INDENT, "the store is gone: none of its files is left")
     if event.removed:
         say(_INDENT, f"removed: {some(event.removed, 5)}")
     steps = {
@@ -69,21 +72,24 @@ def say_limits_news(limits: Limits, previous: Limits | None) -> None:
         say(("warn", "The limits have changed: "), f"they were {phrases.amounts(previous)}.")
 
 
-def _dream(dream: Dream) -> str:
-    setting, enabled, available = ("unset" if value is None else str(value).lower() for value in dream)
-    switches = f"autoDreamEnabled {setting}; flag enabled {enabled}, available {available}"
-    return f"consolidation is {'on' if dream.is_on else 'off'} ({switches})"
+def _about_consolidation(dream: Dream) -> str:
+    if dream.is_on:
+        return (
+            "Claude Code rewrites memory by itself here. To stop that, set autoDreamEnabled to false in its settings."
+        )
+    return "You have set autoDreamEnabled, but Claude Code does not offer consolidation here." if dream.setting else ""
 
 
-def _say_asides(report: Report, unlisted: int) -> None:
-    asides = [
+def _say_asides(report: Report, unlisted: int, everything: bool) -> None:
+    amounts = [
         f"{unlisted:,} more, which --all lists" if unlisted else "",
         count(report.empty_stores, "empty store") if report.empty_stores else "",
-        _dream(report.dream) if any(value is not None for value in report.dream) else "",
     ]
-    if any(asides):
+    has_consolidated = report.dream.is_on and any(event.kind == "consolidation" for event in report.urgent)
+    consolidation = _about_consolidation(report.dream) if has_consolidated or everything else ""
+    for aside in filter(None, [" · ".join(filter(None, amounts)), consolidation]):
         say()
-        say(("dim", " · ".join(filter(None, asides))))
+        say(("dim", aside))
 
 
 def say_report(report: Report, everything: bool = False) -> None:
@@ -102,9 +108,9 @@ def say_report(report: Report, everything: bool = False) -> None:
         if entry.status == "alert":
             _store(entry, report.limits, width)
     for event in report.urgent:
-        _event(event, "alert", width)
+        _event(event, "alert", width, report.gone)
     for event in waiting:
-        _event(event, "review", width)
+        _event(event, "review", width, report.gone)
     for finding in report.findings:
         status = "alert" if finding.severity == "error" else "warn"
         say((status, f"{_TAGS[status]:7}"), finding.message)
@@ -114,4 +120,4 @@ def say_report(report: Report, everything: bool = False) -> None:
     if waits := len(report.proposals):
         say()
         say(f"{count(waits, 'proposal')} {'waits' if waits == 1 else 'wait'} for review: memwarden proposals")
-    _say_asides(report, len(quiet) - len(shown))
+    _say_asides(report, len(quiet) - len(shown), everything)

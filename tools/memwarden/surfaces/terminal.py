@@ -10,6 +10,7 @@ from memwarden.base.words import printable
 from memwarden.client.limits import Progress
 
 _COLOURS = {"alert": "1;31", "warn": "33", "ok": "32", "dim": "2", "bold": "1", "added": "32", "removed": "31"}
+_HAVE_JSON: list[object] = []  # the streams
 
 Piece = str | tuple[str, str]  # text, or (style, text)
 
@@ -39,7 +40,10 @@ def say_text(text: str) -> None:
 
 
 def say_json(value: object) -> None:
-    _write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
+    """A command prints one object. An error that comes after its result goes to standard error alone."""
+    if sys.stdout not in _HAVE_JSON:
+        _HAVE_JSON.append(sys.stdout)
+        _write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
 
 
 def complain(message: str, hint: str | None = None) -> None:

@@ -48,3 +48,8 @@ def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
         yield findings.HOOKS_BLOCKED.found(
             f"the hooks do not run, because of {setting} in {paths.tilde(file)}", file=file
         )
+
+
+def silences(config: Config, settings: Settings) -> list[Finding]:
+    """What a person who looks should know: that the timer or the hooks do not run."""
+    return [*silent_timer(config), *blocked_hooks(settings, settings.scopes())]

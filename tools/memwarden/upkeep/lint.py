@@ -163,6 +163,16 @@ def lint(run: Run, only: Store | None, disabled: Sequence[str] = ()) -> Linted:
     return _linted(run, stores, chain(found, stray_findings(run, projects)), disabled)
 
 
+def dangling_links(run: Run, store: Store) -> int:
+    """How many there are. They are lint's only errors that a check does not have too."""
+    try:
+        defects = Defects(store, None)
+    except OSError:
+        return 0
+    is_on = findings.DANGLING_LINK.name not in run.config.disabled_rules
+    return sum(1 for source in defects.lists for _ in defects.dangling(source)) if is_on else 0
+
+
 def lint_paths(run: Run, paths: Sequence[str], disabled: Sequence[str]) -> Linted:
     """For a run that records nothing, so it leaves out what only history can show."""
     at = {path: run.stores_at(path) for path in paths}

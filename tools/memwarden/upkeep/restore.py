@@ -1,7 +1,7 @@
 """Plans that put files back as history holds them: to undo an event, or to return to a moment."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode, decode_saved
@@ -15,6 +15,7 @@ from memwarden.history.records import Change, DatedChange, Event, Version, diges
 from memwarden.memory.arranging import loose_blocks
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list, list_store, markdown
+from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
 from memwarden.memory.signposts import is_signpost
 from memwarden.memory.stores import Store
@@ -25,6 +26,13 @@ from memwarden.upkeep.reinstating import replaced_files, takes_statements, with_
 _INEXACT = (
     "only a partial or uncertain copy of the earlier {} is known, so it is left as it is; --lost adds its statements"
 )
+
+
+class EditedSince(Refused):
+    def __init__(self, event: Event, patches: dict[str, str]) -> None:
+        hint = "restore notes by name, or just the lost statements with --lost, or overwrite with --force"
+        super().__init__(f"conflict: {some(list(patches), 20)} changed after event {event.id}", hint)
+        self.patches = patches  # by name, the later edit
 
 
 def destination(run: Run, event: Event) -> Store:
@@ -59,6 +67,12 @@ def _is_edited_since(draft: Draft, change: Change, interleaved: set[str]) -> boo
     is_back_already = found == (old and old.hash)
     is_as_the_event_left_it = found == (new and new.hash) and name not in interleaved
     return not is_back_already and not is_as_the_event_left_it
+
+
+def _later_edit(history: History, draft: Draft, change: Change) -> str:
+    """If the edit came between two of the event's own, this is all that going back would take away."""
+    now, left = (file := draft.file(change.name)) and file.data, history.copies.read(change.new)
+    return patch(change.name, history.copies.read(change.old) if now == left else left, now)
 
 
 def _holds_new_work(history: History, change: Change) -> bool:
@@ -152,13 +166,24 @@ def _return_moved_entries(run: Run, event: Event, draft: Draft, names: Collectio
         lists.renew_signposts(draft)
 
 
-def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (), force: bool = False) -> Plan:
-    """Undo an event in `store`, or just what it did to `files`."""
-    history, draft = run.history, Draft(store)
+def restore_event(
+    run: Run,
+    event: Event,
+    store: Store,
+    files: Sequence[str] = (),
+    force: bool = False,
+    overwrite: Mapping[str, bool] | None = None,
+) -> Plan:
+    """Undo an event in `store`, or just what it did to `files`. `overwrite` answers for files edited since."""
+    history, draft, overwrite = run.history, Draft(store), overwrite or {}
     pieces = history.snapshots.changes_of_event(event.id)
     changes = {change.name: change for change in net(piece.change for piece in pieces)}
     names = _names_in(event, changes, store, files)
-    wanted = _without_symlinks(draft, [changes[name] for name in names or changes])
+    kept = [name for name, is_overwritten in overwrite.items() if not is_overwritten]
+    draft.remarks += [f"{some(kept, 20)}: left as it is now, as you chose."] if kept else []
+    if names and not (names := [name for name in names if name not in kept]):
+        return draft.plan(f"restore of event {event.id}")
+    wanted = _without_symlinks(draft, [changes[name] for name in names or changes if name not in kept])
     spared = set() if names or force else _spared(history, event, draft, pieces)
 
     # Later edits are in the way, unless it is only the index: that changes all the time, and is mended line by line.
@@ -172,9 +197,8 @@ def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (
     if mends_the_index and INDEX in edited:
         edited.remove(INDEX)
         spared.add(INDEX)
-    if edited and not force:
-        hint = "restore notes by name, or just the lost statements with --lost, or overwrite with --force"
-        raise Refused(f"conflict: {some(edited, 20)} changed after event {event.id}", hint)
+    if not force and (unanswered := [name for name in edited if name not in overwrite]):
+        raise EditedSince(event, {name: _later_edit(history, draft, changes[name]) for name in unanswered})
 
     inexact = history.snapshots.inexact(event.store)
     unsure = [name for name, old, _ in wanted if old and old.hash in inexact and draft.file(name)]
@@ -182,7 +206,7 @@ def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (
     spared.update(unsure)
 
     replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])
-    is_byte_for_byte = event.kind == "plan" and not names
+    is_byte_for_byte = event.kind == "plan" and not names and not kept
     until = history.snapshots.number_before(event.store, pieces[0].snapshot) if pieces else 0
     if pieces and not is_byte_for_byte:
         if event.kind == "plan":
@@ -197,7 +221,7 @@ def restore_event(run: Run, event: Event, store: Store, files: Sequence[str] = (
     if unlinkable and not (force and is_byte_for_byte):
         unlinkable &= history.snapshots.files_at(event.store, until).keys() - reachable_at(history, event.store, until)
     title = f"restore of event {event.id}"
-    return relinking.finished(draft, run.limits, title, None if names else event.id, unlinkable)
+    return relinking.finished(draft, run.limits, title, None if names or kept else event.id, unlinkable)
 
 
 def _return_file(history: History, draft: Draft, name: str, then: Version, snapshot: int) -> None:

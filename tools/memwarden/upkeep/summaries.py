@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from memwarden.base.files import decode_saved
 from memwarden.base.words import count, some
+from memwarden.client.limits import Limits
 from memwarden.history.plans import File, Plan
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of, heading_text
-from memwarden.memory.listing import SIGNPOST_TITLE, is_list
+from memwarden.memory.listing import INDEX, SIGNPOST_TITLE, is_list
+from memwarden.memory.measure import load_index
 from memwarden.memory.signposts import is_signpost
 from memwarden.memory.statements import body_start
 
@@ -57,3 +59,12 @@ def summary_of(plan: Plan) -> list[str]:
         if is_list(name):
             rows += _list_rows(plan, name, _text(old), _text(new))
     return rows
+
+
+def index_sizes(plan: Plan, limits: Limits) -> str | None:
+    """`203 → 139 lines`; and the units too, if they are the closer to their limit."""
+    if not (step := next((step for step in plan.steps if step.name == INDEX), None)):
+        return None
+    old, new = (load_index(file.data if file else b"", plan.store.kind, limits) for file in (step.old, step.new))
+    is_by_units = limits.units and old.units / limits.units > old.lines / limits.lines
+    return f"{old.lines:,} → {new.lines:,} lines" + (f", {old.units:,} → {new.units:,} units" if is_by_units else "")

@@ -264,6 +264,14 @@ class Snapshots:
             until,
         )
 
+    def sizes_at(self, moment: float) -> Iterator[tuple[str, float, int, int]]:
+        """The same, for each store's last before then."""
+        return self._db.each(
+            "SELECT path, max(time), lines, units FROM snapshots JOIN stores ON stores.id = store"
+            f" WHERE time < ? AND lines IS NOT NULL AND units IS NOT NULL AND {IN_ORDER} GROUP BY store",
+            moment,
+        )
+
     # How far each store has been judged
 
     def stores_beyond(self, mark: str) -> list[Store]:

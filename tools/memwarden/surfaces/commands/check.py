@@ -20,7 +20,7 @@ from memwarden.surfaces.flags import format_flag, store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.report import say_report
 from memwarden.surfaces.terminal import complain, progress_line, say
-from memwarden.unattended.silence import blocked_hooks, silent_timer
+from memwarden.unattended.silence import silences
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -72,8 +72,7 @@ def main(run: Run, args: Namespace) -> int:
             return int(_show(run, args, check_paths(run, args.paths)))
         is_the_first = not os.path.exists(CHECKED.path(run.config.state_dir)) and not args.store
         with reporting(run, args.store, "by_hand") as report:
-            silences = [*silent_timer(run.config), *blocked_hooks(run.settings, run.settings.scopes())]
-            has_finding = _show(run, args, report.with_findings(silences))
+            has_finding = _show(run, args, report.with_findings(silences(run.config, run.settings)))
     if is_the_first and not args.json and args.format == "text":
         say()
         say(("dim", BACKFILL))

@@ -1,19 +1,25 @@
 """List events, newest first.
 
+The small changes of one session are folded into one row; --kind change lists each.
+
 memwarden log --file deploy.md --since 3d
 memwarden log --toc 2026-03
 """
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from itertools import groupby
 
 from memwarden.base.times import local
-from memwarden.base.words import count
+from memwarden.base.words import count, some
 from memwarden.guard import phrases, timeline
 from memwarden.history.records import KINDS, Event, EventFilter
 from memwarden.run import Run
 from memwarden.surfaces.flags import period, period_flags, positive, store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
+
+_INDENT = " " * 6
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -37,9 +43,34 @@ def say_event(event: Event, prefix: str = "") -> None:
     )
 
 
-def _say_log(log: timeline.Log) -> None:
-    for event in log.events:
-        say_event(event)
+def _runs(events: list[Event]) -> Iterator[list[Event]]:
+    """A session's changes that follow each other in one store go together, unless one removes a file."""
+
+    def run_of(event: Event) -> object:
+        is_small = event.kind == "change" and event.session and not event.removed
+        return (event.store, event.session, event.source) if is_small else event.id
+
+    return (list(run) for _, run in groupby(events, run_of))
+
+
+def _say_run(events: list[Event]) -> None:
+    last, numbers = events[0], some([str(event.id) for event in events[::-1]], 20)
+    added = dict.fromkeys(name for event in events for name in event.added)
+    changed = dict.fromkeys(name for event in events for name in event.changed if name not in added)
+    renamed = {old: new for event in events for old, new in event.renamed.items()}
+    what = f"{len(events)} changes by one session: events {numbers}"
+    say(("bold", f"{last.id:>4}"), f"  {local(last.time)}  {last.store.label}  {what}")
+    say(("dim", _INDENT + phrases.files(last._replace(added=list(added), changed=list(changed), renamed=renamed))))
+
+
+def _say_log(log: timeline.Log, folded: bool = False) -> None:
+    for first, *others in _runs(log.events) if folded else ([event] for event in log.events):
+        if others:
+            _say_run([first, *others])
+            continue
+        say_event(first)
+        if names := phrases.files(first):
+            say(("dim", _INDENT + names))
     if not log.total:
         say("No events")
     elif log.pages > 1 or log.page > 1:
@@ -57,7 +88,7 @@ def main(run: Run, args: Namespace) -> int:
     if args.toc is None:
         log = timeline.log(run, chosen, args.limit, args.page)
         run.history.events.mark_shown(log.events)
-        present(run, args, log, _say_log)
+        present(run, args, log, lambda log: _say_log(log, folded=not args.kind and not args.file))
     else:
         present(run, args, timeline.contents(run, chosen, args.toc, args.limit, args.page), _say_contents)
     return 0

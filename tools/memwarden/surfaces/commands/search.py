@@ -5,14 +5,18 @@ memwarden search 'retry backoff' --type feedback --since 30d
 
 from argparse import ArgumentParser, Namespace
 
+from memwarden.base.files import names_in
 from memwarden.base.paths import tilde
 from memwarden.base.times import ago
 from memwarden.memory.notes import TYPES
+from memwarden.memory.stores import Store
 from memwarden.recall.search import Found, Query, search
 from memwarden.run import Run
 from memwarden.surfaces.flags import period, period_flags, positive, store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import complain, say
+
+_HOW = {"similar": "by a similar word", "date": "by its date"}
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -26,23 +30,28 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--history", action="store_true", help="include removed notes, and text that has left a file")
 
 
-def _say(found: Found, with_stores: bool) -> None:
+def _say(found: Found, only: Store | None) -> None:
     for result in found.results:
-        facts = [result.store.label if with_stores else None, result.type, ago(result.modified)]
+        facts = [None if only else result.store.label, result.type, ago(result.modified), _HOW.get(result.matched)]
         say(
             ("bold", f"{result.file}:{result.line}"),
             ("dim", f"  {' · '.join(filter(None, facts))}"),
             ("warn", "  removed" if result.removed else ""),
         )
         say("    ", result.snippet or result.description)
-    if not found.results:
+    if found.total > len(found.results):
+        say(("dim", f"The best {len(found.results):,} of {found.total:,}; -n shows more."))
+    elif only and not found.results:
+        why = f"Nothing found in {only.label}" if names_in(only.path) else f"Nothing found: {only.label} has no memory"
+        say(f"{why}. Add --all to search every store.")
+    elif not found.results:
         say("Nothing found")
 
 
 def main(run: Run, args: Namespace) -> int:
     query = Query(" ".join(args.query), args.limit, args.type, args.tag, *period(args), history=args.history)
-    found = search(run, query, None if args.all else run.store(args.store))
+    found = search(run, query, only := None if args.all else run.store(args.store))
     for store in found.skipped:
         complain(f"{tilde(store)} cannot be searched", "run `memwarden check`")
-    present(run, args, found, lambda found: _say(found, args.all))
+    present(run, args, found, lambda found: _say(found, only))
     return 0

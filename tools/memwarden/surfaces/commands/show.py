@@ -36,7 +36,7 @@ def _say_facts(event: Event) -> None:
 
 def _say_file(file: timeline.ChangedFile) -> None:
     marks = {"frontmatter stamps only": file.stamps_only, "a symlink": file.link, "text thinned out": not file.kept}
-    marks["partial or uncertain"] = not file.exact
+    marks |= {"partial or uncertain": not file.exact, f"{file.since} since": bool(file.since)}
     said = ", ".join(mark for mark, applies in marks.items() if applies)
     say((file.change, f"{file.change:9}"), file.name, ("dim", f"  ({said})" if said else ""))
 

@@ -33,5 +33,5 @@ def h(selector: str, *children: object, **attributes: object) -> Markup:
     return Markup(f"{opening}>" if tag in _VOID else f"{opening}>{''.join(map(_flatten, children))}</{tag}>")
 
 
-def url(path: str, **query: object) -> str:
-    return f"{path}?{urlencode(query, errors='surrogateescape')}"
+def url(path: str, /, **query: object) -> str:
+    return f"{path}?{urlencode(query, doseq=True, errors='surrogateescape')}"

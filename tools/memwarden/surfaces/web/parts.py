@@ -1,30 +1,31 @@
 """The pieces that several pages share."""
 
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+from urllib.parse import quote
 
-from memwarden.base.findings import ABOUT_SIZE
-from memwarden.base.times import DAY, ago, iso, local
-from memwarden.base.words import count
-from memwarden.client.limits import Limits
+from memwarden.base.times import ago, iso, local
 from memwarden.guard import phrases
-from memwarden.guard.overview import Trend
-from memwarden.guard.reports import StoreReport
-from memwarden.guard.timeline import Log
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
 from memwarden.surfaces.web.markup import Markup, h, url
+from memwarden.surfaces.web.requests import Request
 
-_WORDS = {"alert": "Needs attention", "warn": "Warning", "ok": "Fine", "unknown": "Limits unknown"}
+Item = TypeVar("Item")
 TONES = {"error": "alert", "warning": "warn", "info": "unknown"}
-_WIDTH, _HEIGHT, _MARGIN = 260, 64, 6
+_WORDS = {"alert": "Needs attention", "warn": "Warning", "ok": "Fine", "unknown": "Limits unknown"}
+_SECTIONS = {"/": "Stores", "/events": "Events", "/proposals": "Proposals"}
 
 
-def page(title: str, *content: object, section: str = "/") -> Markup:
-    links = (
-        h("a", name, href=path, aria_current="page" if path == section else None)
-        for name, path in (("Stores", "/"), ("Events", "/events"), ("Proposals", "/proposals"))
-    )
+def search_box(label: str, query: str = "", store: Store | None = None) -> Markup:
+    within = store and h("input", type="hidden", name="store", value=store.path)
+    field = h("input", type="search", name="q", value=query, placeholder=label, aria_label=label)
+    return h("form.search", within, field, h("button", "Search"), action="/search", role="search")
+
+
+def page(title: str, *content: object, section: str | None = "/", query: str = "") -> Markup:
+    """With no `section` it has no way onwards, since the visitor has not signed in."""
+    links = (h("a", name, href=to, aria_current=to == section and "page") for to, name in _SECTIONS.items())
     head = h(
         "head",
         h("meta", charset="utf-8"),
@@ -33,21 +34,18 @@ def page(title: str, *content: object, section: str = "/") -> Markup:
         h("link", rel="stylesheet", href="/style.css"),
         h("link", rel="icon", href="data:,"),
     )
-    bar = h("header.bar", h("div", h("a.brand", "memwarden", href="/"), h("nav", links, aria_label="Main")))
-    return h(
-        "html",
-        head,
-        h("body", h("a.skip", "Skip to the content", href="#main"), bar, h("main", content, id="main")),
-        lang="en",
-    )
+    onwards = section is not None and [h("nav", links, aria_label="Main"), search_box("Search every store", query)]
+    bar = h("header.bar", h("div", h("a.brand", "memwarden", href="/"), onwards))
+    body = h("body", h("a.skip", "Skip to the content", href="#main"), bar, h("main", content, id="main"))
+    return h("html", head, body, lang="en")
 
 
 def heading(title: object, *below: object) -> Markup:
     return h("div.heading", h("h1", title), h("p.muted", below))
 
 
-def card(title: str, *content: object, aside: object = None) -> Markup:
-    return h("section.card", h("header", h("h2", title), aside), content)
+def card(title: str, *content: object, aside: object = None, anchor: str | None = None) -> Markup:
+    return h("section.card", h("header", h("h2", title), aside), content, id=anchor)
 
 
 def empty(*text: object) -> Markup:
@@ -58,46 +56,82 @@ def badge(status: str, text: str | None = None) -> Markup:
     return h(f"span.badge.{status}", text or _WORDS[status])
 
 
+def notice(tone: str, text: object, *beside: object) -> Markup:
+    return h(f"div.notice.{tone}", h("p", text), beside, role="status")
+
+
+def message(text: str) -> list[object]:
+    """One of our messages as a sentence, with its commands set as code."""
+    pieces = enumerate(phrases.sentence(text).rstrip(".").split("`"))
+    return [*(h("code", piece) if at % 2 else piece for at, piece in pieces), "."]
+
+
+def message_page(title: str, *texts: str, back: tuple[str, str] | None) -> Markup:
+    """`back` is a link's text and where it leads."""
+    inset = h("div.inset", (h("p", message(text)) for text in texts), back and h("p", h("a", back[0], href=back[1])))
+    return page(title, h("div.heading", h("h1", title)), h("section.card", inset), section="" if back else None)
+
+
 def when(moment: float) -> Markup:
     return h("time", ago(moment), datetime=iso(moment), title=local(moment))
 
 
-def form(path: str, csrf: str, *content: object, **hidden: str) -> Markup:
-    fields = (h("input", type="hidden", name=name, value=value) for name, value in {"csrf": csrf, **hidden}.items())
+def carried(text: str) -> str:
+    """A form's names and values are percent-encoded once more, since HTML cannot carry every file name."""
+    return quote(text, errors="surrogateescape")
+
+
+def form(path: str, csrf: str, *content: object, hidden: Mapping[str, Sequence[str]] | None = None) -> Markup:
+    values = {"csrf": [csrf], **(hidden or {})}.items()
+    fields = (h("input", type="hidden", name=carried(key), value=carried(each)) for key, its in values for each in its)
     return h("form", fields, content, method="post", action=path)
+
+
+def acknowledge(event: int, revision: int, csrf: str, text: str = "Acknowledge") -> Markup:
+    return form(f"/events/{event}/ack", csrf, h("button", text), hidden={"revision": [str(revision)]})
 
 
 def store_link(store: Store) -> Markup:
     return h("a", store.label, href=url("/store", store=store.path))
 
 
-def note_link(store: str, name: str) -> Markup:
-    return h("a.name", name, href=url("/note", store=store, note=name))
+def note_url(store: str, name: str, line: int | None = None) -> str:
+    return url("/note", store=store, note=name) + (f"#L{line}" if line else "")
+
+
+def note_link(store: str, name: str, line: int | None = None) -> Markup:
+    return h("a.name", name, f":{line}" if line else "", href=note_url(store, name, line))
 
 
 def event_list(events: Iterable[Event], with_store: bool = False) -> Markup:
     def row(event: Event) -> Markup:
         link = h("a", phrases.event_title(event), href=f"/events/{event.id}")
-        facts = [
-            [store_link(event.store), " · "] if with_store else None,
-            phrases.counts(event),
-            " · ",
-            when(event.time),
-        ]
-        return h("li", h("div.spread", link, event.unreviewed and badge("alert", "Unreviewed")), h("p.muted", facts))
+        facts = [with_store and [store_link(event.store), " · "], phrases.counts(event), " · ", when(event.time)]
+        head = h("div.spread", link, event.unreviewed and badge("alert", "Unreviewed"))
+        return h("li", head, h("p.muted", facts), h("p.muted", phrases.files(event)))
 
     return h("ul.rows", map(row, events))
 
 
-def pager(log: Log, path: str, **query: object) -> Markup | None:
-    steps = [
-        (text, log.page + step) for text, step in (("← Newer", -1), ("Older →", 1)) if 1 <= log.page + step <= log.pages
-    ]
-    return (
-        h("p.spread.pager", (h("a", text, href=url(path, **query, page=number)) for text, number in steps))
-        if steps
-        else None
-    )
+def pager(path: str, query: Mapping[str, object], number: int, pages: int, key: str = "page") -> Markup | None:
+    """`key` names the list, in the query and as the anchor, where a page has several."""
+
+    def step(text: str, to: int) -> Markup:
+        href = url(path, **{**query, key: to}) + (f"#{key}" if key != "page" else "")
+        return h("a", text, href=href) if 1 <= to <= pages else h("span")
+
+    middle = h("span.muted", f"Page {number:,} of {pages:,}")
+    steps = [step("← Previous", min(number - 1, pages)), middle, step("Next →", number + 1)]
+    return h("p.spread.pager", steps) if max(number, pages) > 1 else None
+
+
+def paged(
+    items: Sequence[Item], size: int, request: Request, path: str, key: str
+) -> tuple[Sequence[Item], Markup | None]:
+    """The page of a list that the request asks for, and its pager."""
+    pages = max(1, -(-len(items) // size))
+    number = min(request.number(key, 1), pages)
+    return items[(number - 1) * size : number * size], pager(path, request.values, number, pages, key)
 
 
 def _diff_line(line: str) -> Markup | None:
@@ -112,55 +146,5 @@ def diff(patch: str) -> Markup:
     return h("div.lines.diff", map(_diff_line, lines)) if lines else empty("The text is the same.")
 
 
-def gauge(entry: StoreReport, limits: Limits) -> Markup:
-    if not entry.measure:
-        return h("p.muted", "No index")
-    sized = (TONES[finding.severity] for finding in entry.findings if finding.rule in ABOUT_SIZE)
-    filled = h("rect", width=f"{min(100, 100 * entry.fill):.1f}%", height="100%")
-    return h(
-        "div.gauge",
-        h(
-            "p.spread",
-            h("strong", f"{phrases.percent(entry)}%"),
-            h("span.muted", phrases.fullness(entry.measure, limits)),
-        ),
-        h(f"svg.meter.{next(sized, 'ok' if limits.known else 'unknown')}", filled, aria_hidden="true"),
-        h("p.muted", phrases.sentence(phrases.forecast(entry))),
-    )
-
-
-def plot(trend: Trend) -> Markup | None:
-    """The fill over time as steps, under a dashed limit, with a mark for each consolidation."""
-    if not (points := trend.growth):
-        return None
-    now = time.time()
-    start, top = min(points[0][0], now - DAY), max(1.1, *(fill for _, fill in points))
-
-    def x(moment: float) -> str:
-        return f"{_MARGIN + (_WIDTH - 2 * _MARGIN) * max(0, moment - start) / (now - start):.1f}"
-
-    def y(fill: float) -> str:
-        return f"{_HEIGHT - 1 - (_HEIGHT - 8) * fill / top:.1f}"
-
-    steps = f"M{x(points[0][0])} {y(points[0][1])}" + "".join(f"H{x(moment)}V{y(fill)}" for moment, fill in points[1:])
-    marks = (
-        h(
-            "path.mark",
-            h("title", f"Consolidated {ago(mark.time)}"),
-            d=f"M{x(mark.time)} {_HEIGHT}V7l-3.5 -6h7l-3.5 6",
-        )
-        for mark in trend.consolidations
-    )
-    drawing = h(
-        "svg",
-        h("path.area", d=f"{steps}V{_HEIGHT}H{x(points[0][0])}Z"),
-        h("path.limit", d=f"M{_MARGIN} {y(1)}H{_WIDTH - _MARGIN}"),
-        h("path.growth", d=steps),
-        marks,
-        h("circle", cx=x(now), cy=y(points[-1][1]), r=2.5),
-        viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
-        role="img",
-        aria_label=f"From {points[0][1]:.0%} to {points[-1][1]:.0%} of the limit, with "
-        f"{count(len(trend.consolidations), 'consolidation')}",
-    )
-    return h("figure.plot", drawing, h("figcaption.spread", h("span", ago(start)), h("span", "now")))
+def change_badge(change: str) -> Markup:
+    return badge({"added": "ok", "add": "ok", "removed": "alert", "remove": "alert"}.get(change, "warn"), change)

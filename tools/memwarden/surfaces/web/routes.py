@@ -1,144 +1,181 @@
-"""Each path, the function that it calls, and how a browser is shown the result. Under /v1 it comes as JSON."""
+"""The paths that a browser visits. Each gives a page, or the path to go to.
 
+No form changes a store at once. It leads to a preview, whose own form carries a key and the plan's fingerprint: the key
+makes a second click harmless, and the fingerprint makes sure that what is applied is what was shown.
+"""
+
+import secrets
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
-from memwarden.base.errors import Usage
-from memwarden.client.settings import is_path
+from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.guard import timeline
-from memwarden.guard.check import check
-from memwarden.guard.overview import Overview, overview
-from memwarden.guard.reports import Report
+from memwarden.history.executor import stale_files
 from memwarden.history.plans import Plan
 from memwarden.history.records import EventFilter
-from memwarden.memory.stores import Store
 from memwarden.recall.search import Query, search
-from memwarden.run import Run
-from memwarden.surfaces.web import changes, stores
-from memwarden.surfaces.web.markup import Markup
-from memwarden.surfaces.web.views import note_view, store_view
+from memwarden.surfaces.web import api, events, notes, plans, results, stores
+from memwarden.surfaces.web.markup import Markup, url
+from memwarden.surfaces.web.parts import message_page
+from memwarden.surfaces.web.requests import Receipt, Request
+from memwarden.surfaces.web.views import lint_errors, note_view
 from memwarden.upkeep import proposals
-from memwarden.upkeep.lint import lint
 from memwarden.upkeep.performing import Outcome, perform
-from memwarden.upkeep.reinstating import restore_lost
-from memwarden.upkeep.restore import destination, restore_event
+from memwarden.upkeep.restore import EditedSince
+
+Answer = Markup | str
 
 
-class Request(NamedTuple):
-    run: Run
-    id: int  # the number in the path
-    values: dict[str, list[str]]  # from the query, a form or a JSON body
-
-    def texts(self, key: str) -> list[str]:
-        if not all(is_path("/" + value) for value in self.values.get(key, ())):
-            raise Usage(f"{key} is not valid text", hint="leave out NUL and lone surrogates")
-        return self.values.get(key, [])
-
-    def text(self, key: str, default: str | None = None) -> str:
-        if not (found := self.texts(key)) and default is None:
-            raise Usage(f"{key} is missing", hint=f"give {key} in the query or the body")
-        return found[0] if found else str(default)
-
-    def number(self, key: str, default: int) -> int:
-        if not (text := self.text(key, str(default))).isdecimal() or len(text) > 6 or not int(text):
-            raise Usage(f"{key} is not a whole number above 0", hint="leave it out for the default")
-        return int(text)
-
-    def flag(self, key: str) -> bool:
-        return self.text(key, "") in ("true", "1")
-
-    @property
-    def store(self) -> Store:
-        return self.run.listed_store(self.text("store"))
-
-    @property
-    def only(self) -> Store | None:
-        return self.store if "store" in self.values else None
+def _overview(request: Request) -> Markup:
+    overview = api.all_stores(request)
+    errors = lint_errors(request.run, overview.report, request.visit.lint_errors)
+    is_new = not timeline.log(request.run, EventFilter(), 1).total
+    return stores.overview_page(overview, errors, is_new, request.number("acknowledged", 0))
 
 
-class Route(NamedTuple):
-    answer: Callable[[Request], object]
-    show: Callable[[Any, str], Markup | str] | None = None  # from that answer and the CSRF token: a page, or a path
+def _search(request: Request) -> Markup:
+    query = Query(request.text("q", ""), 20, page=request.number("page", 1))
+    return results.search_page(query, search(request.run, query, request.only), request.only)
 
 
-def _checked(request: Request) -> Report:
-    report = check(request.run, request.only)
-    request.run.history.events.mark_shown(report.unreviewed)
-    return report
-
-
-def _overview(request: Request) -> Overview:
-    result = overview(request.run)
-    request.run.history.events.mark_shown(result.report.unreviewed)
-    return result
-
-
-def _events(request: Request) -> timeline.Log:
-    log = timeline.log(request.run, EventFilter(request.only), request.number("limit", 30), request.number("page", 1))
-    request.run.history.events.mark_shown(log.events)
-    return log
-
-
-def _event(request: Request) -> timeline.Shown:
-    shown = timeline.show(request.run, request.id, with_patch=True, with_lost=request.flag("lost"))
+def _event(request: Request) -> Answer:
+    store = request.run.history.events.get(request.id).store
+    try:
+        api.event_by_now(request)
+    except Refused:  # the store's page has the loss that it has become part of
+        return url("/store", store=store.path)
+    shown = timeline.show(request.run, request.id, with_patch=True, with_lost=True)
     request.run.history.events.mark_shown([shown.event])
-    return shown
+    return events.event_page(shown, request)
 
 
-def _ack(request: Request) -> timeline.Acknowledged:
-    revision = request.number("revision", 1) if "revision" in request.values else None
-    return timeline.ack(request.run, [request.id], revision=revision)
+def _ack(request: Request) -> str:
+    return url(f"/events/{request.id}", grown=1) if api.ack(request).unseen else url("/", acknowledged=request.id)
 
 
-def _after_ack(result: timeline.Acknowledged, csrf: str) -> str:
-    """An event that has done more than the page showed is shown again."""
-    return f"/events/{result.unseen[0].id}" if result.unseen else "/"
+def _done(request: Request, key: str, *, again: bool) -> Markup:
+    receipt, history = request.visit.receipts[key], request.run.history
+    event, reviewed = (history.events.get(number) if number else None for number in (receipt.event, receipt.reviewed))
+    return plans.result_page(receipt, event, reviewed, request.visit.csrf, again=again)
 
 
-def _restore(request: Request) -> Outcome:
-    scope = request.text("scope", "ticked" if "files" in request.values else "all")
-    files = [] if scope in ("all", "lost") else request.texts("files")
-    if not files and scope not in ("all", "lost"):
-        raise Usage("no file is ticked", hint="go back and tick the files to restore")
+def _result(request: Request) -> Answer:
+    key = request.text("key")
+    return _done(request, key, again=request.flag("again")) if key in request.visit.receipts else "/events"
+
+
+def _keep_receipt(request: Request, key: str, outcome: Outcome, reviewed: int | None = None) -> str:
+    plan = outcome.plan
+    request.visit.receipts[key] = Receipt(
+        outcome.event, plan.remarks, plan.conflicts, reviewed, request.number("revision", 0)
+    )
+    return url("/result", key=key)
+
+
+def _choices(request: Request) -> dict[str, list[str]]:
+    """What the person has chosen so far, to be carried to the next step."""
+    return {key: values for key, values in request.values.items() if key not in ("csrf", "apply", "plan", "changed")}
+
+
+def _has_grown(request: Request) -> bool:
+    revision = api.event_by_now(request).revision
+    return request.number("revision", revision) != revision
+
+
+def _preview(request: Request) -> Answer:
+    if (key := request.text("key", "")) in request.visit.receipts:
+        return _done(request, key, again=True)
+    if _has_grown(request):
+        return url(f"/events/{request.id}", grown=1)
     run, event = request.run, request.run.history.events.get(request.id)
-    store = destination(run, event)
-
-    def build() -> Plan:
-        if scope == "lost":
-            return restore_lost(run, event, store)
-        return restore_event(run, event, store, files, request.flag("force"))
-
-    return perform(run, build, "apply" if request.flag("apply") else "preview", origin="page")
-
-
-def _propose(request: Request) -> Outcome:
-    run, store, action = request.run, request.store, request.text("action")
-    if action not in proposals.UPKEEP:
-        raise Usage(f"{action} cannot be proposed here", hint=f"use {' or '.join(proposals.UPKEEP)}")
-    return perform(run, lambda: proposals.UPKEEP[action](run, store), "propose", request.text("reason", ""), "page")
+    try:
+        plan = perform(run, lambda: api.restore_plan(request), "preview").plan
+    except EditedSince as conflict:
+        return plans.conflict_page(event, conflict.patches, _choices(request), request.visit.csrf)
+    except NotFound as error:  # what was ticked has come back since
+        back = (f"Back to event {event.id}", f"/events/{event.id}")
+        return message_page("Nothing to bring back", error.message, back=back)
+    return plans.preview_page(event, plan, run.limits, _choices(request), request)
 
 
-def _after_plan(outcome: Outcome, csrf: str) -> Markup | str:
-    plan, event, proposal = outcome
-    if event or proposal:
-        return f"/events/{event}" if event else f"/proposals/{proposal}"
-    return changes.message_page("Nothing to change", *plan.remarks, *plan.conflicts, "The files are left as they are.")
+def _restore(request: Request) -> str:
+    if (key := request.text("key", "")) in request.visit.receipts:
+        return url("/result", key=key, again=1)
+    if request.text("scope", "") == "statements":  # the button for those that are ticked
+        if not request.texts("statements"):
+            raise Usage("no statement is ticked", hint="go back and tick those to bring back")
+        request.values["scope"] = ["lost"]
+    elif request.text("scope", "") == "all lost":
+        request.values.update(scope=["lost"], statements=[])
+    key = key or secrets.token_urlsafe(12)
+    preview = url(f"/events/{request.id}/preview", **_choices(request) | {"key": [key]})
+    if not request.flag("apply") or _has_grown(request):
+        return preview
+
+    def as_previewed() -> Plan:
+        plan = api.restore_plan(request)
+        if request.text("plan", plan.fingerprint) != plan.fingerprint:
+            raise Refused("the store has changed since the preview", hint="look at it again")
+        return plan
+
+    try:
+        outcome = perform(request.run, as_previewed, "apply", origin="page")
+    except (Refused, NotFound):  # the preview shows what is in the way now
+        return f"{preview}&changed=1"
+    return _keep_receipt(request, key, outcome, request.id) if outcome.event else preview
 
 
-ROUTES = {
-    "GET /": Route(_overview, stores.overview_page),
-    "GET /check": Route(_checked),
-    "GET /lint": Route(lambda r: lint(r.run, r.only)),
-    "GET /search": Route(lambda r: search(r.run, Query(r.text("q"), r.number("limit", 10)), r.only)),
-    "GET /store": Route(lambda r: store_view(r.run, r.store, r.text("q", ""), r.number("page", 1)), stores.store_page),
-    "GET /note": Route(lambda r: note_view(r.run, r.store, r.text("note")), stores.note_page),
-    "GET /events": Route(_events, changes.events_page),
-    "GET /events/ID": Route(_event, changes.event_page),
-    "POST /events/ID/restore": Route(_restore, _after_plan),
-    "POST /events/ID/ack": Route(_ack, _after_ack),
-    "GET /proposals": Route(lambda r: proposals.list_proposals(r.run, r.only), changes.proposals_page),
-    "POST /proposals": Route(_propose, _after_plan),
-    "GET /proposals/ID": Route(lambda r: proposals.show_proposal(r.run, r.id), changes.proposal_page),
-    "POST /proposals/ID/apply": Route(lambda r: proposals.apply_proposal(r.run, r.id), _after_plan),
-    "POST /proposals/ID/reject": Route(lambda r: proposals.reject_proposal(r.run, r.id), lambda *_: "/proposals"),
+def _propose(request: Request) -> Answer:
+    plan, _, proposal = api.propose(request)
+    if proposal:
+        return f"/proposals/{proposal}"
+    back = ("Back to the store", url("/store", store=plan.store.path))
+    return message_page(
+        "Nothing to propose", *plan.remarks, *plan.conflicts, "the files are left as they are", back=back
+    )
+
+
+def _proposal(request: Request) -> Markup:
+    if (key := f"proposal-{request.id}") in request.visit.receipts:
+        return _done(request, key, again=True)
+    try:
+        return plans.proposal_page(proposals.show_proposal(request.run, request.id), request.run.limits, request)
+    except NotFound:
+        raise NotFound(
+            f"no proposal {request.id} is waiting", "it may have been applied or rejected elsewhere"
+        ) from None
+
+
+def _apply_proposal(request: Request) -> str:
+    if (key := f"proposal-{request.id}") in request.visit.receipts:
+        return url("/result", key=key, again=1)
+    plan = proposals.show_proposal(request.run, request.id).plan
+    if request.text("plan", plan.fingerprint) != plan.fingerprint or stale_files(plan) or not plan.steps:
+        return url(f"/proposals/{request.id}", changed=1)
+    return _keep_receipt(request, key, proposals.apply_proposal(request.run, request.id))
+
+
+def _reject_proposal(request: Request) -> str:
+    if (key := f"proposal-{request.id}") in request.visit.receipts:
+        return url("/result", key=key, again=1)
+    proposals.reject_proposal(request.run, request.id)
+    request.visit.receipts[key] = Receipt(None, [], [])
+    return url("/result", key=key)
+
+
+PAGES: dict[str, Callable[[Request], Answer]] = {
+    "GET /": _overview,
+    "GET /search": _search,
+    "GET /store": lambda r: stores.store_page(api.one_store(r), r),
+    "GET /note": lambda r: notes.note_page(note_view(r.run, r.store, r.text("note"))),
+    "GET /events": lambda r: events.events_page(api.events(r), r),
+    "GET /events/ID": _event,
+    "POST /events/ID/ack": _ack,
+    "POST /events/ID/restore": _restore,
+    "GET /events/ID/preview": _preview,
+    "GET /result": _result,
+    "GET /proposals": lambda r: plans.proposals_page(proposals.list_proposals(r.run, r.only)),
+    "POST /proposals": _propose,
+    "GET /proposals/ID": _proposal,
+    "POST /proposals/ID/apply": _apply_proposal,
+    "POST /proposals/ID/reject": _reject_proposal,
 }

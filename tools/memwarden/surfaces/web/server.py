@@ -8,7 +8,8 @@ import socket
 import socketserver
 import threading
 import traceback
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -20,9 +21,11 @@ from memwarden.base.files import read_file
 from memwarden.base.records import document
 from memwarden.guard.check import check
 from memwarden.run import Run
-from memwarden.surfaces.web.changes import message_page
+from memwarden.surfaces.web.api import API
 from memwarden.surfaces.web.markup import Markup
-from memwarden.surfaces.web.routes import ROUTES, Request
+from memwarden.surfaces.web.parts import message_page
+from memwarden.surfaces.web.requests import Request, Visit
+from memwarden.surfaces.web.routes import PAGES
 from memwarden.unattended.metrics import metrics_text
 
 MAX_BODY = 1 << 20
@@ -38,12 +41,14 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _STATUSES = {"usage": 400, "not_found": 404, "refused": 409, "busy": 503}
+_TITLES = {400: "That cannot be done", 401: "Sign in", 409: "Nothing was changed"}
+_NUMBER = r"(?<=/)[0-9]{1,18}(?=/|$)"
 
 
 class Denied(Error):
-    def __init__(self, status: int, message: str, hint: str) -> None:
+    def __init__(self, status: int, message: str, hint: str, **headers: str) -> None:
         super().__init__(message, hint)
-        self.status, self.code = status, HTTPStatus(status).name.lower()
+        self.status, self.code, self.headers = status, HTTPStatus(status).name.lower(), headers
 
 
 def _same(given: str | None, secret: str) -> bool:
@@ -68,6 +73,22 @@ def _json_fields(body: bytes) -> dict[str, list[str]]:
         raise Denied(400, "the body is not a JSON object", 'send something like {"apply": true}') from None
 
 
+def _uncarried(text: str) -> str:
+    return unquote(text, errors="surrogateescape")
+
+
+def _routes_for(path: str) -> tuple[Mapping[str, Callable[[Request], object]], str]:
+    """The table, and the path as it stands there."""
+    shape = re.sub(_NUMBER, "ID", path)
+    return (API, shape.removeprefix("/v1")) if path.startswith("/v1/") else (PAGES, shape)
+
+
+def _allowed(path: str) -> str:
+    routes, shape = _routes_for(path)
+    can_get = f"GET {shape}" in routes or path in ("/healthz", "/style.css", "/metrics")
+    return ", ".join(["GET", "HEAD"] * can_get + ["POST"] * (f"POST {shape}" in routes))
+
+
 class Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
     request_queue_size = 64
@@ -75,7 +96,8 @@ class Server(socketserver.ThreadingTCPServer):
     def __init__(self, config: Config, port: int) -> None:
         super().__init__(("127.0.0.1", port), Handler)
         self.config, self.port = config, self.server_address[1]
-        self.token, self.cookie, self.csrf = (secrets.token_urlsafe(32) for _ in range(3))
+        self.token, self.cookie = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
+        self.visit = Visit(csrf=secrets.token_urlsafe(32))
 
     def handle_error(self, *_: object) -> None:
         """Only a connection's own failures get this far, and those are the other side's business."""
@@ -116,25 +138,37 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else body)
 
+    def _way_back(self, status: int) -> tuple[str, str] | None:
+        if status == HTTPStatus.UNAUTHORIZED:
+            return None
+        if step := re.match("/events/([0-9]{1,18})/", self.path):
+            return f"Back to event {step[1]}", f"/events/{step[1]}"
+        return (
+            ("Back to the proposals", "/proposals")
+            if self.path.startswith("/proposals")
+            else ("Back to the stores", "/")
+        )
+
     def _fail(self, status: int, error: Error) -> None:
+        headers = error.headers if isinstance(error, Denied) else {}
         if self.path.startswith(("/v1", "/metrics")):
-            self._send(status, "application/json", json.dumps(error.to_json()))
-        else:
-            self._send(
-                status,
-                "text/html",
-                "<!doctype html>" + message_page(HTTPStatus(status).phrase, error.message, error.hint),
-            )
+            return self._send(status, "application/json", json.dumps(error.to_json()), **headers)
+        title = _TITLES.get(status, HTTPStatus(status).phrase)
+        shown = message_page(title, error.message, error.hint, back=self._way_back(status))
+        return self._send(status, "text/html", "<!doctype html>" + shown, **headers)
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
         code = {501: 405, 505: 400}.get(code, code)
-        self._fail(code, Denied(code, "the request cannot be served", "use GET or POST, over HTTP/1.1"))
+        allowed = {"Allow": _allowed(self.path.partition("?")[0])} if code == HTTPStatus.METHOD_NOT_ALLOWED else {}
+        self._fail(code, Denied(code, "the request cannot be served", "use GET or POST, over HTTP/1.1", **allowed))
 
     def _check_address(self) -> None:
-        """Host stops DNS rebinding, and Origin stops another site's page, even one on another local port."""
-        hosts = [f"{name}:{self.server.port}" for name in ("127.0.0.1", "localhost")]
-        if self.headers.get("Host") not in hosts:
-            raise Denied(403, "the Host header names another server", f"use http://{hosts[0]}/")
+        """Host stops DNS rebinding, and Origin stops another site's page, even one on another local port.
+
+        The port in Host may be any, since one that ssh forwards need not have our number.
+        """
+        if not re.fullmatch(r"(?i)(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", self.headers.get("Host", "")):
+            raise Denied(403, "the Host header names another server", f"use http://127.0.0.1:{self.server.port}/")
         if self.headers.get("Origin") not in (None, f"http://{self.headers['Host']}"):
             raise Denied(403, "the request comes from another origin", "open the page itself")
 
@@ -155,64 +189,62 @@ class Handler(BaseHTTPRequestHandler):
         body = self._body()
         if self.path.startswith("/v1"):
             values = _json_fields(body)
-        else:  # a form's names are percent-encoded once more, as HTML cannot carry every file name
-            values = {
-                key: [unquote(item, errors="surrogateescape") for item in items]
-                for key, items in _fields(body.decode("latin-1")).items()
-            }
-        if not bearer and not _same(self.headers.get("X-CSRF-Token") or values.get("csrf", [""])[0], self.server.csrf):
+        else:  # as `carried` encoded them
+            fields = _fields(body.decode("latin-1")).items()
+            values = {_uncarried(key): list(map(_uncarried, items)) for key, items in fields}
+        given = self.headers.get("X-CSRF-Token") or values.get("csrf", [""])[0]
+        if not bearer and not _same(given, self.server.visit.csrf):
             raise Denied(403, "the CSRF token is missing or wrong", "reload the page and try again")
         return values
 
+    def _is_a_bearer(self, cookie: str) -> bool:
+        """False for a browser with the cookie. Anyone else is denied."""
+        scheme, _, token = self.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and _same(token.strip(), self.server.token):
+            return True
+        if any(_same(sent.strip(), cookie) for sent in self.headers.get("Cookie", "").split(";")):
+            return False
+        hint = "open the address that `memwarden serve` printed. A restart changes the token, so use the latest"
+        raise Denied(401, "this needs the token", hint, WWW_Authenticate='Bearer realm="memwarden"')
+
     def _serve(self) -> None:
         server, (path, _, query) = self.server, self.path.partition("?")
+        method, cookie = "GET" if self.command == "HEAD" else self.command, f"memwarden-{server.port}={server.cookie}"
         self._check_address()
-        if (self.command, path) == ("GET", "/healthz"):
+        if (method, path) == ("GET", "/healthz"):
             return self._send(200, "application/json", '{"status": "ok"}')
-        cookie = f"memwarden-{server.port}"
-        if (self.command, path) == ("GET", "/") and _same(_fields(query).get("token", [""])[0], server.token):
-            return self._send(
-                303,
-                "text/plain",
-                "",
-                Location="/",
-                Set_Cookie=f"{cookie}={server.cookie}; Path=/; HttpOnly; SameSite=Strict",
-            )
-        bearer = _same(self.headers.get("Authorization"), f"Bearer {server.token}")
-        if not bearer and not any(
-            _same(sent.strip(), f"{cookie}={server.cookie}") for sent in self.headers.get("Cookie", "").split(";")
-        ):
-            raise Denied(
-                401,
-                "this needs the token",
-                "open the URL that `memwarden serve` printed, or send its token as a bearer token",
-            )
-        values = self._values(query, bearer)
-        self.deadline.cancel()
-        if (self.command, path) == ("GET", "/style.css"):
+        if (method, path) == ("GET", "/style.css"):
             return self._send(200, "text/css", read_file(os.path.join(os.path.dirname(__file__), "style.css")).decode())
-        if (self.command, path) == ("GET", "/metrics"):
+        if (method, path) == ("GET", "/") and _same(_fields(query).get("token", [""])[0], server.token):
+            return self._send(
+                303, "text/plain", "", Location="/", Set_Cookie=f"{cookie}; Path=/; HttpOnly; SameSite=Strict"
+            )
+        values = self._values(query, self._is_a_bearer(cookie))
+        self.deadline.cancel()
+        if (method, path) == ("GET", "/metrics"):
             with Run(server.config) as run:
                 report = check(run)
             return self._send(200, "text/plain; version=0.0.4", metrics_text(report, server.config))
-        return self._route(path, values)
+        return self._route(method, path, values)
 
-    def _route(self, path: str, values: dict[str, list[str]]) -> None:
-        is_api, number = path.startswith("/v1/"), re.search(r"(?<=/)[0-9]{1,18}(?=/|$)", path)
-        shape = re.sub(r"(?<=/)[0-9]{1,18}(?=/|$)", "ID", path.removeprefix("/v1") if is_api else path)
-        route = ROUTES.get(f"{self.command} {shape}")
-        if not route and any(key.endswith(f" {shape}") for key in ROUTES):
-            raise Denied(405, f"{self.command} is the wrong method here", "look with GET, and change with POST")
-        if not route or not (is_api or route.show):
+    def _route(self, method: str, path: str, values: dict[str, list[str]]) -> None:
+        routes, shape = _routes_for(path)
+        if not (route := routes.get(f"{method} {shape}")):
+            if allowed := _allowed(path):
+                hint = "look with GET, and change with POST"
+                raise Denied(405, f"{self.command} is the wrong method here", hint, Allow=allowed)
             raise Denied(404, "there is nothing at this path", "start from / or /v1/")
-        with Run(self.server.config) as run:
-            result = route.answer(Request(run, int(number[0]) if number else 0, values))
-        if is_api or not route.show:
-            self._send(200, "application/json", json.dumps(document(result)))
-        elif isinstance(shown := route.show(result, self.server.csrf), Markup):
-            self._send(200, "text/html", "<!doctype html>" + shown)
+        number, visit = re.search(_NUMBER, path), self.server.visit
+        with visit.changing if method == "POST" else nullcontext(), Run(self.server.config) as run:
+            result = route(Request(run, int(number[0]) if number else 0, values, visit))
+        if isinstance(result, Markup):
+            self._send(200, "text/html", "<!doctype html>" + result)
+        elif isinstance(result, str):
+            # Browsers keep the page before for Back, unless a cookie changes. It must say what has happened since.
+            changed = f"memwarden-step={secrets.token_hex(4)}; Path=/; HttpOnly; SameSite=Strict"
+            self._send(303, "text/plain", "", Location=result, Set_Cookie=changed)
         else:
-            self._send(303, "text/plain", "", Location=shown)
+            self._send(200, "application/json", json.dumps(document(result)))
 
     def do_GET(self) -> None:
         try:
@@ -225,4 +257,4 @@ class Handler(BaseHTTPRequestHandler):
             traceback.print_exc()
             self._fail(500, Denied(500, "this is a bug in memwarden", "please report it, with the server's output"))
 
-    do_POST = do_GET
+    do_POST = do_HEAD = do_GET

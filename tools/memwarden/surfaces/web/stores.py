@@ -1,14 +1,18 @@
-"""The pages about stores: the overview, one store, and one note."""
+"""The pages about stores: the overview, and one store."""
 
-from urllib.parse import quote
+from collections.abc import Collection, Mapping, Sequence
 
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
 from memwarden.guard import phrases
 from memwarden.guard.overview import Overview
-from memwarden.guard.reports import StoreReport
-from memwarden.surfaces.web.markup import Markup, h, url
+from memwarden.guard.reports import Report, StoreReport
+from memwarden.memory.listing import INDEX
+from memwarden.memory.stores import Store
+from memwarden.surfaces.web.gauges import gauge, plot
+from memwarden.surfaces.web.markup import Markup, h
+from memwarden.surfaces.web.notes import rows_of, the_cut
 from memwarden.surfaces.web.parts import (
     TONES,
     badge,
@@ -16,199 +20,171 @@ from memwarden.surfaces.web.parts import (
     empty,
     event_list,
     form,
-    gauge,
     heading,
+    message,
     note_link,
+    note_url,
+    notice,
     page,
+    paged,
     pager,
-    plot,
+    search_box,
     store_link,
     when,
 )
-from memwarden.surfaces.web.views import Line, ListedNote, NoteView, StoreView
+from memwarden.surfaces.web.requests import Request
+from memwarden.surfaces.web.results import result_list
+from memwarden.surfaces.web.views import Line, ListedNote, StoreView
 
-_MOST_LINES = 3000
+_GONE = "This store is gone: none of its files is left. History still holds what it said."
+_WELCOME = (
+    "Claude Code keeps what it learns about a project in a store: a folder of notes with an index, `MEMORY.md`. "
+    "It loads only the start of the index; the bar shows how much of that room is used. The rest is cut",
+    "now and then it rewrites a store by itself, which is called a consolidation. memwarden records each change as an "
+    "event, shows here what one has lost, and brings that back",
+    "next, run `memwarden install` so that it keeps watch, and `memwarden backfill` to look for earlier losses",
+)
 
 
-def _finding(finding: Finding) -> Markup:
-    place = f"{tilde(finding.file)}{f':{line}' if (line := finding.line) else ''}" if finding.file else None
+def _finding(finding: Finding, files: Collection[str] = ()) -> Markup:
+    """`files` are those that have a page."""
+    store, place = finding.store or "", f"{tilde(finding.file or '')}{f':{finding.line}' if finding.line else ''}"
+    name = note_link(store, finding.file, finding.line) if finding.file and finding.file in files else None
     head = h(
-        "div.spread",
-        h("span.name", place or finding.rule),
-        badge(TONES[finding.severity], finding.severity),
+        "div.spread", name or h("span.name", place or finding.rule), badge(TONES[finding.severity], finding.severity)
     )
-    return h(
-        "li",
-        head,
-        h("p", phrases.sentence(finding.message)),
-        h("p.muted", h("code" if finding.mended_by else "span", finding.remedy)),
-    )
+    other = finding.target and finding.target in files and [" See ", note_link(store, finding.target), "."]
+    remedy = h("code", finding.remedy) if finding.mended_by else message(finding.remedy)
+    return h("li", head, h("p", message(finding.message), other), h("p.muted", remedy))
 
 
-def overview_page(overview: Overview, csrf: str) -> Markup:
+def _status(entry: StoreReport, errors: int) -> list[object]:
+    by_lint = errors > 0 and badge("alert", f"{count(errors, 'error')} in lint")
+    return [(entry.status != "ok" or not errors) and badge(entry.status), " ", by_lint]
+
+
+def _reasons(report: Report, store: Store, findings: Sequence[Finding]) -> list[Markup]:
+    waiting = (event for event in report.unreviewed if event.store.path == store.path)
+    events = [h("p.reason", h("a", message(phrases.happening(each)), href=f"/events/{each.id}")) for each in waiting]
+    return [*(h("p.reason", message(finding.message)) for finding in findings), *events]
+
+
+def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, acknowledged: int) -> Markup:
     report = overview.report
 
     def row(entry: StoreReport) -> Markup:
-        name = h("a", entry.store.label, href=url("/store", store=entry.store.path))
-        troubles = [finding.message for finding in entry.findings]
-        troubles += [phrases.happening(event) for event in report.unreviewed if event.store.path == entry.store.path]
-        trouble = phrases.sentence(troubles[0]) if troubles else None
-        about = h(
-            "div",
-            h("h3", name),
-            h("p.muted", badge(entry.status), " ", count(entry.notes, "note")),
-            trouble and h("p", trouble),
-        )
+        facts = h("p.muted", _status(entry, errors.get(entry.store.path, 0)), " ", count(entry.notes, "note"))
+        about = h("div", h("h3", store_link(entry.store)), facts, _reasons(report, entry.store, entry.findings))
         return h("li.store", about, gauge(entry, report.limits), plot(overview.trends[entry.store.path]))
 
+    def row_of_gone(store: Store) -> Markup:
+        about = h("div", h("h3", store_link(store)), h("p.muted", badge("alert", "Gone")), _reasons(report, store, ()))
+        return h("li.store", about, h("p.muted", _GONE))
+
+    def row_of_unseen(path: str) -> Markup:
+        about = h("div", h("h3", tilde(path)), h("p.muted", badge("warn", "Out of sight")))
+        return h("li.store", about, h("p.muted", "It is missing or not mounted, so it is not guarded."))
+
+    rows = [*map(row_of_gone, report.gone), *map(row_of_unseen, report.out_of_sight), *map(row, report.stores)]
     legend = h("p.muted.legend", h("span.key-limit", "limit"), h("span.key-mark", "consolidation"))
     nothing = empty("No store holds any memory yet. One appears here as soon as Claude Code saves its first note.")
-    unknown = f". Size alerts are off: {report.limits.reason}." if not report.limits.known else ""
+    unknown = not report.limits.known and f". Size alerts are off: {report.limits.reason}."
+    verdict = phrases.verdict(report, lint_errors=sum(errors.values()))
+    is_accepted = acknowledged and all(event.id != acknowledged for event in report.unreviewed)
     return page(
         "Stores",
-        heading(phrases.verdict(report), phrases.sentence(phrases.limits_phrase(report.limits)), unknown),
-        card("Waiting for review", event_list(reversed(report.unreviewed), True)) if report.unreviewed else None,
-        card("Findings", h("ul.rows", map(_finding, report.findings))) if report.findings else None,
-        card("Stores", h("ul.rows", map(row, report.stores)), aside=legend)
-        if report.stores
-        else card("Stores", nothing),
+        heading(verdict, phrases.sentence(phrases.limits_phrase(report.limits)), unknown),
+        bool(is_accepted) and notice("ok", f"Event {acknowledged} is acknowledged. History keeps all that it changed."),
+        report.unreviewed and card("Waiting for review", event_list(reversed(report.unreviewed), True)),
+        report.findings and card("Findings", h("ul.rows", map(_finding, report.findings))),
+        card("Stores", h("ul.rows", rows), aside=legend) if rows else card("Stores", nothing),
+        is_new and card("New here?", h("div.inset", (h("p", message(text)) for text in _WELCOME))),
     )
 
 
-def _lines(lines: list[Line], head: int, tail: int) -> list[Markup]:
-    """A long run of lines keeps its ends in view and folds its middle away."""
-    rows = [h(f"div.{line.fate}", h("span", line.line), h("code", line.text[:2000])) for line in lines[:_MOST_LINES]]
-    rows += [h("div.dropped", h("span"), f"and {len(lines) - _MOST_LINES:,} more")] if len(lines) > _MOST_LINES else []
-    if len(rows) < head + tail + 10:
-        return rows
-    middle = rows[head : len(rows) - tail]
-    return [*rows[:head], h("details", h("summary", f"{len(middle):,} more lines"), middle), *rows[len(rows) - tail :]]
+def _folded(lines: list[Line], store: str, head: int, tail: int) -> list[Markup]:
+    """A long run of lines keeps its ends in view. Its middle is folded away, or left to the index's own page."""
+    if len(lines) < head + tail + 10:
+        return rows_of(lines, store)
+    middle, more = lines[head : len(lines) - tail], f"{len(lines) - head - tail:,} more lines"
+    elsewhere = h("p.pager", h("a", more, href=note_url(store, INDEX, middle[0].line)))
+    fold = h("details", h("summary", more), rows_of(middle, store)) if len(middle) < 1000 else elsewhere
+    return [*rows_of(lines[:head], store), fold, *rows_of(lines[len(lines) - tail :], store)]
 
 
-def _propose(view: StoreView, csrf: str, action: str, text: str) -> Markup:
-    path = quote(view.store.path, errors="surrogateescape")
-    return form("/proposals", csrf, h("button", text), store=path, action=action)
+def _propose(view: StoreView, csrf: str, action: str, text: str) -> Markup | None:
+    is_needed = any(finding.mended_by == action for finding in view.findings)
+    hidden = {"store": [view.store.path], "action": [action]}
+    return form("/proposals", csrf, h("button", text), hidden=hidden) if is_needed else None
 
 
 def _index(view: StoreView, csrf: str) -> Markup:
     above, below = ([line for line in view.lines if (line.fate == "cut") == side] for side in (False, True))
-    needs_a_fit = any(finding.mended_by == "fit" for finding in view.findings)
-    fit = _propose(view, csrf, "fit", "Propose a fit")
-    cut = (
-        h("p.the-cut", f"Claude loads nothing below this line · {count(len(below), 'line')}", id="cut")
-        if below
-        else None
-    )
-    listing = h("div.lines", _lines(above, 10, 5), cut, _lines(below, 25, 0))
+    path = view.store.path
+    listing = h("div.lines", _folded(above, path, 10, 5), the_cut(len(below)), _folded(below, path, 25, 0))
     nothing = empty("There is no index to show. A symlinked one is measured, but not displayed.")
-    return card("Index", listing if view.lines else nothing, aside=fit if needs_a_fit else None)
+    return card("Index", listing if view.lines else nothing, aside=_propose(view, csrf, "fit", "Propose a fit"))
 
 
-def _notes(view: StoreView) -> Markup:
+def _notes(view: StoreView, request: Request) -> Markup:
+    path = view.store.path
+
     def row(note: ListedNote) -> Markup:
-        sources = [[", " if at else "", note_link(view.store.path, name)] for at, name in enumerate(note.backlinks[:6])]
-        facts = [
-            f"{note.type} · " if note.type else None,
-            when(note.modified),
-            " · ",
-            ["linked from ", sources] if sources else "nothing links here",
+        sources: list[object] = [
+            [", " if at else "", note_link(path, name)] for at, name in enumerate(note.backlinks[:6])
         ]
-        return h("li", note_link(view.store.path, note.file), h("p", note.description), h("p.muted", facts))
-
-    rows = list(map(row, view.notes[:_MOST_LINES]))
-    rest = h("details", h("summary", f"{len(rows) - 12:,} more notes"), h("ul.rows", rows[12:])) if rows[12:] else None
-    return (
-        card(count(len(view.notes), "note"), h("ul.rows", rows[:12]), rest)
-        if rows
-        else card("Notes", empty("This store has no notes."))
-    )
-
-
-def _search(view: StoreView) -> Markup:
-    field = h(
-        "input",
-        type="search",
-        name="q",
-        value=view.query,
-        placeholder="Words in a note",
-        aria_label="Search this store",
-    )
-    box = h(
-        "form.search",
-        h("input", type="hidden", name="store", value=view.store.path),
-        field,
-        h("button", "Search"),
-        action="/store",
-        role="search",
-    )
-    rows = [h("li", note_link(view.store.path, result.file), h("p", result.snippet)) for result in view.results]
-    return card(
-        "Search",
-        box,
-        view.query and (h("ul.rows", rows) if rows else empty("No note has those words. Try fewer, or others.")),
-    )
-
-
-def store_page(view: StoreView, csrf: str) -> Markup:
-    entry, log, findings = view.entry, view.timeline, view.findings
-    repair = _propose(view, csrf, "repair", "Propose repairs")
-    repairable = any(finding.mended_by == "repair" for finding in findings)
-    rest = (
-        h("details", h("summary", f"{len(findings) - 5:,} more"), h("ul.rows", map(_finding, findings[5:500])))
-        if findings[5:]
-        else None
-    )
-    side = [
-        entry
-        and entry.measure
-        and card(
-            "Fill",
-            h("div.inset", gauge(entry, view.overview.report.limits), plot(view.overview.trends[entry.store.path])),
-            aside=badge(entry.status),
-        ),
-        card(
-            "Findings",
-            [h("ul.rows", map(_finding, findings[:5])), rest] if findings else empty("Nothing is amiss."),
-            aside=repairable and repair,
-        ),
-        card(
-            "Timeline",
-            event_list(log.events) if log.events else empty("Nothing has changed since the first snapshot."),
-            pager(log, "/store", store=view.store.path),
-        ),
-    ]
-    main = [_search(view), _index(view, csrf), _notes(view)]
-    label = view.store.label
-    return page(
-        label, heading(label, h("span.name", tilde(view.store.path))), h("div.columns", h("div", main), h("div", side))
-    )
-
-
-def note_page(view: NoteView, csrf: str) -> Markup:
-    note = view.note
-
-    def linked(names: dict[str, bool], nothing: str) -> Markup:
-        rows = (
-            h(
-                "li",
-                note_link(note.store, name) if exists else [h("span.name", name), h("span.muted", " · no such note")],
-            )
-            for name, exists in names.items()
+        sources += [[" and ", h("a", f"{len(note.backlinks) - 6:,} more", href=note_url(path, note.file))]] * bool(
+            note.backlinks[6:]
         )
-        return h("ul.rows", rows) if names else empty(nothing)
+        linked = ["linked from ", sources] if sources else "nothing links here"
+        facts = [f"{note.type} · " if note.type else None, when(note.modified), " · ", linked]
+        head = h(
+            "div.spread",
+            note_link(path, note.file),
+            note.standing in ("below the cut", "unreachable") and badge("warn", note.standing),
+        )
+        return h("li", head, h("p", note.description), h("p.muted", facts))
 
-    texts = (note.text or "").replace("\r\n", "\n").rstrip("\n").split("\n")
-    lines = [Line(number, text, "loaded") for number, text in enumerate(texts, 1)]
-    sources = {edge.source: edge.resolved for edge in view.links.incoming}
-    targets = {edge.target: edge.resolved for edge in view.links.outgoing}
-    side = [
-        card("Linked from", linked(sources, "Nothing links here, so Claude will not come across it.")),
-        card("Links to", linked(targets, "It links to no other note.")),
-        card("History", event_list(view.events) if view.events else empty("Unchanged since the first snapshot.")),
+    here, steps = paged(view.notes, 30, request, "/store", "notes")
+    listing = h("ul.rows", map(row, here)) if here else empty("This store has no notes.")
+    return card(count(len(view.notes), "note"), listing, steps, anchor="notes")
+
+
+def _findings(view: StoreView, request: Request) -> Markup | None:
+    files = {note.file for note in view.notes} | ({INDEX} if view.lines else set())
+    here, steps = paged(view.findings, 8, request, "/store", "findings")
+    if not here:
+        is_well = view.entry and view.entry.status == "ok"
+        return card("Findings", empty("Nothing is amiss.")) if is_well else None
+    repair = _propose(view, request.visit.csrf, "repair", "Propose repairs")
+    return card(
+        "Findings", h("ul.rows", (_finding(each, files) for each in here)), steps, aside=repair, anchor="findings"
+    )
+
+
+def store_page(view: StoreView, request: Request) -> Markup:
+    entry, log, report = view.entry, view.timeline, view.overview.report
+    errors = sum(finding.severity == "error" for finding in view.findings if entry and finding not in entry.findings)
+    fill = entry and h("div.inset", gauge(entry, report.limits), plot(view.overview.trends[entry.store.path]))
+    status = [
+        report.unreviewed and card("Waiting for review", event_list(reversed(report.unreviewed))),
+        entry and card("Status", fill, aside=h("span.marks", _status(entry, errors))),
+        _findings(view, request),
     ]
-    about = [store_link(view.store), f" · {note.type}" if note.type else None, " · changed ", when(note.modified)]
+    timeline = event_list(log.events) if log.events else empty("Nothing has changed since the first check.")
+    searching = card(
+        "Search", search_box("Search this store", view.query, view.store), view.query and result_list(view.results)
+    )
+    is_gone = not entry and not report.out_of_sight and view.has_had_files
     return page(
-        note.file,
-        heading(note.file, about),
-        h("div.columns", h("div", card("Text", h("div.lines", _lines(lines, 400, 0)))), h("div", side)),
+        view.store.label,
+        heading(view.store.label, h("span.name", tilde(view.store.path))),
+        is_gone and notice("alert", _GONE),
+        [notice("warn", message(finding.message)) for finding in report.findings if finding.store == view.store.path],
+        h(
+            "div.columns.store-view",
+            h("div.status", status),
+            h("div.contents", not is_gone and [searching, _index(view, request.visit.csrf), _notes(view, request)]),
+            h("div.past", card("Timeline", timeline, pager("/store", request.values, log.page, log.pages))),
+        ),
     )

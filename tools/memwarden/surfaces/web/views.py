@@ -2,34 +2,39 @@
 
 import math
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from memwarden.base.files import read_file
+from memwarden.base.files import decode_saved, is_utf16, read_file
 from memwarden.base.findings import STORE_TOO_LARGE, UNREADABLE, Finding
 from memwarden.base.records import Json, document, fields_of, to_json
 from memwarden.base.times import iso
 from memwarden.client.limits import Limits
 from memwarden.guard import timeline
 from memwarden.guard.overview import Overview, overview
-from memwarden.guard.reports import StoreReport
-from memwarden.history.records import Event, EventFilter
+from memwarden.guard.reports import Report, StoreReport
+from memwarden.history.records import EventFilter
 from memwarden.memory.graph import Graph
 from memwarden.memory.lines import split_lines
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
-from memwarden.memory.notes import read_notes
+from memwarden.memory.notes import Note, read_notes
 from memwarden.memory.stores import Store
 from memwarden.recall.get import Fetched, get
 from memwarden.recall.search import Query, Result, search
 from memwarden.run import Run
 from memwarden.upkeep.links import Links, links
-from memwarden.upkeep.lint import lint
+from memwarden.upkeep.lint import dangling_links, lint
 
 
 class Line(NamedTuple):
     line: int
     text: str
     fate: str  # loaded, cut, or dropped before the index is measured
+    links: Sequence[tuple[int, int, str]] = ()  # where each starts and ends, and the note that it leads to
+
+    def to_json(self) -> Json:
+        return fields_of(self, without=("links",))
 
 
 class ListedNote(NamedTuple):
@@ -38,6 +43,7 @@ class ListedNote(NamedTuple):
     type: str | None
     modified: float
     backlinks: list[str]
+    standing: str  # reachable, below the cut, or unreachable
 
     def to_json(self) -> Json:
         return fields_of(self) | {"modified": iso(self.modified)}
@@ -52,6 +58,7 @@ class StoreView(NamedTuple):
     query: str
     results: list[Result]
     timeline: timeline.Log
+    has_had_files: bool
 
     @property
     def entry(self) -> StoreReport | None:
@@ -63,25 +70,40 @@ class StoreView(NamedTuple):
             "index": to_json(self.lines),
             "timeline": document(self.timeline),
         }
-        rest = fields_of(self, without=("store", "overview", "lines", "timeline"))
+        rest = fields_of(self, without=("store", "overview", "lines", "timeline", "has_had_files"))
         return self.store.to_json() | self.overview.report.limits.as_reported() | parts | rest
 
 
 class NoteView(NamedTuple):
     store: Store
     note: Fetched
+    lines: list[Line]
+    standing: str
     links: Links
-    events: list[Event]
+    log: timeline.Log
 
     def to_json(self) -> Json:
-        return self.note.to_json() | self.links.to_json() | self.store.as_owner() | {"events": to_json(self.events)}
+        more = {"events": to_json(self.log.events), "standing": self.standing}
+        return self.note.to_json() | self.links.to_json() | self.store.as_owner() | more
 
 
-def _index_lines(store: Store, limits: Limits) -> list[Line]:
+def _index_bytes(store: Store) -> bytes:
     try:
-        data = b"" if os.path.islink(f"{store.path}/{INDEX}") else read_file(f"{store.path}/{INDEX}")
+        return read_file(f"{store.path}/{INDEX}")
     except OSError:
-        return []
+        return b""
+
+
+def _lines_of(name: str, text: str, graph: Graph) -> list[Line]:
+    spans: dict[int, list[tuple[int, int, str]]] = {}
+    for link, target in Graph(graph.notes | {name: Note(name, text, {}, 0, 0)}).links(name):
+        spans.setdefault(link.line, []).extend([(link.start, link.end, target)] if target else [])
+    numbered = enumerate(split_lines(text), 1)
+    return [Line(number, line.rstrip("\r\n"), "loaded", spans.get(number, ())) for number, line in numbered]
+
+
+def _index_lines(store: Store, limits: Limits, graph: Graph) -> list[Line]:
+    data = b"" if os.path.islink(f"{store.path}/{INDEX}") else _index_bytes(store)
     loaded = load_index(data, store.kind, limits)
     measured, cut = set(loaded.numbers[: loaded.lines]), loaded.first_cut_line or math.inf
 
@@ -90,39 +112,64 @@ def _index_lines(store: Store, limits: Limits) -> list[Line]:
             return "cut"
         return "loaded" if number in measured else "dropped"
 
-    numbered = enumerate(split_lines(data.decode("utf-8", "replace")), 1)
-    return [Line(number, text.rstrip("\r\n"), fate(number)) for number, text in numbered]
+    text = decode_saved(data) if is_utf16(data) else data.decode("utf-8-sig", "replace")
+    return [line._replace(fate=fate(line.line)) for line in _lines_of(INDEX, text, graph)]
 
 
-def _listed_notes(graph: Graph) -> list[ListedNote]:
+def _standings(store: Store, limits: Limits, graph: Graph) -> dict[str, str]:
+    loaded = load_index(_index_bytes(store), store.kind, limits)
+    reached, loads = (graph.reach(graph.named_in(text)) for text in (loaded.text, loaded.kept))
+    unreachable = dict.fromkeys(set(graph.unreachable()) - reached, "unreachable")
+    return dict.fromkeys(graph.notes, "reachable") | unreachable | dict.fromkeys(reached - loads, "below the cut")
+
+
+def _listed_notes(graph: Graph, standings: dict[str, str]) -> list[ListedNote]:
     backlinks: dict[str | None, dict[str, None]] = {}
     for source in graph.notes:
         for _, target in graph.links(source):
             if target != source:
                 backlinks.setdefault(target, {})[source] = None
     return [
-        ListedNote(note.name, note.summary, note.type or None, note.modified, list(backlinks.get(note.name, ())))
-        for note in graph.notes.values()
-        if note.name != INDEX
+        ListedNote(name, note.summary, note.type or None, note.modified, list(backlinks.get(name, ())), standings[name])
+        for name, note in graph.notes.items()
+        if name != INDEX
     ]
 
 
 def store_view(run: Run, store: Store, query: str, page: int) -> StoreView:
     checked = overview(run, store)
+    run.history.events.mark_shown(checked.report.unreviewed)
     found = [finding for entry in checked.report.stores for finding in entry.findings]
     is_listable = not any(f.rule in (STORE_TOO_LARGE.name, UNREADABLE.name) and not f.file for f in found)
+    graph = Graph(read_notes(store.path) if is_listable else {})
     return StoreView(
         store=store,
         overview=checked,
-        lines=_index_lines(store, run.limits),
+        lines=_index_lines(store, run.limits, graph),
         findings=list(dict.fromkeys([*found, *lint(run, store).findings])),
-        notes=_listed_notes(Graph(read_notes(store.path))) if is_listable else [],
+        notes=_listed_notes(graph, _standings(store, run.limits, graph)),
         query=query,
         results=search(run, Query(query, 20), store).results if query and is_listable else [],
         timeline=timeline.log(run, EventFilter(store), 8, page),
+        has_had_files=bool(run.history.snapshots.names_in_log(store)),
     )
 
 
 def note_view(run: Run, store: Store, written: str) -> NoteView:
-    note = get(run, store, written)
-    return NoteView(store, note, links(store, note.file), timeline.log(run, EventFilter(store, note.file)).events)
+    note, graph = get(run, store, written), Graph(read_notes(store.path))
+    lines = (
+        _index_lines(store, run.limits, graph) if note.file == INDEX else _lines_of(note.file, note.text or "", graph)
+    )
+    standing = _standings(store, run.limits, graph).get(note.file, "reachable")
+    return NoteView(
+        store, note, lines, standing, links(store, note.file), timeline.log(run, EventFilter(store, note.file))
+    )
+
+
+def lint_errors(run: Run, report: Report, cache: dict[str, tuple[bytes | None, int]]) -> dict[str, int]:
+    """By store, how many errors lint has that the report does not. Only a store that has changed is read again."""
+    stats = {known.store.path: known.stats for known in run.history.stores.all()}
+    for store in (entry.store for entry in report.stores):
+        if store.path not in cache or cache[store.path][0] != stats.get(store.path):
+            cache[store.path] = stats.get(store.path), dangling_links(run, store)
+    return {entry.store.path: cache[entry.store.path][1] for entry in report.stores}

@@ -1,0 +1,57 @@
+import json
+
+import pytest
+
+from rig.home import note, write
+
+
+def test_flags_work_before_the_command_too(guarded):
+    (guarded.project / "log").mkdir()
+    assert json.loads(guarded.run("--json", "--state-dir", guarded.state, "-n", "5", "log").out)["events"] == []
+    assert json.loads(guarded.run("--json", "--store", "shop").out)["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("fit --aply", "--apply"), ("--jsno", "--json"), ("log --sinse=3d", "--since")]
+)
+def test_a_misspelt_flag_gets_a_suggestion(home, typed, meant):
+    assert f"did you mean {meant}?" in home.run(*typed.split(), status=2).err
+
+
+@pytest.mark.parametrize(
+    "command", ["nonsense", "log --nonsense", "show", "show last", "import --archive none", "get none"]
+)
+def test_every_error_under_json_is_json(guarded, command):
+    assert list(guarded.json(*command.split(), status=2)["error"]) == ["code", "message", "hint"]
+
+
+def test_the_log_names_files_and_folds_one_sessions_small_changes(guarded):
+    for name in ("a", "b", "c"):
+        write(guarded.store / f"{name}.md", note(name))
+        guarded.hook("PostToolUse")
+    (guarded.store / "a.md").unlink()
+    guarded.hook("PostToolUse")
+    removal, its_files, folded, their_files = guarded.run("log").out.splitlines()
+    assert (removal.endswith("change: 1 removed"), its_files.strip()) == (True, "removed a.md")
+    assert folded.endswith("3 changes by one session: events 1, 2 and 3")
+    assert their_files.strip() == "added c.md, b.md and a.md"
+    assert len(guarded.run("log", "--kind", "change").out.splitlines()) == 8
+    assert guarded.json("show", "last")["id"] == 4
+    guarded.run("restore", "last", "--apply")
+    assert (guarded.store / "a.md").exists()
+
+
+def test_a_search_outside_a_project_hints_at_all(guarded):
+    assert "Add --all" in guarded.run("search", "body", cwd=guarded.root).out
+
+
+def test_consolidation_is_mentioned_only_when_one_has_just_happened(guarded):
+    write(guarded.path / ".claude.json", '{"cachedGrowthBookFeatures": {"tengu_onyx_plover": {"enabled": true}}}')
+    assert "autoDreamEnabled" not in guarded.run("check").out
+    guarded.lock()
+    assert "Claude Code rewrites memory by itself here" in guarded.run("check", status=1).out
+
+
+def test_help_leads_with_five_commands(home):
+    first = home.run("--help").out.split("\n\n")[2].splitlines()[1:]
+    assert [line.split()[0] for line in first] == ["check", "install", "show", "restore", "fit"]

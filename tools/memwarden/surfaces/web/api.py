@@ -1,0 +1,111 @@
+"""The routes under /v1. Each calls one function, whose result is sent as JSON. The page uses the same answers."""
+
+from collections.abc import Callable
+
+from memwarden.base.errors import NotFound, Refused, Usage
+from memwarden.guard import timeline
+from memwarden.guard.check import check
+from memwarden.guard.overview import Overview, overview
+from memwarden.guard.reports import Report
+from memwarden.history.plans import Plan
+from memwarden.history.records import Event, EventFilter
+from memwarden.recall.search import Query, search
+from memwarden.surfaces.web.requests import Request
+from memwarden.surfaces.web.views import StoreView, note_view, store_view
+from memwarden.unattended.silence import silences
+from memwarden.upkeep import proposals
+from memwarden.upkeep.lint import lint
+from memwarden.upkeep.performing import Outcome, perform
+from memwarden.upkeep.reinstating import restore_lost
+from memwarden.upkeep.restore import destination, restore_event
+
+
+def _checked(request: Request) -> Report:
+    report = check(request.run, request.only)
+    request.run.history.events.mark_shown(report.unreviewed)
+    return report
+
+
+def all_stores(request: Request) -> Overview:
+    result = overview(request.run)
+    request.run.history.events.mark_shown(result.report.unreviewed)
+    return result._replace(report=result.report.with_findings(silences(request.run.config, request.run.settings)))
+
+
+def one_store(request: Request) -> StoreView:
+    return store_view(request.run, request.store, request.text("q", ""), request.number("page", 1))
+
+
+def events(request: Request) -> timeline.Log:
+    chosen = EventFilter(request.only, request.text("file", "") or None)
+    log = timeline.log(request.run, chosen, request.number("limit", 30), request.number("page", 1))
+    request.run.history.events.mark_shown(log.events)
+    return log
+
+
+def _event(request: Request) -> timeline.Shown:
+    shown = timeline.show(request.run, request.id, with_patch=True, with_lost=request.flag("lost"))
+    request.run.history.events.mark_shown([shown.event])
+    return shown
+
+
+def event_by_now(request: Request) -> Event:
+    """With all that has happened since it was shown, whether or not a check has run."""
+    check(request.run, request.run.history.events.get(request.id).store)
+    try:
+        return request.run.history.events.get(request.id)
+    except NotFound:
+        request.run.release()
+        raise Refused(f"event {request.id} has become part of a larger loss", hint="review that one") from None
+
+
+def ack(request: Request) -> timeline.Acknowledged:
+    event_by_now(request)
+    return timeline.ack(request.run, [request.id], revision=request.number("revision", 0) or None)
+
+
+def restore_plan(request: Request) -> Plan:
+    run, event = request.run, request.run.history.events.get(request.id)
+    if request.number("revision", event.revision) != event.revision:
+        raise Refused(f"event {event.id} has done more since you saw it", hint="look at it again")
+    scope = request.text("scope", "ticked" if "files" in request.values else "all")
+    if scope == "lost":
+        return restore_lost(run, event, destination(run, event), request.texts("statements"))
+    # A tick on a rename has both of its names, with `//` between. The answer to a conflict is under `/NAME`.
+    files = [] if scope == "all" else [name for each in request.texts("files") for name in each.split("//")]
+    if not files and scope != "all":
+        raise Usage("no file is ticked", hint="go back and tick the files to restore")
+    answers = {key[1:]: request.text(key) == "overwrite" for key in request.values if key.startswith("/")}
+    return restore_event(run, event, destination(run, event), files, request.flag("force"), answers)
+
+
+def _restore(request: Request) -> Outcome:
+    return perform(
+        request.run, lambda: restore_plan(request), "apply" if request.flag("apply") else "preview", origin="page"
+    )
+
+
+def propose(request: Request) -> Outcome:
+    run, store, action = request.run, request.store, request.text("action")
+    if action not in proposals.UPKEEP:
+        raise Usage(f"{action} cannot be proposed here", hint=f"use {' or '.join(proposals.UPKEEP)}")
+    return perform(run, lambda: proposals.UPKEEP[action](run, store), "propose", request.text("reason", ""), "page")
+
+
+API: dict[str, Callable[[Request], object]] = {
+    "GET /": all_stores,
+    "GET /check": _checked,
+    "GET /lint": lambda r: lint(r.run, r.only),
+    "GET /search": lambda r: search(r.run, Query(r.text("q"), r.number("limit", 10), page=r.number("page", 1)), r.only),
+    "GET /store": one_store,
+    "GET /note": lambda r: note_view(r.run, r.store, r.text("note")),
+    "GET /events": events,
+    "GET /events/ID": _event,
+    "POST /events/ID/restore": _restore,
+    "POST /events/ID/ack": ack,
+    "GET /proposals": lambda r: proposals.list_proposals(r.run, r.only),
+    "POST /proposals": propose,
+    "GET /proposals/ID": lambda r: proposals.show_proposal(r.run, r.id),
+    "POST /proposals/ID/apply": lambda r: proposals.apply_proposal(r.run, r.id),
+    "POST /proposals/ID/reject": lambda r: proposals.reject_proposal(r.run, r.id),
+}

@@ -1,0 +1,181 @@
+"""The pages about plans: a preview, a conflict, a proposal, and the result."""
+
+from collections.abc import Mapping, Sequence
+
+from memwarden.base.words import count, some
+from memwarden.client.limits import Limits
+from memwarden.guard import phrases
+from memwarden.history.plans import Plan, Step
+from memwarden.history.records import Event
+from memwarden.surfaces.web.markup import Markup, h
+from memwarden.surfaces.web.parts import (
+    acknowledge,
+    badge,
+    card,
+    carried,
+    change_badge,
+    diff,
+    empty,
+    form,
+    heading,
+    message,
+    notice,
+    page,
+    store_link,
+    when,
+)
+from memwarden.surfaces.web.requests import Receipt, Request
+from memwarden.upkeep.proposals import Proposal, Proposals, ProposedPlan
+from memwarden.upkeep.summaries import index_sizes, summary_of
+
+Choices = Mapping[str, Sequence[str]]
+_OPEN_UP_TO = 40  # lines of diff; more start folded
+_CHANGED = "The store changed after you saw this, so nothing was done. This is how it stands now."
+
+
+def _remarks(remarks: Sequence[str], conflicts: Sequence[str]) -> list[Markup]:
+    return [h("p", message(each)) for each in remarks] + [h("p.warning", message(each)) for each in conflicts]
+
+
+def _summary(plan: Plan, limits: Limits) -> Markup:
+    whole_files = {step.name for step in plan.steps if not step.new}
+    drops = [drop for drop in plan.drops if not drop.reworded and drop.file not in whole_files]
+    dropped = h("ul", (h("li", h("span.name", f"{drop.file}:{drop.line} "), drop.text.strip()) for drop in drops))
+    sizes = index_sizes(plan, limits)
+    return card(
+        "What it does",
+        h(
+            "div.inset",
+            sizes and h("p.lead", f"The index: {sizes}"),
+            _remarks(plan.remarks, plan.conflicts),
+            h("ul", (h("li", row) for row in summary_of(plan))),
+            plan.unlinks and h("p.warning", f"Nothing will lead to {some(plan.unlinks, 50)}."),
+            drops and [h("p.warning", f"{count(len(drops), 'line')} will be in no file:"), dropped],
+        ),
+    )
+
+
+def _diffs(steps: Sequence[Step]) -> list[Markup]:
+    patches = [step.patch for step in steps]
+    is_short = sum(patch.count("\n") for patch in patches) <= _OPEN_UP_TO
+    return [
+        h(
+            "details.card",
+            h("summary", h("span.name", step.name), " ", change_badge(step.action)),
+            diff(patch),
+            open=is_short,
+        )
+        for step, patch in zip(steps, patches, strict=True)
+    ]
+
+
+def _apply_button(plan: Plan, enabled: bool = True) -> Markup:
+    deleted = sum(not step.new for step in plan.steps)
+    text = f"Apply to {count(len(plan.steps), 'file')}" + (f", deleting {deleted:,}" if deleted else "")
+    return h("button.danger" if deleted else "button.primary", text, disabled=not enabled)
+
+
+def _back_to(event: Event) -> Markup:
+    return h("a", f"Back to event {event.id}", href=f"/events/{event.id}")
+
+
+def preview_page(event: Event, plan: Plan, limits: Limits, choices: Choices, request: Request) -> Markup:
+    head = heading(f"Preview: {plan.title}", store_link(plan.store), " · nothing has changed yet")
+    if not plan.steps:
+        already = not plan.conflicts and h(
+            "p", "That is already as it was before the event, so there is nothing to do."
+        )
+        body = h(
+            "section.card", h("div.inset", already, _remarks(plan.remarks, plan.conflicts), h("p", _back_to(event)))
+        )
+        return page("Preview", head, body, section="/events")
+    deleted = [step.name for step in plan.steps if not step.new]
+    hidden = {**choices, "apply": ["true"], "plan": [plan.fingerprint]}
+    apply = form(f"/events/{event.id}/restore", request.visit.csrf, _apply_button(plan), hidden=hidden)
+    return page(
+        "Preview",
+        head,
+        request.flag("changed") and notice("warn", _CHANGED),
+        deleted and notice("alert", f"This deletes {count(len(deleted), 'file')} from the store: {some(deleted, 10)}."),
+        _summary(plan, limits),
+        _diffs(plan.steps),
+        h("div.actions", apply, _back_to(event)),
+        section="/events",
+    )
+
+
+def conflict_page(event: Event, patches: Mapping[str, str], choices: Choices, csrf: str) -> Markup:
+    def question(name: str, patch: str) -> Markup:
+        answers = (
+            h("label", h("input", type="radio", name=carried(f"/{name}"), value=value, checked=value == "keep"), text)
+            for value, text in (("keep", "Keep it as it is now"), ("overwrite", "Restore it, and overwrite this edit"))
+        )
+        head = h("header", h("span.name", name), badge("warn", "edited since"))
+        return h("section.card", head, diff(patch), h("div.inset.answers", answers))
+
+    advice = "Each diff shows the later edit. To lose none of it, go back and bring back just the lost statements."
+    actions = h("div.actions", h("button.primary", "Preview…"), _back_to(event))
+    return page(
+        "Conflict",
+        heading(f"{count(len(patches), 'file')} changed after event {event.id}", "Nothing has changed yet."),
+        notice("warn", advice),
+        form(f"/events/{event.id}/restore", csrf, map(question, patches, patches.values()), actions, hidden=choices),
+        section="/events",
+    )
+
+
+def result_page(receipt: Receipt, event: Event | None, reviewed: Event | None, csrf: str, *, again: bool) -> Markup:
+    once = " That was done already, and has not been done twice." if again else ""
+    if not event:
+        rejected = notice("ok", f"The proposal is rejected, and no file was changed.{once}")
+        onwards = h("p", h("a", "Back to the proposals", href="/proposals"))
+        return page("Rejected", heading("Rejected"), rejected, onwards, section="/proposals")
+    undo = h("p", h("a", f"See event {event.id}, or undo it", href=f"/events/{event.id}"))
+    facts = h("div.inset", h("p", message(phrases.files(event) or "no file changed")), _remarks(*receipt[1:3]), undo)
+    waits = None
+    if reviewed and reviewed.unreviewed:
+        button = acknowledge(reviewed.id, receipt.revision or reviewed.revision, csrf)
+        waits = notice(
+            "warn", f"Event {reviewed.id} still waits. If nothing else should come back, acknowledge it.", button
+        )
+    return page(
+        "Done",
+        heading(phrases.event_title(event), store_link(event.store), " · ", when(event.time)),
+        notice("ok", f"Done: it worked.{once}"),
+        card("What it did", facts),
+        waits,
+        reviewed and h("p", _back_to(reviewed)),
+        section="/events",
+    )
+
+
+def proposals_page(listed: Proposals) -> Markup:
+    def row(proposal: Proposal) -> Markup:
+        link = h("a", f"{phrases.sentence(proposal.title)}: {some(proposal.files)}", href=f"/proposals/{proposal.id}")
+        facts = h("p.muted", store_link(proposal.store), f" · from {proposal.origin} · ", when(proposal.time))
+        head = h("div.spread", link, bool(proposal.stale_files) and badge("warn", "Stale"))
+        return h("li", head, h("p", phrases.sentence(proposal.reason)), facts)
+
+    nothing = empty(message("no proposal is waiting. They come from the weekly timer, from Claude, or by `--propose`"))
+    listing = card("Waiting", h("ul.rows", map(row, listed.proposals)) if listed.proposals else nothing)
+    return page(
+        "Proposals", heading("Proposals", "Nothing changes until you apply one."), listing, section="/proposals"
+    )
+
+
+def proposal_page(proposed: ProposedPlan, limits: Limits, request: Request) -> Markup:
+    (proposal, plan), csrf = proposed, request.visit.csrf
+    here, stale = f"/proposals/{proposal.id}", proposal.stale_files
+    apply = _apply_button(plan, enabled=bool(plan.steps) and not stale)
+    actions = [form(f"{here}/apply", csrf, apply, hidden={"plan": [plan.fingerprint]})]
+    about = [store_link(proposal.store), f" · {proposal.reason} · from {proposal.origin} · ", when(proposal.time)]
+    return page(
+        f"Proposal {proposal.id}",
+        heading(f"Proposal {proposal.id}: {proposal.title}", about),
+        request.flag("changed") and notice("warn", _CHANGED),
+        stale and notice("warn", f"Stale: {some(stale, 10)} changed after it was made. Reject it, and propose again."),
+        _summary(plan, limits),
+        _diffs(plan.steps),
+        h("div.actions", actions, form(f"{here}/reject", csrf, h("button", "Reject"))),
+        section="/proposals",
+    )

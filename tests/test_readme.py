@@ -8,10 +8,12 @@ import sys
 from memwarden.base.config import SETTINGS
 from memwarden.base.findings import RULES
 from rig.home import REPOSITORY, write
+from rig.walk import after_a_consolidation
 from rig.web import serving
 
 README = (REPOSITORY / "README.md").read_text()
 PAGES = {page: page.read_text() for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
+_TESTED_ELSEWHERE = ("tests/run", "pipx", "claude")  # this run itself, test_install.py and test_plugin.py
 
 
 def checkout(home):
@@ -28,11 +30,10 @@ def test_the_sample_gives_the_output_that_is_shown(home):
 
 
 def test_every_command_runs(guarded):
-    """tests/run is this, and test_install.py covers pipx and a bare `install` under a real systemd."""
     write(guarded.store / "note-1.md", "How to deploy")
     lines = [line for block in re.findall(r"(?s)```sh\n(.*?)```", README) for line in block.splitlines()]
-    commands = [words for line in lines if (words := shlex.split(line, comments=True))[0] not in ("tests/run", "pipx")]
-    assert len(commands) == 10
+    commands = [words for line in lines if (words := shlex.split(line, comments=True))[0] not in _TESTED_ELSEWHERE]
+    assert len(commands) == 11
     for words in commands:
         if words[0] == "python3":
             guarded.execute(words, cwd=checkout(guarded), check=True)
@@ -41,6 +42,18 @@ def test_every_command_runs(guarded):
                 assert server.request("GET", "/").status == 200
         else:
             assert guarded.run(*words[1:], status=2 if words[1:] == ["install"] else 0).out
+
+
+def test_the_walk_from_an_alert_gives_the_output_that_is_shown(home):
+    def undated(text):
+        return re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "", text)
+
+    after_a_consolidation(home)
+    blocks = re.findall(r"(?s)```console\n(.*?)```", PAGES[REPOSITORY / "docs/walk.md"])
+    steps = [step.partition("\n") for step in "".join(blocks).split("$ memwarden ")[1:]]
+    assert len(steps) == 6
+    for command, _, shown in steps:
+        assert undated(home.run(*command.split(), status=None).out) == undated(shown)
 
 
 def test_every_link_in_the_manual_leads_somewhere():

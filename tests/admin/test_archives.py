@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 import zipfile
 
 import pytest
@@ -104,6 +105,34 @@ def test_what_was_purged_here_does_not_come_in(archive, new):
     new.run("import", "--archive", archive, "--apply")
     assert "in the [purged]" in (new.store / "backups.md").read_text()
     assert b"office safe" not in everything_in_the_state(new)
+
+
+def test_what_was_written_again_after_a_purge_on_the_old_machine_comes_whole(learned, new):
+    learned.run("purge", "--text", "--reason", "r", "--apply", stdin="office safe")
+    write(learned.store / "again.md", note("again", "We have a new office safe."))
+    learned.run("export", "--archive", archive := learned.root / "all.zip")
+    new.run("import", "--archive", archive, "--apply")
+    assert markdown(new.store) == markdown(learned.store)
+
+
+def test_two_accounts_stay_apart_whichever_made_the_archive(learned, new):
+    work = {"CLAUDE_CONFIG_DIR": str(learned.path / ".claude-work")}
+    learned.fill(1, learned.path / ".claude-work" / learned.store.relative_to(learned.claude))
+    learned.run("export", "--archive", archive := learned.root / "all.zip", env=work)
+    new.run("import", "--archive", archive, "--apply")
+    assert markdown(new.store) == markdown(learned.store)
+    assert len(new.check()["stores"]) == 2
+
+
+def test_the_other_machines_past_is_not_this_stores(learned, new):
+    new.fill(2)
+    new.run("check")
+    write(learned.store / "MEMORY.md", facts.entries(list(facts.FACTS)[::-1]))
+    learned.run("export", "--archive", archive := learned.root / "all.zip")
+    before, moment = markdown(new.store), time.time()
+    new.run("import", "--archive", archive, "--apply")
+    new.run("restore", "--at", moment, "--apply")
+    assert markdown(new.store) == before
 
 
 SPOILS = {

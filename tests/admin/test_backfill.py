@@ -111,6 +111,32 @@ def test_an_edit_on_a_text_that_its_session_never_saw_whole_is_uncertain(home, p
     assert (home.store / "kiln.md").read_text() == LAST
 
 
+def test_an_edit_of_a_note_that_had_changed_since_it_was_read_is_uncertain(home, past):
+    past.read("kiln.md", "Appended by a script.", first=9, of=20).edited(
+        "kiln.md", 8, "Glazes are stored upstairs.", "No."
+    )
+    assert filled(home)["inexact"] == 2
+    assert "Not exact" in home.run("restore", "last").out
+
+
+def test_a_later_run_that_finds_a_later_text_restores_that(home, past):
+    filled(home)
+    home.run("ack")
+    Transcript(home, "s2", days_ago=1).wrote("kiln.md", later := note("kiln", "The kiln is sold to a potter."))
+    filled(home)
+    home.run("restore", "last", "--apply")
+    assert (home.store / "kiln.md").read_text() == later
+
+
+def test_a_loss_that_was_reviewed_is_not_raised_again(learned):
+    (learned.store / "billing.md").unlink()
+    Transcript(learned, days_ago=60 / 86400 - 1e-6).wrote("billing.md", note("billing", facts.FACTS["billing"][0]))
+    write(learned.store / "MEMORY.md", facts.entries(name for name in facts.FACTS if name != "billing"))
+    learned.run("check", status=None)
+    learned.run("ack")
+    assert [loss for store in learned.json("backfill", "--apply")["stores"] for loss in store["losses"]] == []
+
+
 def test_bad_lines_are_counted_and_a_torn_end_is_read_once_it_is_whole(home, past):
     record = Transcript(home, "scratch").wrote("late.md", note("late", "Yaks are shorn in May."))
     line = record.path.read_bytes()

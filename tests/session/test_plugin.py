@@ -6,7 +6,7 @@ import pytest
 from memwarden import __version__
 from memwarden.session.choices import FLAGS
 from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
-from rig import client, facts, releases, sessions
+from rig import client, facts, released, releases, sessions
 from rig.home import PACKAGE, REPOSITORY, pointers, write
 
 real = pytest.mark.needs("root", "clients")
@@ -31,6 +31,20 @@ def test_with_both_kinds_of_hook_only_one_acts_and_it_does_what_either_has_chose
     told = guarded.hook("SessionStart")
     assert "3 lines not loaded" in told["systemMessage"]
     assert "note-203.md" in told["hookSpecificOutput"]["additionalContext"]
+
+
+def test_the_plugin_acts_itself_beside_the_hooks_of_the_last_release(guarded):
+    guarded.run("install", "--hooks", "--state-dir", guarded.root / "old", launcher=released.unpack(guarded.root / "1"))
+    write(guarded.store / "MEMORY.md", pointers(203))
+    assert guarded.hook("SessionStart", "--plugin")
+
+
+def test_a_plugin_that_one_project_enables_keeps_its_choices_beside_installed_hooks(guarded):
+    write(guarded.settings, json.dumps({"pluginConfigs": {"memwarden@memwarden": {"options": {"protect": True}}}}))
+    write(guarded.project / ".claude/settings.local.json", '{"enabledPlugins": {"memwarden@memwarden": true}}')
+    assert "needs python3" in guarded.run("status", status=1).out
+    guarded.fill(160)
+    assert "applied a fit" in guarded.hook("Stop", env={"CLAUDE_PROJECT_DIR": str(guarded.project)})["systemMessage"]
 
 
 def test_the_plugin_names_commands_as_its_user_can_run_them(guarded):

@@ -50,6 +50,10 @@ def hold(home, event, flag="--protect", **fields):
         ("echo rm {store}/deploys.md", False),
         ("echo more >> {store}/deploys.md", False),
         ("rm deploys.md", False),
+        ("(cd {store} && ls); rm -f *.md", False),
+        ("mv -t {store} a.md b.md", False),
+        ("grep 'memwarden pin deploys --remove' docs", False),
+        ("ln -sf /dev/null {store}/deploys.md", True),
         ("cat > notes.txt <<'E'\nrm {store}/deploys.md\nE", False),
     ],
 )
@@ -192,3 +196,56 @@ def test_a_failure_of_ours_lets_the_call_through(pinned):
         before = contents(pinned.store)
         assert pinned.hook("Stop", "--protect") is None
     assert contents(pinned.store) == before
+
+
+def test_the_end_of_a_compact_is_not_the_end_of_a_consolidation(learned):
+    learned.lock()
+    call(learned, (learned.store / "billing.md").unlink, agent_id="a1")
+    assert not hold(learned, "SubagentStop", agent_id="a2")
+    assert hold(learned, "SubagentStop", agent_id="a1")
+
+
+def test_neither_a_subagent_nor_claude_is_held_for_what_another_did(learned):
+    call(learned, lambda: write(learned.store / "MEMORY.md", facts.entries(list(facts.FACTS)[:5])))
+    assert not hold(learned, "SubagentStop", agent_id="a1", agent_type="Explore")
+    assert hold(learned, "Stop")
+    write(learned.store / "MEMORY.md", facts.entries(["backups"]))
+    assert not hold(learned, "Stop")
+
+
+def test_what_could_not_be_put_back_while_the_state_was_busy_is_put_back_by_the_next_hook(pinned):
+    with open(pinned.state / "lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        call(pinned, (pinned.store / "deploys.md").unlink)
+    assert "hookSpecificOutput" not in pinned.hook("Stop", "--protect")
+    assert (pinned.store / "deploys.md").exists()
+
+
+def test_a_pin_holds_against_another_projects_session_and_follows_a_merge(pinned):
+    other = pinned.add_project("other")
+    call(pinned, (pinned.store / "deploys.md").unlink, cwd=str(other))
+    assert (pinned.store / "deploys.md").exists()
+    pinned.run("merge", pinned.store, other, "--apply")
+    assert pinned.json("pin", "--store", other)["pins"] == ["deploys.md"]
+
+
+def test_a_note_whose_mark_is_edited_away_stays_pinned(learned):
+    write(learned.store / "paging.md", note("paging", "Page nobody.", extra="pinned: true\n"))
+    call(learned, lambda: write(learned.store / "paging.md", note("paging", "Page nobody.")))
+    assert refusal(learned, "Bash", command=f"rm {learned.store}/paging.md")
+
+
+def test_a_stub_or_an_entry_in_a_comment_does_not_get_round_a_pin(pinned):
+    assert refusal(pinned, "Write", file_path=str(pinned.store / "deploys.md"), content="# Deploys\n<!-- moved -->\n")
+    entry = facts.entries(["deploys"])
+    call(pinned, lambda: write(pinned.store / "MEMORY.md", f"<!-- {entry.strip()} -->\n"))
+    assert entry in (pinned.store / "MEMORY.md").read_text().splitlines(keepends=True)
+
+
+def test_a_fit_that_was_undone_is_not_made_again_and_none_moves_a_pin_while_all_is_loaded(guarded):
+    guarded.fill(160)
+    guarded.hook("Stop", "--protect")
+    guarded.run("restore", "last", "--apply")
+    assert guarded.hook("UserPromptSubmit", "--protect") is None
+    write(guarded.store / "MEMORY.md", pointers(160, hook="📌"))
+    assert guarded.hook("Stop", "--protect") is None

@@ -26,8 +26,9 @@ def test_the_first_run_explains_its_words_and_the_next_step(guarded, server):
         words in server.text("/") for words in ("a folder of notes", "called a consolidation", "memwarden install")
     )
     write(guarded.store / "new.md", note("new"))
-    assert "New here" not in server.text("/")
     assert "added new.md" in server.text("/events")
+    guarded.run("repair", "--apply")
+    assert "New here" not in server.text("/")
 
 
 def test_a_deleted_store_is_counted_has_a_row_and_says_that_it_is_gone(guarded, server):
@@ -78,6 +79,15 @@ def test_a_note_is_whole_its_links_can_be_followed_and_it_says_if_it_is_below_th
     assert "Claude loads nothing below this line · 4 lines" in index
     assert "Nothing l" not in index
     assert "note=dark.md#L1" in markup(server, "/store", store=guarded.store)
+
+
+def test_an_edit_within_a_consolidations_hour_is_shown_and_asked_about(guarded, server):
+    guarded.lock()
+    write(guarded.store / "note-1.md", note("note-1", "Shortened."))
+    guarded.run("check", status=1)
+    write(guarded.store / "note-1.md", note("note-1", "Shortened.\nMy own line."))
+    assert "edited since" in server.text("/events/1")
+    assert "+ My own line. Keep it as it is now" in server.text("/events/1/preview", scope="all")
 
 
 def test_every_long_list_has_a_pager(guarded, server):

@@ -61,7 +61,7 @@ def test_a_deletion_is_previewed_a_rename_is_one_tick_and_a_double_click_acts_on
         for name in ("fresh.md", "style.md → manners.md"):
             browser.click(name)
         browser.press("Restore the ticked files")
-        assert "This deletes 2 files from the store: fresh.md and manners.md" in browser.text
+        assert "This deletes 1 file from the store: fresh.md." in browser.text
         assert (learned.store / "fresh.md").exists()
         browser.script(
             "document.body.dataset.left = 1; const form = document.querySelector('.actions form');"
@@ -86,7 +86,7 @@ def test_a_conflict_shows_the_later_edit_and_asks_file_by_file(learned):
         browser.send(browser.find("//section[contains(., 'paging.md')]//input[@value = 'overwrite']") + "/click")
         for step in ("Preview", "Apply to"):
             browser.press(step)
-        assert "fresh.md: left as it is now" in browser.text
+        assert "The later edit of fresh.md stays" in browser.text
     assert (learned.store / "fresh.md").read_text() == edits["fresh.md"]
     assert facts.FACTS["paging"][2] in (learned.store / "paging.md").read_text()
 

@@ -12,7 +12,8 @@ def test_flags_work_before_the_command_too(guarded):
 
 
 @pytest.mark.parametrize(
-    ("typed", "meant"), [("fit --aply", "--apply"), ("--jsno", "--json"), ("log --sinse=3d", "--since")]
+    ("typed", "meant"),
+    [("fit --aply", "--apply"), ("--jsno", "--json"), ("log --limt 3", "--limit"), ("log --sinse=3d", "--since")],
 )
 def test_a_misspelt_flag_gets_a_suggestion(home, typed, meant):
     assert f"did you mean {meant}?" in home.run(*typed.split(), status=2).err
@@ -55,3 +56,14 @@ def test_consolidation_is_mentioned_only_when_one_has_just_happened(guarded):
 def test_help_leads_with_five_commands(home):
     first = home.run("--help").out.split("\n\n")[2].splitlines()[1:]
     assert [line.split()[0] for line in first] == ["check", "install", "show", "restore", "fit"]
+
+
+def test_last_is_what_has_just_happened_and_numbers_that_have_shifted_are_refused(learned):
+    learned.lock()
+    (learned.store / "billing.md").unlink()
+    assert len(learned.json("show", "last", "--lost")["lost"]) == 3
+    assert "The last is event 1, in ~/src/shop" in learned.run("restore", "last", "--lost", "1").out
+    (learned.store / "backups.md").unlink()
+    assert "other numbers" in learned.run("restore", "last", "--lost", "1", "--apply", status=1).err
+    learned.run("show", "last", "--lost")
+    assert learned.json("ack", "last")["acknowledged"] == [1]

@@ -34,6 +34,7 @@ class Backfilled(NamedTuple):
     inexact: int  # of those
     gone: list[str]  # files that are no longer in the store
     lost: list[LostText]  # the likeliest first
+    unreachable: list[str]  # notes that the index once led to
     losses: list[int]  # the events to review, once it is applied
 
     def to_json(self) -> Json:
@@ -107,7 +108,9 @@ def _in_sight(run: Run, stores: list[Store], scan: _Scan) -> Iterator[Store]:
         scan.unreadable.append(f"{store.label}: the store cannot be read")
 
 
-def _fill(run: Run, store: Store, sightings: dict[str, list[Shelved]], shelf: Shelf, purges: Purges) -> Backfilled:
+def _fill(
+    run: Run, store: Store, sightings: dict[str, list[Shelved]], shelf: Shelf, purges: Purges, apply: bool
+) -> Backfilled:
     history, changes = run.history, list[DatedChange]()
     for name, its in sorted(sightings.items()):
         rebuilt = list(Replay(history, store, name, shelf).versions(its, purges))
@@ -125,7 +128,8 @@ def _fill(run: Run, store: Store, sightings: dict[str, list[Shelved]], shelf: Sh
         inexact=sum(not is_exact for is_exact in added.values()),
         gone=sorted({name for name, _ in added} - present.keys()),
         lost=[LostText(each.file, each.line, each.text) for each in statements],
-        losses=transfer.record(history, store, woven, run.config.sensitivity),
+        unreachable=woven.cost.unreachable,
+        losses=transfer.record(history, store, woven, run.config.sensitivity) if apply else [],
     )
 
 
@@ -139,7 +143,7 @@ def backfill(run: Run, apply: bool) -> Backfill:
             _in_sight(run, sorted({*scan.sightings, *(each for each in known if each.path in named)}, key=str), scan)
         )
         history, purges = run.history, Purges(run.history)
-        filled = [_fill(run, store, scan.sightings.get(store, {}), shelf, purges) for store in stores]
+        filled = [_fill(run, store, scan.sightings.get(store, {}), shelf, purges, apply) for store in stores]
     filled = [each._replace(store=named.get(each.store.path, each.store)) for each in filled if each.versions]
     if apply:
         for store in named.values():
@@ -150,8 +154,8 @@ def backfill(run: Run, apply: bool) -> Backfill:
         history.commit()
         for loss in (loss for each in filled for loss in each.losses):
             history.events.write_diff(loss)
+            history.events.mark_shown([history.events.get(loss)])
     else:
         history.roll_back()
-        filled = [each._replace(losses=[]) for each in filled]
     counts = (len(scan.bookmarks), scan.bytes_read, scan.skipped_lines)
     return Backfill(*counts, scan.unreadable, filled, sorted(named.values(), key=str), apply)

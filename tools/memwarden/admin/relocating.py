@@ -7,7 +7,7 @@ from memwarden.admin.archives import Manifest
 from memwarden.base.errors import Refused, Usage
 from memwarden.base.paths import home, tilde, within
 from memwarden.client.homes import ClientHome
-from memwarden.client.slugs import slug, slugs_of
+from memwarden.client.slugs import project_root, slug, slugs_of
 from memwarden.memory.resolving import resolve
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_trusted, store_at
 from memwarden.run import Run
@@ -28,7 +28,12 @@ class Relocation:
     def __init__(self, run: Run, manifest: Manifest, maps: dict[str, str]) -> None:
         self._run, self._home, self._clients = run, os.path.realpath(home()), manifest.clients
         self.maps = {manifest.home + old[1:] if old[0] == "~" else old: new for old, new in maps.items()}
-        self._prefixes = {manifest.home: self._home, manifest.clients[0].memory_base: run.home.memory_base} | self.maps
+        self._prefixes = {manifest.home: self._home} | self.maps
+        # The client folder that was in use there is the one in use here, unless that would mix two accounts.
+        first, *others = (self.path(client.memory_base) for client in manifest.clients)
+        has_its_own_place = run.home.memory_base in others or any(first == each.memory_base for each in run.homes)
+        if not has_its_own_place:
+            self._prefixes = {manifest.clients[0].memory_base: run.home.memory_base} | self._prefixes
 
     def path(self, old: str) -> str:
         """The longest prefix counts."""
@@ -44,7 +49,7 @@ class Relocation:
     def client_of(self, store: Store) -> ClientHome | None:
         """The client home here for one of theirs that held the store."""
         theirs = next((each for each in self._clients if each.memory_base == store.anchor), None)
-        if theirs == self._clients[0]:
+        if theirs and self.path(theirs.memory_base) == self._run.home.memory_base:
             return self._run.home
         return theirs and ClientHome(*map(self.path, (theirs.folder, theirs.global_config, theirs.memory_base)))
 
@@ -61,6 +66,8 @@ class Relocation:
         if store.path != f"{store.anchor}/projects/{store.folder_name}/memory":
             return None
         is_named_after_it = project and store.folder_name in slugs_of(store.project or "")
+        if project and is_named_after_it and project != store.project and os.path.isdir(project):
+            project = project_root(project)  # it may be a worktree here
         folder = slugs_of(project)[0] if project and is_named_after_it else self._slug(store.folder_name or "")
         return store_at(f"{base}/projects/{folder}/memory", "project", project, base)
 

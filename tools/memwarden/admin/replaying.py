@@ -13,6 +13,7 @@ from memwarden.history.access import History
 from memwarden.history.records import Author, digest
 from memwarden.history.transfer import Purges, Rebuilt
 from memwarden.memory.differences import lines_of
+from memwarden.memory.listing import is_list
 from memwarden.memory.stores import Store
 
 _RECENT = 20  # versions in which one that a session saw is looked for
@@ -92,6 +93,8 @@ class Replay:
     def _text_after(self, each: Shelved) -> Text:
         saved = self._shelf.get(each.place)
         edit = Edit(*saved) if each.is_an_edit else None
+        if edit and edit.is_stale:
+            each.seen.pop(self._path, None)
         shown = (
             after_edit(self._before(each), edit, may_be_stamped=self._store.kind != "agent") if edit else Text(*saved)
         )
@@ -101,8 +104,9 @@ class Replay:
         elif each.author.certain:
             each.seen.pop(self._path, None)
             self._last = text if text.extent == "about" else None
-        elif text.extent == "about" and not (self._last and lines_of(self._last.text) >= lines_of(text.text)):
-            self._last = text
+        elif not (self._last and lines_of(self._last.text) >= lines_of(text.text)):  # it has changed unseen
+            each.seen.pop(self._path, None)
+            self._last = text if text.extent == "about" else self._last
         return text
 
     def versions(self, sightings: Iterable[Shelved], purges: Purges) -> Iterator[Rebuilt]:
@@ -113,6 +117,10 @@ class Replay:
             with suppress(LookupError, TypeError, AttributeError):  # a diff that makes no sense
                 text, extent = self._text_after(each)
                 data = purges.cleaned(self._store, self._name, each.time, text.encode("utf-8", "replace"))
+                if data is None and not is_list(self._name):  # it was purged, perhaps under a later name
+                    found.clear()
+                if extent == "part" and purges.may_hold_part_of_a_text(each.time):
+                    continue
                 if data is not None and len(data) <= MAX_FILE:
                     found.append((each, is_exact := extent in ("written", "read"), self._shelf.put(decode(data))))
                     lines |= lines_of(decode(data)) if is_exact else set()

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from memwarden.history import transfer
 from memwarden.history.access import History
 from memwarden.history.executor import date_files
 from memwarden.history.maintenance import damage_in
-from memwarden.history.plans import Draft, File, Plan
+from memwarden.history.plans import Draft, File, Plan, is_note_name
 from memwarden.history.transfer import Purges
 from memwarden.memory.listing import is_list
 from memwarden.memory.stores import Store
@@ -63,13 +63,22 @@ def _their_history(run: Run, archive: zipfile.ZipFile) -> Iterator[History]:
         if damage:
             hint = "nothing was written; run `memwarden admin rebuild` on the old machine, and export again"
             raise Unusable(f"the archive's history is damaged: {damage[0]}", hint)
+        for store in (known.store for known in theirs.stores.all()):
+            if not all(map(is_note_name, [*theirs.snapshots.names_in_log(store), *theirs.pins.of(store)])):
+                raise Unusable(
+                    "the archive's history has a name that leads outside a store", "do not trust this archive"
+                )
         yield theirs
 
 
-def _plan(run: Run, archive: zipfile.ZipFile, files: Sequence[PackedFile], store: Store) -> Plan:
-    draft, purges, lists, differing = Draft(store), Purges(run.history), {}, []
+def _plan(run: Run, archive: zipfile.ZipFile, files: Sequence[PackedFile], store: Store, purges: Purges) -> Plan:
+    draft, lists, differing = Draft(store), {}, []
     for file in (file for file in files if draft.can_edit(file.name)):
-        data, ours = purges.cleaned(store, file.name, file.modified, archive.read(file.member)), draft.file(file.name)
+        data, ours = purges.kept_of(store, file.name, packed := archive.read(file.member)), draft.file(file.name)
+        if ours and ours.data == packed:
+            continue
+        if data not in (None, packed):
+            draft.remarks.append(f"{file.name} comes without what was purged here.")
         if data is None:
             draft.remarks.append(f"{file.name} was purged here, and stays so.")
         elif not ours:
@@ -96,10 +105,10 @@ def _places(relocation: Relocation, stores: Sequence[PackedStore], refused: list
     return places
 
 
-def _bring_in(run: Run, archive: zipfile.ZipFile, files: Sequence[PackedFile], store: Store, apply: bool) -> Outcome:
+def _bring_in(run: Run, build: Callable[[], Plan], files: Sequence[PackedFile], store: Store, apply: bool) -> Outcome:
     if apply and files:
         os.makedirs(store.anchor, 0o700, exist_ok=True)
-    outcome = perform(run, partial(_plan, run, archive, files, store), "apply" if apply else "preview")
+    outcome = perform(run, build, "apply" if apply else "preview")
     added = {step.name for step in outcome.plan.steps if not step.old}
     with suppress(OSError):
         date_files(store, {file.name: file.modified for file in files if outcome.event and file.name in added})
@@ -112,11 +121,12 @@ def unpack(run: Run, path: str, maps: Sequence[str], apply: bool) -> Unpacked:
         relocation = Relocation(run, manifest, parsed)
         with _their_history(run, archive) as theirs:
             places = _places(relocation, manifest.stores, result.refused)
-            gained = transfer.take_in(run.history, theirs, places)
+            gained = transfer.take_in(run.history, theirs, places, purges := Purges(run.history, unknown_to=theirs))
         (run.history.commit if apply else run.history.roll_back)()
         for old, files in (each for each in manifest.stores if each.store in places):
+            build = partial(_plan, run, archive, files, places[old], purges)
             try:
-                result.plans.append(Arrival(old, gained[old], _bring_in(run, archive, files, places[old], apply)))
+                result.plans.append(Arrival(old, gained[old], _bring_in(run, build, files, places[old], apply)))
             except (Error, OSError) as error:
                 result.refused.append(Refusal(places[old], error if isinstance(error, Error) else as_error(error)))
             if apply and (client := relocation.client_of(old)):

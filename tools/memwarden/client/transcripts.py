@@ -15,6 +15,7 @@ from memwarden.base.times import from_iso
 LONGEST_LINE = 8 << 20
 _END_OF_A_PATH = b'.md"'  # within a longer text, the quote would be escaped
 _READ_AT_ONCE = 2000  # lines
+_SURELY_UNCUT = 25_000  # characters; the client cuts a reading at that many tokens
 _JUST_BEFORE = 0.0005  # seconds: one record can show a file both before and after a write
 _NUMBERED = re.compile(r"(?m)^ *(\d+)[\t→](.*)$")
 _CUT_WARNING = re.compile(r"\n\n> WARNING: MEMORY\.md is ")
@@ -35,6 +36,7 @@ class Text(NamedTuple):
 class Edit(NamedTuple):
     replacements: list[tuple[str, str, bool]]  # the old text, the new, and whether all or only the first
     hunks: list[Json] | None  # the client's own diff, which has what it did to the frontmatter
+    is_stale: bool = False  # the file had changed since the session last saw it
     version: str = "0"  # the client's
 
 
@@ -58,8 +60,11 @@ def transcripts_in(folder: str) -> Iterator[str]:
 
 
 def _edit_in(values: Json, hunks: list[Json] | None, old: str, new: str, everywhere: str) -> Edit:
-    edits = values.get("edits") or [values]
-    return Edit([(each[old] + "", each[new] + "", bool(each.get(everywhere))) for each in edits], hunks)
+    edits, is_stale = (
+        values.get("edits") or [values],
+        bool(values.get("staleRecovered") and not values.get("originalFile")),
+    )
+    return Edit([(each[old] + "", each[new] + "", bool(each.get(everywhere))) for each in edits], hunks, is_stale)
 
 
 def _in_a_result(result: Json) -> _Shown:
@@ -90,7 +95,7 @@ def _in_a_call(call: Json, answer: Any) -> _Shown:
         yield given["file_path"], True, _edit_in(given, None, "old_string", "new_string", "replace_all")
     elif call["name"] == "Read":
         lines = _NUMBERED.findall(answer if isinstance(answer, str) else answer[0]["text"])
-        is_whole = given.keys() == {"file_path"} and len(lines) < _READ_AT_ONCE
+        is_whole = given.keys() == {"file_path"} and len(lines) < _READ_AT_ONCE and len(str(answer)) < _SURELY_UNCUT
         if lines:
             yield given["file_path"], False, Text("\n".join(line for _, line in lines), "read" if is_whole else "part")
 

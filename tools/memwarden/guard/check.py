@@ -194,6 +194,8 @@ def check(
             *map(_out_of_sight, unseen),
         ],
         proposals=run.history.plans.numbers_waiting(only),
+        has_had_memory=not stores
+        and any(map(run.history.snapshots.names_in_log, [only] if only else run.stores(emptied=True))),
     )
 
 

@@ -9,7 +9,7 @@ from memwarden.memory.measure import Measure
 
 _SOURCES = {"binary": "read from it", "probe": "probed", "last-known": "the last that it gave"}
 HOW_TO_GIVE_LIMITS = "pass --client PATH or --client-version latest, or set [limits] in the config"
-BACKFILL = "History starts now. `memwarden backfill` looks in the client's transcripts for what was lost before."
+BACKFILL = "This was the first check. `memwarden backfill` looks in the client's transcripts for earlier losses."
 _CAUSES = {  # those that the counts do not make plain
     "gutted": "notes emptied or gutted",
     "personal": "a user or feedback note gone",
@@ -116,6 +116,8 @@ def verdict(report: Report, lint_errors: int = 0) -> str:
     if report.out_of_sight:
         return f"{count(len(report.out_of_sight), 'store')} out of sight, {len(paths):,} checked"
     if not paths:
+        if report.has_had_memory:
+            return "No store holds memory any more"
         return "No store was found" if report.findings else "No store holds any memory yet"
     if cut := sum(bool(entry.measure and entry.measure.cut) for entry in report.stores):
         return f"{cut} of {stores} probably cut"

@@ -60,6 +60,7 @@ class Report(NamedTuple):
     urgent: list[Event]  # those that make their store's status an alert
     findings: list[Finding]  # those that are not about one store's files
     proposals: Sequence[int] = ()  # those that wait
+    has_had_memory: bool = False  # no store holds any now, but history shows that one did
 
     @property
     def status(self) -> str:
@@ -79,7 +80,11 @@ class Report(NamedTuple):
 
     def to_json(self) -> Json:
         head = {"status": self.status, "time": iso(self.time), **self.limits.as_reported(self.previous_limits)}
-        return head | fields_of(self, without=("time", "limits", "previous_limits", "urgent"))
+        return (
+            head
+            | fields_of(self, without=("time", "limits", "previous_limits", "urgent", "has_had_memory"))
+            | {"gone": [store.path for store in self.gone]}
+        )
 
 
 class LimitsReport(NamedTuple):

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from memwarden.base.errors import NotFound, Usage
+from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.base.records import Json, fields_of
+from memwarden.guard.check import check
 from memwarden.history.losses import Cost, Lost, assess, cost_of
 from memwarden.history.recording import take_snapshot
 from memwarden.history.records import ALERTING, Change, Event, EventFilter, Versions, net
@@ -191,11 +192,23 @@ def event_number(run: Run, given: str, store: Store | None, *, that_lost: bool =
         return int(given)
     if given != "last":
         raise Usage(f"{given!r} is neither an event's number nor `last`", hint="`memwarden log` lists the events")
+    check(run, store)  # or the next command, which records what has happened, would mean another
     chosen = _completed(run, EventFilter(store))
-    of_harm = (run.history.events.newest(chosen._replace(kind=kind), 1, 0) for kind in ALERTING if that_lost)
-    if not (events := [event for found in of_harm for event in found] or run.history.events.newest(chosen, 1, 0)):
+    of_harm = [
+        each for kind in ALERTING if that_lost for each in run.history.events.newest(chosen._replace(kind=kind), 1, 0)
+    ]
+    if not (events := of_harm or run.history.events.newest(chosen, 1, 0)):
         raise NotFound("there is no event yet", hint="a check or a hook records what changes from now on")
-    return max(event.id for event in events)
+    return max(events, key=lambda event: (not event.source or event.unreviewed, event.id)).id
+
+
+def refuse_stale_numbers(run: Run, event: Event) -> None:
+    """Statements are numbered anew when their event does more."""
+    check(run, event.store)
+    if 0 < run.history.events.revision_shown(event) < run.history.events.get(event.id).revision:
+        run.release()
+        message = f"event {event.id} has done more since you saw it, so its statements have other numbers"
+        raise Refused(message, hint=f"look again with `memwarden show {event.id} --lost`")
 
 
 def _numbered(number: int, lost: Lost) -> LostStatement:
@@ -213,7 +226,12 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
     changes = net(dated.change for dated in run.history.snapshots.changes_of_event(number))
     inexact = run.history.snapshots.inexact(event.store) if event.source else set()
     present = run.history.snapshots.present(event.store)
+    doubtful = {name for snapshot, (name, _, _) in run.history.snapshots.changes_of_event(number) if snapshot.doubtful}
     files = [_changed_file(run, change, with_patch, inexact, present) for change in changes]
+    files = [
+        file._replace(since=file.since or "edited") if file.name in doubtful and file.change == "changed" else file
+        for file in files
+    ]
     shown = Shown(
         event, files, _edited_renames(run, event, changes, with_patch), *run.history.events.beside(event), with_patch
     )

@@ -127,6 +127,8 @@ def _close(history: History, limits: Limits, saved: SavedPlan, standing: list[St
     history.plans.delete(saved)
     if done:
         history.events.finish_plan(event, saved.merged, saved.undoes)
+        if saved.merged:
+            history.pins.carry(saved.merged, store)
         if saved.exchanged is not None:
             history.meta.put_for_store(store, "exchanged", saved.exchanged)
     elif not history.events.drop_if_empty(event):

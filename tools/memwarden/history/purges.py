@@ -14,8 +14,11 @@ PURGED = "[purged]"  # what stands in the place of a text
 
 
 class Purges:
-    def __init__(self, history: History) -> None:
-        rows = erasing.purges(history.database)
+    def __init__(self, history: History, unknown_to: History | None = None) -> None:
+        """What another history holds after a purge of its own was written since, so those purges are left out."""
+        theirs = {row[:2] for row in erasing.purges(unknown_to.database)} if unknown_to else set()
+        rows = [row for row in erasing.purges(history.database) if row[:2] not in theirs]
+        self._last_text = max((row.time for row in rows if row.length), default=-1)
         self._versions = {row.hash for row in rows if not row.length and not row.store}
         self._texts = {row.hash for row in rows if row.length}
         self._lengths = {row.length for row in rows if row.length}
@@ -48,6 +51,14 @@ class Purges:
             return any(self._is_purged(store, name, time) for name in names)
 
         return "".join(line for line in text.splitlines(keepends=True) if not names_a_purged_note(line))
+
+    def may_hold_part_of_a_text(self, time: float) -> bool:
+        """Whether a fragment from that time may. A hash cannot tell."""
+        return time <= self._last_text
+
+    def kept_of(self, store: Store, name: str, data: bytes) -> bytes | None:
+        """For what comes from another machine, where a purged note may have lived on until today."""
+        return self.cleaned(store, name, 0, data)
 
     def cleaned(self, store: Store, name: str, time: float, data: bytes) -> bytes | None:
         """What may be kept of a version from that time; None if nothing may."""

@@ -37,13 +37,13 @@ def open_copy(directory: str) -> Iterator[History]:
         yield History(database)
 
 
-def take_in(history: History, theirs: History, places: Mapping[Store, Store]) -> dict[Store, int]:
+def take_in(history: History, theirs: History, places: Mapping[Store, Store], purges: Purges) -> dict[Store, int]:
     """Add what `theirs` knows of each store to the store in its place. Returns how many events each has gained."""
     graft = grafting.Graft(history.database, theirs.database, history.stores, history.snapshots, history.events)
     graft.take_purges(places)
-    gained = graft.take_logs(places, Purges(history).cleaned)
+    gained = graft.take_logs(places, purges.kept_of, history.meta.thinned_until())
     for old, new in places.items():
-        for name in theirs.pins.of(old):
+        for name in theirs.pins.of(old) if gained[old] or old not in graft.met_before else ():
             history.pins.add(new, name)
     history.meta.note_lost_copies(history.meta.lost_copies() | graft.lacking)
     return gained

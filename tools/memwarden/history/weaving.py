@@ -3,19 +3,21 @@
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from memwarden.history.access import History
 from memwarden.history.harm import Cost, cost_of, cost_of_changes, text_of
 from memwarden.history.records import Author, Change, DatedChange, Harm, Size, Snapshot, Version
 from memwarden.history.rules.loss import SENSITIVITIES, Amounts
+from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX
 from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
 
 SOURCE = "transcript"
 _INSTANT = 0.001  # seconds
+_RECENT = 50  # versions
 _UNSEEN = Author()  # who made the change from the last rebuilt version to what we saw
 
 
@@ -28,6 +30,7 @@ class Rebuilt(NamedTuple):
 
 class Woven(NamedTuple):
     changes: list[DatedChange]  # in the order of time
+    telling: list[DatedChange]  # those of them that may have lost something
     cost: Cost
 
 
@@ -51,8 +54,20 @@ def _between(
     # Undoing the unseen change must lead to the last exact version, so the doubtful ones after it are part of it.
     last_exact = max((at for at, dated in enumerate(changes) if dated.snapshot.exact), default=len(changes))
     doubtful = [DatedChange(each._replace(author=_UNSEEN), change) for each, change in changes[last_exact + 1 :]]
-    found_at = max(changes[-1].snapshot.time, until - _INSTANT)
+    found_at = max(changes[-1].snapshot.time, until)
     return [*changes[: last_exact + 1], *doubtful, _dated(name, before, after, found_at, _UNSEEN, True)]
+
+
+def _found_at(following: DatedChange | None) -> float:
+    """Just before the next that is known; but after an earlier run's finding, since this one has the later text."""
+    if not following:
+        return time.time()
+    snapshot = following.snapshot
+    return (
+        snapshot.time + _INSTANT / 100
+        if snapshot.source == SOURCE and snapshot.author == _UNSEEN
+        else snapshot.time - _INSTANT
+    )
 
 
 def changes_for(history: History, store: Store, name: str, rebuilt: Sequence[Rebuilt]) -> Iterator[DatedChange]:
@@ -66,27 +81,49 @@ def changes_for(history: History, store: Store, name: str, rebuilt: Sequence[Reb
         before = known[place - 1].change.new if place else None
         after = known[place].change.new if place < len(known) else present
         if its := [each for each in group if each.hash not in ours or (after and each.hash == after.hash)]:
-            until = known[place].snapshot.time if place < len(known) else time.time()
-            yield from _between(name, before, its, after, until)
+            yield from _between(name, before, its, after, _found_at(known[place] if place < len(known) else None))
+
+
+def _telling(history: History, store: Store, changes: Sequence[DatedChange]) -> list[DatedChange]:
+    """The changes that replaced a line which no later version has. Only they can have lost anything."""
+    present, later, telling = history.snapshots.present(store), dict[str, set[str]](), []
+    for dated in reversed(changes):
+        name, old, new = dated.change
+        if name not in later:
+            later[name] = lines_of(text_of(history, present.get(name)))
+        lines = later[name]
+        if (its := lines_of(text_of(history, old))) - lines or (old and not new):
+            telling.append(dated)
+            lines |= its
+    return telling[::-1]
 
 
 def woven(history: History, store: Store, changes: Sequence[DatedChange]) -> Woven:
     changes = sorted(changes, key=lambda dated: dated.snapshot.time)
-    return Woven(changes, cost_of_changes(history, store, changes) if changes else Cost({}, []))
+    telling = _telling(history, store, changes)
+    return Woven(changes, telling, cost_of_changes(history, store, telling) if telling else Cost({}, []))
 
 
-def _harm_by_change(history: History, woven: Woven) -> dict[DatedChange, int]:
+def _judged_before(history: History, store: Store, name: str) -> set[str]:
+    """The statements that we have seen go from a file ourselves."""
+    ours = (old for snapshot, (_, old, _) in history.snapshots.trail(store, name) if not snapshot.source)
+    return {each.key for old in islice(ours, _RECENT) for each in statements_in(name, text_of(history, old))}
+
+
+def _harm_by_change(history: History, store: Store, woven: Woven) -> dict[DatedChange, int]:
     """Each lost statement counts against the last change that replaced it, and a note that was cut off likewise."""
-    pending = {(each.statement.file, each.statement.key) for each in woven.cost.lost.values() if not each.changed}
-    cut_off, harm = set(woven.cost.unreachable), {}
-    for dated in reversed(woven.changes):
-        name, old, _ = dated.change
-        if any(file == name for file, _ in pending) or (cut_off and name == INDEX):
-            text = text_of(history, old)
-            its = pending.intersection((name, each.key) for each in statements_in(name, text))
-            unlinked = {note for note in cut_off if name == INDEX and note in text}
-            pending, cut_off = pending - its, cut_off - unlinked
-            harm[dated] = len(its) + len(unlinked)
+    lost = [each.statement for each in woven.cost.lost.values() if not each.changed]
+    judged = set[str]().union(*(_judged_before(history, store, name) for name in {each.file for each in lost}))
+    keys = {each.key for each in lost} - judged
+    pending, cut_off, harm = set(keys), set(woven.cost.unreachable), {}
+    for dated in reversed(woven.telling):
+        name, old, new = dated.change
+        text = text_of(history, old)
+        # Two notes that are gone may have said the same, and both should come back.
+        its = (pending if new else keys).intersection(each.key for each in statements_in(name, text) if keys)
+        unlinked = {note for note in cut_off if name == INDEX and note in text}
+        pending, cut_off = pending - its, cut_off - unlinked
+        harm[dated] = len(its) + len(unlinked)
     return harm
 
 
@@ -99,7 +136,7 @@ def _is_a_loss(history: History, harm: dict[DatedChange, int], amounts: Amounts)
 
 def record(history: History, store: Store, woven: Woven, sensitivity: str) -> list[int]:
     """One event for what each session wrote, and one for what it found. Returns those that are losses."""
-    harm, index = _harm_by_change(history, woven), text_of(history, history.snapshots.present(store).get(INDEX))
+    harm, index = _harm_by_change(history, store, woven), text_of(history, history.snapshots.present(store).get(INDEX))
     for dated in woven.changes:
         if not dated.change.new and f"({dated.change.name})" in index:  # the index still counts on it
             harm[dated] = harm.get(dated) or 1

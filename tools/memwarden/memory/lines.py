@@ -1,5 +1,6 @@
 """Lines as the client counts them, and as editors end them."""
 
+import re
 from collections.abc import Iterable
 
 from memwarden.memory.links import open_fence
@@ -30,3 +31,8 @@ def appended(text: str, lines: Iterable[str]) -> str:
     if not added:
         return text
     return ended(text, end) + "".join(line + end for line in [*filter(None, [open_fence(text)]), *added])
+
+
+def says_something(text: str) -> bool:
+    """Whether a note has more than frontmatter, headings and comments."""
+    return bool(re.sub(r"(?sm)\A\ufeff?---\r?\n.*?^---|<!--.{0,2000}?-->|^#+ [^\n]*", "", text).strip())

@@ -30,6 +30,11 @@ class Query(NamedTuple):
     page: int = 1
 
 
+class Place(NamedTuple):
+    file: str
+    line: int
+
+
 class Result(NamedTuple):
     store: Store
     file: str
@@ -43,6 +48,7 @@ class Result(NamedTuple):
     removed: bool
     matched: str  # words, similar, name or date
     words: list[str]  # those of the snippet that matched
+    entry: Place | None  # where the snippet stands, if it is the note's entry in a list
 
     def to_json(self) -> Json:
         return fields_of(self) | self.store.as_owner() | {"modified": iso(self.modified)}
@@ -78,8 +84,10 @@ def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, terms: list[s
     kind, tags, modified, first, summary, text = database.execute(columns, [hit.passage]).fetchone()
     lines = text.split("\n")
     at = hit.best_line or next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
-    pointer = database.execute("SELECT text FROM passages WHERE id = ?", [hit.pointer]).fetchone()
-    candidates = [(line, *found_words(line, terms, is_literal)) for line in (lines[at - 1], summary, *(pointer or ()))]
+    pointer = database.execute("SELECT file, line, text FROM passages WHERE id = ?", [hit.pointer]).fetchone()
+    candidates = [
+        (line, *found_words(line, terms, is_literal)) for line in (lines[at - 1], summary, *(pointer or ())[2:])
+    ]
     shown, words, are_own = max(candidates, key=lambda each: (bool(each[1]), each[2]))
     without_words = "date" if set(hit.lines) == {DATE} else "name"
     return Result(
@@ -95,6 +103,7 @@ def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, terms: list[s
         removed=shelf.removed,
         matched=("words" if are_own else "similar") if words else without_words,
         words=words,
+        entry=Place(decode(pointer[0]), pointer[1]) if pointer and shown is pointer[2] else None,
     )
 
 

@@ -1,15 +1,14 @@
 """Pins, around one tool call: refuse a call that would plainly end a pinned note, and remember what stood before it."""
 
 import os
-import re
 
 from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.files import decode_saved, read_file, remove
 from memwarden.base.statefiles import CALLS
+from memwarden.memory.lines import says_something
 from memwarden.session.payloads import Payload
 from memwarden.session.watchlists import Pinned
 
-_FRONTMATTER = r"(?s)\A\s*---\r?\n.*?\n---"
 _REASON = (
     "memwarden: {name} is pinned, so it must not be removed or emptied. Leave it and its entry in MEMORY.md in place; "
     "you may edit it. Only the user can unpin it."
@@ -45,15 +44,17 @@ def _ended_by(payload: Payload, paths: list[str]) -> str | None:
             (path for path in paths if any(path == each or path.startswith(f"{each}/") for each in ended)), None
         )
     path = payload.named_file
-    return path if path and path in paths and not re.sub(_FRONTMATTER, "", _text_after(payload, path)).strip() else None
+    return path if path and path in paths and not says_something(_text_after(payload, path)) else None
 
 
 def guard_call(state_dir: str, payload: Payload, pinned: Pinned) -> str | None:
     """The reason to refuse the call, if there is one."""
-    if re.search(r"memwarden\S* pin\b[^;&|\n]*--remove", str(payload.tool_input.get("command"))):
-        return "memwarden: only the user can remove a pin. Ask them to run that command."
-    if path := _ended_by(payload, [f"{store}/{name}" for store, names in pinned.items() for name in names]):
-        return _REASON.format(name=ascii(os.path.basename(path)))
     if payload.call:
         write_cache(CALLS.path_for(state_dir, payload.call), {"call": payload.call, "pinned": pinned})
-    return None
+    if "--remove" in (command := str(payload.tool_input.get("command"))):
+        from memwarden.session.shell import removes_a_pin
+
+        if removes_a_pin(command):
+            return "memwarden: only the user can remove a pin. Ask them to run that command."
+    path = _ended_by(payload, [f"{store}/{name}" for store, names in pinned.items() for name in names])
+    return path and _REASON.format(name=ascii(os.path.basename(path)))

@@ -24,18 +24,19 @@ def _at(values: object, *keys: str) -> object:
     return values
 
 
-def _user_settings() -> object:
+def _settings(file: str) -> object:
     try:
-        return json.loads(read_file(f"{os.environ.get(CONFIG_FOLDER) or f'{home()}/.claude'}/settings.json"))
+        return json.loads(read_file(file))
     except (OSError, ValueError):
         return None
 
 
-def plugin_choices(settings: object) -> set[str] | None:
-    """None unless the plugin is enabled in those settings."""
-    if _at(settings, "enabledPlugins", PLUGIN) is not True:
+def plugin_choices(stronger: list[object], users: object) -> set[str] | None:
+    """None unless the plugin is enabled. Any settings can do that, but only the user's own hold its options."""
+    said = (_at(settings, "enabledPlugins", PLUGIN) for settings in (*stronger, users))
+    if next((each for each in said if each is not None), False) is not True:
         return None
-    return {name for name in FLAGS if _at(settings, "pluginConfigs", PLUGIN, "options", name) in (True, "true")}
+    return {name for name in FLAGS if _at(users, "pluginConfigs", PLUGIN, "options", name) in (True, "true")}
 
 
 def _has_a_hook_that_runs(settings: object, event: str) -> bool:
@@ -47,15 +48,17 @@ def _has_a_hook_that_runs(settings: object, event: str) -> bool:
     import shlex
 
     python, _, package, *_ = shlex.split(ours)
-    return os.path.exists(python) and os.path.exists(package)
+    return os.path.exists(python) and os.path.exists(f"{package}/session/choices.py")  # an earlier release has none
 
 
 def choices_for(words: list[str], event: str) -> Choices | None:
     """With both, the hook that `install` wrote does all that either has chosen, and the plugin's gets None."""
-    settings, is_the_plugin = _user_settings(), "--plugin" in words
-    if is_the_plugin and _has_a_hook_that_runs(settings, event):
+    users = _settings(f"{os.environ.get(CONFIG_FOLDER) or f'{home()}/.claude'}/settings.json")
+    if (is_the_plugin := "--plugin" in words) and _has_a_hook_that_runs(users, event):
         return None
-    chosen = {name for name, flag in FLAGS.items() if flag in words} | (plugin_choices(settings) or set())
+    project = os.environ.get("CLAUDE_PROJECT_DIR")
+    local = [_settings(f"{project}/.claude/{name}.json") for name in ("settings.local", "settings") if project]
+    chosen = {name for name, flag in FLAGS.items() if flag in words} | (plugin_choices(local, users) or set())
     chosen |= {
         name for name in FLAGS if os.environ.get(f"CLAUDE_PLUGIN_OPTION_{name.upper()}") == "true" and is_the_plugin
     }

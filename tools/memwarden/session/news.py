@@ -35,7 +35,8 @@ def protections(run: Run, store: Store) -> list[str]:
     """The plans that hooks have applied."""
     done = [event for event in run.history.events.untold_plans("hook") if _concerns(event, store)]
     run.history.events.mark_reported("by_hook", done)
-    return [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
+    news = [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
+    return [*news, f"{len(done) - 3} more before those (memwarden log --kind plan)"] if done[3:] else news
 
 
 def cut_told_at(run: Run, store: Store) -> float | None:

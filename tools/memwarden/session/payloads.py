@@ -78,8 +78,12 @@ class Payload:
 
     @property
     def is_consolidating(self) -> bool:
-        """A consolidation's calls come with an agent's id but no type."""
+        """A consolidation's calls come with an agent's id but no type. So does the end of a `/compact`."""
         return bool(self.agent_id) and not self.agent_type
+
+    @property
+    def agent(self) -> str | None:
+        return f"{self.agent_type} {self.agent_id}".strip() or None
 
     @property
     def has_a_consolidation_running(self) -> bool:

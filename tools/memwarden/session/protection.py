@@ -11,12 +11,13 @@ from memwarden.history.executor import apply_plan
 from memwarden.history.plans import Plan
 from memwarden.history.recording import OPEN_FOR, Reading
 from memwarden.memory.listing import INDEX
+from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.session.auditing import audit
+from memwarden.session.auditing import audit, consolidation_that_ends
 from memwarden.session.choices import Choices
 from memwarden.session.payloads import Payload, Reply
 from memwarden.upkeep.fit import Asked, fit
-from memwarden.upkeep.pins import put_back
+from memwarden.upkeep.pins import keep_pinned, put_back, unlists_a_pin
 
 ORIGIN = "hook"
 _MOVE = (
@@ -32,6 +33,12 @@ def _apply(run: Run, plan: Plan) -> bool:
     return False
 
 
+def _is_the_consolidations_end(run: Run, store: Store, payload: Payload) -> bool:
+    """One that has changed nothing yet cannot be told from a `/compact`, unless the client names it."""
+    event = consolidation_that_ends(run.history, store, payload)
+    return bool(event) and ("dream" in payload.agent_id or bool(run.history.snapshots.changes_of_event(event or 0)))
+
+
 def _may_be_consolidating(run: Run, reading: Reading, payload: Payload) -> bool:
     lock = reading.lock
     is_recent = lock and not lock.empty and time.time() - lock.time < OPEN_FOR
@@ -40,51 +47,53 @@ def _may_be_consolidating(run: Run, reading: Reading, payload: Payload) -> bool:
 
 
 def _may_fit(reading: Reading, choices: Choices) -> bool:
+    """In a repository, only git's own word that it tracks no file here will do."""
     path = reading.store.path
-    return choices.fit_tracked or not (git.top_level(path) and git.ask(path, "ls-files", "--", "."))
+    return choices.fit_tracked or not git.top_level(path) or git.ask(path, "ls-files", "--", ".") == b""
 
 
 def _percent(run: Run, reading: Reading) -> float:
     return round(100 * run.limits.fill(reading.measure.lines, reading.measure.units), 6) if reading.measure else 0
 
 
-def _after_a_call(
-    run: Run, reading: Reading, payload: Payload, choices: Choices, pinned: dict[str, bool], reply: Reply
-) -> bool:
-    if payload.written_file == f"{reading.store.path}/{INDEX}" and _percent(run, reading) >= CLIENTS_REMINDER:
-        or_wait = ", or leave it: memwarden does that between turns" if _may_fit(reading, choices) else ""
-        reply.context.append(_MOVE.format(or_wait=or_wait))
-    plan, names = put_back(run, reading.store, pinned)
-    if has_written := _apply(run, plan):
+def defend_pins(run: Run, store: Store, pinned: dict[str, bool], payload: Payload, reply: Reply) -> bool:
+    """`pinned` is as things stood before a call. Returns whether it has written in the store."""
+    if unmarked := keep_pinned(run, store, pinned):
+        reply.news.append(f"{some(unmarked)} lost its mark and stays pinned (to unpin: memwarden pin --remove NOTE)")
+    plan, names = put_back(run, store, pinned)
+    if (has_written := _apply(run, plan)) and payload.follows_a_call:
         told = some(list(map(ascii, names)), 10)
-        reply.context.append(
-            f"memwarden: the user has pinned {told}, so the note and its entry in MEMORY.md were put back."
-        )
+        reply.context.append(f"memwarden: the user has pinned {told}, so the note and its entry in MEMORY.md are back.")
     return has_written
 
 
-def protect(
-    run: Run, reading: Reading, payload: Payload, choices: Choices, pinned: dict[str, bool], reply: Reply
-) -> bool:
-    """Returns whether it has written in the store. `pinned` is as things stood before the call."""
-    store = reading.store
-    if payload.follows_a_call:
-        return _after_a_call(run, reading, payload, choices, pinned, reply)
-    if payload.ends_a_turn and (reason := audit(run.history, store, payload)):
+def _was_just_undone(run: Run, store: Store) -> bool:
+    """A person who has taken a fit back does not want it again before the index has changed."""
+    last = next(run.history.snapshots.trail(store, INDEX), None)
+    return bool(last and last.snapshot.event and run.history.events.is_an_undoing(last.snapshot.event))
+
+
+def _fit(run: Run, reading: Reading) -> bool:
+    """While the index is still loaded whole, no pinned entry is moved to make room."""
+    with suppress(Refused):
+        plan = fit(run, reading.store, Asked())
+        return (bool(reading.measure and reading.measure.cut) or not unlists_a_pin(run, plan)) and _apply(run, plan)
+    return False
+
+
+def protect(run: Run, reading: Reading, payload: Payload, choices: Choices, reply: Reply) -> bool:
+    """Returns whether it has written in the store."""
+    store, percent = reading.store, _percent(run, reading)
+    if payload.written_file == f"{store.path}/{INDEX}" and percent >= CLIENTS_REMINDER:
+        or_wait = ", or leave it: memwarden does that between turns" if _may_fit(reading, choices) else ""
+        reply.context.append(_MOVE.format(or_wait=or_wait))
+    if payload.ends_a_turn and (reason := audit(run.history, reading, payload)):
         reply.holds.append(reason)
         return False
-    if payload.ends_a_turn and payload.is_consolidating and reading.lock:
+    if payload.ends_a_turn and reading.lock and _is_the_consolidations_end(run, store, payload):
         run.history.meta.put_for_store(store, "lock that ended", reading.lock.time)
-    is_between_turns = (
-        payload.opens_a_turn or payload.event == "Stop" or (payload.ends_a_turn and store.kind == "agent")
-    )
-    is_filling = _percent(run, reading) >= run.config.policy.fit_from
-    if (
-        is_between_turns
-        and is_filling
-        and not _may_be_consolidating(run, reading, payload)
-        and _may_fit(reading, choices)
-    ):
-        with suppress(Refused):
-            return _apply(run, fit(run, store, Asked()))
-    return False
+    starts_a_turn = payload.opens_a_turn and payload.source != "compact"  # that can come in the middle of one
+    is_between_turns = starts_a_turn or payload.event == "Stop" or (payload.ends_a_turn and store.kind == "agent")
+    if not is_between_turns or percent < run.config.policy.fit_from or _may_be_consolidating(run, reading, payload):
+        return False
+    return _may_fit(reading, choices) and not _was_just_undone(run, store) and _fit(run, reading)

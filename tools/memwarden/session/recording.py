@@ -20,7 +20,7 @@ from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
 from memwarden.session.choices import Choices
 from memwarden.session.payloads import Payload, Reply
-from memwarden.session.watchlists import Pinned, Stats, Watchlist, stats_of
+from memwarden.session.watchlists import Pinned, Pins, Stats, Watchlist, stats_of
 
 _BRIEFLY = 1.5  # seconds that a hook waits for the state, if it has news to tell or a store to protect
 
@@ -31,8 +31,7 @@ def _actor(payload: Payload, store: Store) -> Actor:
     if not payload.may_have_written:
         return Actor()
     wrote = payload.written_file and os.path.relpath(payload.written_file, store.path)
-    agent = f"{payload.agent_type} {payload.agent_id}".strip()
-    return Actor(payload.session or None, agent or None, wrote, payload.is_consolidating)
+    return Actor(payload.session or None, payload.agent, wrote, payload.is_consolidating)
 
 
 def _read_each(stores: list[Store], read: Callable[[Store], Reading | None]) -> Readings:
@@ -67,17 +66,26 @@ class _Hook:
     def _snapshot(self, store: Store) -> Reading | None:
         return take_snapshot(self.run.history, store, self.run.limits, _actor(self.payload, store))
 
-    def _protect(self, pinned_before: Pinned) -> None:
+    def _protect(self, owed: Pinned) -> None:
+        """A call can reach any store, so those of other projects are watched too if they have a pin."""
         from memwarden.session.news import protections
-        from memwarden.session.protection import protect
+        from memwarden.session.protection import defend_pins, protect
         from memwarden.upkeep.pins import standing_pins
 
-        for store, reading in list(self.readings.items()):
-            before = pinned_before.get(store.path, {})
-            if reading and protect(self.run, reading, self.payload, self.choices, before, self.reply):
-                self.readings[store] = take_snapshot(self.run.history, store, self.run.limits)
-                self.reply.news += protections(self.run, store) if self.payload.is_attended else []
-            if standing := standing_pins(self.run, store):
+        run, payload, own = self.run, self.payload, {store.path for store in self.watched}
+        others = [
+            each for each in run.history.pins.stores() if each.path not in own and not is_ignored(each, run.config)
+        ]
+        self.watched += others
+        self.readings |= _read_each(others, lambda store: take_snapshot(run.history, store, run.limits))
+        for store, reading in ((store, reading) for store, reading in list(self.readings.items()) if reading):
+            has_written = store.path in owed and defend_pins(run, store, owed[store.path], payload, self.reply)
+            if has_written:
+                reading = take_snapshot(run.history, store, run.limits) or reading
+            if (store.path in own and protect(run, reading, payload, self.choices, self.reply)) or has_written:
+                self.readings[store] = take_snapshot(run.history, store, run.limits)
+                self.reply.news += protections(run, store) if payload.is_attended else []
+            if standing := standing_pins(run, store):
                 self.pinned[store.path] = standing
 
     def _tell(self) -> None:
@@ -88,13 +96,13 @@ class _Hook:
         self.run.release()
         self.reply.news += news
 
-    def record(self, pinned_before: Pinned) -> None:
+    def record(self, owed: Pinned) -> None:
         with self.run:
             self.run.remember_home(self.own)
             self.run.history.commit()
             self.readings = _read_each(self.stores, self._snapshot)
             if self.choices.protect:
-                self._protect(pinned_before)
+                self._protect(owed)
             if self.payload.is_heard and self.own in self.readings:
                 self._tell()
 
@@ -106,7 +114,7 @@ class _Hook:
 
 
 def record_session(
-    payload: Payload, state_dir: str, choices: Choices, surroundings: str, pinned_before: Pinned, reply: Reply
+    payload: Payload, state_dir: str, choices: Choices, surroundings: str, pins: Pins, reply: Reply
 ) -> Watchlist:
     """Snapshot the session's stores, fill in the reply, and return the new watchlist."""
     run, directory = Run(load_config(state_dir, lenient=True), hurried=True), payload.directory
@@ -114,10 +122,10 @@ def record_session(
     settings = settings_stats(run, directory)  # before the project's are read, so that an edit meanwhile is not missed
     hook, trouble, has_told = _Hook(run, payload, choices, reply), None, payload.is_heard
     try:
-        hook.record(pinned_before)
+        hook.record(pins.owed)
+        pins = Pins(hook.pinned, owed={})
     except Unusable as error:
         hook.spool()
-        hook.pinned = pinned_before
         if isinstance(error, Busy):  # most likely a check is running
             has_told = False
         else:
@@ -132,7 +140,8 @@ def record_session(
         stores={store.path: its.settled_stats if (its := hook.readings.get(store)) else {} for store in hook.watched},
         told=stats_of([DATABASE.path(state_dir)]) if has_told else None,
         remind_at=hook.remind_at,
-        pinned=hook.pinned,
+        pinned=pins.standing,
+        owed=pins.owed,
         trouble=trouble and printable(trouble),
         recall_from=hook.own.path if recalls else None,
         recall_budget=run.config.recall_budget,

@@ -7,7 +7,7 @@ from memwarden.base.statefiles import HOOK_SEEN
 from memwarden.session.choices import Choices
 from memwarden.session.payloads import Payload, Reply
 from memwarden.session.schedule import keep_schedule
-from memwarden.session.watchlists import Watchlist, saved_watchlist
+from memwarden.session.watchlists import Pins, Watchlist, saved_watchlist
 
 
 def _recall(payload: Payload, watchlist: Watchlist, state_dir: str) -> str:
@@ -32,15 +32,18 @@ def respond(payload: Payload, state_dir: str, choices: Choices, reply: Reply) ->
         return
     surroundings = f"{payload.surroundings}\0{choices.protect}"
     watchlist = saved_watchlist(state_dir, surroundings)
-    pinned_before = watchlist.pinned if watchlist else {}
-    if choices.protect and payload.may_have_written:
+    pins = Pins(watchlist.pinned, watchlist.owed) if watchlist else Pins({}, {})
+    is_behind = bool(pins.owed)  # the state was busy last time
+    if choices.protect and payload.follows_a_call:
         from memwarden.session.calls import pinned_at_start
 
-        pinned_before = pinned_at_start(state_dir, payload, pinned_before)
-    if not watchlist or _has_work(payload, choices, watchlist) or pinned_before != watchlist.pinned:
+        before = pinned_at_start(state_dir, payload, pins.standing)
+        is_behind |= before != pins.standing
+        pins.owed = {path: before.get(path, {}) | pins.owed.get(path, {}) for path in {*before, *pins.owed}}
+    if not watchlist or is_behind or _has_work(payload, choices, watchlist):
         from memwarden.session.recording import record_session
 
-        watchlist = record_session(payload, state_dir, choices, surroundings, pinned_before, reply)
+        watchlist = record_session(payload, state_dir, choices, surroundings, pins, reply)
     elif payload.event == "SessionStart" and watchlist.trouble:
         reply.news.append(watchlist.trouble)
     if payload.event == "PreToolUse" and any(watchlist.pinned.values()):

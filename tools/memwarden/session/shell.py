@@ -14,12 +14,15 @@ _WRITE_NOTHING = ("", ":", "true", "echo", "echo -n", "printf", "cat /dev/null")
 
 
 def _commands(text: str) -> Iterator[list[str]]:
+    """Each one's words. A subshell's brackets are commands of their own."""
     text = re.sub(_HERE_DOCUMENT, r"<<document \2", text).replace("\\\n", " ")
     lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split = " \t\r", True
     for is_between, words in groupby(lexer, lambda word: bool(word) and not word.strip("();|&\n")):
         if not is_between:
             yield list(words)
+        else:
+            yield from ([sign] for sign in "".join(words) if sign in "()")
 
 
 def _paths(word: str, directory: str) -> list[str]:
@@ -40,15 +43,28 @@ def _ended_words(words: list[str]) -> list[str]:
         return operands
     if program == "cp" and operands[:1] == ["/dev/null"]:
         return operands[1:]
-    return operands[:-1] if program == "mv" else []
+    if program == "ln":
+        return [word for word in operands[-1:] if word.endswith(".md") and operands[1:]]
+    if program == "mv":
+        return operands[1:] if "-t" in own[:2] else operands[:-1]
+    return []
+
+
+def removes_a_pin(command: str) -> bool:
+    return any({"pin", "--remove"} <= set(words) and "memwarden" in " ".join(words) for words in _commands(command))
 
 
 def ended_paths(command: str, directory: str) -> Iterator[str]:
     """Real paths, of files or of whole folders. A ValueError if the command's quotes do not match."""
+    outer: list[str] = []
     for words in _commands(command):
+        if words == ["("]:
+            outer.append(directory)
+        elif words == [")"] and outer:
+            directory = outer.pop()
         while words and (words[0] in _PREFIXES or re.match(r"\w+=", words[0])):
             del words[0]
-        if words[:1] == ["cd"] and words[1:]:
-            directory = os.path.join(directory, os.path.expanduser(os.path.expandvars(words[1])))
+        if words[:1] == ["cd"]:
+            directory = os.path.join(directory, os.path.expanduser(os.path.expandvars([*words, "~"][1])))
         for word in _ended_words(words):
             yield from _paths(word, directory)

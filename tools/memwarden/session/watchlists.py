@@ -14,6 +14,12 @@ Stats = dict[str, Stat | None]  # by path; None for a file that is not there
 Pinned = dict[str, dict[str, bool]]  # by store and name, whether the index has an entry for the pinned note
 
 
+class Pins:
+    def __init__(self, standing: Pinned, owed: Pinned) -> None:
+        self.standing = standing
+        self.owed = owed  # as they stood before a call that has ended, and after which they have yet to be put back
+
+
 def stats_of(paths: list[str]) -> Stats:
     stats: Stats = {}
     for path in paths:
@@ -34,6 +40,7 @@ class Watchlist:
         told: Stats | None,
         remind_at: float | None,
         pinned: Pinned,
+        owed: Pinned,
         trouble: str | None,
         recall_from: str | None,
         recall_budget: int,
@@ -44,7 +51,7 @@ class Watchlist:
         self.stores = stores
         self.told = told  # the database as it was when the user was last given its news; None if they have not been
         self.remind_at = remind_at  # when a cut index is to be mentioned again
-        self.pinned = pinned  # only under --protect
+        self.pinned, self.owed = pinned, owed  # only under --protect; as in `Pins`
         self.trouble = trouble  # why the state cannot be used, if it cannot
         self.recall_from, self.recall_budget, self.first_cut_line = recall_from, recall_budget, first_cut_line
 

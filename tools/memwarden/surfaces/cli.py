@@ -26,7 +26,7 @@ COMMANDS = {
     "serving": ("hook", "mcp", "serve"),
 }
 _FIRST = ("check", "install", "show", "restore", "fit")
-_TAKE_A_VALUE = ("--state-dir", "--client", "--client-version", "--store", "--metrics-file", "--file", "--reason")
+_TAKE_A_VALUE = "--(state-dir|client|client-version|store|metrics-file|file|reason|tag|keep|move|repo|archive|name)"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,7 +60,11 @@ def _take_command(arguments: list[str]) -> str:
             )
         return word
     for at, word in enumerate(takewhile("--".__ne__, arguments)):
-        if word in known and arguments[at - 1] not in _TAKE_A_VALUE and not os.path.exists(f"{word}/MEMORY.md"):
+        if (
+            word in known
+            and not re.fullmatch(_TAKE_A_VALUE, arguments[at - 1])
+            and not os.path.exists(f"{word}/MEMORY.md")
+        ):
             return arguments.pop(at)
     return "check"
 
@@ -70,7 +74,7 @@ def _parse(parser: _Parser, arguments: list[str]) -> argparse.Namespace:
     is_intermixed = len(arguments) > 2 and "--" not in arguments
     args, unknown = (parser.parse_known_intermixed_args if is_intermixed else parser.parse_known_args)(arguments)
     if unknown:
-        flags, flag = re.findall(r"--[a-z-]+", parser.format_usage()), unknown[0].partition("=")[0]
+        flags, flag = re.findall(r"--[a-z-]+", parser.format_help()), unknown[0].partition("=")[0]
         hint = suggestion(flag, flags, otherwise=f"see `{parser.prog} --help`")
         raise Usage(f"unrecognized arguments: {' '.join(unknown)}", hint)
     return args

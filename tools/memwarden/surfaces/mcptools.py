@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memwarden.base.config import Config
 from memwarden.base.errors import NotFound, Refused, Usage
+from memwarden.base.files import decode_saved
 from memwarden.base.findings import SETTINGS_UNREADABLE
 from memwarden.base.records import Json, document
 from memwarden.base.times import parse_moment, parse_span
@@ -15,6 +16,7 @@ from memwarden.guard.check import check
 from memwarden.guard.reports import Report
 from memwarden.history.plans import Plan
 from memwarden.history.records import KINDS, Event, EventFilter
+from memwarden.memory.lines import says_something
 from memwarden.memory.notes import TYPES
 from memwarden.memory.stores import Store
 from memwarden.recall.get import Fetched, get
@@ -28,6 +30,7 @@ from memwarden.upkeep.edits import edit
 from memwarden.upkeep.links import links
 from memwarden.upkeep.lint import lint
 from memwarden.upkeep.performing import perform
+from memwarden.upkeep.pins import standing_pins, unlists_a_pin
 from memwarden.upkeep.proposals import UPKEEP
 from memwarden.upkeep.reinstating import restore_lost
 from memwarden.upkeep.restore import destination, restore_event
@@ -116,6 +119,14 @@ def _restore(call: Call) -> Plan:
     return restore_lost(run, event, destination(run, event), list(map(str, given.get("statements", ()))))
 
 
+def _unless_it_ends_a_pin(run: Run, plan: Plan) -> Plan:
+    pinned = standing_pins(run, plan.store)
+    texts = {name: decode_saved(new.data) if new else "" for name, _, new in plan.steps if name in pinned}
+    if unlists_a_pin(run, plan) or not all(map(says_something, texts.values())):
+        raise Refused("that would remove a pinned note, or its entry", hint="only the user can unpin it")
+    return plan
+
+
 def _plan(call: Call) -> Plan:
     run, store, _, given = call
     match given["action"]:
@@ -127,7 +138,7 @@ def _plan(call: Call) -> Plan:
         case "restore":
             return _restore(call)
         case "edit":
-            return edit(store, given.get("files", []))
+            return _unless_it_ends_a_pin(run, edit(store, given.get("files", [])))
     return UPKEEP[given["action"]](run, store)
 
 

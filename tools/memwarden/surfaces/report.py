@@ -97,8 +97,9 @@ def say_report(report: Report, everything: bool = False) -> None:
     say_limits_news(report.limits, report.previous_limits)
     urgent = {event.id for event in report.urgent}
     waiting = [event for event in report.unreviewed if event.id not in urgent]
+    with_events = {event.store.path for event in (*report.urgent, *waiting)}
     loud = [entry for entry in report.stores if entry.findings]
-    quiet = [entry for entry in report.stores if not entry.findings and entry.status != "alert"]
+    quiet = [entry for entry in report.stores if not entry.findings and entry.store.path not in with_events]
     shown = quiet if everything else quiet[:_QUIET_ROWS]
     names = [each.store.label for each in (*loud, *shown)] + [event.store.label for event in (*report.urgent, *waiting)]
     width = min(40, max(map(len, names), default=0))

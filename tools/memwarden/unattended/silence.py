@@ -42,7 +42,7 @@ def silent_timer(config: Config) -> Iterator[Finding]:
 def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
     """A finding if we have hooks, in the user's settings or by the plugin, and a setting keeps them from running."""
     is_installed = re.search(HOOK_COMMAND, str(settings.user.values.get("hooks")).replace("\\'", "'"))
-    has_plugin = any(plugin_choices(scope.values) is not None for scope in scopes)
+    has_plugin = plugin_choices([scope.values for scope in scopes], settings.user.values) is not None
     if (is_installed or has_plugin) and (blocked := hooks_blocked(settings, scopes, of_a_plugin=not is_installed)):
         setting, file = blocked
         yield findings.HOOKS_BLOCKED.found(

@@ -113,7 +113,7 @@ def _timer(config: Config, is_thorough: bool) -> Part:
 def _hooks(run: Run, directory: str) -> Part:
     file, again = run.home.user_settings, "memwarden install --hooks"
     scopes, installed = session_scopes(directory, run.settings), hooksettings.installed_hooks(file)
-    by_plugin = next((chosen for scope in scopes if (chosen := plugin_choices(scope.values)) is not None), None)
+    by_plugin = plugin_choices([scope.values for scope in scopes], run.settings.user.values)
     if not installed and by_plugin is None:
         return Part("hooks", f"not installed; the plugin or `{again}` adds them", [], installed=False)
     problems = _missing_programs(map(shlex.split, installed.values()), "hooks broken", again)
@@ -122,6 +122,8 @@ def _hooks(run: Run, directory: str) -> Part:
         problems.append(
             Problem("hooks blocked", "the hooks are in a file that the client ignores", f"mend {tilde(file)}")
         )
+    if by_plugin is not None and not installed and not which("python3"):
+        problems.append(Problem("hooks broken", "the plugin needs python3 on PATH", "install Python 3.10 or later"))
     if by_plugin is None and (missing := [event for event in EVENTS[:4] if event not in installed]):
         problems.append(Problem("hooks broken", f"there is no hook for {missing[0]}", again))
     switches = sorted({*(by_plugin or ()), *(hooksettings.chosen_in(file) or ())})
@@ -170,7 +172,8 @@ def _waiting(run: Run, store: Store, report: Report) -> Iterator[Problem]:
 
 def _store(run: Run, store: Store, report: Report) -> Part:
     entry, limits = next(iter(report.stores), None), run.limits
-    says = f"{store.label}: " + (count(entry.notes, "note") if entry else "no memory yet")
+    without = "none of its files is left" if report.has_had_memory else "no memory yet"
+    says = f"{store.label}: " + (count(entry.notes, "note") if entry else without)
     says += (
         f", {phrases.percent(entry)}% ({phrases.fullness(entry.measure, limits)})" if entry and entry.measure else ""
     )

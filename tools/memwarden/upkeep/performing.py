@@ -67,8 +67,17 @@ def queue(run: Run, plan: Plan, reason: str | None, origin: str) -> int:
 def _with_doubts(run: Run, plan: Plan) -> Plan:
     """Whichever planner chose it, a version that is not exact never comes back as if it were."""
     inexact = run.history.snapshots.inexact(plan.store) if plan.steps else set()
-    names = [name for name, _, new in plan.steps if inexact and new and new.version.hash in inexact]
-    doubt = f"Not exact: a transcript shows {some(names, 20)} only in part, or without what the client added."
+    if not inexact:
+        return plan
+
+    def was_last_seen_in_part(name: str) -> bool:
+        last = next((new for _, (_, _, new) in run.history.snapshots.trail(plan.store, name) if new), None)
+        return last is not None and last.hash in inexact
+
+    names = [
+        name for name, _, new in plan.steps if new and (new.version.hash in inexact or was_last_seen_in_part(name))
+    ]
+    doubt = f"Not exact: transcripts show the last text of {some(names, 20)} only in part, or not for certain."
     return plan._replace(remarks=[*plan.remarks, doubt]) if names else plan
 
 

@@ -1,5 +1,6 @@
 """A pin keeps a note in being, and its entry in the index. It is held in history, out of the model's reach."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -8,14 +9,14 @@ from memwarden.base.files import decode_saved
 from memwarden.base.statefiles import WATCHLISTS
 from memwarden.base.words import some
 from memwarden.history.executor import apply_plan
-from memwarden.history.plans import Draft, Plan, earlier_files, name_in
+from memwarden.history.plans import Draft, Plan, before_and_after, earlier_files, name_in
 from memwarden.memory.arranging import loose_blocks
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
+from memwarden.memory.lines import says_something
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import read_notes
 from memwarden.memory.pointers import with_entries
-from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep import lists
@@ -31,11 +32,15 @@ class Pins(NamedTuple):
     store: str
     pins: list[str]
     marked: list[str]  # pinned by a mark in the index or in the note
+    gone: list[str]  # pinned, but no longer in the store
     event: int | None = None  # the plan that gave a newly pinned note its entry
 
 
-def _says_something(text: str) -> bool:
-    return bool(text[body_start(text) :].strip())
+def _listed(graph: Graph) -> set[str]:
+    """An entry in a comment is not loaded."""
+    return set(
+        graph.named_in(re.sub(r"(?s)<!--.{0,2000}?-->", "", graph.notes[INDEX].text if INDEX in graph.notes else ""))
+    )
 
 
 def _marked(graph: Graph) -> set[str]:
@@ -48,9 +53,25 @@ def _marked(graph: Graph) -> set[str]:
 def standing_pins(run: Run, store: Store) -> dict[str, bool]:
     """The pinned notes that are there and say something; and for each, whether the index has an entry for it."""
     graph = Graph(read_notes(store.path))
-    listed = {target for _, target in graph.links(INDEX)}
+    listed = _listed(graph)
     names = _marked(graph).union(run.history.pins.of(store)).intersection(graph.notes)
-    return {name: name in listed for name in sorted(names) if _says_something(graph.notes[name].text)}
+    return {name: name in listed for name in sorted(names) if says_something(graph.notes[name].text)}
+
+
+def keep_pinned(run: Run, store: Store, pinned: Mapping[str, bool]) -> list[str]:
+    """Pin for good those whose mark a call has edited away, and return their names."""
+    graph = Graph(read_notes(store.path))
+    listed, still_pinned = _listed(graph), _marked(graph).union(run.history.pins.of(store))
+    whole = (name for name in pinned if name in graph.notes and says_something(graph.notes[name].text))
+    unmarked = [name for name in whole if name not in still_pinned and (name in listed or not pinned[name])]
+    for name in unmarked:
+        run.history.pins.add(store, name)
+    return unmarked
+
+
+def unlists_a_pin(run: Run, plan: Plan) -> bool:
+    listed = _listed(Graph(before_and_after(read_notes(plan.store.path), plan.steps)[1]))
+    return any(is_listed and name not in listed for name, is_listed in standing_pins(run, plan.store).items())
 
 
 def _is_a_plans_doing(run: Run, store: Store, name: str) -> bool:
@@ -62,15 +83,15 @@ def put_back(run: Run, store: Store, pinned: Mapping[str, bool]) -> tuple[Plan, 
     """Of what was `pinned`, bring back each note that is gone or empty, and each entry. Returns their names too."""
     draft, history = Draft(store), run.history
     ended = [
-        name for name in pinned if not _says_something(draft.read(name)) and not _is_a_plans_doing(run, store, name)
+        name for name in pinned if not says_something(draft.read(name)) and not _is_a_plans_doing(run, store, name)
     ]
     for name in filter(draft.can_edit, ended):
-        versions = (file for file in earlier_files(history, store, name) if _says_something(decode_saved(file.data)))
+        versions = (file for file in earlier_files(history, store, name) if says_something(decode_saved(file.data)))
         if file := next(versions, None):
             draft.let_go(draft.read(name))
             draft.put(name, file)
     graph = draft.graph() if any(pinned.values()) else Graph({})
-    listed = {target for _, target in graph.links(INDEX)}
+    listed = _listed(graph)
     unlisted = [
         name for name, was_listed in pinned.items() if was_listed and name in graph.notes and name not in listed
     ]
@@ -86,7 +107,8 @@ def put_back(run: Run, store: Store, pinned: Mapping[str, bool]) -> tuple[Plan, 
 
 
 def pins_of(run: Run, store: Store, event: int | None = None) -> Pins:
-    return Pins(store.path, run.history.pins.of(store), sorted(_marked(Graph(read_notes(store.path)))), event)
+    pins, graph = run.history.pins.of(store), Graph(read_notes(store.path))
+    return Pins(store.path, pins, sorted(_marked(graph)), [name for name in pins if name not in graph.notes], event)
 
 
 def _give_it_a_loaded_entry(run: Run, store: Store, name: str) -> int | None:

@@ -56,7 +56,7 @@ def _chosen(cost: Cost, choices: Sequence[str], store: Store, event: Event) -> l
     known = {*cost.lost, *(each.statement.file for each in cost.lost.values()), *cost.unreachable}
     if unknown := sorted(map(str, {*numbers, *files} - known)):
         message = f"{some(unknown)}: not among what event {event.id} lost, or back already"
-        raise NotFound(message, hint=f"`memwarden show {event.id} --lost` lists it")
+        raise NotFound(message, hint=f"`memwarden show {event.id} --lost` lists what is")
     return [
         each.statement
         for number, each in cost.lost.items()
@@ -169,5 +169,7 @@ def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = 
     if statements:
         draft.remarks.append(f"This brings back {count(sum(map(len, by_file.values())), 'statement')}.")
     if altered := [str(number) for number, each in cost.lost.items() if each.changed and not choices]:
-        draft.remarks.append(f"Left as changed: number {some(altered, 10)}. Name a number to add its old wording too.")
+        draft.remarks.append(
+            f"Left as changed: number {some(altered, 10)}. Choose one by itself to add its old wording too."
+        )
     return finished(draft, run.limits, f"restore of what event {event.id} lost")

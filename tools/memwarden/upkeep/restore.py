@@ -69,9 +69,10 @@ def _is_edited_since(draft: Draft, change: Change, interleaved: set[str]) -> boo
     return not is_back_already and not is_as_the_event_left_it
 
 
-def _later_edit(history: History, draft: Draft, change: Change) -> str:
+def _later_edit(history: History, draft: Draft, change: Change, pieces: list[DatedChange]) -> str:
     """If the edit came between two of the event's own, this is all that going back would take away."""
-    now, left = (file := draft.file(change.name)) and file.data, history.copies.read(change.new)
+    doubted = [each.old for snapshot, each in pieces if snapshot.doubtful and each.name == change.name]
+    now, left = (file := draft.file(change.name)) and file.data, history.copies.read([*doubted, change.new][0])
     return patch(change.name, history.copies.read(change.old) if now == left else left, now)
 
 
@@ -84,9 +85,9 @@ def _holds_new_work(history: History, change: Change) -> bool:
     return bool(new - old) and len(old & new) >= len(old) / 2
 
 
-def _spared(history: History, event: Event, draft: Draft, pieces: list[DatedChange]) -> set[str]:
+def _spared(history: History, event: Event, draft: Draft, pieces: list[DatedChange], doubtful: list[str]) -> set[str]:
     """The files in an event that are, or may be, other work. They are undone only by name or by force."""
-    if doubtful := sorted({change.name for snapshot, change in pieces if snapshot.doubtful}):
+    if doubtful:
         draft.conflicts.append(
             f"left as it is: {some(doubtful, 20)}, written within the consolidation's hour but perhaps not by it;"
             " to undo that too, name the files or add --force"
@@ -174,20 +175,24 @@ def restore_event(
     force: bool = False,
     overwrite: Mapping[str, bool] | None = None,
 ) -> Plan:
-    """Undo an event in `store`, or just what it did to `files`. `overwrite` answers for files edited since."""
-    history, draft, overwrite = run.history, Draft(store), overwrite or {}
+    """Undo an event in `store`, or just what it did to `files`.
+
+    A caller who can ask a person gives their answers as `overwrite`, and is told of each file that needs one.
+    """
+    history, draft, can_ask, overwrite = run.history, Draft(store), overwrite is not None, overwrite or {}
     pieces = history.snapshots.changes_of_event(event.id)
     changes = {change.name: change for change in net(piece.change for piece in pieces)}
     names = _names_in(event, changes, store, files)
     kept = [name for name, is_overwritten in overwrite.items() if not is_overwritten]
-    draft.remarks += [f"{some(kept, 20)}: left as it is now, as you chose."] if kept else []
+    draft.remarks += [f"The later edit of {some(kept, 20)} stays, as you chose."] if kept else []
     if names and not (names := [name for name in names if name not in kept]):
         return draft.plan(f"restore of event {event.id}")
     wanted = _without_symlinks(draft, [changes[name] for name in names or changes if name not in kept])
-    spared = set() if names or force else _spared(history, event, draft, pieces)
+    doubtful = sorted({change.name for snapshot, change in pieces if snapshot.doubtful})
+    spared = set() if names or force else _spared(history, event, draft, pieces, [] if can_ask else doubtful)
 
     # Later edits are in the way, unless it is only the index: that changes all the time, and is mended line by line.
-    interleaved = _interleaved(piece.change for piece in pieces)
+    interleaved = _interleaved(piece.change for piece in pieces).union(doubtful if can_ask else ())
     edited = [each.name for each in wanted if each.name not in spared and _is_edited_since(draft, each, interleaved)]
     has_moved = store.path != os.path.realpath(event.store.path)
     if has_moved:
@@ -198,7 +203,7 @@ def restore_event(
         edited.remove(INDEX)
         spared.add(INDEX)
     if not force and (unanswered := [name for name in edited if name not in overwrite]):
-        raise EditedSince(event, {name: _later_edit(history, draft, changes[name]) for name in unanswered})
+        raise EditedSince(event, {name: _later_edit(history, draft, changes[name], pieces) for name in unanswered})
 
     inexact = history.snapshots.inexact(event.store)
     unsure = [name for name, old, _ in wanted if old and old.hash in inexact and draft.file(name)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memwarden.base.files import encode
 from memwarden.history.db.connection import Database
 from memwarden.history.db.retention import REFERENCED, drop_empty_changes
+from memwarden.history.db.snapshots import CHANGES
 from memwarden.history.db.stores import STORE_ID
 from memwarden.history.records import digest
 from memwarden.memory.stores import Store
@@ -72,3 +73,7 @@ def sweep(database: Database) -> None:
     """Drop the copies and the events that nothing needs any more."""
     database.rows(f"DELETE FROM copies WHERE hash IN (SELECT hash FROM copies EXCEPT SELECT * FROM ({REFERENCED}))")
     drop_empty_changes(database)
+    database.rows(  # a loss from elsewhere that was purged whole has nothing left to review
+        "UPDATE events SET reviewed = revision WHERE comes_after IS NOT NULL AND kind = 'loss'"
+        f" AND id NOT IN (SELECT event FROM {CHANGES} WHERE event)"
+    )

@@ -104,7 +104,9 @@ class Events:
 
     def get(self, number: int) -> Event:
         if not 0 < number < 2**63 or not (found := self._where("events.id = ?", number)):
-            raise NotFound(f"there is no event {number}", hint="`memwarden log` lists them")
+            raise NotFound(
+                f"there is no event {number}", hint="it may have become part of a loss; `memwarden log` lists them"
+            )
         return found[0]
 
     def count(self, chosen: EventFilter) -> int:
@@ -184,6 +186,9 @@ class Events:
         row = self._db.row(query, store.path, store.path)
         return store_in(row) if row else None
 
+    def is_an_undoing(self, event: int) -> bool:
+        return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))
+
     # Marks
 
     def unreviewed(self) -> list[Event]:
@@ -208,6 +213,9 @@ class Events:
     def revision_seen(self, event: Event) -> int:
         """The last that any report or view has given; 0 if none has."""
         return int(self._db.value(f"SELECT {_SEEN} FROM events WHERE id = ?", event.id))
+
+    def revision_shown(self, event: Event) -> int:
+        return int(self._db.value("SELECT shown FROM events WHERE id = ?", event.id))
 
     def mark_reviewed(self, event: Event, revision: int) -> None:
         self._db.rows("UPDATE events SET reviewed = max(reviewed, ?) WHERE id = ?", revision, event.id)

@@ -15,7 +15,7 @@ from memwarden.history.records import Version
 from memwarden.memory.stores import Store
 
 SOURCE = "archive"
-Cleaner = Callable[[Store, str, float, bytes], bytes | None]
+Cleaner = Callable[[Store, str, bytes], bytes | None]
 
 
 def copy_database(database: Database, directory: str) -> None:
@@ -30,6 +30,7 @@ class Graft:
         self._stores, self._snapshots, self._events = stores, snapshots, events
         self._numbers: dict[int, int] = {}  # ours, for each event of theirs
         self._keeps_numbers = not ours.row("SELECT 1 FROM sqlite_sequence WHERE name = 'events'")
+        self.met_before: set[Store] = set()  # the stores of theirs of which we had some history already
         self.lacking: set[str] = set()  # the copies that they had thinned out or lost
 
     def take_purges(self, places: Mapping[Store, Store]) -> None:
@@ -39,19 +40,17 @@ class Graft:
             if not is_known and (path is None or path in ids):
                 self._ours.insert("purged", time=time, hash=hashed, length=length, store=ids.get(path or ""))
 
-    def _copy(self, store: Store, name: str, time: float, hashed: bytes | None, clean: Cleaner) -> bytes | None:
+    def _copy(self, store: Store, name: str, hashed: bytes | None, clean: Cleaner) -> bytes | None:
         if hashed is None or (data := Copies(self._theirs).read(Version(hashed, 0))) is None:
             self.lacking |= {hashed.hex()} if hashed else set()
             return hashed
-        kept = clean(store, name, time, data)
+        kept = clean(store, name, data)
         return None if kept is None else Copies(self._ours).keep(kept)
 
     def _changes(self, store: Store, snapshot: Row, clean: Cleaner) -> list[dict[str, object]]:
         changes = []
         for row in self._theirs.rows("SELECT * FROM changes WHERE snapshot = ?", snapshot["id"]):
-            sides = {
-                side: self._copy(store, row["name"], snapshot["time"], row[side], clean) for side in ("old", "new")
-            }
+            sides = {side: self._copy(store, row["name"], row[side], clean) for side in ("old", "new")}
             changes += [dict(row) | sides] if any(sides.values()) else []
         return changes
 
@@ -80,16 +79,17 @@ class Graft:
             self._ours.insert("changes", **change | {"snapshot": number})
         return has_new_event
 
-    def take_logs(self, places: Mapping[Store, Store], clean: Cleaner) -> dict[Store, int]:
-        """A snapshot is told by its time, so none is taken twice."""
+    def take_logs(self, places: Mapping[Store, Store], clean: Cleaner, thinned_until: float) -> dict[Store, int]:
+        """A snapshot is told by its time, so none is taken twice; nor is one that we have since thinned out."""
         gained = dict.fromkeys(places, 0)
         query = f"SELECT * FROM snapshots WHERE store = {STORE_ID}"
         have = {new: {row["time"]: row["event"] for row in self._ours.each(query, new.path)} for new in places.values()}
         rows = sorted(((old, row) for old in places for row in self._theirs.rows(query, old.path)), key=_by_number)
+        self.met_before = {old for old, row in rows if row["time"] in have[places[old]]}
         for old, row in rows:
-            if row["time"] not in have[places[old]]:
+            if row["time"] not in have[places[old]] and (old not in self.met_before or row["time"] > thinned_until):
                 gained[old] += self._add_snapshot(places[old], row, clean)
-            elif row["event"] and (ours := have[places[old]][row["time"]]):
+            elif row["event"] and (ours := have[places[old]].get(row["time"])):
                 self._numbers.setdefault(row["event"], ours)
         return gained
 

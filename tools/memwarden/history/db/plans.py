@@ -57,6 +57,9 @@ class Plans:
             raise NotFound(f"no proposal {number} is waiting", hint="`memwarden proposals list` shows those that are")
         return found[0]
 
+    def was_made(self, number: int) -> bool:
+        return 0 < number <= (self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'plans'") or 0)
+
     def add(self, plan: SavedPlan) -> SavedPlan:
         """It gets the next number, whatever its `id`."""
         said = {name: getattr(plan, name) for name in _DETAILS}

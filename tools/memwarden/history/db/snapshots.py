@@ -123,16 +123,15 @@ class Snapshots:
         rows = self._db.rows(f"SELECT name, hash, mode FROM files WHERE store = {STORE_ID}", store.path)
         return {row["name"]: Version(row["hash"], row["mode"]) for row in rows}
 
-    def _is_from_elsewhere(self, store: Store, number: int | None) -> bool:
-        return (
-            self._db.value(f"SELECT source FROM snapshots WHERE id = ? AND store = {STORE_ID}", number, store.path)
-            in _SOURCES
-        )
+    def _up_to(self, store: Store, number: int | None) -> str | None:
+        """For a snapshot from elsewhere, the condition for those before it. Another machine had none of ours."""
+        source = self._db.value(f"SELECT source FROM snapshots WHERE id = ? AND store = {STORE_ID}", number, store.path)
+        return {"transcript": _UP_TO, "archive": f"source IN {_SOURCES} AND {_UP_TO}"}.get(source)
 
     def last_changes(self, store: Store, until: int | None = None) -> dict[str, DatedChange]:
         """Each name's last change, removals too, as of snapshot `until`."""
-        if self._is_from_elsewhere(store, until):
-            query = f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} AND {_UP_TO} ORDER BY {_POSITION}"
+        if up_to := self._up_to(store, until):
+            query = f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} AND {up_to} ORDER BY {_POSITION}"
             return {dated.change.name: dated for dated in _dated(self._db.rows(query, store.path, until))}
         rows = self._db.rows(
             f"SELECT *, max(snapshot) FROM {CHANGES} WHERE store = {STORE_ID} AND {IN_ORDER}"
@@ -147,7 +146,7 @@ class Snapshots:
 
     def trail(self, store: Store, name: str, until: int | None = None) -> Iterator[DatedChange]:
         """The changes of one file, newest first, as of snapshot `until`."""
-        as_of = _UP_TO if self._is_from_elsewhere(store, until) else f"{_PLACE} <= coalesce(?, {_PLACE})"
+        as_of = self._up_to(store, until) or f"{_PLACE} <= coalesce(?, {_PLACE})"
         query = f"SELECT * FROM {_CHANGES_BY_NAME} WHERE name = ? AND store = {STORE_ID} AND {as_of} {_LAST_FIRST}"
         rows = self._db.rows(query, name, store.path, until)
         return (DatedChange(_snapshot_in(row), change_in(row)) for row in rows)
@@ -192,22 +191,24 @@ class Snapshots:
         return _snapshot_in(row) if row else None
 
     def known_at(self, store: Store, moment: float) -> Snapshot | None:
-        return self._last_known(store, "time <= ?", moment)
+        """Another machine's past is this store's only for the time before its own history began."""
+        return self._last_known(store, "time <= ? AND (source IS NOT 'archive' OR follows = 0)", moment)
 
     def before(self, store: Store, snapshot: Snapshot) -> Snapshot | None:
         """The last from an earlier reading. One reading makes a snapshot for each event that it found."""
-        if snapshot.source:
-            return self._last_known(store, f"{_UP_TO} AND time != ?", snapshot.id, snapshot.time)
+        if up_to := snapshot.source and self._up_to(store, snapshot.id):
+            return self._last_known(store, f"{up_to} AND time != ?", snapshot.id, snapshot.time)
         return self._last(store, "id < ? AND time != ?", snapshot.id, snapshot.time)
 
     def number_before(self, store: Store, snapshot: Snapshot) -> int:
         """As of which snapshot the store was as this one found it; or 0."""
-        if snapshot.source:
-            earlier = self._last_known(store, f"{_UP_TO} AND id != ?", snapshot.id, snapshot.id)
-            return earlier.id if earlier else 0
-        earlier = self._last(store, "id < ?", snapshot.id)
-        is_after_one_from_elsewhere = self._is_from_elsewhere(store, snapshot.id - 1)
-        return (earlier.id if earlier else 0) if is_after_one_from_elsewhere else snapshot.id - 1
+        if up_to := self._up_to(store, snapshot.id):
+            earlier = self._last_known(store, f"{up_to} AND id != ?", snapshot.id, snapshot.id)
+        elif self._up_to(store, snapshot.id - 1):
+            earlier = self._last(store, "id < ?", snapshot.id)
+        else:
+            return snapshot.id - 1
+        return earlier.id if earlier else 0
 
     def last_commit(self, store: Store) -> str | None:
         snapshot = self._last(store, "git_commit IS NOT NULL")

@@ -11,13 +11,13 @@ from argparse import ArgumentParser, Namespace
 from memwarden.base.words import some
 from memwarden.guard import phrases, timeline
 from memwarden.run import Run
-from memwarden.surfaces.flags import positive, store_flag
+from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("events", nargs="*", type=positive, metavar="EVENT", help="default: all that are unreviewed")
+    parser.add_argument("events", nargs="*", metavar="EVENT", help="numbers, or last; default: all that are unreviewed")
     parser.add_argument("--all", action="store_true", help="the same as naming no event")
     store_flag(parser, "every store")
 
@@ -34,6 +34,7 @@ def _say(result: timeline.Acknowledged) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    result = timeline.ack(run, args.events, run.chosen(args.store))
+    store = run.chosen(args.store)
+    result = timeline.ack(run, [timeline.event_number(run, each, store, that_lost=True) for each in args.events], store)
     present(run, args, result, _say)
     return int(bool(result.unseen))

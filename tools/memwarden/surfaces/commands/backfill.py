@@ -28,6 +28,8 @@ def _say_store(each: Backfilled) -> None:
     say(("bold", each.store.label), f"   {count(each.versions, 'past version')}{doubtful}")
     if each.gone:
         say("  ", ("warn", "no longer in the store: "), some(each.gone, 20))
+    if each.unreachable:
+        say("  ", ("warn", "nothing leads any more to: "), some(each.unreachable, 20))
     if each.lost:
         say("  ", ("warn", f"{count(len(each.lost), 'statement')} that it no longer makes:"))
     for file, line, text in each.lost[:_SHOWN]:

@@ -73,7 +73,7 @@ def main(run: Run, args: Namespace) -> int:
         is_the_first = not os.path.exists(CHECKED.path(run.config.state_dir)) and not args.store
         with reporting(run, args.store, "by_hand") as report:
             has_finding = _show(run, args, report.with_findings(silences(run.config, run.settings)))
-    if is_the_first and not args.json and args.format == "text":
+    if is_the_first and not report.unreviewed and not args.json and args.format == "text":
         say()
         say(("dim", BACKFILL))
     return int(has_finding)

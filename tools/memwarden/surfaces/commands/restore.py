@@ -10,7 +10,8 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.times import parse_moment
-from memwarden.guard.timeline import event_number
+from memwarden.guard.phrases import happening
+from memwarden.guard.timeline import event_number, refuse_stale_numbers
 from memwarden.history.plans import Plan
 from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
@@ -38,9 +39,15 @@ def _of_event(run: Run, args: Namespace) -> Plan:
     if store.path not in (usual.path, os.path.realpath(event.store.path)):
         message = f"event {event.id} belongs to {event.store.label}, not to {store.label}"
         raise Usage(message, hint="drop --store, or see that store's events with `memwarden log --store`")
-    if args.lost:
-        return restore_lost(run, event, store, args.files)
-    return restore_event(run, event, store, args.files, args.force)
+    if args.lost and any(map(str.isdecimal, args.files)):
+        refuse_stale_numbers(run, event)
+    plan = (
+        restore_lost(run, event, store, args.files)
+        if args.lost
+        else restore_event(run, event, store, args.files, args.force)
+    )
+    which = f"The last is event {event.id}, in {event.store.label}: {happening(event)}."
+    return plan._replace(remarks=[which, *plan.remarks]) if args.event == "last" else plan
 
 
 def main(run: Run, args: Namespace) -> int:

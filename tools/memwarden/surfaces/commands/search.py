@@ -38,7 +38,11 @@ def _say(found: Found, only: Store | None) -> None:
             ("dim", f"  {' · '.join(filter(None, facts))}"),
             ("warn", "  removed" if result.removed else ""),
         )
-        say("    ", result.snippet or result.description)
+        say(
+            "    ",
+            ("dim", f"{result.entry.file}:{result.entry.line}  " if result.entry else ""),
+            result.snippet or result.description,
+        )
     if found.total > len(found.results):
         say(("dim", f"The best {len(found.results):,} of {found.total:,}; -n shows more."))
     elif only and not found.results:

@@ -1,6 +1,7 @@
 """The routes under /v1. Each calls one function, whose result is sent as JSON. The page uses the same answers."""
 
 from collections.abc import Callable
+from functools import partial
 
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.guard import timeline
@@ -64,7 +65,7 @@ def ack(request: Request) -> timeline.Acknowledged:
     return timeline.ack(request.run, [request.id], revision=request.number("revision", 0) or None)
 
 
-def restore_plan(request: Request) -> Plan:
+def restore_plan(request: Request, *, can_ask: bool = True) -> Plan:
     run, event = request.run, request.run.history.events.get(request.id)
     if request.number("revision", event.revision) != event.revision:
         raise Refused(f"event {event.id} has done more since you saw it", hint="look at it again")
@@ -76,13 +77,14 @@ def restore_plan(request: Request) -> Plan:
     if not files and scope != "all":
         raise Usage("no file is ticked", hint="go back and tick the files to restore")
     answers = {key[1:]: request.text(key) == "overwrite" for key in request.values if key.startswith("/")}
-    return restore_event(run, event, destination(run, event), files, request.flag("force"), answers)
+    return restore_event(
+        run, event, destination(run, event), files, request.flag("force"), answers if can_ask else None
+    )
 
 
 def _restore(request: Request) -> Outcome:
-    return perform(
-        request.run, lambda: restore_plan(request), "apply" if request.flag("apply") else "preview", origin="page"
-    )
+    build = partial(restore_plan, request, can_ask=False)
+    return perform(request.run, build, "apply" if request.flag("apply") else "preview", origin="page")
 
 
 def propose(request: Request) -> Outcome:

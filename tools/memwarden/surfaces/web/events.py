@@ -29,6 +29,8 @@ from memwarden.surfaces.web.parts import (
 )
 from memwarden.surfaces.web.requests import Request
 
+_LONG = 10  # rows; a longer list has its buttons above it too
+_THIS_PAGE = h("p.muted.aside", "Ticks count for this page only, so use them before you turn it.")
 _SINCE = {"restored": ("ok", "restored"), "edited": ("warn", "edited since")}
 
 
@@ -45,7 +47,7 @@ def events_page(log: Log, request: Request) -> Markup:
     steps = pager("/events", request.values, log.page, log.pages)
     where = [store_link(store)] if (store := request.only) else ["all stores"]
     where += [", for ", h("span.name", file)] if (file := request.text("file", "")) else []
-    listing = card("Newest first", event_list(log.events, True) if log.events else nothing, steps)
+    listing = card("Newest first", event_list(log.events, True) if log.total else nothing, steps)
     return page("Events", heading("Events", f"{log.total:,} recorded, in ", where), listing, section="/events")
 
 
@@ -96,7 +98,8 @@ def _lost(shown: Shown, request: Request) -> Markup | None:
         f", {len(shown.back):,} restored" if shown.back else ""
     )
     listing = card("What was lost", h("ul.rows", rows_here), steps, aside=h("span.muted", amounts), anchor="lost")
-    return _restoring(event, request, listing, bool(lost or shown.unreachable) and actions)
+    buttons = bool(lost or shown.unreachable) and actions
+    return _restoring(event, request, len(rows) > _LONG and buttons, listing, steps and _THIS_PAGE, buttons)
 
 
 def _items(shown: Shown) -> Iterator[_Item]:
@@ -134,7 +137,14 @@ def _files(shown: Shown, request: Request) -> Markup:
         h("span.muted", "You see a preview first."),
     )
     return _restoring(
-        shown.event, request, h("h2.part", "Its files", id="diffs"), map(_item, items_here), steps, actions
+        shown.event,
+        request,
+        h("h2.part", "Its files", id="diffs"),
+        len(items) > _LONG and actions,
+        map(_item, items_here),
+        steps,
+        steps and _THIS_PAGE,
+        actions,
     )
 
 

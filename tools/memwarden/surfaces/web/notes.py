@@ -52,8 +52,17 @@ def rows_of(lines: Sequence[Line], store: str) -> list[Markup]:
     return list(map(row, lines))
 
 
-def the_cut(below: int) -> Markup | None:
-    return h("p.the-cut", f"Claude loads nothing below this line · {count(below, 'line')}", id="cut") if below else None
+def at_the_cut(lines: list[Line]) -> tuple[list[Line], list[Line]]:
+    cut = next((at for at, line in enumerate(lines) if line.fate == "cut"), len(lines))
+    return lines[:cut], lines[cut:]
+
+
+def _amount(below: list[Line]) -> str:
+    return count(sum(line.fate == "cut" for line in below), "line")
+
+
+def the_cut(below: list[Line]) -> Markup | None:
+    return h("p.the-cut", f"Claude loads nothing below this line · {_amount(below)}", id="cut") if below else None
 
 
 def note_page(view: NoteView) -> Markup:
@@ -68,8 +77,8 @@ def note_page(view: NoteView) -> Markup:
 
         return h("ul.rows", map(row, names, names.values())) if names else empty(nothing)
 
-    above, below = ([line for line in view.lines if (line.fate == "cut") == side] for side in (False, True))
-    text = h("div.lines", rows_of(above, note.store), the_cut(len(below)), rows_of(below, note.store))
+    above, below = at_the_cut(view.lines)
+    text = h("div.lines", rows_of(above, note.store), the_cut(below), rows_of(below, note.store))
     sources = {edge.source: edge.resolved for edge in view.links.incoming}
     targets = {edge.target: edge.resolved for edge in view.links.outgoing}
     every_event = h(
@@ -83,9 +92,7 @@ def note_page(view: NoteView) -> Markup:
     ]
     kind = "the index, which each session loads" if note.file == INDEX else note.type
     about = [store_link(view.store), f" · {kind}" if kind else None, " · changed ", when(note.modified)]
-    is_cut = below and notice(
-        "alert", f"{count(len(below), 'line')} of it not loaded.", h("a", "Go to the cut", href="#cut")
-    )
+    is_cut = below and notice("alert", f"{_amount(below)} of it not loaded.", h("a", "Go to the cut", href="#cut"))
     return page(
         note.file,
         heading(note.file, about),

@@ -69,8 +69,14 @@ def _diffs(steps: Sequence[Step]) -> list[Markup]:
     ]
 
 
+def _deleted_by(plan: Plan) -> list[str]:
+    """A file that only gets another name is not among them."""
+    arriving = {new.data for _, old, new in plan.steps if new and not old}
+    return [name for name, old, new in plan.steps if old and not new and old.data not in arriving]
+
+
 def _apply_button(plan: Plan, enabled: bool = True) -> Markup:
-    deleted = sum(not step.new for step in plan.steps)
+    deleted = len(_deleted_by(plan))
     text = f"Apply to {count(len(plan.steps), 'file')}" + (f", deleting {deleted:,}" if deleted else "")
     return h("button.danger" if deleted else "button.primary", text, disabled=not enabled)
 
@@ -82,14 +88,13 @@ def _back_to(event: Event) -> Markup:
 def preview_page(event: Event, plan: Plan, limits: Limits, choices: Choices, request: Request) -> Markup:
     head = heading(f"Preview: {plan.title}", store_link(plan.store), " · nothing has changed yet")
     if not plan.steps:
-        already = not plan.conflicts and h(
-            "p", "That is already as it was before the event, so there is nothing to do."
-        )
+        is_plain = not plan.conflicts and not plan.remarks
+        already = h("p", "That is already as it was before the event." if is_plain else "This would change no file.")
         body = h(
             "section.card", h("div.inset", already, _remarks(plan.remarks, plan.conflicts), h("p", _back_to(event)))
         )
         return page("Preview", head, body, section="/events")
-    deleted = [step.name for step in plan.steps if not step.new]
+    deleted = _deleted_by(plan)
     hidden = {**choices, "apply": ["true"], "plan": [plan.fingerprint]}
     apply = form(f"/events/{event.id}/restore", request.visit.csrf, _apply_button(plan), hidden=hidden)
     return page(
@@ -106,11 +111,12 @@ def preview_page(event: Event, plan: Plan, limits: Limits, choices: Choices, req
 
 def conflict_page(event: Event, patches: Mapping[str, str], choices: Choices, csrf: str) -> Markup:
     def question(name: str, patch: str) -> Markup:
+        undoing = "Delete the file, and this edit with it" if name in event.added else "Restore it, and lose this edit"
         answers = (
             h("label", h("input", type="radio", name=carried(f"/{name}"), value=value, checked=value == "keep"), text)
-            for value, text in (("keep", "Keep it as it is now"), ("overwrite", "Restore it, and overwrite this edit"))
+            for value, text in (("keep", "Keep it as it is now"), ("overwrite", undoing))
         )
-        head = h("header", h("span.name", name), badge("warn", "edited since"))
+        head = h("header", h("span.name", name), badge("warn", "changed since"))
         return h("section.card", head, diff(patch), h("div.inset.answers", answers))
 
     advice = "Each diff shows the later edit. To lose none of it, go back and bring back just the lost statements."

@@ -21,7 +21,9 @@ def result_list(results: list[Result]) -> Markup:
     def row(result: Result) -> Markup:
         how = result.matched in _HOW and badge("unknown", _HOW[result.matched])
         facts = [store_link(result.store), f" · {result.type}" if result.type else None, " · ", when(result.modified)]
-        head = h("div.spread", note_link(result.store.path, result.file, result.line), how)
+        link = note_link(result.store.path, result.file, None if result.entry else result.line)
+        entry = result.entry and [", by its entry in ", note_link(result.store.path, *result.entry)]
+        head = h("div.spread", h("span", link, entry), how)
         return h("li", head, h("p", _marked(result)), h("p.muted", facts))
 
     return h("ul.rows", map(row, results)) if results else empty("No note has those words. Try fewer, or others.")
@@ -39,7 +41,7 @@ def search_page(query: Query, found: Found, only: Store | None) -> Markup:
         "Search",
         heading(f"{count(found.total, 'result')} for “{query.text}”", where),
         [notice("warn", f"{path} cannot be searched.") for path in found.skipped],
-        card("The best first", result_list(found.results), steps),
+        card("The best first", (found.results or not found.total) and result_list(found.results), steps),
         section="",
         query=query.text,
     )

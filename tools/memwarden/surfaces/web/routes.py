@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.guard import timeline
+from memwarden.guard.check import check
 from memwarden.history.executor import stale_files
 from memwarden.history.plans import Plan
-from memwarden.history.records import EventFilter
+from memwarden.history.records import ALERTING, EventFilter
 from memwarden.recall.search import Query, search
 from memwarden.surfaces.web import api, events, notes, plans, results, stores
 from memwarden.surfaces.web.markup import Markup, url
@@ -28,13 +29,19 @@ Answer = Markup | str
 def _overview(request: Request) -> Markup:
     overview = api.all_stores(request)
     errors = lint_errors(request.run, overview.report, request.visit.lint_errors)
-    is_new = not timeline.log(request.run, EventFilter(), 1).total
-    return stores.overview_page(overview, errors, is_new, request.number("acknowledged", 0))
+    counts = {kind: request.run.history.events.count(EventFilter(kind=kind)) for kind in (*ALERTING, "plan")}
+    has_reviewed_nothing = sum(counts.values()) <= len(overview.report.unreviewed)
+    return stores.overview_page(overview, errors, has_reviewed_nothing, request)
 
 
 def _search(request: Request) -> Markup:
     query = Query(request.text("q", ""), 20, page=request.number("page", 1))
     return results.search_page(query, search(request.run, query, request.only), request.only)
+
+
+def _events(request: Request) -> Markup:
+    check(request.run, request.only)
+    return events.events_page(api.events(request), request)
 
 
 def _event(request: Request) -> Answer:
@@ -140,16 +147,23 @@ def _proposal(request: Request) -> Markup:
     try:
         return plans.proposal_page(proposals.show_proposal(request.run, request.id), request.run.limits, request)
     except NotFound:
-        raise NotFound(
-            f"no proposal {request.id} is waiting", "it may have been applied or rejected elsewhere"
-        ) from None
+        if not request.run.history.plans.was_made(request.id):
+            raise
+    said = (
+        f"proposal {request.id} no longer waits: it has been applied, rejected or replaced. Events shows what was done"
+    )
+    return message_page("Already dealt with", said, back=("Back to the proposals", "/proposals"))
+
+
+def _waits(request: Request) -> bool:
+    return request.id in request.run.history.plans.numbers_waiting(None)
 
 
 def _apply_proposal(request: Request) -> str:
     if (key := f"proposal-{request.id}") in request.visit.receipts:
         return url("/result", key=key, again=1)
-    plan = proposals.show_proposal(request.run, request.id).plan
-    if request.text("plan", plan.fingerprint) != plan.fingerprint or stale_files(plan) or not plan.steps:
+    plan = proposals.show_proposal(request.run, request.id).plan if _waits(request) else None
+    if not plan or request.text("plan", plan.fingerprint) != plan.fingerprint or stale_files(plan) or not plan.steps:
         return url(f"/proposals/{request.id}", changed=1)
     return _keep_receipt(request, key, proposals.apply_proposal(request.run, request.id))
 
@@ -157,6 +171,8 @@ def _apply_proposal(request: Request) -> str:
 def _reject_proposal(request: Request) -> str:
     if (key := f"proposal-{request.id}") in request.visit.receipts:
         return url("/result", key=key, again=1)
+    if not _waits(request):
+        return f"/proposals/{request.id}"
     proposals.reject_proposal(request.run, request.id)
     request.visit.receipts[key] = Receipt(None, [], [])
     return url("/result", key=key)
@@ -167,7 +183,7 @@ PAGES: dict[str, Callable[[Request], Answer]] = {
     "GET /search": _search,
     "GET /store": lambda r: stores.store_page(api.one_store(r), r),
     "GET /note": lambda r: notes.note_page(note_view(r.run, r.store, r.text("note"))),
-    "GET /events": lambda r: events.events_page(api.events(r), r),
+    "GET /events": _events,
     "GET /events/ID": _event,
     "POST /events/ID/ack": _ack,
     "POST /events/ID/restore": _restore,

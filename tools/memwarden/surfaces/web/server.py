@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import parse_qs, unquote
 
 from memwarden.base.config import Config
-from memwarden.base.errors import Error, cause
+from memwarden.base.errors import Error, as_error
 from memwarden.base.files import read_file
 from memwarden.base.records import document
 from memwarden.guard.check import check
@@ -41,7 +41,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _STATUSES = {"usage": 400, "not_found": 404, "refused": 409, "busy": 503}
-_TITLES = {400: "That cannot be done", 401: "Sign in", 409: "Nothing was changed"}
+_TITLES = {400: "That cannot be done", 401: "Sign in", 409: "That was refused", 500: "memwarden could not do that"}
 _NUMBER = r"(?<=/)[0-9]{1,18}(?=/|$)"
 
 
@@ -252,7 +252,7 @@ class Handler(BaseHTTPRequestHandler):
         except Error as error:
             self._fail(error.status if isinstance(error, Denied) else _STATUSES.get(error.code, 500), error)
         except OSError as error:
-            self._fail(500, Denied(500, cause(error), "run `memwarden check`"))
+            self._fail(500, Denied(500, as_error(error).message, as_error(error).hint))
         except Exception:
             traceback.print_exc()
             self._fail(500, Denied(500, "this is a bug in memwarden", "please report it, with the server's output"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from memwarden.base.findings import Finding
+from memwarden.base.findings import DANGLING_REFERENCE, Finding
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
 from memwarden.guard import phrases
@@ -12,7 +12,7 @@ from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
 from memwarden.surfaces.web.gauges import gauge, plot
 from memwarden.surfaces.web.markup import Markup, h
-from memwarden.surfaces.web.notes import rows_of, the_cut
+from memwarden.surfaces.web.notes import at_the_cut, rows_of, the_cut
 from memwarden.surfaces.web.parts import (
     TONES,
     badge,
@@ -53,7 +53,9 @@ def _finding(finding: Finding, files: Collection[str] = ()) -> Markup:
     head = h(
         "div.spread", name or h("span.name", place or finding.rule), badge(TONES[finding.severity], finding.severity)
     )
-    other = finding.target and finding.target in files and [" See ", note_link(store, finding.target), "."]
+    target = finding.target or ""
+    is_a_dead_end = finding.rule == DANGLING_REFERENCE.name and [" It names ", h("span.name", target), "."]
+    other = [" See ", note_link(store, target), "."] if target in files else is_a_dead_end
     remedy = h("code", finding.remedy) if finding.mended_by else message(finding.remedy)
     return h("li", head, h("p", message(finding.message), other), h("p.muted", remedy))
 
@@ -69,8 +71,8 @@ def _reasons(report: Report, store: Store, findings: Sequence[Finding]) -> list[
     return [*(h("p.reason", message(finding.message)) for finding in findings), *events]
 
 
-def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, acknowledged: int) -> Markup:
-    report = overview.report
+def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, request: Request) -> Markup:
+    report, acknowledged = overview.report, request.number("acknowledged", 0)
 
     def row(entry: StoreReport) -> Markup:
         facts = h("p.muted", _status(entry, errors.get(entry.store.path, 0)), " ", count(entry.notes, "note"))
@@ -85,9 +87,13 @@ def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, a
         about = h("div", h("h3", tilde(path)), h("p.muted", badge("warn", "Out of sight")))
         return h("li.store", about, h("p.muted", "It is missing or not mounted, so it is not guarded."))
 
-    rows = [*map(row_of_gone, report.gone), *map(row_of_unseen, report.out_of_sight), *map(row, report.stores)]
+    entries, steps = paged(report.stores, 50, request, "/", "stores")
+    rows = [*map(row_of_gone, report.gone), *map(row_of_unseen, report.out_of_sight), *map(row, entries)]
     legend = h("p.muted.legend", h("span.key-limit", "limit"), h("span.key-mark", "consolidation"))
     nothing = empty("No store holds any memory yet. One appears here as soon as Claude Code saves its first note.")
+    if report.has_had_memory:
+        nothing = empty("No store has a file left. ", h("a", "The events", href="/events"), " can bring them back.")
+    waits = h("a", f"{count(len(report.proposals), 'proposal')} to review", href="/proposals")
     unknown = not report.limits.known and f". Size alerts are off: {report.limits.reason}."
     verdict = phrases.verdict(report, lint_errors=sum(errors.values()))
     is_accepted = acknowledged and all(event.id != acknowledged for event in report.unreviewed)
@@ -96,8 +102,9 @@ def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, a
         heading(verdict, phrases.sentence(phrases.limits_phrase(report.limits)), unknown),
         bool(is_accepted) and notice("ok", f"Event {acknowledged} is acknowledged. History keeps all that it changed."),
         report.unreviewed and card("Waiting for review", event_list(reversed(report.unreviewed), True)),
+        report.proposals and notice("unknown", waits),
         report.findings and card("Findings", h("ul.rows", map(_finding, report.findings))),
-        card("Stores", h("ul.rows", rows), aside=legend) if rows else card("Stores", nothing),
+        card("Stores", h("ul.rows", rows), steps, aside=legend, anchor="stores") if rows else card("Stores", nothing),
         is_new and card("New here?", h("div.inset", (h("p", message(text)) for text in _WELCOME))),
     )
 
@@ -119,9 +126,9 @@ def _propose(view: StoreView, csrf: str, action: str, text: str) -> Markup | Non
 
 
 def _index(view: StoreView, csrf: str) -> Markup:
-    above, below = ([line for line in view.lines if (line.fate == "cut") == side] for side in (False, True))
+    above, below = at_the_cut(view.lines)
     path = view.store.path
-    listing = h("div.lines", _folded(above, path, 10, 5), the_cut(len(below)), _folded(below, path, 25, 0))
+    listing = h("div.lines", _folded(above, path, 10, 5), the_cut(below), _folded(below, path, 25, 0))
     nothing = empty("There is no index to show. A symlinked one is measured, but not displayed.")
     return card("Index", listing if view.lines else nothing, aside=_propose(view, csrf, "fit", "Propose a fit"))
 
@@ -175,7 +182,7 @@ def store_page(view: StoreView, request: Request) -> Markup:
     searching = card(
         "Search", search_box("Search this store", view.query, view.store), view.query and result_list(view.results)
     )
-    is_gone = not entry and not report.out_of_sight and view.has_had_files
+    is_gone = not entry and not report.out_of_sight and report.has_had_memory
     return page(
         view.store.label,
         heading(view.store.label, h("span.name", tilde(view.store.path))),

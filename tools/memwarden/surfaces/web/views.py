@@ -58,7 +58,6 @@ class StoreView(NamedTuple):
     query: str
     results: list[Result]
     timeline: timeline.Log
-    has_had_files: bool
 
     @property
     def entry(self) -> StoreReport | None:
@@ -70,7 +69,7 @@ class StoreView(NamedTuple):
             "index": to_json(self.lines),
             "timeline": document(self.timeline),
         }
-        rest = fields_of(self, without=("store", "overview", "lines", "timeline", "has_had_files"))
+        rest = fields_of(self, without=("store", "overview", "lines", "timeline"))
         return self.store.to_json() | self.overview.report.limits.as_reported() | parts | rest
 
 
@@ -108,9 +107,9 @@ def _index_lines(store: Store, limits: Limits, graph: Graph) -> list[Line]:
     measured, cut = set(loaded.numbers[: loaded.lines]), loaded.first_cut_line or math.inf
 
     def fate(number: int) -> str:
-        if number >= cut:
-            return "cut"
-        return "loaded" if number in measured else "dropped"
+        if number not in measured and not loaded.skipped:
+            return "dropped"
+        return "cut" if number >= cut else "loaded"
 
     text = decode_saved(data) if is_utf16(data) else data.decode("utf-8-sig", "replace")
     return [line._replace(fate=fate(line.line)) for line in _lines_of(INDEX, text, graph)]
@@ -151,7 +150,6 @@ def store_view(run: Run, store: Store, query: str, page: int) -> StoreView:
         query=query,
         results=search(run, Query(query, 20), store).results if query and is_listable else [],
         timeline=timeline.log(run, EventFilter(store), 8, page),
-        has_had_files=bool(run.history.snapshots.names_in_log(store)),
     )
 
 

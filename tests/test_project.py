@@ -25,7 +25,17 @@ LAYERS = [
 ]
 
 
-HISTORYS_INTERFACE = {"records", "access", "recording", "losses", "plans", "executor", "transfer", "maintenance"}
+HISTORYS_INTERFACE = {
+    "records",
+    "access",
+    "recording",
+    "losses",
+    "past",
+    "plans",
+    "executor",
+    "transfer",
+    "maintenance",
+}
 SOURCES = {str(file.relative_to(PACKAGE)): file.read_text() for file in PACKAGE.rglob("*.py")}
 
 

@@ -1,21 +1,14 @@
-"""Looking through history: the log, its table of contents, one event in full; and accepting events."""
+"""Looking through history: the log, its table of contents, and which event is the last."""
 
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
-from memwarden.base.errors import NotFound, Refused, Usage
+from memwarden.base.errors import NotFound, Usage
 from memwarden.base.records import Json, fields_of
 from memwarden.guard.check import check
-from memwarden.history.losses import Cost, Lost, assess, cost_of
-from memwarden.history.recording import take_snapshot
-from memwarden.history.records import ALERTING, Change, Event, EventFilter, Versions, net
-from memwarden.memory.patches import patch, stamps_only
-from memwarden.memory.similar import likely_renames
-from memwarden.memory.statements import Statement
+from memwarden.history.records import ALERTING, Event, EventFilter
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
@@ -49,62 +42,6 @@ class Contents(NamedTuple):
 
     def to_json(self) -> Json:
         return fields_of(self.log) | fields_of(self, without=("log",))
-
-
-class ChangedFile(NamedTuple):
-    name: str
-    change: str  # added, removed or changed
-    stamps_only: bool
-    link: bool
-    kept: bool
-    exact: bool  # otherwise a transcript shows one side only in part
-    since: str | None  # `restored` or `edited`, if the file is no longer as the event left it
-    patch: str | None
-
-
-class EditedRename(NamedTuple):
-    old: str
-    new: str
-    patch: str | None
-
-    def to_json(self) -> Json:
-        return {"from": self.old, "to": self.new, "patch": self.patch}
-
-
-class LostStatement(NamedTuple):
-    number: int
-    file: str
-    line: int
-    text: str
-    changed: bool  # it still stands, with another number or turned round
-    nearest: Statement | None
-
-    def to_json(self) -> Json:
-        return fields_of(self) | {
-            "nearest": self.nearest and fields_of(self.nearest, without=("kind", "lines", "about"))
-        }
-
-
-class Shown(NamedTuple):
-    event: Event
-    files: list[ChangedFile]
-    edited_renames: list[EditedRename]
-    previous: Event | None
-    next: Event | None
-    with_patch: bool
-    lost: list[LostStatement] | None = None  # None unless they were asked for
-    unreachable: Sequence[str] = ()
-    back: Sequence[LostStatement] = ()  # those that it lost, and that have come back
-
-    def to_json(self) -> Json:
-        files = [fields_of(file, without=() if self.with_patch else ("patch",)) for file in self.files]
-        unasked = ("lost", "unreachable", "back") if self.lost is None else ()
-        return self.event.to_json() | fields_of(self, without=("event", "with_patch", *unasked)) | {"files": files}
-
-
-class Acknowledged(NamedTuple):
-    acknowledged: list[int]
-    unseen: list[Event]  # those that have done more than the person was shown, and so still wait
 
 
 def _completed(run: Run, chosen: EventFilter) -> EventFilter:
@@ -151,41 +88,6 @@ def contents(run: Run, chosen: EventFilter, node: str, limit: int = 20, page: in
     return Contents(node, listed, Log([], len(under), 1, 1))
 
 
-def _changed_file(run: Run, change: Change, with_patch: bool, inexact: set[bytes], present: Versions) -> ChangedFile:
-    name, old, new = change
-    was, left, now = (version and version.hash for version in (old, new, present.get(name)))
-    before, after = run.history.copies.read(old), run.history.copies.read(new)
-    kept = (before is None, after is None) == (old is None, new is None)
-    return ChangedFile(
-        name=name,
-        change="changed" if old and new else "added" if new else "removed",
-        stamps_only=before is not None and after is not None and stamps_only(before, after),
-        link=any(version and version.is_link for version in (old, new)),
-        kept=kept,
-        since=None if now == left else "restored" if now == was else "edited",
-        exact=not any(version and version.hash in inexact for version in (old, new)),
-        patch=patch(name, before, after) if with_patch and kept else None,
-    )
-
-
-def _edited_renames(run: Run, event: Event, changes: list[Change], with_patch: bool) -> list[EditedRename]:
-    removed, added = set(event.removed), set(event.added)
-    read = run.history.copies.read
-    before = {name: read(old) or b"" for name, old, _ in changes if name in removed and added}
-    after = {name: read(new) or b"" for name, _, new in changes if name in added and removed}
-    return [
-        EditedRename(old, new, patch(new, before[old], after[new], old_name=old) if with_patch else None)
-        for old, new in likely_renames(before, after).items()
-    ]
-
-
-def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Cost:
-    """What an event lost that the store lacks at this moment."""
-    with suppress(OSError):  # history's last word must then do
-        take_snapshot(run.history, store_now or event.store, run.limits)
-    return cost_of(run.history, run.history.events.get(event.id), store_now)
-
-
 def event_number(run: Run, given: str, store: Store | None, *, that_lost: bool = False) -> int:
     """A number, or `last`. To list or restore what was lost, that is the last consolidation or loss, if any."""
     if given.isdecimal() and len(given) <= 18:
@@ -200,60 +102,3 @@ def event_number(run: Run, given: str, store: Store | None, *, that_lost: bool =
     if not (events := of_harm or run.history.events.newest(chosen, 1, 0)):
         raise NotFound("there is no event yet", hint="a check or a hook records what changes from now on")
     return max(events, key=lambda event: (not event.source or event.unreviewed, event.id)).id
-
-
-def refuse_stale_numbers(run: Run, event: Event) -> None:
-    """Statements are numbered anew when their event does more."""
-    check(run, event.store)
-    if 0 < run.history.events.revision_shown(event) < run.history.events.get(event.id).revision:
-        run.release()
-        message = f"event {event.id} has done more since you saw it, so its statements have other numbers"
-        raise Refused(message, hint=f"look again with `memwarden show {event.id} --lost`")
-
-
-def _numbered(number: int, lost: Lost) -> LostStatement:
-    return LostStatement(
-        number, lost.statement.file, lost.statement.line, lost.statement.text, lost.changed, lost.nearest
-    )
-
-
-def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = False) -> Shown:
-    event = run.history.events.get(number)
-    cost = lost_by(run, event, run.successor_of(event.store)) if with_lost else None
-    if event.kind == "consolidation" and event in run.history.events.unassessed(event.store):
-        assess(run.history, event)
-    event = run.history.events.get(number)
-    changes = net(dated.change for dated in run.history.snapshots.changes_of_event(number))
-    inexact = run.history.snapshots.inexact(event.store) if event.source else set()
-    present = run.history.snapshots.present(event.store)
-    doubtful = {name for snapshot, (name, _, _) in run.history.snapshots.changes_of_event(number) if snapshot.doubtful}
-    files = [_changed_file(run, change, with_patch, inexact, present) for change in changes]
-    files = [
-        file._replace(since=file.since or "edited") if file.name in doubtful and file.change == "changed" else file
-        for file in files
-    ]
-    shown = Shown(
-        event, files, _edited_renames(run, event, changes, with_patch), *run.history.events.beside(event), with_patch
-    )
-    if not cost:
-        return shown
-    lost, back = ([_numbered(*pair) for pair in pairs] for pairs in (cost.lost.items(), cost.back))
-    return shown._replace(lost=lost, unreachable=cost.unreachable, back=back)
-
-
-def ack(run: Run, numbers: Sequence[int], store: Store | None = None, revision: int | None = None) -> Acknowledged:
-    """Mark events as reviewed, as far as a person has been shown them; with none named, all that wait.
-
-    `revision` is the one that they were shown, if the caller knows it. An event that is named has been seen somewhere.
-    """
-    events, result = run.history.events, Acknowledged([], [])
-    waiting = (event for event in events.unreviewed() if not store or event.store.path == store.path)
-    for event in list(map(events.get, numbers)) or waiting:
-        seen = min(event.revision, revision or events.revision_seen(event) or (event.revision if numbers else 0))
-        events.mark_reviewed(event, seen)
-        if seen == event.revision or not event.unreviewed:
-            result.acknowledged.append(event.id)
-        else:
-            result.unseen.append(event)
-    events.mark_shown(result.unseen)
-    return result

@@ -4,6 +4,7 @@ records      the types: versions, changes, events
 access       `History`, the open repository
 recording    take a snapshot, now or by way of the spool
 losses       judge what has been recorded, and say what an event has cost
+past         the earlier versions of a file
 plans        draft a change to a store
 executor     vet one, and apply it
 transfer     take in what transcripts or another machine know

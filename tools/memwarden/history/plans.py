@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import os
 import stat
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import takewhile
 from typing import NamedTuple
 
 from memwarden.base.errors import Refused, Usage, cause
 from memwarden.base.files import MAX_FILE, decode, decode_saved, encode, is_utf16, read_file
 from memwarden.base.records import Json, to_json
-from memwarden.history.access import History
-from memwarden.history.records import Change, EventFilter, Version, digest
+from memwarden.history.records import Change, Version, digest
 from memwarden.memory.differences import Line, Notes, cut_off_notes, lines_of, vanished_lines, with_files
 from memwarden.memory.graph import Graph
 from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list, list_store
@@ -278,34 +274,3 @@ def _is_one_file(store: Store, name: str, other: str) -> bool:
 def _safe_order(step: Step) -> tuple[bool, bool, bool, str]:
     """Notes, then lists, then the index, then removals: at no moment does a line or a note exist nowhere."""
     return not step.new, step.name == INDEX, is_list(step.name), step.name
-
-
-def earlier_files(history: History, store: Store, name: str, until: int | None = None) -> Iterator[File]:
-    """The versions of a file that are still kept, newest first, as of snapshot `until`.
-
-    After the store's own come those of the stores that were merged into it.
-    """
-    for holder in (store, *history.events.merged_from(store)):
-        for _, (_, _, new) in history.snapshots.trail(holder, name, until):
-            if new and not new.is_link and (data := history.copies.read(new)) is not None:
-                yield File(data, new.mode)
-
-
-def lines_written_since(history: History, store: Store, moment: float) -> dict[str, float]:
-    """When each line came into the index, for those that came since `moment` and not by a plan."""
-
-    def lines_in(version: Version | None) -> set[str]:
-        return lines_of(decode_saved(history.copies.read(version) or b""))
-
-    plans = {number for number, *_ in history.events.outline(EventFilter(store, kind="plan", since=moment))}
-    written: dict[str, float] = {}
-    for snapshot, (_, old, new) in takewhile(
-        lambda each: each.snapshot.time > moment, history.snapshots.trail(store, INDEX)
-    ):
-        if snapshot.event and snapshot.event not in plans:
-            written |= dict.fromkeys(lines_in(new) - lines_in(old), snapshot.time)
-    if (recorded := history.snapshots.present(store).get(INDEX)) and not recorded.is_link:
-        with suppress(OSError):
-            now = lines_of(decode_saved(read_file(f"{store.path}/{INDEX}")))
-            written |= dict.fromkeys(now - lines_in(recorded), time.time())
-    return written

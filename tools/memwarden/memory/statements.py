@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from memwarden.memory.entries import ITEM
@@ -45,14 +46,22 @@ def _about(file: str, text: str) -> str | None:
     return next((link.target for link in pointers_in(text, file)), None) if is_list(file) else None
 
 
-def _sentences(file: str, first_line: int, lines: list[str]) -> Iterator[Statement]:
-    """Those of one paragraph or item, whose lines are joined first."""
-    text, number, start = "\n".join(lines), first_line, 0
-    about = _about(file, text)
+@lru_cache(maxsize=4096)  # the versions of a file share most of their paragraphs
+def _split(text: str) -> list[tuple[int, str]]:
+    """Each sentence, with the number of line ends before it."""
+    sentences, below, start = [], 0, 0
     for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
         if sentence := " ".join(text[start:end].split()):
-            yield Statement(file, number, sentence, "prose", (first_line, first_line + len(lines) - 1), about)
-        number, start = number + text.count("\n", start, end), end
+            sentences.append((below, sentence))
+        below, start = below + text.count("\n", start, end), end
+    return sentences
+
+
+def _sentences(file: str, first_line: int, lines: list[str]) -> list[Statement]:
+    """Those of one paragraph or item, whose lines are joined first."""
+    text, span = "\n".join(lines), (first_line, first_line + len(lines) - 1)
+    about = _about(file, text) if "]" in text else None
+    return [Statement(file, first_line + below, sentence, "prose", span, about) for below, sentence in _split(text)]
 
 
 def _alone(file: str, number: int, line: str, is_prose: bool, following: str) -> Iterator[Statement]:

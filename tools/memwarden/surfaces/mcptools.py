@@ -11,7 +11,7 @@ from memwarden.base.findings import SETTINGS_UNREADABLE
 from memwarden.base.records import Json, document
 from memwarden.base.times import parse_moment, parse_span
 from memwarden.client.settings import is_path
-from memwarden.guard import timeline
+from memwarden.guard import reviewing, timeline
 from memwarden.guard.check import check
 from memwarden.guard.reports import Report
 from memwarden.history.plans import Plan
@@ -103,8 +103,8 @@ def _event(call: Call) -> Event:
     return event
 
 
-def _show(call: Call) -> timeline.Shown:
-    return timeline.show(
+def _show(call: Call) -> reviewing.Shown:
+    return reviewing.show(
         call.run, _event(call).id, call.arguments.get("patch", False), call.arguments.get("lost", False)
     )
 

@@ -8,7 +8,8 @@ from itertools import islice
 
 from memwarden.base.files import decode, decode_saved, read_file
 from memwarden.history.access import History
-from memwarden.history.plans import File, earlier_files
+from memwarden.history.past import earlier_files
+from memwarden.history.plans import File
 from memwarden.memory.arranging import Context, context_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph

@@ -12,7 +12,8 @@ from memwarden.base.text import utf16_length
 from memwarden.base.words import count, some, suggestion
 from memwarden.client.limits import Limits
 from memwarden.client.loader import Loaded
-from memwarden.history.plans import Draft, Plan, lines_written_since
+from memwarden.history.past import lines_written_since
+from memwarden.history.plans import Draft, Plan
 from memwarden.memory.arranging import is_title, with_needs
 from memwarden.memory.entries import Block, heading_text
 from memwarden.memory.listing import INDEX

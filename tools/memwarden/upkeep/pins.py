@@ -9,7 +9,8 @@ from memwarden.base.files import decode_saved
 from memwarden.base.statefiles import WATCHLISTS
 from memwarden.base.words import some
 from memwarden.history.executor import apply_plan
-from memwarden.history.plans import Draft, Plan, before_and_after, earlier_files, name_in
+from memwarden.history.past import earlier_files
+from memwarden.history.plans import Draft, Plan, before_and_after, name_in
 from memwarden.memory.arranging import loose_blocks
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph

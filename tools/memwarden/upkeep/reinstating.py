@@ -7,7 +7,7 @@ from itertools import chain
 from memwarden.base.errors import NotFound
 from memwarden.base.files import decode_saved, is_utf16
 from memwarden.base.words import count, some
-from memwarden.guard.timeline import lost_by
+from memwarden.guard.reviewing import lost_by
 from memwarden.history.access import History
 from memwarden.history.losses import Cost, count_statements
 from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in

@@ -7,7 +7,8 @@ from memwarden.base.files import decode
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.access import History
-from memwarden.history.plans import Draft, File, Plan, earlier_files
+from memwarden.history.past import earlier_files
+from memwarden.history.plans import Draft, File, Plan
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
@@ -16,6 +17,7 @@ from memwarden.memory.stores import Store
 from memwarden.upkeep.defects import last_entries
 from memwarden.upkeep.filing import give_entries, keep_reachable
 
+INEXACT = "the earlier {} is known only in part, so it is left as it is; --lost adds its statements"
 LINK = "{} is a symlink, which no plan writes; it is left as it is"
 
 

@@ -1,20 +1,19 @@
-"""Plans that put files back as history holds them: to undo an event, or to return to a moment."""
+"""The plan that undoes an event, or what it did to some files, and spares the work that came after it."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode, decode_saved
-from memwarden.base.times import local
 from memwarden.base.words import some
-from memwarden.guard.timeline import lost_by
+from memwarden.guard.reviewing import lost_by
 from memwarden.history.access import History
 from memwarden.history.losses import reachable_at
-from memwarden.history.plans import Draft, File, Plan, earlier_files, name_in
+from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Change, DatedChange, Event, Version, digest, net
 from memwarden.memory.arranging import loose_blocks
 from memwarden.memory.differences import lines_of
-from memwarden.memory.listing import INDEX, OVERFLOW, is_list, list_store, markdown
+from memwarden.memory.listing import INDEX, OVERFLOW, is_list
 from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
 from memwarden.memory.signposts import is_signpost
@@ -22,10 +21,6 @@ from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep import lists, relinking
 from memwarden.upkeep.reinstating import replaced_files, takes_statements, with_lost
-
-_INEXACT = (
-    "only a partial or uncertain copy of the earlier {} is known, so it is left as it is; --lost adds its statements"
-)
 
 
 class EditedSince(Refused):
@@ -207,7 +202,9 @@ def restore_event(
 
     inexact = history.snapshots.inexact(event.store)
     unsure = [name for name, old, _ in wanted if old and old.hash in inexact and draft.file(name)]
-    draft.conflicts += map(_INEXACT.format, unsure if event.kind != "loss" else ())  # a loss is mended in place
+    draft.conflicts += map(
+        relinking.INEXACT.format, unsure if event.kind != "loss" else ()
+    )  # a loss is mended in place
     spared.update(unsure)
 
     replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])
@@ -227,45 +224,3 @@ def restore_event(
         unlinkable &= history.snapshots.files_at(event.store, until).keys() - reachable_at(history, event.store, until)
     title = f"restore of event {event.id}"
     return relinking.finished(draft, run.limits, title, None if names or kept else event.id, unlinkable)
-
-
-def _return_file(history: History, draft: Draft, name: str, then: Version, snapshot: int) -> None:
-    if then.hash in history.snapshots.inexact(draft.store) and draft.file(name):
-        draft.conflicts.append(_INEXACT.format(name))
-    elif (data := history.copies.read(then)) is not None:
-        relinking.put_back(draft, name, File(data, then.mode))
-    elif nearest := next(earlier_files(history, draft.store, name, snapshot), None):
-        relinking.put_back(draft, name, nearest)
-        draft.remarks.append(f"That version of {name} has been thinned out; this is the nearest before it.")
-    else:
-        draft.conflicts.append(f"no version of {name} from then is kept; it is left as it is")
-
-
-def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] = ()) -> Plan:
-    """Return a store, or just `files` of it, to its last snapshot before `moment`."""
-    history = run.history
-    if not (taken := history.snapshots.known_at(store, moment)):
-        message = f"the history of {store.label} does not reach back to {local(moment)}"
-        raise NotFound(message, hint="`memwarden log` shows what there is")
-    draft, then, now = Draft(store), history.snapshots.files_at(store, taken.id), markdown(list_store(store.path))
-    names = list(dict.fromkeys(name_in(store, file) for file in files))
-    if unknown := [name for name in names if name not in then and name not in now]:
-        raise NotFound(f"{some(unknown)} did not exist then", hint="try `memwarden log --file NAME`")
-    draft.remarks.append(f"This is the store as it was recorded on {local(taken.time)}.")
-    # Transcripts show only some of a store, so a file that they do not show may have been there all the same.
-    is_all_known = taken.source != "transcript"
-    for name in names or sorted({*then, *(now if is_all_known else ())}):
-        was_link, is_link = name in then and then[name].is_link, os.path.islink(f"{store.path}/{name}")
-        if was_link != is_link:
-            draft.conflicts.append(relinking.LINK.format(name))
-        elif is_link or not draft.can_edit(name):
-            continue
-        elif name in then:
-            _return_file(history, draft, name, then[name], taken.id)
-        elif is_all_known:
-            relinking.put_back(draft, name, None)
-    if names:
-        relinking.restore_pointers(history, store, draft, names, taken.id)
-        relinking.give_back_pointers(history, store, draft, names, taken.id)
-        relinking.add_pointers(draft, relinking.written_notes(draft))
-    return relinking.finished(draft, run.limits, f"restore to {local(moment)}", unlinkable=() if names else then)

@@ -192,9 +192,13 @@ def lost_statements(old: Texts, new: Mapping[str, str], unchanged: Texts) -> lis
     new_keys = {statement.key for name, text in new.items() for statement in statements_in(name, text)}
     missing: dict[str, tuple[Statement, Terms]] = {}
     old_keys: set[str] = set()
+    met: set[tuple[str | None, ...]] = set()  # in an earlier version
     old_terms: dict[str, set[str]] = {}
     for name, text in old:
         for statement in statements_in(name, text):
+            if (wording := (name, statement.text, statement.kind, statement.about)) in met:
+                continue
+            met.add(wording)
             key, terms = statement.key, _terms(statement)
             old_keys.add(key)
             old_terms.setdefault(name, set()).update(terms)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from memwarden.base.errors import NotFound, Refused, Usage
-from memwarden.guard import timeline
+from memwarden.guard import reviewing, timeline
 from memwarden.guard.check import check
 from memwarden.guard.overview import Overview, overview
 from memwarden.guard.reports import Report
@@ -44,8 +44,8 @@ def events(request: Request) -> timeline.Log:
     return log
 
 
-def _event(request: Request) -> timeline.Shown:
-    shown = timeline.show(request.run, request.id, with_patch=True, with_lost=request.flag("lost"))
+def _event(request: Request) -> reviewing.Shown:
+    shown = reviewing.show(request.run, request.id, with_patch=True, with_lost=request.flag("lost"))
     request.run.history.events.mark_shown([shown.event])
     return shown
 
@@ -60,9 +60,9 @@ def event_by_now(request: Request) -> Event:
         raise Refused(f"event {request.id} has become part of a larger loss", hint="review that one") from None
 
 
-def ack(request: Request) -> timeline.Acknowledged:
+def ack(request: Request) -> reviewing.Acknowledged:
     event_by_now(request)
-    return timeline.ack(request.run, [request.id], revision=request.number("revision", 0) or None)
+    return reviewing.ack(request.run, [request.id], revision=request.number("revision", 0) or None)
 
 
 def restore_plan(request: Request, *, can_ask: bool = True) -> Plan:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from memwarden.base.words import count
 from memwarden.guard import phrases
-from memwarden.guard.timeline import ChangedFile, Log, LostStatement, Shown
+from memwarden.guard.reviewing import ChangedFile, LostStatement, Shown
+from memwarden.guard.timeline import Log
 from memwarden.history.records import ALERTING, Event
 from memwarden.surfaces.web.markup import Markup, h
 from memwarden.surfaces.web.parts import (

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Callable
 
 from memwarden.base.errors import NotFound, Refused, Usage
-from memwarden.guard import timeline
+from memwarden.guard import reviewing
 from memwarden.guard.check import check
 from memwarden.history.executor import stale_files
 from memwarden.history.plans import Plan
@@ -50,7 +50,7 @@ def _event(request: Request) -> Answer:
         api.event_by_now(request)
     except Refused:  # the store's page has the loss that it has become part of
         return url("/store", store=store.path)
-    shown = timeline.show(request.run, request.id, with_patch=True, with_lost=True)
+    shown = reviewing.show(request.run, request.id, with_patch=True, with_lost=True)
     request.run.history.events.mark_shown([shown.event])
     return events.event_page(shown, request)
 

@@ -1,0 +1,58 @@
+"""The plan that returns a store, or some of its files, to a moment."""
+
+import os
+from collections.abc import Sequence
+
+from memwarden.base.errors import NotFound
+from memwarden.base.times import local
+from memwarden.base.words import some
+from memwarden.history.access import History
+from memwarden.history.past import earlier_files
+from memwarden.history.plans import Draft, File, Plan, name_in
+from memwarden.history.records import Version
+from memwarden.memory.listing import list_store, markdown
+from memwarden.memory.stores import Store
+from memwarden.run import Run
+from memwarden.upkeep import relinking
+
+
+def _return_file(history: History, draft: Draft, name: str, then: Version, snapshot: int) -> None:
+    if then.hash in history.snapshots.inexact(draft.store) and draft.file(name):
+        draft.conflicts.append(relinking.INEXACT.format(name))
+    elif (data := history.copies.read(then)) is not None:
+        relinking.put_back(draft, name, File(data, then.mode))
+    elif nearest := next(earlier_files(history, draft.store, name, snapshot), None):
+        relinking.put_back(draft, name, nearest)
+        draft.remarks.append(f"That version of {name} has been thinned out; this is the nearest before it.")
+    else:
+        draft.conflicts.append(f"no version of {name} from then is kept; it is left as it is")
+
+
+def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] = ()) -> Plan:
+    """Return a store, or just `files` of it, to its last snapshot before `moment`."""
+    history = run.history
+    if not (taken := history.snapshots.known_at(store, moment)):
+        message = f"the history of {store.label} does not reach back to {local(moment)}"
+        raise NotFound(message, hint="`memwarden log` shows what there is")
+    draft, then, now = Draft(store), history.snapshots.files_at(store, taken.id), markdown(list_store(store.path))
+    names = list(dict.fromkeys(name_in(store, file) for file in files))
+    if unknown := [name for name in names if name not in then and name not in now]:
+        raise NotFound(f"{some(unknown)} did not exist then", hint="try `memwarden log --file NAME`")
+    draft.remarks.append(f"This is the store as it was recorded on {local(taken.time)}.")
+    # Transcripts show only some of a store, so a file that they do not show may have been there all the same.
+    is_all_known = taken.source != "transcript"
+    for name in names or sorted({*then, *(now if is_all_known else ())}):
+        was_link, is_link = name in then and then[name].is_link, os.path.islink(f"{store.path}/{name}")
+        if was_link != is_link:
+            draft.conflicts.append(relinking.LINK.format(name))
+        elif is_link or not draft.can_edit(name):
+            continue
+        elif name in then:
+            _return_file(history, draft, name, then[name], taken.id)
+        elif is_all_known:
+            relinking.put_back(draft, name, None)
+    if names:
+        relinking.restore_pointers(history, store, draft, names, taken.id)
+        relinking.give_back_pointers(history, store, draft, names, taken.id)
+        relinking.add_pointers(draft, relinking.written_notes(draft))
+    return relinking.finished(draft, run.limits, f"restore to {local(moment)}", unlinkable=() if names else then)

@@ -197,7 +197,7 @@ def session(home, options):
 
 
 def backfill(home, options):
-    """1 GB of transcripts, whose records are of the sizes that real ones have. Each session edits a few notes."""
+    """1 GB of transcripts, whose records are of the sizes that real ones have. Each session writes a few notes."""
     words = random.Random(1)
     home.set_limits()
     home.fill(100)
@@ -211,6 +211,10 @@ def backfill(home, options):
         transcript = Transcript(home, f"s{number}", days_ago=29 - number / 10).append(block)
         for n in words.sample(range(1, 120), 3):
             transcript.wrote(f"note-{n}.md", note(f"note-{n}", prose(words, 100)))
+    entries, rewriter = pointers(100).splitlines(keepends=True), Transcript(home, "rewriter")
+    for n in range(300):
+        entries[n % 100] = pointers(1, n % 100 + 1, prose(words, 10))
+        rewriter.wrote("MEMORY.md", "".join(entries))
     floor = command(home, [sys.executable, "-I", "-c", READ_LINES, home.store.parent])
     peak("backfill of 1 GB", home, "80 MiB", "backfill")
     compare("backfill of 1 GB", command(home, [*MEMWARDEN, "backfill"]), floor, "reading its lines", 3, rounds=3)

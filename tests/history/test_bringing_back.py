@@ -196,3 +196,11 @@ def test_a_real_session_that_compacts_the_index_alerts_only_if_it_drops_facts(ho
     for event in waiting:
         home.run("restore", event["id"], "--lost", "--apply")
     assert is_whole(home)
+
+
+def test_an_index_that_another_tool_replaced_comes_back_byte_for_byte(learned):
+    before = (learned.store / "MEMORY.md").read_bytes()
+    write(learned.store / "generated.md", "# Generated\n- one thing\n")
+    write(learned.store / "MEMORY.md", "# Stub\n- more in `generated.md`\n")
+    assert learned.json("restore", "last", "--apply")["unlinks"] == ["generated.md"]
+    assert (learned.store / "MEMORY.md").read_bytes() == before

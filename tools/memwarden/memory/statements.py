@@ -46,7 +46,6 @@ def _about(file: str, text: str) -> str | None:
     return next((link.target for link in pointers_in(text, file)), None) if is_list(file) else None
 
 
-@lru_cache(maxsize=4096)  # the versions of a file share most of their paragraphs
 def _split(text: str) -> list[tuple[int, str]]:
     """Each sentence, with the number of line ends before it."""
     sentences, below, start = [], 0, 0
@@ -57,11 +56,15 @@ def _split(text: str) -> list[tuple[int, str]]:
     return sentences
 
 
+_split_short = lru_cache(maxsize=2048)(_split)  # the versions of a file share most of their paragraphs
+
+
 def _sentences(file: str, first_line: int, lines: list[str]) -> list[Statement]:
     """Those of one paragraph or item, whose lines are joined first."""
     text, span = "\n".join(lines), (first_line, first_line + len(lines) - 1)
     about = _about(file, text) if "]" in text else None
-    return [Statement(file, first_line + below, sentence, "prose", span, about) for below, sentence in _split(text)]
+    sentences = _split_short(text) if len(text) < 2000 else _split(text)
+    return [Statement(file, first_line + below, sentence, "prose", span, about) for below, sentence in sentences]
 
 
 def _alone(file: str, number: int, line: str, is_prose: bool, following: str) -> Iterator[Statement]:

@@ -222,5 +222,7 @@ def restore_event(
     unlinkable = set(draft.cut_off())  # what nothing led to before the event may be so again
     if unlinkable and not (force and is_byte_for_byte):
         unlinkable &= history.snapshots.files_at(event.store, until).keys() - reachable_at(history, event.store, until)
+    if replaced_index and event.kind == "loss":  # what took the index's place may have merely mentioned a new file
+        unlinkable |= set(event.added) - entries_by_note(replaced_index).keys() - set(names)
     title = f"restore of event {event.id}"
     return relinking.finished(draft, run.limits, title, None if names or kept else event.id, unlinkable)

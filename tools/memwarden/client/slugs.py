@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 
 from memwarden.base import git
 
@@ -44,6 +45,13 @@ def slugs_of(root: str) -> list[str]:
     from unicodedata import normalize
 
     return list(dict.fromkeys([slug(normalize("NFC", root)), slug(root)]))
+
+
+def with_slugs(roots: list[str]) -> Iterable[tuple[str, str]]:
+    """Each slug of each, with its root. There may be thousands, so plain ones are all turned at once."""
+    if (joined := "\0".join(roots)).isascii() and roots and max(map(len, roots)) <= _LONGEST:
+        return zip(joined.encode().translate(b"\0" + _DASHES[1:]).decode().split("\0"), roots, strict=True)
+    return ((name, root) for root in roots for name in slugs_of(root))
 
 
 def folder_for(root: str, projects: str) -> str:

@@ -12,7 +12,7 @@ from memwarden.base.files import names_in
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde, working_directory
 from memwarden.client.settings import Scope, Settings, local_settings, memory_directory
-from memwarden.client.slugs import project_root, slugs_of
+from memwarden.client.slugs import project_root, with_slugs
 from memwarden.memory.listing import INDEX, is_settled
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, kind_of, store_at
 
@@ -32,9 +32,8 @@ class Survey(NamedTuple):
 
 def _by_slug(projects: Iterable[str]) -> Roots:
     roots: Roots = {}
-    for project in projects:
-        for name in slugs_of(project):
-            roots.setdefault(name, []).append(project)
+    for name, project in with_slugs(list(projects)):
+        roots.setdefault(name, []).append(project)
     return roots
 
 

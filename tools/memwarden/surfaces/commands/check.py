@@ -6,21 +6,15 @@ With paths, measure just the stores at or below them, and record nothing.
   memwarden check --client-version latest .claude/agent-memory/reviewer
 """
 
-import os
-import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from memwarden.base.errors import Usage
-from memwarden.base.statefiles import CHECKED
-from memwarden.guard.check import check_paths, reporting
-from memwarden.guard.phrases import BACKFILL, verdict
-from memwarden.guard.reports import Report
+from memwarden.guard.check import check_paths
 from memwarden.run import Run
+from memwarden.surfaces.checking import Options, by_hand, show
 from memwarden.surfaces.flags import format_flag, store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.report import say_report
-from memwarden.surfaces.terminal import complain, progress_line, say
-from memwarden.unattended.silence import silences
+from memwarden.surfaces.terminal import complain, progress_line
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -33,28 +27,10 @@ def flags(parser: ArgumentParser) -> None:
     format_flag(parser)
 
 
-def _say(report: Report, args: Namespace) -> None:
-    if args.format == "github":
-        from memwarden.surfaces.annotations import say_annotations
-
-        say_annotations([*report.findings, *(finding for entry in report.stores for finding in entry.findings)])
-        say(verdict(report))
-    else:
-        say_report(report, args.all or bool(args.paths))
-
-
-def _show(run: Run, args: Namespace, report: Report) -> bool:
-    """Print the report, and say whether it is a finding."""
-    run.progress("")
-    present(run, args, report, lambda report: _say(report, args))
-    sys.stdout.flush()  # an event counts as reported only once this has succeeded
-    return report.status == "alert" or (args.strict and report.status != "ok")
-
-
-def _as_timer(run: Run, args: Namespace) -> bool:
+def _as_timer(run: Run, options: Options, metrics_file: str | None) -> bool:
     from memwarden.unattended.scheduled import scheduled_check  # a check by hand needs none of this
 
-    result = scheduled_check(run, args.store, args.metrics_file, lambda report: _show(run, args, report))
+    result = scheduled_check(run, options.store, metrics_file, partial(show, run, options))
     if result.alert_is_due and not result.has_finding:
         complain("an earlier alert has not been delivered yet", "try the channels with `memwarden alert --test`")
     return result.alert_is_due
@@ -63,17 +39,12 @@ def _as_timer(run: Run, args: Namespace) -> bool:
 def main(run: Run, args: Namespace) -> int:
     if args.paths and (args.store or args.timer):
         raise Usage("paths record nothing, so they go with neither --store nor --timer", hint="drop one or the other")
+    options = Options(args.store, "json" if args.json else args.format, args.strict, args.all or bool(args.paths))
     if args.timer:
-        return int(_as_timer(run, args))
+        return int(_as_timer(run, options, args.metrics_file))
     if args.metrics_file:
         raise Usage("--metrics-file goes with --timer", hint="by hand, use `memwarden metrics --output FILE`")
+    if not args.paths:
+        return by_hand(run, options)
     with progress_line() as run.progress:
-        if args.paths:
-            return int(_show(run, args, check_paths(run, args.paths)))
-        is_the_first = not os.path.exists(CHECKED.path(run.config.state_dir)) and not args.store
-        with reporting(run, args.store, "by_hand") as report:
-            has_finding = _show(run, args, report.with_findings(silences(run.config, run.settings)))
-    if is_the_first and not report.unreviewed and not args.json and args.format == "text":
-        say()
-        say(("dim", BACKFILL))
-    return int(has_finding)
+        return int(show(run, options, check_paths(run, args.paths)))

@@ -1,0 +1,48 @@
+"""A check at the terminal: run it, print its report, and say whether that is a finding."""
+
+import os
+import sys
+from typing import NamedTuple
+
+from memwarden.base.records import document
+from memwarden.base.statefiles import CHECKED
+from memwarden.guard.check import reporting
+from memwarden.guard.phrases import BACKFILL, verdict
+from memwarden.guard.reports import Report
+from memwarden.run import Run
+from memwarden.surfaces.report import say_report
+from memwarden.surfaces.terminal import progress_line, say, say_json
+from memwarden.unattended.silence import silences
+
+
+class Options(NamedTuple):
+    store: str | None = None
+    format: str = "text"  # or json, or github
+    strict: bool = False
+    lists_all: bool = False
+
+
+def show(run: Run, options: Options, report: Report) -> bool:
+    run.progress("")
+    run.release()
+    if options.format == "json":
+        say_json(document(report))
+    elif options.format == "github":
+        from memwarden.surfaces.annotations import say_annotations
+
+        say_annotations([*report.findings, *(finding for entry in report.stores for finding in entry.findings)])
+        say(verdict(report))
+    else:
+        say_report(report, options.lists_all)
+    sys.stdout.flush()  # an event counts as reported only once this has succeeded
+    return report.status == "alert" or (options.strict and report.status != "ok")
+
+
+def by_hand(run: Run, options: Options) -> int:
+    is_the_first = not os.path.exists(CHECKED.path(run.config.state_dir)) and not options.store
+    with progress_line() as run.progress, reporting(run, options.store, "by_hand") as report:
+        has_finding = show(run, options, report.with_findings(silences(run.config, run.settings)))
+    if is_the_first and not report.unreviewed and options.format == "text":
+        say()
+        say(("dim", BACKFILL))
+    return int(has_finding)

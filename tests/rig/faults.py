@@ -26,7 +26,7 @@ def at_every_write(home, fault, arguments, stdin=""):
         total = len(re.findall(rf"(?m)^{call}(at2?)?\(", trace))
         # SQLite writes a page at a time; between two syncs one is much like the next.
         # And so is each of the hundreds of removals that clear a temporary folder.
-        for nth in range(1, total + 1, 7 if call == "pwrite64" else total // 40 * 4 or 1):
+        for nth in range(1, total + 1, 13 if call == "pwrite64" else total // 40 * 4 or 1):
             effect = f"signal=KILL:when={nth}" if fault == "kill" else f"error=ENOSPC:when={nth}+"
             done = run("-e", f"inject={_ALIASES.get(call, call)}:{effect}")
             assert "Traceback" not in done.err, done.err

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rig.home import Home, markdown, note, pointers, write
+from rig.home import Home, later, markdown, note, pointers, write
 
 pytestmark = pytest.mark.slow
 
@@ -44,14 +44,15 @@ def test_a_note_sits_on_the_commit_it_was_written_at(pair):
     assert json.loads(ours.git("notes", f"--ref={REF}", "show", written_at))["name"] == "later.md"
 
 
-def test_two_machines_merge_carrying_removals_and_naming_conflicts(pair):
+@pytest.mark.parametrize("last_to_export", ["a", "b"])
+def test_two_machines_merge_carrying_removals_and_naming_conflicts(pair, last_to_export):
     ours, theirs = pair
     (ours.store / "note-8.md").unlink()
     for home, name, lines in ((ours, "a", 7), (theirs, "b", 8)):
         write(home.store / f"{name}.md", note(name))
         write(home.store / "note-1.md", f"by {name}")
         write(home.store / "MEMORY.md", pointers(lines) + f"- [{name}]({name}.md)\n")
-        home.run("export")
+        home.run("export", launcher=later(5 * (name == last_to_export)))
     carry(ours, theirs)
     assert "conflict: note-1.md" in theirs.run("import", "--apply", status=1).out
     assert (theirs.store / "note-1.md").read_text() == "by b" and not (theirs.store / "note-8.md").exists()

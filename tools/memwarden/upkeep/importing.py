@@ -35,11 +35,17 @@ def _entries_in(texts: Iterable[str]) -> Counter[Identity]:
     return Counter(identity_of(blocks, number) for blocks in parsed for number in loose_blocks(blocks))
 
 
+def _their_text(records: list[Record], known: set[str]) -> str | None:
+    """The newest export of a file may be our own."""
+    newest = tips(records)
+    return ([tip for tip in newest if tip.id not in known] or newest)[-1].text
+
+
 class _Import:
     def __init__(self, draft: Draft, records: dict[str, list[Record]], known: set[str], force: bool) -> None:
         self.draft, self.records, self.known, self.force = draft, records, known, force
         self.our_lists = {name: draft.read(name) for name in draft.names() if is_list(name)}
-        self.their_lists = {name: _readable(tips(its)[-1].text) for name, its in records.items() if is_list(name)}
+        self.their_lists = {name: _readable(_their_text(its, known)) for name, its in records.items() if is_list(name)}
         self.unsettled: dict[str, str] = {}  # by name, why
         self.removed_by_them: set[str] = set()  # lines
 
@@ -149,7 +155,9 @@ def plan_import(run: Run, store: Store, named_repository: str | None, force: boo
         work.keep_what_both_have(run.limits)
         lists.renew_signposts(draft)
     work.hold_back()
-    theirs = {name for name, its in records.items() if name not in work.unsettled and tips(its)[-1].text is not None}
+    theirs = {
+        name for name, its in records.items() if name not in work.unsettled and _their_text(its, work.known) is not None
+    }
     keep_reachable(draft, but=theirs)
     if is_a_blend and is_cut(draft, run.limits):
         fit_index(draft, run.limits, usual_wishes(run, store))

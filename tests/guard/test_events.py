@@ -175,6 +175,7 @@ def test_a_stopped_rebase_is_no_loss(home):
     home.git("checkout", "-q", "main")
     write(home.project / "file", "main")
     home.commit()
+    time.sleep(1.02 - time.time() % 1)  # so that this checkout alone is in the same second as the check
     home.git("checkout", "-q", "feature")
     home.run("check", "--timer")
     with pytest.raises(subprocess.CalledProcessError):

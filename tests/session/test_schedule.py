@@ -2,7 +2,11 @@ import json
 import os
 import time
 
+import pytest
+
 from rig.home import later, pointers, write
+
+pytestmark = pytest.mark.slow
 
 
 def age(home, hours):

@@ -5,6 +5,8 @@ import pytest
 from rig import client, facts, releases
 from rig.home import MEMWARDEN, REPOSITORY, contents, note, write
 
+pytestmark = pytest.mark.slow
+
 TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "propose"]
 
 

@@ -8,6 +8,8 @@ import pytest
 
 from rig.home import everything_in_the_state, markdown, note, pointers, rules, write
 
+pytestmark = pytest.mark.slow
+
 DAY = 86400
 KEY = "ghp_" + "a1B2" * 9
 
@@ -29,7 +31,6 @@ def record(home, **files):
 
 
 @pytest.mark.parametrize("removed_first", [False, True])
-@pytest.mark.slow
 def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
     packed = []
     for name, text in (
@@ -96,7 +97,6 @@ def test_a_note_that_only_the_purged_one_led_to_gets_an_entry(guarded):
     assert "(hidden.md)" in (guarded.store / "MEMORY.md").read_text()
 
 
-@pytest.mark.slow
 def test_a_purge_follows_a_rename_with_edits(guarded):
     record(guarded, scratch=note("scratch", "The staging database is opened with tulip-LEAK."))
     record(guarded, scratch=None, db=note("db", "Staging database: opened with tulip-LEAK"))
@@ -104,7 +104,6 @@ def test_a_purge_follows_a_rename_with_edits(guarded):
     assert b"LEAK" not in everything_in_the_state(guarded)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("when", ["before", "after", "at once"])
 def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded, when):
     other = {"draft": "Why we chose stoneware.", "MEMORY": pointers(8) + "- [Clay](draft.md) — kept hook\n"}
@@ -122,7 +121,6 @@ def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded,
     assert (guarded.store / "draft.md").exists() == (when != "before") and guarded.json("admin", "verify")["ok"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "hook", ["3 notes on: Note 9; Door code LEAK; Note 10", "older entries, such as Door code LEAK"]
 )
@@ -151,7 +149,6 @@ def test_a_new_secret_is_reported_unechoed_until_its_remedy_has_removed_it_every
     assert "holds that text" in purge_text(guarded, KEY, status=2).err
 
 
-@pytest.mark.slow
 def test_a_text_is_found_however_it_is_wrapped_and_another_store_that_holds_it_is_named(guarded):
     other = guarded.fill(store=guarded.store_of(guarded.add_project("other")))
     write(other / "note-1.md", "LEAK one two")
@@ -170,7 +167,6 @@ def test_no_text_a_tiny_one_or_one_beside_a_note_is_a_mistake(guarded, text, arg
     assert markdown(guarded.store) == before
 
 
-@pytest.mark.slow
 def test_what_a_hook_read_before_a_purge_does_not_come_back(guarded):
     write(guarded.store / "note-1.md", "LEAK in a version that history never saw")
     with open(guarded.state / "lock") as lock:

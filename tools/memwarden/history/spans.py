@@ -49,7 +49,8 @@ def _switched(store: Store, since: float) -> set[str]:
     for old, new in moves:
         for name in {*trees[old], *trees[new]}:
             if trees[old].get(name) != trees[new].get(name):
-                origin.setdefault(name, trees[old].get(name))
+                # The reflog has whole seconds, so it may start with the checkout that brought the file.
+                origin[name] = origin.get(name) or trees[old].get(name)
                 outcome[name] = trees[new].get(name)
     return {name for name in outcome if origin[name] and origin[name] != outcome[name]}
 

@@ -105,6 +105,9 @@ def test_all_that_is_in_the_state_directory_is_in_its_table_and_in_the_manual(gu
     names = [path.name for path in guarded.state.iterdir()]
     assert len(names) > 12
     assert [name for name in names if not any(file.matches(name) for file in STATE_FILES)] == []
+    holders = [path for path in guarded.state.rglob("*") if path.is_file() and b"body of note" in path.read_bytes()]
+    tops = {path.relative_to(guarded.state).parts[0] for path in holders}
+    assert {file.holds_text for file in STATE_FILES for top in tops if file.matches(top)} == {True}
     manual = (REPOSITORY / "docs/state.md").read_text()
     assert [file.pattern for file in STATE_FILES if not re.search(f"`{re.escape(file.pattern)}/?`", manual)] == []
 

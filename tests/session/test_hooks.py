@@ -169,6 +169,17 @@ def test_a_hook_does_not_wait_for_a_check_and_still_loses_nothing(guarded):
     assert (guarded.store / "brief.md").read_bytes() == b"short-lived \xff" and not os.listdir(guarded.state / "spool")
 
 
+def test_a_hook_says_so_when_the_state_directory_cannot_be_used(guarded):
+    not_a_folder = write(guarded.root / "file", "")
+    assert "no loss is being judged" in guarded.hook("SessionStart", "--state-dir", not_a_folder)["systemMessage"]
+
+
+def test_a_hook_takes_its_flags_before_the_command_too(guarded):
+    write(guarded.store / "MEMORY.md", pointers(203))
+    payload = json.dumps({"hook_event_name": "SessionStart", "cwd": str(guarded.project)})
+    assert "not loaded" in guarded.run("--state-dir", guarded.state, "hook", stdin=payload).out
+
+
 def test_an_idle_hook_imports_nothing_heavy(guarded):
     time.sleep(0.05)
     guarded.hook("UserPromptSubmit")

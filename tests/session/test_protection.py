@@ -251,3 +251,9 @@ def test_a_fit_that_was_undone_is_not_made_again_and_none_moves_a_pin_while_all_
     assert guarded.hook("UserPromptSubmit", "--protect") is None
     write(guarded.store / "MEMORY.md", pointers(160, hook="📌"))
     assert guarded.hook("Stop", "--protect") is None
+
+
+def test_pinning_a_note_below_the_cut_gets_it_loaded(guarded):
+    guarded.fill(230)
+    guarded.run("pin", "note-225")
+    assert "(note-225.md)" in "".join((guarded.store / "MEMORY.md").read_text().splitlines()[:200])

@@ -1,1 +1,1 @@
-"""What spans all of the state: stats, verify, compact, and the client's folders."""
+"""What spans all of the state: verifying, compacting, backfill, archives, and the client's folders."""

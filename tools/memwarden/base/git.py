@@ -50,7 +50,7 @@ def head_commit(path: str) -> str | None:
     return decode(answer).strip() if answer else None
 
 
-def run(directory: str, *arguments: str, given: bytes = b"", environment: dict[str, str] | None = None) -> bytes:
+def run(directory: str, *arguments: str, given: bytes = b"") -> bytes:
     import subprocess
 
     programs = which("git")
@@ -64,7 +64,7 @@ def run(directory: str, *arguments: str, given: bytes = b"", environment: dict[s
             input=given,
             capture_output=True,
             timeout=120,
-            env=inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"} | (environment or {}),
+            env=inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unusable(f"git {arguments[0]} failed: {cause(error)}", hint=f"try it in {directory}") from error

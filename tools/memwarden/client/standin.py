@@ -102,7 +102,7 @@ def _listen(server: socket.socket, client: subprocess.Popen[bytes], job: dict[st
 
 
 def run(job: dict[str, Any], root: str) -> dict[str, Any]:
-    isolated = isolate()
+    isolate()
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     # A repository of its own stops the client's search for a project at this directory.
@@ -136,7 +136,7 @@ def run(job: dict[str, Any], root: str) -> dict[str, Any]:
             start_new_session=True,
         )
         try:
-            return _listen(server, client, job) | {"isolated": isolated}
+            return _listen(server, client, job)
         finally:
             _end(client)
 

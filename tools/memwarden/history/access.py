@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from memwarden.base.errors import Error
 from memwarden.base.files import names_in
 from memwarden.base.state import locked
 from memwarden.base.statefiles import SPOOL
@@ -48,7 +49,7 @@ class History:
         """Commit what is done in here, or none of it: a caller may go on with other stores after a failure."""
         try:
             yield
-        except OSError:
+        except (Error, OSError):
             self.roll_back()
             raise
         self.commit()

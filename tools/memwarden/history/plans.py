@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -183,9 +184,11 @@ class Draft:
 
     def write(self, name: str, text: str) -> None:
         """A new file is as private as the index."""
-        model = self.file(name) or self._old.get(INDEX)
-        if text or self.file(name):
-            self.put(name, File(encode(text), model.mode if model else stat.S_IFREG | 0o644))
+        mode = stat.S_IFREG | 0o644
+        with suppress(OSError):
+            mode = stat.S_IFREG | os.stat(f"{self.store.path}/{INDEX}").st_mode & 0o666
+        if (file := self.file(name)) or text:
+            self.put(name, File(encode(text), file.mode if file else mode))
 
     def reword(self, name: str, text: str) -> None:
         """Write a file in which lines have changed, but have lost no word."""

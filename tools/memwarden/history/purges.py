@@ -2,6 +2,7 @@
 
 import re
 from itertools import accumulate
+from urllib.parse import unquote
 
 from memwarden.base.files import edited, encode
 from memwarden.history.access import History
@@ -47,7 +48,9 @@ class Purges:
     def _without_entries(self, text: str, store: Store, time: float) -> str:
         def names_a_purged_note(line: str) -> bool:
             words = re.findall(r"\]\(<?(?:\./)?([^)#>]+)|\[\[([^\]|#]+)|([\w./-]+\.md)", line)
-            names = (word.replace("%20", " ").removesuffix(".md") + ".md" for found in words for word in found)
+            names = (
+                unquote(word, errors="surrogateescape").removesuffix(".md") + ".md" for found in words for word in found
+            )
             return any(self._is_purged(store, name, time) for name in names)
 
         return "".join(line for line in text.splitlines(keepends=True) if not names_a_purged_note(line))

@@ -8,14 +8,13 @@ from memwarden.history.db import grafting
 from memwarden.history.db.opening import open_database
 from memwarden.history.db.transcripts import Bookmark
 from memwarden.history.purges import Purges
-from memwarden.history.weaving import Rebuilt, Woven, changes_for, record, woven
+from memwarden.history.weaving import Rebuilt, changes_for, record, woven
 from memwarden.memory.stores import Store
 
 __all__ = [
     "Bookmark",
     "Purges",
     "Rebuilt",
-    "Woven",
     "changes_for",
     "open_copy",
     "record",

@@ -95,8 +95,8 @@ def pointers_in(text: str, source: str = "") -> list[Link]:
     return [link for link in links_in(text, source) if link.kind == "markdown"]
 
 
-def targets_in(text: str, source: str = "") -> list[str]:
-    return list(dict.fromkeys(link.target for link in pointers_in(text, source)))
+def targets_in(text: str) -> list[str]:
+    return list(dict.fromkeys(link.target for link in pointers_in(text)))
 
 
 def _destination(name: str) -> str:

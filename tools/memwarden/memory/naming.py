@@ -1,4 +1,4 @@
-"""Which store a path or a name means. Only `Run` asks."""
+"""Which store a path or a name means."""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -1,1 +1,1 @@
-"""What a hook does: from the client's payload to a reply. Idle hooks import `payloads`, `replies` and `watchlists`."""
+"""What a hook does: from the client's payload to a reply. Each module that idle hooks import says so."""

@@ -125,7 +125,8 @@ def record_session(
         hook.record(pins.owed)
         pins = Pins(hook.pinned, owed={})
     except Unusable as error:
-        hook.spool()
+        with suppress(Unusable):  # the directory itself may be what cannot be used
+            hook.spool()
         if isinstance(error, Busy):  # most likely a check is running
             has_told = False
         else:

@@ -1,4 +1,4 @@
-"""Everything that is printed passes through here, so no name or note can steer a terminal."""
+"""All that a command prints passes through here, so no name or note can steer a terminal."""
 
 import json
 import os

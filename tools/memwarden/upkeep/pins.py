@@ -2,15 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode_saved
-from memwarden.base.statefiles import WATCHLISTS
 from memwarden.base.words import some
-from memwarden.history.executor import apply_plan
 from memwarden.history.past import earlier_files
-from memwarden.history.plans import Draft, Plan, before_and_after, name_in
+from memwarden.history.plans import Draft, Plan, before_and_after
 from memwarden.memory.arranging import loose_blocks
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
@@ -21,20 +17,9 @@ from memwarden.memory.pointers import with_entries
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep import lists
-from memwarden.upkeep.archive import bring_into_index
 from memwarden.upkeep.defects import last_entries
 from memwarden.upkeep.filing import filed, keep_reachable
-from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
-from memwarden.upkeep.links import note_named
 from memwarden.upkeep.priorities import is_pinned
-
-
-class Pins(NamedTuple):
-    store: str
-    pins: list[str]
-    marked: list[str]  # pinned by a mark in the index or in the note
-    gone: list[str]  # pinned, but no longer in the store
-    event: int | None = None  # the plan that gave a newly pinned note its entry
 
 
 def _listed(graph: Graph) -> set[str]:
@@ -44,7 +29,7 @@ def _listed(graph: Graph) -> set[str]:
     )
 
 
-def _marked(graph: Graph) -> set[str]:
+def marked_notes(graph: Graph) -> set[str]:
     blocks = blocks_of(graph.notes[INDEX].text if INDEX in graph.notes else "")
     in_entries = (n for n in loose_blocks(blocks) if is_pinned(blocks, n, graph))
     names = {name for number in in_entries for name in lists.subjects_of_block(blocks, number, graph)}
@@ -55,14 +40,14 @@ def standing_pins(run: Run, store: Store) -> dict[str, bool]:
     """The pinned notes that are there and say something; and for each, whether the index has an entry for it."""
     graph = Graph(read_notes(store.path))
     listed = _listed(graph)
-    names = _marked(graph).union(run.history.pins.of(store)).intersection(graph.notes)
+    names = marked_notes(graph).union(run.history.pins.of(store)).intersection(graph.notes)
     return {name: name in listed for name in sorted(names) if says_something(graph.notes[name].text)}
 
 
 def keep_pinned(run: Run, store: Store, pinned: Mapping[str, bool]) -> list[str]:
     """Pin for good those whose mark a call has edited away, and return their names."""
     graph = Graph(read_notes(store.path))
-    listed, still_pinned = _listed(graph), _marked(graph).union(run.history.pins.of(store))
+    listed, still_pinned = _listed(graph), marked_notes(graph).union(run.history.pins.of(store))
     whole = (name for name in pinned if name in graph.notes and says_something(graph.notes[name].text))
     unmarked = [name for name in whole if name not in still_pinned and (name in listed or not pinned[name])]
     for name in unmarked:
@@ -105,43 +90,3 @@ def put_back(run: Run, store: Store, pinned: Mapping[str, bool]) -> tuple[Plan, 
     names = sorted({*(name for name in ended if name in draft.edits()), *(unlisted if INDEX in draft.edits() else ())})
     keep_reachable(draft)
     return draft.plan(f"return of pinned {some(names)}"), names
-
-
-def pins_of(run: Run, store: Store, event: int | None = None) -> Pins:
-    pins, graph = run.history.pins.of(store), Graph(read_notes(store.path))
-    return Pins(store.path, pins, sorted(_marked(graph)), [name for name in pins if name not in graph.notes], event)
-
-
-def _give_it_a_loaded_entry(run: Run, store: Store, name: str) -> int | None:
-    draft = Draft(store)
-    if name not in draft.graph().named_in(draft.read(INDEX)):
-        bring_into_index(draft, run.limits, {name})
-    if name not in (graph := draft.graph()).named_in(draft.read(INDEX)):
-        draft.write(INDEX, filed(draft.text(INDEX), graph, [graph.notes[name]]))
-    if draft.edits() and is_cut(draft, run.limits):
-        fit_index(draft, run.limits, usual_wishes(run, store))
-    plan = draft.plan(f"pin of {name}")
-    return apply_plan(run.history, run.limits, plan, "cli") if plan.steps else None
-
-
-def pin(run: Run, store: Store, written: str) -> Pins:
-    if is_list(name := note_named(Graph(read_notes(store.path)), store, written)):
-        raise Refused(f"{name} is a list, not a note", hint="pin the notes that it lists")
-    run.history.pins.add(store, name)
-    event = _give_it_a_loaded_entry(run, store, name)
-    WATCHLISTS.remove(run.config.state_dir)
-    return pins_of(run, store, event)
-
-
-def unpin(run: Run, store: Store, written: str) -> Pins:
-    name = Graph(read_notes(store.path)).find(written) or name_in(store, written)
-    if name not in (before := pins_of(run, store)).pins:
-        hint = (
-            "take the mark out of its entry or its frontmatter"
-            if name in before.marked
-            else "`memwarden pin` lists them"
-        )
-        raise NotFound(f"{name} has no pin", hint)
-    run.history.pins.remove(store, name)
-    WATCHLISTS.remove(run.config.state_dir)
-    return pins_of(run, store)

@@ -69,7 +69,7 @@ class Stores:
     def move(self, old: Store, new: Store) -> None:
         """All that refers to `old` now refers to `new`, which must not have been read yet."""
         number = self.id_of(old)
-        for table in ("store_meta", "pins", "plans", "events", "snapshots"):
+        for table in ("store_meta", "pins", "purged", "plans", "events", "snapshots"):
             self._db.rows(f"UPDATE OR REPLACE {table} SET store = ? WHERE store = {STORE_ID}", number, new.path)
         self._db.rows("DELETE FROM stores WHERE path = ?", new.path)
         self._db.update("stores", number, **new._replace(project=new.project or old.project)._asdict(), mount=None)

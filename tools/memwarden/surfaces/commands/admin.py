@@ -75,7 +75,11 @@ def _say_rebuilt(result: Rebuilt) -> None:
     if result.totals:
         say(f"Rebuilt, with {count(result.totals.events, 'event')} and {count(result.totals.copies, 'copy')}.")
     else:
-        say("Would set the database aside and salvage it." if result.damage else "Would rebuild the caches and diffs.")
+        say(
+            "Would mend that. A damaged database is set aside and salvaged."
+            if result.damage
+            else "Would rebuild the caches and diffs."
+        )
 
 
 def _say_recovered(result: Recovered) -> None:

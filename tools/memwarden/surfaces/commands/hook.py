@@ -5,9 +5,13 @@ It exits 0 whatever happens. MEMWARDEN_DEBUG=1 shows what went wrong.
   echo '{"hook_event_name": "SessionStart", "cwd": "'$PWD'"}' | memwarden hook
 """
 
-from argparse import ArgumentParser
+import sys
+from argparse import ArgumentParser, Namespace
 
-# Only --help comes this way: `__main__` hands a real call straight to surfaces/hook.py.
+from memwarden.run import Run
+from memwarden.surfaces import hook
+
+LENIENT = True
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -17,3 +21,8 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--plugin", action="store_true", help="run as the plugin's hook, which yields to an installed one"
     )
+
+
+def main(run: Run, args: Namespace) -> int:
+    """Only for flags that come before the command: `__main__` hands any other call straight on."""
+    return hook.main(sys.argv[1:])

@@ -90,5 +90,7 @@ def main(run: Run, args: Namespace) -> int:
         run.history.events.mark_shown(log.events)
         present(run, args, log, lambda log: _say_log(log, folded=not args.kind and not args.file))
     else:
-        present(run, args, timeline.contents(run, chosen, args.toc, args.limit, args.page), _say_contents)
+        contents = timeline.contents(run, chosen, args.toc, args.limit, args.page)
+        run.history.events.mark_shown(contents.log.events)
+        present(run, args, contents, _say_contents)
     return 0

@@ -13,7 +13,7 @@ from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
-from memwarden.upkeep.pins import Pins, pin, pins_of, unpin
+from memwarden.upkeep.pinning import Pins, pin, pins_of, unpin
 
 
 def flags(parser: ArgumentParser) -> None:

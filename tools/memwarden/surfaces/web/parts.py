@@ -87,8 +87,8 @@ def form(path: str, csrf: str, *content: object, hidden: Mapping[str, Sequence[s
     return h("form", fields, content, method="post", action=path)
 
 
-def acknowledge(event: int, revision: int, csrf: str, text: str = "Acknowledge") -> Markup:
-    return form(f"/events/{event}/ack", csrf, h("button", text), hidden={"revision": [str(revision)]})
+def acknowledge(event: int, revision: int, csrf: str) -> Markup:
+    return form(f"/events/{event}/ack", csrf, h("button", "Acknowledge"), hidden={"revision": [str(revision)]})
 
 
 def store_link(store: Store) -> Markup:

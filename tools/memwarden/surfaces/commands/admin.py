@@ -76,7 +76,7 @@ def _say_rebuilt(result: Rebuilt) -> None:
         say(f"Rebuilt, with {count(result.totals.events, 'event')} and {count(result.totals.copies, 'copy')}.")
     else:
         say(
-            "Would mend that. A damaged database is set aside and salvaged."
+            "Would set aside what is damaged, and salvage what it can."
             if result.damage
             else "Would rebuild the caches and diffs."
         )

@@ -38,10 +38,12 @@ for path in glob.glob(sys.argv[1] + "/*.jsonl"):
     for line in open(path, "rb"): pass
 """
 PEAK = """
-import atexit, re, runpy, sys
-atexit.register(lambda: sys.stderr.write(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+import os, re, sys
 del sys.argv[0]
-runpy.run_path(sys.argv[0], run_name="__main__")
+sys.path.insert(0, os.path.dirname(sys.argv[0]))
+from memwarden.__main__ import main
+main()
+sys.stderr.write(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 

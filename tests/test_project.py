@@ -26,6 +26,7 @@ LAYERS = [
 
 
 HISTORYS_INTERFACE = {
+    "known",
     "records",
     "access",
     "recording",

@@ -28,8 +28,8 @@ def main() -> int:
 
 
 def start() -> None:
-    """For a zipapp, which drops what its function returns."""
-    sys.exit(main())
+    """Run and exit. All has been closed and flushed by then, so Python need not take its modules apart one by one."""
+    os._exit(main())
 
 
 def complain_of_python() -> int:

@@ -16,8 +16,7 @@ from memwarden.client.homes import ClientHome, current_home
 from memwarden.client.limits import Limits, Progress, find_limits
 from memwarden.client.settings import Settings
 from memwarden.history.access import History, open_history
-from memwarden.history.records import KnownStore
-from memwarden.memory import naming, resolving
+from memwarden.history.known import KnownStore
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.memory.survey import Emptiness, Survey, survey
@@ -112,14 +111,15 @@ class Run:
 
     def store(self, name: str | None = None) -> Store:
         """What a name, or the path of a store, a project or an index file means. By default, the current project's."""
+        from memwarden.memory import naming
+
         stores = [*(known.store for known in self.known.values() if known.taken), *self.survey.stores]
         store = naming.store_named(name, stores, self.survey.roots, self.settings)
         if self.known and store.path not in self.known and store in self.survey.stores:
             from memwarden.history.recording import take_snapshot
 
-            with suppress(
-                OSError
-            ):  # it may be a known store that has moved, whose history follows at this first reading
+            # It may be a known store that has moved, whose history follows at this first reading.
+            with suppress(OSError):
                 take_snapshot(self.history, store, self.limits)
         return store
 
@@ -132,6 +132,8 @@ class Run:
 
     def stores_at(self, path: str) -> list[Store]:
         """For a path on the command line: that store or index; else the stores below it, and its own as a project."""
+        from memwarden.memory import naming
+
         is_a_store = os.path.lexists(f"{path}/{INDEX}") and not os.path.lexists(f"{path}/.git")
         if os.path.isdir(path) and not is_a_store and not naming.names_an_index(path):
             own = self.store(path)
@@ -143,6 +145,8 @@ class Run:
 
     def listed_store(self, name: str) -> Store:
         """For the page and the model, which may name no directory but a store that a check lists, or its project."""
+        from memwarden.memory import naming
+
         for store in self.stores(emptied=True):
             if os.path.normpath(name) in (store.path, store.project if store.kind == "project" else None):
                 return store
@@ -152,6 +156,8 @@ class Run:
 
     def successor_of(self, store: Store) -> Store | None:
         """Where the memory that was once in `store` belongs now, if that is another place."""
+        from memwarden.memory import resolving
+
         merged_into = self.history.events.merged_into(store)
         now = merged_into or store._replace(path=os.path.realpath(store.path))
         if not merged_into and store.kind == "project" and store.project and os.path.isdir(store.project):
@@ -161,6 +167,8 @@ class Run:
 
     def session_stores(self, start: str, now_in: str, agent_type: str) -> list[Store]:
         """The store of a session, then its subagent's, which follow a `cd`. This needs no survey."""
+        from memwarden.memory import resolving
+
         places = dict.fromkeys([now_in, start] if agent_type else [])
         agents = (store for place in places for store in resolving.subagent_stores(place, agent_type, self.settings))
         return [resolving.resolve(start, self.settings).store, *dict.fromkeys(agents)]

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def read_cache(path: str) -> "dict[str, Any]":
+def read_cache(path: str) -> "dict[Any, Any]":
     """Empty if it is missing or damaged."""
     try:
         return dict(marshal.loads(read_file(path, 64 << 20)))
@@ -18,7 +18,7 @@ def read_cache(path: str) -> "dict[str, Any]":
         return {}
 
 
-def write_cache(path: str, values: "dict[str, Any]") -> None:
+def write_cache(path: str, values: "dict[Any, Any]") -> None:
     """If it cannot be written, the next run does without."""
     try:
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)

@@ -54,13 +54,17 @@ def project_settings_files(project: str) -> list[str]:
     return [local_settings(project), f"{project}/.claude/settings.json"]
 
 
+def has_client_folder(project: str) -> bool:
+    return os.access(f"{project}/.claude", os.F_OK)
+
+
 def _object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
 def is_path(value: object) -> bool:
     """Whether a value from JSON is an absolute path that the system could take."""
-    if not isinstance(value, str) or value[:1] != "/" or "\0" in value:
+    if not isinstance(value, str) or not value.startswith("/") or "\0" in value:
         return False
     try:
         return value.isascii() or bool(os.fsencode(value))
@@ -148,12 +152,13 @@ class Settings:
         switches = (scope and scope.values["autoDreamEnabled"], flag.get("enabled"), flag.get("available"))
         return Dream(*(value if isinstance(value, bool) else None for value in switches))
 
+    def _read_project(self, project: str) -> list[Scope]:
+        return [self._scope(file, project) for file in project_settings_files(project) if file != self.user.file]
+
     def of_project(self, project: str) -> list[Scope]:
         """Its local and its shared file."""
         if project not in self._projects:
-            has_settings = os.access(f"{project}/.claude", os.F_OK)
-            files = project_settings_files(project) if has_settings else []
-            self._projects[project] = [self._scope(file, project) for file in files if file != self.user.file]
+            self._projects[project] = self._read_project(project) if has_client_folder(project) else []
         return self._projects[project]
 
     def scopes(self, start: str | None = None, checkout: str | None = None) -> list[Scope]:
@@ -192,10 +197,8 @@ def hooks_blocked(settings: Settings, scopes: Sequence[Scope], *, of_a_plugin: b
     """The setting that keeps the user's hooks from running, and its file."""
     if (scope := strongest(scopes, "disableAllHooks")) and scope.values["disableAllHooks"] is True:
         return "disableAllHooks", scope.file
-    if (scope := strongest(settings.managed, "allowManagedHooksOnly")) and scope.values[
-        "allowManagedHooksOnly"
-    ] is True:
-        return "allowManagedHooksOnly", scope.file
+    if (scope := strongest(settings.managed, key := "allowManagedHooksOnly")) and scope.values[key] is True:
+        return key, scope.file
     if (scope := strongest(settings.managed, key := "strictPluginOnlyCustomization")) and not of_a_plugin:
         covered = scope.values[key]
         return (key, scope.file) if covered is True or (isinstance(covered, list) and "hooks" in covered) else None

@@ -1,9 +1,12 @@
 """The check: snapshot every store, measure every index, judge what has changed, and report."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from memwarden.base import findings
 from memwarden.base.files import touch
@@ -15,13 +18,14 @@ from memwarden.client.limits import note_checked
 from memwarden.guard.examining import Examined, examine, examine_unrecorded
 from memwarden.guard.findings import no_store_in, shape_findings, size_findings, switch_findings
 from memwarden.guard.growth import forecasts
+from memwarden.guard.loading import Loading
 from memwarden.guard.reports import URGENCY, Report, StoreReport, status_of
-from memwarden.guard.strandings import stranding_findings
-from memwarden.guard.unloaded import Loading
-from memwarden.history.records import ALERTING, Audience, Event
-from memwarden.memory.naming import names_an_index
+from memwarden.history.known import Audience
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
+
+if TYPE_CHECKING:
+    from memwarden.history.records import Event
 
 
 def _has_gone_for_good(run: Run, store: Store) -> bool:
@@ -68,8 +72,8 @@ def judge_stores(run: Run, only: Store | None, audience: Audience | None) -> lis
 
     A store whose copies are damaged gets a finding, and is judged once history has been mended.
     """
-    snapshots, is_timer = run.history.snapshots, audience == "by_timer" and not only
-    beyond = snapshots.stores_beyond("judged" if is_timer else "checked")
+    agenda, is_timer = run.history.agenda, audience == "by_timer" and not only
+    beyond = agenda.stores_beyond("judged" if is_timer else "checked")
     judged, unjudged = [], []
     for store in (store for store in beyond if not only or store.path == only.path):
         try:
@@ -78,9 +82,9 @@ def judge_stores(run: Run, only: Store | None, audience: Audience | None) -> lis
         except Damaged as error:
             unjudged.append(findings.HISTORY_DAMAGED.found(f"{store.label} cannot be judged: {error.message}", store))
     if audience and not only:
-        snapshots.advance(judged, "checked")
+        agenda.advance(judged, "checked")
     if is_timer:
-        snapshots.advance(judged, "judged")
+        agenda.advance(judged, "judged")
     return unjudged
 
 
@@ -98,8 +102,12 @@ def _with_surroundings(run: Run, examined: Examined, loading: Loading) -> Examin
     if not examined.holds_memory:
         return examined
     store = examined.store
-    switches = switch_findings(store, run.survey.settings.get(store.path, run.settings))
-    return examined._replace(findings=[*examined.findings, *switches, *stranding_findings(run, store, loading)])
+    found = list(switch_findings(store, run.survey.settings.get(store.path, run.settings)))
+    if not loading.is_usual(store):
+        from memwarden.guard.strandings import stranding_findings
+
+        found += stranding_findings(run, store, loading)
+    return examined._replace(findings=examined.findings + found) if found else examined
 
 
 def _with_new_secrets(run: Run, examined: list[Examined]) -> list[Examined]:
@@ -134,7 +142,7 @@ def _drift(run: Run) -> list[Finding]:
 
 
 def _interrupted_plans(run: Run, only: Store | None) -> Iterator[Finding]:
-    for plan in run.history.plans.running(only):
+    for plan in run.history.plans.running(only) if run.history.agenda.has_a_running_plan() else ():
         yield findings.PLAN_INTERRUPTED.found(
             f"a plan for {tilde(plan.store.path)} was interrupted: {plan.title}", plan.store
         )
@@ -160,9 +168,9 @@ def check(
     def in_scope(events: list[Event]) -> list[Event]:
         return [e for e in events if (e.store.path == only.path if only else not is_ignored(e.store, run.config))]
 
-    news = in_scope(run.history.events.unreported(audience)) if audience else []
-    unreviewed = in_scope(run.history.events.unreviewed())
-    urgent = unreviewed if unreviewed_is_urgent else [event for event in news if event.kind in ALERTING]
+    news = in_scope(run.history.unreported(audience)) if audience else []
+    unreviewed = in_scope(run.history.unreviewed())
+    urgent = unreviewed if unreviewed_is_urgent else [event for event in news if event.alerts]
     unseen = [store for store, each in examined.items() if each is None]
     filled = [each for each in examined.values() if each and (each.notes or each.measure or each.findings)]
     empty = {
@@ -193,7 +201,7 @@ def check(
             *_interrupted_plans(run, only),
             *map(_out_of_sight, unseen),
         ],
-        proposals=run.history.plans.numbers_waiting(only),
+        proposals=run.history.agenda.proposals(only),
         has_had_memory=not stores
         and any(map(run.history.snapshots.names_in_log, [only] if only else run.stores(emptied=True))),
     )
@@ -219,6 +227,8 @@ def reporting(run: Run, store: str | None, audience: Audience) -> Iterator[Repor
 
 def check_paths(run: Run, paths: Sequence[str]) -> Report:
     """Measure these stores or index files, for a run that records nothing."""
+    from memwarden.memory.naming import names_an_index
+
     found = {path: run.stores_at(path) for path in paths}
     named = (
         (store, os.path.abspath(path) if names_an_index(path) else None) for path in paths for store in found[path]

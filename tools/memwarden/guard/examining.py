@@ -11,7 +11,7 @@ from memwarden.base.records import fields_of, from_fields
 from memwarden.client.limits import Limits
 from memwarden.guard.findings import file_findings, unlistable
 from memwarden.history.access import History
-from memwarden.history.records import KnownStore
+from memwarden.history.known import KnownStore
 from memwarden.memory.listing import BEHIND_INDEX, INDEX, LOCK, Listing, list_store, markdown, signature
 from memwarden.memory.measure import Measure, measure_file
 from memwarden.memory.stores import Store

@@ -17,7 +17,7 @@ def growth(history: History, limits: Limits, days: int) -> dict[str, list[Point]
     """By store, the fill after each snapshot of the last `days`."""
     now = time.time()
     points: dict[str, list[Point]] = {}
-    for path, moment, lines, units in history.snapshots.sizes(now - days * DAY, now):
+    for path, moment, lines, units in history.sizes.between(now - days * DAY, now):
         points.setdefault(path, []).append((moment, limits.fill(lines, units)))
     return points
 

@@ -53,7 +53,7 @@ def overview(run: Run, only: Store | None = None) -> Overview:
     report, now = check(run, only, unreviewed_is_urgent=True), time.time()
     points = growth(run.history, run.limits, DAYS)
     start = now - DAYS * DAY
-    carried_in = {path: [(start, run.limits.fill(*size))] for path, _, *size in run.history.snapshots.sizes_at(start)}
+    carried_in = {path: [(start, run.limits.fill(*size))] for path, _, *size in run.history.sizes.before(start)}
     marks: dict[str, list[Mark]] = {}
     recent = EventFilter(only, kind="consolidation", since=start)
     for number, _, moment, path in reversed(run.history.events.outline(recent)):

@@ -1,11 +1,17 @@
 """A report's facts in words, for the terminal, notifications, hooks and the page alike."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from memwarden.base.times import ago
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.guard.reports import Report, StoreReport
-from memwarden.history.records import Event
 from memwarden.memory.measure import Measure
+
+if TYPE_CHECKING:
+    from memwarden.history.records import Event
 
 _SOURCES = {"binary": "read from it", "probe": "probed", "last-known": "the last that it gave"}
 HOW_TO_GIVE_LIMITS = "pass --client PATH or --client-version latest, or set [limits] in the config"

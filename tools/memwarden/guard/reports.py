@@ -1,16 +1,18 @@
 """What a check found. A store's status and the report's are each worked out here, and nowhere else."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memwarden.base.findings import Finding
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.times import iso
 from memwarden.client.limits import Limits
 from memwarden.client.settings import Dream
-from memwarden.history.records import Event
 from memwarden.memory.measure import Measure
 from memwarden.memory.stores import Store
+
+if TYPE_CHECKING:
+    from memwarden.history.records import Event
 
 URGENCY = ("ok", "unknown", "warn", "alert")
 _STATUS = {"error": "alert", "warning": "warn", "info": "ok"}
@@ -55,9 +57,9 @@ class Report(NamedTuple):
     stores: list[StoreReport]  # the most urgent first
     empty_stores: int
     out_of_sight: list[str]
-    events: list[Event]  # those that are reported for the first time
-    unreviewed: list[Event]
-    urgent: list[Event]  # those that make their store's status an alert
+    events: list["Event"]  # those that are reported for the first time
+    unreviewed: list["Event"]
+    urgent: list["Event"]  # those that make their store's status an alert
     findings: list[Finding]  # those that are not about one store's files
     proposals: Sequence[int] = ()  # those that wait
     has_had_memory: bool = False  # no store holds any now, but history shows that one did
@@ -85,11 +87,3 @@ class Report(NamedTuple):
             | fields_of(self, without=("time", "limits", "previous_limits", "urgent", "has_had_memory"))
             | {"gone": [store.path for store in self.gone]}
         )
-
-
-class LimitsReport(NamedTuple):
-    limits: Limits
-    previous: Limits | None
-
-    def to_json(self) -> Json:
-        return self.limits.as_reported(self.previous)

@@ -153,7 +153,7 @@ def ack(run: Run, numbers: Sequence[int], store: Store | None = None, revision: 
     `revision` is the one that they were shown, if the caller knows it. An event that is named has been seen somewhere.
     """
     events, result = run.history.events, Acknowledged([], [])
-    waiting = (event for event in events.unreviewed() if not store or event.store.path == store.path)
+    waiting = (event for event in run.history.unreviewed() if not store or event.store.path == store.path)
     for event in list(map(events.get, numbers)) or waiting:
         seen = min(event.revision, revision or events.revision_seen(event) or (event.revision if numbers else 0))
         events.mark_reviewed(event, seen)

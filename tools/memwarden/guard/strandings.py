@@ -10,7 +10,8 @@ from memwarden.base.files import encode
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
 from memwarden.base.words import some
-from memwarden.guard.unloaded import Loading, merge_command
+from memwarden.guard.loading import Loading
+from memwarden.guard.unloaded import merge_command, why_not_loaded
 from memwarden.memory.listing import list_store
 from memwarden.memory.stores import Store
 from memwarden.run import Run
@@ -68,7 +69,7 @@ def stranding_findings(run: Run, store: Store, loading: Loading) -> Iterator[Fin
     """Why no session would load a store, if none would."""
     yield from _shared_slug(run, store)
     try:
-        found = loading.finding(store)
+        found = why_not_loaded(run, store, loading)
     except PermissionError as error:
         yield findings.PROJECT_UNREADABLE.found(
             f"its project cannot be read, nor so its settings: {cause(error)}", store

@@ -1,6 +1,7 @@
 """What stores held, and how they changed. Other folders use these modules, and no others:
 
 records      the types: versions, changes, events
+known        a known store, and the audiences
 access       `History`, the open repository
 recording    take a snapshot, now or by way of the spool
 losses       judge what has been recorded, and say what an event has cost

@@ -2,22 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from memwarden.base.errors import Error
 from memwarden.base.files import names_in
 from memwarden.base.state import locked
 from memwarden.base.statefiles import SPOOL
+from memwarden.history.db.agenda import Agenda
 from memwarden.history.db.connection import Database
-from memwarden.history.db.copies import Copies
-from memwarden.history.db.events import Events
 from memwarden.history.db.meta import Meta
 from memwarden.history.db.opening import open_database
-from memwarden.history.db.pins import Pins
-from memwarden.history.db.plans import Plans
-from memwarden.history.db.snapshots import Snapshots
+from memwarden.history.db.sizes import Sizes
 from memwarden.history.db.stores import Homes, Stores
-from memwarden.history.db.transcripts import Transcripts
-from memwarden.history.records import KnownStore
+from memwarden.history.known import Audience, KnownStore
+
+if TYPE_CHECKING:  # an unchanged check needs none of these
+    from memwarden.history.db.copies import Copies
+    from memwarden.history.db.events import Events
+    from memwarden.history.db.pins import Pins
+    from memwarden.history.db.plans import Plans
+    from memwarden.history.db.snapshots import Snapshots
+    from memwarden.history.db.transcripts import Transcripts
+    from memwarden.history.records import Event
 
 
 class History:
@@ -29,13 +36,51 @@ class History:
         self.homes = Homes(database)
         self.stores = Stores(database)
         self.meta = Meta(database, self.stores)
-        self.copies = Copies(database)
-        self.snapshots = Snapshots(database, self.stores, self.meta)
-        self.events = Events(database, self.stores, self.snapshots)
-        self.plans = Plans(database, self.stores)
-        self.pins = Pins(database, self.stores)
-        self.transcripts = Transcripts(database)
+        self.agenda = Agenda(database)
+        self.sizes = Sizes(database)
         self.left_their_place: list[KnownStore] | None = None  # a cache of `moves`
+
+    @cached_property
+    def copies(self) -> "Copies":
+        from memwarden.history.db.copies import Copies
+
+        return Copies(self.database)
+
+    @cached_property
+    def pins(self) -> "Pins":
+        from memwarden.history.db.pins import Pins
+
+        return Pins(self.database, self.stores)
+
+    @cached_property
+    def transcripts(self) -> "Transcripts":
+        from memwarden.history.db.transcripts import Transcripts
+
+        return Transcripts(self.database)
+
+    @cached_property
+    def snapshots(self) -> "Snapshots":
+        from memwarden.history.db.snapshots import Snapshots
+
+        return Snapshots(self.database, self.stores, self.meta)
+
+    @cached_property
+    def events(self) -> "Events":
+        from memwarden.history.db.events import Events
+
+        return Events(self.database, self.stores, self.snapshots)
+
+    @cached_property
+    def plans(self) -> "Plans":
+        from memwarden.history.db.plans import Plans
+
+        return Plans(self.database, self.stores)
+
+    def unreviewed(self) -> list["Event"]:
+        return [self.events.listed(number) for number in self.agenda.unreviewed()]
+
+    def unreported(self, audience: Audience, *, alerting_only: bool = False) -> list["Event"]:
+        return [self.events.listed(number) for number in self.agenda.unreported(audience, alerting_only)]
 
     def commit(self) -> None:
         self.database.commit()

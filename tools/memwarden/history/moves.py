@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from memwarden.base.files import names_in
 from memwarden.history.access import History
+from memwarden.history.known import KnownStore
 from memwarden.history.readings import Reading
-from memwarden.history.records import KnownStore
 
 
 def _is_continued_by(history: History, known: KnownStore, reading: Reading) -> bool:

@@ -13,18 +13,10 @@ from memwarden.base.statefiles import CHECKED
 from memwarden.client.limits import Limits
 from memwarden.client.lock import Lock
 from memwarden.history.access import History
+from memwarden.history.known import KnownStore
 from memwarden.history.moves import follow_move
 from memwarden.history.readings import Reading, keep_listing, read_store, read_version
-from memwarden.history.records import (
-    Author,
-    Change,
-    KnownStore,
-    Size,
-    Snapshot,
-    Versions,
-    changes_between,
-    digest,
-)
+from memwarden.history.records import Author, Change, Size, Snapshot, Versions, changes_between, digest
 from memwarden.history.rules.attribution import (
     OPEN_FOR,
     SLACK,

@@ -2,17 +2,14 @@
 
 import stat
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.times import from_iso, iso
-from memwarden.client.lock import Lock
 from memwarden.memory.stores import Store
 
 ALERTING = ("consolidation", "loss")
 KINDS = ("change", *ALERTING, "plan")
-
-Audience = Literal["by_hand", "by_timer", "by_hook"]  # each keeps its own mark of what it has reported
 
 
 def digest(data: bytes) -> bytes:
@@ -72,18 +69,6 @@ class DatedChange(NamedTuple):
     change: Change
 
 
-class KnownStore(NamedTuple):
-    """What history knows of a store, apart from its files."""
-
-    store: Store
-    present: bool  # it held something when it was last read
-    mount: str | None
-    taken: float | None  # when that was
-    lock: Lock | None
-    stats: bytes | None  # a cache: the signature of its listing then
-    measured: bytes | None  # a cache: what the last check made of it
-
-
 class Harm(NamedTuple):
     """What a consolidation or a loss had cost when it was judged."""
 
@@ -115,6 +100,10 @@ class Event(NamedTuple):
     origin: str | None = None  # for a plan, who made it: cli, page, mcp, timer or hook
     harm: Harm | None = None
     source: str | None = None  # as a snapshot's
+
+    @property
+    def alerts(self) -> bool:
+        return self.kind in ALERTING
 
     def to_json(self) -> Json:
         renamed = [{"from": old, "to": new} for old, new in self.renamed.items()]

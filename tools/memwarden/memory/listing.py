@@ -4,6 +4,7 @@ import errno
 import marshal
 import os
 import stat
+from itertools import islice
 
 from memwarden.base.files import MAX_FILE
 
@@ -50,10 +51,11 @@ def list_store(path: str) -> Listing:
         except (FileNotFoundError, NotADirectoryError):
             continue
         try:
-            for entry in os.scandir(descriptor):
+            entries = list(islice(os.scandir(descriptor), MAX_ENTRIES + 1))
+            if (seen := seen + len(entries)) > MAX_ENTRIES:
+                raise TooLarge(errno.EFBIG, f"it holds more than {MAX_ENTRIES:,} files", path)
+            for entry in entries:
                 name = entry.name
-                if (seen := seen + 1) > MAX_ENTRIES:
-                    raise TooLarge(errno.EFBIG, f"it holds more than {MAX_ENTRIES:,} files", path)
                 if name.endswith((".md", ".MD", ".Md")) or (name == LOCK and not folder):
                     try:
                         s = entry.stat(follow_symlinks=False)

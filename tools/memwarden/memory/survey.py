@@ -11,13 +11,13 @@ from memwarden.base.errors import cause
 from memwarden.base.files import names_in
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde, working_directory
-from memwarden.client.settings import Scope, Settings, local_settings, memory_directory
+from memwarden.client.settings import Scope, Settings, has_client_folder, local_settings, memory_directory
 from memwarden.client.slugs import project_root, with_slugs
 from memwarden.memory.listing import INDEX, is_settled
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, kind_of, store_at
 
 Roots = dict[str, list[str]]  # the known projects behind each slug
-EmptyFolders = dict[str, tuple[int, int]]  # by path, the inode and the ctime
+Folders = dict[tuple[str, int, int], bool]  # by path, inode and ctime: whether it held something
 
 
 class Survey(NamedTuple):
@@ -40,31 +40,31 @@ def _by_slug(projects: Iterable[str]) -> Roots:
 class Emptiness:
     """Which folders are empty. There may be thousands, and a stat costs a quarter of a listing.
 
-    So a folder that was empty `before` is not listed again until its inode or its ctime has changed.
+    So a folder that was listed `before` is not listed again until its inode or its ctime has changed.
     """
 
-    def __init__(self, before: EmptyFolders) -> None:
+    def __init__(self, before: Folders) -> None:
         self._before, self._began = before, time.time()
         self.found: list[str] = []
-        self.settled: EmptyFolders = {}  # for the next survey
+        self.settled: Folders = {}  # for the next survey
 
     def holds_something(self, path: str) -> bool | None:
         """None if there is no such directory."""
         try:
             status = os.stat(path)
-            identity = (status.st_ino, status.st_ctime_ns)
-            if self._before.get(path) != identity:
+            holds = remembered = self._before.get(identity := (path, status.st_ino, status.st_ctime_ns))
+            if holds is None:
                 with os.scandir(path) as inside:
-                    if next(inside, None):
-                        return True
+                    holds = any(inside)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError:
             return True  # the check will say what is wrong with it
-        self.found.append(path)
-        if self._before.get(path) == identity or is_settled(status.st_ctime_ns, self._began):
-            self.settled[path] = identity
-        return False
+        if remembered is not None or is_settled(status.st_ctime_ns, self._began):
+            self.settled[identity] = holds
+        if not holds:
+            self.found.append(path)
+        return holds
 
 
 def _default_stores(base: str, roots: Roots, emptiness: Emptiness, problems: list[Finding]) -> Iterator[Store]:
@@ -76,8 +76,8 @@ def _default_stores(base: str, roots: Roots, emptiness: Emptiness, problems: lis
         if not isinstance(error, FileNotFoundError):
             problems.append(findings.UNREADABLE.found(f"{tilde(folder)} cannot be listed: {cause(error)}", file=folder))
         return
-    holding = {name: emptiness.holds_something(f"{folder}/{name}/memory") for name in sorted(linked)}
-    filled = [name for name, holds in holding.items() if holds]
+    holding = {name: emptiness.holds_something(f"{folder}/{name}/memory") for name in linked}
+    filled = sorted(name for name, holds in holding.items() if holds)
     if any(name not in roots for name in filled):  # perhaps the client was only ever started in a subfolder
         storeless = (project for name in roots if holding.get(name) is None for project in roots[name])
         roots = _by_slug(set(map(project_root, storeless))) | roots
@@ -109,7 +109,7 @@ def _named_stores(settings: Settings, projects: Iterable[str]) -> Iterator[Store
     forced = (home.forced_store for home in (settings.home, settings.named))
     yield from (store_at(path, "project", None) for path in forced if path)
     yield from _stores_named_in(settings.scopes())
-    for project in projects:
+    for project in filter(has_client_folder, projects):
         if scopes := settings.of_project(project):
             yield from _stores_named_in(scopes)
             for folder in AGENT_FOLDERS:
@@ -142,7 +142,7 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], em
     here = working_directory()
     listed = [project for settings in homes for project in settings.global_config.projects]
     projects = list(dict.fromkeys([*listed, *(store.project for store in known if store.project), project_root(here)]))
-    roots, linked = _by_slug(projects), set[str]()
+    roots, linked, starts = _by_slug(projects), set[str](), list(dict.fromkeys([*projects, here]))
     found: list[Store] = []
     problems: list[Finding] = []
     settings_of: dict[str, Settings] = {}
@@ -152,11 +152,10 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], em
             its_stores += (defaults := list(_default_stores(base, roots, emptiness, problems)))
             its_stores += _agent_stores(f"{base}/agent-memory", None, base)
             linked.update(store.path for store in defaults if store.anchor != base)
-        its_stores += _named_stores(settings, dict.fromkeys([*projects, here]))
+        its_stores += _named_stores(settings, starts)
         found += its_stores
         problems += settings.problems
         settings_of = {store.path: settings for store in its_stores} | settings_of
     found += _extra_stores(config, problems)
     stores = [store for store in _once_each(found, known) if not is_ignored(store, config)]
-    starts = list(dict.fromkeys([*projects, here]))
     return Survey(stores, emptiness.found, starts, roots, settings_of, linked, list(dict.fromkeys(problems)))

@@ -20,11 +20,11 @@ def _concerns(event: Event, store: Store) -> bool:
 
 
 def _events(run: Run, store: Store) -> list[str]:
-    if any(each.path == store.path for each in run.history.snapshots.stores_beyond("checked")):
+    if any(each.path == store.path for each in run.history.agenda.stores_beyond("checked")):
         from memwarden.guard.check import judge_stores
 
         judge_stores(run, store, audience=None)
-    events = run.history.events.unreported("by_hook", alerting_only=True)
+    events = run.history.unreported("by_hook", alerting_only=True)
     waiting = [event for event in events if _concerns(event, store)]
     run.history.events.mark_reported("by_hook", waiting)
     news = [f"{phrases.happening(event)} ({phrases.review_command(event)})" for event in waiting[-1:]]

@@ -1,14 +1,20 @@
 """A check's report for a person: the verdict first, each value beside its limit, then the next command."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from memwarden.base.findings import INDEX_FULL
 from memwarden.base.words import count, printable, some
 from memwarden.client.limits import Limits
 from memwarden.client.settings import Dream
 from memwarden.guard import phrases
 from memwarden.guard.reports import Report, StoreReport
-from memwarden.history.records import Event
 from memwarden.memory.stores import Store
 from memwarden.surfaces.terminal import Piece, say
+
+if TYPE_CHECKING:
+    from memwarden.history.records import Event
 
 _TAGS = {"alert": "ALERT", "warn": "warn", "ok": "ok", "unknown": "?", "review": "review"}
 _INDENT = " " * 7

@@ -12,7 +12,6 @@ from memwarden.base.jsonfile import read_json
 from memwarden.base.statefiles import INSTALLED, TIMER_RUN
 from memwarden.base.times import DAY, ago
 from memwarden.client.settings import Scope, Settings, hooks_blocked
-from memwarden.session.choices import plugin_choices
 
 HOOK_COMMAND = r" -I .*memwarden'? hook --state-dir .* \|\| true"
 
@@ -41,6 +40,10 @@ def silent_timer(config: Config) -> Iterator[Finding]:
 
 def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
     """A finding if we have hooks, in the user's settings or by the plugin, and a setting keeps them from running."""
+    if not hooks_blocked(settings, scopes):
+        return
+    from memwarden.session.choices import plugin_choices
+
     is_installed = re.search(HOOK_COMMAND, str(settings.user.values.get("hooks")).replace("\\'", "'"))
     has_plugin = plugin_choices([scope.values for scope in scopes], settings.user.values) is not None
     if (is_installed or has_plugin) and (blocked := hooks_blocked(settings, scopes, of_a_plugin=not is_installed)):

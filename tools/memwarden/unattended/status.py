@@ -161,9 +161,7 @@ def _waiting(run: Run, store: Store, report: Report) -> Iterator[Problem]:
     for event in report.unreviewed:
         remedy = f"{phrases.review_command(event)}, then memwarden ack {event.id}"
         yield Problem(f"{count(len(report.unreviewed), 'event')} to review", phrases.happening(event), remedy)
-    others = [
-        e for e in run.history.events.unreviewed() if e.store.path != store.path and not is_ignored(e.store, run.config)
-    ]
+    others = [e for e in run.history.unreviewed() if e.store.path != store.path and not is_ignored(e.store, run.config)]
     if others:
         yield Problem(
             "review other stores", f"in other stores, {count(len(others), 'event')} to review", "memwarden check"

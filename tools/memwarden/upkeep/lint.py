@@ -16,9 +16,9 @@ from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted, suggestion
 from memwarden.client.limits import Limits
 from memwarden.guard.findings import file_findings, no_store_in, shape_findings, unlistable
+from memwarden.guard.loading import Loading
 from memwarden.guard.secrets import secret_findings
 from memwarden.guard.strandings import stranding_findings
-from memwarden.guard.unloaded import Loading
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
 from memwarden.memory.measure import load_index, measure

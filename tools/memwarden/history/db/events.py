@@ -10,24 +10,14 @@ from memwarden.base.jsonfile import write_json
 from memwarden.base.records import document, fields_of, from_fields
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import DIFFS
+from memwarden.history.db.agenda import UNREVIEWED
 from memwarden.history.db.connection import Database, Row
 from memwarden.history.db.snapshots import CHANGES, PROVISIONAL, Snapshots
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
-from memwarden.history.records import (
-    ALERTING,
-    KINDS,
-    Audience,
-    Consolidation,
-    Event,
-    EventFilter,
-    Harm,
-    Size,
-    net,
-    renames,
-)
+from memwarden.history.known import Audience
+from memwarden.history.records import ALERTING, KINDS, Consolidation, Event, EventFilter, Harm, Size, net, renames
 from memwarden.memory.stores import Store
 
-UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
 _SEEN = "max(shown, by_hand, by_timer, by_hook)"  # the last revision that a person can have seen
 _UNCHECKED = (  # it has a snapshot from after the last check of every store
     "EXISTS (SELECT 1 FROM snapshots WHERE event = events.id"
@@ -108,6 +98,11 @@ class Events:
                 f"there is no event {number}", hint="it may have become part of a loss; `memwarden log` lists them"
             )
         return found[0]
+
+    def listed(self, number: int) -> Event:
+        """One whose number the database has just given. If it is not there, that is damage and no user's mistake."""
+        [event] = self._where("events.id = ?", number)
+        return event
 
     def count(self, chosen: EventFilter) -> int:
         condition, values = _conditions(chosen)
@@ -190,13 +185,6 @@ class Events:
         return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))
 
     # Marks
-
-    def unreviewed(self) -> list[Event]:
-        return self._where(f"{UNREVIEWED} ORDER BY events.id")
-
-    def unreported(self, audience: Audience, *, alerting_only: bool = False) -> list[Event]:
-        waiting = UNREVIEWED if alerting_only else "reviewed < revision"
-        return self._where(f"{audience} < revision AND {waiting} ORDER BY events.id")
 
     def untold_plans(self, origin: str) -> list[Event]:
         return self._where("events.kind = 'plan' AND origin = ? AND by_hook < revision ORDER BY events.id", origin)

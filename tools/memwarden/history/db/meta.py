@@ -1,15 +1,18 @@
 """Small JSON values, of the whole history or of one store."""
 
 import json
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from memwarden.base.records import fields_of, from_fields
 from memwarden.base.times import DAY, HOUR
 from memwarden.client.limits import Limits, from_saved
 from memwarden.history.db.connection import Database
 from memwarden.history.db.stores import STORE_ID, Stores
-from memwarden.history.records import Audience, PurgeOrder
+from memwarden.history.known import Audience
 from memwarden.memory.stores import Store
+
+if TYPE_CHECKING:
+    from memwarden.history.records import PurgeOrder
 
 StoreKey = Literal[
     "told cut",  # when a session was last told that the index is cut
@@ -51,11 +54,14 @@ class Meta:
     def note_limits_told(self, audience: Audience, limits: Limits) -> None:
         self._put(f"limits {audience}", fields_of(limits))
 
-    def unfinished_purge(self) -> PurgeOrder | None:
-        saved = self._get("purge")
-        return saved and from_fields(PurgeOrder, saved | {"store": from_fields(Store, saved["store"])})
+    def unfinished_purge(self) -> "PurgeOrder | None":
+        if not (saved := self._get("purge")):
+            return None
+        from memwarden.history.records import PurgeOrder
 
-    def note_purge(self, order: PurgeOrder | None) -> None:
+        return from_fields(PurgeOrder, saved | {"store": from_fields(Store, saved["store"])})
+
+    def note_purge(self, order: "PurgeOrder | None") -> None:
         self._put("purge", order and fields_of(order) | {"store": order.store._asdict()})
 
     def of_every_store(self, key: StoreKey) -> dict[str, Any]:

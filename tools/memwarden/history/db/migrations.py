@@ -14,7 +14,8 @@ from memwarden.base.records import Json
 from memwarden.history.db import schema
 from memwarden.history.db.cells import tables_of
 from memwarden.history.db.connection import Database, new_database
-from memwarden.history.db.snapshots import CHANGES, IN_ORDER, UNDATED
+from memwarden.history.db.schema import IN_ORDER
+from memwarden.history.db.snapshots import CHANGES, UNDATED
 from memwarden.history.records import digest
 from memwarden.memory.listing import INDEX
 

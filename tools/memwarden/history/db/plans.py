@@ -3,13 +3,13 @@
 import json
 
 from memwarden.base.errors import NotFound
+from memwarden.history.db.agenda import PROPOSED, RUNNING
 from memwarden.history.db.connection import Database, Row
 from memwarden.history.db.snapshots import change_in, columns_of
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
 from memwarden.history.records import SavedPlan
 from memwarden.memory.stores import Store
 
-WAITING = "event IS NULL AND NOT rejected"
 _COLUMNS = ("time", "title", "reason", "origin", "merged", "undoes", "rejected", "event")
 _DETAILS = ("remarks", "conflicts", "exchanged", "drops", "unlinks", "asked")
 
@@ -42,18 +42,14 @@ class Plans:
 
     def running(self, store: Store | None = None) -> list[SavedPlan]:
         """Seen from another process, these are the plans that were interrupted."""
-        return self._where("event IS NOT NULL", store)
+        return self._where(RUNNING, store)
 
     def proposals(self, store: Store | None = None) -> list[SavedPlan]:
         """Those that wait, and the timer's that were rejected."""
         return self._where("event IS NULL", store)
 
-    def numbers_waiting(self, store: Store | None) -> list[int]:
-        query = f"SELECT id FROM plans WHERE {WAITING} AND (?1 IS NULL OR store = {STORE_ID.replace('?', '?1')})"
-        return self._db.column(query, store and store.path)
-
     def waiting(self, number: int) -> SavedPlan:
-        if not 0 < number < 2**63 or not (found := self._where(f"{WAITING} AND plans.id = ?", None, number)):
+        if not 0 < number < 2**63 or not (found := self._where(f"{PROPOSED} AND plans.id = ?", None, number)):
             raise NotFound(f"no proposal {number} is waiting", hint="`memwarden proposals list` shows those that are")
         return found[0]
 

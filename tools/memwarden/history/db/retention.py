@@ -5,9 +5,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from memwarden.base.times import DAY
+from memwarden.history.db.agenda import PROPOSED, UNREVIEWED
 from memwarden.history.db.connection import Database
-from memwarden.history.db.events import UNREVIEWED
-from memwarden.history.db.plans import WAITING
 from memwarden.history.db.snapshots import CHANGES, UNDATED
 from memwarden.history.db.stores import STORE_COLUMNS, store_in
 from memwarden.memory.stores import Store
@@ -36,7 +35,7 @@ def totals(database: Database) -> Totals:
         "SELECT count(DISTINCT store) FROM snapshots",
         "SELECT count(*) FROM events",
         f"SELECT count(*) FROM events WHERE {UNREVIEWED}",
-        f"SELECT count(*) FROM plans WHERE {WAITING}",
+        f"SELECT count(*) FROM plans WHERE {PROPOSED}",
         "SELECT count(*) FROM copies",
         "SELECT total(size) FROM copies",
         "SELECT total(length(data)) FROM copies",

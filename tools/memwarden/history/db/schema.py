@@ -152,3 +152,5 @@ CREATE INDEX snapshots_by_store ON snapshots (store);
 CREATE INDEX snapshots_by_event ON snapshots (event);
 CREATE INDEX changes_by_name ON changes (name);
 """
+
+IN_ORDER = "follows IS NULL"  # a snapshot that was not learnt afterwards

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 
 from memwarden.history.db.connection import Database, Row
 from memwarden.history.db.meta import Meta
+from memwarden.history.db.schema import IN_ORDER
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
 from memwarden.history.records import Author, Change, DatedChange, Size, Snapshot, Version, Versions
 from memwarden.memory.stores import Store
 
 CHANGES = "changes JOIN snapshots ON snapshots.id = changes.snapshot"
-IN_ORDER = "follows IS NULL"
 # A loss that only a look has raised, and that nobody has heard of or acted on.
 PROVISIONAL = (
     "kind = 'loss' AND comes_after IS NULL AND by_hand + by_timer + by_hook + shown + reviewed = 0 AND NOT EXISTS"
@@ -27,7 +27,6 @@ _SOURCES = ("transcript", "archive")
 _PLACE = "coalesce(follows + 0.5, snapshots.id)"
 _POSITION = f"{_PLACE}, time, snapshots.id"  # where a snapshot belongs in the log
 _LAST_FIRST = f"ORDER BY {_PLACE} DESC, time DESC, snapshots.id DESC"
-_LATEST = f"(SELECT id FROM snapshots WHERE store = stores.id AND {IN_ORDER} ORDER BY id DESC LIMIT 1)"
 _UP_TO = f"({_POSITION}) <= (SELECT {_POSITION} FROM snapshots WHERE id = ?)"
 
 
@@ -256,29 +255,7 @@ class Snapshots:
         )
         return [Version(row["hash"], row["mode"]) for row in rows]
 
-    def sizes(self, since: float, until: float) -> Iterator[tuple[str, float, int, int]]:
-        """A store's path, a time, and its index's lines and units then; in the order of time."""
-        return self._db.each(
-            "SELECT path, time, lines, units FROM snapshots JOIN stores ON stores.id = store"
-            f" WHERE time BETWEEN ? AND ? AND lines IS NOT NULL AND units IS NOT NULL AND {IN_ORDER} ORDER BY time",
-            since,
-            until,
-        )
-
-    def sizes_at(self, moment: float) -> Iterator[tuple[str, float, int, int]]:
-        """The same, for each store's last before then."""
-        return self._db.each(
-            "SELECT path, max(time), lines, units FROM snapshots JOIN stores ON stores.id = store"
-            f" WHERE time < ? AND lines IS NOT NULL AND units IS NOT NULL AND {IN_ORDER} GROUP BY store",
-            moment,
-        )
-
     # How far each store has been judged
-
-    def stores_beyond(self, mark: str) -> list[Store]:
-        """The stores with snapshots after their mark, `checked` or `judged`."""
-        query = f"SELECT {STORE_COLUMNS} FROM stores WHERE {mark} < {_LATEST}"
-        return list(map(store_in, self._db.rows(query)))
 
     def mark_of(self, store: Store, mark: str) -> int:
         return int(self._db.value(f"SELECT {mark} FROM stores WHERE path = ?", store.path) or 0)
@@ -287,7 +264,3 @@ class Snapshots:
         """The number of the last snapshot that is older than `moment` and that a check has judged; or 0."""
         snapshot = self._last(store, "id <= ? AND time < ?", self.mark_of(store, "checked"), moment)
         return snapshot.id if snapshot else 0
-
-    def advance(self, stores: Sequence[Store], mark: str) -> None:
-        for store in stores:
-            self._db.rows(f"UPDATE stores SET {mark} = {_LATEST} WHERE path = ?", store.path)

@@ -6,7 +6,7 @@ from zlib import crc32
 from memwarden.client.homes import ClientHome
 from memwarden.client.lock import Lock
 from memwarden.history.db.connection import Database, Row
-from memwarden.history.records import KnownStore
+from memwarden.history.known import KnownStore
 from memwarden.memory.stores import Store
 
 STORE_ID = "(SELECT id FROM stores WHERE path = ?)"

@@ -4,15 +4,24 @@ memwarden limits --method probe
 """
 
 from argparse import ArgumentParser, Namespace
+from typing import NamedTuple
 
 from memwarden.base.paths import tilde
-from memwarden.client.limits import last_asked
+from memwarden.base.records import Json
+from memwarden.client.limits import Limits, last_asked
 from memwarden.guard import phrases
-from memwarden.guard.reports import LimitsReport
 from memwarden.run import Run
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.report import say_limits_news
 from memwarden.surfaces.terminal import progress_line, say
+
+
+class LimitsReport(NamedTuple):
+    limits: Limits
+    previous: Limits | None
+
+    def to_json(self) -> Json:
+        return self.limits.as_reported(self.previous)
 
 
 def flags(parser: ArgumentParser) -> None:

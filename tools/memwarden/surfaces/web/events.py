@@ -7,7 +7,7 @@ from memwarden.base.words import count
 from memwarden.guard import phrases
 from memwarden.guard.reviewing import ChangedFile, LostStatement, Shown
 from memwarden.guard.timeline import Log
-from memwarden.history.records import ALERTING, Event
+from memwarden.history.records import Event
 from memwarden.surfaces.web.markup import Markup, h
 from memwarden.surfaces.web.parts import (
     acknowledge,
@@ -79,7 +79,7 @@ def _lost(shown: Shown, request: Request) -> Markup | None:
     event, lost = shown.event, shown.lost or []
     if not lost and not shown.back and not shown.unreachable:
         nothing = empty("No statement seems lost, and Claude can still reach every note.")
-        return card("What was lost", nothing) if event.kind in ALERTING else None
+        return card("What was lost", nothing) if event.alerts else None
     rows = [
         *(
             h("li.statement", _tick("statements", name, f"Nothing leads to {name} any more"))

@@ -156,7 +156,7 @@ def _proposal(request: Request) -> Markup:
 
 
 def _waits(request: Request) -> bool:
-    return request.id in request.run.history.plans.numbers_waiting(None)
+    return request.id in request.run.history.agenda.proposals(None)
 
 
 def _apply_proposal(request: Request) -> str:

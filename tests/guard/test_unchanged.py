@@ -1,0 +1,42 @@
+"""What makes a check of unchanged stores quick must not make it blind."""
+
+import sys
+import time
+
+import pytest
+
+from rig.home import PACKAGE, write
+
+SETTLE = 0.05  # stats that are fresher than a tick of the clock are never remembered
+
+
+def test_a_check_that_finds_nothing_new_imports_only_what_it_needs(guarded):
+    time.sleep(SETTLE)
+    guarded.run("check")
+    printed = guarded.run(launcher=[sys.executable, "-I", "-X", "importtime", PACKAGE]).err
+    imported = {line.split()[-1] for line in printed.splitlines()}
+    assert "memwarden.guard.check" in imported
+    assert not imported & {"argparse", "hashlib", "subprocess", "memwarden.history.records", "memwarden.memory.links"}
+
+
+def test_a_folder_that_was_empty_is_guarded_once_it_holds_a_note_and_counted_as_empty_once_it_does_not(guarded):
+    store = guarded.store_of(guarded.add_project("blog"))
+    store.mkdir(parents=True)
+
+    def settled_counts():
+        time.sleep(SETTLE)
+        first, second = (guarded.check(status=None) for _ in range(2))
+        assert (first["stores"], first["empty_stores"]) == (second["stores"], second["empty_stores"])
+        return len(second["stores"]), second["empty_stores"]
+
+    assert settled_counts() == (1, 1)
+    index = write(store / "MEMORY.md", "- Posts go out on Fridays.\n")
+    assert settled_counts() == (2, 0)
+    index.unlink()
+    assert settled_counts() == (1, 1)
+
+
+@pytest.mark.parametrize("damage", [b"", b"not a cache", b"\xe9\x01\x00\x00\x00"])
+def test_a_damaged_cache_of_folders_hides_no_store(guarded, damage):
+    write(guarded.state / "empty-folders", damage)
+    assert [entry["path"] for entry in guarded.check()["stores"]] == [str(guarded.store)]

@@ -1,0 +1,42 @@
+"""What waits for a check or for a person, by number alone: when nothing does, no event or plan need be read."""
+
+from collections.abc import Sequence
+
+from memwarden.history.db.connection import Database
+from memwarden.history.db.schema import IN_ORDER
+from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, store_in
+from memwarden.history.known import Audience
+from memwarden.memory.stores import Store
+
+UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
+PROPOSED = "event IS NULL AND NOT rejected"
+RUNNING = "event IS NOT NULL"
+_LATEST = f"(SELECT id FROM snapshots WHERE store = stores.id AND {IN_ORDER} ORDER BY id DESC LIMIT 1)"
+
+
+class Agenda:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def stores_beyond(self, mark: str) -> list[Store]:
+        """The stores with snapshots after their mark, `checked` or `judged`."""
+        query = f"SELECT {STORE_COLUMNS} FROM stores WHERE {mark} < {_LATEST}"
+        return list(map(store_in, self._db.rows(query)))
+
+    def advance(self, stores: Sequence[Store], mark: str) -> None:
+        for store in stores:
+            self._db.rows(f"UPDATE stores SET {mark} = {_LATEST} WHERE path = ?", store.path)
+
+    def unreviewed(self) -> list[int]:
+        return self._db.column(f"SELECT id FROM events WHERE {UNREVIEWED} ORDER BY id")
+
+    def unreported(self, audience: Audience, alerting_only: bool) -> list[int]:
+        waiting = UNREVIEWED if alerting_only else "reviewed < revision"
+        return self._db.column(f"SELECT id FROM events WHERE {audience} < revision AND {waiting} ORDER BY id")
+
+    def proposals(self, store: Store | None) -> list[int]:
+        query = f"SELECT id FROM plans WHERE {PROPOSED} AND (?1 IS NULL OR store = {STORE_ID.replace('?', '?1')})"
+        return self._db.column(query, store and store.path)
+
+    def has_a_running_plan(self) -> bool:
+        return bool(self._db.row(f"SELECT 1 FROM plans WHERE {RUNNING}"))

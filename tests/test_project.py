@@ -36,6 +36,8 @@ HISTORYS_INTERFACE = {
     "executor",
     "transfer",
     "maintenance",
+    "erasure",
+    "rebuilding",
 }
 SOURCES = {str(file.relative_to(PACKAGE)): file.read_text() for file in PACKAGE.rglob("*.py")}
 

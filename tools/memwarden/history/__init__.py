@@ -9,5 +9,7 @@ past         the earlier versions of a file
 plans        draft a change to a store
 executor     vet one, and apply it
 transfer     take in what transcripts or another machine know
-maintenance  verify, thin out, erase and salvage
+maintenance  verify it, and thin it out
+erasure      take out what is purged
+rebuilding   salvage it
 """

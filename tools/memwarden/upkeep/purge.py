@@ -7,7 +7,7 @@ from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode_saved
 from memwarden.base.paths import tilde
 from memwarden.history.access import History
-from memwarden.history.maintenance import Erasure
+from memwarden.history.erasure import Erasure
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.recording import take_snapshot
 from memwarden.history.records import Version

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused, Unusable, Usage
+from memwarden.history.erasure import PURGED, erase
 from memwarden.history.executor import apply_plan, recover
-from memwarden.history.maintenance import PURGED, erase
 from memwarden.history.plans import Plan, name_in
 from memwarden.history.records import PurgeOrder
 from memwarden.memory.stores import Store

@@ -8,7 +8,7 @@ from memwarden.base.errors import Usage
 from memwarden.base.files import edited
 from memwarden.base.paths import tilde
 from memwarden.history.access import History
-from memwarden.history.maintenance import PURGED, Erasure
+from memwarden.history.erasure import PURGED, Erasure
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.recording import take_snapshot
 from memwarden.memory.stores import Store

@@ -20,7 +20,7 @@ from memwarden.admin.verify import Stats, Verified, stats, verify
 from memwarden.base.errors import Usage
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
-from memwarden.history.maintenance import Rebuilt, rebuild
+from memwarden.history.rebuilding import Rebuilt, rebuild
 from memwarden.run import Run
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say, say_text

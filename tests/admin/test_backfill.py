@@ -46,7 +46,8 @@ def test_a_note_that_is_gone_is_a_loss_to_review_and_comes_back_as_it_last_was(h
     assert [(e["id"], e["removed"], e["source"]) for e in home.check(status=1)["unreviewed"]] == [
         (loss, ["kiln.md"], "transcript")
     ]
-    assert home.json("search", "glazes", "--history")["results"][0]["file"] == "kiln.md"
+    found = home.json("search", "glazes", "--history")["results"][0]
+    assert (found["file"], found["exact"]) == ("kiln.md", True)
     home.run(*cure, "--apply")
     assert (home.store / "kiln.md").read_text() == LAST
     assert home.json("admin", "verify")["ok"]
@@ -99,6 +100,7 @@ def test_a_partial_version_is_marked_and_never_comes_back_as_if_exact(home, past
     (loss,) = (found := filled(home))["losses"]
     assert found["inexact"] == 1
     assert "partial or uncertain" in home.run("show", loss).out
+    assert "partial or uncertain" in home.run("search", "glazes", "--history").out
     assert home.json("repair", status=1)["steps"] == []
     assert "Not exact" in home.run("restore", loss).out
 

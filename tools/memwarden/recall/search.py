@@ -13,7 +13,7 @@ from memwarden.base.times import iso
 from memwarden.memory.stores import Store
 from memwarden.memory.terms import query_terms
 from memwarden.recall.catalogue import store_shelf, with_catalogue
-from memwarden.recall.departed import departed_shelf
+from memwarden.recall.departed import departed_shelves
 from memwarden.recall.ranking import DATE, Hit, rank, scan
 from memwarden.recall.snippets import found_words, snippet_of
 from memwarden.run import Run
@@ -46,6 +46,7 @@ class Result(NamedTuple):
     tags: list[str]
     modified: float
     removed: bool
+    exact: bool  # otherwise a transcript shows that version only in part, or not for certain
     matched: str  # words, similar, name or date
     words: list[str]  # those of the snippet that matched
     entry: Place | None  # where the snippet stands, if it is the note's entry in a list
@@ -63,6 +64,7 @@ class Found(NamedTuple):
 class _Shelf(NamedTuple):
     store: Store
     removed: bool  # it holds what only history has
+    exact: bool = True
 
 
 def _passes(database: sqlite3.Connection, hit: Hit, query: Query) -> bool:
@@ -101,6 +103,7 @@ def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, terms: list[s
         tags=[tag for tag in tags.split(",") if tag],
         modified=modified,
         removed=shelf.removed,
+        exact=shelf.exact,
         matched=("words" if are_own else "similar") if words else without_words,
         words=words,
         entry=Place(decode(pointer[0]), pointer[1]) if pointer and shown is pointer[2] else None,
@@ -125,7 +128,8 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
                     ) from error
                 skipped.append(store.path)
             for holder in (store, *history.events.merged_from(store)) if query.history else ():
-                shelves[departed_shelf(database, history, holder)] = _Shelf(holder, removed=True)
+                for shelf, is_exact in departed_shelves(database, history, holder).items():
+                    shelves[shelf] = _Shelf(holder, removed=True, exact=is_exact)
         ranked = rank(database, list(shelves), terms, {}) if terms else scan(database, list(shelves), common)
         hits = [hit for hit in ranked if _passes(database, hit, query)]
         here = hits[(query.page - 1) * query.limit : query.page * query.limit]

@@ -192,3 +192,32 @@ def test_remember_can_be_told_that_a_secret_is_none(guarded):
     assert "--force" in guarded.run("remember", f"A made-up key: {KEY}", "--name", "fixture", status=1).err
     guarded.run("remember", f"A made-up key: {KEY}", "--name", "fixture", "--force")
     assert KEY in (guarded.store / "fixture.md").read_text() and guarded.check()["status"] == "ok"
+
+
+ONE, TWO, THREE = (f"[Note {n}](note-{n}.md) — a hook" for n in (1, 2, 3))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("lines", "mended"),
+    [
+        ([f"- {ONE}", f"- {TWO} · {ONE} · {THREE}"], [f"- {ONE}", f"- {TWO} · {THREE}"]),
+        ([f"- {ONE} · {TWO}", f"- {ONE}", f"- {THREE}"], [f"- {ONE} · {TWO}", f"- {THREE}"]),
+        ([f"- {ONE} · {TWO} · {ONE} · {THREE}"], [f"- {ONE} · {TWO} · {THREE}"]),
+        ([f"- {ONE} · {TWO} · {THREE}", f"- {TWO} · {ONE}"], [f"- {ONE} · {TWO} · {THREE}"]),
+        ([f"- {ONE} · {TWO} · {THREE}", f"- Ops: {TWO} · {ONE}"], [f"- {ONE} · {TWO} · {THREE}", f"- Ops: {TWO}"]),
+    ],
+)
+def test_a_repeat_goes_also_where_it_shares_a_line(home, lines, mended, end):
+    home.set_limits()
+    index = write(home.fill(3) / "MEMORY.md", end.join([*lines, ""]))
+    assert {rule for rule, *_ in loud(home, status=None)} == {"duplicate-entry"}
+    home.run("repair", "--apply")
+    assert index.read_bytes().decode() == end.join([*mended, ""])
+    assert home.json("repair")["steps"] == []
+
+
+def test_a_store_that_is_named_beside_paths_is_linted_too(guarded):
+    write(guarded.store / "MEMORY.md", pointers(9))
+    other = guarded.fill(2, guarded.path / "other")
+    assert len(guarded.json("lint", other, "--store", guarded.project, status=1)["stores"]) == 2

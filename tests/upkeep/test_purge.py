@@ -179,3 +179,9 @@ def test_what_a_hook_read_before_a_purge_does_not_come_back(guarded):
     delayed.rename(entry)
     guarded.run("check")
     assert b"LEAK" not in everything_in_the_state(guarded)
+
+
+def test_a_note_in_a_subfolder_can_be_named_by_its_path_from_anywhere(guarded):
+    path = write(guarded.store / "ops/keys.md", note("keys"))
+    preview = guarded.json("purge", path, cwd=guarded.path)
+    assert (preview["store"], preview["file"]) == (str(guarded.store), "ops/keys.md")

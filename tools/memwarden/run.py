@@ -123,6 +123,11 @@ class Run:
                 take_snapshot(self.history, store, self.limits)
         return store
 
+    def store_holding(self, file: str) -> Store:
+        """The innermost one that a file lies in, or else its own folder."""
+        folder = os.path.realpath(os.path.dirname(file))
+        return self.store(max((store.path for store in self.stores() if within(folder, store.path)), default=folder))
+
     def chosen(self, name: str | None) -> Store | None:
         """For a command that covers every store unless one is named."""
         return self.store(name) if name else None

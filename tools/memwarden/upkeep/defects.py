@@ -10,11 +10,8 @@ from memwarden.base.files import decode, decode_saved, read_file
 from memwarden.history.access import History
 from memwarden.history.past import earlier_files
 from memwarden.history.plans import File
-from memwarden.memory.arranging import Context, context_of
-from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
-from memwarden.memory.lines import unpadded
-from memwarden.memory.links import Link, targets_in
+from memwarden.memory.links import Link
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import Note, frontmatter, read_notes
 from memwarden.memory.pointers import entries_by_note
@@ -121,18 +118,3 @@ class Defects:
             for name, original in (*marked.items(), *numbered.items())
             if original != name and name not in self.listed
         }
-
-
-def repeated_entries(text: str) -> Iterator[tuple[int, int, int]]:
-    """Each entry that says exactly what an earlier one does: its first line, its number of lines, and that one's first.
-
-    A pointer is a repeat anywhere; an item of prose only under the same headings.
-    """
-    seen: dict[tuple[Context, str], int] = {}
-    for number, block in enumerate(blocks := blocks_of(text)):
-        words = unpadded(block.text).rstrip()
-        points = bool(targets_in(words))
-        if block.kind in ("entry", "row") and (points or (len(words) >= 16 and words.startswith(("- ", "* ")))):
-            line = block.first + block.text.count("\n", 0, len(block.text) - len(unpadded(block.text))) + 1
-            if (earlier := seen.setdefault((() if points else context_of(blocks, number), words), line)) != line:
-                yield line, words.count("\n") + 1, earlier

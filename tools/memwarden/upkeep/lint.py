@@ -25,7 +25,8 @@ from memwarden.memory.measure import load_index, measure
 from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.defects import Defects, repeated_entries
+from memwarden.upkeep.defects import Defects
+from memwarden.upkeep.repeats import repeats_in
 from memwarden.upkeep.strays import stray_findings
 
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
@@ -57,8 +58,9 @@ def _link_findings(defects: Defects) -> Iterator[Finding]:
     for source in defects.lists:
         if line := unclosed_fence(defects.notes[source].text):
             yield findings.OPEN_FENCE.found("this code fence is never closed", store, source, line)
-        for line, _, earlier in repeated_entries(defects.notes[source].text):
-            yield findings.DUPLICATE_ENTRY.found(f"this entry repeats line {earlier}", store, source, line)
+        for repeat in repeats_in(defects.notes[source].text):
+            message = f"{'an entry here' if repeat.shared else 'this entry'} repeats line {repeat.earlier}"
+            yield findings.DUPLICATE_ENTRY.found(message, store, source, repeat.line)
 
 
 def _reach_findings(defects: Defects, index: bytes, limits: Limits) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from memwarden.history.plans import Draft, Plan, is_note_name
 from memwarden.memory.arranging import loose_blocks
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of
-from memwarden.memory.lines import ended, line_end, split_lines
+from memwarden.memory.lines import ended, line_end
 from memwarden.memory.links import DEFINITION, relink
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index, measure
@@ -20,10 +20,11 @@ from memwarden.memory.notes import frontmatter
 from memwarden.memory.pointers import leads_to, unlinked
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.defects import Defects, repeated_entries
+from memwarden.upkeep.defects import Defects
 from memwarden.upkeep.filing import give_entries, keep_reachable
 from memwarden.upkeep.fit import fit_index, is_cut, loaded_index, usual_wishes
 from memwarden.upkeep.lists import add_to_overflow, renew_signposts
+from memwarden.upkeep.repeats import repeats_in, without
 
 
 def _make_readable(draft: Draft, limits: Limits, off: set[str]) -> None:
@@ -71,11 +72,8 @@ def _mend_links(draft: Draft, defects: Defects, source: str) -> None:
 
 
 def _drop_repeats(draft: Draft, source: str) -> None:
-    lines = split_lines(draft.text(source))
-    if repeats := list(repeated_entries(draft.text(source))):
-        for line, length, _ in repeats:
-            lines[line - 1 : line - 1 + length] = [""] * length
-        draft.write(source, "".join(lines))
+    if repeats := list(repeats_in(text := draft.text(source))):
+        draft.reword(source, without(text, repeats))
         draft.remarks.append(f"{count(len(repeats), 'repeated entry')} dropped from {source}.")
 
 

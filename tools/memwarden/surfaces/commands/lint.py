@@ -66,6 +66,10 @@ def _say(result: Linted, args: Namespace) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     disabled = [rule for rules in args.disable for rule in rules.split(",")]
-    result = lint_paths(run, args.paths, disabled) if args.paths else lint(run, run.chosen(args.store), disabled)
+    only = run.chosen(args.store)
+    if args.paths:
+        result = lint_paths(run, [*args.paths, only.path] if only else args.paths, disabled)
+    else:
+        result = lint(run, only, disabled)
     present(run, args, result, lambda result: _say(result, args))
     return int(bool(result.counts["error"] or (args.strict and result.counts["warning"])))

@@ -65,7 +65,7 @@ def main(run: Run, args: Namespace) -> int:
         text = _given_text()  # before the state is held
         result = purge_text(run, run.store(args.store), text, request)
     else:
-        store = run.store(args.store or (os.path.dirname(args.file) if os.path.isabs(args.file) else None))
+        store = run.store_holding(args.file) if os.path.isabs(args.file) and not args.store else run.store(args.store)
         result = purge_note(run, store, args.file, args.expected_hash, request)
     present(run, args, result, _say)
     return 0

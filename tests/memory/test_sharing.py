@@ -12,12 +12,25 @@ TAKING_B = {
     "- kiln: [A](a.md) · glaze: [B](b.md) two": ("- kiln: [A](a.md)", "- glaze: [B](b.md) two"),
     "- An inline fact · [B](b.md): two": ("- An inline fact", "- [B](b.md): two"),
     "- **Glaze** — see [B](b.md)": ("", "- **Glaze** — see [B](b.md)"),
+    "- [B](b.md): two · never force-push · [A](a.md)": ("- never force-push · [A](a.md)", "- [B](b.md): two"),
+    "- [B](b.md): `ls | wc` | [A](a.md)": ("- [A](a.md)", "- [B](b.md): `ls | wc`"),
+    "- [B](b.md): two · more of it": ("", "- [B](b.md): two · more of it"),
+    **{
+        f"- [B](b.md) (two){divider}[A](a.md) (one)": ("- [A](a.md) (one)", "- [B](b.md) (two)")
+        for divider in ("・", "，", "；", " ", " + ")
+    },
+    "- [B](b.md) — two\n- ```sh\n  make\n  ```\n": ("- ```sh\n  make\n  ```\n", "- [B](b.md) — two"),
+    "- ```sh\n  make\n  ```\n- [B](b.md) — two\n": ("- ```sh\n  make\n  ```\n", "- [B](b.md) — two"),
     "| May | [B](b.md) | two |": ("", "| May | [B](b.md) | two |"),
     "| May | [A](a.md), [B](b.md) | two |": ("| May | [A](a.md) | two |", "- [B](b.md)"),
 }
 CITING_B = [
     "- Prices are stored in pence. See [B](b.md).",
     "- Never use floats: [B](b.md)",
+    "- Avoid Friday deploys — see [B](b.md)",
+    "- Use tabs — see [B](b.md)",
+    "- Niemals freitags deployen: [B](b.md)",
+    "- 金曜日は絶対にデプロイしないこと → [B](b.md)",
     "- [A](a.md) — unlike [C](c.md), [B](b.md) is slow",
     "| [A](a.md) | replaces [B](b.md) |",
 ]

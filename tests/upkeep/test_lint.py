@@ -167,6 +167,15 @@ def test_an_emptied_note_is_a_finding_while_it_is_indexed_and_is_not_indexed_aga
         ("Connect to postgres://app:DB_PASSWORD@db/shop", False),
         ("The password is checked in `verifyUser2` with `bcrypt@5.1`.", False),
         ("The demo user's password, set in the admin tool (`Tulip#4471`), expires.", True),
+        ("The password for the staging DB is S3cr3t!pass", True),
+        ("Log in as admin with password Tr0ub4dor&3 on staging.", True),
+        ("The password for staging is 'Tr0ub4dor&3'.", True),
+        ("The password was changed to Winter2026!", True),
+        ("DB_PASS=Tr0ub4dor3x", True),
+        ("The password hashing uses Argon2id, and password reset2fa is off.", False),
+        ("export GITHUB_TOKEN=ghp_" + "x" * 36, False),
+        ("OPENAI_API_KEY=sk-proj-your-key-goes-here-please", False),
+        ("The manual's own key is AKIAIOSFODNN7EXAMPLE.", False),
         ('The password for the wiki is "tulip4471".', True),
     ],
 )
@@ -221,3 +230,12 @@ def test_a_store_that_is_named_beside_paths_is_linted_too(guarded):
     write(guarded.store / "MEMORY.md", pointers(9))
     other = guarded.fill(2, guarded.path / "other")
     assert len(guarded.json("lint", other, "--store", guarded.project, status=1)["stores"]) == 2
+
+
+def test_a_note_that_was_emptied_down_to_its_frontmatter_is_empty_and_is_not_indexed_again(guarded):
+    write(guarded.store / "note-8.md", note("note-8", " "))
+    write(guarded.store / "brief.md", note("brief", " ", description="Tabs, not spaces"))
+    assert loud(guarded) == [("empty-note", "note-8.md", 1), ("unreachable", "brief.md", 1)]
+    index = write(guarded.store / "MEMORY.md", pointers(7))
+    guarded.run("repair", "--apply")
+    assert "brief.md" in index.read_text() and "note-8.md" not in index.read_text()

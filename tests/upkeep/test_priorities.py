@@ -144,3 +144,41 @@ def test_what_a_heading_says(heading, is_finished, is_urgent):
 @pytest.mark.parametrize("text", ["on 2026-03-04", "2026/03/04 and 2025-12-31", "4 March 2026", "Mar 4, 2026"])
 def test_the_latest_date_in_an_entry(text):
     assert time.gmtime(marks.latest_date(text))[:3] == (2026, 3, 4)
+
+
+def crowded(section):
+    return "# Shop\n\n" + sections("Topic", 25) + section + "\n" + sections("Glaze", 15)
+
+
+@pytest.mark.parametrize("heading", ["Current: archive migration", "Active work ✅ approved", "Completed"])
+def test_a_starred_entry_stays_whatever_its_heading_says(home, heading):
+    assert "★ ship the fix" in fitted(home, crowded(f"## {heading}\n- ★ ship the fix\n"))
+
+
+def test_what_was_added_to_a_finished_section_this_week_stays_and_the_rest_of_it_goes(home):
+    done = "## Done\n" + items("Migrated table", 5)
+    write(home.store / "MEMORY.md", crowded(done))
+    home.run("check", status=1)
+    index = fitted(home, crowded(done + "- The migration was reverted.\n"))
+    assert "reverted" in index and "Migrated table" not in index
+
+
+def test_a_bold_line_above_a_list_is_named_like_a_heading(home):
+    index = fitted(home, sections("Topic", 22) + "## Notes\n\n**Postage and customs**\n" + items("Item", 80))
+    assert "Postage and customs" in index.partition("(MEMORY-overflow.md)")[2]
+
+
+def test_a_fence_that_opens_a_list_item_is_one_entry_and_one_that_never_closes_is_named(home):
+    start = "# Shop\n- ```sh\n  make deploy\n  ```\n\n"
+    assert fitted(home, start + sections("Topic", 40)).startswith(start + sections("Topic", 15))
+    write(home.store / "MEMORY.md", "# Shop\n```sh\nmake\n" + sections("Topic", 40))
+    before = contents(home.store)
+    assert "fence on line 2 is never closed" in home.run("fit", "--apply", status=1).err
+    assert contents(home.store) == before
+
+
+def test_a_fit_after_one_whose_index_was_undone_moves_nothing_twice(home):
+    fitted(home, sections("Topic", 40))
+    home.run("restore", "last", "MEMORY.md", "--apply")
+    home.run("fit", "--apply")
+    assert (home.store / "MEMORY-overflow.md").read_text().count("- Topic 39a") == 1

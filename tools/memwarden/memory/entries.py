@@ -66,9 +66,8 @@ class Lines:
             if not self.inside[n] and not lines[n].strip():
                 continue
             adjacent, nested = n == end, indent_of(lines[n]) > indent + bool(is_item)
-            introduced = (
-                not self.prose[n] and "<!--" not in lines[n] and (adjacent or lines[end - 1].rstrip().endswith(":"))
-            )
+            opens_a_fence = not self.prose[n] and "<!--" not in lines[n] and not re.match(ITEM, lines[n])
+            introduced = opens_a_fence and (adjacent or lines[end - 1].rstrip().endswith(":"))
             runs_on = adjacent and self.prose[n - 1] and not self.starts_a_block(n) and n - at < _LONGEST_PARAGRAPH
             if not (self.inside[n] or nested or (introduced and self.prose[end - 1]) or (run_on and runs_on)):
                 break

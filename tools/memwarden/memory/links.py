@@ -12,6 +12,7 @@ _CODE_OR_COMMENT = r"``[^`]{1,2000}``|`[^`]{1,2000}`|<!--[^<>]{0,2000}-->"
 _WIKI = r"\[\[([^\[\]]{1,200})\]\]"
 _INLINE = r"\[((?:\\.|[^\[\]\\]|\[[^\[\]]{0,200}\]){0,1000})\]\(((?:[^()]|\([^()]{0,200}\)){1,1000})\)"
 DEFINITION = r" {0,3}\[([^\[\]]{1,200})\]:[ \t]*(\S.*)"
+OPENS_A_FENCE = r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?" + FENCE  # it may be the first thing in a list item
 _MENTION = r"(?<![\w./~-])[\w./~-]{1,300}\.md\b"
 
 
@@ -32,7 +33,7 @@ def scan(text: str) -> Iterator[tuple[str, bool, str]]:
         prose = False
         if closer:
             closer = "" if ("-->" in line if closer == "-->" else closes_fence(line, closer)) else closer
-        elif opened := re.match(r"[ \t]*" + FENCE, line):
+        elif opened := re.match(OPENS_A_FENCE, line):
             closer = opened[1]
         elif line.lstrip().startswith("<!--") and "-->" not in line and at < last_closing:
             closer = "-->"

@@ -15,10 +15,15 @@ _TOKENS = {
 }
 _IN_URL = r"://[^\s:/@]{1,100}:([^\s/@]{4,200})@"
 _ASSIGNED = (
-    r"(?i)(pass(?:word|wd|phrase)|secret|token|api[_ -]?key|secret_(?:access_)?key)"
+    r"(?i)(pass(?:word|wd|phrase)|(?<=[a-z]_)pass|secret|token|api[_ -]?key|secret_(?:access_)?key)"
     r"""["'*`]{0,3}(?: ?[:=] {0,3}| is )["'*`]{0,3} ?([^\s"'`,;]{6,200})"""
 )
 _IN_PROSE = r"""(?i)\bpass(?:word|phrase)\b((?:[^\n.`]|\.\S){0,80}?)[`"“]([^\s`"”]{8,64})[`"”]"""
+_UNQUOTED = (
+    r"(?i)\bpass(?:word|phrase)(?: (?:for|of|on)(?: [\w.-]{1,40}){1,4}?(?= is | was |:))?:?"
+    r"(?: (?:is|was|now|to|set|changed|reset)){0,3} '?([^\s'`,;]{8,64})"
+)
+_MADE_UP = r"(?i)[\w-]{0,200}?(?:x{8}|example|your[-_]|placeholder)"  # a token's own letters say so
 _SAYS_IT = r"(?i)\s*(?:\(|(?:for \S+(?: \S+)? )?(?:is|was|to|(?:is |was )?(?:now|set to|changed to|reset to)))?\s*"
 _PLACEHOLDER = r"[A-Z]+(?:[-_|&=][A-Z]+)*|[A-Z0-9]+(?:_[A-Z0-9]+)+"
 # A name for the secret, or a place to find it, is not the secret.
@@ -47,9 +52,16 @@ def _is_a_quoted_password(between: str, quoted: str) -> bool:
     return _is_value(quoted, 8) and bool(looks_the_part or re.fullmatch(_SAYS_IT, between))
 
 
+def _is_an_unquoted_password(word: str) -> bool:
+    """Any word can follow "password", so it must have a digit, and a capital or a sign."""
+    return _is_value(word, 8) and all(re.search(kind, word) for kind in (r"\d", r"[a-z]", r"[A-Z!#%^&]"))
+
+
 def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
     """Each line that seems to hold one, with its kind."""
-    starts = {match.start(): kind for kind, pattern in _TOKENS.items() for match in re.finditer(pattern, text)}
+    tokens = ((match.start(), kind) for kind, pattern in _TOKENS.items() for match in re.finditer(pattern, text))
+    starts = {start: kind for start, kind in tokens if not re.match(_MADE_UP, text[start : start + 250])}
+    starts |= {m.start(): "a password" for m in re.finditer(_UNQUOTED, text) if _is_an_unquoted_password(m[1])}
     starts |= {
         m.start(): "a password in a URL"
         for m in re.finditer(_IN_URL, text)

@@ -6,17 +6,20 @@ its note, and the words around it belong to the line.
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from memwarden.memory.links import DEFINITION, Link
 
 MARKER = re.compile(r"[\s>]{0,40}(?:(?:#{1,6}|[-*+]|\d{1,9}[.)])\s{1,8})?(?:\[[ xX]\] )?")
-_NO_RULE = r"(?!.*\b(?:never|always|must|not|don't)\b)"
+_COMMANDS = "never|always|must|not|don't|no|only|avoid|prefer|nie|niemals|immer|nicht|jamais|toujours|nunca|siempre"
+# Where words are not set apart, a sentence is told from a label by its length.
+_NO_RULE = rf"(?!.*\b(?:{_COMMANDS})\b|\W{{0,4}}(?:use|run|keep|ask) |.*[\u3040-\u9fff]{{12}})"
 _LABEL = rf"{_NO_RULE}(?:\S{{1,40}} ){{0,2}}\S{{1,40}}?(?::[*_]{{0,2}}| ?[—–→]| ->?) +"
 _LEAD_IN = re.compile(rf"(?i)(?P<label>{_LABEL})?(?P<see>(?:see|read)(?: also)? )?[\W\d_]{{0,24}}")
 _LONGEST_LEAD_IN = 160
-_DIVIDER = re.compile(r" {1,3}[·•|｜] {1,3}")
-_COMMA = re.compile(r"(?:[,;、]| /| and) {0,3}(?=[*_`]{0,3}$)")
+_DIVIDER = re.compile(r" {1,3}[·•|｜] {1,3}| ?[・｜] ?(?=[*_`]{0,3}$)")
+_COMMA = re.compile(r"(?:[,;、，；]| [/+]| and|(?<=\)) |^ ) {0,3}(?=[*_`]{0,3}$)")
 
 
 class Entry(NamedTuple):
@@ -71,6 +74,19 @@ def _entries_between(line: str, links: list[Link], start: int) -> list[Entry]:
     return entries
 
 
+def _with_inline_entries(line: str, entries: list[Entry]) -> Iterator[Entry]:
+    """What divides the pointers of a line also sets apart words that have no link: they may be a rule of their own."""
+    between = (line[one.end : other.start] for one, other in pairwise(entries) if one.link and other.link)
+    dividers = set(filter(_DIVIDER.fullmatch, between))
+    for entry in entries:
+        for found in _DIVIDER.finditer(line, entry.link.end, entry.end) if entry.link and dividers else ():
+            is_in_code = line.count("`", entry.start, found.start()) % 2
+            if found[0] in dividers and not is_in_code and found.end() < entry.end:
+                yield entry._replace(end=found.start())
+                entry = Entry(None, found.end(), entry.end)
+        yield entry
+
+
 def _entries_in_row(line: str, links: list[Link]) -> list[Entry]:
     """A row is one entry, of the first link that opens a cell; unless several share that cell."""
     for link in links[:20]:
@@ -90,7 +106,7 @@ def entries_on(line: str, links: Iterable[Link]) -> list[Entry]:
     if line.lstrip().startswith("|"):
         return _entries_in_row(line, outermost)
     marker = MARKER.match(line)
-    return _entries_between(line, outermost, marker.end() if marker else 0)
+    return list(_with_inline_entries(line, _entries_between(line, outermost, marker.end() if marker else 0)))
 
 
 def without_entries(line: str, entries: list[Entry], going: Collection[Entry]) -> str:

@@ -19,7 +19,11 @@ from memwarden.memory.secrets import first_secret
 from memwarden.memory.terms import terms_in
 
 _SIGNPOST = re.compile(rf"- \[{SIGNPOST_TITLE}\]\(MEMORY-overflow(?:-\d+)?\.md\)(?: — (.*))?\s*")
-_OWN_WORDS = r"\b(?:\d+|sections?|notes?|entry|entries|on|and|more|the rest)\b"
+_OWN_WORDS = (
+    r"\w+…|\b(?:long lines|\d+|sections?|notes?|entry|entries|on|and|more|the rest|older|such as)\b"  # of any release
+)
+_BOLD_LINE = r"\*\*[^*\n]{1,200}\*\*:?"
+_LOWEST = 7  # the level of such a line
 _WIDTH = 300  # characters of headings on a line
 _MOST_LINES = 8  # of headings; past that the lines get longer
 
@@ -54,12 +58,18 @@ def says_more_than(signpost: str, text: str) -> bool:
 
 
 def whole_heading(heading: Block) -> str:
-    return as_one_line(heading.text.strip().partition("\n")[0].lstrip("#"))
+    line = heading.text.strip().partition("\n")[0]
+    return as_one_line(line.lstrip("#") if heading.kind == "heading" else line.strip("*:"))
+
+
+def _is_a_heading(block: Block) -> bool:
+    """A bold line above a list serves as one."""
+    return block.kind == "heading" or (block.kind == "lead" and bool(re.fullmatch(_BOLD_LINE, block.text.strip())))
 
 
 def _level(heading: Block) -> int:
     text = heading.text.strip()
-    return len(text) - len(text.lstrip("#"))
+    return len(text) - len(text.lstrip("#")) if heading.kind == "heading" else _LOWEST
 
 
 def _as_many_as_fit(items: Sequence[str], room: int) -> list[str]:
@@ -124,9 +134,9 @@ def _about_entries(blocks: list[Block], named_sections: Collection[int], room: i
 
 def signposts_for(name: str, blocks: list[Block], index: list[Block], room: int, *, wrap: bool = True) -> list[str]:
     """The lines about the overflow note `name`, which has those `blocks`. Its headings may take `room` characters."""
-    staying = {whole_heading(block) for block in index if block.kind == "heading"}
+    staying = {whole_heading(block) for block in index if _is_a_heading(block)}
     title = whole_heading(index[0]) if index and _level(index[0]) == 1 else None
-    headings = {n: block for n, block in enumerate(blocks) if block.kind == "heading" and whole_heading(block) != title}
+    headings = {n: block for n, block in enumerate(blocks) if _is_a_heading(block) and whole_heading(block) != title}
     moved_whole = [number for number, heading in headings.items() if whole_heading(heading) not in staying]
     names = _section_names(list(headings.values()), staying, room)
     hooks = [f"sections: {line}" for line in (_wrapped(names) if wrap else filter(None, ["; ".join(names)]))]

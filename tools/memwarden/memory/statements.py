@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from memwarden.memory.entries import ITEM
-from memwarden.memory.links import DEFINITION, pointers_in, scan
+from memwarden.memory.links import DEFINITION, OPENS_A_FENCE, pointers_in, scan
 from memwarden.memory.listing import is_list
 from memwarden.memory.notes import frontmatter
 
@@ -71,7 +71,7 @@ def _alone(file: str, number: int, line: str, is_prose: bool, following: str) ->
     """A line that is not part of a paragraph or an item, if it says anything."""
     text = " ".join(line.split())
     if not is_prose:
-        if text and not text.startswith(("```", "~~~")):
+        if text and not re.match(OPENS_A_FENCE, text):
             yield Statement(file, number, text, "code", (number, number))
     elif re.match(_HEADING, line) or ("|" in line and "|" in following and re.match(_RULE, following)):
         yield Statement(file, number, text.strip("# "), "heading", (number, number))

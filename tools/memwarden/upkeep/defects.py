@@ -13,7 +13,7 @@ from memwarden.history.plans import File
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import Link
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.notes import Note, frontmatter, read_notes
+from memwarden.memory.notes import Note, frontmatter, parse_note, read_notes
 from memwarden.memory.pointers import entries_by_note
 from memwarden.memory.stores import Store
 
@@ -85,8 +85,15 @@ class Defects:
     @cached_property
     def empty(self) -> set[str]:
         """The notes that hold nothing. Where Claude may not delete a file, this is how it forgets one."""
-        blank = (name for name, note in self.notes.items() if not note.text.strip() and not is_list(name))
-        return {name for name in blank if _is_blank(f"{self.store.path}/{name}")}
+        bodiless = (note for name, note in self.notes.items() if not note.body.strip() and not is_list(name))
+        return {note.name for note in bodiless if self._is_empty(note)}
+
+    def _is_empty(self, note: Note) -> bool:
+        """A description may be all that a note has to say, unless it once had a body."""
+        if not note.text.strip():
+            return _is_blank(f"{self.store.path}/{note.name}")
+        had_a_body = any(parse_note(note.name, file.data).body.strip() for file in self.earlier(note.name))
+        return had_a_body or not note.fields.get("description")
 
     def unreachable(self) -> list[str]:
         return [name for name in self.graph.unreachable() if name not in self.empty]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.base.files import encode
+from memwarden.base.paths import tilde
 from memwarden.base.records import fields_of
 from memwarden.base.text import utf16_length
 from memwarden.base.words import count, some, suggestion
@@ -16,6 +17,7 @@ from memwarden.history.past import lines_written_since
 from memwarden.history.plans import Draft, Plan
 from memwarden.memory.arranging import is_title, with_needs
 from memwarden.memory.entries import Block, heading_text
+from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index, measure_file
 from memwarden.memory.signposts import without_signposts
@@ -123,9 +125,16 @@ def _moved_out(draft: Draft, limits: Limits, index: Split, groups: list[Group], 
 def _remarks(before: Loaded, after: Loaded, moved: list[Group], limits: Limits) -> list[str]:
     sizes = f"{before.lines:,} → {after.lines:,} lines, {before.units:,} → {after.units:,} units"
     remarks = [f"{sizes}: {count(sum(len(group.blocks) for group in moved), 'entry')} moved out of the index."]
-    if pins := sum(len(group.blocks) for group in moved if group.rank.weight == Weight.PINNED):
+    if pins := sum(len(group.blocks) for group in moved if group.rank.own_weight == Weight.PINNED):
         remarks.append(f"The target has no room for {count(pins, 'pinned entry')}; a larger --target may.")
     return remarks if limits.known else [*remarks, "The limits are unknown, so the newest recorded ones are assumed."]
+
+
+def _refuse_a_runaway_fence(draft: Draft, situation: Situation) -> None:
+    """All that follows it is one entry, which could only move whole."""
+    if (line := unclosed_fence(draft.text(INDEX))) and not situation.costs[-1].fits_in(situation.room, 0.5):
+        message = f"the index cannot be fitted, because the code fence on line {line} is never closed"
+        raise Refused(message, hint=f"close it in {tilde(draft.store.path)}/{INDEX}, and try again")
 
 
 def fit_index(draft: Draft, limits: Limits, wishes: Wishes) -> None:
@@ -144,6 +153,7 @@ def fit_index(draft: Draft, limits: Limits, wishes: Wishes) -> None:
     if not going and not any(_excess(before, target)):
         return
     situation = _situation(index, load_index(encode(text), draft.store.kind, limits), target, staying)
+    _refuse_a_runaway_fence(draft, situation)
     groups = ranked_groups(index.blocks, draft.graph(), situation, wishes)
     candidates = [group for group in groups if group.blocks[0] not in going or group.rank.weight >= Weight.PINNED]
     kept = _moved_out(draft, limits, index, candidates, situation)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memwarden.base.files import encode
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft
-from memwarden.memory.arranging import graft, loose_blocks, render
+from memwarden.memory.arranging import context_of, graft, loose_blocks, render
 from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
@@ -146,6 +146,10 @@ def _portions(draft: Draft, blocks: list[Block], moved: Collection[int]) -> Iter
 
 
 def add_to_overflow(draft: Draft, blocks: list[Block], chosen: Collection[int]) -> None:
+    """What stands there already, as after a fit that was undone in part, is not added again."""
+    there = (_blocks_in(draft, name) for name in overflow_notes(draft))
+    present = {(context_of(its, number), its[number].text.strip()) for its in there for number in loose_blocks(its)}
+    chosen = [n for n in chosen if (context_of(blocks, n), blocks[n].text.strip()) not in present]
     for name, portion in _portions(draft, blocks, chosen):
         add_to_list(draft, name, _OVERFLOW_DESCRIPTION, blocks, portion)
 

@@ -30,6 +30,10 @@ def is_urgent_entry(text: str) -> bool:
     return bool(is_labelled or re.search(rf"{_URGENT_SIGNS}|\b({words.upper()})\b", first_line))
 
 
+def is_a_correction(text: str) -> bool:
+    return bool(re.search(rf"(?i)\b({_CORRECTS})\b", text[:500]))
+
+
 def is_urgent_heading(heading: str) -> bool:
     return bool(re.search(rf"(?i){_URGENT_SIGNS}|\b({_URGENT_WORDS}|priorit(y|ies))\b(?!\.\w)|^\W*open\b", heading))
 
@@ -37,8 +41,9 @@ def is_urgent_heading(heading: str) -> bool:
 def is_finished_heading(heading: str) -> bool:
     """ "Finished work" and "Billing (done)" are; "Billing (phase 2 complete)" may still say how it works."""
     opens_or_closes = rf"(?i)^\W*(recently )?({_FINISHED_WORDS})\b|[(\[—–:-] ?({_FINISHED_WORDS})\b[\W\d]*$"
-    is_marked = re.search(rf"(?i)✅|\b({_FINISHED_ANYWHERE})\b", heading) or re.search(opens_or_closes, heading)
-    return bool(is_marked) and not re.search(_URGENT_SIGNS, heading)
+    opens_as_urgent = re.match(rf"(?i)\W*({_URGENT_WORDS})\b", heading)  # as in "Current: archive migration"
+    has_a_sign = re.search(rf"(?i)✅|\b({_FINISHED_ANYWHERE})\b", heading) and not opens_as_urgent
+    return bool(has_a_sign or re.search(opens_or_closes, heading)) and not re.search(_URGENT_SIGNS, heading)
 
 
 def is_standing_heading(heading: str) -> bool:

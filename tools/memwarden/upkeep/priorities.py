@@ -185,12 +185,24 @@ class _Ranker:
             return Weight.OPENING
         if not self.situation.costs[number].fits_in(self.situation.room, 0.5):
             return Weight.BULKY
+        if marks.is_urgent_entry(text):
+            return Weight.URGENT
         for heading in self._headings(number):
             if marks.is_finished_heading(heading):
-                return Weight.FINISHED
+                return None if self._is_an_afterword(number) else Weight.FINISHED
             if marks.is_urgent_heading(heading):
                 return Weight.URGENT
-        return Weight.URGENT if marks.is_urgent_entry(text) else None
+        return None
+
+    def _is_an_afterword(self, number: int) -> bool:
+        """Whether it corrects a finished section, or was added to one this week."""
+
+        def is_written_now(each: int) -> bool:
+            return any(line in self.wishes.written for line in lines_of(self.blocks[each].text))
+
+        heading = self.blocks[number].section
+        was_added = is_written_now(number) and not (heading is not None and is_written_now(heading))
+        return number in self.new and (was_added or marks.is_a_correction(self.blocks[number].text))
 
     def _weight(self, number: int) -> Weight:
         if marked := self._marked_weight(number):
@@ -208,7 +220,7 @@ class _Ranker:
     def rank(self, number: int) -> Rank:
         weight, living = self._weight(number), self.wishes.living
         is_incoming = living is not None and not all(line in living for line in lines_of(self.blocks[number].text))
-        final = Weight.INCOMING if is_incoming and weight < Weight.PINNED else weight
+        final = Weight.INCOMING if is_incoming and weight < Weight.KEPT else weight
         return Rank(final, weight, -self.places.get(number, number))
 
     def groups_in(self, numbers: list[int]) -> list[Group]:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rig.home import Home, later, markdown, note, pointers, write
+from rig.home import Home, everything_in_the_state, later, markdown, note, pointers, write
 
 pytestmark = pytest.mark.slow
 
@@ -159,3 +159,47 @@ def test_two_fitted_stores_merge_into_one_that_fits_and_has_each_entry_once(pair
     entries = sorted(line for line in lines if line and "More of this index" not in line)
     assert entries == sorted((start + facts("alpha", 200) + facts("beta", 200)).splitlines())
     assert index.count("MEMORY-overflow.md") == 1 and not theirs.check(status=None)["stores"][0]["index"]["cut"]
+
+
+def sync(source, target, **options):
+    source.run("export")
+    carry(source, target)
+    return target.run("import", "--apply", **options)
+
+
+def test_what_was_purged_here_does_not_come_back_from_a_machine_that_still_has_it(pair):
+    ours, theirs = pair
+    write(theirs.store / "note-1.md", note("one", "The gate code is 4471-tulip."))
+    sync(theirs, ours)
+    ours.run("purge", "--text", "--reason", "r", "--apply", stdin="4471-tulip")
+    ours.run("purge", "note-2", "--reason", "r", "--expected-hash", ours.json("purge", "note-2")["hash"], "--apply")
+    write(theirs.store / "MEMORY.md", pointers(8) + "- Gate: 4471-tulip\n")
+    write(theirs.store / "note-2.md", note("note-2", "Edited over there."))
+    assert "left out: note-2.md" in sync(theirs, ours).out
+    assert (ours.store / "MEMORY.md").read_text() == pointers(1) + pointers(6, 3) + "- Gate: [purged]\n"
+    assert not [word for word in (b"tulip", b"over there") if word in everything_in_the_state(ours)]
+
+
+def test_a_conflict_that_is_merged_by_hand_clears_on_both_machines(pair):
+    ours, theirs = pair
+    write(ours.store / "note-1.md", note("note-1", "From here."))
+    write(theirs.store / "note-1.md", note("note-1", "From there."))
+    sync(theirs, ours, status=1)
+    merged = write(ours.store / "note-1.md", note("note-1", "From here.\nFrom there.")).read_text()
+    sync(ours, theirs)
+    sync(theirs, ours)
+    assert [(each.store / "note-1.md").read_text() for each in pair] == [merged, merged]
+
+
+@pytest.mark.parametrize("importer", ["the one that fitted", "the one that edited"])
+def test_an_entry_that_one_side_moved_out_and_the_other_corrected_or_removed_does_not_stay_as_it_was(pair, importer):
+    fitter, editor = pair
+    index = pointers(8) + "".join(f"- Fact {n}.\n" for n in range(5)) + "\n## Kiln\n- Cone 5.\n- Mondays.\n- Gas.\n"
+    write(fitter.store / "MEMORY.md", index)
+    sync(fitter, editor)
+    fitter.run("fit", "--move", "Kiln", "--apply")
+    write(editor.store / "MEMORY.md", index.replace("Cone 5.", "Cone 5, or 6.").replace("- Mondays.\n", ""))
+    source, target = (editor, fitter) if importer == "the one that fitted" else (fitter, editor)
+    sync(source, target)
+    lines = "".join(path.read_text() for path in target.store.glob("MEMORY*.md")).splitlines()
+    assert [lines.count(line) for line in ("- Cone 5.", "- Mondays.", "- Cone 5, or 6.", "- Gas.")] == [0, 0, 1, 1]

@@ -50,7 +50,8 @@ def head_commit(path: str) -> str | None:
     return decode(answer).strip() if answer else None
 
 
-def run(directory: str, *arguments: str, given: bytes = b"") -> bytes:
+def run(directory: str, *arguments: str, given: bytes = b"", worst: int = 0) -> bytes:
+    """Its output, if its exit status is at most `worst`."""
     import subprocess
 
     programs = which("git")
@@ -68,7 +69,7 @@ def run(directory: str, *arguments: str, given: bytes = b"") -> bytes:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unusable(f"git {arguments[0]} failed: {cause(error)}", hint=f"try it in {directory}") from error
-    if done.returncode:
+    if not 0 <= done.returncode <= worst:
         raise Unusable(f"git {arguments[0]} failed: {decode(done.stderr).strip()}", hint=f"try it in {directory}")
     return done.stdout
 

@@ -1,6 +1,7 @@
 """Keep what was purged from coming back by way of a transcript or an archive. Only its hashes are known."""
 
 import re
+from collections.abc import Iterable
 from itertools import accumulate
 from urllib.parse import unquote
 
@@ -25,6 +26,11 @@ class Purges:
         self._lengths = {row.length for row in rows if row.length}
         self._notes = {(row.store, row.hash): row.time for row in rows if row.store}
         self._found: dict[int, list[str]] = {}
+
+    def spare(self, store: Store, names: Iterable[str]) -> None:
+        """These are other notes than the purged ones that had their names."""
+        for name in names:
+            self._notes.pop((store.path, digest(encode(name))), None)
 
     def _is_purged(self, store: Store, name: str, time: float) -> bool:
         """A later note may have the name again."""

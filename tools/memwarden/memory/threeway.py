@@ -1,21 +1,29 @@
 """Merge what two machines have made of one file. git does it by lines; where that fails in a list, entries decide."""
 
+import operator
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
+from itertools import pairwise
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from memwarden.base import git
+from memwarden.base.errors import Unusable
 from memwarden.base.files import decode, encode, write_atomic
 from memwarden.memory.arranging import Context, context_of, graft, loose_blocks, render
+from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.lines import ended, unpadded
-from memwarden.memory.links import targets_in
+from memwarden.memory.links import links_in, targets_in
+from memwarden.memory.sharing import entries_on
 from memwarden.memory.statements import body_start
 
 MODIFIED = r"(?m)^[ \t]*modified: .*"
 _MOST_COMPARISONS = 20_000
+_MARKER = 61  # the length of git's conflict markers; no note has such a line
+_MOST_CONFLICTS = 127  # git's exit status counts them
 
 
 class Versions(NamedTuple):
@@ -41,23 +49,51 @@ class _Entry(NamedTuple):
     text: str
 
 
-def merged_lines(versions: Versions) -> str | None:
-    """None if there is a conflict."""
+def _hunks(versions: Versions) -> Iterator[Versions]:
+    """git's merge, piece by piece. In a piece that is no conflict, all three are the merged text."""
     with TemporaryDirectory(prefix="memwarden-merge-") as folder:
         for name, text in versions._asdict().items():
             write_atomic(f"{folder}/{name}", encode(text), durable=False)
-        merged = git.ask(folder, "merge-file", "--stdout", "ours", "base", "theirs")
-    return None if merged is None else decode(merged)
+        flags = ("--stdout", "--diff3", f"--marker-size={_MARKER}")
+        try:
+            merged = decode(git.run(folder, "merge-file", *flags, "ours", "base", "theirs", worst=_MOST_CONFLICTS))
+        except Unusable:  # to git, a file with a NUL in it is no text
+            yield versions
+            return
+    pieces = re.split(
+        rf"(?m)^(?:<{{{_MARKER}}} ours|\|{{{_MARKER}}} base|={{{_MARKER}}}|>{{{_MARKER}}} theirs)\r?\n", merged
+    )
+    for at in range(0, len(pieces), 4):
+        yield Versions(*3 * [pieces[at]])
+        if pieces[at + 1 :]:
+            yield Versions(ours=pieces[at + 1], base=pieces[at + 2], theirs=pieces[at + 3])
+
+
+def _joined(hunks: Iterable[Versions]) -> Versions:
+    return Versions(*map("".join, zip(*hunks, strict=True)))
+
+
+def merged_lines(versions: Versions) -> str | None:
+    """None if there is a conflict."""
+    merged = _joined(_hunks(versions))
+    return merged.ours if merged.ours == merged.theirs else None
+
+
+def _holds_the_changes(text: str, base: str, other: str) -> bool:
+    """Whether `text` has all the lines that `other` added, and none that it removed: someone has merged by hand."""
+    has, had, others = lines_of(text), lines_of(base), lines_of(other)
+    return bool(others - had) and others - had < has - had and not has & (had - others)
 
 
 def merged_note(versions: Versions) -> str | None:
     """The client stamps each edit, so two stamps always differ. That is no conflict, and the later one stands."""
     heads = [text[: body_start(text)] for text in versions]
     latest = max((stamp for head in heads for stamp in re.findall(MODIFIED, head)), key=str.strip, default="")
-    stamped = (
-        re.sub(MODIFIED, lambda _: latest, text[:end]) + text[end:] for text in versions for end in [body_start(text)]
+    base, ours, theirs = (
+        re.sub(MODIFIED, lambda _: latest, head) + text[len(head) :] for head, text in zip(heads, versions, strict=True)
     )
-    return merged_lines(Versions(*stamped))
+    by_hand = (text for text, other in ((ours, theirs), (theirs, ours)) if _holds_the_changes(text, base, other))
+    return merged_lines(Versions(base, ours, theirs)) or next(by_hand, None)
 
 
 def _text_of(block: Block) -> str:
@@ -84,14 +120,41 @@ class _Side:
         new = {entry.text: entry for entry in self.numbers if entry not in base.numbers}
         found = {}
         by_subject = {_subject(text): text for text in new}
+        following = dict(pairwise([None, *self.numbers]))
+        in_place_of = {entry: following.get(previous) for previous, entry in pairwise([None, *base.numbers])}
         is_affordable = len(gone) * len(new) <= _MOST_COMPARISONS
         for entry in gone:
             alike = [text for text in (entry.text, by_subject.get(_subject(entry.text), "")) if text in new]
             if not alike and is_affordable and not targets_in(entry.text):
                 alike = get_close_matches(entry.text, [text for text in new if len(text) < 2000], 1, 0.7)
+            if not alike and (heir := in_place_of[entry]) and heir.text in new and _opens_alike(heir, entry):
+                alike = [heir.text]
             if alike:
                 found[entry] = new.pop(alike[0])
         return found
+
+
+def _opens_alike(one: _Entry, other: _Entry) -> bool:
+    first_words = (re.findall(r"\w+", entry.text[:100])[:1] for entry in (one, other))
+    return one.context == other.context and not targets_in(one.text + other.text) and operator.eq(*first_words)
+
+
+def _merged_shared_line(lines: Versions) -> str | None:
+    """For a line of several pointers, of which each side has changed, added or removed others."""
+    found = [entries_on(line, links_in(line)) if "\n" not in line.strip() else [] for line in lines]
+    base, ours, theirs = (
+        {entry.link.target: line[entry.start : entry.end] for entry in entries if entry.link}
+        for line, entries in zip(lines, found, strict=True)
+    )
+    is_all_pointers = all(found) and [len(base), len(ours), len(theirs)] == list(map(len, found))
+    if not is_all_pointers or len(ours) < 2 or lines.base[: found[0][0].start] != lines.theirs[: found[2][0].start]:
+        return None
+    changed = {name: theirs.get(name) for name in (*base, *theirs) if base.get(name) != theirs.get(name)}
+    if any(ours.get(name) not in (base.get(name), text) for name, text in changed.items()):
+        return None
+    first, second, last = *found[1][:2], found[1][-1]
+    entries = lines.ours[first.end : second.start].join(filter(None, (ours | changed).values()))
+    return entries and lines.ours[: first.start] + entries + lines.ours[last.end :]
 
 
 def _subject(text: str) -> str:
@@ -104,6 +167,7 @@ class _EntryMerge:
 
     def __init__(self, versions: Versions, elsewhere: Elsewhere, theirs_win: bool) -> None:
         base, self.ours, self.theirs = map(_Side, versions)
+        self.head = self.theirs.head if self.ours.head == base.head else self.ours.head
         self.elsewhere, self.theirs_win, self.conflicts = elsewhere, theirs_win, 0
         self.kept = set(self.ours.numbers)
         self.incoming = self.theirs.numbers.keys() - base.numbers.keys() - self.kept
@@ -135,7 +199,7 @@ class _EntryMerge:
 
     def _rewrite(self, old: _Entry, ours: _Entry, theirs: _Entry) -> None:
         texts = Versions(*(entry.text + "\n" for entry in (old, ours, theirs)))
-        text = texts.theirs if ours.text == old.text else merged_lines(texts)
+        text = texts.theirs if ours.text == old.text else merged_lines(texts) or _merged_shared_line(texts)
         text = text or (texts.theirs if self._theirs_settles_it() else texts.ours)
         if text == texts.theirs and theirs.context != old.context:
             self.kept.discard(ours)
@@ -152,13 +216,17 @@ class _EntryMerge:
         body = graft(
             kept, self.theirs.blocks, [number for entry in self.incoming for number in self.theirs.numbers[entry]]
         )
-        head = self.ours.head if self.ours.blocks or self.ours.head else self.theirs.head
-        return ended(head, "\n") + body if head.strip("\ufeff") else head + unpadded(body)
+        return ended(self.head, "\n") + body if self.head.strip("\ufeff") else self.head + unpadded(body)
 
 
 def merged_list(versions: Versions, elsewhere: Elsewhere, theirs_win: bool) -> Merged:
     """To git, changes that only touch are a conflict, as when both sides add to the end. Here they are not."""
-    if (text := merged_lines(versions)) is not None:
-        return Merged(text, 0)
-    merge = _EntryMerge(versions, elsewhere, theirs_win)
+    hunks = list(_hunks(versions))
+    narrowed = _joined(hunks)
+    if narrowed.ours == narrowed.theirs:
+        return Merged(narrowed.ours, 0)
+    before, after = (Counter(map(str.strip, each.base.split("\n"))) for each in (versions, narrowed))
+    in_conflict = lines_of(*(text for hunk in hunks if hunk.ours != hunk.theirs for text in hunk))
+    has_moved_a_line_in_conflict = in_conflict.intersection((before - after) + (after - before))
+    merge = _EntryMerge(versions if has_moved_a_line_in_conflict else narrowed, elsewhere, theirs_win)
     return Merged(merge.text(), merge.conflicts)

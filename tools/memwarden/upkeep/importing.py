@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 from memwarden.base.errors import NotFound
 from memwarden.base.files import decode, decode_saved, encode, is_utf16
-from memwarden.base.words import count
+from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.recording import take_snapshot
+from memwarden.history.transfer import Purges
 from memwarden.memory import threeway
 from memwarden.memory.arranging import Identity, identity_of, loose_blocks
 from memwarden.memory.differences import lines_of
@@ -47,6 +48,7 @@ class _Import:
         self.our_lists = {name: draft.read(name) for name in draft.names() if is_list(name)}
         self.their_lists = {name: _readable(_their_text(its, known)) for name, its in records.items() if is_list(name)}
         self.unsettled: dict[str, str] = {}  # by name, why
+        self.shared_lists: dict[str, str] = {}  # as both sides last had them, where they have changed since
         self.removed_by_them: set[str] = set()  # lines
 
     def _merged_list(self, name: str, versions: Versions) -> str:
@@ -74,7 +76,7 @@ class _Import:
         if self.force:
             self.draft.let_go(_readable(ours))
             return theirs
-        self.unsettled[name] = "was changed on both sides; it is left as it is"
+        self.unsettled[name] = "was changed on both sides; it is left as it is until it has their lines too"
         return ours
 
     def take_in(self, name: str) -> None:
@@ -87,6 +89,7 @@ class _Import:
             is_only_behind = text in bases
             if text != tip.text:
                 base = text if is_only_behind else bases[-1]
+                self.shared_lists |= {name: _readable(base)} if is_list(name) else {}
                 self.removed_by_them |= lines_of(_readable(base)) - lines_of(_readable(tip.text))
                 text = tip.text if is_only_behind else self._merged(name, base, text, tip.text)
             known.update(record.id for record in line)
@@ -97,6 +100,25 @@ class _Import:
         """Whether they will be neither all ours nor all theirs."""
         lists_after = {name: self.draft.read(name) for name in self.draft.names() if is_list(name)}
         return lists_after not in (self.our_lists, {name: text for name, text in self.their_lists.items() if text})
+
+    def _moved_though_removed(self, name: str) -> set[str]:
+        """The entries that one side has moved to this list, and that the other has removed or rewritten."""
+        shared = {each: threeway.entry_texts(text) for each, text in (self.their_lists | self.shared_lists).items()}
+        from_another = {entry for each in shared.keys() - {name} for entry in shared[each]} - shared.get(name, set())
+        ours, theirs = (
+            {entry for text in side.values() for entry in threeway.entry_texts(text)}
+            for side in (self.our_lists, self.their_lists)
+        )
+        return from_another & (ours ^ theirs)
+
+    def drop_what_one_side_removed(self) -> None:
+        for name in [name for name in self.draft.names() if is_list(name) and self.draft.can_edit(name)]:
+            if not self.unsettled and (stale := self._moved_though_removed(name)):
+                text = self.draft.text(name)
+                blocks = blocks_of(text[(start := body_start(text)) :])
+                going = {n for n in loose_blocks(blocks) if identity_of(blocks, n)[1] in stale}
+                self.draft.let_go(*stale)
+                self.draft.write(name, text[:start] + "".join(b.text for n, b in enumerate(blocks) if n not in going))
 
     def drop_new_repeats(self) -> None:
         """Both sides may have added the same entry, in different places."""
@@ -134,6 +156,21 @@ class _Import:
                 self.unsettled[name] = "would lose lines to a file that is in conflict; it is left as it is"
 
 
+def _without_what_was_purged(run: Run, draft: Draft, records: dict[str, list[Record]]) -> dict[str, list[Record]]:
+    """The other machine may still have it. A note that we have made since may have a purged note's name."""
+    purges = Purges(run.history)
+    purges.spare(draft.store, draft.names())
+
+    def cleaned(record: Record) -> Record | None:
+        data = encode(record.text or "") and purges.kept_of(draft.store, record.name, encode(record.text or ""))
+        return None if data is None else record._replace(text=record.text and decode(data))
+
+    kept = {name: its for name, its in records.items() if all(map(cleaned, tips(its)))}
+    if left_out := sorted(records.keys() - kept.keys()):
+        draft.remarks.append(f"Purged here, and so left out: {some(left_out)}.")
+    return {name: [cleaned(record) or record for record in its] for name, its in kept.items()}
+
+
 def plan_import(run: Run, store: Store, named_repository: str | None, force: bool) -> Plan:
     draft, repository = Draft(store), gitnotes.repository_of(store, named_repository)
     records, refused = gitnotes.parse_records(gitnotes.read_notes(repository), gitnotes.scope_of(store))
@@ -145,12 +182,14 @@ def plan_import(run: Run, store: Store, named_repository: str | None, force: boo
         draft.remarks.append(f"Damaged, or naming a file outside the store, and so left out: {left_out}.")
     if draft.names():
         take_snapshot(run.history, store, run.limits)
+    records = _without_what_was_purged(run, draft, records)
     work = _Import(draft, records, gitnotes.taken_in(run.history, store, records), force)
     editable = [name for name in records if draft.can_edit(name)]
     for name in editable:
         work.take_in(name)
     is_a_blend = work.blends_the_lists() and draft.can_edit(INDEX)
     if is_a_blend:
+        work.drop_what_one_side_removed()
         work.drop_new_repeats()
         work.keep_what_both_have(run.limits)
         lists.renew_signposts(draft)

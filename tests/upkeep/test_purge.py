@@ -185,3 +185,44 @@ def test_a_note_in_a_subfolder_can_be_named_by_its_path_from_anywhere(guarded):
     path = write(guarded.store / "ops/keys.md", note("keys"))
     preview = guarded.json("purge", path, cwd=guarded.path)
     assert (preview["store"], preview["file"]) == (str(guarded.store), "ops/keys.md")
+
+
+@pytest.mark.parametrize("secret", ["Tr0ub4dorX9", 'Xk2\\9f"jq77z', "S3cr3t!Passage"])
+def test_a_text_goes_also_from_the_name_title_and_description_that_were_made_of_it(guarded, secret):
+    guarded.run("remember", f"Staging login {secret} on alpha")
+    guarded.run("check")
+    said = purge_text(guarded, secret, "--apply").out + guarded.run("log").out
+    left = (said + str(markdown(guarded.store))).encode() + everything_in_the_state(guarded)
+    assert secret[-5:].lower().encode() not in left.lower()
+    assert "on alpha" in (guarded.store / "staging-login-[purged]-on-alpha.md").read_text()
+    assert rules(guarded.json("lint")) == []
+    assert guarded.json("admin", "verify")["ok"] and guarded.check()["unreviewed"] == []
+
+
+def test_a_text_that_only_a_proposal_holds_goes_with_it_and_other_stores_keep_theirs(guarded):
+    blog = guarded.add_project("blog")
+    guarded.run("remember", "Posts go out on Fridays.", "--store", blog, "--propose")
+    guarded.run("remember", "--name", "ci", "--force", "--propose", f"The token is {KEY}")
+    purge_text(guarded, KEY, "--apply")
+    assert KEY.encode() not in everything_in_the_state(guarded)
+    assert len(guarded.check()["proposals"]) == 1
+
+
+def test_the_preview_of_a_text_names_where_history_has_it_and_the_files_that_are_not_notes(guarded):
+    record(guarded, old=note("old", "> first half\n> second half"))
+    record(guarded, old=None)
+    write(guarded.store / "old.md.bak", "first half second half")
+    said = purge_text(guarded, "first half\nsecond half").out
+    assert "from earlier versions of old.md: line 7" in said
+    assert "not reached: old.md.bak" in said
+
+
+def test_a_purge_names_what_stays_beside_the_note_and_what_it_was_renamed_to(guarded):
+    body = "The staging database lives on host alpha behind the bastion."
+    index = "- [A](a.md) — alpha · never force-push · [One](note-1.md)\n- [Again](a.md) — wrapped\nonto this line\n"
+    record(guarded, a=note("a", body), MEMORY=index + pointers(7, 2), b=note("b", "See [the login](a.md)."))
+    left = "\n".join(guarded.json("purge", "a")["not_reached"])
+    assert "MEMORY.md, line 1, 3" in left and "the link to it in b.md" in left
+    record(guarded, a=None, c=note("c", body + " Rotated monthly."))
+    assert "c.md, to which it may have been renamed" in "\n".join(purge(guarded, "a")["not_reached"])
+    assert (guarded.store / "MEMORY.md").read_text().startswith("- never force-push · [One](note-1.md)\n")

@@ -58,7 +58,8 @@ def counts(event: Event) -> str:
     parts = [f"{len(names):,} {what}" for what, names in files.items() if names]
     if event.before.lines and event.after.lines == 0:
         parts.append("the index is empty")
-    return "; ".join(filter(None, [", ".join(parts) or "no file changed", harm(event)]))
+    nothing = "what it changed is no longer in history" if event.kind == "plan" else "no file changed"  # it was purged
+    return "; ".join(filter(None, [", ".join(parts) or nothing, harm(event)]))
 
 
 def files(event: Event) -> str:

@@ -1,7 +1,7 @@
 """Take what is purged out of history, and out of every other file of the state directory."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from memwarden.base.files import names_in, remove, remove_staged, touch
@@ -10,16 +10,34 @@ from memwarden.history.access import History
 from memwarden.history.db import erasing
 from memwarden.history.maintenance import drop_caches, missing_copies, write_diffs
 from memwarden.history.purges import PURGED
-from memwarden.history.records import digest
+from memwarden.history.records import SavedPlan, digest
 from memwarden.memory.stores import Store
 
-__all__ = ["PURGED", "Erasure", "erase"]
+__all__ = ["PURGED", "ErasedText", "Erasure", "erase"]
+
+
+class ErasedText(NamedTuple):
+    spellings: list[str]
+    scrubbed: Callable[[str], str]
+    renamed: Mapping[tuple[Store, str], str]  # for a name in the log that holds it, one that does not
+    proposals: list[SavedPlan]  # those that quote it
 
 
 class Erasure(NamedTuple):
     versions: Mapping[tuple[Store, str], set[bytes]]  # the hashes that go, by store and name
     rewritten: Mapping[tuple[Store, bytes], bytes]  # the new bytes of a version, by store and hash
-    text: str | None = None
+    text: ErasedText | None = None
+
+
+def _erase_text(history: History, text: ErasedText) -> None:
+    for plan in text.proposals:
+        history.plans.delete(plan)
+    for (store, name), new_name in text.renamed.items():
+        erasing.rename(history.database, store, name, new_name)
+        watched = history.meta.of_store(store, "secrets") or {}
+        history.meta.put_for_store(store, "secrets", {n: since for n, since in watched.items() if n != name} or None)
+    erasing.scrub_titles(history.database, text.scrubbed)
+    erasing.remember_text(history.database, text.spellings)
 
 
 def _erase_rows(history: History, store: Store, erasure: Erasure) -> None:
@@ -32,7 +50,7 @@ def _erase_rows(history: History, store: Store, erasure: Erasure) -> None:
     for (holder, old), data in erasure.rewritten.items():
         erasing.replace_version(database, holder, old, history.copies.keep(data))
     if erasure.text:
-        erasing.erase_text(database, erasure.text, PURGED)
+        _erase_text(history, erasure.text)
     erasing.sweep(database)
     # Another note may have had the very same bytes. That version is gone too, and this is no damage.
     history.meta.note_lost_copies(
@@ -49,7 +67,10 @@ def erase(history: History, store: Store, erasure: Erasure) -> None:
     SET_ASIDE.remove(history.directory)
     remove_staged(history.directory)
     _erase_rows(history, store, erasure)
-    for each in {store, *(holder for holder, _ in erasure.versions)}:
+    for each in {
+        store,
+        *(holder for holder, _ in (*erasure.versions, *(erasure.text.renamed if erasure.text else ()))),
+    }:
         write_diffs(history, each)
     history.meta.note_purge(None)
     history.database.vacuum()

@@ -108,6 +108,22 @@ def take_entries(text: str, is_wanted: Callable[[Link], bool], *, keep_words: bo
     return Taken("".join(lines), taken)
 
 
+def lines_beside(text: str, is_wanted: Callable[[Link], bool]) -> list[int]:
+    """Where words with no link follow a wanted entry, on its line or running on from it. `take_entries` leaves them."""
+    index, numbers = _Index(text), set()
+    for at, entries in index.entries.items():
+        wanted = [bool(entry.link and is_wanted(entry.link)) for entry in entries]
+        if any(is_it and not following.link for is_it, following in zip(wanted, entries[1:], strict=False)):
+            numbers.add(at + 1)
+        if (
+            wanted[-1]
+            and re.match(ITEM, index.lines[at])
+            and (end := index.end_of(at, run_on=False)) < index.end_of(at)
+        ):
+            numbers.add(end + 1)
+    return sorted(numbers)
+
+
 def words_of(link: Link) -> str:
     return link.label or link.target.removesuffix(".md")
 

@@ -103,6 +103,15 @@ class Lineage:
             lives += [other for other in (*earlier, *self._in_other_stores(life)) if other not in lives]
         return lives
 
+    def heirs(self, last: Life) -> list[Life]:
+        """Those that began as it ended and are like it: it may have been renamed."""
+        if not (ended := last.ended):
+            return []
+        near = (life for life in self.lives_in(last.store) if abs(life.began.time - ended.time) <= _SAME_MOVE)
+        return [
+            life for life in near if life != last and self._likeness(last.versions[-1], life.versions[0]) >= _RELATED
+        ]
+
     def doubtful(self, lives: list[Life]) -> list[Life]:
         """The forerunners that are not like enough to be taken for the same note, but that a person should hear of."""
         found = ((life, *pair) for life in lives for pair in self._forerunners(life))

@@ -15,10 +15,11 @@ from memwarden.memory.differences import lines_of, with_files
 from memwarden.memory.graph import Graph
 from memwarden.memory.listing import OVERFLOW, TooLarge, is_list
 from memwarden.memory.notes import parse_note
-from memwarden.memory.pointers import subjects_of
+from memwarden.memory.pointers import lines_beside, subjects_of
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep.filing import keep_reachable
+from memwarden.upkeep.leftovers import other_files
 from memwarden.upkeep.lineage import EMPTY, Life, Lineage
 from memwarden.upkeep.lists import renew_signposts
 from memwarden.upkeep.unlisting import Unlisting
@@ -129,8 +130,22 @@ class NotePurge:
         yield from (f"{path}, which holds or held some of the same text" for path in sorted(holders))
         doubtful = {f"{tilde(life.store.path)}/{life.name}" for life in self.lineage.doubtful(self.lives)} - holders
         yield from (f"an earlier {path}, which seems to have been another note" for path in sorted(doubtful))
-        unlisting = self._living_unlisting()
+        heirs = {f"{tilde(life.store.path)}/{life.name}" for life in self.lineage.heirs(self.lives[0])}
+        yield from (f"{path}, to which it may have been renamed" for path in sorted(heirs - holders - doubtful))
+        yield from self._left_in_the_store()
+
+    def _left_in_the_store(self) -> Iterator[str]:
+        unlisting, present = self._living_unlisting(), self.history.snapshots.present(self.draft.store)
+        lines = {line for life in self.lives for line in self._telling_lines(life)}
+        for name, text in other_files(self.draft.store, present):
+            if lines & lines_of(text):
+                yield f"{name}, which is not a note but holds some of the same text"
+        for name in (name for name in present if name in self.graph.notes and not is_list(name) and name != self.name):
+            if any(link.kind != "mention" and target == self.name for link, target in self.graph.links(name)):
+                yield f"the link to it in {name}"
         for name, is_editable in self._editable_lists().items():
+            if is_editable and (beside := lines_beside(self.draft.read(name), unlisting.means_it)):
+                yield f"words next to its entry that may be another's: {name}, line {', '.join(map(str, beside))}"
             own = subjects_of(self.draft.read(name))
             citing = {link.line for link, _ in self.graph.links(name) if unlisting.means_it(link) and link not in own}
             if not is_editable:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused, Unusable, Usage
-from memwarden.history.erasure import PURGED, erase
+from memwarden.history.erasure import erase
 from memwarden.history.executor import apply_plan, recover
 from memwarden.history.plans import Plan, name_in
 from memwarden.history.records import PurgeOrder
@@ -28,6 +28,7 @@ class Purged(NamedTuple):
     versions: int
     changes: list[str]
     lines: list[Line]  # those of other files that go, or lose some words
+    earlier_lines: list[Line]  # where a text stands only in history
     not_reached: list[str]
     applied: bool
     patch: str | None  # only if it was asked for: it holds the text
@@ -84,15 +85,16 @@ def _finish_earlier_work(run: Run) -> None:
 
 
 def _result(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, request: Request) -> Purged:
-    plan = purge.plan(_title(order))
+    plan, shown = purge.plan(_title(order)), purge.scrubbed if isinstance(purge, TextPurge) else str
     result = Purged(
         store=order.store.path,
         file=order.file,
         hash=order.hash,
         names=purge.names if isinstance(purge, NotePurge) else [],
         versions=purge.versions,
-        changes=[step.name for step in plan.steps],
-        lines=[Line(drop.file, drop.line) for drop in plan.drops if drop.file != order.file],
+        changes=list(dict.fromkeys(shown(step.name) for step in plan.steps)),
+        lines=[Line(shown(drop.file), drop.line) for drop in plan.drops if drop.file != order.file],
+        earlier_lines=[Line(*each) for each in purge.earlier_lines()] if isinstance(purge, TextPurge) else [],
         not_reached=[*purge.not_reached(), _EXPORTS],
         applied=request.apply,
         patch="".join(step.patch for step in plan.steps) if request.with_patch else None,
@@ -120,8 +122,8 @@ def purge_text(run: Run, store: Store, text: str, request: Request) -> Purged:
     if request.apply:
         _finish_earlier_work(run)
     purge = TextPurge(run, store, text)
-    if not purge.versions and not any(purge.not_reached()):
+    if not purge.is_found() and not any(purge.not_reached()):
         raise NotFound(
             f"neither {store.label} nor any history holds that text", hint="give it exactly as it is written"
         )
-    return _result(run, PurgeOrder(store, purge.pattern.sub(PURGED, request.reason or ""), text=text), purge, request)
+    return _result(run, PurgeOrder(store, purge.scrubbed(request.reason or ""), text=text), purge, request)

@@ -1,31 +1,33 @@
 """Plan to remove a text for good, wherever it stands in a store and in all of history. The rest of each line stays."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from memwarden.base.errors import Usage
-from memwarden.base.files import edited
+from memwarden.base.files import decode_saved, edited
 from memwarden.base.paths import tilde
 from memwarden.history.access import History
-from memwarden.history.erasure import PURGED, Erasure
+from memwarden.history.erasure import PURGED, ErasedText, Erasure
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.recording import take_snapshot
+from memwarden.history.records import SavedPlan, Version
+from memwarden.memory.spellings import pattern_for, spellings
 from memwarden.memory.stores import Store
 from memwarden.run import Run
+from memwarden.upkeep.leftovers import other_files
 
 _SHORTEST = 4  # characters
 
 
 class TextPurge:
-    """Any run of white space in the text matches any other, so a key is found however it was wrapped or indented."""
+    """A file that has the text in its name is renamed, so the links to it still hold."""
 
     def __init__(self, run: Run, store: Store, text: str) -> None:
         if len(text.strip()) < _SHORTEST or text.strip() in PURGED:
             raise Usage(
                 f"the text is too short to purge: it needs {_SHORTEST} characters", hint="give it on standard input"
             )
-        self.store, self.text, self.pattern = store, text.strip(), re.compile(r"\s+".join(map(re.escape, text.split())))
+        self.store, self.text, self.pattern = store, text.strip(), pattern_for(text)
         self.history: History = run.history
         take_snapshot(self.history, store, run.limits)
         for other in (other for other in run.stores() if other.path != store.path):
@@ -33,8 +35,14 @@ class TextPurge:
                 take_snapshot(self.history, other, run.limits)
         self.draft = Draft(store)
 
+    def scrubbed(self, text: str) -> str:
+        return self.pattern.sub(PURGED, text)
+
     def _scrubbed(self, data: bytes) -> bytes:
-        return edited(data, lambda text: self.pattern.sub(PURGED, text))
+        return edited(data, self.scrubbed)
+
+    def _text_of(self, version: Version | None) -> str:
+        return decode_saved(self.history.copies.read(version) or b"") if version and not version.is_link else ""
 
     def _living_holders(self, store: Store) -> dict[str, bytes]:
         """By name, the hash of each file that holds the text now."""
@@ -51,32 +59,77 @@ class TextPurge:
     def versions(self) -> int:
         return len({hashed for _, hashed in self.erasure().rewritten})
 
+    def is_found(self) -> bool:
+        logs = (self.history.snapshots.names_in_log(store) for store in [self.store, *self._other_stores()])
+        return bool(self.versions or self.proposals() or any(self._new_name(n) != n for log in logs for n in log))
+
+    def _new_name(self, name: str) -> str:
+        return self.scrubbed(name[:-3]) + name[-3:]
+
+    def _living_renames(self) -> dict[str, str]:
+        """None takes the name of another file."""
+        present = self.history.snapshots.present(self.store)
+        old_names = {self._new_name(name): name for name, version in present.items() if not version.is_link}
+        return {old: new for new, old in old_names.items() if new not in present}
+
     def plan(self, title: str) -> Plan:
-        draft = self.draft.copy()
-        for name in self._living_holders(self.store):
+        draft, renames = self.draft.copy(), self._living_renames()
+        for name in {*self._living_holders(self.store), *renames}:
             if file := draft.file(name):
                 draft.let_go(draft.read(name))
-                draft.put(name, file._replace(data=self._scrubbed(file.data)))
+                draft.put(name, None)
+                draft.put(renames.get(name, name), file._replace(data=self._scrubbed(file.data)))
         draft.let_unlink(draft.cut_off())  # the text was in a link
         return draft.plan(title)
 
+    def _quotes_it(self, plan: SavedPlan) -> bool:
+        said = [plan.title, plan.reason or "", *plan.remarks, *plan.conflicts, *(step.name for step in plan.steps)]
+        written = (self._text_of(side) for _, old, new in plan.steps for side in (old, new))
+        return any(map(self.pattern.search, said)) or any(map(self.pattern.search, written))
+
+    def proposals(self) -> list[SavedPlan]:
+        """Those of any store that hold the text."""
+        return list(filter(self._quotes_it, self.history.plans.proposals()))
+
     def erasure(self) -> Erasure:
         """What another store holds now is left: its next snapshot would only bring it back."""
-        rewritten = {}
+        rewritten, renamed = {}, dict[tuple[Store, str], str]()
         for store in [self.store, *self._other_stores()]:
             living = set() if store == self.store else set(self._living_holders(store).values())
             sides = (side for _, (_, old, new) in self.history.snapshots.all_changes(store) for side in (old, new))
             for version in {side for side in sides if side and not side.is_link and side.hash not in living}:
                 if (data := self.history.copies.read(version)) and (scrubbed := self._scrubbed(data)) != data:
                     rewritten[store, version.hash] = scrubbed
-        return Erasure({}, rewritten, self.text)
+            past_names = (
+                self.history.snapshots.names_in_log(store).keys() - self.history.snapshots.present(store).keys()
+            )
+            renamed |= {(store, name): new for name in past_names if (new := self._new_name(name)) != name}
+        text = ErasedText(spellings(self.text), self.scrubbed, renamed, self.proposals())
+        return Erasure({}, rewritten, text)
+
+    def earlier_lines(self) -> list[tuple[str, int]]:
+        """Where it stands in files that no longer hold it: the lines of the last version of each that does."""
+        found = []
+        for store in [self.store, *self._other_stores()]:
+            for name in sorted(self.history.snapshots.names_in_log(store).keys() - self._living_holders(store).keys()):
+                sides = (side for _, (_, old, new) in self.history.snapshots.trail(store, name) for side in (new, old))
+                text = next(filter(self.pattern.search, map(self._text_of, dict.fromkeys(sides))), "")
+                numbers = {text.count("\n", 0, match.start()) + 1 for match in self.pattern.finditer(text)}
+                folder = "" if store.path == self.store.path else f"{tilde(store.path)}/"
+                found += [(folder + self._new_name(name), number) for number in sorted(numbers)]
+        return found
 
     def not_reached(self) -> Iterator[str]:
         for store in self._other_stores():
-            for name in self._living_holders(store):
+            named = filter(self.pattern.search, self.history.snapshots.present(store))
+            for name in map(self._new_name, dict.fromkeys([*self._living_holders(store), *named])):
                 yield f"{tilde(store.path)}/{name}, in another store: run `{store.command('purge --text')}` too"
-        for name, version in self.history.snapshots.present(self.store).items():
+        present, renames = self.history.snapshots.present(self.store), self._living_renames()
+        for name, version in present.items():
             if version.is_link and self.pattern.search(self.draft.read(name)):
-                yield f"{name}, which is a symlink"
-        if any(map(self.pattern.search, self.history.snapshots.last_changes(self.store))):
-            yield "the name of a file, which has the text in it: purge that note"
+                yield f"{self._new_name(name)}, which is a symlink"
+            elif self._new_name(name) != name and name not in renames:
+                yield f"the name of a file, which cannot become {self._new_name(name)}: rename it, and purge again"
+        for name, text in other_files(self.store, present):
+            if self.pattern.search(text):
+                yield f"{self.scrubbed(name)}, which is not a note"

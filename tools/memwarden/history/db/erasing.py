@@ -1,7 +1,7 @@
 """Take text out of history for good."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from memwarden.base.files import encode
@@ -46,12 +46,27 @@ def erase_versions(database: Database, store: Store, name: str, hashes: Collecti
     database.rows(f"DELETE FROM changes WHERE old IS NULL AND new IS NULL AND {of_file}", name, store.path)
 
 
-def erase_text(database: Database, text: str, mark: str) -> None:
-    """Take it out of the titles of events, and remember it by its hash."""
-    database.rows("UPDATE events SET title = replace(title, ?1, ?2) WHERE instr(title, ?1)", text, mark)
-    database.rows("DELETE FROM plans WHERE event IS NULL")
-    spaced = " ".join(text.split())
-    database.insert("purged", time=time.time(), hash=digest(encode(spaced)), length=len(spaced))
+def scrub_titles(database: Database, scrubbed: Callable[[str], str]) -> None:
+    for number, title in database.rows("SELECT id, title FROM events WHERE title IS NOT NULL"):
+        if scrubbed(title) != title:
+            database.update("events", number, title=scrubbed(title))
+
+
+def remember_text(database: Database, spellings: Collection[str]) -> None:
+    """By their hashes alone."""
+    for text in spellings:
+        database.insert("purged", time=time.time(), hash=digest(encode(text)), length=len(text))
+
+
+def rename(database: Database, store: Store, old: str, new: str) -> None:
+    """Give a file's whole log another name. Where it went as that name came, the two become one change."""
+    of_file = f"name = ? AND {_OF_STORE}"
+    for row in database.rows(f"SELECT * FROM changes WHERE new IS NULL AND {of_file}", old, store.path):
+        query = "UPDATE changes SET old = ?, old_mode = ? WHERE snapshot = ? AND name = ? AND old IS NULL"
+        database.rows(query, row["old"], row["old_mode"], row["snapshot"], new)
+    database.rows(f"UPDATE OR IGNORE changes SET name = ? WHERE {of_file}", new, old, store.path)
+    database.rows(f"DELETE FROM changes WHERE {of_file}", old, store.path)
+    database.rows(f"UPDATE pins SET name = ? WHERE name = ? AND store = {STORE_ID}", new, old, store.path)
 
 
 def erase_copies(database: Database, hashes: Collection[bytes]) -> None:

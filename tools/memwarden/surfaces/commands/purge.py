@@ -36,11 +36,15 @@ def _say(result: Purged) -> None:
     verb = "Removed" if result.applied else "Would remove"
     what, versions = some(result.names, len(result.names)) or "the text", count(result.versions, "version")
     say(
-        ("bold", f"{verb} {what} for good: "), "" if result.file else "from ", versions, ", and this store's proposals."
+        ("bold", f"{verb} {what} for good: "),
+        "" if result.file else "from ",
+        versions,
+        ", this store's proposals, and any other that may quote it.",
     )
-    for file, lines in groupby(result.lines, lambda line: line.file):
-        numbers = [str(line.line) for line in lines]
-        say(f"{verb} from {file} and all its versions: {'line' if len(numbers) == 1 else 'lines'} {', '.join(numbers)}")
+    for where, found in (("{} and all its versions", result.lines), ("earlier versions of {}", result.earlier_lines)):
+        for file, lines in groupby(found, lambda line: line.file):
+            numbers = [str(line.line) for line in lines]
+            say(f"{verb} from {where.format(file)}: {'line' if len(numbers) == 1 else 'lines'} {', '.join(numbers)}")
     for place in result.not_reached:
         say(("warn", "not reached: "), place)
     if result.patch:

@@ -58,6 +58,6 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_a_list_is_merged_entry_by_entry(case):
     *versions, text, conflicts = CASES[case]
-    assert merged_list(Versions(*versions), Elsewhere((), ()), theirs_win=False) == (text, conflicts)
+    assert merged_list(Versions(*versions), Elsewhere((), ()), theirs_win=False)[:2] == (text, conflicts)
     if conflicts:
         assert merged_list(Versions(*versions), Elsewhere((), ()), theirs_win=True).text == versions[2]

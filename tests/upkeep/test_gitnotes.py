@@ -203,3 +203,14 @@ def test_an_entry_that_one_side_moved_out_and_the_other_corrected_or_removed_doe
     sync(source, target)
     lines = "".join(path.read_text() for path in target.store.glob("MEMORY*.md")).splitlines()
     assert [lines.count(line) for line in ("- Cone 5.", "- Mondays.", "- Cone 5, or 6.", "- Gas.")] == [0, 0, 1, 1]
+
+
+def test_each_side_may_edit_another_entry_of_a_shared_line(pair):
+    ours, theirs = pair
+    index = "- [A](note-1.md) — kiln · [B](note-2.md) — glaze\n" + pointers(1) + pointers(6, 3)
+    write(theirs.store / "MEMORY.md", index)
+    sync(theirs, ours)
+    write(ours.store / "MEMORY.md", index.replace("kiln", "gas kiln"))
+    write(theirs.store / "MEMORY.md", index.replace("glaze", "ash glaze"))
+    sync(theirs, ours)
+    assert (ours.store / "MEMORY.md").read_text() == index.replace("kiln", "gas kiln").replace("glaze", "ash glaze")

@@ -42,6 +42,7 @@ class Elsewhere(NamedTuple):
 class Merged(NamedTuple):
     text: str
     conflicts: int  # the entries that both sides changed, each in its own way
+    blended: list[str]  # our entries that have given way to one with the changes of both sides
 
 
 class _Entry(NamedTuple):
@@ -169,7 +170,7 @@ class _EntryMerge:
         base, self.ours, self.theirs = map(_Side, versions)
         self.head = self.theirs.head if self.ours.head == base.head else self.ours.head
         self.elsewhere, self.theirs_win, self.conflicts = elsewhere, theirs_win, 0
-        self.kept = set(self.ours.numbers)
+        self.kept, self.blended = set(self.ours.numbers), list[str]()
         self.incoming = self.theirs.numbers.keys() - base.numbers.keys() - self.kept
         our_rewrites, their_rewrites = (
             self.ours.rewrites(base, elsewhere.ours),
@@ -200,6 +201,7 @@ class _EntryMerge:
     def _rewrite(self, old: _Entry, ours: _Entry, theirs: _Entry) -> None:
         texts = Versions(*(entry.text + "\n" for entry in (old, ours, theirs)))
         text = texts.theirs if ours.text == old.text else merged_lines(texts) or _merged_shared_line(texts)
+        self.blended += [ours.text] if text and ours.text != old.text else []
         text = text or (texts.theirs if self._theirs_settles_it() else texts.ours)
         if text == texts.theirs and theirs.context != old.context:
             self.kept.discard(ours)
@@ -224,9 +226,9 @@ def merged_list(versions: Versions, elsewhere: Elsewhere, theirs_win: bool) -> M
     hunks = list(_hunks(versions))
     narrowed = _joined(hunks)
     if narrowed.ours == narrowed.theirs:
-        return Merged(narrowed.ours, 0)
+        return Merged(narrowed.ours, 0, [])
     before, after = (Counter(map(str.strip, each.base.split("\n"))) for each in (versions, narrowed))
     in_conflict = lines_of(*(text for hunk in hunks if hunk.ours != hunk.theirs for text in hunk))
     has_moved_a_line_in_conflict = in_conflict.intersection((before - after) + (after - before))
     merge = _EntryMerge(versions if has_moved_a_line_in_conflict else narrowed, elsewhere, theirs_win)
-    return Merged(merge.text(), merge.conflicts)
+    return Merged(merge.text(), merge.conflicts, merge.blended)

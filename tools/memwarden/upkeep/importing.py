@@ -57,7 +57,8 @@ class _Import:
 
         bare = Versions(*map(without_signposts, versions)) if name == INDEX else versions
         moved = Elsewhere(elsewhere(self.our_lists), elsewhere(self.their_lists))
-        text, conflicts = threeway.merged_list(bare, moved, self.force)
+        text, conflicts, blended = threeway.merged_list(bare, moved, self.force)
+        self.draft.let_go(*blended)
         if conflicts and self.force:
             self.draft.let_go(versions.ours)
         elif conflicts:

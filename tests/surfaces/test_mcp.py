@@ -59,7 +59,7 @@ def test_a_batch_is_answered_as_one_and_no_error_has_a_null_id(home):
 
 
 def test_a_bad_config_stops_no_tool_and_a_whole_float_is_an_integer(guarded):
-    guarded.set_limits("[thresholds]\nwarn = high\n")
+    guarded.set_limits("[check]\nwarn = high\n")
     assert len(call(guarded, "search", query="body", limit=5.0)["results"]) == 5
 
 
@@ -69,6 +69,19 @@ def test_a_long_result_comes_in_parts_that_add_up(guarded):
     parts = [first, *(call(guarded, "get", note="big", part=part) for part in range(2, first["parts"] + 1))]
     assert "".join(part["text"] for part in parts) == text
     assert max(len(json.dumps(part, ensure_ascii=False).encode()) for part in parts) < 25_000
+
+
+def test_an_event_that_is_too_large_by_itself_goes_on_in_the_next_part(guarded):
+    names = [write(guarded.store / f"a-decision-of-the-project-{n:03}.md", str(n)).name for n in range(900)]
+    guarded.run("check")
+    for name in names:
+        (guarded.store / name).rename(guarded.store / f"old-{name}")
+    guarded.run("check", status=None)
+    parts = [call(guarded, "log", part=part) for part in range(1, call(guarded, "log")["parts"] + 1)]
+    events = [event for part in parts for event in part["events"]]
+    assert [name for event in events if event["id"] == 1 for name in event["added"]] == names
+    assert sum(len(event["renamed"]) for event in events) == 900
+    assert max(len(json.dumps(part, ensure_ascii=False).encode()) for part in parts) <= 24_000
 
 
 def test_the_model_can_propose_to_bring_back_chosen_statements(learned):

@@ -24,7 +24,7 @@ from memwarden.recall.remember import note_from, remember
 from memwarden.recall.search import Found, Query, search
 from memwarden.recall.wake import wake
 from memwarden.run import Run
-from memwarden.surfaces.paging import part_of
+from memwarden.surfaces.paging import first_part, part_of
 from memwarden.upkeep.archive import archive
 from memwarden.upkeep.edits import edit
 from memwarden.upkeep.links import links
@@ -287,4 +287,5 @@ def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, every
                 raise Refused("this server sees only its own project's store", hint="the user can start it with --all")
             store = run.listed_store(arguments["store"])
         result = tool.answer(Call(run, store, everywhere and "store" not in arguments, arguments))
-    return part_of(document(result), arguments.get("part", 1))
+    is_repeatable = "action" not in tool.properties  # asking for another part would queue a proposal again
+    return part_of(document(result), arguments.get("part", 1)) if is_repeatable else first_part(document(result))

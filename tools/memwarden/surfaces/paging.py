@@ -1,57 +1,64 @@
-"""Cut a result into parts that a model can take. Claude Code refuses one of more than 25,000 tokens."""
+"""Cut a result into parts that a model can take. Claude Code refuses one of more than 25,000 tokens.
+
+Nothing is left out. A record that is too large goes on in the next part, where its small values stand again.
+"""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import Any
 
 from memwarden.base.errors import Usage
 from memwarden.base.records import Json
 
 _PART = 24_000  # bytes of JSON; no text has more tokens than bytes
-_LARGE = 2_000  # a value that is smaller stands in every part
+_ABOUT_PARTS = 100  # of those, for saying which part it is
+_STRETCH = 200  # characters
 
 
 def _size(value: object) -> int:
     return len(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
 
 
-def _shortened(value: object, room: int) -> object:
-    """One item of a list that is too large by itself. It says where it was cut."""
-    if _size(value) <= room:
-        return value
+def _crumbs(value: Any, room: int) -> Iterable[Any]:
+    """Values of its type that each fit, and that add up to it again."""
+    if not value or _size(value) <= _STRETCH:
+        return [value]
     if isinstance(value, str):
-        return value[: room // 8] + " … [cut short]"
+        return (value[at : at + _STRETCH] for at in range(0, len(value), _STRETCH))
     if isinstance(value, dict):
-        share = room // (1 + sum(_size(item) > _LARGE // 10 for item in value.values()))
-        return {key: _shortened(item, share) for key, item in value.items()}
-    assert isinstance(value, list)
-    shown = value[: max(1, len(value) * room // _size(value) // 2)]
-    return [*(_shortened(item, room // len(shown)) for item in shown), f"… {len(value) - len(shown):,} more"]
+        return _pieces(value, room)
+    return ([piece] for item in value for piece in ([item] if _size(item) < room else _crumbs(item, room - 2)))
 
 
-def _pieces(value: object, room: int) -> Iterator[object]:
-    """What adds up to `value` again: lists of its items, or stretches of its text."""
-    if isinstance(value, str):
-        yield from (value[at : at + 500] for at in range(0, len(value), 500))
-    elif isinstance(value, list):
-        yield from ([_shortened(item, room)] for item in value)
-    else:
-        yield _shortened(value, room)
+def _pieces(record: Json, room: int) -> list[Json]:
+    if _size(record) <= room:
+        return [record]
+    large = {key: value for key, value in record.items() if _size(value) > room // 12}
+    in_each = record | {key: type(value)() for key, value in large.items()}
+    if _size(in_each) > room // 2:  # a table, such as that of renames
+        large, in_each = record, {}
+    pieces, free = [dict(in_each)], (room := room - _size(in_each))
+    for key, value in large.items():
+        for_the_key = 0 if key in in_each else _size(key) + 4
+        for crumb in _crumbs(value, room - for_the_key):
+            so_far, needed = pieces[-1].get(key), for_the_key + _size(crumb)
+            if needed > free or (so_far and isinstance(crumb, dict)):
+                pieces.append(dict(in_each))
+                so_far, free = None, room
+            pieces[-1][key] = so_far + crumb if so_far else crumb
+            free -= needed
+    return pieces
 
 
 def part_of(result: Json, wanted: int) -> Json:
-    """A result that fits is returned as it is. Otherwise its long lists and texts go on from part to part."""
-    if _size(result) <= _PART and wanted == 1:
-        return result
-    large = {key: value for key, value in result.items() if _size(value) > _LARGE}
-    empty = {key: type(value)() if key in large else value for key, value in result.items()}
-    room, used = max(_LARGE * 2, _PART - _size(empty) - 200), 0
-    parts = [dict(empty)]
-    for key, piece in ((key, piece) for key, value in large.items() for piece in _pieces(value, room)):
-        if (used := used + _size(piece)) > room:
-            parts.append(dict(empty))
-            used = _size(piece)
-        parts[-1][key] = piece if isinstance(piece, dict) else parts[-1][key] + piece
+    """A result that fits is returned as it is."""
+    parts = _pieces(result, _PART - _ABOUT_PARTS)
     if wanted > len(parts):
         raise Usage(f"there is no part {wanted}", hint=f"the result has {len(parts)}")
     more = {"more": f"call again with part: {wanted + 1}"} if wanted < len(parts) else {}
-    return parts[wanted - 1] | {"part": wanted, "parts": len(parts)} | more
+    return parts[wanted - 1] | {"part": wanted, "parts": len(parts)} | more if parts[1:] else result
+
+
+def first_part(result: Json) -> Json:
+    first, *rest = _pieces(result, _PART - _ABOUT_PARTS)
+    return first | {"more": "this is cut short; the user sees all of it"} if rest else first

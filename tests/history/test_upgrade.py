@@ -121,3 +121,10 @@ def test_its_units_go_on_guarding_under_a_real_systemd(home):
         "loss": {"result": "exit-code", "removed": [["a.md", "b.md"]]},
         "afterwards": quiet,
     }
+
+
+def test_a_fit_that_it_queued_is_not_planned_again_without_its_flags(home, old):
+    write(home.store / "MEMORY.md", pointers(215))
+    number = home.json("fit", "--target", "40", "--propose", launcher=old)["proposal"]
+    write(home.store / "MEMORY.md", pointers(216))
+    assert "stale" in home.run("proposals", "apply", number, status=1).err

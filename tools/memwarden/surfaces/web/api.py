@@ -82,7 +82,7 @@ def restore_plan(request: Request, *, can_ask: bool = True) -> Plan:
     )
 
 
-def _restore(request: Request) -> Outcome:
+def restore(request: Request) -> Outcome:
     build = partial(restore_plan, request, can_ask=False)
     return perform(request.run, build, "apply" if request.flag("apply") else "preview", origin="page")
 
@@ -103,7 +103,7 @@ API: dict[str, Callable[[Request], object]] = {
     "GET /note": lambda r: note_view(r.run, r.store, r.text("note")),
     "GET /events": events,
     "GET /events/ID": _event,
-    "POST /events/ID/restore": _restore,
+    "POST /events/ID/restore": restore,
     "POST /events/ID/ack": ack,
     "GET /proposals": lambda r: proposals.list_proposals(r.run, r.only),
     "POST /proposals": propose,

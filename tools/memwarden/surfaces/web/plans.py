@@ -173,7 +173,7 @@ def proposal_page(proposed: ProposedPlan, limits: Limits, request: Request) -> M
     (proposal, plan), csrf = proposed, request.visit.csrf
     here, stale = f"/proposals/{proposal.id}", proposal.stale_files
     apply = _apply_button(plan, enabled=bool(plan.steps) and not stale)
-    actions = [form(f"{here}/apply", csrf, apply, hidden={"plan": [plan.fingerprint]})]
+    buttons, shown = {"apply": apply, "reject": h("button", "Reject")}, {"plan": [plan.fingerprint]}
     about = [store_link(proposal.store), f" · {proposal.reason} · from {proposal.origin} · ", when(proposal.time)]
     return page(
         f"Proposal {proposal.id}",
@@ -182,6 +182,6 @@ def proposal_page(proposed: ProposedPlan, limits: Limits, request: Request) -> M
         stale and notice("warn", f"Stale: {some(stale, 10)} changed after it was made. Reject it, and propose again."),
         _summary(plan, limits),
         _diffs(plan.steps),
-        h("div.actions", actions, form(f"{here}/reject", csrf, h("button", "Reject"))),
+        h("div.actions", [form(f"{here}/{action}", csrf, button, hidden=shown) for action, button in buttons.items()]),
         section="/proposals",
     )

@@ -1,7 +1,8 @@
 """The paths that a browser visits. Each gives a page, or the path to go to.
 
 No form changes a store at once. It leads to a preview, whose own form carries a key and the plan's fingerprint: the key
-makes a second click harmless, and the fingerprint makes sure that what is applied is what was shown.
+makes a second click harmless, and the fingerprint makes sure that what is applied is what was shown. A script
+that posts without a fingerprint has seen no preview: it gets a refusal as its status, and is sent on to the new event.
 """
 
 import secrets
@@ -104,7 +105,18 @@ def _preview(request: Request) -> Answer:
     return plans.preview_page(event, plan, run.limits, _choices(request), request)
 
 
-def _restore(request: Request) -> str:
+def _is_from_a_script(request: Request) -> bool:
+    return "plan" not in request.values
+
+
+def _onwards(outcome: Outcome) -> Answer:
+    if outcome.event:
+        return f"/events/{outcome.event}"
+    said = (*outcome.plan.remarks, *outcome.plan.conflicts, "the files are left as they are")
+    return message_page("Nothing to change", *said, back=("Back to the stores", "/"))
+
+
+def _restore(request: Request) -> Answer:
     if (key := request.text("key", "")) in request.visit.receipts:
         return url("/result", key=key, again=1)
     if request.text("scope", "") == "statements":  # the button for those that are ticked
@@ -113,6 +125,8 @@ def _restore(request: Request) -> str:
         request.values["scope"] = ["lost"]
     elif request.text("scope", "") == "all lost":
         request.values.update(scope=["lost"], statements=[])
+    if request.flag("apply") and _is_from_a_script(request):
+        return _onwards(api.restore(request))
     key = key or secrets.token_urlsafe(12)
     preview = url(f"/events/{request.id}/preview", **_choices(request) | {"key": [key]})
     if not request.flag("apply") or _has_grown(request):
@@ -120,7 +134,7 @@ def _restore(request: Request) -> str:
 
     def as_previewed() -> Plan:
         plan = api.restore_plan(request)
-        if request.text("plan", plan.fingerprint) != plan.fingerprint:
+        if request.text("plan") != plan.fingerprint:
             raise Refused("the store has changed since the preview", hint="look at it again")
         return plan
 
@@ -159,16 +173,21 @@ def _waits(request: Request) -> bool:
     return request.id in request.run.history.agenda.proposals(None)
 
 
-def _apply_proposal(request: Request) -> str:
+def _apply_proposal(request: Request) -> Answer:
+    if _is_from_a_script(request):
+        return _onwards(proposals.apply_proposal(request.run, request.id))
     if (key := f"proposal-{request.id}") in request.visit.receipts:
         return url("/result", key=key, again=1)
     plan = proposals.show_proposal(request.run, request.id).plan if _waits(request) else None
-    if not plan or request.text("plan", plan.fingerprint) != plan.fingerprint or stale_files(plan) or not plan.steps:
+    if not plan or request.text("plan") != plan.fingerprint or stale_files(plan) or not plan.steps:
         return url(f"/proposals/{request.id}", changed=1)
     return _keep_receipt(request, key, proposals.apply_proposal(request.run, request.id))
 
 
 def _reject_proposal(request: Request) -> str:
+    if _is_from_a_script(request):
+        proposals.reject_proposal(request.run, request.id)
+        return "/proposals"
     if (key := f"proposal-{request.id}") in request.visit.receipts:
         return url("/result", key=key, again=1)
     if not _waits(request):

@@ -35,6 +35,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "memwarden itself needs attention for {{ $labels.user }}; run memwarden check"
+      - alert: MemwardenHistoryDamaged
+        expr: memwarden_weekly_failed == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The history of {{ $labels.user }} could not be verified; run memwarden admin weekly"
       - alert: MemwardenUnreviewedEvents
         expr: memwarden_unreviewed_events > 0
         labels: {severity: warning}

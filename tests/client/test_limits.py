@@ -98,6 +98,16 @@ def test_the_client_is_found_where_other_installers_put_it_and_a_compiled_shim_d
     assert numbers(home.json("limits")) == (150, 20000, "binary")
 
 
+@pytest.mark.parametrize(
+    ("variable", "place"),
+    [("MISE_DATA_DIR", "installs/claude/2.1.900/claude"), ("VOLTA_HOME", "tools/image/node/22/bin/claude")],
+)
+def test_a_shim_that_is_a_script_does_not_end_the_search_and_a_version_manager_may_have_moved(home, variable, place):
+    write(home.bin / "claude", "#!/usr/bin/env python3\n").chmod(0o755)
+    write(home.root / "tools" / place, bundle() + "/**/" * 9000)
+    assert numbers(home.json("limits", env={variable: str(home.root / "tools")})) == (150, 20000, "binary")
+
+
 def test_when_an_update_hides_the_limits_the_last_ones_still_alert_and_the_report_says_so(home):
     install(home, bundle())
     home.run("check")

@@ -71,3 +71,23 @@ def test_on_a_mac_accents_are_composed_unless_only_the_other_folder_exists(home,
     as_a_mac = f"import runpy, sys; sys.platform = 'darwin'; runpy.run_path({MEMWARDEN[2]!r}, run_name='__main__')"
     found = home.json("wake", "--client-version", "latest", cwd=project, launcher=[*MEMWARDEN[:2], "-c", as_a_mac])
     assert found["store"].endswith(f"{folder}{existing or 'caf-'}/memory")
+
+
+ODD_SETTINGS = [
+    {"cleanupPeriodDays": 0},
+    {"cleanupPeriodDays": 30.0},
+    {"cleanupPeriodDays": 1.5},
+    {"statusLine": {"command": "memwarden status --line"}},
+    {"permissions": {"deny": "Bash"}},
+    {"permissions": {"ask": "Bash"}},
+    {"enabledPlugins": {"a@b": "yes"}},
+    {"enabledPlugins": {"a@b": ["1.0"]}, "effortLevel": "huge"},
+]
+
+
+@pytest.mark.needs("root", "clients")
+@pytest.mark.parametrize("odd", ODD_SETTINGS, ids=str)
+def test_a_file_with_an_odd_value_is_ignored_just_when_the_real_client_ignores_it(home, odd):
+    write(home.settings, json.dumps(odd | {"autoMemoryDirectory": "~/notes"}))
+    loaded = layouts.loaded_by(releases.executable(releases.NEWEST), home, home.project)
+    assert layouts.resolved(home, home.project) == loaded

@@ -54,6 +54,17 @@ def test_a_failed_delivery_is_tried_again_until_it_works(guarded, heard):
     guarded.run("check", "--timer")
 
 
+@pytest.mark.slow
+def test_ack_does_not_accept_what_only_an_undelivered_alert_would_have_told(guarded, heard):
+    guarded.lock()
+    guarded.run("check", status=1)
+    (guarded.store / "note-1.md").unlink()
+    write(guarded.root / "inbox.down", "")
+    heard()
+    assert "1 removed" in guarded.run("ack", 1, status=1).out
+    guarded.run("ack", 1)
+
+
 def test_ack_silences_what_was_owed_but_not_the_weekly_timers_alert(guarded, heard):
     guarded.lock()
     down = write(guarded.root / "inbox.down", "")
@@ -177,8 +188,14 @@ def test_the_alert_rules_fire_for_a_silent_guard_and_each_kind_of_alert(home):
         'memwarden_limits_known{user="u"}': 1,
         'memwarden_stores{user="u",status="alert"}': 1,
         'memwarden_findings{user="u",severity="error"}': 1,
+        'memwarden_weekly_failed{user="u"}': 1,
     }
-    at_once = ("MemwardenIndexCut", "MemwardenStoreNeedsAttention", "MemwardenNeedsAttention")
+    at_once = (
+        "MemwardenIndexCut",
+        "MemwardenStoreNeedsAttention",
+        "MemwardenNeedsAttention",
+        "MemwardenHistoryDamaged",
+    )
 
     def firing(time, *names):
         samples = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in names]

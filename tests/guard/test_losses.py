@@ -198,3 +198,19 @@ def test_text_that_left_a_file_is_found_in_history_and_outlives_thinning(learned
     assert learned.json("search", "contractors")["results"] == []
     (found,) = learned.json("search", "contractors", "--history")["results"]
     assert (found["file"], found["line"], found["snippet"], found["removed"]) == ("paging.md", 10, fact, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("how", "expected"), [(("clean", "-xdfq"), ["loss"]), (("switch", "-q", "main"), [])])
+def test_a_store_that_goes_with_its_parent_from_a_project_that_stays_is_not_out_of_sight(guarded, how, expected):
+    store = guarded.project / "docs/memory"
+    write(guarded.project / ".claude/settings.local.json", f'{{"autoMemoryDirectory": "{store}"}}')
+    guarded.commit()
+    guarded.git("switch", "-qc", "notes")
+    guarded.fill(store=store)
+    if not expected:
+        guarded.commit()
+    guarded.run("check")
+    guarded.git(*how)
+    report = guarded.check(status=None)
+    assert ([event["kind"] for event in report["unreviewed"]], report["out_of_sight"]) == (expected, [])

@@ -89,8 +89,52 @@ def test_a_healthy_machine_of_many_shapes_gets_no_warning(guarded):
         assert (rules(report), len(report["stores"])) == ([], 6)
 
 
-def test_notes_without_an_index_are_a_warning_that_repair_ends(guarded):
-    write(guarded.store_of(guarded.add_project("other")) / "a.md", note("a"))
+@pytest.mark.slow
+def test_a_worktree_that_is_removed_or_a_project_that_moves_with_its_setting_gets_no_warning(guarded):
+    guarded.fill(2, guarded.project / ".claude/agent-memory/reviewer")
+    guarded.commit()
+    guarded.git("worktree", "add", "-q", guarded.add_project("tree"))
+    write((custom := guarded.add_project("custom")) / ".claude/settings.json", '{"autoMemoryDirectory": "~/custom"}')
+    guarded.fill(1, guarded.path / "custom")
+    assert len(guarded.check()["stores"]) == 4
+    guarded.git("worktree", "remove", "../tree")
+    custom.rename(custom.with_name("custom-2"))
+    assert rules(report := guarded.check()) == [] and len(report["stores"]) == 3
+
+
+@pytest.mark.slow
+def test_a_project_that_the_client_does_not_list_is_found_and_so_is_missed_when_it_moves(guarded):
+    (project := guarded.path / "src/by-print.mode/app").mkdir(parents=True)
+    guarded.fill(1, guarded.store_of(project))
+    assert str(project) in [entry["project"] for entry in guarded.check()["stores"]]
+    project.rename(project.with_name("app-2"))
+    assert rules(guarded.check()) == ["stranded"]
+
+
+@pytest.mark.slow
+def test_once_merged_a_store_is_not_in_use_and_its_projects_name_means_the_new_one(guarded):
+    write(guarded.store / "MEMORY.md", pointers(8) + "".join(f"- Fact {n}.\n" for n in range(200)))
+    write(guarded.settings, '{"autoMemoryDirectory": "~/notes"}')
+    guarded.run("merge", guarded.store, "shop", "--apply")
+    assert "not in use: merged into ~/notes" in (said := guarded.run("check").out) and "cut" not in said
+    assert guarded.run("remember", "Deploy on Mondays", "--store", "shop", cwd=guarded.path).out.startswith(
+        "In ~/notes:"
+    )
+
+
+@pytest.mark.slow
+def test_a_link_that_leads_nowhere_and_a_folder_of_agents_that_cannot_be_listed_are_said(guarded):
+    (link := guarded.store_of(guarded.add_project("synced"))).parent.mkdir()
+    link.symlink_to(guarded.path / "cloud/memory")
+    (guarded.claude / "agent-memory").mkdir(mode=0)
+    assert rules(guarded.check(status=1, preexec_fn=unprivileged)) == ["out-of-sight", "unreadable"]
+
+
+@pytest.mark.parametrize("empty_index", [[], pytest.param(["MEMORY.md"], marks=pytest.mark.slow)])
+def test_notes_without_an_index_are_a_warning_that_repair_ends(guarded, empty_index):
+    store = write(guarded.store_of(guarded.add_project("other")) / "a.md", note("a")).parent
+    for name in empty_index:
+        write(store / name, "")
     assert rules(guarded.check()) == ["no-index"]
     guarded.run("repair", "--store", "other", "--apply")
     assert rules(guarded.check()) == []
@@ -123,8 +167,22 @@ def with_its_project(home):
     return new
 
 
+def after_a_first_session_there(home):
+    home.project = home.project.rename(home.project.with_name("harbour"))
+    (new := home.store_of(home.add_project("harbour"))).mkdir(parents=True)
+    home.hook("SessionStart")
+    return home.store.replace(new)
+
+
+def with_the_client_folder(home):
+    home.claude.symlink_to(home.claude.rename(home.path / "dotfiles"))
+    return home.store.resolve()
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("move", [behind_a_symlink, with_its_project])
+@pytest.mark.parametrize(
+    "move", [behind_a_symlink, with_its_project, after_a_first_session_there, with_the_client_folder]
+)
 @pytest.mark.parametrize("first", [["check"], ["log", "--store", "."]])
 def test_history_follows_a_store_that_moves(guarded, move, first):
     whole, then = markdown(guarded.store), time.time()
@@ -191,3 +249,13 @@ def test_each_client_folder_that_was_met_is_guarded_until_it_is_forgotten(guarde
     assert "hooks in ~/.claude-work/settings.json" in guarded.run("uninstall").out
     guarded.run("admin", "folders", "--forget", "~/.claude-work")
     assert [entry["path"] for entry in guarded.check()["stores"]] == [str(guarded.store)]
+
+
+@pytest.mark.slow
+def test_a_client_folder_that_is_met_again_is_guarded_as_before(learned):
+    time.sleep(2.1)  # until a check trusts the stats
+    learned.run("check")
+    learned.run("admin", "folders", "--forget", "~/.claude")
+    learned.run("check")
+    shutil.rmtree(learned.store)
+    assert [event["kind"] for event in learned.check(status=1)["unreviewed"]] == ["loss"]

@@ -42,7 +42,15 @@ def test_neither_pre_commit_hook_depends_on_the_users_arguments_config_or_client
     check, lint = (entry.split() for entry in re.findall("entry: memwarden (.*)", hooks))
     home.configure("[limits]\nlines = 999\nunits = 99999\n[lint]\ndisable = dangling-link\n")
     write(home.settings, "{")
+    for private in (home.store, home.project / ".claude/agent-memory-local/mine"):
+        write(private / "MEMORY.md", pointers(1))
     home.run(*check, "--strict", store / "MEMORY.md")
+    home.run(*lint, "--strict")
     write(store / "MEMORY.md", pointers(215))
     home.run(*check, "--all", store / "MEMORY.md", status=1)
     assert "dangling-link" in home.run(*lint, "--all", status=1).out and "  args:" not in hooks
+
+
+def test_an_index_does_not_hide_the_agents_stores_below_it(home, store):
+    write(home.project / "a, b/MEMORY.md", "# How we manage memory\n")
+    assert str(store) in [entry["path"] for entry in home.check(".", *LATEST)["stores"]]

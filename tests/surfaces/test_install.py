@@ -115,3 +115,14 @@ def test_a_terminal_gets_colour_and_a_progress_line(home, env, coloured):
 def test_a_closed_pipe_is_quiet(guarded):
     done = guarded.execute(["sh", "-c", f"{shlex.join(MEMWARDEN)} | :"])
     assert done.err == ""
+
+
+@pytest.mark.slow
+def test_under_cron_a_failure_reaches_a_command_on_the_path_that_install_saw(guarded):
+    write(guarded.root / "own/notifier", '#!/bin/sh\ncat > "$HOME/inbox"\n').chmod(0o755)
+    guarded.set_limits(told := "[alert]\ncommand = notifier\n")
+    said = guarded.run("install", status=2, env={"PATH": f"{guarded.bin}:{guarded.root}/own"}).out
+    guarded.set_limits(f"{told}[check]\nwarn = high\n")
+    guarded.execute(["sh", "-c", said.splitlines()[-1].split(" ", 5)[5].replace("\\%", "%")])
+    assert "could not do its job" in (guarded.path / "inbox").read_text()
+    assert "crontab -e" in guarded.run("uninstall").out

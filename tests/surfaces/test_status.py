@@ -1,6 +1,7 @@
 """`status` says whether the guard is alive, and gives each problem its remedy."""
 
 import json
+import re
 
 import pytest
 
@@ -30,6 +31,9 @@ def with_settings(home, **more):
 
 BREAKAGES = {
     "index cut": lambda home: write(home.store / "MEMORY.md", pointers(201)),
+    "not loaded": lambda home: with_settings(home, autoMemoryDirectory="~/notes"),
+    "no index": lambda home: write(home.project / ".claude/agent-memory/reviewer/a.md", "A fact."),
+    "stranded": lambda home: setattr(home, "project", home.project.rename(home.project.with_name("shop-2"))),
     "1 event to review": lambda home: home.lock(),
     "hooks blocked": lambda home: write(home.project / ".claude/settings.json", '{"disableAllHooks": true}'),
     "hooks broken": lambda home: write(home.settings, home.settings.read_text().replace("/tools/", "/moved/")),
@@ -93,3 +97,16 @@ def test_the_crontab_line_is_short_does_the_weekly_work_and_is_missed_when_it_st
     guarded.execute([guarded.bin / "sh", "-c", line.split(" ", 5)[5]], env={"PATH": "/nowhere"}, check=True)
     assert "201/200 lines" in inbox.read_text() and guarded.json("proposals")["proposals"]
     assert "crontab -l" in guarded.run("status", status=1, launcher=later(2 * 86400)).out
+
+
+@pytest.mark.slow
+def test_damage_that_the_weekly_run_found_shows_in_the_line_and_the_metrics_until_it_is_mended(guarded):
+    def says_so():
+        line, metrics = guarded.run("status", "--line").out, guarded.run("metrics").out
+        return ["damaged" in line, bool(re.search("weekly_failed{.*} 1", metrics))]
+
+    sql(guarded, "UPDATE copies SET data = x'00' WHERE rowid = 3")
+    guarded.run("admin", "weekly", status=1)
+    assert says_so() == [True, True]
+    guarded.run("admin", "rebuild")
+    assert says_so() == [False, False]

@@ -115,7 +115,8 @@ class Run:
 
         stores = [*(known.store for known in self.known.values() if known.taken), *self.survey.stores]
         store = naming.store_named(name, stores, self.survey.roots, self.settings)
-        if self.known and store.path not in self.known and store in self.survey.stores:
+        was_filled = store.path in self.known and self.known[store.path].present
+        if self.known and not was_filled and store in self.survey.stores:
             from memwarden.history.recording import take_snapshot
 
             # It may be a known store that has moved, whose history follows at this first reading.
@@ -136,11 +137,16 @@ class Run:
         return [only] if only else self.stores()
 
     def stores_at(self, path: str) -> list[Store]:
-        """For a path on the command line: that store or index; else the stores below it, and its own as a project."""
+        """For a path on the command line: that store or index; else the stores below it, and its own as a project.
+
+        With `--no-config`, as under pre-commit, a developer's private stores are left out.
+        """
         from memwarden.memory import naming
 
         is_a_store = os.path.lexists(f"{path}/{INDEX}") and not os.path.lexists(f"{path}/.git")
         if os.path.isdir(path) and not is_a_store and not naming.names_an_index(path):
+            if self.config.is_impersonal:
+                return [store for store in naming.stores_below(path) if "/agent-memory-local/" not in store.path]
             own = self.store(path)
             return list(dict.fromkeys([*naming.stores_below(path), *([own] if names_in(own.path) else [])]))
         try:

@@ -35,6 +35,7 @@ class Config(NamedTuple):
     old_days: int = 180
     recall_budget: int = 4000
     problems: tuple[Finding, ...] = ()
+    is_impersonal: bool = False  # the user's config was passed over
 
 
 def _unquoted(text: str) -> str:

@@ -21,7 +21,6 @@ _BIN_FOLDERS = (
     ".npm/bin",
     ".bun/bin",
     ".yarn/bin",
-    ".volta/tools/image/packages/@anthropic-ai/claude-code/bin",
     ".linuxbrew/bin",
     ".nix-profile/bin",
     ".local/state/nix/profile/bin",
@@ -30,12 +29,8 @@ _BIN_FOLDERS = (
 )
 _HOMEBREW = ("/opt/homebrew/bin", "/usr/local/bin")
 _MISE_TOOLS = ("claude", "claude-code", "npm-anthropic-ai-claude-code", "aqua-anthropics-claude-code", "node")
-_PACKAGES = (
-    ".claude/local/node_modules",
-    ".npm-global/lib/node_modules",
-    ".local/lib/node_modules",
-    ".volta/tools/image/packages/@anthropic-ai/claude-code/lib/node_modules",
-)
+_PACKAGES = (".claude/local/node_modules", ".npm-global/lib/node_modules", ".local/lib/node_modules")
+_IN_VOLTA = "tools/image/packages/@anthropic-ai/claude-code"
 _EDITORS = (
     *(".vscode", ".vscode-server", ".vscode-insiders", ".vscode-server-insiders", ".vscode-oss"),
     *(".cursor", ".cursor-server", ".windsurf", ".local/share/code-server"),
@@ -55,13 +50,19 @@ def _newest_first(*directories: str, prefix: str = "") -> list[str]:
     return [f"{directory}/{name}" for name, directory in sorted(found, key=lambda pair: release(pair[0]), reverse=True)]
 
 
+def _volta() -> str:
+    return os.environ.get("VOLTA_HOME") or f"{home()}/.volta"
+
+
 def _places(program: str) -> Iterator[str]:
     """PATH, then the usual places: a unit has almost no PATH."""
     yield from which(program)
     yield from (os.path.join(home(), folder, program) for folder in _BIN_FOLDERS)
     yield from (f"{folder}/{program}" for folder in _HOMEBREW if sys.platform == "darwin")
-    tools = (f"{xdg('DATA')}/mise/installs/{tool}" for tool in _MISE_TOOLS)
-    for versions in (f"{home()}/.nvm/versions/node", *tools, f"{home()}/.volta/tools/image/node"):
+    yield f"{_volta()}/{_IN_VOLTA}/bin/{program}"
+    mise = os.environ.get("MISE_DATA_DIR") or f"{xdg('DATA')}/mise"
+    tools = (f"{mise}/installs/{tool}" for tool in _MISE_TOOLS)
+    for versions in (f"{home()}/.nvm/versions/node", *tools, f"{_volta()}/tools/image/node"):
         for version in _newest_first(versions):
             yield from (f"{version}/bin/{program}", f"{version}/{program}")
 
@@ -69,8 +70,8 @@ def _places(program: str) -> Iterator[str]:
 def _candidates() -> Iterator[str]:
     yield from _places("claude")
     yield from _newest_first(f"{xdg('DATA')}/claude/versions")
-    for folder in _PACKAGES:
-        yield from (f"{home()}/{folder}/@anthropic-ai/claude-code/{name}" for name in ("bin/claude.exe", "cli.js"))
+    for folder in (*(f"{home()}/{each}" for each in _PACKAGES), f"{_volta()}/{_IN_VOLTA}/lib/node_modules"):
+        yield from (f"{folder}/@anthropic-ai/claude-code/{name}" for name in ("bin/claude.exe", "cli.js"))
     extensions = (f"{home()}/{editor}/extensions" for editor in _EDITORS)
     for extension in _newest_first(*extensions, prefix="anthropic.claude-code-"):
         yield f"{extension}/resources/native-binary/claude"
@@ -86,9 +87,11 @@ def is_native(path: str) -> bool:
 
 
 def _may_be_a_shim(path: str) -> bool:
-    """A version manager's shim is a binary too, but it has another name, or is small."""
-    looks_the_part = re.fullmatch(_NAMES, os.path.basename(path)) and os.path.getsize(path) >= _SMALLEST_NATIVE
-    return not looks_the_part and is_native(path)
+    """A version manager's shim is a small script; or a binary that has another name, or is small."""
+    name, size = os.path.basename(path), os.path.getsize(path)
+    if not is_native(path):
+        return size <= _LARGEST_WRAPPER and name != "cli.js"
+    return not re.fullmatch(_NAMES, name) or size < _SMALLEST_NATIVE
 
 
 def _see_through(path: str, depth: int = 0) -> str:
@@ -122,7 +125,7 @@ def find_client(named: str | None) -> str:
         except (OSError, ValueError) as error:
             reasons.append(f"{tilde(path)} cannot be read: {cause(error)}")
     if doubtful:
-        return doubtful[0]
+        return min(doubtful, key=is_native)  # a script can at least be read
     missing = f"there is no client at {tilde(named)}" if named else "Claude Code is not on PATH or in its usual places"
     raise LimitsNotFound(reasons[0] if reasons else missing)
 

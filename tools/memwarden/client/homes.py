@@ -19,6 +19,9 @@ class ClientHome(NamedTuple):
     def user_settings(self) -> str:
         return os.path.join(self.folder, "settings.json")
 
+    def real(self) -> "ClientHome":
+        return self._replace(folder=os.path.realpath(self.folder), memory_base=os.path.realpath(self.memory_base))
+
     def with_variable(self, name: str, path: str) -> "ClientHome":
         """As it is once a settings file has set one of the variables that name a path."""
         if name == variables.FORCED_STORE:

@@ -10,16 +10,16 @@ from memwarden.base.records import Json
 
 _KINDS: dict[type, tuple[str, tuple[str, ...]]] = {
     str: ("text", ("apiKeyHelper", "autoMemoryDirectory", "language", "model", "outputStyle")),
-    int: ("a whole number", ("cleanupPeriodDays",)),
     dict: ("an object", ("attribution", "enabledPlugins", "env", "permissions", "sandbox", "statusLine")),
     bool: (
         "true or false",
         (
             *("alwaysThinkingEnabled", "autoDreamEnabled", "autoMemoryEnabled", "disableAllHooks"),
-            *("enableAllProjectMcpServers", "includeCoAuthoredBy", "respectGitignore"),
+            *("enableAllProjectMcpServers", "includeCoAuthoredBy", "respectGitignore", "spinnerTipsEnabled"),
         ),
     ),
 }
+_PERMISSION_LISTS = ("allow", "ask", "deny", "additionalDirectories")
 _MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions", "delegate")
 
 
@@ -41,8 +41,15 @@ def rejection(values: Json) -> str | None:
     for kind, (wanted, keys) in _KINDS.items():
         for key in (key for key in keys if key in values and type(values[key]) is not kind):
             return f"{key} is not {wanted}"
-    if values.get("cleanupPeriodDays", 1) < 0:
-        return "cleanupPeriodDays is below zero"
-    if values.get("permissions", {}).get("defaultMode", "default") not in _MODES:
+    days, permissions = values.get("cleanupPeriodDays", 1), values.get("permissions", {})
+    if type(days) not in (int, float) or days < 1 or days % 1:
+        return "cleanupPeriodDays is not a whole number above 0"
+    if permissions.get("defaultMode", "default") not in _MODES:
         return "permissions.defaultMode is no mode"
+    for key in (key for key in _PERMISSION_LISTS if not isinstance(permissions.get(key, []), list)):
+        return f"permissions.{key} is not a list"
+    if "statusLine" in values and values["statusLine"].get("type") != "command":
+        return 'statusLine lacks "type": "command"'
+    if not all(isinstance(switch, bool | list) for switch in values.get("enabledPlugins", {}).values()):
+        return "a value in enabledPlugins is not true or false"
     return None

@@ -1,10 +1,11 @@
-"""From a project to the name of its folder under `projects/`. There is no way back."""
+"""From a project to the name of its folder under `projects/`. The only way back is to search the disk."""
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from memwarden.base import git
+from memwarden.base.files import names_in
 
 _LONGEST = 200
 _DASHES = bytes(code if code < 128 and chr(code).isalnum() else ord("-") for code in range(256))
@@ -58,3 +59,12 @@ def folder_for(root: str, projects: str) -> str:
     """The name of a project's folder in `projects`."""
     names = slugs_of(root)
     return next((name for name in names if names[1:] and os.path.isdir(f"{projects}/{name}")), names[0])
+
+
+def directories_with(names: list[str], folder: str = "") -> Iterator[str]:
+    """The directories that have one of these slugs. Only folders that can lead to one are listed."""
+    starts = {name[:end] for name in names for end, mark in enumerate(name + "-") if mark == "-"}
+    for path in (f"{folder}/{entry}" for entry in (names_in(folder or "/") if names else ())):
+        if (name := slug(path)) in starts and os.path.isdir(path) and not os.path.islink(path):
+            yield from [path] if name in names else []
+            yield from directories_with([longer for longer in names if longer.startswith(f"{name}-")], path)

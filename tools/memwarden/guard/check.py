@@ -28,8 +28,17 @@ if TYPE_CHECKING:
     from memwarden.history.records import Event
 
 
+def _went_with_its_worktree(run: Run, store: Store) -> bool:
+    if os.path.isdir(store.anchor):
+        return False
+    was_in_the_users = run.history.meta.of_store(store, "in a worktree") and os.path.isdir(
+        os.path.dirname(store.anchor)
+    )
+    return "/.claude/worktrees/" in store.anchor or bool(was_in_the_users)
+
+
 def _has_gone_for_good(run: Run, store: Store) -> bool:
-    """Whether a known store needs no more checks: it has moved, or went with a worktree that the client cleared away.
+    """Whether a known store needs no more checks: it has moved, or went with a worktree that was cleared away.
 
     If a symlink to another known store has taken its place, it is read once more, so that what it had is missed.
     """
@@ -38,7 +47,7 @@ def _has_gone_for_good(run: Run, store: Store) -> bool:
     is_replaced = os.path.realpath(store.path) != store.path and os.path.isdir(store.path)
     if is_replaced:
         examine(run.history, store, run.known.get(store.path), run.limits)
-    if has_gone := is_replaced or ("/.claude/worktrees/" in store.anchor and not os.path.isdir(store.anchor)):
+    if has_gone := is_replaced or _went_with_its_worktree(run, store):
         run.history.stores.retire(store)
     return has_gone
 
@@ -104,8 +113,9 @@ def _with_surroundings(run: Run, examined: Examined, loading: Loading) -> Examin
     store = examined.store
     found = list(switch_findings(store, run.survey.settings.get(store.path, run.settings)))
     if not loading.is_usual(store):
-        from memwarden.guard.strandings import stranding_findings
+        from memwarden.guard.strandings import replacement_of, stranding_findings
 
+        examined = examined._replace(merged_into=replacement_of(run, store, loading))
         found += stranding_findings(run, store, loading)
     return examined._replace(findings=examined.findings + found) if found else examined
 
@@ -123,8 +133,8 @@ def _with_new_secrets(run: Run, examined: list[Examined]) -> list[Examined]:
 def _store_reports(run: Run, examined: Sequence[Examined], urgent: Sequence[Event]) -> list[StoreReport]:
     limits, reports = run.limits, []
     has_urgent_event = {event.store.path for event in urgent}
-    for store, notes, measure, found in examined:
-        if measure:
+    for store, notes, measure, found, merged_into in examined:
+        if measure and not merged_into:
             by_path = store._replace(project=None) if any(each.mended_by == "merge" for each in found) else store
             found = [
                 *size_findings(by_path, measure, limits, run.config.policy),
@@ -133,7 +143,9 @@ def _store_reports(run: Run, examined: Sequence[Examined], urgent: Sequence[Even
             ]
         fill = round(limits.fill(measure.lines, measure.units), 6) if measure else 0
         status = status_of(found, limits, store.path in has_urgent_event)
-        reports.append(StoreReport(store, status, notes, measure, fill, found))
+        reports.append(
+            StoreReport(store, status, notes, measure, fill, found, merged_into=merged_into and merged_into.path)
+        )
     return sorted(reports, key=lambda entry: (-URGENCY.index(entry.status), -entry.fill, entry.store.path))
 
 
@@ -174,7 +186,9 @@ def check(
     unseen = [store for store, each in examined.items() if each is None]
     filled = [each for each in examined.values() if each and (each.notes or each.measure or each.findings)]
     empty = {
-        store.path for store, each in examined.items() if each == (store, 0, None, []) and os.path.isdir(store.path)
+        store.path
+        for store, each in examined.items()
+        if each == Examined(store, 0, None, []) and os.path.isdir(store.path)
     }
     loading = Loading(run)
     stores = _store_reports(

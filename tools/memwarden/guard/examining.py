@@ -5,6 +5,7 @@ import json
 import os
 from typing import NamedTuple
 
+from memwarden.base import git
 from memwarden.base.errors import cause
 from memwarden.base.findings import Finding
 from memwarden.base.records import fields_of, from_fields
@@ -22,6 +23,7 @@ class Examined(NamedTuple):
     notes: int
     measure: Measure | None
     findings: list[Finding]
+    merged_into: Store | None = None
 
     @property
     def holds_memory(self) -> bool:
@@ -54,9 +56,11 @@ def _snapshot(history: History, store: Store, limits: Limits) -> Examined | None
 
     if not (reading := take_snapshot(history, store, limits)):
         return None
+    if store.kind == "agent" and "/agent-memory/" in store.path and git.shared_directory(store.anchor):
+        history.meta.put_for_store(store, "in a worktree", True)
     findings = list(file_findings(store, reading.stats, reading.unreadable))
     examined = Examined(store, _notes(reading.stats), reading.measure, findings)
-    saved = fields_of(examined, without=("store",)) | {"by": _measured_by(limits)}
+    saved = fields_of(examined, without=("store", "merged_into")) | {"by": _measured_by(limits)}
     history.stores.keep_measured(store, json.dumps(saved).encode())
     return examined
 

@@ -60,7 +60,7 @@ def file_findings(store: Store, stats: Listing, unreadable: dict[str, str]) -> I
             remedy="make it a regular file that you can read; until then it has no history",
         )
     notes = [name for name in stats if name != LOCK and not name.startswith(RESERVED) and name.upper() != "README.MD"]
-    if notes and not any(name.lower() == INDEX.lower() for name in stats):
+    if notes and not any(name.lower() == INDEX.lower() and size for name, (_, size, *_) in stats.items()):
         yield findings.NO_INDEX.found(
             f"it has {count(len(notes), 'note')}, but no index leads a session to them", store
         )

@@ -126,7 +126,7 @@ def verdict(report: Report, lint_errors: int = 0) -> str:
         if report.has_had_memory:
             return "No store holds memory any more"
         return "No store was found" if report.findings else "No store holds any memory yet"
-    if cut := sum(bool(entry.measure and entry.measure.cut) for entry in report.stores):
+    if cut := sum(bool(entry.measure and entry.measure.cut and not entry.merged_into) for entry in report.stores):
         return f"{cut} of {stores} probably cut"
     if warned:
         return f"{stores}, {warned} with a warning"

@@ -33,6 +33,7 @@ class StoreReport(NamedTuple):
     fill: float  # the index's share of the limit that it is closest to
     findings: list[Finding]
     full_in_days: int | None = None
+    merged_into: str | None = None  # the store that sessions load in its place
 
     def to_json(self) -> Json:
         index = self.measure and fields_of(self.measure) | {"fill": self.fill}

@@ -1,6 +1,6 @@
 """One event in full, with what it lost; and accepting events."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -147,15 +147,25 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
     return shown._replace(lost=lost, unreachable=cost.unreachable, back=back)
 
 
-def ack(run: Run, numbers: Sequence[int], store: Store | None = None, revision: int | None = None) -> Acknowledged:
+def ack(
+    run: Run,
+    numbers: Sequence[int],
+    store: Store | None = None,
+    revision: int | None = None,
+    undelivered: Collection[int] = (),
+) -> Acknowledged:
     """Mark events as reviewed, as far as a person has been shown them; with none named, all that wait.
 
     `revision` is the one that they were shown, if the caller knows it. An event that is named has been seen somewhere.
+    Of an `undelivered` event that they know from elsewhere, they do not know what the timer has found since.
     """
     events, result = run.history.events, Acknowledged([], [])
     waiting = (event for event in run.history.unreviewed() if not store or event.store.path == store.path)
     for event in list(map(events.get, numbers)) or waiting:
-        seen = min(event.revision, revision or events.revision_seen(event) or (event.revision if numbers else 0))
+        shown = (
+            revision or events.revision_seen(event, by_timer=event.id not in undelivered) or events.revision_seen(event)
+        )
+        seen = min(event.revision, shown or (event.revision if numbers else 0))
         events.mark_reviewed(event, seen)
         if seen == event.revision or not event.unreviewed:
             result.acknowledged.append(event.id)

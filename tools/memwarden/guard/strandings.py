@@ -13,6 +13,7 @@ from memwarden.base.words import some
 from memwarden.guard.loading import Loading
 from memwarden.guard.unloaded import merge_command, why_not_loaded
 from memwarden.memory.listing import list_store
+from memwarden.memory.resolving import resolve
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
@@ -62,23 +63,43 @@ def _is_excused(run: Run, store: Store) -> bool:
 
 def _of_a_project_that_is_gone(run: Run, store: Store, loading: Loading, gone: str) -> Finding | None:
     may_serve_another = not store.folder_name or store.path in run.survey.linked
-    return None if may_serve_another and store.path in loading.loaded else _stranded(run, store, gone)
+    if may_serve_another and store.path in loading.loaded:
+        return None
+    found = _stranded(run, store, gone)
+    moved_with_its_setting = found.target and resolve(found.target, loading.settings_of(store)).store.path == store.path
+    return None if moved_with_its_setting else found
+
+
+def _why_unloaded(run: Run, store: Store, loading: Loading) -> Finding | None:
+    try:
+        return why_not_loaded(run, store, loading)
+    except PermissionError as error:
+        message = f"its project cannot be read, nor so its settings: {cause(error)}"
+        return findings.PROJECT_UNREADABLE.found(message, store)
+    except OSError:
+        return _of_a_project_that_is_gone(run, store, loading, store.project or "")
 
 
 def stranding_findings(run: Run, store: Store, loading: Loading) -> Iterator[Finding]:
     """Why no session would load a store, if none would."""
     yield from _shared_slug(run, store)
-    try:
-        found = why_not_loaded(run, store, loading)
-    except PermissionError as error:
-        yield findings.PROJECT_UNREADABLE.found(
-            f"its project cannot be read, nor so its settings: {cause(error)}", store
-        )
-        return
-    except OSError:
-        found = _of_a_project_that_is_gone(run, store, loading, store.project or "")
-    if found and not _was_merged(run, store) and not _is_excused(run, store):
+    found = _why_unloaded(run, store, loading)
+    if found and not (found.mended_by == "merge" and (_was_merged(run, store) or _is_excused(run, store))):
         yield found
+
+
+def replacement_of(run: Run, store: Store, loading: Loading) -> Store | None:
+    """For a store that no session loads, the one that it has been merged into."""
+    into = run.history.events.merged_into(store)
+    return into if into and _why_unloaded(run, store, loading) else None
+
+
+def left_behind_by(run: Run, project: str) -> Iterator[tuple[Store, Finding]]:
+    """The stranded stores that were probably this project's, under an earlier path."""
+    loading = Loading(run)
+    for store in run.survey.stores:
+        if store.kind == "project" and store.project and not os.path.isdir(store.project):
+            yield from ((store, found) for found in stranding_findings(run, store, loading) if found.target == project)
 
 
 def predecessor(run: Run, project: str) -> str | None:

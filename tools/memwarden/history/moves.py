@@ -17,7 +17,7 @@ def _is_continued_by(history: History, known: KnownStore, reading: Reading) -> b
 
 
 def follow_move(history: History, reading: Reading, is_out_of_reach: Callable[[KnownStore], bool]) -> None:
-    """For the first reading of a path: if it is a known store that has come there, give that store the path."""
+    """When files are first found at a path: if they are a known store that has come there, give it the path."""
     if history.left_their_place is None:  # worked out once, since a first check meets many new stores
         present = (known for known in history.stores.all() if known.present)
         history.left_their_place = [

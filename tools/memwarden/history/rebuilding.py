@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memwarden.base.files import remove
 from memwarden.base.records import Json
 from memwarden.base.state import PATIENCE, Damaged, locked
-from memwarden.base.statefiles import CHECKED, DATABASE, SET_ASIDE
+from memwarden.base.statefiles import CHECKED, DATABASE, SET_ASIDE, WEEKLY_RUN
 from memwarden.history.access import History
 from memwarden.history.db.connection import new_database
 from memwarden.history.db.opening import explaining_disk_trouble, open_database
@@ -63,6 +63,8 @@ def rebuild(directory: str, dry_run: bool) -> Rebuilt:
         aside = _replace_database(directory) if damage else None
         for path in damaged_entries(directory):
             remove(path)
+        if found:
+            WEEKLY_RUN.remove(directory)  # what it found is no longer so
         with open_database(directory) as database:
             drop_caches(history := History(database))
             write_diffs(history)

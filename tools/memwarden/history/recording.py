@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from memwarden.base import git
 from memwarden.base.files import remove
-from memwarden.base.paths import within
+from memwarden.base.paths import home, within
 from memwarden.base.statefiles import CHECKED
 from memwarden.client.limits import Limits
 from memwarden.client.lock import Lock
@@ -62,12 +62,17 @@ def is_unmounted(known: KnownStore) -> bool:
 
 
 def _is_out_of_sight(known: KnownStore, reading: Reading) -> bool:
-    """Whether a store that seems empty is only beyond our reach. A client folder that went from its place is not."""
+    """Whether a store that seems empty is only beyond our reach.
+
+    One that went with its client folder, or from a project that is still there, has been deleted.
+    """
     if not reading.is_empty or not known.present:
         return False
-    path, anchor = known.store.path, known.store.anchor
+    path, _, project, anchor = known.store
     is_in_a_client_folder = path.startswith((f"{anchor}/projects/", f"{anchor}/agent-memory/"))
     landmark = os.path.dirname(anchor) if is_in_a_client_folder else anchor
+    if project and within(landmark, project) and project != home():
+        landmark = project
     return not os.path.isdir(landmark) or is_unmounted(known)
 
 
@@ -175,7 +180,8 @@ def _claim(history: History, reading: Reading) -> None:
 
 def _record(history: History, known: KnownStore, reading: Reading) -> None:
     """Make a reading the store's present. The copies of its fresh files are already in history."""
-    if known.taken is None and not reading.is_empty:
+    is_newly_filled = not known.present and not reading.is_empty
+    if is_newly_filled and (known.taken is None or not history.snapshots.names_in_log(reading.store)):
         follow_move(history, reading, is_unmounted)
         known = history.stores.get(reading.store)
     store = reading.store._replace(project=reading.store.project or known.store.project)

@@ -76,17 +76,22 @@ def store_named(name: str | None, stores: Sequence[Store], roots: Roots, setting
         raise NotFound(
             f"{name} is neither a store nor a project", hint="name a directory; `memwarden check` lists them"
         )
-    storeless = [project for known in roots.values() for project in known if os.path.basename(project) == name]
-    return store_called(
-        name, [*(resolve(project, settings).store for project in filter(os.path.isdir, storeless)), *stores]
-    )
+    projects = (project for known in roots.values() for project in known if os.path.basename(project) == name)
+    loaded = {
+        store.path: store for store in (resolve(each, settings).store for each in filter(os.path.isdir, projects))
+    }
+    if len(loaded) == 1:  # a project's name means what its path does, whatever other stores it has had
+        path, store = loaded.popitem()
+        return by_path.get(path, store)
+    return store_called(name, [*loaded.values(), *stores])
 
 
 def stores_below(top: str) -> Iterator[Store]:
-    """The folders with an index, and subagents' folders. All below a store is its own, unless it is a repository."""
+    """The folders with an index, and subagents' folders. An index below a store is its own, unless in a repository."""
+    owners: list[str] = []
     for folder, inside, names in os.walk(os.path.realpath(top)):
-        is_a_store = INDEX in names or (kind_of(folder) == "agent" and any(name.endswith(".md") for name in names))
-        if is_a_store:
+        is_an_agents = kind_of(folder) == "agent" and any(name.endswith(".md") for name in names)
+        if is_an_agents or (INDEX in names and not any(within(folder, owner) for owner in owners)):
             yield store_at(folder, kind_of(folder), None)
-        holds_more = not is_a_store or ".git" in inside or ".git" in names
-        inside[:] = sorted(name for name in inside if name not in _NOT_SEARCHED) if holds_more else []
+            owners += [] if ".git" in (*inside, *names) else [folder]
+        inside[:] = sorted(name for name in inside if name not in _NOT_SEARCHED)

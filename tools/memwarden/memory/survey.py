@@ -12,7 +12,7 @@ from memwarden.base.files import names_in
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde, working_directory
 from memwarden.client.settings import Scope, Settings, has_client_folder, local_settings, memory_directory
-from memwarden.client.slugs import project_root, with_slugs
+from memwarden.client.slugs import directories_with, project_root, with_slugs
 from memwarden.memory.listing import INDEX, is_settled
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, kind_of, store_at
 
@@ -67,20 +67,34 @@ class Emptiness:
         return holds
 
 
+def _entries(folder: str, problems: list[Finding]) -> dict[str, bool]:
+    """By name, whether it is a symlink."""
+    try:
+        return {entry.name: entry.is_symlink() for entry in os.scandir(folder)}
+    except OSError as error:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            problems.append(findings.UNREADABLE.found(f"{tilde(folder)} cannot be listed: {cause(error)}", file=folder))
+        return {}
+
+
+def _leads_nowhere(link: str) -> Finding:
+    store = store_at(link, "project", None)
+    message = f"{tilde(link)} is a symlink to {tilde(store.path)}, which is missing or not mounted"
+    return findings.OUT_OF_SIGHT.found(message, store, remedy="mount it, or mend the link")
+
+
 def _default_stores(base: str, roots: Roots, emptiness: Emptiness, problems: list[Finding]) -> Iterator[Store]:
     """The stores under `projects/`."""
-    folder = f"{base}/projects"
-    try:
-        linked = {entry.name: entry.is_symlink() for entry in os.scandir(folder)}
-    except OSError as error:
-        if not isinstance(error, FileNotFoundError):
-            problems.append(findings.UNREADABLE.found(f"{tilde(folder)} cannot be listed: {cause(error)}", file=folder))
-        return
+    linked = _entries(folder := f"{base}/projects", problems)
     holding = {name: emptiness.holds_something(f"{folder}/{name}/memory") for name in linked}
     filled = sorted(name for name, holds in holding.items() if holds)
+    missing = (f"{folder}/{name}/memory" for name, holds in holding.items() if holds is None)
+    problems += map(_leads_nowhere, filter(os.path.islink, missing))
     if any(name not in roots for name in filled):  # perhaps the client was only ever started in a subfolder
         storeless = (project for name in roots if holding.get(name) is None for project in roots[name])
         roots = _by_slug(set(map(project_root, storeless))) | roots
+        # `claude -p` lists no project.
+        roots = _by_slug(directories_with([name for name in filled if name not in roots])) | roots
     folder_is_linked = os.path.islink(folder)
     for name in filled:
         path, candidates = f"{folder}/{name}/memory", roots.get(name, [])
@@ -91,8 +105,8 @@ def _default_stores(base: str, roots: Roots, emptiness: Emptiness, problems: lis
             yield Store(path, "project", project, base)
 
 
-def _agent_stores(folder: str, project: str | None, anchor: str) -> Iterator[Store]:
-    paths = (f"{folder}/{name}" for name in names_in(folder))
+def _agent_stores(folder: str, names: Iterable[str], project: str | None, anchor: str) -> Iterator[Store]:
+    paths = (f"{folder}/{name}" for name in sorted(names))
     return (store_at(path, "agent", project, anchor) for path in paths if os.path.isdir(path))
 
 
@@ -112,8 +126,8 @@ def _named_stores(settings: Settings, projects: Iterable[str]) -> Iterator[Store
     for project in filter(has_client_folder, projects):
         if scopes := settings.of_project(project):
             yield from _stores_named_in(scopes)
-            for folder in AGENT_FOLDERS:
-                yield from filter(is_trusted, _agent_stores(f"{project}/.claude/{folder}", project, project))
+            for folder in (f"{project}/.claude/{name}" for name in AGENT_FOLDERS):
+                yield from filter(is_trusted, _agent_stores(folder, names_in(folder), project, project))
     yield from _stores_named_in(settings.rejected)
 
 
@@ -150,7 +164,7 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], em
         its_stores: list[Store] = []
         for base in dict.fromkeys([settings.home.memory_base, settings.named.memory_base]):
             its_stores += (defaults := list(_default_stores(base, roots, emptiness, problems)))
-            its_stores += _agent_stores(f"{base}/agent-memory", None, base)
+            its_stores += _agent_stores(folder := f"{base}/agent-memory", _entries(folder, problems), None, base)
             linked.update(store.path for store in defaults if store.anchor != base)
         its_stores += _named_stores(settings, starts)
         found += its_stores
@@ -158,4 +172,6 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], em
         settings_of = {store.path: settings for store in its_stores} | settings_of
     found += _extra_stores(config, problems)
     stores = [store for store in _once_each(found, known) if not is_ignored(store, config)]
-    return Survey(stores, emptiness.found, starts, roots, settings_of, linked, list(dict.fromkeys(problems)))
+    told_by_history = {store.path for store in known}
+    problems = [problem for problem in dict.fromkeys(problems) if problem.store not in told_by_history]
+    return Survey(stores, emptiness.found, starts, roots, settings_of, linked, problems)

@@ -23,7 +23,10 @@ COMMANDS = {
     "serving": ("hook", "mcp", "serve"),
 }
 _FIRST = ("check", "install", "show", "restore", "fit")
-_TAKE_A_VALUE = "--(state-dir|client|client-version|store|metrics-file|file|reason|tag|keep|move|repo|archive|name)"
+_TAKE_A_VALUE = (
+    "--(state-dir|client|client-version|store|metrics-file|file|reason|tag|keep|move|repo|archive|name|description"
+    "|batch|forget|on-failure|output)"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -78,7 +81,10 @@ def _parse(parser: _Parser, arguments: list[str]) -> argparse.Namespace:
 
 
 def _config(args: argparse.Namespace, lenient: bool) -> Config:
-    config = default_config(args.state_dir) if args.no_config else load_config(args.state_dir, lenient=lenient)
+    if args.no_config:
+        config = default_config(args.state_dir)._replace(is_impersonal=True)
+    else:
+        config = load_config(args.state_dir, lenient=lenient)
     if args.client:
         config = config._replace(client=os.path.abspath(os.path.expanduser(args.client)), client_required=True)
     return config._replace(client_version=args.client_version)

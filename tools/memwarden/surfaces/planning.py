@@ -1,5 +1,6 @@
 """What all commands that make a plan have in common: preview it, --apply it or --propose it."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable
@@ -92,7 +93,13 @@ def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
 
 
 def present_outcome(run: Run, args: Namespace, outcome: Outcome) -> int:
-    present(run, args, outcome, say_outcome)
+    was_found_by_name = (named := getattr(args, "store", None)) and not os.path.exists(os.path.expanduser(named))
+
+    def say_with_the_store(outcome: Outcome) -> None:
+        say(("dim", f"In {outcome.plan.store.label}:"))
+        say_outcome(outcome)
+
+    present(run, args, outcome, say_with_the_store if was_found_by_name else say_outcome)
     return int(bool(outcome.plan.conflicts))
 
 

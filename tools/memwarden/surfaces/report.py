@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from memwarden.base.findings import INDEX_FULL
+from memwarden.base.paths import tilde
 from memwarden.base.words import count, printable, some
 from memwarden.client.limits import Limits
 from memwarden.client.settings import Dream
@@ -28,6 +29,8 @@ def _row(status: str, name: str, width: int, *rest: Piece) -> None:
 
 
 def _gauge(entry: StoreReport, limits: Limits) -> list[Piece]:
+    if entry.merged_into:
+        return [("dim", f"not in use: merged into {tilde(entry.merged_into)}")]
     if not entry.measure:
         return [f"{count(entry.notes, 'note')}, no index" if entry.notes else "not measured"]
     filled = min(10, round(10 * entry.fill))

@@ -114,6 +114,10 @@ def standing(config: Config) -> tuple[bool, int]:
     return "desktop" in ledger.troubles, len(ledger.owed)
 
 
+def undelivered_events(config: Config) -> set[int]:
+    return {event.id for alert in _load(config).owed.values() for event in alert.concerns.events}
+
+
 def _owe(ledger: Ledger, alert: Alert, unit: str) -> None:
     only_asks_for_a_retry = ledger.owed and alert.kind == "finding" and not alert.concerns.troubles
     if not only_asks_for_a_retry:

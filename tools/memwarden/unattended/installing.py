@@ -18,6 +18,7 @@ from memwarden.run import Run
 from memwarden.session.choices import FLAGS
 from memwarden.unattended import hooksettings, runs, timers, units
 from memwarden.unattended.cron import cron_flags, cron_line, prepare_for_cron
+from memwarden.unattended.silence import is_run_by_cron
 
 
 class Request(NamedTuple):
@@ -34,6 +35,7 @@ class Request(NamedTuple):
 class Uninstalled(NamedTuple):
     removed: list[str]
     dry_run: bool
+    crontab: bool  # a crontab line was given out, which only its owner can remove
 
 
 def _hooks(run: Run, chosen: set[str], dry_run: bool) -> Iterator[str]:
@@ -135,6 +137,7 @@ def install(run: Run, request: Request) -> Iterator[str]:
 
 
 def uninstall(run: Run, only_hooks: bool, dry_run: bool) -> Uninstalled:
+    by_cron = not only_hooks and is_run_by_cron(run.config)
     removed = [] if only_hooks else [tilde(path) for path in timers.uninstall_timers(run.config, dry_run)]
     files = [run.home.user_settings]
     if not only_hooks and os.path.exists(DATABASE.path(run.config.state_dir)):
@@ -143,4 +146,4 @@ def uninstall(run: Run, only_hooks: bool, dry_run: bool) -> Uninstalled:
     for file in dict.fromkeys(files):
         if hooksettings.uninstall_hooks(run.config, file, dry_run):
             removed.append(f"the hooks in {tilde(file)}")
-    return Uninstalled(removed, dry_run)
+    return Uninstalled(removed, dry_run, by_cron)

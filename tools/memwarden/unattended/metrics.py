@@ -11,7 +11,7 @@ from memwarden.base.findings import SEVERITIES
 from memwarden.base.words import printable
 from memwarden.guard.reports import URGENCY, Report
 from memwarden.history.records import ALERTING
-from memwarden.unattended.runs import last_run
+from memwarden.unattended.runs import WEEKLY, last_run
 
 Samples = Iterable[tuple[dict[str, str], float]]
 
@@ -40,7 +40,7 @@ def metrics_text(report: Report, config: Config, succeeded: float = 0) -> str:
     indexes = [
         ({"store": entry.store.path, "project": entry.store.project or ""}, entry.fill, entry.measure)
         for entry in report.stores
-        if entry.measure
+        if entry.measure and not entry.merged_into
     ]
     meaning = "The index's share of the limit that it is closest to."
     gauge("index_fill_ratio", meaning, ((labels, fill) for labels, fill, _ in indexes))
@@ -58,6 +58,8 @@ def metrics_text(report: Report, config: Config, succeeded: float = 0) -> str:
     severities = [finding.severity for finding in report.findings]
     meaning = "Findings that are about the guard itself, or about a store that cannot be seen."
     gauge("findings", meaning, (({"severity": s}, severities.count(s)) for s in SEVERITIES[:2]))
+    weekly_failed = last_run(config, WEEKLY).outcome in ("finding", "error")
+    gauge("weekly_failed", "1 if the last weekly run found damage, or failed.", [({}, int(weekly_failed))])
     gauge("limits_known", "0 if the limits are only assumed.", [({}, int(report.limits.known))])
     gauge("check_timestamp_seconds", "When these figures were taken.", [({}, int(report.time))])
     succeeded = int(succeeded or last_run(config).succeeded or 0)

@@ -16,9 +16,11 @@ from memwarden.base.state import Busy
 from memwarden.base.statefiles import HOOK_SEEN
 from memwarden.base.times import ago
 from memwarden.base.words import count
+from memwarden.client.slugs import project_root
 from memwarden.guard import phrases
 from memwarden.guard.check import check
 from memwarden.guard.reports import Report, StoreReport
+from memwarden.guard.strandings import left_behind_by
 from memwarden.history import maintenance
 from memwarden.memory.resolving import session_scopes
 from memwarden.memory.stores import Store, is_ignored
@@ -141,7 +143,7 @@ def _alerts(config: Config) -> Part:
         *([desktop] if config.desktop else []),
         *(["your command"] if config.alert_command else []),
     ]
-    problems = [Problem("alert owed", "an alert has not been delivered yet", "memwarden alert --test")] if owed else []
+    problems = [Problem("alert owed", "an alert has not been delivered yet", "memwarden alert")] if owed else []
     program = os.path.expanduser(config.alert_command.split()[0].strip("'\"")) if config.alert_command else ""
     if program and config.alert_command[0] not in "'\"" and not (which(program) or os.access(program, os.X_OK)):
         problems.append(Problem("alert broken", f"{program} cannot be run", "mend [alert] command in the config"))
@@ -149,9 +151,12 @@ def _alerts(config: Config) -> Part:
 
 
 def _history(run: Run, is_thorough: bool) -> Part:
-    damage = maintenance.damage_in(run.history) if is_thorough else []
+    if is_thorough:
+        damage = list(map(findings.HISTORY_DAMAGED.found, maintenance.damage_in(run.history)))
+    else:
+        damage = weekly.findings if (weekly := runs.last_run(run.config, runs.WEEKLY).report) else []
     if damage:
-        return Part("history", "damaged", _problems(map(findings.HISTORY_DAMAGED.found, damage)))
+        return Part("history", "damaged", _problems(damage))
     totals = maintenance.totals(run.history) if is_thorough else None
     says = f"{count(totals.events, 'event')} and {count(totals.copies, 'version')} in " if totals else ""
     return Part("history", says + tilde(run.config.state_dir), [])
@@ -168,7 +173,22 @@ def _waiting(run: Run, store: Store, report: Report) -> Iterator[Problem]:
         )
 
 
-def _store(run: Run, store: Store, report: Report) -> Part:
+def _of_its_other_stores(run: Run, store: Store, project: str) -> Iterator[Problem]:
+    """A project's subagents have stores too, and one that it once used may hold memory that is loaded no more."""
+    found = list(left_behind_by(run, project))
+    for other in (other for other in run.stores() if other.project == project and other.path != store.path):
+        found += ((other, finding) for finding in _findings_about(run, check(run, other)))
+    for other, finding in found:
+        yield from _problems([finding._replace(message=f"{tilde(other.path)}: {finding.message}")])
+
+
+def _findings_about(run: Run, report: Report) -> list[Finding]:
+    """Those about its stores. What the survey found is told with the folders."""
+    others = (finding for finding in report.findings if finding.store and finding not in run.survey.problems)
+    return [*(finding for entry in report.stores for finding in entry.findings), *others]
+
+
+def _store(run: Run, store: Store, report: Report, project: str) -> Part:
     entry, limits = next(iter(report.stores), None), run.limits
     without = "none of its files is left" if report.has_had_memory else "no memory yet"
     says = f"{store.label}: " + (count(entry.notes, "note") if entry else without)
@@ -176,10 +196,16 @@ def _store(run: Run, store: Store, report: Report) -> Part:
         f", {phrases.percent(entry)}% ({phrases.fullness(entry.measure, limits)})" if entry and entry.measure else ""
     )
     says += f"; {count(len(report.proposals), 'proposal')} to review" if report.proposals else ""
-    found = [*(entry.findings if entry else ()), *(f for f in report.findings if f.store)]
+    found = _findings_about(run, report)
     guessed = [Problem("probably cut", f.message, f.remedy) for f in found if f.rule == findings.INDEX_CUT.name]
     problems = [*(guessed if not limits.known else ()), *_problems(found), *_waiting(run, store, report)]
-    return Part("store", says, problems)
+    return Part("store", says, [*problems, *_of_its_other_stores(run, store, project)])
+
+
+def _start_of(named: str, store: Store | None) -> str:
+    """Where the sessions in question start. A user may have named a store, or given only a name."""
+    is_a_project = os.path.isdir(named) and not (store and os.path.realpath(named) == store.path)
+    return named if is_a_project else (store and store.project) or working_directory()
 
 
 def _from_history(run: Run, directory: str, is_thorough: bool) -> Status:
@@ -190,13 +216,14 @@ def _from_history(run: Run, directory: str, is_thorough: bool) -> Status:
         problem = Problem("ignored", "this store is not guarded", "take it out of [stores] ignore")
         return Status([*parts, Part("store", store.label, [problem])], None)
     report = check(run, store)
-    return Status([*parts, _store(run, store, report)], next(iter(report.stores), None))
+    start = _start_of(directory, store)
+    return Status([*parts, _store(run, store, report, project_root(start))], next(iter(report.stores), None))
 
 
 def status(run: Run, named: str | None) -> Status:
     """It is only a look. A hurried run asks neither systemd nor the client, and does not verify history."""
     directory, is_thorough = named or working_directory(), not run.hurried
-    own = [_client(run), _timer(run.config, is_thorough), _hooks(run, directory), _alerts(run.config)]
+    own = [_client(run), _timer(run.config, is_thorough), _alerts(run.config)]
     try:
         with run:
             parts, entry = _from_history(run, directory, is_thorough)
@@ -204,5 +231,6 @@ def status(run: Run, named: str | None) -> Status:
         raise
     except Unusable as error:
         parts, entry = [Part("history", "unusable", [Problem("history unusable", error.message, error.hint)])], None
+    own.append(_hooks(run, _start_of(directory, entry and entry.store)))
     order = ["store", "client", "folders", "timer", "hooks", "alerts", "history"]
     return Status(sorted([*own, *parts], key=lambda part: order.index(part.name)), entry)

@@ -18,7 +18,6 @@ from memwarden.history.known import Audience
 from memwarden.history.records import ALERTING, KINDS, Consolidation, Event, EventFilter, Harm, Size, net, renames
 from memwarden.memory.stores import Store
 
-_SEEN = "max(shown, by_hand, by_timer, by_hook)"  # the last revision that a person can have seen
 _UNCHECKED = (  # it has a snapshot from after the last check of every store
     "EXISTS (SELECT 1 FROM snapshots WHERE event = events.id"
     " AND snapshots.id > (SELECT checked FROM stores WHERE id = events.store))"
@@ -198,9 +197,10 @@ class Events:
             if event.unreviewed:
                 self._db.rows("UPDATE events SET shown = ?1 WHERE id = ?2 AND shown != ?1", event.revision, event.id)
 
-    def revision_seen(self, event: Event) -> int:
+    def revision_seen(self, event: Event, *, by_timer: bool = True) -> int:
         """The last that any report or view has given; 0 if none has."""
-        return int(self._db.value(f"SELECT {_SEEN} FROM events WHERE id = ?", event.id))
+        query = "SELECT max(shown, by_hand, by_hook, by_timer * ?) FROM events WHERE id = ?"
+        return int(self._db.value(query, by_timer, event.id))
 
     def revision_shown(self, event: Event) -> int:
         return int(self._db.value("SELECT shown FROM events WHERE id = ?", event.id))

@@ -67,16 +67,18 @@ class Stores:
         )
 
     def move(self, old: Store, new: Store) -> None:
-        """All that refers to `old` now refers to `new`, which must not have been read yet."""
+        """All that refers to `old` now refers to `new`, where no reading has found a file yet."""
         number = self.id_of(old)
+        is_bare = "event IS NULL AND id NOT IN (SELECT snapshot FROM changes)"
+        self._db.rows(f"DELETE FROM snapshots WHERE store = {STORE_ID} AND {is_bare}", new.path)
         for table in ("store_meta", "pins", "purged", "plans", "events", "snapshots"):
             self._db.rows(f"UPDATE OR REPLACE {table} SET store = ? WHERE store = {STORE_ID}", number, new.path)
         self._db.rows("DELETE FROM stores WHERE path = ?", new.path)
         self._db.update("stores", number, **new._replace(project=new.project or old.project)._asdict(), mount=None)
 
     def retire(self, store: Store) -> None:
-        """It is checked no more, unless a survey finds it."""
-        self._db.rows("UPDATE stores SET present = 0 WHERE path = ?", store.path)
+        """It is checked no more, unless a survey finds it; and then it is read in full."""
+        self._db.rows("UPDATE stores SET present = 0, stats = NULL WHERE path = ?", store.path)
 
     def keep_measured(self, store: Store, measured: bytes) -> None:
         self._db.rows("UPDATE stores SET measured = ? WHERE path = ?", _sealed(measured), store.path)
@@ -91,7 +93,9 @@ class Homes:
         self._db = database
 
     def all(self) -> list[ClientHome]:
-        return [ClientHome(**row) for row in self._db.rows("SELECT * FROM client_homes")]
+        """By their real paths, since a folder may have given way to a symlink."""
+        homes = (ClientHome(**row).real() for row in self._db.rows("SELECT * FROM client_homes"))
+        return list({home.folder: home for home in homes}.values())
 
     def remember(self, home: ClientHome) -> None:
         """What only one session's environment says is left out."""
@@ -101,4 +105,6 @@ class Homes:
             self._db.insert("client_homes", "REPLACE", **columns)
 
     def forget(self, home: ClientHome) -> None:
-        self._db.rows("DELETE FROM client_homes WHERE folder = ?", home.folder)
+        for folder in self._db.column("SELECT folder FROM client_homes"):
+            if os.path.realpath(folder) == home.folder:
+                self._db.rows("DELETE FROM client_homes WHERE folder = ?", folder)

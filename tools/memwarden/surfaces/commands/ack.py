@@ -14,6 +14,7 @@ from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
+from memwarden.unattended.deliveries import undelivered_events
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -28,15 +29,14 @@ def _say(result: reviewing.Acknowledged) -> None:
     elif not result.unseen:
         say("No event waits for review")
     for event in result.unseen:
-        say(("warn", f"Event {event.id} has done more than you were shown, so it still waits."))
+        say(("warn", f"You have not been shown all that event {event.id} has done, so it still waits."))
         say(f"  {event.store.label} {phrases.happening(event)}")
         say(("dim", "  review: "), phrases.review_command(event), ("dim", "    accept: "), f"memwarden ack {event.id}")
 
 
 def main(run: Run, args: Namespace) -> int:
     store = run.chosen(args.store)
-    result = reviewing.ack(
-        run, [timeline.event_number(run, each, store, that_lost=True) for each in args.events], store
-    )
+    numbers = [timeline.event_number(run, each, store, that_lost=True) for each in args.events]
+    result = reviewing.ack(run, numbers, store, undelivered=undelivered_events(run.config))
     present(run, args, result, _say)
     return int(bool(result.unseen))

@@ -24,7 +24,7 @@ from memwarden.history.rebuilding import Rebuilt, rebuild
 from memwarden.run import Run
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say, say_text
-from memwarden.unattended.cron import run_on_schedule
+from memwarden.unattended.cron import Alerted, run_on_schedule
 from memwarden.unattended.weekly import Weekly, weekly
 from memwarden.upkeep.performing import Recovered, recover_all
 
@@ -95,6 +95,13 @@ def _say_weekly(result: Weekly) -> None:
         say(f"Proposal {number} waits for review.")
 
 
+def _say_alerted(result: Alerted) -> None:
+    """Cron mails it."""
+    for alert, _ in result.alerts:
+        if alert:
+            say_text(alert.message)
+
+
 def main(run: Run, args: Namespace) -> int:
     if args.dry_run and args.action not in ("compact", "rebuild"):
         raise Usage(f"`admin {args.action}` has no --dry-run", hint="it goes with compact and rebuild")
@@ -104,8 +111,7 @@ def main(run: Run, args: Namespace) -> int:
         case "folders":
             present(run, args, forget_folder(run, args.forget) if args.forget else folders(run), _say_folders)
         case "scheduled":
-            for sent in run_on_schedule(run.config, args.metrics_file, by_cron=not args.for_hooks):
-                say_text(sent.alert.message if sent.alert else "")  # cron mails it
+            present(run, args, run_on_schedule(run.config, args.metrics_file, by_cron=not args.for_hooks), _say_alerted)
         case "stats":
             present(run, args, stats(run), _say_stats)
         case "compact":

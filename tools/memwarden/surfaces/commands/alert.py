@@ -5,12 +5,14 @@ It exits 1 if a channel failed; the next timer run then tries again.
   memwarden alert --test
 """
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from memwarden.run import Run
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say, say_text
 from memwarden.unattended.channels import writes_to_the_journal
+from memwarden.unattended.cron import take_up_environment
 from memwarden.unattended.deliveries import Sent, send_alert, send_test
 
 LENIENT = True  # a mistake in the config may be the very thing to report
@@ -32,6 +34,9 @@ def _say(sent: Sent) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
+    is_started_by_cron = args.unit and "INVOCATION_ID" not in os.environ
+    if is_started_by_cron:
+        take_up_environment(run.config)
     sent = send_test(run.config) if args.test else send_alert(run.config, args.unit)
     present(run, args, sent, _say)
     return int(sent.failed)

@@ -22,6 +22,8 @@ def flags(parser: ArgumentParser) -> None:
 def _say(result: Uninstalled, state_dir: str) -> None:
     for what in result.removed:
         say(f"{'Would remove' if result.dry_run else 'Removed'} {what}")
+    if result.crontab:
+        say("If you added memwarden's line to your crontab, take it out with `crontab -e`.")
     say(f"The history stays in {tilde(state_dir)}." if result.removed else "Nothing is installed.")
 
 

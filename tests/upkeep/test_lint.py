@@ -177,6 +177,8 @@ def test_an_emptied_note_is_a_finding_while_it_is_indexed_and_is_not_indexed_aga
         ("OPENAI_API_KEY=sk-proj-your-key-goes-here-please", False),
         ("The manual's own key is AKIAIOSFODNN7EXAMPLE.", False),
         ('The password for the wiki is "tulip4471".', True),
+        ("| user | Password |\n|---|---|\n| demo | `Tulip#4471` |", True),
+        ("| user | Password |\n|---|---|\n| demo2026 | in vault 2 |\n\n| a | host42 |\n| b | host43 |", False),
     ],
 )
 def test_a_password_in_prose_is_a_secret_and_a_placeholder_is_none(text, is_secret):

@@ -57,6 +57,18 @@ def _is_an_unquoted_password(word: str) -> bool:
     return _is_value(word, 8) and all(re.search(kind, word) for kind in (r"\d", r"[a-z]", r"[A-Z!#%^&]"))
 
 
+def _in_password_columns(text: str) -> Iterator[int]:
+    """Where each row of a table starts that has a value under the heading "Password"."""
+    column, previous_end = None, 0
+    for row in re.finditer(r"(?m)^\|.*\n?", text):
+        cells = [cell.strip(" \t\r\n`*") for cell in row[0].split("|")]
+        if row.start() != previous_end or not previous_end:
+            column = next((n for n, cell in enumerate(cells) if re.fullmatch("(?i)pass(word|phrase)?", cell)), None)
+        elif column and column < len(cells) and " " not in cells[column] and _is_value(cells[column][:200], 6):
+            yield row.start()
+        previous_end = row.end()
+
+
 def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
     """Each line that seems to hold one, with its kind."""
     tokens = ((match.start(), kind) for kind, pattern in _TOKENS.items() for match in re.finditer(pattern, text))
@@ -70,6 +82,7 @@ def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
         and m[1] not in ("postgres", "secret", "guest", "root")
     }
     starts |= {m.start(): "a password" for m in re.finditer(_IN_PROSE, text) if _is_a_quoted_password(m[1], m[2])}
+    starts |= dict.fromkeys(_in_password_columns(text), "a password")
     for match in re.finditer(_ASSIGNED, text):
         password = match[1].lower().startswith("pass")
         if _is_value(match[2], 6 if password else 16):

@@ -191,3 +191,27 @@ def test_writing_the_same_bytes_again_makes_nobody_the_author(guarded):
     write(guarded.store / "a.md", note("a"))
     wrote(guarded, "a.md", "A")
     assert authors(guarded) == {"a.md": None}
+
+
+@pytest.mark.parametrize(("sound", "flipped"), [(b'"fresh": {"new', b'"fresh": {"nev'), (b'"gone"', b'"gond"')])
+def test_a_flipped_bit_in_a_spooled_reading_neither_sticks_nor_makes_false_history(guarded, sound, flipped):
+    guarded.hook("SessionStart")
+    write(guarded.store / "new.md", note("new"))
+    with state_held(guarded):
+        guarded.hook("PostToolUse", tool_name="Bash")
+    (entry,) = (guarded.state / "spool").glob("*.jsonl")
+    entry.write_bytes(entry.read_bytes().replace(sound, flipped))
+    guarded.run("check")
+    assert [(event["added"], event["removed"]) for event in guarded.events()] == [(["new.md"], [])]
+    guarded.run("admin", "verify", status=1)
+    guarded.run("admin", "rebuild")
+    guarded.run("admin", "verify")
+
+
+@pytest.mark.parametrize(
+    ("command", "author"), [("ls -l | head", None), ("cat a > b", "session-1"), ("make", "session-1")]
+)
+def test_a_command_that_only_looks_is_not_taken_for_an_author(guarded, command, author):
+    (guarded.store / "note-1.md").unlink()
+    guarded.hook("PostToolUse", tool_name="Bash", tool_input={"command": command})
+    assert [event["session"] for event in guarded.events()] == [author]

@@ -1,7 +1,7 @@
 """Readings that a hook took while it could not have the state. They wait here for the next process that can.
 
-An entry is a file of JSON lines: the reading, then the text of each file that had changed. So the spool grows with what
-changed, and neither side ever holds more than one file in memory.
+An entry is a file of JSON lines: the reading with its checksum, then the text of each file that had changed. So the
+spool grows with what changed, and neither side ever holds more than one file in memory.
 """
 
 import json
@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Iterator
 from itertools import chain
+from zlib import crc32
 
 from memwarden.base import git
 from memwarden.base.files import decode, encode, names_in, remove, write_atomic
@@ -33,10 +34,14 @@ def _line(value: object) -> bytes:
 def _as_json(reading: Reading) -> Json:
     fresh = {name: {"hash": version.hash.hex(), "mode": version.mode} for name, version in reading.fresh.items()}
     measure = reading.measure and reading.measure._replace(cut_links=[])  # history needs only the index's size
-    return fields_of(reading._replace(measure=measure, fresh={})) | {"store": reading.store._asdict(), "fresh": fresh}
+    saved = fields_of(reading._replace(measure=measure, fresh={})) | {"store": reading.store._asdict(), "fresh": fresh}
+    return saved | {"checksum": crc32(_line(saved))}
 
 
 def _from_json(saved: Json) -> Reading:
+    checksum = saved.pop("checksum", None)  # format 1 had none
+    if checksum not in (None, crc32(_line(saved))) or not saved["fresh"].keys() <= saved["stats"].keys():
+        raise ValueError("the reading is damaged")
     parts = {
         "store": from_fields(Store, saved["store"]),
         "stats": {name: tuple(status) for name, status in saved["stats"].items()},

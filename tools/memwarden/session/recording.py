@@ -20,6 +20,7 @@ from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
 from memwarden.session.choices import Choices
 from memwarden.session.payloads import Payload, Reply
+from memwarden.session.shell import only_looks
 from memwarden.session.watchlists import Pinned, Pins, Stats, Watchlist, stats_of
 
 _BRIEFLY = 1.5  # seconds that a hook waits for the state, if it has news to tell or a store to protect
@@ -28,7 +29,8 @@ Readings = dict[Store, Reading | None]  # None for a store that is out of sight;
 
 
 def _actor(payload: Payload, store: Store) -> Actor:
-    if not payload.may_have_written:
+    """A shell command is presumed to have made the changes that are found after it, unless it plainly made none."""
+    if not payload.may_have_written or only_looks(str(payload.tool_input.get("command", ""))):
         return Actor()
     wrote = payload.written_file and os.path.relpath(payload.written_file, store.path)
     return Actor(payload.session or None, payload.agent, wrote, payload.is_consolidating)

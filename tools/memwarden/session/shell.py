@@ -1,4 +1,4 @@
-"""The files that a shell command plainly removes or empties. What this cannot see is put back after the call."""
+"""What a shell command plainly does to files. What this cannot see is put back after the call."""
 
 import glob
 import os
@@ -10,6 +10,7 @@ from itertools import groupby
 _HERE_DOCUMENT = r"""(?ms)<<-? ?['"]?(\w+)['"]?([^\n]*)\n.*?^\s*\1$"""
 _PREFIXES = ("sudo", "command", "env", "exec", "git", "then", "do", "else", "{", "!")
 _REMOVE = ("rm", "unlink", "shred", "trash")
+_LOOK = r"(cd|pwd|ls|cat|head|tail|wc|grep|rg|echo|git (status|log|diff|show))( [^>`]*)?"
 _WRITE_NOTHING = ("", ":", "true", "echo", "echo -n", "printf", "cat /dev/null")
 
 
@@ -48,6 +49,14 @@ def _ended_words(words: list[str]) -> list[str]:
     if program == "mv":
         return operands[1:] if "-t" in own[:2] else operands[:-1]
     return []
+
+
+def only_looks(command: str) -> bool:
+    try:
+        commands = [" ".join(words) for words in _commands(command)]
+    except ValueError:
+        return False
+    return bool(commands) and all(re.fullmatch(_LOOK, each) for each in commands)
 
 
 def removes_a_pin(command: str) -> bool:

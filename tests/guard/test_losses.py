@@ -214,3 +214,16 @@ def test_a_store_that_goes_with_its_parent_from_a_project_that_stays_is_not_out_
     guarded.git(*how)
     report = guarded.check(status=None)
     assert ([event["kind"] for event in report["unreviewed"]], report["out_of_sight"]) == (expected, [])
+
+
+@pytest.mark.slow
+def test_a_look_between_copying_notes_to_another_store_and_removing_them_makes_no_loss(learned):
+    other = learned.fill(1, learned.store_of(learned.add_project("other")))
+    learned.run("check", "--timer")
+    notes = sorted(learned.store.glob("[a-z]*.md"))[:4]
+    for file in notes:
+        write(other / file.name, file.read_text())
+    learned.run("metrics")
+    for file in notes:
+        file.unlink()
+    assert losses(learned, "--timer", launcher=later(2 * DAY)) == []

@@ -128,6 +128,8 @@ def test_a_link_that_leads_nowhere_and_a_folder_of_agents_that_cannot_be_listed_
     link.symlink_to(guarded.path / "cloud/memory")
     (guarded.claude / "agent-memory").mkdir(mode=0)
     assert rules(guarded.check(status=1, preexec_fn=unprivileged)) == ["out-of-sight", "unreadable"]
+    guarded.set_limits("[stores]\nignore = ~/src/synced\n")
+    assert "out-of-sight" not in rules(guarded.check(status=None))
 
 
 @pytest.mark.parametrize("empty_index", [[], pytest.param(["MEMORY.md"], marks=pytest.mark.slow)])
@@ -172,6 +174,21 @@ def after_a_first_session_there(home):
     (new := home.store_of(home.add_project("harbour"))).mkdir(parents=True)
     home.hook("SessionStart")
     return home.store.replace(new)
+
+
+def with_a_look_half_way(home):
+    new = home.store.rename(home.path / "dotfiles")
+    home.run("status", "--line")
+    home.store.symlink_to(new)
+    return new
+
+
+def in_two_steps_with_a_look_between(home):
+    aside = home.store.rename(home.path / "aside")
+    home.run("metrics")
+    home.project = home.project.rename(home.project.with_name("harbour"))
+    (new := home.store_of(home.add_project("harbour"))).parent.mkdir()
+    return aside.rename(new)
 
 
 def with_the_client_folder(home):
@@ -259,3 +276,53 @@ def test_a_client_folder_that_is_met_again_is_guarded_as_before(learned):
     learned.run("check")
     shutil.rmtree(learned.store)
     assert [event["kind"] for event in learned.check(status=1)["unreviewed"]] == ["loss"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("move", [with_a_look_half_way, in_two_steps_with_a_look_between])
+def test_a_look_in_the_middle_of_a_move_costs_no_pin_and_raises_no_loss(guarded, move):
+    guarded.run("pin", "note-1")
+    guarded.run("check", "--timer")
+    move(guarded)
+    assert guarded.check("--timer")["unreviewed"] == [] and "note-1.md" in guarded.run("pin").out
+
+
+@pytest.mark.slow
+def test_a_store_with_copies_of_a_few_notes_does_not_inherit_a_deleted_one(guarded):
+    for name in ("note-1.md", "note-2.md"):
+        write(guarded.store_of(guarded.add_project("blog")) / name, (guarded.store / name).read_text())
+    shutil.rmtree(guarded.store)
+    assert [event["store"] for event in guarded.check(status=1)["unreviewed"]] == [str(guarded.store)]
+
+
+@pytest.mark.slow
+def test_a_slug_that_several_folders_have_is_not_guessed_at(guarded):
+    for name in ("web-app", "web/app", "项目", "下载"):
+        (guarded.path / "src" / name).mkdir(parents=True)
+    guarded.commit(guarded.path / "src/web")
+    for name in ("web-app", "项目"):
+        guarded.fill(1, guarded.store_of(guarded.path / "src" / name))
+    report = guarded.check()
+    projects = {entry["project"] for entry in report["stores"]}
+    assert (rules(report), projects) == ([], {str(guarded.project), str(guarded.path / "src/web-app"), None})
+
+
+@pytest.mark.slow
+def test_a_worktree_that_goes_with_notes_that_git_lacks_is_a_warning(guarded):
+    guarded.commit()
+    guarded.git("worktree", "add", "-q", tree := guarded.add_project("tree"))
+    guarded.fill(2, tree / ".claude/agent-memory/reviewer")
+    guarded.run("check")
+    shutil.rmtree(tree)
+    assert rules(guarded.check()) == ["out-of-sight"]
+
+
+@pytest.mark.slow
+def test_a_name_is_not_given_to_a_project_when_another_store_has_it(guarded):
+    guarded.commit()
+    guarded.add_project("shop/docs")
+    agent = guarded.fill(1, guarded.claude / "agent-memory/docs")
+    assert guarded.json("wake", "--store", "docs", cwd=guarded.path)["store"] == str(agent)
+    (guarded.path / ".claude-work").mkdir()
+    work = {"CLAUDE_CONFIG_DIR": str(guarded.path / ".claude-work")}
+    assert "could mean 2 stores" in guarded.run("check", "--store", "shop", env=work, status=2).err

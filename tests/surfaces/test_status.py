@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -110,3 +111,15 @@ def test_damage_that_the_weekly_run_found_shows_in_the_line_and_the_metrics_unti
     assert says_so() == [True, True]
     guarded.run("admin", "rebuild")
     assert says_so() == [False, False]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--line"]])
+def test_a_loss_in_a_subagents_store_is_told_at_once(guarded, flags):
+    agent = guarded.fill(store=guarded.project / ".claude/agent-memory/reviewer")
+    guarded.run("check")
+    time.sleep(2.1)  # until the line is kept
+    assert "review" not in guarded.run("status", *flags).out + guarded.run("status", *flags).out
+    for n in range(1, 8):
+        (agent / f"note-{n}.md").unlink()
+    assert "review" in guarded.run("status", *flags, status=None).out

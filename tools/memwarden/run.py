@@ -146,7 +146,8 @@ class Run:
         is_a_store = os.path.lexists(f"{path}/{INDEX}") and not os.path.lexists(f"{path}/.git")
         if os.path.isdir(path) and not is_a_store and not naming.names_an_index(path):
             if self.config.is_impersonal:
-                return [store for store in naming.stores_below(path) if "/agent-memory-local/" not in store.path]
+                top, below = os.path.realpath(path), naming.stores_below(path)
+                return [store for store in below if "/agent-memory-local/" not in store.path.removeprefix(top)]
             own = self.store(path)
             return list(dict.fromkeys([*naming.stores_below(path), *([own] if names_in(own.path) else [])]))
         try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 from memwarden.base.errors import Unusable, cause
@@ -74,12 +75,17 @@ def run(directory: str, *arguments: str, given: bytes = b"", worst: int = 0) -> 
     return done.stdout
 
 
-def ask(directory: str, *arguments: str) -> bytes | None:
+def ask(directory: str, *arguments: str, given: bytes = b"") -> bytes | None:
     """Like `run`, for a question that may go unanswered."""
     try:
-        return run(directory, *arguments)
+        return run(directory, *arguments, given=given)
     except Unusable:
         return None
+
+
+def holds_all(repository: str, texts: Iterable[bytes]) -> bool:
+    names = (ask(repository, "hash-object", "--stdin", given=text) for text in texts)
+    return all(name and ask(repository, "cat-file", "-e", decode(name).strip()) is not None for name in names)
 
 
 def tree(top: str, commit: str, under: str) -> dict[str, bytes]:

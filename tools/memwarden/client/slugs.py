@@ -3,9 +3,9 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from memwarden.base import git
-from memwarden.base.files import names_in
 
 _LONGEST = 200
 _DASHES = bytes(code if code < 128 and chr(code).isalnum() else ord("-") for code in range(256))
@@ -61,10 +61,20 @@ def folder_for(root: str, projects: str) -> str:
     return next((name for name in names if names[1:] and os.path.isdir(f"{projects}/{name}")), names[0])
 
 
-def directories_with(names: list[str], folder: str = "") -> Iterator[str]:
+def _directories_with(names: list[str], folder: str = "/") -> Iterator[str]:
     """The directories that have one of these slugs. Only folders that can lead to one are listed."""
     starts = {name[:end] for name in names for end, mark in enumerate(name + "-") if mark == "-"}
-    for path in (f"{folder}/{entry}" for entry in (names_in(folder or "/") if names else ())):
-        if (name := slug(path)) in starts and os.path.isdir(path) and not os.path.islink(path):
+    inside: list[str] = []
+    with suppress(OSError):
+        inside += (each.path for each in os.scandir(folder) if each.is_dir(follow_symlinks=False)) if names else ()
+    for path in inside:
+        if (name := slug(path)) in starts:
             yield from [path] if name in names else []
-            yield from directories_with([longer for longer in names if longer.startswith(f"{name}-")], path)
+            yield from _directories_with([longer for longer in names if longer.startswith(f"{name}-")], path)
+
+
+def projects_with(names: list[str]) -> list[str]:
+    """The project that has each of these slugs, where just one has."""
+    found = [path for path in _directories_with(names) if project_root(path) == path]
+    slugs = list(map(slug, found))
+    return [path for path in found if slugs.count(slug(path)) == 1]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from memwarden.base import findings
+from memwarden.base import findings, git
 from memwarden.base.files import touch
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
@@ -29,12 +29,14 @@ if TYPE_CHECKING:
 
 
 def _went_with_its_worktree(run: Run, store: Store) -> bool:
+    """The client clears away its own. One of the user's counts only if git still has all that the store held."""
     if os.path.isdir(store.anchor):
         return False
-    was_in_the_users = run.history.meta.of_store(store, "in a worktree") and os.path.isdir(
-        os.path.dirname(store.anchor)
-    )
-    return "/.claude/worktrees/" in store.anchor or bool(was_in_the_users)
+    if "/.claude/worktrees/" in store.anchor:
+        return True
+    repository, history = run.history.meta.of_store(store, "worktree of"), run.history
+    texts = (history.copies.read(version) or b"" for version in history.snapshots.present(store).values())
+    return bool(repository) and git.holds_all(repository, texts)
 
 
 def _has_gone_for_good(run: Run, store: Store) -> bool:

@@ -56,8 +56,8 @@ def _snapshot(history: History, store: Store, limits: Limits) -> Examined | None
 
     if not (reading := take_snapshot(history, store, limits)):
         return None
-    if store.kind == "agent" and "/agent-memory/" in store.path and git.shared_directory(store.anchor):
-        history.meta.put_for_store(store, "in a worktree", True)
+    if store.kind == "agent" and store.project and (repository := git.shared_directory(store.project)):
+        history.meta.put_for_store(store, "worktree of", repository)
     findings = list(file_findings(store, reading.stats, reading.unreadable))
     examined = Examined(store, _notes(reading.stats), reading.measure, findings)
     saved = fields_of(examined, without=("store", "merged_into")) | {"by": _measured_by(limits)}

@@ -7,7 +7,7 @@ from memwarden.base.errors import NotFound, Usage
 from memwarden.base.paths import tilde, within, working_directory
 from memwarden.base.words import some, suggestion
 from memwarden.client.settings import Settings
-from memwarden.client.slugs import slug
+from memwarden.client.slugs import project_root, slug
 from memwarden.memory.listing import INDEX
 from memwarden.memory.resolving import resolve
 from memwarden.memory.stores import Store, kind_of, store_at
@@ -45,6 +45,19 @@ def _is_another_spelling(path: str, other: str) -> bool:
     )
 
 
+def _by_name(name: str, by_path: dict[str, Store], roots: Roots, settings: Settings) -> Store:
+    """A project's name means what its path does, whatever stores it has had, unless another has that name too."""
+    namesakes = (project for known in roots.values() for project in known if os.path.basename(project) == name)
+    projects = [project for project in namesakes if os.path.isdir(project) and project_root(project) == project]
+    loaded = {store.path: store for store in (resolve(project, settings).store for project in projects)}
+    others = (store for store in by_path.values() if store.name == name and store.path not in loaded)
+    has_a_rival = any(store.project not in projects or store.is_of_another_home for store in others)
+    if len(loaded) == 1 and not has_a_rival:
+        path, store = loaded.popitem()
+        return by_path.get(path, store)
+    return store_called(name, [*loaded.values(), *by_path.values()])
+
+
 def store_named(name: str | None, stores: Sequence[Store], roots: Roots, settings: Settings) -> Store:
     """What a name, or the path of a store, a project or an index file means; with none, the working directory."""
     if name is None:
@@ -76,14 +89,7 @@ def store_named(name: str | None, stores: Sequence[Store], roots: Roots, setting
         raise NotFound(
             f"{name} is neither a store nor a project", hint="name a directory; `memwarden check` lists them"
         )
-    projects = (project for known in roots.values() for project in known if os.path.basename(project) == name)
-    loaded = {
-        store.path: store for store in (resolve(each, settings).store for each in filter(os.path.isdir, projects))
-    }
-    if len(loaded) == 1:  # a project's name means what its path does, whatever other stores it has had
-        path, store = loaded.popitem()
-        return by_path.get(path, store)
-    return store_called(name, [*loaded.values(), *stores])
+    return _by_name(name, by_path, roots, settings)
 
 
 def stores_below(top: str) -> Iterator[Store]:

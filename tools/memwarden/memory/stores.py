@@ -32,14 +32,14 @@ class Store(NamedTuple):
         return os.path.basename(self.path if self.kind == "agent" else self.project or self.path)
 
     @property
-    def _is_of_another_home(self) -> bool:
+    def is_of_another_home(self) -> bool:
         is_in_a_home = self.path.startswith((f"{self.anchor}/projects/", f"{self.anchor}/agent-memory/"))
         return is_in_a_home and self.anchor != current_home().memory_base
 
     @property
     def label(self) -> str:
         """What a person knows it by: its project, and its client home if that is not the present one."""
-        where = f" in {tilde(self.anchor)}" if self._is_of_another_home else ""
+        where = f" in {tilde(self.anchor)}" if self.is_of_another_home else ""
         if self.kind == "agent":
             return f"{tilde(self.project) + ', ' if self.project else ''}agent {self.name}{where}"
         return tilde(self.project) + where if self.project else tilde(self.path)
@@ -47,7 +47,7 @@ class Store(NamedTuple):
     def command(self, name: str) -> str:
         """A command line for this store that works from any directory, and under any client home."""
         is_the_usual_one = self.folder_name and self.anchor == os.path.realpath(f"{home()}/.claude")
-        is_projects_own = is_the_usual_one and not self._is_of_another_home
+        is_projects_own = is_the_usual_one and not self.is_of_another_home
         return f"memwarden {name} --store {quoted(self.project if is_projects_own and self.project else self.path)}"
 
     def to_json(self) -> Json:

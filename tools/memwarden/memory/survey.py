@@ -12,7 +12,7 @@ from memwarden.base.files import names_in
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde, working_directory
 from memwarden.client.settings import Scope, Settings, has_client_folder, local_settings, memory_directory
-from memwarden.client.slugs import directories_with, project_root, with_slugs
+from memwarden.client.slugs import project_root, projects_with, with_slugs
 from memwarden.memory.listing import INDEX, is_settled
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, kind_of, store_at
 
@@ -46,6 +46,7 @@ class Emptiness:
     def __init__(self, before: Folders) -> None:
         self._before, self._began = before, time.time()
         self.found: list[str] = []
+        self.missing: list[str] = []
         self.settled: Folders = {}  # for the next survey
 
     def holds_something(self, path: str) -> bool | None:
@@ -57,6 +58,7 @@ class Emptiness:
                 with os.scandir(path) as inside:
                     holds = any(inside)
         except (FileNotFoundError, NotADirectoryError):
+            self.missing.append(path)
             return None
         except OSError:
             return True  # the check will say what is wrong with it
@@ -77,24 +79,28 @@ def _entries(folder: str, problems: list[Finding]) -> dict[str, bool]:
         return {}
 
 
-def _leads_nowhere(link: str) -> Finding:
-    store = store_at(link, "project", None)
-    message = f"{tilde(link)} is a symlink to {tilde(store.path)}, which is missing or not mounted"
-    return findings.OUT_OF_SIGHT.found(message, store, remedy="mount it, or mend the link")
+def _links_to_nowhere(config: Config, missing: list[str], roots: Roots, known: set[str]) -> Iterator[Finding]:
+    """The check itself tells of a `known` store that is out of sight."""
+    for link in filter(os.path.islink, missing):
+        store = store_at(link, "project", next(iter(roots.get(link.split("/")[-2], ())), None))
+        if store.path not in known and not is_ignored(store, config):
+            message = f"{tilde(link)} is a symlink to {tilde(store.path)}, which is missing or not mounted"
+            yield findings.OUT_OF_SIGHT.found(message, store, remedy="mount it, or mend the link")
 
 
-def _default_stores(base: str, roots: Roots, emptiness: Emptiness, problems: list[Finding]) -> Iterator[Store]:
+def _default_stores(
+    base: str, roots: Roots, known: set[str], emptiness: Emptiness, problems: list[Finding]
+) -> Iterator[Store]:
     """The stores under `projects/`."""
     linked = _entries(folder := f"{base}/projects", problems)
     holding = {name: emptiness.holds_something(f"{folder}/{name}/memory") for name in linked}
     filled = sorted(name for name, holds in holding.items() if holds)
-    missing = (f"{folder}/{name}/memory" for name, holds in holding.items() if holds is None)
-    problems += map(_leads_nowhere, filter(os.path.islink, missing))
     if any(name not in roots for name in filled):  # perhaps the client was only ever started in a subfolder
         storeless = (project for name in roots if holding.get(name) is None for project in roots[name])
         roots = _by_slug(set(map(project_root, storeless))) | roots
-        # `claude -p` lists no project.
-        roots = _by_slug(directories_with([name for name in filled if name not in roots])) | roots
+        # `claude -p` lists no project. The search is slow, so it is made at the first sight of a store.
+        new = [name for name in filled if name not in roots and f"{folder}/{name}/memory" not in known]
+        roots = _by_slug(projects_with(new)) | roots
     folder_is_linked = os.path.islink(folder)
     for name in filled:
         path, candidates = f"{folder}/{name}/memory", roots.get(name, [])
@@ -157,13 +163,14 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], em
     listed = [project for settings in homes for project in settings.global_config.projects]
     projects = list(dict.fromkeys([*listed, *(store.project for store in known if store.project), project_root(here)]))
     roots, linked, starts = _by_slug(projects), set[str](), list(dict.fromkeys([*projects, here]))
+    known_paths = {store.path for store in known}
     found: list[Store] = []
     problems: list[Finding] = []
     settings_of: dict[str, Settings] = {}
     for settings in homes:
         its_stores: list[Store] = []
         for base in dict.fromkeys([settings.home.memory_base, settings.named.memory_base]):
-            its_stores += (defaults := list(_default_stores(base, roots, emptiness, problems)))
+            its_stores += (defaults := list(_default_stores(base, roots, known_paths, emptiness, problems)))
             its_stores += _agent_stores(folder := f"{base}/agent-memory", _entries(folder, problems), None, base)
             linked.update(store.path for store in defaults if store.anchor != base)
         its_stores += _named_stores(settings, starts)
@@ -172,6 +179,5 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], em
         settings_of = {store.path: settings for store in its_stores} | settings_of
     found += _extra_stores(config, problems)
     stores = [store for store in _once_each(found, known) if not is_ignored(store, config)]
-    told_by_history = {store.path for store in known}
-    problems = [problem for problem in dict.fromkeys(problems) if problem.store not in told_by_history]
-    return Survey(stores, emptiness.found, starts, roots, settings_of, linked, problems)
+    problems += _links_to_nowhere(config, emptiness.missing, roots, known_paths)
+    return Survey(stores, emptiness.found, starts, roots, settings_of, linked, list(dict.fromkeys(problems)))

@@ -198,8 +198,8 @@ def _store(run: Run, store: Store, report: Report, project: str) -> Part:
     says += f"; {count(len(report.proposals), 'proposal')} to review" if report.proposals else ""
     found = _findings_about(run, report)
     guessed = [Problem("probably cut", f.message, f.remedy) for f in found if f.rule == findings.INDEX_CUT.name]
-    problems = [*(guessed if not limits.known else ()), *_problems(found), *_waiting(run, store, report)]
-    return Part("store", says, [*problems, *_of_its_other_stores(run, store, project)])
+    problems = [*(guessed if not limits.known else ()), *_problems(found), *_of_its_other_stores(run, store, project)]
+    return Part("store", says, [*problems, *_waiting(run, store, report)])
 
 
 def _start_of(named: str, store: Store | None) -> str:

@@ -9,7 +9,7 @@ import time
 from memwarden.base import paths, statefiles
 from memwarden.base.caches import read_cache, write_cache
 from memwarden.client import variables
-from memwarden.memory.listing import list_store, settled
+from memwarden.memory.listing import INDEX, list_store, settled
 from memwarden.session.watchlists import stats_of
 
 _FRESH_FOR = 600  # seconds; a timer falls silent without any file changing
@@ -32,6 +32,8 @@ def _work_out(directory: str, state_dir: str) -> dict[str, object]:
     run, began = Run(load_config(state_dir, lenient=True), hurried=True), time.time()
     store = run.session_stores(directory, directory, "")[0]
     files, listing = settings_stats(run, directory), settled(list_store(store.path), began)
+    agents = (other.path for other in run.stores() if other.kind == "agent" and other.project == store.project)
+    files |= stats_of([path for agent in agents for path in (agent, f"{agent}/{INDEX}")])
     line = status(run, directory).line
     own = (
         statefiles.DATABASE,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 StoreKey = Literal[
     "told cut",  # when a session was last told that the index is cut
-    "in a worktree",  # it is a worktree's copy of a subagent's store
+    "worktree of",  # for a subagent's store in a worktree, the repository
     "told predecessor",  # and of a stranded store that may be this project's
     "successor",  # a cache: where a project that is gone may now be
     "exchanged",  # the exported records that the store has taken in

@@ -246,11 +246,16 @@ class Snapshots:
         return _dated(rows)
 
     def written_elsewhere(self, store: Store, since: float, until: float) -> list[Version]:
-        """The present versions of the files that other stores gained or changed in that time."""
+        """The present versions of the files that other stores gained or changed in that time.
+
+        What no check has seen yet counts however old it is, since only a look can have given it so early a date.
+        """
         rows = self._db.rows(
             "SELECT DISTINCT hash, mode FROM snapshots CROSS JOIN changes ON snapshot = id"
             " JOIN files ON files.store = snapshots.store AND files.name = changes.name"
-            f" WHERE snapshots.store != {STORE_ID} AND event IS NOT NULL AND time BETWEEN ? AND ?",
+            f" WHERE snapshots.store != {STORE_ID} AND event IS NOT NULL"
+            " AND (time >= ? OR snapshots.id > (SELECT checked FROM stores WHERE stores.id = snapshots.store))"
+            " AND time <= ?",
             *(store.path, since, until),
         )
         return [Version(row["hash"], row["mode"]) for row in rows]

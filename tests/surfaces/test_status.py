@@ -123,3 +123,8 @@ def test_a_loss_in_a_subagents_store_is_told_at_once(guarded, flags):
     for n in range(1, 8):
         (agent / f"note-{n}.md").unlink()
     assert "review" in guarded.run("status", *flags, status=None).out
+
+
+def test_the_line_names_a_history_that_cannot_be_opened(guarded):
+    BREAKAGES["history unusable"](guarded)
+    assert guarded.run("status", "--line").out == "memwarden · history unusable\n"

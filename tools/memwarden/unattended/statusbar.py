@@ -25,6 +25,9 @@ def _is_current(kept: dict[str, object], key: str) -> bool:
 
 def _work_out(directory: str, state_dir: str) -> dict[str, object]:
     from memwarden.base.config import load_config
+    from memwarden.base.files import names_in
+    from memwarden.client.slugs import project_root
+    from memwarden.memory.stores import AGENT_FOLDERS
     from memwarden.run import Run
     from memwarden.session.recording import settings_stats
     from memwarden.unattended.status import status
@@ -32,7 +35,8 @@ def _work_out(directory: str, state_dir: str) -> dict[str, object]:
     run, began = Run(load_config(state_dir, lenient=True), hurried=True), time.time()
     store = run.session_stores(directory, directory, "")[0]
     files, listing = settings_stats(run, directory), settled(list_store(store.path), began)
-    agents = (other.path for other in run.stores() if other.kind == "agent" and other.project == store.project)
+    folders = (f"{project_root(directory)}/.claude/{name}" for name in AGENT_FOLDERS)
+    agents = (f"{folder}/{name}" for folder in folders for name in names_in(folder))
     files |= stats_of([path for agent in agents for path in (agent, f"{agent}/{INDEX}")])
     line = status(run, directory).line
     own = (

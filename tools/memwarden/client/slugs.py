@@ -63,10 +63,12 @@ def folder_for(root: str, projects: str) -> str:
 
 def _directories_with(names: list[str], folder: str = "/") -> Iterator[str]:
     """The directories that have one of these slugs. Only folders that can lead to one are listed."""
+    if not names:
+        return
     starts = {name[:end] for name in names for end, mark in enumerate(name + "-") if mark == "-"}
     inside: list[str] = []
     with suppress(OSError):
-        inside += (each.path for each in os.scandir(folder) if each.is_dir(follow_symlinks=False)) if names else ()
+        inside += (each.path for each in os.scandir(folder) if each.is_dir(follow_symlinks=False))
     for path in inside:
         if (name := slug(path)) in starts:
             yield from [path] if name in names else []

@@ -114,12 +114,12 @@ def _with_surroundings(run: Run, examined: Examined, loading: Loading) -> Examin
         return examined
     store = examined.store
     found = list(switch_findings(store, run.survey.settings.get(store.path, run.settings)))
-    if not loading.is_usual(store):
-        from memwarden.guard.strandings import replacement_of, stranding_findings
+    if loading.is_usual(store):
+        return examined._replace(findings=examined.findings + found) if found else examined
+    from memwarden.guard.strandings import stranding_of
 
-        examined = examined._replace(merged_into=replacement_of(run, store, loading))
-        found += stranding_findings(run, store, loading)
-    return examined._replace(findings=examined.findings + found) if found else examined
+    stranding = stranding_of(run, store, loading)
+    return examined._replace(findings=examined.findings + found + stranding.findings, merged_into=stranding.merged_into)
 
 
 def _with_new_secrets(run: Run, examined: list[Examined]) -> list[Examined]:

@@ -129,10 +129,11 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
     if event.kind == "consolidation" and event in run.history.events.unassessed(event.store):
         assess(run.history, event)
     event = run.history.events.get(number)
-    changes = net(dated.change for dated in run.history.snapshots.changes_of_event(number))
+    pieces = run.history.snapshots.changes_of_event(number)
+    changes = net(dated.change for dated in pieces)
     inexact = run.history.snapshots.inexact(event.store) if event.source else set()
     present = run.history.snapshots.present(event.store)
-    doubtful = {name for snapshot, (name, _, _) in run.history.snapshots.changes_of_event(number) if snapshot.doubtful}
+    doubtful = {name for snapshot, (name, _, _) in pieces if snapshot.doubtful}
     files = [_changed_file(run, change, with_patch, inexact, present) for change in changes]
     files = [
         file._replace(since=file.since or "edited") if file.name in doubtful and file.change == "changed" else file

@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from memwarden.base import findings
 from memwarden.base.errors import cause
@@ -18,8 +19,13 @@ from memwarden.memory.stores import Store
 from memwarden.run import Run
 
 
-def _was_merged(run: Run, store: Store) -> bool:
-    return run.records and run.history.events.merged_into(store) is not None
+class Stranding(NamedTuple):
+    findings: list[Finding]  # why no session would load a store, if none would
+    merged_into: Store | None  # the store that they load in its place
+
+
+def _merged_into(run: Run, store: Store) -> Store | None:
+    return run.history.events.merged_into(store) if run.records else None
 
 
 def _heir(run: Run, store: Store, gone: str) -> tuple[str, str] | None:
@@ -80,35 +86,33 @@ def _why_unloaded(run: Run, store: Store, loading: Loading) -> Finding | None:
         return _of_a_project_that_is_gone(run, store, loading, store.project or "")
 
 
-def stranding_findings(run: Run, store: Store, loading: Loading) -> Iterator[Finding]:
-    """Why no session would load a store, if none would."""
-    yield from _shared_slug(run, store)
-    found = _why_unloaded(run, store, loading)
-    if found and not (found.mended_by == "merge" and (_was_merged(run, store) or _is_excused(run, store))):
-        yield found
+def stranding_of(run: Run, store: Store, loading: Loading) -> Stranding:
+    why = _why_unloaded(run, store, loading)
+    merged_into = _merged_into(run, store) if why else None
+    is_settled = why and why.mended_by == "merge" and (merged_into or _is_excused(run, store))
+    return Stranding([*_shared_slug(run, store), *([why] if why and not is_settled else [])], merged_into)
 
 
-def replacement_of(run: Run, store: Store, loading: Loading) -> Store | None:
-    """For a store that no session loads, the one that it has been merged into."""
-    into = run.history.events.merged_into(store)
-    return into if into and _why_unloaded(run, store, loading) else None
+def _of_vanished_projects(run: Run) -> Iterator[tuple[Store, str]]:
+    """Each such store, with where its project was."""
+    for store in run.survey.stores:
+        if store.kind == "project" and store.project and not os.path.isdir(store.project):
+            yield store, store.project
 
 
 def left_behind_by(run: Run, project: str) -> Iterator[tuple[Store, Finding]]:
     """The stranded stores that were probably this project's, under an earlier path."""
     loading = Loading(run)
-    for store in run.survey.stores:
-        if store.kind == "project" and store.project and not os.path.isdir(store.project):
-            yield from ((store, found) for found in stranding_findings(run, store, loading) if found.target == project)
+    for store, _ in _of_vanished_projects(run):
+        yield from ((store, found) for found in stranding_of(run, store, loading).findings if found.target == project)
 
 
 def predecessor(run: Run, project: str) -> str | None:
     """For a project whose store is empty: a line about a stranded store that was probably its own."""
     from memwarden.memory.stranded import successor
 
-    for store in run.survey.stores:
-        gone = store.project
-        if store.kind != "project" or not gone or os.path.isdir(gone) or _was_merged(run, store):
+    for store, gone in _of_vanished_projects(run):
+        if _merged_into(run, store):
             continue
         if successor(gone, run.history.snapshots.last_commit(store), [project]) and list_store(store.path):
             return f"this project has no memory yet, but {tilde(gone)} had ({merge_command(store, project)})"

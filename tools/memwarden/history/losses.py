@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memwarden.history.access import History
-from memwarden.history.harm import Cost, cost_of, cost_of_changes, reachable_at
+from memwarden.history.harm import Cost, cost_of, cost_of_changes, reachable_at, text_of
 from memwarden.history.records import DatedChange, Event, Harm, Snapshot
 from memwarden.history.rules.loss import SENSITIVITIES, Cause, causes_of_loss
 from memwarden.history.rules.wording import Lost, count_statements
@@ -28,6 +28,7 @@ __all__ = [
     "judge",
     "reachable_at",
     "record_verdict",
+    "text_of",
 ]
 
 

@@ -68,9 +68,8 @@ def _is_out_of_sight(known: KnownStore, reading: Reading) -> bool:
     """
     if not reading.is_empty or not known.present:
         return False
-    path, _, project, anchor = known.store
-    is_in_a_client_folder = path.startswith((f"{anchor}/projects/", f"{anchor}/agent-memory/"))
-    landmark = os.path.dirname(anchor) if is_in_a_client_folder else anchor
+    project, anchor = known.store.project, known.store.anchor
+    landmark = os.path.dirname(anchor) if known.store.is_in_a_client_home else anchor
     if project and within(landmark, project) and project != home():
         landmark = project
     return not os.path.isdir(landmark) or is_unmounted(known)

@@ -151,8 +151,8 @@ def record(history: History, store: Store, woven: Woven, sensitivity: str) -> li
     events, losses = {}, []
     for (author, is_missed), its in groups.items():
         is_a_loss = _is_a_loss(history, its, SENSITIVITIES[sensitivity])
-        first, *_, last = (*its, *its)
-        when, title = (last if author == _UNSEEN else first).snapshot.time, "found missing" if is_missed else None
+        times = [dated.snapshot.time for dated in its]
+        when, title = times[-1] if author == _UNSEEN else times[0], "found missing" if is_missed else None
         events[author, is_missed] = history.events.add_earlier(store, "loss" if is_a_loss else "change", when, title)
         losses += [events[author, is_missed]] if is_a_loss else []
     for dated in woven.changes:

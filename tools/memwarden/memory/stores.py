@@ -32,9 +32,12 @@ class Store(NamedTuple):
         return os.path.basename(self.path if self.kind == "agent" else self.project or self.path)
 
     @property
+    def is_in_a_client_home(self) -> bool:
+        return self.path.startswith((f"{self.anchor}/projects/", f"{self.anchor}/agent-memory/"))
+
+    @property
     def is_of_another_home(self) -> bool:
-        is_in_a_home = self.path.startswith((f"{self.anchor}/projects/", f"{self.anchor}/agent-memory/"))
-        return is_in_a_home and self.anchor != current_home().memory_base
+        return self.is_in_a_client_home and self.anchor != current_home().memory_base
 
     @property
     def label(self) -> str:

@@ -140,22 +140,38 @@ def _opens_alike(one: _Entry, other: _Entry) -> bool:
     return one.context == other.context and not targets_in(one.text + other.text) and operator.eq(*first_words)
 
 
+class _SharedLine(NamedTuple):
+    lead: str
+    pointers: dict[str, str]  # by the note that each leads to
+    divider: str  # empty if there is only one
+    tail: str
+
+
+def _as_shared_line(line: str) -> _SharedLine | None:
+    """None unless it is one line of nothing but pointers, each to another note."""
+    entries = entries_on(line, links_in(line)) if "\n" not in line.strip() else []
+    pointers = {entry.link.target: line[entry.start : entry.end] for entry in entries if entry.link}
+    if not entries or len(pointers) != len(entries):
+        return None
+    divider = line[entries[0].end : entries[1].start] if entries[1:] else ""
+    return _SharedLine(line[: entries[0].start], pointers, divider, line[entries[-1].end :])
+
+
 def _merged_shared_line(lines: Versions) -> str | None:
     """For a line of several pointers, of which each side has changed, added or removed others."""
-    found = [entries_on(line, links_in(line)) if "\n" not in line.strip() else [] for line in lines]
-    base, ours, theirs = (
-        {entry.link.target: line[entry.start : entry.end] for entry in entries if entry.link}
-        for line, entries in zip(lines, found, strict=True)
-    )
-    is_all_pointers = all(found) and [len(base), len(ours), len(theirs)] == list(map(len, found))
-    if not is_all_pointers or len(ours) < 2 or lines.base[: found[0][0].start] != lines.theirs[: found[2][0].start]:
+    base, ours, theirs = map(_as_shared_line, lines)
+    if not base or not ours or not theirs or len(ours.pointers) < 2 or base.lead != theirs.lead:
         return None
-    changed = {name: theirs.get(name) for name in (*base, *theirs) if base.get(name) != theirs.get(name)}
-    if any(ours.get(name) not in (base.get(name), text) for name, text in changed.items()):
-        return None
-    first, second, last = *found[1][:2], found[1][-1]
-    entries = lines.ours[first.end : second.start].join(filter(None, (ours | changed).values()))
-    return entries and lines.ours[: first.start] + entries + lines.ours[last.end :]
+    merged: dict[str, str | None] = dict(ours.pointers)
+    for note in base.pointers | theirs.pointers:
+        was, our_text, their_text = (line.pointers.get(note) for line in (base, ours, theirs))
+        if their_text == was:
+            continue
+        if our_text not in (was, their_text):
+            return None
+        merged[note] = their_text
+    pointers = ours.divider.join(filter(None, merged.values()))
+    return pointers and ours.lead + pointers + ours.tail
 
 
 def _subject(text: str) -> str:

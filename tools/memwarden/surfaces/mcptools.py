@@ -58,6 +58,11 @@ class Tool(NamedTuple):
     required: tuple[str, ...]
     answer: Callable[[Call], object]
 
+    @property
+    def comes_in_parts(self) -> bool:
+        """Not `propose`: asking for another part would queue the proposal again."""
+        return "action" not in self.properties
+
 
 class Queued(NamedTuple):
     proposal: int | None
@@ -254,7 +259,7 @@ def schema(tool: Tool, everywhere: bool) -> Json:
     store = {"store": _of("string", "Another store or project, by its path.")} if everywhere else {}
     return {
         "type": "object",
-        "properties": tool.properties | store | ({} if "action" in tool.properties else _PART),
+        "properties": tool.properties | store | (_PART if tool.comes_in_parts else {}),
         "required": tool.required,
         "additionalProperties": False,
     }
@@ -287,5 +292,4 @@ def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, every
                 raise Refused("this server sees only its own project's store", hint="the user can start it with --all")
             store = run.listed_store(arguments["store"])
         result = tool.answer(Call(run, store, everywhere and "store" not in arguments, arguments))
-    is_repeatable = "action" not in tool.properties  # asking for another part would queue a proposal again
-    return part_of(document(result), arguments.get("part", 1)) if is_repeatable else first_part(document(result))
+    return part_of(document(result), arguments.get("part", 1)) if tool.comes_in_parts else first_part(document(result))

@@ -30,20 +30,28 @@ def _crumbs(value: Any, room: int) -> Iterable[Any]:
     return ([piece] for item in value for piece in ([item] if _size(item) < room else _crumbs(item, room - 2)))
 
 
+def _frame(record: Json, room: int) -> tuple[Json, Json]:
+    """What stands in every piece of a record, and the values that are spread over them."""
+    large = {key: value for key, value in record.items() if _size(value) > room // 12}
+    frame = record | {key: type(value)() for key, value in large.items()}
+    is_a_table = _size(frame) > room // 2  # of very many small values
+    return ({}, record) if is_a_table else (frame, large)
+
+
 def _pieces(record: Json, room: int) -> list[Json]:
+    """Records that each fit. One is filled with crumbs until the next has no room."""
     if _size(record) <= room:
         return [record]
-    large = {key: value for key, value in record.items() if _size(value) > room // 12}
-    in_each = record | {key: type(value)() for key, value in large.items()}
-    if _size(in_each) > room // 2:  # a table, such as that of renames
-        large, in_each = record, {}
-    pieces, free = [dict(in_each)], (room := room - _size(in_each))
-    for key, value in large.items():
-        for_the_key = 0 if key in in_each else _size(key) + 4
+    frame, spread = _frame(record, room)
+    room -= _size(frame)
+    pieces, free = [dict(frame)], room
+    for key, value in spread.items():
+        for_the_key = 0 if key in frame else _size(key) + len(": , ")
         for crumb in _crumbs(value, room - for_the_key):
             so_far, needed = pieces[-1].get(key), for_the_key + _size(crumb)
-            if needed > free or (so_far and isinstance(crumb, dict)):
-                pieces.append(dict(in_each))
+            cannot_be_joined = so_far and isinstance(crumb, dict)
+            if needed > free or cannot_be_joined:
+                pieces.append(dict(frame))
                 so_far, free = None, room
             pieces[-1][key] = so_far + crumb if so_far else crumb
             free -= needed

@@ -104,7 +104,7 @@ def _say_asides(report: Report, unlisted: int, everything: bool) -> None:
 def say_report(report: Report, everything: bool = False) -> None:
     say(("bold", phrases.verdict(report)), f" · {phrases.limits_phrase(report.limits)}")
     say_limits_news(report.limits, report.previous_limits)
-    urgent = {event.id for event in report.urgent}
+    urgent, gone = {event.id for event in report.urgent}, report.gone
     waiting = [event for event in report.unreviewed if event.id not in urgent]
     with_events = {event.store.path for event in (*report.urgent, *waiting)}
     loud = [entry for entry in report.stores if entry.findings]
@@ -118,9 +118,9 @@ def say_report(report: Report, everything: bool = False) -> None:
         if entry.status == "alert":
             _store(entry, report.limits, width)
     for event in report.urgent:
-        _event(event, "alert", width, report.gone)
+        _event(event, "alert", width, gone)
     for event in waiting:
-        _event(event, "review", width, report.gone)
+        _event(event, "review", width, gone)
     for finding in report.findings:
         status = "alert" if finding.severity == "error" else "warn"
         say((status, f"{_TAGS[status]:7}"), finding.message)

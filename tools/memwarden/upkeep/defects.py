@@ -60,9 +60,12 @@ class Defects:
         """The versions of a file that history keeps, newest first."""
         return earlier_files(self._history, self.store, name) if self._history else iter(())
 
+    @cached_property
+    def _inexact(self) -> set[bytes]:
+        return self._history.snapshots.inexact(self.store) if self._history else set()
+
     def last_exact(self, name: str) -> File | None:
-        inexact = self._history.snapshots.inexact(self.store) if self._history else ()
-        return next((file for file in self.earlier(name) if file.version.hash not in inexact), None)
+        return next((file for file in self.earlier(name) if file.version.hash not in self._inexact), None)
 
     def dangling(self, source: str) -> Iterator[Link]:
         """Markdown links to no file. One that names something in the project is relative to that."""

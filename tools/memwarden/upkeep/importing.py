@@ -14,7 +14,7 @@ from memwarden.history.transfer import Purges
 from memwarden.memory import threeway
 from memwarden.memory.arranging import Identity, identity_of, loose_blocks
 from memwarden.memory.differences import lines_of
-from memwarden.memory.entries import blocks_of
+from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.signposts import signposts_in, without_signposts
 from memwarden.memory.statements import body_start
@@ -36,6 +36,10 @@ def _entries_in(texts: Iterable[str]) -> Counter[Identity]:
     return Counter(identity_of(blocks, number) for blocks in parsed for number in loose_blocks(blocks))
 
 
+def _entry_texts(texts: Iterable[str]) -> set[str]:
+    return {entry for text in texts for entry in threeway.entry_texts(text)}
+
+
 def _their_text(records: list[Record], known: set[str]) -> str | None:
     """The newest export of a file may be our own."""
     newest = tips(records)
@@ -53,7 +57,7 @@ class _Import:
 
     def _merged_list(self, name: str, versions: Versions) -> str:
         def elsewhere(side: dict[str, str]) -> set[str]:
-            return {entry for other, text in side.items() if other != name for entry in threeway.entry_texts(text)}
+            return _entry_texts(text for other, text in side.items() if other != name)
 
         bare = Versions(*map(without_signposts, versions)) if name == INDEX else versions
         moved = Elsewhere(elsewhere(self.our_lists), elsewhere(self.their_lists))
@@ -102,42 +106,41 @@ class _Import:
         lists_after = {name: self.draft.read(name) for name in self.draft.names() if is_list(name)}
         return lists_after not in (self.our_lists, {name: text for name, text in self.their_lists.items() if text})
 
-    def _moved_though_removed(self, name: str) -> set[str]:
-        """The entries that one side has moved to this list, and that the other has removed or rewritten."""
-        shared = {each: threeway.entry_texts(text) for each, text in (self.their_lists | self.shared_lists).items()}
-        from_another = {entry for each in shared.keys() - {name} for entry in shared[each]} - shared.get(name, set())
-        ours, theirs = (
-            {entry for text in side.values() for entry in threeway.entry_texts(text)}
-            for side in (self.our_lists, self.their_lists)
-        )
-        return from_another & (ours ^ theirs)
+    def _blocks_of(self, name: str) -> list[Block]:
+        text = self.draft.text(name)
+        return blocks_of(text[body_start(text) :])
+
+    def _drop(self, name: str, blocks: list[Block], going: set[int]) -> None:
+        text, rest = self.draft.text(name), (block.text for number, block in enumerate(blocks) if number not in going)
+        self.draft.write(name, text[: body_start(text)] + "".join(rest))
 
     def drop_what_one_side_removed(self) -> None:
-        for name in [name for name in self.draft.names() if is_list(name) and self.draft.can_edit(name)]:
-            if not self.unsettled and (stale := self._moved_though_removed(name)):
-                text = self.draft.text(name)
-                blocks = blocks_of(text[(start := body_start(text)) :])
-                going = {n for n in loose_blocks(blocks) if identity_of(blocks, n)[1] in stale}
+        """One side may have moved an entry to another list, while the other has removed or rewritten it."""
+        names = [name for name in self.draft.names() if is_list(name) and self.draft.can_edit(name)]
+        shared = {name: threeway.entry_texts(text) for name, text in (self.their_lists | self.shared_lists).items()}
+        on_one_side = _entry_texts(self.our_lists.values()) ^ _entry_texts(self.their_lists.values())
+        once_shared = on_one_side & set[str]().union(*shared.values())
+        for name in names:
+            if not self.unsettled and (stale := once_shared - shared.get(name, set())):
+                blocks = self._blocks_of(name)
                 self.draft.let_go(*stale)
-                self.draft.write(name, text[:start] + "".join(b.text for n, b in enumerate(blocks) if n not in going))
+                self._drop(name, blocks, {n for n in loose_blocks(blocks) if identity_of(blocks, n)[1] in stale})
 
     def drop_new_repeats(self) -> None:
         """Both sides may have added the same entry, in different places."""
         most, seen = _entries_in(self.our_lists.values()) | _entries_in(self.their_lists.values()), Counter[Identity]()
         for name in sorted(filter(is_list, self.draft.edits()), key=lambda name: name != INDEX):
-            text = self.draft.text(name)
-            blocks, repeats = blocks_of(text[(start := body_start(text)) :]), set()
+            blocks, repeats = self._blocks_of(name), set()
             for number in loose_blocks(blocks):
                 seen[identity := identity_of(blocks, number)] += 1
                 if blocks[number].kind in ("entry", "row") and seen[identity] > max(1, most[identity]):
                     repeats.add(number)
             if repeats:
-                rest = (block.text for number, block in enumerate(blocks) if number not in repeats)
-                self.draft.write(name, text[:start] + "".join(rest))
+                self._drop(name, blocks, repeats)
 
     def keep_what_both_have(self, limits: Limits) -> None:
         """An entry may have stood in two lists, and each side have removed another of the two."""
-        theirs = {entry for text in self.their_lists.values() for entry in threeway.entry_texts(text)}
+        theirs = _entry_texts(self.their_lists.values())
         for name, text in self.our_lists.items():
             vanishing, blocks = (
                 lines_of(*(line.text for line in self.draft.vanishing())),

@@ -18,7 +18,7 @@ from memwarden.client.limits import Limits
 from memwarden.guard.findings import file_findings, no_store_in, shape_findings, unlistable
 from memwarden.guard.loading import Loading
 from memwarden.guard.secrets import secret_findings
-from memwarden.guard.strandings import stranding_findings
+from memwarden.guard.strandings import stranding_of
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
 from memwarden.memory.measure import load_index, measure
@@ -140,7 +140,7 @@ def _store_findings(run: Run, store: Store, loading: Loading | None) -> Iterator
     yield from file_findings(store, stats, unreadable)
     yield from shape_findings(store, measure(index, store.kind, run.limits))
     if stats and loading:
-        yield from stranding_findings(run, store, loading)
+        yield from stranding_of(run, store, loading).findings
     yield from _link_findings(defects)
     if INDEX not in unreadable:
         yield from _reach_findings(defects, index, run.limits)

@@ -17,9 +17,7 @@ from memwarden.upkeep import relinking
 
 
 def _return_file(history: History, draft: Draft, name: str, then: Version, snapshot: int) -> None:
-    if then.hash in history.snapshots.inexact(draft.store) and draft.file(name):
-        draft.conflicts.append(relinking.INEXACT.format(name))
-    elif (data := history.copies.read(then)) is not None:
+    if (data := history.copies.read(then)) is not None:
         relinking.put_back(draft, name, File(data, then.mode))
     elif nearest := next(earlier_files(history, draft.store, name, snapshot), None):
         relinking.put_back(draft, name, nearest)
@@ -40,13 +38,15 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
         raise NotFound(f"{some(unknown)} did not exist then", hint="try `memwarden log --file NAME`")
     draft.remarks.append(f"This is the store as it was recorded on {local(taken.time)}.")
     # Transcripts show only some of a store, so a file that they do not show may have been there all the same.
-    is_all_known = taken.source != "transcript"
+    is_all_known, inexact = taken.source != "transcript", history.snapshots.inexact(store)
     for name in names or sorted({*then, *(now if is_all_known else ())}):
         was_link, is_link = name in then and then[name].is_link, os.path.islink(f"{store.path}/{name}")
         if was_link != is_link:
             draft.conflicts.append(relinking.LINK.format(name))
         elif is_link or not draft.can_edit(name):
             continue
+        elif name in then and then[name].hash in inexact and draft.file(name):
+            draft.conflicts.append(relinking.INEXACT.format(name))
         elif name in then:
             _return_file(history, draft, name, then[name], taken.id)
         elif is_all_known:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memwarden.base.errors import Usage
-from memwarden.base.files import decode_saved, edited
+from memwarden.base.files import edited
 from memwarden.base.paths import tilde
 from memwarden.history.access import History
 from memwarden.history.erasure import PURGED, ErasedText, Erasure
+from memwarden.history.losses import text_of
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.recording import take_snapshot
-from memwarden.history.records import SavedPlan, Version
+from memwarden.history.records import SavedPlan
 from memwarden.memory.spellings import pattern_for, spellings
 from memwarden.memory.stores import Store
 from memwarden.run import Run
@@ -40,9 +41,6 @@ class TextPurge:
 
     def _scrubbed(self, data: bytes) -> bytes:
         return edited(data, self.scrubbed)
-
-    def _text_of(self, version: Version | None) -> str:
-        return decode_saved(self.history.copies.read(version) or b"") if version and not version.is_link else ""
 
     def _living_holders(self, store: Store) -> dict[str, bytes]:
         """By name, the hash of each file that holds the text now."""
@@ -84,7 +82,7 @@ class TextPurge:
 
     def _quotes_it(self, plan: SavedPlan) -> bool:
         said = [plan.title, plan.reason or "", *plan.remarks, *plan.conflicts, *(step.name for step in plan.steps)]
-        written = (self._text_of(side) for _, old, new in plan.steps for side in (old, new))
+        written = (text_of(self.history, side) for _, old, new in plan.steps for side in (old, new))
         return any(map(self.pattern.search, said)) or any(map(self.pattern.search, written))
 
     def proposals(self) -> list[SavedPlan]:
@@ -113,7 +111,8 @@ class TextPurge:
         for store in [self.store, *self._other_stores()]:
             for name in sorted(self.history.snapshots.names_in_log(store).keys() - self._living_holders(store).keys()):
                 sides = (side for _, (_, old, new) in self.history.snapshots.trail(store, name) for side in (new, old))
-                text = next(filter(self.pattern.search, map(self._text_of, dict.fromkeys(sides))), "")
+                texts = (text_of(self.history, side) for side in dict.fromkeys(sides))
+                text = next(filter(self.pattern.search, texts), "")
                 numbers = {text.count("\n", 0, match.start()) + 1 for match in self.pattern.finditer(text)}
                 folder = "" if store.path == self.store.path else f"{tilde(store.path)}/"
                 found += [(folder + self._new_name(name), number) for number in sorted(numbers)]

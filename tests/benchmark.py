@@ -194,8 +194,8 @@ def session(home, options):
         ]
         return lambda: [run() for run in runs]
 
-    before = hooked(Home(home.root / "before"), released.unpack(home.root / "release"))
-    compare("hooks for 100 tool calls", hooked(home, MEMWARDEN), before, "the last release's", 0.5, rounds=5)
+    before = hooked(Home(home.root / "before"), released.unpack(home.root / "release", 1))
+    compare("hooks for 100 tool calls", hooked(home, MEMWARDEN), before, "the first release's", 0.5, rounds=5)
 
 
 def backfill(home, options):

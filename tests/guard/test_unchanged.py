@@ -1,22 +1,29 @@
 """What makes a check of unchanged stores quick must not make it blind."""
 
-import sys
 import time
 
 import pytest
 
-from rig.home import PACKAGE, write
+from rig.home import modules_loaded, write
 
 SETTLE = 0.05  # stats that are fresher than a tick of the clock are never remembered
+NEEDED = """
+    base.caches base.config base.errors base.files base.findings base.git base.jsonfile base.paths base.policy
+    base.records base.state base.statefiles base.times base.words client.executable client.homes client.limits
+    client.lock client.managed client.schema client.settings client.slugs client.variables guard.check
+    guard.examining guard.findings guard.growth guard.loading guard.phrases guard.reports history.access
+    history.db.agenda history.db.connection history.db.meta history.db.opening history.db.schema history.db.sizes
+    history.db.stores history.known memory.listing memory.measure memory.stores memory.survey run surfaces.checking
+    surfaces.cli surfaces.report surfaces.terminal unattended.silence
+"""
 
 
 def test_a_check_that_finds_nothing_new_imports_only_what_it_needs(guarded):
     time.sleep(SETTLE)
     guarded.run("check")
-    printed = guarded.run(launcher=[sys.executable, "-I", "-X", "importtime", PACKAGE]).err
-    imported = {line.split()[-1] for line in printed.splitlines()}
-    assert "memwarden.guard.check" in imported
-    assert not imported & {"argparse", "hashlib", "subprocess", "memwarden.history.records", "memwarden.memory.links"}
+    ours, others = modules_loaded(guarded)
+    assert ours == set(NEEDED.split())
+    assert "sqlite3" in others and not others & {"argparse", "hashlib", "subprocess"}
 
 
 def test_a_folder_that_was_empty_is_guarded_once_it_holds_a_note_and_counted_as_empty_once_it_does_not(guarded):

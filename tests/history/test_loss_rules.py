@@ -44,6 +44,7 @@ CASES = {
     "an emptied note that is still offered": (span(trimmed(1, of=1)), "gutted"),
     "an emptied note whose line went too": (span(trimmed(1, of=1, linked=False)), ""),
     "older bytes": (span(trimmed(1, reverted=True)), "reverted"),
+    "older bytes that differ only in a number": (span(trimmed(0, reverted=True, altered=1)), "reverted"),
     "one note cut off": (span(unreachable=["a.md"], dropped_pointers=1), ""),
     "three cut off": (span(unreachable=["a.md", "b.md", "c.md"]), "unreachable"),
     "the overflow note cut off": (span(unreachable=["MEMORY-overflow.md"]), "unreachable"),

@@ -1,4 +1,4 @@
-"""What the last release stored and installed goes on working once this checkout takes its place."""
+"""What an earlier release stored and installed goes on working once this checkout takes its place."""
 
 import fcntl
 import json
@@ -9,15 +9,23 @@ import pytest
 
 from rig import released, systemd
 from rig.faults import at_every_write
-from rig.home import later, markdown, note, pointers, sql, write
+from rig.home import everything_in_the_state, later, markdown, note, pointers, sql, write
+from rig.transcripts import Transcript
 
-pytestmark = pytest.mark.slow
+
+def only(release):
+    return pytest.mark.parametrize("release", [release])
+
+
+@pytest.fixture(params=released.RELEASES)
+def release(request):
+    return request.param
 
 
 @pytest.fixture
-def old(home):
-    """The last release, with a history of its own: event 1 is an edit, 2 an unreviewed loss, and a proposal waits."""
-    launcher = released.unpack(home.root / "app")
+def old(home, release):
+    """That release, with a history of its own: event 1 is an edit, 2 an unreviewed loss, and a proposal waits."""
+    launcher = released.unpack(home.root / "app", release)
     home.set_limits(f"[alert]\ncommand = sh -c 'cat >> {home.path}/inbox'\n")
     home.fill()
     home.run("install", "--hooks", launcher=launcher)
@@ -89,6 +97,8 @@ def test_its_damaged_state_is_salvaged_with_its_proposal(home, old):
     assert markdown(home.store) == home.before
 
 
+@only(1)
+@pytest.mark.slow
 @pytest.mark.needs("strace")
 @pytest.mark.parametrize("fault", ["kill", "full"])
 def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, fault):
@@ -105,9 +115,9 @@ def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, fault):
 
 
 @pytest.mark.needs("root", "systemctl", "setpriv", "ip", "dbus-daemon")
-def test_its_units_go_on_guarding_under_a_real_systemd(home):
+def test_its_units_go_on_guarding_under_a_real_systemd(home, release):
     stage = home.root / "stage"
-    released.unpack(stage / "old")
+    released.unpack(stage / "old", release)
     released.upgrade(stage / "new")
     shutil.copy(systemd.HERE / "upgraded.py", stage)
     subprocess.run(["/bin/chmod", "-R", "a+rX", stage], check=True)
@@ -123,8 +133,44 @@ def test_its_units_go_on_guarding_under_a_real_systemd(home):
     }
 
 
+@only(1)
 def test_a_fit_that_it_queued_is_not_planned_again_without_its_flags(home, old):
     write(home.store / "MEMORY.md", pointers(215))
     number = home.json("fit", "--target", "40", "--propose", launcher=old)["proposal"]
     write(home.store / "MEMORY.md", pointers(216))
     assert "stale" in home.run("proposals", "apply", number, status=1).err
+
+
+def test_a_note_that_it_purged_does_not_come_back_by_backfill(home, old):
+    Transcript(home).wrote("note-5.md", note("note-5", "An earlier text, with the word LEAK."))
+    expected = home.json("purge", "note-5.md", launcher=old)["hash"]
+    home.run("purge", "note-5.md", "--expected-hash", expected, "--reason", "a leak", "--apply", launcher=old)
+    home.run("backfill", "--apply")
+    assert b"LEAK" not in everything_in_the_state(home)
+
+
+def test_the_number_of_a_proposal_that_it_dropped_is_not_used_again(home, old):
+    (dropped,) = home.json("proposals", launcher=old)["proposals"]
+    home.run("proposals", "reject", dropped["id"], launcher=old)
+    assert home.json("archive", "note-6", "--propose")["proposal"] > dropped["id"]
+
+
+@only(2)
+def test_its_protecting_hooks_go_on_defending_its_pins(home, old):
+    home.run("install", "--hooks", "--protect", launcher=old)
+    home.run("pin", "note-5", launcher=old)
+    fire_hook(home, "PreToolUse")
+    released.upgrade(home.root / "app")
+    (home.store / "note-5.md").unlink()
+    fire_hook(home, "PostToolUse")
+    assert markdown(home.store)["note-5.md"] == home.before["note-5.md"]
+
+
+@only(2)
+def test_its_archive_comes_in_whole(home, old):
+    home.run("export", "--archive", archive := home.root / "memory.zip", launcher=old)
+    for folder in (home.store, home.state):
+        shutil.rmtree(folder)
+    home.run("import", "--archive", archive, "--apply")
+    home.run("restore", 2, "--apply")
+    assert markdown(home.store) == home.before

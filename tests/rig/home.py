@@ -177,3 +177,11 @@ def everything_in_the_state(home):
 def rules(report):
     """The rules of all findings in a check's or a lint's report."""
     return sorted(finding["rule"] for part in [report, *report["stores"]] for finding in part.get("findings", ()))
+
+
+def modules_loaded(home, *arguments, **options):
+    """The modules that a run imports: ours without the package's name, and the standard library's."""
+    printed = home.run(*arguments, launcher=[*MEMWARDEN[:2], "-X", "importtime", PACKAGE], **options).err
+    names = {line.split()[-1] for line in printed.splitlines()}
+    ours = {name.removeprefix("memwarden.") for name in names if name.startswith("memwarden.")}
+    return {name for name in ours if not (PACKAGE / name.replace(".", "/")).is_dir()}, names

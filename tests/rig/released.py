@@ -1,6 +1,6 @@
-"""An installed copy of the release that wrote state format 1, and its upgrade to this checkout.
+"""An installed copy of each earlier release, and its upgrade to this checkout.
 
-The archive is `git archive` of that release's tools, systemd and evidence/limits.json.
+Each archive is `git archive` of that release's tools, systemd and evidence/limits.json.
 """
 
 import shutil
@@ -8,13 +8,13 @@ import sys
 
 from rig.home import REPOSITORY
 
-ARCHIVE = REPOSITORY / "tests/fixtures/release-1.tar.gz"
+RELEASES = (1, 2)  # by the state format that each wrote
 
 
-def unpack(folder):
+def unpack(folder, release):
     """Returns the command that runs it."""
     options = {"filter": "data"} if sys.version_info >= (3, 12) else {}
-    shutil.unpack_archive(ARCHIVE, folder, **options)
+    shutil.unpack_archive(REPOSITORY / f"tests/fixtures/release-{release}.tar.gz", folder, **options)
     return [sys.executable, "-I", folder / "tools/memwarden"]
 
 

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from rig import client, releases
-from rig.home import PACKAGE, contents, later, note, pointers, write
+from rig.home import PACKAGE, contents, later, modules_loaded, note, pointers, write
 
 SETTINGS = {
     "none": None,
@@ -180,13 +180,19 @@ def test_a_hook_takes_its_flags_before_the_command_too(guarded):
     assert "not loaded" in guarded.run("--state-dir", guarded.state, "hook", stdin=payload).out
 
 
+IDLE_MODULES = """
+    base.caches base.files base.paths base.statefiles client.variables memory.listing session.choices
+    session.payloads session.replies session.schedule session.watchlists surfaces.hook
+"""
+
+
 def test_an_idle_hook_imports_nothing_heavy(guarded):
     time.sleep(0.05)
     guarded.hook("UserPromptSubmit")
     payload = json.dumps({"hook_event_name": "UserPromptSubmit", "cwd": str(guarded.project)})
-    imported = guarded.run("hook", stdin=payload, launcher=[sys.executable, "-I", "-X", "importtime", PACKAGE]).err
-    assert "memwarden.surfaces.hook" in imported
-    assert not {line.split()[-1] for line in imported.splitlines()} & {"sqlite3", "typing", "argparse"}
+    ours, others = modules_loaded(guarded, "hook", stdin=payload)
+    assert ours == set(IDLE_MODULES.split())
+    assert "json" in others and not others & {"sqlite3", "typing", "argparse"}
 
 
 @pytest.mark.needs("root", "clients")

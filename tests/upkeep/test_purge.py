@@ -226,3 +226,12 @@ def test_a_purge_names_what_stays_beside_the_note_and_what_it_was_renamed_to(gua
     record(guarded, a=None, c=note("c", body + " Rotated monthly."))
     assert "c.md, to which it may have been renamed" in "\n".join(purge(guarded, "a")["not_reached"])
     assert (guarded.store / "MEMORY.md").read_text().startswith("- never force-push · [One](note-1.md)\n")
+
+
+def test_a_purge_removes_the_database_that_a_rebuild_set_aside(guarded):
+    record(guarded, key=f"The key is {KEY}.")
+    with open(guarded.state / "state.db", "r+b") as database:
+        database.write(bytes(100))
+    assert guarded.json("admin", "rebuild")["set_aside"]
+    purge(guarded, "key.md")
+    assert not list(guarded.state.glob("state.db.damaged-*"))

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from memwarden import __version__
-from memwarden.session.choices import FLAGS
+from memwarden.client.plugin import FLAGS
 from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
 from rig import client, facts, released, releases, sessions
 from rig.home import PACKAGE, REPOSITORY, pointers, write

@@ -15,8 +15,9 @@ from memwarden.base.statefiles import EMPTY_FOLDERS
 from memwarden.client.homes import ClientHome, current_home
 from memwarden.client.limits import Limits, Progress, find_limits
 from memwarden.client.settings import Settings
-from memwarden.history.access import History, open_history
+from memwarden.history.access import History
 from memwarden.history.known import KnownStore
+from memwarden.history.open import open_history
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.memory.survey import Emptiness, Survey, survey

@@ -1,6 +1,6 @@
 """One event in full, with what it lost; and accepting events."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -66,11 +66,6 @@ class Shown(NamedTuple):
         files = [fields_of(file, without=() if self.with_patch else ("patch",)) for file in self.files]
         unasked = ("lost", "unreachable", "back") if self.lost is None else ()
         return self.event.to_json() | fields_of(self, without=("event", "with_patch", *unasked)) | {"files": files}
-
-
-class Acknowledged(NamedTuple):
-    acknowledged: list[int]
-    unseen: list[Event]  # those that have done more than the person was shown, and so still wait
 
 
 def _changed_file(run: Run, change: Change, with_patch: bool, inexact: set[bytes], present: Versions) -> ChangedFile:
@@ -146,31 +141,3 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
         return shown
     lost, back = ([_numbered(*pair) for pair in pairs] for pairs in (cost.lost.items(), cost.back))
     return shown._replace(lost=lost, unreachable=cost.unreachable, back=back)
-
-
-def ack(
-    run: Run,
-    numbers: Sequence[int],
-    store: Store | None = None,
-    revision: int | None = None,
-    undelivered: Collection[int] = (),
-) -> Acknowledged:
-    """Mark events as reviewed, as far as a person has been shown them; with none named, all that wait.
-
-    `revision` is the one that they were shown, if the caller knows it. An event that is named has been seen somewhere.
-    Of an `undelivered` event that they know from elsewhere, they do not know what the timer has found since.
-    """
-    events, result = run.history.events, Acknowledged([], [])
-    waiting = (event for event in run.history.unreviewed() if not store or event.store.path == store.path)
-    for event in list(map(events.get, numbers)) or waiting:
-        shown = (
-            revision or events.revision_seen(event, by_timer=event.id not in undelivered) or events.revision_seen(event)
-        )
-        seen = min(event.revision, shown or (event.revision if numbers else 0))
-        events.mark_reviewed(event, seen)
-        if seen == event.revision or not event.unreviewed:
-            result.acknowledged.append(event.id)
-        else:
-            result.unseen.append(event)
-    events.mark_shown(result.unseen)
-    return result

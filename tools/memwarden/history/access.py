@@ -6,13 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memwarden.base.errors import Error
-from memwarden.base.files import names_in
-from memwarden.base.state import locked
-from memwarden.base.statefiles import SPOOL
 from memwarden.history.db.agenda import Agenda
 from memwarden.history.db.connection import Database
 from memwarden.history.db.meta import Meta
-from memwarden.history.db.opening import open_database
 from memwarden.history.db.sizes import Sizes
 from memwarden.history.db.stores import Homes, Stores
 from memwarden.history.known import Audience, KnownStore
@@ -98,15 +94,3 @@ class History:
             self.roll_back()
             raise
         self.commit()
-
-
-@contextmanager
-def open_history(directory: str, patience: float) -> Iterator[History]:
-    """Hold the state, take in what hooks have spooled, and commit at the end if all goes well."""
-    with locked(directory, patience), open_database(directory) as database:
-        history = History(database)
-        if names_in(SPOOL.path(directory)):
-            from memwarden.history.recording import absorb  # an unchanged check needs none of this
-
-            absorb(history)
-        yield history

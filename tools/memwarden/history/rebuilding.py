@@ -9,8 +9,8 @@ from memwarden.base.records import Json
 from memwarden.base.state import PATIENCE, Damaged, locked
 from memwarden.base.statefiles import CHECKED, DATABASE, SET_ASIDE, WEEKLY_RUN
 from memwarden.history.access import History
-from memwarden.history.db.connection import new_database
-from memwarden.history.db.opening import explaining_disk_trouble, open_database
+from memwarden.history.db.connection import explaining_disk_trouble, new_database
+from memwarden.history.db.opening import open_database
 from memwarden.history.db.retention import Totals
 from memwarden.history.db.salvage import salvage
 from memwarden.history.maintenance import (

@@ -5,10 +5,9 @@ import os
 
 from memwarden.base.files import read_file
 from memwarden.base.paths import home
+from memwarden.client.plugin import FLAGS, plugin_choices, value_at
 from memwarden.client.variables import CONFIG_FOLDER
 
-PLUGIN = "memwarden@memwarden"
-FLAGS = {"recall": "--recall", "protect": "--protect", "fit_tracked": "--fit-tracked"}  # by the plugin's name for it
 _INSTALLED = " hook --state-dir "
 
 
@@ -18,12 +17,6 @@ class Choices:
         self.is_the_plugin = is_the_plugin
 
 
-def _at(values: object, *keys: str) -> object:
-    for key in keys:
-        values = values.get(key) if isinstance(values, dict) else None
-    return values
-
-
 def _settings(file: str) -> object:
     try:
         return json.loads(read_file(file))
@@ -31,18 +24,10 @@ def _settings(file: str) -> object:
         return None
 
 
-def plugin_choices(stronger: list[object], users: object) -> set[str] | None:
-    """None unless the plugin is enabled. Any settings can do that, but only the user's own hold its options."""
-    said = (_at(settings, "enabledPlugins", PLUGIN) for settings in (*stronger, users))
-    if next((each for each in said if each is not None), False) is not True:
-        return None
-    return {name for name in FLAGS if _at(users, "pluginConfigs", PLUGIN, "options", name) in (True, "true")}
-
-
 def _has_a_hook_that_runs(settings: object, event: str) -> bool:
-    groups = _at(settings, "hooks", event)
-    hooks = (_at(group, "hooks") for group in (groups if isinstance(groups, list) else ()))
-    commands = (str(_at(hook, "command")) for its in hooks if isinstance(its, list) for hook in its)
+    groups = value_at(settings, "hooks", event)
+    hooks = (value_at(group, "hooks") for group in (groups if isinstance(groups, list) else ()))
+    commands = (str(value_at(hook, "command")) for its in hooks if isinstance(its, list) for hook in its)
     if not (ours := next((each for each in commands if _INSTALLED in each and "memwarden" in each), None)):
         return False
     import shlex

@@ -4,19 +4,15 @@ import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable
-from itertools import groupby
 
 from memwarden.base.words import count
 from memwarden.history.plans import Plan
-from memwarden.memory.patches import changed_words
 from memwarden.run import Run
+from memwarden.surfaces.diff import say_patch
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
 from memwarden.upkeep.performing import Outcome, perform
 from memwarden.upkeep.summaries import summary_of
-
-_STYLES = {"+": "added", "-": "removed", "@": "dim"}
-_LONG_LINE = 100  # characters
 
 
 def plan_flags(parser: ArgumentParser, *, writes_at_once: bool = False) -> None:
@@ -27,27 +23,6 @@ def plan_flags(parser: ArgumentParser, *, writes_at_once: bool = False) -> None:
         group.add_argument("--dry-run", dest="mode", action="store_const", const="preview", help="only preview it")
     parser.add_argument("--reason", help="why it is proposed")
     parser.set_defaults(mode="add" if writes_at_once else "preview")
-
-
-def _say_changed_words(removed: list[str], added: list[str]) -> None:
-    """Under a run of lines that were replaced one for one, the words that differ in each long one."""
-    for old, new in zip(removed, added, strict=True) if len(removed) == len(added) else ():
-        if min(len(old), len(new)) > _LONG_LINE and len(marked := changed_words(old[1:], new[1:])) < len(new):
-            say(("warn", f"~{marked}"))
-
-
-def say_patch(patch: str, mark_words: bool = False) -> None:
-    lines = patch.replace("\r\n", "\n").split("\n")[:-1]
-    for line in lines[:2]:
-        say(("bold", line))
-    removed: list[str] = []
-    for sign, group in groupby(lines[2:], lambda line: line[:1]):
-        run_of_lines = list(group)
-        for line in run_of_lines:
-            say((_STYLES.get(sign, ""), line))
-        if mark_words and sign == "+":
-            _say_changed_words(removed, run_of_lines)
-        removed = run_of_lines if sign == "-" else []
 
 
 def _say_summary(plan: Plan) -> None:

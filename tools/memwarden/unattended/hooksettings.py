@@ -20,7 +20,7 @@ from memwarden.base.records import Json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import HOOK_CONTAINERS
 from memwarden.client.executable import release
-from memwarden.session.choices import FLAGS
+from memwarden.client.plugin import FLAGS
 from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
 from memwarden.unattended.silence import HOOK_COMMAND
 from memwarden.unattended.units import launcher

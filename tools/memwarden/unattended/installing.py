@@ -10,12 +10,12 @@ from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, Usage
 from memwarden.base.paths import tilde, working_directory
 from memwarden.base.statefiles import CHECKED, DATABASE
+from memwarden.client.plugin import FLAGS
 from memwarden.client.settings import hooks_blocked
 from memwarden.guard import phrases
 from memwarden.guard.check import check
 from memwarden.memory.resolving import session_scopes
 from memwarden.run import Run
-from memwarden.session.choices import FLAGS
 from memwarden.unattended import hooksettings, runs, timers, units
 from memwarden.unattended.cron import cron_flags, cron_line, prepare_for_cron
 from memwarden.unattended.silence import is_run_by_cron

@@ -42,7 +42,7 @@ def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
     """A finding if we have hooks, in the user's settings or by the plugin, and a setting keeps them from running."""
     if not hooks_blocked(settings, scopes):
         return
-    from memwarden.session.choices import plugin_choices
+    from memwarden.client.plugin import plugin_choices
 
     is_installed = re.search(HOOK_COMMAND, str(settings.user.values.get("hooks")).replace("\\'", "'"))
     has_plugin = plugin_choices([scope.values for scope in scopes], settings.user.values) is not None
@@ -56,3 +56,8 @@ def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
 def silences(config: Config, settings: Settings) -> list[Finding]:
     """What a person who looks should know: that the timer or the hooks do not run."""
     return [*silent_timer(config), *blocked_hooks(settings, settings.scopes())]
+
+
+def take_up_environment(config: Config) -> None:
+    """That which `install` saw, if it gave out a crontab line."""
+    os.environ.update(read_json(INSTALLED.path(config.state_dir)).get("cron", {}).get("environment", {}))

@@ -16,6 +16,7 @@ from memwarden.base.state import Busy
 from memwarden.base.statefiles import HOOK_SEEN
 from memwarden.base.times import ago
 from memwarden.base.words import count
+from memwarden.client.plugin import plugin_choices
 from memwarden.client.slugs import project_root
 from memwarden.guard import phrases
 from memwarden.guard.check import check
@@ -25,7 +26,6 @@ from memwarden.history import maintenance
 from memwarden.memory.resolving import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
-from memwarden.session.choices import plugin_choices
 from memwarden.session.payloads import EVENTS
 from memwarden.unattended import deliveries, hooksettings, runs, silence, timers
 

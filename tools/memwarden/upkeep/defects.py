@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 
 from memwarden.base.files import decode, decode_saved, read_file
 from memwarden.history.access import History
@@ -14,28 +13,14 @@ from memwarden.memory.graph import Graph
 from memwarden.memory.links import Link
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import Note, frontmatter, parse_note, read_notes
-from memwarden.memory.pointers import entries_by_note
 from memwarden.memory.stores import Store
+from memwarden.upkeep.filing import last_entries
 
 _CONFLICT = (
     r"(?i)\.sync-conflict-[\w-]+| ?\([^()]{0,80}conflict[^()]{0,80}\)"
     r"|\.conflict[\w-]{0,40}|-(?:DESKTOP|LAPTOP)-[A-Z0-9]{5,9}"
 )
 _COPY = r"(?i)(?: \(\d\)| \d| - copy| copy)(?=\.md$)"
-_INDEXES_READ = 200  # how far back a lost pointer is looked for
-
-
-def last_entries(indexes: Iterable[File], notes: Collection[str]) -> dict[str, tuple[list[str], str]]:
-    """For each note, its entry in the first of the `indexes` that lists it, and that index's text."""
-    missing = set(notes)
-    found: dict[str, tuple[list[str], str]] = {}
-    for file in islice(indexes, _INDEXES_READ) if missing else ():
-        text = decode(file.data)
-        if len(missing) > 50 or any(name in text or not name.isascii() or " " in name for name in missing):
-            found |= {name: (lines, text) for name, lines in entries_by_note(text).items() if name in missing}
-        if not (missing := missing - found.keys()):
-            break
-    return found
 
 
 def _is_blank(path: str) -> bool:

@@ -1,11 +1,12 @@
 """Give notes that nothing leads to an entry: the one that they last had, or a new one under a fitting heading."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, islice
 
 from memwarden.base.errors import Refused
-from memwarden.history.plans import Draft
+from memwarden.base.files import decode
+from memwarden.history.plans import Draft, File
 from memwarden.memory.arranging import graft, is_title
 from memwarden.memory.entries import Block, blocks_of, heading_text
 from memwarden.memory.graph import Graph
@@ -123,3 +124,19 @@ def keep_reachable(draft: Draft, but: Collection[str] = ()) -> None:
             give_entries(
                 draft, names, {name: (lines, now) for name, lines in entries_by_note(now).items() if name in own}
             )
+
+
+_INDEXES_READ = 200  # how far back a lost pointer is looked for
+
+
+def last_entries(indexes: Iterable[File], notes: Collection[str]) -> dict[str, tuple[list[str], str]]:
+    """For each note, its entry in the first of the `indexes` that lists it, and that index's text."""
+    missing = set(notes)
+    found: dict[str, tuple[list[str], str]] = {}
+    for file in islice(indexes, _INDEXES_READ) if missing else ():
+        text = decode(file.data)
+        if len(missing) > 50 or any(name in text or not name.isascii() or " " in name for name in missing):
+            found |= {name: (lines, text) for name, lines in entries_by_note(text).items() if name in missing}
+        if not (missing := missing - found.keys()):
+            break
+    return found

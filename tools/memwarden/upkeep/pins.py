@@ -17,8 +17,7 @@ from memwarden.memory.pointers import with_entries
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.upkeep import lists
-from memwarden.upkeep.defects import last_entries
-from memwarden.upkeep.filing import filed, keep_reachable
+from memwarden.upkeep.filing import filed, keep_reachable, last_entries
 from memwarden.upkeep.priorities import is_pinned
 
 

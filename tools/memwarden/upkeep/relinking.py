@@ -14,8 +14,7 @@ from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
 from memwarden.memory.pointers import entries_by_note, leads_to, take_entries, unlinked, with_entries
 from memwarden.memory.stores import Store
-from memwarden.upkeep.defects import last_entries
-from memwarden.upkeep.filing import give_entries, keep_reachable
+from memwarden.upkeep.filing import give_entries, keep_reachable, last_entries
 
 INEXACT = "the earlier {} is known only in part, so it is left as it is; --lost adds its statements"
 LINK = "{} is a symlink, which no plan writes; it is left as it is"

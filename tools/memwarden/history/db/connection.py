@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from memwarden.base.errors import Unusable
 from memwarden.base.files import decode, encode, sync_directory
 from memwarden.base.statefiles import DATABASE, JOURNAL, NEW_DATABASE
 from memwarden.history.db import schema
@@ -91,3 +92,22 @@ def new_database(directory: str) -> Iterator[Database]:
         NEW_DATABASE.remove(directory)
         raise
     sync_directory(directory)
+
+
+# Before Python 3.11, SQLite's own fixed wording is all that tells its errors apart.
+_DISK_TROUBLE = ("database or disk is full", "disk I/O error", "attempt to write a readonly", "unable to open database")
+_LOCKED = "database is locked"
+
+
+def is_disk_trouble(error: Exception) -> bool:
+    return isinstance(error, sqlite3.OperationalError) and str(error).startswith((*_DISK_TROUBLE, _LOCKED))
+
+
+@contextmanager
+def explaining_disk_trouble(path: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if is_disk_trouble(error):
+            raise Unusable(f"cannot write {path}: {error}", hint="check the disk's free space and mode") from error
+        raise

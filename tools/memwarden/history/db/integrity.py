@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from memwarden.base.words import count
 from memwarden.history.db.cells import tables_of
-from memwarden.history.db.connection import Database
+from memwarden.history.db.connection import Database, is_disk_trouble
 from memwarden.history.db.copies import is_whole, unpack
 from memwarden.history.db.migrations import FORMATS
-from memwarden.history.db.opening import is_disk_trouble
 
 
 def _unsound_rows(database: Database) -> Iterator[str]:

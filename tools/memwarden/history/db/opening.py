@@ -1,7 +1,6 @@
 """Open the database, and tell apart the ways in which that or its use can fail."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -10,12 +9,9 @@ from memwarden.base.files import names_in, read_file
 from memwarden.base.state import Damaged
 from memwarden.base.statefiles import CHECKED, DATABASE, DIFFS
 from memwarden.history.db import schema
-from memwarden.history.db.connection import Database, new_database
+from memwarden.history.db.connection import Database, explaining_disk_trouble, is_disk_trouble, new_database
 
 _SALVAGE = "`memwarden admin rebuild` sets the file aside and salvages what can be read"
-# Before Python 3.11, SQLite's own fixed wording is all that tells its errors apart.
-_DISK_TROUBLE = ("database or disk is full", "disk I/O error", "attempt to write a readonly", "unable to open database")
-_LOCKED = "database is locked"
 # By offset, the parts of SQLite's header that never change in our files. Wrong ones can make a file read-only for good.
 _FIXED_HEADER = {
     0: [b"SQLite format 3\0" + schema.PAGE_SIZE.to_bytes(2, "big")],
@@ -28,20 +24,6 @@ _FIXED_HEADER = {
 
 def damaged(path: str, what: str) -> Damaged:
     return Damaged(f"{path} is damaged: {what}", _SALVAGE)
-
-
-def is_disk_trouble(error: Exception) -> bool:
-    return isinstance(error, sqlite3.OperationalError) and str(error).startswith((*_DISK_TROUBLE, _LOCKED))
-
-
-@contextmanager
-def explaining_disk_trouble(path: str) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        if is_disk_trouble(error):
-            raise Unusable(f"cannot write {path}: {error}", hint="check the disk's free space and mode") from error
-        raise
 
 
 @contextmanager

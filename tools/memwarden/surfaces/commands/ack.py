@@ -9,7 +9,8 @@ It accepts only what you have been shown. An event that has done more since then
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.words import some
-from memwarden.guard import phrases, reviewing, timeline
+from memwarden.guard import phrases, timeline
+from memwarden.guard.ack import Acknowledged, ack
 from memwarden.run import Run
 from memwarden.surfaces.flags import store_flag
 from memwarden.surfaces.presenting import present
@@ -23,7 +24,7 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser, "every store")
 
 
-def _say(result: reviewing.Acknowledged) -> None:
+def _say(result: Acknowledged) -> None:
     if numbers := list(map(str, result.acknowledged)):
         say(f"Marked as reviewed: {some(numbers, 10)}")
     elif not result.unseen:
@@ -37,6 +38,6 @@ def _say(result: reviewing.Acknowledged) -> None:
 def main(run: Run, args: Namespace) -> int:
     store = run.chosen(args.store)
     numbers = [timeline.event_number(run, each, store, that_lost=True) for each in args.events]
-    result = reviewing.ack(run, numbers, store, undelivered=undelivered_events(run.config))
+    result = ack(run, numbers, store, undelivered=undelivered_events(run.config))
     present(run, args, result, _say)
     return int(bool(result.unseen))

@@ -24,8 +24,7 @@ from memwarden.history.rebuilding import Rebuilt, rebuild
 from memwarden.run import Run
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say, say_text
-from memwarden.unattended.cron import Alerted, run_on_schedule
-from memwarden.unattended.weekly import Weekly, weekly
+from memwarden.unattended.weekly import Alerted, Weekly, run_on_schedule, weekly
 from memwarden.upkeep.performing import Recovered, recover_all
 
 

@@ -12,8 +12,8 @@ from memwarden.run import Run
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say, say_text
 from memwarden.unattended.channels import writes_to_the_journal
-from memwarden.unattended.cron import take_up_environment
 from memwarden.unattended.deliveries import Sent, send_alert, send_test
+from memwarden.unattended.silence import take_up_environment
 
 LENIENT = True  # a mistake in the config may be the very thing to report
 

@@ -10,8 +10,8 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.records import document
+from memwarden.client.plugin import FLAGS
 from memwarden.run import Run
-from memwarden.session.choices import FLAGS
 from memwarden.surfaces.terminal import say_json, say_text
 from memwarden.unattended.installing import Request, install
 

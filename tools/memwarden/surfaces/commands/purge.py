@@ -15,8 +15,8 @@ from memwarden.base.errors import Usage
 from memwarden.base.files import MAX_FILE, decode
 from memwarden.base.words import count, some
 from memwarden.run import Run
+from memwarden.surfaces.diff import say_patch
 from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import say_patch
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
 from memwarden.upkeep.purging import Purged, Request, purge_note, purge_text

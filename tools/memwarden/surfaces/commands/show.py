@@ -12,8 +12,8 @@ from memwarden.guard import reviewing, timeline
 from memwarden.history.records import Event
 from memwarden.run import Run
 from memwarden.surfaces.commands.log import say_event
+from memwarden.surfaces.diff import say_patch
 from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import say_patch
 from memwarden.surfaces.presenting import present
 from memwarden.surfaces.terminal import say
 

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from memwarden.base.errors import NotFound, Refused, Usage
-from memwarden.guard import reviewing, timeline
+from memwarden.guard import timeline
+from memwarden.guard.ack import Acknowledged, ack
 from memwarden.guard.check import check
 from memwarden.guard.overview import Overview, overview
 from memwarden.guard.reports import Report
+from memwarden.guard.reviewing import Shown, show
 from memwarden.history.plans import Plan
 from memwarden.history.records import Event, EventFilter
 from memwarden.recall.search import Query, search
@@ -44,8 +46,8 @@ def events(request: Request) -> timeline.Log:
     return log
 
 
-def _event(request: Request) -> reviewing.Shown:
-    shown = reviewing.show(request.run, request.id, with_patch=True, with_lost=request.flag("lost"))
+def _event(request: Request) -> Shown:
+    shown = show(request.run, request.id, with_patch=True, with_lost=request.flag("lost"))
     request.run.history.events.mark_shown([shown.event])
     return shown
 
@@ -60,9 +62,9 @@ def event_by_now(request: Request) -> Event:
         raise Refused(f"event {request.id} has become part of a larger loss", hint="review that one") from None
 
 
-def ack(request: Request) -> reviewing.Acknowledged:
+def acknowledge(request: Request) -> Acknowledged:
     event_by_now(request)
-    return reviewing.ack(request.run, [request.id], revision=request.number("revision", 0) or None)
+    return ack(request.run, [request.id], revision=request.number("revision", 0) or None)
 
 
 def restore_plan(request: Request, *, can_ask: bool = True) -> Plan:
@@ -104,7 +106,7 @@ API: dict[str, Callable[[Request], object]] = {
     "GET /events": events,
     "GET /events/ID": _event,
     "POST /events/ID/restore": restore,
-    "POST /events/ID/ack": ack,
+    "POST /events/ID/ack": acknowledge,
     "GET /proposals": lambda r: proposals.list_proposals(r.run, r.only),
     "POST /proposals": propose,
     "GET /proposals/ID": lambda r: proposals.show_proposal(r.run, r.id),

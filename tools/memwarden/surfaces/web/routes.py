@@ -57,7 +57,9 @@ def _event(request: Request) -> Answer:
 
 
 def _ack(request: Request) -> str:
-    return url(f"/events/{request.id}", grown=1) if api.ack(request).unseen else url("/", acknowledged=request.id)
+    return (
+        url(f"/events/{request.id}", grown=1) if api.acknowledge(request).unseen else url("/", acknowledged=request.id)
+    )
 
 
 def _done(request: Request, key: str, *, again: bool) -> Markup:

@@ -14,8 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from memwarden.base.config import load_config
 from memwarden.recall.catalogue import store_shelf, with_catalogue
-from memwarden.recall.prompts import MOST
-from memwarden.recall.relevance import relevant
+from memwarden.recall.prompts import MOST, relevant
 from memwarden.recall.search import Query, search
 from memwarden.run import Run
 from rig.home import Home

@@ -8,8 +8,8 @@ import pytest
 
 from memwarden.client.binary import read_limits
 from memwarden.client.executable import LimitsNotFound
+from memwarden.mcp.tools import TOOLS
 from memwarden.memory.entries import blocks_of
-from memwarden.surfaces.mcptools import TOOLS
 from rig import fuzz
 from rig.home import markdown, write
 from rig.stores import lines_of

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memwarden.history.rules.wording import given_new_values, lost_statements
+from memwarden.history.rules.statements import given_new_values, lost_statements
 
 BACKUPS = "Backups are kept for 35 days in the cold bucket."
 FREEZE = "Nobody deploys on Friday after lunch."

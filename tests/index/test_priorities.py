@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from memwarden.upkeep import marks
+from memwarden.index import marks
 from rig.home import contents, note, pointers, write
 
 DAY = 86400

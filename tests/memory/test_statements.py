@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from memwarden.memory.reinsertion import with_statements
 from memwarden.memory.statements import statements_in
+from memwarden.restore.placement import with_statements
 
 SPLITS = {
     "One thing. Another\nthing, e.g. This.\n": [(1, "One thing."), (1, "Another thing, e.g. This.")],

@@ -5,23 +5,14 @@ from memwarden.base.errors import Error
 from memwarden.base.files import encode
 from memwarden.client import loader, probe, schema
 from memwarden.client.executable import LimitsNotFound
-from memwarden.history.rules.wording import lost_statements
-from memwarden.memory import (
-    arranging,
-    entries,
-    graph,
-    links,
-    notes,
-    patches,
-    pointers,
-    secrets,
-    signposts,
-    similar,
-    terms,
-)
-from memwarden.memory.reinsertion import with_statements
-from memwarden.recall import remember
-from memwarden.upkeep import gitnotes, marks
+from memwarden.history.rules.statements import lost_statements
+from memwarden.index import marks
+from memwarden.memory import entries, graph, links, notes, patches, pointers, secrets, similar, terms
+from memwarden.memory.index_text import graft, loose_blocks, render
+from memwarden.memory.overflow_lines import signposts_for, without_signposts, without_titles
+from memwarden.notes import remember
+from memwarden.restore.placement import with_statements
+from memwarden.sync.git_notes import parse_records
 
 FRAGMENTS = [
     *" \t\n\r\0[]()<>`#|\\\"':=-*_,{}1aé漢🦉\ufeff\udcff\u2028\u0301",
@@ -107,7 +98,7 @@ def _note(text):
 
 def _entries(text):
     blocks = entries.blocks_of(text)
-    return arranging.graft(arranging.render(blocks, loose := arranging.loose_blocks(blocks)), blocks, loose)
+    return graft(render(blocks, loose := loose_blocks(blocks)), blocks, loose)
 
 
 def _pointers(text):
@@ -118,9 +109,9 @@ def _pointers(text):
 
 def _signposts(text):
     blocks = entries.blocks_of(text)
-    lines = signposts.signposts_for("MEMORY-overflow.md", blocks, blocks[:3], 500)
+    lines = signposts_for("MEMORY-overflow.md", blocks, blocks[:3], 500)
     marked = marks.is_urgent_entry(text), marks.is_finished_heading(text[-500:]), marks.latest_date(text)
-    return marked, [signposts.without_titles(line, [text]) for line in lines], signposts.without_signposts(text)
+    return marked, [without_titles(line, [text]) for line in lines], without_signposts(text)
 
 
 def _shorthands(text):
@@ -152,6 +143,6 @@ PARSERS = {
     "config": lambda text: list(config.entries(text)),
     "settings": _refusing([ValueError], lambda text: schema.rejection(schema.parse_settings(encode(text)))),
     "batches": _refusing([Error], remember.parse_batch),
-    "imports": lambda text: gitnotes.parse_records({"": encode(text)}, "project"),
+    "imports": lambda text: parse_records({"": encode(text)}, "project"),
     "probe": _refusing([LimitsNotFound], lambda text: probe.interpret(f"mwfirst{text}mwsize{text}q", None)),
 }

@@ -6,7 +6,7 @@ import json
 import os
 import time
 
-from memwarden.surfaces import cli
+from memwarden.cli.main import main
 
 
 class Clock:
@@ -22,6 +22,6 @@ class Clock:
 
     def run(self, *arguments, may_fail=False):
         with contextlib.redirect_stdout(printed := io.StringIO()):
-            status = cli.main([*map(str, arguments), "--json"])
+            status = main([*map(str, arguments), "--json"])
         assert may_fail or status != 2, printed.getvalue()
         return json.loads(printed.getvalue().splitlines()[-1]) | {"exit": status}

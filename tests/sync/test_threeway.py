@@ -2,7 +2,7 @@
 
 import pytest
 
-from memwarden.memory.threeway import Elsewhere, Versions, merged_list
+from memwarden.sync.threeway import Elsewhere, Versions, merged_list
 
 OLD = "- Old deploy:\n  ```sh\n  make deploy\n  ```\n  - never on Fridays\n"
 NEW = "- Release it:\n  ```sh\n  git tag v1\n  make deploy\n  ```\n  - never on Fridays\n"

@@ -10,14 +10,14 @@ def main() -> int:
     gc.set_threshold(100_000)
     try:
         if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
-            from memwarden.surfaces import hook  # it runs around every tool call, so it skips the command line
+            from memwarden.session import entry  # it runs around every tool call, so it skips the command line
 
-            return hook.main(sys.argv[2:])
+            return entry.main(sys.argv[2:])
         if sys.argv[1:3] == ["status", "--line"] and (sys.argv[3:] == [] or sys.argv[3:-1] == ["--state-dir"]):
-            from memwarden.surfaces import statusbar  # and this after every message
+            from memwarden.status import line  # and this after every message
 
-            return statusbar.main(*sys.argv[4:])
-        from memwarden.surfaces import cli
+            return line.main(*sys.argv[4:])
+        from memwarden.cli import main as cli
 
         return cli.main(sys.argv[1:])
     except Exception:  # only a broken install gets here, and its exit status must not be a finding's

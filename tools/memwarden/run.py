@@ -15,9 +15,9 @@ from memwarden.base.statefiles import EMPTY_FOLDERS
 from memwarden.client.homes import ClientHome, current_home
 from memwarden.client.limits import Limits, Progress, find_limits
 from memwarden.client.settings import Settings
-from memwarden.history.access import History
 from memwarden.history.known import KnownStore
 from memwarden.history.open import open_history
+from memwarden.history.repository import History
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.memory.survey import Emptiness, Survey, survey
@@ -112,13 +112,13 @@ class Run:
 
     def store(self, name: str | None = None) -> Store:
         """What a name, or the path of a store, a project or an index file means. By default, the current project's."""
-        from memwarden.memory import naming
+        from memwarden.memory.store_names import store_named
 
         stores = [*(known.store for known in self.known.values() if known.taken), *self.survey.stores]
-        store = naming.store_named(name, stores, self.survey.roots, self.settings)
+        store = store_named(name, stores, self.survey.roots, self.settings)
         was_filled = store.path in self.known and self.known[store.path].present
         if self.known and not was_filled and store in self.survey.stores:
-            from memwarden.history.recording import take_snapshot
+            from memwarden.history.snapshots import take_snapshot
 
             # It may be a known store that has moved, whose history follows at this first reading.
             with suppress(OSError):
@@ -142,15 +142,15 @@ class Run:
 
         With `--no-config`, as under pre-commit, a developer's private stores are left out.
         """
-        from memwarden.memory import naming
+        from memwarden.memory.store_names import names_an_index, stores_below
 
         is_a_store = os.path.lexists(f"{path}/{INDEX}") and not os.path.lexists(f"{path}/.git")
-        if os.path.isdir(path) and not is_a_store and not naming.names_an_index(path):
+        if os.path.isdir(path) and not is_a_store and not names_an_index(path):
             if self.config.is_impersonal:
-                top, below = os.path.realpath(path), naming.stores_below(path)
+                top, below = os.path.realpath(path), stores_below(path)
                 return [store for store in below if "/agent-memory-local/" not in store.path.removeprefix(top)]
             own = self.store(path)
-            return list(dict.fromkeys([*naming.stores_below(path), *([own] if names_in(own.path) else [])]))
+            return list(dict.fromkeys([*stores_below(path), *([own] if names_in(own.path) else [])]))
         try:
             return [self.store(path)]
         except NotFound as error:
@@ -158,30 +158,30 @@ class Run:
 
     def listed_store(self, name: str) -> Store:
         """For the page and the model, which may name no directory but a store that a check lists, or its project."""
-        from memwarden.memory import naming
+        from memwarden.memory.store_names import store_called
 
         for store in self.stores(emptied=True):
             if os.path.normpath(name) in (store.path, store.project if store.kind == "project" else None):
                 return store
         if name.startswith(("/", ".")):
             raise NotFound(f"{name} is no known store or project", hint="a check lists them")
-        return naming.store_called(name, self.stores(emptied=True))
+        return store_called(name, self.stores(emptied=True))
 
     def successor_of(self, store: Store) -> Store | None:
         """Where the memory that was once in `store` belongs now, if that is another place."""
-        from memwarden.memory import resolving
+        from memwarden.memory.session_store import resolve
 
         merged_into = self.history.events.merged_into(store)
         now = merged_into or store._replace(path=os.path.realpath(store.path))
         if not merged_into and store.kind == "project" and store.project and os.path.isdir(store.project):
             holders = (each for each in self.all_settings if within(store.path, each.named.memory_base))
-            now = resolving.resolve(store.project, next(holders, self.settings)).store
+            now = resolve(store.project, next(holders, self.settings)).store
         return now if now.path != store.path else None
 
     def session_stores(self, start: str, now_in: str, agent_type: str) -> list[Store]:
         """The store of a session, then its subagent's, which follow a `cd`. This needs no survey."""
-        from memwarden.memory import resolving
+        from memwarden.memory.session_store import resolve, subagent_stores
 
         places = dict.fromkeys([now_in, start] if agent_type else [])
-        agents = (store for place in places for store in resolving.subagent_stores(place, agent_type, self.settings))
-        return [resolving.resolve(start, self.settings).store, *dict.fromkeys(agents)]
+        agents = (store for place in places for store in subagent_stores(place, agent_type, self.settings))
+        return [resolve(start, self.settings).store, *dict.fromkeys(agents)]

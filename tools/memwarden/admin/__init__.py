@@ -1,1 +1,1 @@
-"""What spans all of the state: verifying, compacting, backfill, archives, and the client's folders."""
+"""`admin`: the state directory, and the weekly work."""

@@ -14,18 +14,16 @@ memwarden admin compact --dry-run
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.admin.folders import Folders, folders, forget_folder
-from memwarden.admin.retention import Compacted, compact
-from memwarden.admin.verify import Stats, Verified, stats, verify
+from memwarden.admin.scheduled import Alerted, Weekly, run_on_schedule, weekly
+from memwarden.admin.state import Compacted, Folders, Stats, Verified, compact, folders, forget_folder, stats, verify
 from memwarden.base.errors import Usage
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
-from memwarden.history.rebuilding import Rebuilt, rebuild
+from memwarden.history.maintenance import Rebuilt, rebuild
+from memwarden.plans.apply import Recovered, recover_all
 from memwarden.run import Run
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say, say_text
-from memwarden.unattended.weekly import Alerted, Weekly, run_on_schedule, weekly
-from memwarden.upkeep.performing import Recovered, recover_all
+from memwarden.terminal.commands import present
+from memwarden.terminal.output import say, say_text
 
 
 def flags(parser: ArgumentParser) -> None:

@@ -1,12 +1,14 @@
-"""The run that the weekly timer makes."""
+"""The weekly work; and for where there is no systemd, one run that does the work of all the units."""
 
 import os
 import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from memwarden.admin.retention import Compacted, compact
-from memwarden.admin.verify import Verified, verify
+from memwarden.admin.state import Compacted, Verified, compact, verify
+from memwarden.alerts.delivery import AWAIT_DELIVERY, Sent, send_alert
+from memwarden.alerts.last_run import GUARD, WEEKLY, Concerns, last_run, noting_errors, save_success
+from memwarden.alerts.watchdog import take_up_environment
 from memwarden.base import findings
 from memwarden.base.config import Config
 from memwarden.base.jsonfile import read_json, write_json
@@ -14,12 +16,9 @@ from memwarden.base.records import Json, fields_of
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import INSTALLED
 from memwarden.base.times import DAY
+from memwarden.check.timer import scheduled_check
+from memwarden.proposals.proposals import propose_upkeep
 from memwarden.run import Run
-from memwarden.unattended import runs
-from memwarden.unattended.deliveries import AWAIT_DELIVERY, Sent, send_alert
-from memwarden.unattended.scheduled import scheduled_check
-from memwarden.unattended.silence import take_up_environment
-from memwarden.upkeep.proposals import propose_upkeep
 
 
 class Weekly(NamedTuple):
@@ -34,14 +33,14 @@ class Weekly(NamedTuple):
 
 def weekly(run: Run) -> Weekly:
     """Verify; and only if all is whole, compact and propose upkeep."""
-    with runs.noting_errors(run.config, runs.WEEKLY):
+    with noting_errors(run.config, WEEKLY):
         with run:
             verified = verify(run)
             result = (
                 Weekly(verified, None, []) if verified.damage else Weekly(verified, compact(run), propose_upkeep(run))
             )
         found = [findings.HISTORY_DAMAGED.found(f"the history is damaged: {what}") for what in verified.damage]
-        runs.save_success(run.config, runs.WEEKLY, runs.Concerns([], [], found), failing=bool(found))
+        save_success(run.config, WEEKLY, Concerns([], [], found), failing=bool(found))
         return result
 
 
@@ -66,10 +65,10 @@ def run_on_schedule(config: Config, metrics_file: str | None, *, by_cron: bool) 
         has_failed = scheduled_check(
             Run(config), None, metrics_file, lambda report: report.status == "alert"
         ).alert_is_due
-    alerts = [send_alert(config, runs.GUARD)] if has_failed else []
-    if not 0 <= time.time() - runs.last_run(config, runs.WEEKLY).time < 7 * DAY:
+    alerts = [send_alert(config, GUARD)] if has_failed else []
+    if not 0 <= time.time() - last_run(config, WEEKLY).time < 7 * DAY:
         has_failed = True
         with suppress(Exception):
             has_failed = bool(weekly(Run(config)).verified.damage)
-        alerts += [send_alert(config, runs.WEEKLY)] if has_failed else []
+        alerts += [send_alert(config, WEEKLY)] if has_failed else []
     return Alerted(alerts)

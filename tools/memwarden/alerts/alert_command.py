@@ -8,12 +8,12 @@ It exits 1 if a channel failed; the next timer run then tries again.
 import os
 from argparse import ArgumentParser, Namespace
 
+from memwarden.alerts.channels import writes_to_the_journal
+from memwarden.alerts.delivery import Sent, send_alert, send_test
+from memwarden.alerts.watchdog import take_up_environment
 from memwarden.run import Run
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say, say_text
-from memwarden.unattended.channels import writes_to_the_journal
-from memwarden.unattended.deliveries import Sent, send_alert, send_test
-from memwarden.unattended.silence import take_up_environment
+from memwarden.terminal.commands import present
+from memwarden.terminal.output import say, say_text
 
 LENIENT = True  # a mistake in the config may be the very thing to report
 

@@ -11,10 +11,10 @@ import syslog
 from contextlib import suppress
 from typing import NamedTuple
 
+from memwarden.alerts.messages import Alert
 from memwarden.base.config import Config
 from memwarden.base.errors import cause
 from memwarden.base.paths import which
-from memwarden.unattended.alerts import Alert
 
 _PRIORITIES = {"failure": 3, "finding": 4, "test": 5}  # syslog's err, warning and notice
 _NOTIFICATIONS = "org.freedesktop.Notifications"

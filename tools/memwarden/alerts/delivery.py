@@ -5,6 +5,10 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from memwarden.alerts import channels
+from memwarden.alerts.channels import Attempt
+from memwarden.alerts.last_run import GUARD, Concerns, save_success
+from memwarden.alerts.messages import Alert, alert_for, make_alert
 from memwarden.base.config import Config
 from memwarden.base.errors import Error
 from memwarden.base.jsonfile import read_json, write_json
@@ -12,11 +16,7 @@ from memwarden.base.records import Json, to_json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import DELIVERIES
 from memwarden.base.times import DAY
-from memwarden.guard.reports import Report
-from memwarden.unattended import channels, runs
-from memwarden.unattended.alerts import Alert, alert_for, make_alert
-from memwarden.unattended.channels import Attempt
-from memwarden.unattended.runs import GUARD, Concerns
+from memwarden.report.records import Report
 
 # Where this is set, an event fails the scheduled run until `memwarden alert` has delivered it.
 AWAIT_DELIVERY = "MEMWARDEN_AWAIT_DELIVERY"
@@ -78,7 +78,7 @@ def hand_over(config: Config, report: Report, failing: bool) -> bool:
     if remaining != ledger:
         _save(config, remaining)
     failing = failing or bool(remaining.owed) or bool(concerns.events and os.environ.get(AWAIT_DELIVERY))
-    runs.save_success(config, GUARD, concerns, failing)
+    save_success(config, GUARD, concerns, failing)
     return failing
 
 

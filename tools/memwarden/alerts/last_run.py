@@ -17,8 +17,8 @@ from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import TIMER_RUN, WEEKLY_RUN
 from memwarden.client.limits import Limits, from_saved
-from memwarden.guard.reports import StoreReport
 from memwarden.history.records import Event
+from memwarden.report.records import StoreReport
 
 GUARD, WEEKLY = "memwarden", "memwarden-weekly"
 

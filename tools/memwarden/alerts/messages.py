@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from memwarden.alerts.last_run import Concerns, LastRun, last_run
 from memwarden.base.config import Config, load_config
 from memwarden.base.errors import Error, cause
 from memwarden.base.paths import which
@@ -13,9 +14,8 @@ from memwarden.base.records import Json, document, fields_of, from_fields
 from memwarden.base.text import utf16_length
 from memwarden.base.times import iso
 from memwarden.base.words import count, printable, shortened, some
-from memwarden.guard import phrases
+from memwarden.report import phrases
 from memwarden.run import Run
-from memwarden.unattended.runs import Concerns, LastRun, last_run
 
 _FRESH = 600  # without systemd's word for it, a run this recent is the one that failed
 _MOST_LINES = 12

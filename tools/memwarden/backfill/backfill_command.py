@@ -8,12 +8,12 @@ It adds the past versions of your notes to history, and writes nothing in a stor
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.admin.backfill import Backfill, Backfilled, backfill
+from memwarden.backfill.backfill import Backfill, Backfilled, backfill
 from memwarden.base.paths import tilde
 from memwarden.base.words import count, shortened, some
 from memwarden.run import Run
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import progress_line, say
+from memwarden.terminal.commands import present
+from memwarden.terminal.output import progress_line, say
 
 _SHOWN = 10  # statements of each store
 

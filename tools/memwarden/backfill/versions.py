@@ -9,9 +9,10 @@ from typing import IO, Any, NamedTuple
 from memwarden.base.files import MAX_FILE, decode
 from memwarden.client.edits import after_edit, with_line_ends
 from memwarden.client.transcripts import Edit, Sighting, Text
-from memwarden.history.access import History
+from memwarden.history.imports import Rebuilt
+from memwarden.history.purge import Purges
 from memwarden.history.records import Author, digest
-from memwarden.history.transfer import Purges, Rebuilt
+from memwarden.history.repository import History
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import is_list
 from memwarden.memory.stores import Store

@@ -4,15 +4,15 @@ import os
 import sys
 from typing import NamedTuple
 
+from memwarden.alerts.watchdog import silences
 from memwarden.base.records import document
 from memwarden.base.statefiles import CHECKED
-from memwarden.guard.check import reporting
-from memwarden.guard.phrases import BACKFILL, verdict
-from memwarden.guard.reports import Report
+from memwarden.check.check import reporting
+from memwarden.report.phrases import BACKFILL, verdict
+from memwarden.report.records import Report
+from memwarden.report.text import say_report
 from memwarden.run import Run
-from memwarden.surfaces.report import say_report
-from memwarden.surfaces.terminal import progress_line, say, say_json
-from memwarden.unattended.silence import silences
+from memwarden.terminal.output import progress_line, say, say_json
 
 
 class Options(NamedTuple):
@@ -28,7 +28,7 @@ def show(run: Run, options: Options, report: Report) -> bool:
     if options.format == "json":
         say_json(document(report))
     elif options.format == "github":
-        from memwarden.surfaces.annotations import say_annotations
+        from memwarden.report.github import say_annotations
 
         say_annotations([*report.findings, *(finding for entry in report.stores for finding in entry.findings)])
         say(verdict(report))

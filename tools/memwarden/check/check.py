@@ -14,14 +14,21 @@ from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
 from memwarden.base.state import Damaged, locked
 from memwarden.base.statefiles import CHECKED
+from memwarden.check.growth import forecasts
+from memwarden.check.store import (
+    Examined,
+    Loading,
+    examine,
+    examine_unrecorded,
+    no_store_in,
+    shape_findings,
+    size_findings,
+    switch_findings,
+)
 from memwarden.client.limits import note_checked
-from memwarden.guard.examining import Examined, examine, examine_unrecorded
-from memwarden.guard.findings import no_store_in, shape_findings, size_findings, switch_findings
-from memwarden.guard.growth import forecasts
-from memwarden.guard.loading import Loading
-from memwarden.guard.reports import URGENCY, Report, StoreReport, status_of
 from memwarden.history.known import Audience
 from memwarden.memory.stores import Store, is_ignored
+from memwarden.report.records import URGENCY, Report, StoreReport, status_of
 from memwarden.run import Run
 
 if TYPE_CHECKING:
@@ -67,8 +74,8 @@ def _examine_each(run: Run, stores: Sequence[Store]) -> dict[Store, Examined | N
 
 
 def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
-    from memwarden.guard.secrets import watch_new_secrets  # an unchanged check needs none of this
-    from memwarden.history.losses import judge, record_verdict
+    from memwarden.check.secrets import watch_new_secrets  # an unchanged check needs none of this
+    from memwarden.history.judgement import judge, record_verdict
 
     watch_new_secrets(run.history, store)
     verdict = judge(run.history, store, run.config.sensitivity, is_timer)
@@ -116,7 +123,7 @@ def _with_surroundings(run: Run, examined: Examined, loading: Loading) -> Examin
     found = list(switch_findings(store, run.survey.settings.get(store.path, run.settings)))
     if loading.is_usual(store):
         return examined._replace(findings=examined.findings + found) if found else examined
-    from memwarden.guard.strandings import stranding_of
+    from memwarden.check.unloaded import stranding_of
 
     stranding = stranding_of(run, store, loading)
     return examined._replace(findings=examined.findings + found + stranding.findings, merged_into=stranding.merged_into)
@@ -126,7 +133,7 @@ def _with_new_secrets(run: Run, examined: list[Examined]) -> list[Examined]:
     watched = run.history.meta.of_every_store("secrets")
     if not watched or findings.SECRET.name in run.config.disabled_rules:
         return examined
-    from memwarden.guard.secrets import new_secret_findings
+    from memwarden.check.secrets import new_secret_findings
 
     found = (new_secret_findings(run.history, each.store, watched.get(each.store.path, {})) for each in examined)
     return [each._replace(findings=each.findings + more) for each, more in zip(examined, found, strict=True)]
@@ -243,7 +250,7 @@ def reporting(run: Run, store: str | None, audience: Audience) -> Iterator[Repor
 
 def check_paths(run: Run, paths: Sequence[str]) -> Report:
     """Measure these stores or index files, for a run that records nothing."""
-    from memwarden.memory.naming import names_an_index
+    from memwarden.memory.store_names import names_an_index
 
     found = {path: run.stores_at(path) for path in paths}
     named = (

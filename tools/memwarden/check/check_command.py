@@ -10,11 +10,11 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from memwarden.base.errors import Usage
-from memwarden.guard.check import check_paths
+from memwarden.check.by_hand import Options, by_hand, show
+from memwarden.check.check import check_paths
 from memwarden.run import Run
-from memwarden.surfaces.checking import Options, by_hand, show
-from memwarden.surfaces.flags import format_flag, store_flag
-from memwarden.surfaces.terminal import complain, progress_line
+from memwarden.terminal.commands import format_flag, store_flag
+from memwarden.terminal.output import complain, progress_line
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def _as_timer(run: Run, options: Options, metrics_file: str | None) -> bool:
-    from memwarden.unattended.scheduled import scheduled_check  # a check by hand needs none of this
+    from memwarden.check.timer import scheduled_check  # a check by hand needs none of this
 
     result = scheduled_check(run, options.store, metrics_file, partial(show, run, options))
     if result.alert_is_due and not result.has_finding:

@@ -4,7 +4,7 @@ import time
 
 from memwarden.base.times import DAY
 from memwarden.client.limits import Limits
-from memwarden.history.access import History
+from memwarden.history.repository import History
 
 Point = tuple[float, float]  # a moment, and the fill then
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from memwarden.base.paths import tilde
 from memwarden.base.records import Json
 from memwarden.client.limits import Limits, last_asked
-from memwarden.guard import phrases
+from memwarden.report import phrases
+from memwarden.report.text import say_limits_news
 from memwarden.run import Run
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.report import say_limits_news
-from memwarden.surfaces.terminal import progress_line, say
+from memwarden.terminal.commands import present
+from memwarden.terminal.output import progress_line, say
 
 
 class LimitsReport(NamedTuple):

@@ -4,14 +4,14 @@ import os
 import pwd
 from collections.abc import Iterable
 
+from memwarden.alerts.last_run import WEEKLY, last_run
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import write_atomic
 from memwarden.base.findings import SEVERITIES
 from memwarden.base.words import printable
-from memwarden.guard.reports import URGENCY, Report
 from memwarden.history.records import ALERTING
-from memwarden.unattended.runs import WEEKLY, last_run
+from memwarden.report.records import URGENCY, Report
 
 Samples = Iterable[tuple[dict[str, str], float]]
 

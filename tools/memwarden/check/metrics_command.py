@@ -6,10 +6,10 @@ memwarden metrics --output /var/lib/prometheus/node-exporter/memwarden.prom
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
-from memwarden.guard.check import check
+from memwarden.check.check import check
+from memwarden.check.metrics import metrics_text, write_metrics
 from memwarden.run import Run
-from memwarden.surfaces.terminal import say_text
-from memwarden.unattended.metrics import metrics_text, write_metrics
+from memwarden.terminal.output import say_text
 
 
 def flags(parser: ArgumentParser) -> None:

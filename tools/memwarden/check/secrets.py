@@ -8,8 +8,8 @@ from memwarden.base import findings
 from memwarden.base.files import decode_saved
 from memwarden.base.findings import Finding
 from memwarden.base.times import DAY
-from memwarden.history.access import History
 from memwarden.history.records import EventFilter, Version
+from memwarden.history.repository import History
 from memwarden.memory.listing import stat_of
 from memwarden.memory.notes import Note, read_note
 from memwarden.memory.secrets import likely_secrets

@@ -1,21 +1,170 @@
-"""Look at one store for a check. One that has not changed costs a listing and no more."""
+"""Check one store: its index, its files, and whether sessions load it. An unchanged one costs a listing and no more."""
 
 import errno
 import json
 import os
+import stat
+from collections.abc import Iterator
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from memwarden.base import git
+from memwarden.base import findings, git
 from memwarden.base.errors import cause
-from memwarden.base.findings import Finding
+from memwarden.base.findings import Finding, Severity
+from memwarden.base.git import top_level
+from memwarden.base.paths import tilde
+from memwarden.base.policy import Policy
 from memwarden.base.records import fields_of, from_fields
+from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.guard.findings import file_findings, unlistable
-from memwarden.history.access import History
+from memwarden.client.settings import Settings, strongest, switched_off
 from memwarden.history.known import KnownStore
-from memwarden.memory.listing import BEHIND_INDEX, INDEX, LOCK, Listing, list_store, markdown, signature
+from memwarden.history.repository import History
+from memwarden.memory.listing import (
+    BEHIND_INDEX,
+    INDEX,
+    LOCK,
+    RESERVED,
+    Listing,
+    TooLarge,
+    list_store,
+    markdown,
+    signature,
+)
 from memwarden.memory.measure import Measure, measure_file
 from memwarden.memory.stores import Store
+from memwarden.run import Run
+
+# What is wrong with one store's index and files.
+
+
+def _cut_message(measure: Measure, limits: Limits) -> str:
+    if measure.skipped:
+        return f"none of it is loaded: the client skips an index of {measure.bytes:,} bytes"
+    fate = f"{'is' if measure.cut_lines == 1 else 'are'} not loaded" if limits.known else "probably cut"
+    notes = f": {some(measure.cut_links)}" if measure.cut_links else ""
+    return f"{count(measure.cut_lines, 'line')} {fate}, from line {measure.first_cut_line}{notes}"
+
+
+def size_findings(store: Store, measure: Measure, limits: Limits, policy: Policy) -> Iterator[Finding]:
+    """With unknown limits these are information, and no more."""
+    percent = round(100 * limits.fill(measure.lines, measure.units), 6)
+    if measure.cut:
+        severity: Severity = "error" if limits.known else "info"
+        message = _cut_message(measure, limits)
+        yield findings.INDEX_CUT.found(message, store, INDEX, measure.first_cut_line, severity=severity)
+    elif limits.known and percent >= policy.full:
+        severity = "error" if percent >= policy.alert else "warning"
+        yield findings.INDEX_FULL.found(f"the index is {int(percent)}% full", store, INDEX, severity=severity)
+
+
+def shape_findings(store: Store, measure: Measure) -> Iterator[Finding]:
+    if measure.swallowed_lines:
+        message = (
+            f"the index opens with ---, so the client drops {count(measure.swallowed_lines, 'line')} as frontmatter"
+        )
+        yield findings.INDEX_SWALLOWED.found(message, store, INDEX, 1)
+    if measure.utf16:
+        message = "the index is saved as UTF-16, which the client reads as UTF-8: twice the size, and garbled"
+        yield findings.INDEX_UTF16.found(message, store, INDEX, 1)
+
+
+def _is_odd(name: str) -> bool:
+    return not name.isprintable() and any(c < " " or "\x7f" <= c <= "\x9f" or "\ud800" <= c <= "\udfff" for c in name)
+
+
+def file_findings(store: Store, stats: Listing, unreadable: dict[str, str]) -> Iterator[Finding]:
+    for name, reason in unreadable.items():
+        yield findings.UNREADABLE.found(
+            f"{name} cannot be read: {reason}",
+            store,
+            name,
+            severity="error" if name == INDEX else "warning",
+            remedy="make it a regular file that you can read; until then it has no history",
+        )
+    notes = [name for name in stats if name != LOCK and not name.startswith(RESERVED) and name.upper() != "README.MD"]
+    if notes and not any(name.lower() == INDEX.lower() and size for name, (_, size, *_) in stats.items()):
+        yield findings.NO_INDEX.found(
+            f"it has {count(len(notes), 'note')}, but no index leads a session to them", store
+        )
+    for name in stats:
+        if _is_odd(name):
+            message = f"{name} has a name with control characters, or one that is not UTF-8"
+            yield findings.ODD_NAME.found(message, store, name)
+        if INDEX not in stats and name.lower() == INDEX.lower():
+            message = f"{name} is not loaded: the client looks for {INDEX}, in that letter case"
+            yield findings.INDEX_MISNAMED.found(message, store, name)
+
+
+def no_store_in(path: str) -> Finding:
+    return findings.NO_STORE.found(f"there is no store in {path}, so nothing there was checked")
+
+
+def unlistable(store: Store, error: OSError) -> Finding:
+    if isinstance(error, TooLarge):
+        return findings.STORE_TOO_LARGE.found(f"the store is not checked: {cause(error)}", store, remedy=error.hint)
+    return findings.UNREADABLE.found(f"the store cannot be listed: {cause(error)}", store)
+
+
+def switch_findings(store: Store, settings: Settings) -> Iterator[Finding]:
+    if store.kind != "extra" and (off := switched_off(settings.scopes(store.project))):
+        switch, where = off
+        yield findings.MEMORY_OFF.found(f"memory is switched off by {switch} in {tilde(where)}", store, where)
+
+
+# Whether sessions load a store in the usual way. A check asks about every store, so the answer costs a stat or two.
+
+
+def _without_variables(settings: Settings) -> Settings:
+    """What our own environment says need not hold for other sessions."""
+    lasting = settings.named._replace(forced_store=None, project_name=None)
+    return settings if lasting == settings.named else Settings(lasting)
+
+
+class Loading:
+    def __init__(self, run: Run) -> None:
+        self._run, self._real, self._repository_of = run, cache(os.path.realpath), cache(top_level)
+        self._lasting = cache(_without_variables)
+
+    def settings_of(self, store: Store) -> Settings:
+        return self._lasting(self._run.survey.settings.get(store.path, self._run.settings))
+
+    @cached_property
+    def loaded(self) -> set[str]:
+        """The stores of all known projects, in all client homes. This is slow."""
+        from memwarden.memory.session_store import resolve
+
+        projects = list(filter(os.path.isdir, self._run.survey.projects))
+        homes = [self._lasting(settings) for settings in self._run.all_settings]
+        return {resolve(project, settings).store.path for project in projects for settings in homes}
+
+    def _is_its_own_root(self, project: str) -> bool:
+        parent = os.path.dirname(project)
+        if stat.S_ISLNK(os.lstat(project).st_mode) or self._real(parent) != parent:
+            return False
+        try:
+            return stat.S_ISDIR(os.stat(f"{project}/.git").st_mode)
+        except FileNotFoundError:
+            return self._repository_of(parent) is None
+
+    def is_the_default_of(self, store: Store, project: str) -> bool:
+        """Whether nothing leads the project's sessions elsewhere. An OSError if the project cannot be seen."""
+        settings = self.settings_of(store)
+        is_redirected = settings.moved_by or strongest(settings.scopes(project), "autoMemoryDirectory")
+        return bool(store.folder_name and self._is_its_own_root(project) and not is_redirected)
+
+    def is_usual(self, store: Store) -> bool:
+        """Whether it is the default store of just one project."""
+        is_shared = len(self._run.survey.roots.get(store.folder_name or "", ())) > 1
+        if store.kind != "project" or not store.project or is_shared:
+            return False
+        try:
+            return self.is_the_default_of(store, store.project)
+        except OSError:
+            return False
+
+
+# Look at one store for a check. One that has not changed costs a listing and no more.
 
 
 class Examined(NamedTuple):
@@ -52,7 +201,7 @@ def _as_last_time(store: Store, known: KnownStore, stats: Listing, limits: Limit
 
 
 def _snapshot(history: History, store: Store, limits: Limits) -> Examined | None:
-    from memwarden.history.recording import take_snapshot  # an unchanged check needs none of this
+    from memwarden.history.snapshots import take_snapshot  # an unchanged check needs none of this
 
     if not (reading := take_snapshot(history, store, limits)):
         return None

@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from memwarden.alerts.delivery import hand_over
+from memwarden.alerts.last_run import GUARD, noting_errors
 from memwarden.base import findings
 from memwarden.base.errors import Unusable
-from memwarden.guard.check import reporting
-from memwarden.guard.reports import Report
+from memwarden.check.check import reporting
+from memwarden.report.records import Report
 from memwarden.run import Run
-from memwarden.unattended import runs
-from memwarden.unattended.deliveries import hand_over
 
 
 class Scheduled(NamedTuple):
@@ -19,7 +19,7 @@ class Scheduled(NamedTuple):
 
 
 def _with_metrics(run: Run, report: Report, file: str) -> Report:
-    from memwarden.unattended.metrics import write_metrics
+    from memwarden.check.metrics import write_metrics
 
     try:
         write_metrics(report, run.config, file, succeeded=time.time())
@@ -30,7 +30,7 @@ def _with_metrics(run: Run, report: Report, file: str) -> Report:
 
 def scheduled_check(run: Run, store: str | None, metrics_file: str | None, show: Callable[[Report], bool]) -> Scheduled:
     """Check, `show` the report, and leave it for the alert unit. `show` says whether the report is a finding."""
-    with runs.noting_errors(run.config, runs.GUARD), run, reporting(run, store, "by_timer") as report:
+    with noting_errors(run.config, GUARD), run, reporting(run, store, "by_timer") as report:
         if file := metrics_file or run.config.metrics_file:
             report = _with_metrics(run, report, file)
         has_finding = show(report)

@@ -8,16 +8,16 @@ from memwarden.base.config import load_config
 from memwarden.base.errors import Error, as_error
 from memwarden.base.records import document
 from memwarden.run import Run
-from memwarden.surfaces.terminal import complain, say_json
+from memwarden.terminal.output import complain, say_json
 
 
 def _dispatch(arguments: list[str]) -> int:
     if arguments in ([], ["check"]):  # the commonest command has no flags, and their parser is a tenth of its time
-        from memwarden.surfaces.checking import Options, by_hand
+        from memwarden.check.by_hand import Options, by_hand
 
         with Run(load_config()) as run:
             return by_hand(run, Options())
-    from memwarden.surfaces.parsing import dispatch
+    from memwarden.cli.parser import dispatch
 
     return dispatch(arguments)
 

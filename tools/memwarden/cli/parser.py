@@ -12,8 +12,8 @@ from memwarden.base.config import Config, default_config, load_config
 from memwarden.base.errors import Usage
 from memwarden.base.words import suggestion
 from memwarden.run import Run
-from memwarden.surfaces.flags import common_flags
-from memwarden.surfaces.terminal import complain, say_text
+from memwarden.terminal.commands import common_flags
+from memwarden.terminal.output import complain, say_text
 
 COMMANDS = {
     "guard": ("check", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
@@ -21,6 +21,23 @@ COMMANDS = {
     "upkeep": ("lint", "links", "fit", "repair", "archive", "pin", "merge", "proposals"),
     "recall": ("search", "get", "wake", "remember"),
     "serving": ("hook", "mcp", "serve"),
+}
+# Where NAME_command.py is, if not in the folder of the same name. Each such module has its help as its docstring,
+# `flags(parser)` and `main(run, args)`.
+_FOLDERS = {
+    "alerts": ("alert",),
+    "check": ("limits", "metrics"),
+    "events": ("log", "show"),
+    "fit": ("archive",),
+    "install": ("uninstall",),
+    "lint": ("repair",),
+    "notes": ("get", "links", "remember"),
+    "pins": ("pin",),
+    "recall": ("search", "wake"),
+    "review": ("ack",),
+    "session": ("hook",),
+    "sync": ("merge", "export", "import"),
+    "web": ("serve",),
 }
 _FIRST = ("check", "install", "show", "restore", "fit")
 _TAKE_A_VALUE = (
@@ -35,7 +52,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _module(command: str) -> str:
-    return f"memwarden.surfaces.commands.{'import_' if command == 'import' else command}"
+    folder = next((folder for folder, commands in _FOLDERS.items() if command in commands), command)
+    return f"memwarden.{folder}.{command}_command"
 
 
 def _overview() -> str:

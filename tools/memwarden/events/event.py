@@ -1,4 +1,4 @@
-"""One event in full, with what it lost; and accepting events."""
+"""One event in full, with what it lost."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from memwarden.base.errors import Refused
 from memwarden.base.records import Json, fields_of
-from memwarden.guard.check import check
-from memwarden.history.losses import Cost, Lost, assess, cost_of
-from memwarden.history.recording import take_snapshot
+from memwarden.check.check import check
+from memwarden.history.judgement import assess
+from memwarden.history.lost_text import Cost, cost_of
 from memwarden.history.records import Change, Event, Versions, net
+from memwarden.history.rules.statements import Lost
+from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.patches import patch, stamps_only
 from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Usage
 from memwarden.base.records import Json, fields_of
-from memwarden.guard.check import check
+from memwarden.check.check import check
 from memwarden.history.records import ALERTING, Event, EventFilter
 from memwarden.memory.stores import Store
 from memwarden.run import Run

@@ -12,12 +12,12 @@ from itertools import groupby
 
 from memwarden.base.times import local
 from memwarden.base.words import count, some
-from memwarden.guard import phrases, timeline
+from memwarden.events.log import Contents, Log, contents, log
 from memwarden.history.records import KINDS, Event, EventFilter
+from memwarden.report import phrases
 from memwarden.run import Run
-from memwarden.surfaces.flags import period, period_flags, positive, store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
+from memwarden.terminal.commands import period, period_flags, positive, present, store_flag
+from memwarden.terminal.output import say
 
 _INDENT = " " * 6
 
@@ -63,7 +63,7 @@ def _say_run(events: list[Event]) -> None:
     say(("dim", _INDENT + phrases.files(last._replace(added=list(added), changed=list(changed), renamed=renamed))))
 
 
-def _say_log(log: timeline.Log, folded: bool = False) -> None:
+def _say_log(log: Log, folded: bool = False) -> None:
     for first, *others in _runs(log.events) if folded else ([event] for event in log.events):
         if others:
             _say_run([first, *others])
@@ -77,7 +77,7 @@ def _say_log(log: timeline.Log, folded: bool = False) -> None:
         say(("dim", f"page {log.page} of {log.pages}; --page N shows another"))
 
 
-def _say_contents(contents: timeline.Contents) -> None:
+def _say_contents(contents: Contents) -> None:
     for child in contents.children:
         say(("bold", f"{child.node:13}"), ", ".join(count(number, kind) for kind, number in child.kinds.items()))
     _say_log(contents.log)
@@ -86,11 +86,11 @@ def _say_contents(contents: timeline.Contents) -> None:
 def main(run: Run, args: Namespace) -> int:
     chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *period(args))
     if args.toc is None:
-        log = timeline.log(run, chosen, args.limit, args.page)
-        run.history.events.mark_shown(log.events)
-        present(run, args, log, lambda log: _say_log(log, folded=not args.kind and not args.file))
+        page = log(run, chosen, args.limit, args.page)
+        run.history.events.mark_shown(page.events)
+        present(run, args, page, lambda log: _say_log(log, folded=not args.kind and not args.file))
     else:
-        contents = timeline.contents(run, chosen, args.toc, args.limit, args.page)
-        run.history.events.mark_shown(contents.log.events)
-        present(run, args, contents, _say_contents)
+        table = contents(run, chosen, args.toc, args.limit, args.page)
+        run.history.events.mark_shown(table.log.events)
+        present(run, args, table, _say_contents)
     return 0

@@ -8,14 +8,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from memwarden.base.words import count
-from memwarden.guard import reviewing, timeline
+from memwarden.events.event import ChangedFile, LostStatement, Shown, show
+from memwarden.events.log import event_number
+from memwarden.events.log_command import say_event
 from memwarden.history.records import Event
 from memwarden.run import Run
-from memwarden.surfaces.commands.log import say_event
-from memwarden.surfaces.diff import say_patch
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.diff import say_patch
+from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -34,14 +34,14 @@ def _say_facts(event: Event) -> None:
         say(("dim", "index    "), f"{before.lines:,} → {after.lines:,} lines, {before.units:,} → {after.units:,} units")
 
 
-def _say_file(file: reviewing.ChangedFile) -> None:
+def _say_file(file: ChangedFile) -> None:
     marks = {"frontmatter stamps only": file.stamps_only, "a symlink": file.link, "text thinned out": not file.kept}
     marks |= {"partial or uncertain": not file.exact, f"{file.since} since": bool(file.since)}
     said = ", ".join(mark for mark, applies in marks.items() if applies)
     say((file.change, f"{file.change:9}"), file.name, ("dim", f"  ({said})" if said else ""))
 
 
-def _say_files(shown: reviewing.Shown) -> None:
+def _say_files(shown: Shown) -> None:
     renames = shown.event.renamed | {rename.old: rename.new for rename in shown.edited_renames}
     for old, new in renames.items():
         say(f"renamed  {old} → {new}", ("dim", "" if old in shown.event.renamed else "  (and edited)"))
@@ -54,7 +54,7 @@ def _say_files(shown: reviewing.Shown) -> None:
         say_patch(patch, mark_words=True)
 
 
-def _say_lost(event: Event, lost: list[reviewing.LostStatement], unreachable: Sequence[str]) -> None:
+def _say_lost(event: Event, lost: list[LostStatement], unreachable: Sequence[str]) -> None:
     heading = (
         f"{count(len(lost), 'statement')} possibly lost, the likeliest first" if lost else "No statement seems lost"
     )
@@ -73,7 +73,7 @@ def _say_lost(event: Event, lost: list[reviewing.LostStatement], unreachable: Se
         say(("dim", "bring back: "), f"memwarden restore {event.id} --lost", ("dim", "  (add numbers to choose)"))
 
 
-def _say(shown: reviewing.Shown) -> None:
+def _say(shown: Shown) -> None:
     say_event(shown.event)
     say()
     if shown.lost is not None:
@@ -91,8 +91,8 @@ def _say(shown: reviewing.Shown) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    number = timeline.event_number(run, args.event, run.chosen(args.store), that_lost=args.lost)
-    shown = reviewing.show(run, number, args.patch, args.lost)
+    number = event_number(run, args.event, run.chosen(args.store), that_lost=args.lost)
+    shown = show(run, number, args.patch, args.lost)
     run.history.events.mark_shown([shown.event])
     present(run, args, shown, _say)
     return 0

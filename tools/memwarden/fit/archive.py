@@ -8,18 +8,18 @@ from memwarden.base.errors import NotFound, Refused
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan, name_in
-from memwarden.memory.arranging import loose_blocks
+from memwarden.index import lists
+from memwarden.index.fit import fit_index, is_cut, usual_wishes
+from memwarden.index.priorities import is_pinned
 from memwarden.memory.entries import Block
 from memwarden.memory.graph import Graph
+from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import line_end
 from memwarden.memory.links import Link, targets_in
 from memwarden.memory.listing import ARCHIVE, INDEX, is_list
 from memwarden.memory.pointers import pointer, subjects_of, take_entries
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep import lists
-from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
-from memwarden.upkeep.priorities import is_pinned
 
 
 def _parted(blocks: list[Block], number: int, graph: Graph, wanted: Collection[str]) -> tuple[str, str]:

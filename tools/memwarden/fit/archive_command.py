@@ -8,10 +8,10 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.times import parse_span
+from memwarden.fit.archive import archive, unarchive
+from memwarden.plans.preview import plan_flags, run_plan
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, run_plan
-from memwarden.upkeep.archive import archive, unarchive
+from memwarden.terminal.commands import store_flag
 
 
 def flags(parser: ArgumentParser) -> None:

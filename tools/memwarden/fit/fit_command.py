@@ -9,13 +9,12 @@ Its opening stays, with what is pinned, urgent or new. What is finished or old g
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from memwarden.base.errors import Usage
+from memwarden.index.fit import Asked, fit, needs_fitting
+from memwarden.plans.apply import Outcomes, perform_each
+from memwarden.plans.preview import plan_flags, run_plan, say_outcome
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, run_plan, say_outcome
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep.fit import Asked, fit, needs_fitting
-from memwarden.upkeep.performing import Outcomes, perform_each
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import say
 
 
 def percentage(text: str) -> int:

@@ -1,15 +1,18 @@
 """What stores held, and how they changed. Other folders use these modules, and no others:
 
 records      the types: versions, changes, events
-known        a known store, and the audiences
-access       `History`, the open repository
-recording    take a snapshot, now or by way of the spool
-losses       judge what has been recorded, and say what an event has cost
-past         the earlier versions of a file
+known        a known store, and whom events are reported to
+repository   `History`, which hides how all this is stored
+open         open it; only `Run` does
+readings     what is in a store at one moment
+spool        readings that wait while the state is busy
+snapshots    add a reading to history
+judgement    decide which changes are a loss
+lost_text    the statements and notes that some changes have lost
+versions     the earlier versions of a file
 plans        draft a change to a store
-executor     vet one, and apply it
-transfer     take in what transcripts or another machine know
-maintenance  verify it, and thin it out
-erasure      take out what is purged
-rebuilding   salvage it
+executor     check a plan, and apply it
+imports      import what transcripts or another machine know
+maintenance  verify, thin out and rebuild
+purge        take out what is purged
 """

@@ -1,14 +1,18 @@
-"""Fit versions that were learnt afterwards between those that history holds. None of them becomes the present."""
+"""Import history from transcripts or from another machine. None of it becomes the present."""
 
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from memwarden.history.access import History
-from memwarden.history.harm import Cost, cost_of, cost_of_changes, text_of
+from memwarden.history.db.imports import Graft, copy_database
+from memwarden.history.db.open import open_database
+from memwarden.history.lost_text import Cost, cost_of, cost_of_changes, text_of
+from memwarden.history.purge import Purges
 from memwarden.history.records import Author, Change, DatedChange, Harm, Size, Snapshot, Version
+from memwarden.history.repository import History
 from memwarden.history.rules.loss import SENSITIVITIES, Amounts
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX
@@ -98,7 +102,7 @@ def _telling(history: History, store: Store, changes: Sequence[DatedChange]) -> 
     return telling[::-1]
 
 
-def woven(history: History, store: Store, changes: Sequence[DatedChange]) -> Woven:
+def judge_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> Woven:
     changes = sorted(changes, key=lambda dated: dated.snapshot.time)
     telling = _telling(history, store, changes)
     return Woven(changes, telling, cost_of_changes(history, store, telling) if telling else Cost({}, []))
@@ -162,3 +166,30 @@ def record(history: History, store: Store, woven: Woven, sensitivity: str) -> li
         cost = cost_of(history, history.events.get(loss))
         history.events.set_harm(loss, Harm(len(cost.lost), len(cost.unreachable), []))
     return losses
+
+
+# Another machine's history, and a copy of ours to take there.
+
+
+def save_copy(history: History, directory: str) -> None:
+    history.commit()
+    copy_database(history.database, directory)
+
+
+@contextmanager
+def open_copy(directory: str) -> Iterator[History]:
+    """It is brought up to the current format."""
+    with open_database(directory) as database:
+        yield History(database)
+
+
+def take_in(history: History, theirs: History, places: Mapping[Store, Store], purges: Purges) -> dict[Store, int]:
+    """Add what `theirs` knows of each store to the store in its place. Returns how many events each has gained."""
+    graft = Graft(history.database, theirs.database, history.stores, history.snapshots, history.events)
+    graft.take_purges(places)
+    gained = graft.take_logs(places, purges.kept_of, history.meta.thinned_until())
+    for old, new in places.items():
+        for name in theirs.pins.of(old) if gained[old] or old not in graft.met_before else ():
+            history.pins.add(new, name)
+    history.meta.note_lost_copies(history.meta.lost_copies() | graft.lacking)
+    return gained

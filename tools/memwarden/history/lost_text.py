@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
 from memwarden.base.times import DAY
-from memwarden.history.access import History
 from memwarden.history.records import DatedChange, Event, Version, Versions
-from memwarden.history.rules.wording import Lost, lost_statements
+from memwarden.history.repository import History
+from memwarden.history.rules.statements import Lost, lost_statements
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import links_in, targets_in
 from memwarden.memory.listing import INDEX, RESERVED, is_list

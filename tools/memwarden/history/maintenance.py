@@ -1,21 +1,28 @@
-"""Keep the history as a whole in order: verify it, thin it out, and renew what is derived from it."""
+"""Keep the history as a whole in order: verify it, thin it out, and rebuild it after damage."""
 
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
-from memwarden.base.files import remove_staged
-from memwarden.base.statefiles import CACHE, DIFFS, STATE_FILES
+from memwarden.base.files import remove, remove_staged
+from memwarden.base.records import Json
+from memwarden.base.state import PATIENCE, Damaged, locked
+from memwarden.base.statefiles import CACHE, CHECKED, DATABASE, DIFFS, SET_ASIDE, STATE_FILES, WEEKLY_RUN
 from memwarden.base.words import count
-from memwarden.history.access import History
-from memwarden.history.db import erasing, retention
+from memwarden.history.db import retention
+from memwarden.history.db.connection import explaining_disk_trouble, new_database
 from memwarden.history.db.integrity import spoiled_copies, structural_damage
-from memwarden.history.db.retention import Totals
-from memwarden.history.keeping import last_copies
-from memwarden.history.records import ALERTING, EventFilter
+from memwarden.history.db.open import open_database
+from memwarden.history.db.purge import sweep
+from memwarden.history.db.salvage.rows import salvage
+from memwarden.history.lost_text import text_of
+from memwarden.history.records import ALERTING, DatedChange, EventFilter, Totals
+from memwarden.history.repository import History
+from memwarden.history.rules.statements import given_new_values, lost_statements
 from memwarden.history.spool import damaged_entries
+from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
-
-__all__ = ["Totals", "damage_in", "sweep", "thin_out", "totals"]
 
 
 def totals(history: History) -> Totals:
@@ -61,9 +68,8 @@ def thin_out(history: History, horizon: float, dry_run: bool) -> dict[bytes, int
     return thinned
 
 
-def sweep(history: History) -> None:
-    """Drop the copies that nothing refers to."""
-    erasing.sweep(history.database)
+def drop_unused_copies(history: History) -> None:
+    sweep(history.database)
 
 
 def write_diffs(history: History, store: Store | None = None) -> None:
@@ -77,3 +83,85 @@ def drop_caches(history: History) -> None:
     for file in STATE_FILES:
         if file.role == CACHE:
             file.remove(history.directory)
+
+
+# What retention must spare: the last copy of each statement that a store has lost.
+
+
+def _superseded(history: History, store: Store, changes: Sequence[DatedChange]) -> set[str]:
+    """The keys of the statements that ordinary edits merely brought up to date."""
+    alerting = {number for kind in ALERTING for number, *_ in history.events.outline(EventFilter(store, kind=kind))}
+    quiet = (change for snapshot, change in changes if snapshot.event not in alerting)
+    return set[str]().union(
+        *(given_new_values(name, text_of(history, old), text_of(history, new)) for name, old, new in quiet)
+    )
+
+
+def last_copies(history: History, store: Store, going: Collection[bytes]) -> set[bytes]:
+    """Of the copies that are `going`, those that must stay."""
+    changes = history.snapshots.all_changes(store)[::-1]
+    versions = dict.fromkeys((name, each) for _, (name, old, new) in changes for each in (new, old) if each)
+    old = [(name, version) for name, version in versions if version.hash in going]
+    now = {name: text_of(history, version) for name, version in history.snapshots.present(store).items()}
+    lost = lost_statements(((name, text_of(history, version)) for name, version in old), now, ())
+    names = {each.statement.file for each in lost}
+    replacing = [dated for dated in changes if dated.change.old and dated.change.name in names]
+    uncovered = {each.statement.key for each in lost} - _superseded(history, store, replacing)
+    kept_anyway = [(name, version) for name, version in versions if version.hash not in going]
+    staying = set()
+    for name, version in (*kept_anyway, *old):
+        text = text_of(history, version) if uncovered and name in names else ""
+        if held := uncovered.intersection(each.key for each in statements_in(name, text)):
+            uncovered -= held
+            staying.add(version.hash)
+    return staying
+
+
+# Mend a damaged state directory.
+
+
+class Rebuilt(NamedTuple):
+    damage: list[str]
+    set_aside: str | None = None
+    totals: Totals | None = None  # None after a dry run
+
+    def to_json(self) -> Json:
+        counts = {"events": self.totals.events, "copies": self.totals.copies} if self.totals else {}
+        return {"dry_run": self.totals is None, "damage": self.damage, "set_aside": self.set_aside} | counts
+
+
+def _replace_database(directory: str) -> str | None:
+    """Put a sound database in place of the damaged one, and return where that one now is."""
+    path, aside = DATABASE.path(directory), None
+    with explaining_disk_trouble(path), new_database(directory) as database:
+        salvage(path, database)
+        history = History(database)
+        history.meta.note_lost_copies(missing_copies(history))
+        database.commit()
+        CHECKED.remove(directory)  # a store that history has forgotten gets a baseline
+        if os.path.lexists(path):
+            aside = f"{SET_ASIDE.path(directory)}{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+            (os.link if os.path.isfile(path) else os.rename)(path, aside)
+    return aside
+
+
+def rebuild(directory: str, dry_run: bool) -> Rebuilt:
+    """Make all that is derived anew. A damaged database is set aside first, and salvaged."""
+    with locked(directory, PATIENCE):
+        try:
+            with open_database(directory) as database:
+                damage = list(damage_in_database(History(database)))
+        except Damaged as error:
+            damage = [error.message]
+        found = [*damage, *damage_in_spool(directory)]
+        if dry_run:
+            return Rebuilt(found)
+        aside = _replace_database(directory) if damage else None
+        for path in damaged_entries(directory):
+            remove(path)
+        if found:
+            WEEKLY_RUN.remove(directory)  # what it found is no longer so
+        with open_database(directory) as database:
+            drop_caches(history := History(database))
+            write_diffs(history)
+            return Rebuilt(found, aside, totals(history))

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from memwarden.base.files import names_in
 from memwarden.base.state import locked
 from memwarden.base.statefiles import SPOOL
-from memwarden.history.access import History
-from memwarden.history.db.opening import open_database
+from memwarden.history.db.open import open_database
+from memwarden.history.repository import History
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def open_history(directory: str, patience: float) -> Iterator[History]:
     with locked(directory, patience), open_database(directory) as database:
         history = History(database)
         if names_in(SPOOL.path(directory)):
-            from memwarden.history.recording import absorb  # an unchanged check needs none of this
+            from memwarden.history.snapshots import absorb  # an unchanged check needs none of this
 
             absorb(history)
         yield history

@@ -1,14 +1,28 @@
-"""Keep what was purged from coming back by way of a transcript or an archive. Only its hashes are known."""
+"""Take what is purged out of the state directory, and keep a transcript or an archive from bringing it back."""
 
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from memwarden.base.files import edited, encode
-from memwarden.history.access import History
-from memwarden.history.db import erasing
-from memwarden.history.records import digest
+from memwarden.base.files import edited, encode, names_in, remove, remove_staged, touch
+from memwarden.base.statefiles import LAST_PURGE, SET_ASIDE, SPOOL
+from memwarden.history.db.purge import (
+    drop_proposals,
+    erase_copies,
+    erase_versions,
+    purges,
+    remember_text,
+    rename,
+    replace_version,
+    scrub_titles,
+    sweep,
+)
+from memwarden.history.maintenance import drop_caches, missing_copies, write_diffs
+from memwarden.history.records import SavedPlan, digest
+from memwarden.history.repository import History
 from memwarden.memory.listing import is_list
 from memwarden.memory.stores import Store
 
@@ -18,8 +32,8 @@ PURGED = "[purged]"  # what stands in the place of a text
 class Purges:
     def __init__(self, history: History, unknown_to: History | None = None) -> None:
         """What another history holds after a purge of its own was written since, so those purges are left out."""
-        theirs = {row[:2] for row in erasing.purges(unknown_to.database)} if unknown_to else set()
-        rows = [row for row in erasing.purges(history.database) if row[:2] not in theirs]
+        theirs = {row[:2] for row in purges(unknown_to.database)} if unknown_to else set()
+        rows = [row for row in purges(history.database) if row[:2] not in theirs]
         self._last_text = max((row.time for row in rows if row.length), default=-1)
         self._versions = {row.hash for row in rows if not row.length and not row.store}
         self._texts = {row.hash for row in rows if row.length}
@@ -78,3 +92,66 @@ class Purges:
         if self._notes and is_list(name):
             data = edited(data, lambda text: self._without_entries(text, store, time))
         return None if digest(data) in self._versions else data
+
+
+# Take what is purged out of history, and out of every other file of the state directory.
+
+
+class ErasedText(NamedTuple):
+    spellings: list[str]
+    scrubbed: Callable[[str], str]
+    renamed: Mapping[tuple[Store, str], str]  # for a name in the log that holds it, one that does not
+    proposals: list[SavedPlan]  # those that quote it
+
+
+class Erasure(NamedTuple):
+    versions: Mapping[tuple[Store, str], set[bytes]]  # the hashes that go, by store and name
+    rewritten: Mapping[tuple[Store, bytes], bytes]  # the new bytes of a version, by store and hash
+    text: ErasedText | None = None
+
+
+def _erase_text(history: History, text: ErasedText) -> None:
+    for plan in text.proposals:
+        history.plans.delete(plan)
+    for (store, name), new_name in text.renamed.items():
+        rename(history.database, store, name, new_name)
+        watched = history.meta.of_store(store, "secrets") or {}
+        history.meta.put_for_store(store, "secrets", {n: since for n, since in watched.items() if n != name} or None)
+    scrub_titles(history.database, text.scrubbed)
+    remember_text(history.database, text.spellings)
+
+
+def _erase_rows(history: History, store: Store, erasure: Erasure) -> None:
+    database, hashes = history.database, {name for names in erasure.versions.values() for name in names} - {digest(b"")}
+    for each in {store, *(holder for holder, _ in (*erasure.versions, *erasure.rewritten))}:
+        drop_proposals(database, each)
+    for (holder, name), its_hashes in erasure.versions.items():
+        erase_versions(database, holder, name, its_hashes)
+    erase_copies(database, hashes)
+    for (holder, old), data in erasure.rewritten.items():
+        replace_version(database, holder, old, history.copies.keep(data))
+    if erasure.text:
+        _erase_text(history, erasure.text)
+    sweep(database)
+    # Another note may have had the very same bytes. That version is gone too, and this is no damage.
+    history.meta.note_lost_copies(
+        history.meta.lost_copies() | (missing_copies(history) & {name.hex() for name in hashes})
+    )
+
+
+def erase(history: History, store: Store, erasure: Erasure) -> None:
+    """The end of a purge, once the store's own files are clean. What hooks have read before now is not taken in."""
+    touch(LAST_PURGE.path(history.directory), time.time())
+    for name in names_in(SPOOL.path(history.directory)):
+        remove(SPOOL.path(history.directory, name))
+    drop_caches(history)
+    SET_ASIDE.remove(history.directory)
+    remove_staged(history.directory)
+    _erase_rows(history, store, erasure)
+    for each in {
+        store,
+        *(holder for holder, _ in (*erasure.versions, *(erasure.text.renamed if erasure.text else ()))),
+    }:
+        write_diffs(history, each)
+    history.meta.note_purge(None)
+    history.database.vacuum()

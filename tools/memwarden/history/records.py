@@ -195,3 +195,19 @@ def renames(changes: list[Change]) -> dict[str, str]:
         if new and not old:
             arrived.setdefault(new.hash, []).append(name)
     return {name: arrived[old.hash].pop() for name, old, new in changes if old and not new and arrived.get(old.hash)}
+
+
+class Totals(NamedTuple):
+    stores: int
+    events: int
+    unreviewed_events: int
+    proposals: int
+    copies: int
+    text_bytes: int
+    compressed_bytes: int
+
+
+class Bookmark(NamedTuple):
+    offset: int
+    checksum: int  # of the bytes just before that, to tell if the file has been replaced
+    seen: dict[str, str]  # by a store file's path, the hash of its text as that session last saw it

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memwarden.base.errors import Error
-from memwarden.history.db.agenda import Agenda
 from memwarden.history.db.connection import Database
 from memwarden.history.db.meta import Meta
+from memwarden.history.db.pending import Agenda
 from memwarden.history.db.sizes import Sizes
 from memwarden.history.db.stores import Homes, Stores
 from memwarden.history.known import Audience, KnownStore
@@ -16,10 +16,10 @@ from memwarden.history.known import Audience, KnownStore
 if TYPE_CHECKING:  # an unchanged check needs none of these
     from memwarden.history.db.copies import Copies
     from memwarden.history.db.events import Events
+    from memwarden.history.db.imports import Transcripts
     from memwarden.history.db.pins import Pins
     from memwarden.history.db.plans import Plans
     from memwarden.history.db.snapshots import Snapshots
-    from memwarden.history.db.transcripts import Transcripts
     from memwarden.history.records import Event
 
 
@@ -50,7 +50,7 @@ class History:
 
     @cached_property
     def transcripts(self) -> "Transcripts":
-        from memwarden.history.db.transcripts import Transcripts
+        from memwarden.history.db.imports import Transcripts
 
         return Transcripts(self.database)
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import takewhile
 
 from memwarden.base.files import decode_saved, read_file
-from memwarden.history.access import History
 from memwarden.history.plans import File
 from memwarden.history.records import EventFilter, Version
+from memwarden.history.repository import History
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store

@@ -7,9 +7,11 @@ from itertools import groupby, islice
 from memwarden.base.errors import Refused
 from memwarden.base.files import decode
 from memwarden.history.plans import Draft, File
-from memwarden.memory.arranging import graft, is_title
+from memwarden.index import marks
+from memwarden.index.lists import overflow_notes, signposts_of, with_pointers_at_end
 from memwarden.memory.entries import Block, blocks_of, heading_text
 from memwarden.memory.graph import Graph
+from memwarden.memory.index_text import graft, is_title
 from memwarden.memory.lines import appended, line_end
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import Note
@@ -17,8 +19,6 @@ from memwarden.memory.pointers import entries_by_note, pointer, subjects_of, wit
 from memwarden.memory.secrets import first_secret
 from memwarden.memory.statements import body_start
 from memwarden.memory.terms import terms_in
-from memwarden.upkeep import marks
-from memwarden.upkeep.lists import overflow_notes, signposts_of, with_pointers_at_end
 
 Earlier = Mapping[str, tuple[list[str], str]]  # by note: the lines of its last entry, and the index that held them
 

@@ -13,18 +13,18 @@ from memwarden.base.text import utf16_length
 from memwarden.base.words import count, some, suggestion
 from memwarden.client.limits import Limits
 from memwarden.client.loader import Loaded
-from memwarden.history.past import lines_written_since
 from memwarden.history.plans import Draft, Plan
-from memwarden.memory.arranging import is_title, with_needs
+from memwarden.history.versions import lines_written_since
+from memwarden.index.lists import Split, move_to_overflow, split_index
+from memwarden.index.priorities import WEEK, Cost, Group, Situation, Weight, Wishes, ranked_groups, total
 from memwarden.memory.entries import Block, heading_text
+from memwarden.memory.index_text import is_title, with_needs
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index, measure_file
-from memwarden.memory.signposts import without_signposts
+from memwarden.memory.overflow_lines import without_signposts
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.lists import Split, move_to_overflow, split_index
-from memwarden.upkeep.priorities import WEEK, Cost, Group, Situation, Weight, Wishes, ranked_groups, total
 
 _NO_SIZE_LIMIT = 2 << 20  # units; half of what the client would skip whole
 

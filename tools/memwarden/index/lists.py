@@ -8,16 +8,16 @@ from typing import NamedTuple
 from memwarden.base.files import encode
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft
-from memwarden.memory.arranging import context_of, graft, loose_blocks, render
 from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.graph import Graph
+from memwarden.memory.index_text import context_of, graft, loose_blocks, render
+from memwarden.memory.inline_entries import MARKER
 from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
 from memwarden.memory.links import targets_in
 from memwarden.memory.listing import INDEX, OVERFLOW
 from memwarden.memory.measure import load_index
+from memwarden.memory.overflow_lines import is_signpost, says_more_than, signposts_for, signposts_in
 from memwarden.memory.pointers import subjects_of
-from memwarden.memory.sharing import MARKER
-from memwarden.memory.signposts import is_signpost, says_more_than, signposts_for, signposts_in
 from memwarden.memory.statements import body_start
 
 _CAPACITY = 40_000  # characters in an overflow note, so that a model can read it in one go

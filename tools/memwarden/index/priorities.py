@@ -8,15 +8,15 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from memwarden.base.times import DAY
-from memwarden.memory.arranging import is_title, loose_blocks
+from memwarden.index import marks
+from memwarden.index.lists import subjects_of_block
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import FRAMES, Block, heading_text
 from memwarden.memory.graph import Graph
+from memwarden.memory.index_text import is_title, loose_blocks
 from memwarden.memory.links import targets_in
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import AGELESS, Note
-from memwarden.upkeep import marks
-from memwarden.upkeep.lists import subjects_of_block
 
 WEEK = 7 * DAY
 _OPENING = 12  # lines, not counting blank ones

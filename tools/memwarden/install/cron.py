@@ -1,26 +1,25 @@
-"""Where there is no systemd: one run that does the work of all the units, and the crontab line that starts it."""
+"""Where there is no systemd: the crontab line that starts `admin scheduled`."""
 
 import os
 import shlex
 from itertools import pairwise
 
+from memwarden.alerts.last_run import GUARD
 from memwarden.base.config import Config
 from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import INSTALLED
-from memwarden.unattended import runs, timers, units
+from memwarden.install.systemd import Choices, alert_launcher, environment, guard_flags, launcher, put_spare_copy
 
 _DESKTOP = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY")
 
 
-def cron_line(config: Config, choices: units.Choices) -> str:
+def cron_line(config: Config, choices: Choices) -> str:
     """Cron takes about 1,000 characters, so PATH and the rest of the environment are kept in the state directory."""
     moved = [name for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR") if os.environ.get(name)]
     exports = "".join(f"export {name}={shlex.quote(os.path.abspath(os.environ[name]))}; " for name in moved)
-    work = shlex.join([*units.launcher(), "admin", "scheduled", *units.guard_flags(config, choices)])
-    return f"17 */6 * * * {exports}{work} || {shlex.join([*units.alert_launcher(config), runs.GUARD])}".replace(
-        "%", "\\%"
-    )
+    work = shlex.join([*launcher(), "admin", "scheduled", *guard_flags(config, choices)])
+    return f"17 */6 * * * {exports}{work} || {shlex.join([*alert_launcher(config), GUARD])}".replace("%", "\\%")
 
 
 def cron_flags(config: Config) -> dict[str, str]:
@@ -28,11 +27,9 @@ def cron_flags(config: Config) -> dict[str, str]:
     return dict(pairwise(read_json(INSTALLED.path(config.state_dir)).get("cron", {}).get("flags", [])))
 
 
-def prepare_for_cron(config: Config, choices: units.Choices) -> None:
+def prepare_for_cron(config: Config, choices: Choices) -> None:
     """It counts as installed only once the line has run."""
-    environment = units.environment() | {name: os.environ[name] for name in _DESKTOP if name in os.environ}
+    carried = environment() | {name: os.environ[name] for name in _DESKTOP if name in os.environ}
     file = INSTALLED.path(private_directory(config.state_dir))
-    write_json(
-        file, read_json(file) | {"cron": {"environment": environment, "flags": units.guard_flags(config, choices)}}
-    )
-    timers.put_spare_copy()
+    write_json(file, read_json(file) | {"cron": {"environment": carried, "flags": guard_flags(config, choices)}})
+    put_spare_copy()

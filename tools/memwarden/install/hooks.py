@@ -11,6 +11,7 @@ import stat
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from memwarden.alerts.watchdog import HOOK_COMMAND
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import read_file, remove, write_atomic
@@ -21,9 +22,8 @@ from memwarden.base.state import private_directory
 from memwarden.base.statefiles import HOOK_CONTAINERS
 from memwarden.client.executable import release
 from memwarden.client.plugin import FLAGS
+from memwarden.install.systemd import launcher
 from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
-from memwarden.unattended.silence import HOOK_COMMAND
-from memwarden.unattended.units import launcher
 
 _KNOWS_STOP_FAILURE = (2, 1, 83)  # an older release may ignore the whole file for an event that it does not know
 

@@ -6,19 +6,31 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from memwarden.alerts.last_run import GUARD, last_run
+from memwarden.alerts.watchdog import is_run_by_cron
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, Usage
 from memwarden.base.paths import tilde, working_directory
 from memwarden.base.statefiles import CHECKED, DATABASE
+from memwarden.check.check import check
 from memwarden.client.plugin import FLAGS
 from memwarden.client.settings import hooks_blocked
-from memwarden.guard import phrases
-from memwarden.guard.check import check
-from memwarden.memory.resolving import session_scopes
+from memwarden.install.cron import cron_flags, cron_line, prepare_for_cron
+from memwarden.install.hooks import chosen_in, hook_command, install_hooks, read_settings, uninstall_hooks
+from memwarden.install.systemd import (
+    Choices,
+    default_unit_directory,
+    install_timers,
+    installed_flags,
+    lingers,
+    sandbox_text,
+    uninstall_timers,
+    unit_directory,
+    unit_files,
+)
+from memwarden.memory.session_store import session_scopes
+from memwarden.report import phrases
 from memwarden.run import Run
-from memwarden.unattended import hooksettings, runs, timers, units
-from memwarden.unattended.cron import cron_flags, cron_line, prepare_for_cron
-from memwarden.unattended.silence import is_run_by_cron
 
 
 class Request(NamedTuple):
@@ -40,29 +52,29 @@ class Uninstalled(NamedTuple):
 
 def _hooks(run: Run, chosen: set[str], dry_run: bool) -> Iterator[str]:
     file = run.home.user_settings
-    hooksettings.read_settings(file)  # a dry run refuses the same files
+    read_settings(file)  # a dry run refuses the same files
     if not dry_run:
-        hooksettings.install_hooks(run.config, file, chosen, run.limits.version)
+        install_hooks(run.config, file, chosen, run.limits.version)
     recall, protect = ("with" if name in chosen else "without" for name in ("recall", "protect"))
     switches = f"{recall} recall, {protect} protection"
     yield f"{'Would put' if dry_run else 'Put'} hooks {switches}, in {tilde(file)}. They run:"
-    yield hooksettings.hook_command(run.config, chosen)
+    yield hook_command(run.config, chosen)
     if blocked := hooks_blocked(run.settings, session_scopes(working_directory(), run.settings)):
         yield f"Warning: they will not run, because of {blocked[0]} in {tilde(blocked[1])}."
     yield from (f"Warning: {problem.message}." for problem in run.settings.problems if problem.file == file)
 
 
-def _preview(config: Config, directory: str, choices: units.Choices) -> Iterator[str]:
-    for path, text in timers.unit_files(directory, config, choices).items():
+def _preview(config: Config, directory: str, choices: Choices) -> Iterator[str]:
+    for path, text in unit_files(directory, config, choices).items():
         yield f"Would write {tilde(path)}:\n\n{text}"
-    yield f"Would try this drop-in, and add it if it takes effect:\n\n{units.sandbox_text(config, choices)}"
+    yield f"Would try this drop-in, and add it if it takes effect:\n\n{sandbox_text(config, choices)}"
     yield "Would enable the timers and run the first check."
 
 
 def _first_check(config: Config, started: float) -> Iterator[str]:
-    last = runs.last_run(config)
+    last = last_run(config)
     if last.time < started or not last.report or not (limits := last.report.limits):
-        yield f"The first check failed. See: journalctl --user -u {runs.GUARD}"
+        yield f"The first check failed. See: journalctl --user -u {GUARD}"
         return
     found = "found something that needs you: run `memwarden check`" if last.outcome == "finding" else "raised no alert"
     yield f"The first check {found}. {phrases.limits_phrase(limits)}."
@@ -70,7 +82,7 @@ def _first_check(config: Config, started: float) -> Iterator[str]:
         yield f"Size alerts are off, because the limits are unknown: {limits.reason}."
 
 
-def _without_systemd(run: Run, choices: units.Choices, has_hooks: bool, dry_run: bool) -> Iterator[str]:
+def _without_systemd(run: Run, choices: Choices, has_hooks: bool, dry_run: bool) -> Iterator[str]:
     meanwhile = "The hooks start a check when one is due. For days without a session, this" if has_hooks else "This"
     yield f"No systemd user manager answers here, so there is no timer. {meanwhile} crontab line does its job:"
     yield cron_line(run.config, choices)
@@ -84,21 +96,21 @@ def _without_systemd(run: Run, choices: units.Choices, has_hooks: bool, dry_run:
     yield f"The first snapshot is taken. {phrases.limits_phrase(limits)}."
 
 
-def _with_earlier_choices(run: Run, request: Request) -> units.Choices:
+def _with_earlier_choices(run: Run, request: Request) -> Choices:
     """They are read from the installed units. The client's flags go into the run's config."""
-    earlier, config = timers.installed_flags() or cron_flags(run.config), run.config
+    earlier, config = installed_flags() or cron_flags(run.config), run.config
     if not (request.drops_client or config.client_required or config.client_version):
         client = earlier.get("--client") if os.path.isfile(earlier.get("--client", "")) else None
         config = config._replace(client=client, client_required=True) if client else config
         run.config = config._replace(client_version=earlier.get("--client-version"))
     on_failure = earlier.get("--on-failure") if request.on_failure is None else request.on_failure
     metrics_file = earlier.get("--metrics-file") if request.metrics_file is None else request.metrics_file
-    return units.Choices(on_failure or None, metrics_file or None)
+    return Choices(on_failure or None, metrics_file or None)
 
 
 def _chosen_for_hooks(run: Run, request: Request) -> set[str] | None:
     """None if there are to be no hooks."""
-    earlier = hooksettings.chosen_in(run.home.user_settings)
+    earlier = chosen_in(run.home.user_settings)
     if request.hooks or (request.hooks is None and earlier is not None):
         return {name for name in FLAGS if request.switches.get(name, name in (earlier or ()))}
     if wanted := [FLAGS[name] for name, is_on in request.switches.items() if is_on]:
@@ -120,17 +132,17 @@ def install(run: Run, request: Request) -> Iterator[str]:
         yield f"Warning: node_exporter reads only files that end in .prom, and {tilde(metrics)} does not."
     if chosen is not None:
         yield from _hooks(run, chosen, dry_run)
-    elif request.hooks is False and hooksettings.uninstall_hooks(config, run.home.user_settings, dry_run):
+    elif request.hooks is False and uninstall_hooks(config, run.home.user_settings, dry_run):
         yield f"{'Would take' if dry_run else 'Took'} the hooks out of {tilde(run.home.user_settings)}."
-    directory = timers.unit_directory()
+    directory = unit_directory()
     if dry_run:
-        yield from _preview(config, directory or timers.default_unit_directory(), choices)
+        yield from _preview(config, directory or default_unit_directory(), choices)
     if not directory:
         yield from _without_systemd(run, choices, chosen is not None, dry_run)
     elif not dry_run:
-        yield from timers.install_timers(directory, config, choices)
+        yield from install_timers(directory, config, choices)
         yield from _first_check(config, started)
-        if not timers.lingers():
+        if not lingers():
             yield "Lingering is off, so the timer runs only while you are logged in. See: loginctl enable-linger"
     if is_the_first:
         yield phrases.BACKFILL
@@ -138,12 +150,12 @@ def install(run: Run, request: Request) -> Iterator[str]:
 
 def uninstall(run: Run, only_hooks: bool, dry_run: bool) -> Uninstalled:
     by_cron = not only_hooks and is_run_by_cron(run.config)
-    removed = [] if only_hooks else [tilde(path) for path in timers.uninstall_timers(run.config, dry_run)]
+    removed = [] if only_hooks else [tilde(path) for path in uninstall_timers(run.config, dry_run)]
     files = [run.home.user_settings]
     if not only_hooks and os.path.exists(DATABASE.path(run.config.state_dir)):
         with suppress(Unusable), run:
             files += [settings.home.user_settings for settings in run.all_settings]
     for file in dict.fromkeys(files):
-        if hooksettings.uninstall_hooks(run.config, file, dry_run):
+        if uninstall_hooks(run.config, file, dry_run):
             removed.append(f"the hooks in {tilde(file)}")
     return Uninstalled(removed, dry_run, by_cron)

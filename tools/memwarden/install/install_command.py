@@ -11,9 +11,9 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from memwarden.base.errors import Usage
 from memwarden.base.records import document
 from memwarden.client.plugin import FLAGS
+from memwarden.install.install import Request, install
 from memwarden.run import Run
-from memwarden.surfaces.terminal import say_json, say_text
-from memwarden.unattended.installing import Request, install
+from memwarden.terminal.output import say_json, say_text
 
 _SWITCHES = {
     "--hooks": "also add hooks to Claude Code's user settings",

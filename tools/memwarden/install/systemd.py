@@ -1,4 +1,4 @@
-"""Put the units into the user's systemd, and take them out again."""
+"""The units for this machine, made from the files in systemd/: put them into the user's systemd, and take them out."""
 
 import io
 import os
@@ -13,15 +13,135 @@ import zipapp
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
+from typing import NamedTuple
 
+from memwarden.alerts.last_run import GUARD
 from memwarden.base import paths
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
-from memwarden.base.files import decode, encode, read_file, remove, write_atomic
+from memwarden.base.files import decode, encode, names_in, read_file, remove, write_atomic
 from memwarden.base.jsonfile import write_json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import INSTALLED
-from memwarden.unattended import runs, units
+from memwarden.base.words import printable
+from memwarden.client import variables
+
+# The text of the units for this machine, made from the files in systemd/.
+
+
+SANDBOX = "sandbox.conf"
+ALERT_UNIT = "memwarden-alert@.service"
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+
+
+class Choices(NamedTuple):
+    on_failure: str | None
+    metrics_file: str | None
+
+
+def shipped_units() -> list[str]:
+    return [name for name in names_in(paths.shipped("systemd")) if name.endswith((".service", ".timer"))]
+
+
+def _template(name: str) -> str:
+    return decode(read_file(paths.shipped(f"systemd/{name}")))
+
+
+def spare_copy() -> str:
+    """The alert unit runs a copy of memwarden, so that it can report the loss of the original."""
+    return os.path.join(paths.xdg("DATA"), "memwarden", "alert.pyz")
+
+
+def launcher() -> list[str]:
+    is_in_a_venv = sys.prefix != sys.base_prefix
+    return [sys.executable if is_in_a_venv else _lasting_python(), "-I", paths.PACKAGE]
+
+
+def _lasting_python() -> str:
+    """Our interpreter by a name that outlives an upgrade of Python, and a virtual environment."""
+    real = os.path.realpath(sys.executable)
+    names = [*paths.which("python3"), *(f"{folder}/python3" for folder in (*_SYSTEM_PATH, os.path.dirname(real)))]
+    outside_venvs = (name for name in names if not os.path.exists(f"{os.path.dirname(name)}/../pyvenv.cfg"))
+    return next((name for name in outside_venvs if os.path.realpath(name) == real), real)
+
+
+def alert_launcher(config: Config) -> list[str]:
+    return [_lasting_python(), "-I", spare_copy(), "alert", "--state-dir", config.state_dir]
+
+
+def environment() -> dict[str, str]:
+    """What a unit needs to see the stores, settings, client and node that this shell sees."""
+    named_paths = (*variables.PATHS, "VOLTA_HOME", "MISE_DATA_DIR")
+    carried = {name: os.path.abspath(os.environ[name]) for name in named_paths if os.environ.get(name)}
+    carried |= {f"XDG_{kind}_HOME": paths.xdg(kind) for kind in ("CONFIG", "STATE", "DATA")}
+    entries = [*filter(os.path.isabs, os.environ.get("PATH", "").split(":")), *_SYSTEM_PATH]
+    return carried | {"PATH": ":".join(dict.fromkeys(entries))}
+
+
+def guard_flags(config: Config, choices: Choices | None = None) -> list[str]:
+    flags = {
+        "--state-dir": config.state_dir,
+        "--client": config.client if config.client_required else None,
+        "--client-version": config.client_version,
+        "--metrics-file": choices and choices.metrics_file,
+    }
+    return [word for flag, value in flags.items() if value for word in (flag, value)]
+
+
+def _word(text: str) -> str:
+    """One word of a unit file, with no specifier in it."""
+    escaped = printable(text.replace("\\", "\\\\").replace('"', '\\"')).replace("%", "%%")
+    return escaped if re.fullmatch(r"[\w/.:=@+-]+", escaped, re.ASCII) else f'"{escaped}"'
+
+
+def _command(words: list[str]) -> str:
+    return " ".join([_word(words[0]), *(_word(word).replace("$", "$$") for word in words[1:])])
+
+
+def commands_in(unit: str) -> list[list[str]]:
+    lines = re.findall(r"(?m)^ExecStart=(.+)", unit.replace("$$", "$"))
+    return [
+        [re.sub("%(.)", lambda m: paths.home() if m[1] == "h" else m[1], w) for w in shlex.split(line)]
+        for line in lines
+    ]
+
+
+def _replace(text: str, key: str, lines: list[str]) -> str:
+    return re.sub(rf"(?m)^{key}.*\n", lambda _: "".join(f"{line}\n" for line in lines), text)
+
+
+def unit_text(name: str, config: Config, choices: Choices) -> str:
+    text, carried = _template(name), environment()
+    if not (start := re.search(r"(?m)^ExecStart=\S+ -I \S+ (.*)", text)):
+        return text
+    if name == ALERT_UNIT:
+        command = _command(alert_launcher(config)) + " %i"
+        carried["MEMWARDEN_GUARD"] = paths.PACKAGE
+    else:
+        words = start[1].split()
+        command = _command([*launcher(), *words, *guard_flags(config, choices if words[0] == "check" else None)])
+    settings = [f"Environment={_word(f'{key}={value}')}" for key, value in carried.items()]
+    text = _replace(text, "ExecStart=", [f"ExecStart={command}", *settings])
+    if choices.on_failure:
+        text = _replace(text, "OnFailure=", [f"OnFailure={choices.on_failure}"])
+        text = _replace(text, "(# Fail until|Environment=MEMWARDEN_AWAIT_DELIVERY)", [])
+    return text
+
+
+def sandbox_text(config: Config, choices: Choices) -> str:
+    metrics = choices.metrics_file or config.metrics_file
+    writable = [config.state_dir, *([os.path.dirname(metrics)] if metrics else [])]
+    return _replace(_template(SANDBOX), "ReadWritePaths=", [f"ReadWritePaths={_word('-' + path)}" for path in writable])
+
+
+def trial_text(program: list[str]) -> str:
+    """The guard's service with another command, and no alert."""
+    text = _replace(_template("memwarden.service"), "ExecStart=", [f"ExecStart={_command(program)}"])
+    return _replace(text, "OnFailure=", [])
+
+
+# Put the units into the user's systemd, and take them out again.
+
 
 _TRIAL = "memwarden-trial.service"
 # Passes only if the home is read-only, the state is not, and the network is another than ours.
@@ -80,12 +200,12 @@ def _take(path: str) -> bool:
 
 
 def _drop_ins(directory: str) -> list[str]:
-    guards = (name for name in units.shipped_units() if name.endswith(".service") and name != units.ALERT_UNIT)
-    return [f"{directory}/{name}.d/{units.SANDBOX}" for name in guards]
+    guards = (name for name in shipped_units() if name.endswith(".service") and name != ALERT_UNIT)
+    return [f"{directory}/{name}.d/{SANDBOX}" for name in guards]
 
 
 def _timers() -> list[str]:
-    return [name for name in units.shipped_units() if name.endswith(".timer")]
+    return [name for name in shipped_units() if name.endswith(".timer")]
 
 
 def _archive() -> bytes:
@@ -97,7 +217,7 @@ def _archive() -> bytes:
 
 
 def put_spare_copy() -> None:
-    _put(units.spare_copy(), _archive())
+    _put(spare_copy(), _archive())
 
 
 def inactive_timers() -> list[str]:
@@ -108,17 +228,17 @@ def inactive_timers() -> list[str]:
 def installed_commands() -> list[list[str]]:
     """What the installed services run."""
     directory, commands = unit_directory() or default_unit_directory(), []
-    for name in units.shipped_units():
+    for name in shipped_units():
         with suppress(OSError, ValueError):
-            commands += units.commands_in(decode(read_file(f"{directory}/{name}")))
+            commands += commands_in(decode(read_file(f"{directory}/{name}")))
     return commands
 
 
 def installed_flags() -> dict[str, str]:
     """The flags of `install` that the guard's service was made with."""
     try:
-        unit = decode(read_file(f"{unit_directory() or default_unit_directory()}/{runs.GUARD}.service"))
-        flags = dict(pairwise(word for command in units.commands_in(unit) for word in command))
+        unit = decode(read_file(f"{unit_directory() or default_unit_directory()}/{GUARD}.service"))
+        flags = dict(pairwise(word for command in commands_in(unit) for word in command))
     except (OSError, ValueError):
         return {}
     own_handler = re.search(r"(?m)^OnFailure=(?!memwarden-alert@)(\S+)", unit)
@@ -127,7 +247,7 @@ def installed_flags() -> dict[str, str]:
 
 def _sandbox_works(directory: str, sandbox: str, config: Config) -> bool:
     places = [paths.home(), config.state_dir, paths.PACKAGE, os.readlink("/proc/self/ns/net")]
-    trial = units.trial_text([sys.executable, "-I", "-c", _TRIAL_PROGRAM, *places]) + sandbox
+    trial = trial_text([sys.executable, "-I", "-c", _TRIAL_PROGRAM, *places]) + sandbox
     _put(f"{directory}/{_TRIAL}", encode(trial))
     try:
         return _systemctl("daemon-reload") and _systemctl("start", _TRIAL)
@@ -136,18 +256,18 @@ def _sandbox_works(directory: str, sandbox: str, config: Config) -> bool:
         remove(f"{directory}/{_TRIAL}")
 
 
-def unit_files(directory: str, config: Config, choices: units.Choices) -> dict[str, str]:
-    names = (name for name in units.shipped_units() if name != units.ALERT_UNIT or not choices.on_failure)
-    return {f"{directory}/{name}": units.unit_text(name, config, choices) for name in names}
+def unit_files(directory: str, config: Config, choices: Choices) -> dict[str, str]:
+    names = (name for name in shipped_units() if name != ALERT_UNIT or not choices.on_failure)
+    return {f"{directory}/{name}": unit_text(name, config, choices) for name in names}
 
 
-def install_timers(directory: str, config: Config, choices: units.Choices) -> Iterator[str]:
+def install_timers(directory: str, config: Config, choices: Choices) -> Iterator[str]:
     """Install or upgrade, saying each thing that is done."""
     private_directory(config.state_dir)
     if choices.on_failure:
-        _take(f"{directory}/{units.ALERT_UNIT}")
-        _take(units.spare_copy())
-        unit = choices.on_failure.replace("%N", runs.GUARD).replace("%n", f"{runs.GUARD}.service")
+        _take(f"{directory}/{ALERT_UNIT}")
+        _take(spare_copy())
+        unit = choices.on_failure.replace("%N", GUARD).replace("%n", f"{GUARD}.service")
         if not _systemctl("cat", unit):
             yield f"Warning: systemd knows no {unit}. Until it does, no alert will reach you."
     else:
@@ -156,7 +276,7 @@ def install_timers(directory: str, config: Config, choices: units.Choices) -> It
     for path, text in files.items():
         _put(path, encode(text))
     yield f"Wrote {', '.join(map(os.path.basename, files))} to {paths.tilde(directory)}."
-    sandbox = units.sandbox_text(config, choices)
+    sandbox = sandbox_text(config, choices)
     works = _sandbox_works(directory, sandbox, config)
     for path in _drop_ins(directory):
         if works:
@@ -173,7 +293,7 @@ def install_timers(directory: str, config: Config, choices: units.Choices) -> It
     _systemctl("restart", *_timers(), must=True)
     write_json(INSTALLED.path(config.state_dir), {"time": time.time()})
     yield f"Enabled {' and '.join(_timers())}."
-    _systemctl("start", f"{runs.GUARD}.service")  # a timer's first start runs nothing
+    _systemctl("start", f"{GUARD}.service")  # a timer's first start runs nothing
 
 
 def uninstall_timers(config: Config, dry_run: bool) -> list[str]:
@@ -181,8 +301,8 @@ def uninstall_timers(config: Config, dry_run: bool) -> list[str]:
     managed = unit_directory()
     directory = managed or default_unit_directory()
     files = [f"{directory}/timers.target.wants/{name}" for name in _timers()]
-    files += [*_drop_ins(directory), *(f"{directory}/{name}" for name in (*units.shipped_units(), _TRIAL))]
-    files += [f"{paths.xdg('DATA')}/systemd/timers/stamp-{name}" for name in _timers()] + [units.spare_copy()]
+    files += [*_drop_ins(directory), *(f"{directory}/{name}" for name in (*shipped_units(), _TRIAL))]
+    files += [f"{paths.xdg('DATA')}/systemd/timers/stamp-{name}" for name in _timers()] + [spare_copy()]
     present = [path for path in files if os.path.lexists(path)]
     if dry_run:
         return present

@@ -6,10 +6,10 @@ memwarden uninstall --dry-run
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.paths import tilde
+from memwarden.install.install import Uninstalled, uninstall
 from memwarden.run import Run
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.unattended.installing import Uninstalled, uninstall
+from memwarden.terminal.commands import present
+from memwarden.terminal.output import say
 
 LENIENT = True
 

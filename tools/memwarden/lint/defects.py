@@ -4,17 +4,23 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
 from memwarden.base.files import decode, decode_saved, read_file
-from memwarden.history.access import History
-from memwarden.history.past import earlier_files
 from memwarden.history.plans import File
+from memwarden.history.repository import History
+from memwarden.history.versions import earlier_files
+from memwarden.index.entries import last_entries
+from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
-from memwarden.memory.links import Link
+from memwarden.memory.index_text import Context, context_of
+from memwarden.memory.inline_entries import Entry, entries_on, without_entries
+from memwarden.memory.lines import split_lines, unpadded
+from memwarden.memory.links import Link, links_in, targets_in
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import Note, frontmatter, parse_note, read_notes
 from memwarden.memory.stores import Store
-from memwarden.upkeep.filing import last_entries
 
 _CONFLICT = (
     r"(?i)\.sync-conflict-[\w-]+| ?\([^()]{0,80}conflict[^()]{0,80}\)"
@@ -113,3 +119,62 @@ class Defects:
             for name, original in (*marked.items(), *numbered.items())
             if original != name and name not in self.listed
         }
+
+
+# Entries of a list that say exactly what an earlier one does, also where several share a line.
+
+
+_SHORTEST_PROSE = 16  # characters; a shorter item, such as "none yet", may well stand twice
+
+Seen = dict[tuple[Context, str], int]  # the first line of each entry
+
+
+class Repeat(NamedTuple):
+    line: int
+    earlier: int  # the line that has it first
+    length: int  # in lines
+    shared: Entry | None = None  # its place on its line, if others stand there
+
+
+def _entries_sharing(line: str) -> list[Entry]:
+    entries = entries_on(line, links_in(line)) if "\n" not in line.rstrip() else []
+    return entries if len(entries) > 1 else []
+
+
+def _repeats_on(text: str, line: int, seen: Seen) -> list[Repeat]:
+    """A line with a label keeps at least one entry, or the label would stand for nothing."""
+    entries, repeats = _entries_sharing(text), []
+    for entry in (entry for entry in entries if entry.link):
+        if (alone := ((), f"- {text[entry.start : entry.end]}")) in seen:
+            repeats.append(Repeat(line, seen[alone], 1, entry))
+        seen.setdefault(alone, line)
+    has_a_label = bool(entries) and any(map(str.isalpha, text[: entries[0].start]))
+    return repeats[1:] if has_a_label and len(repeats) == len(entries) else repeats
+
+
+def repeats_in(text: str) -> Iterator[Repeat]:
+    """A pointer is a repeat anywhere; an item of prose only under the same headings."""
+    seen: Seen = {}
+    for number, block in enumerate(blocks := blocks_of(text)):
+        words = unpadded(block.text).rstrip()
+        points = bool(targets_in(words))
+        is_prose = len(words) >= _SHORTEST_PROSE and words.startswith(("- ", "* "))
+        if block.kind not in ("entry", "row") or not (points or is_prose):
+            continue
+        line = block.first + block.text.count("\n", 0, len(block.text) - len(unpadded(block.text))) + 1
+        if (earlier := seen.setdefault((() if points else context_of(blocks, number), words), line)) != line:
+            yield Repeat(line, earlier, words.count("\n") + 1)
+            continue
+        if block.kind == "entry":
+            yield from _repeats_on(words, line, seen)
+
+
+def without(text: str, repeats: list[Repeat]) -> str:
+    lines = split_lines(text)
+    for (at, length), found in groupby(repeats, lambda repeat: (repeat.line - 1, repeat.length)):
+        going, entries = [each.shared for each in found if each.shared], _entries_sharing(lines[at])
+        if 0 < len(going) < len(entries):
+            lines[at] = without_entries(lines[at], entries, going)
+        else:
+            lines[at : at + length] = [""] * length
+    return "".join(lines)

@@ -9,25 +9,47 @@ from typing import NamedTuple
 
 from memwarden.base import findings
 from memwarden.base.errors import Usage, cause
-from memwarden.base.files import read_file
+from memwarden.base.files import names_in, read_file
 from memwarden.base.findings import RULES, SEVERITIES, Finding
+from memwarden.base.paths import tilde
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted, suggestion
+from memwarden.check.secrets import secret_findings
+from memwarden.check.store import Loading, file_findings, no_store_in, shape_findings, unlistable
+from memwarden.check.unloaded import stranding_of
 from memwarden.client.limits import Limits
-from memwarden.guard.findings import file_findings, no_store_in, shape_findings, unlistable
-from memwarden.guard.loading import Loading
-from memwarden.guard.secrets import secret_findings
-from memwarden.guard.strandings import stranding_of
+from memwarden.lint.defects import Defects, repeats_in
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
 from memwarden.memory.measure import load_index, measure
+from memwarden.memory.notes import TYPES
 from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.defects import Defects
-from memwarden.upkeep.repeats import repeats_in
-from memwarden.upkeep.strays import stray_findings
+
+# Memory that was saved inside a project, where the client does not look. It may also be a deliberate copy.
+
+
+def _holds_memory(folder: str) -> bool:
+    prefixes = tuple(f"{kind}_" for kind in TYPES)
+    return any(name == INDEX or (name.startswith(prefixes) and name.endswith(".md")) for name in names_in(folder))
+
+
+def stray_findings(run: Run, projects: Iterable[str]) -> Iterator[Finding]:
+    stores = {store.path for store in run.survey.stores}
+    for project in projects:
+        slugs = names_in(f"{project}/.claude/projects")
+        folders = ["memory", ".claude/memory", *(f".claude/projects/{name}/memory" for name in slugs)]
+        for path in (f"{project}/{folder}" for folder in folders):
+            if _holds_memory(path) and os.path.realpath(path) not in stores:
+                message = f"{tilde(path)} looks like memory, but no session loads it from there"
+                remedy = f"unless it is a copy: memwarden merge {quoted(path)} {quoted(project)}"
+                yield findings.IN_PROJECT.found(message, run.store(project), target=path, remedy=remedy)
+
+
+# The findings of each store.
+
 
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 

@@ -11,12 +11,11 @@ from itertools import groupby
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
+from memwarden.lint.lint import Linted, lint, lint_paths
+from memwarden.report.github import say_annotations
 from memwarden.run import Run
-from memwarden.surfaces.annotations import say_annotations
-from memwarden.surfaces.flags import format_flag, store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep.lint import Linted, lint, lint_paths
+from memwarden.terminal.commands import format_flag, present, store_flag
+from memwarden.terminal.output import say
 
 _STYLES = {"error": "alert", "warning": "warn", "info": "dim"}
 _MOST = 10  # findings of one rule in one store

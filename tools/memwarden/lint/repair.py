@@ -9,9 +9,13 @@ from memwarden.base.files import decode_saved, encode, is_utf16
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan, is_note_name
-from memwarden.memory.arranging import loose_blocks
+from memwarden.index.entries import give_entries, keep_reachable
+from memwarden.index.fit import fit_index, is_cut, loaded_index, usual_wishes
+from memwarden.index.lists import add_to_overflow, renew_signposts
+from memwarden.lint.defects import Defects, repeats_in, without
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of
+from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import ended, line_end
 from memwarden.memory.links import DEFINITION, relink
 from memwarden.memory.listing import INDEX, is_list
@@ -20,11 +24,6 @@ from memwarden.memory.notes import frontmatter
 from memwarden.memory.pointers import leads_to, unlinked
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.defects import Defects
-from memwarden.upkeep.filing import give_entries, keep_reachable
-from memwarden.upkeep.fit import fit_index, is_cut, loaded_index, usual_wishes
-from memwarden.upkeep.lists import add_to_overflow, renew_signposts
-from memwarden.upkeep.repeats import repeats_in, without
 
 
 def _make_readable(draft: Draft, limits: Limits, off: set[str]) -> None:

@@ -5,10 +5,10 @@ memwarden repair --apply
 
 from argparse import ArgumentParser, Namespace
 
+from memwarden.lint.repair import repair
+from memwarden.plans.preview import plan_flags, run_plan
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, run_plan
-from memwarden.upkeep.repair import repair
+from memwarden.terminal.commands import store_flag
 
 
 def flags(parser: ArgumentParser) -> None:

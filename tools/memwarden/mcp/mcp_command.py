@@ -6,9 +6,9 @@ claude mcp add --scope user memwarden -- memwarden mcp
 import os
 from argparse import ArgumentParser, Namespace
 
+from memwarden.mcp.server import Server, serve
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.mcp import Server, serve
+from memwarden.terminal.commands import store_flag
 
 LENIENT = True  # a mistake in the config must not keep the server from starting; its check tool reports it
 

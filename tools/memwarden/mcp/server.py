@@ -14,7 +14,7 @@ from memwarden import __version__
 from memwarden.base.config import Config
 from memwarden.base.errors import Error, cause
 from memwarden.base.records import Json
-from memwarden.surfaces.mcptools import TOOLS, call_tool, schema, validated
+from memwarden.mcp.tools import TOOLS, call_tool, schema, validated
 
 MAX_MESSAGE = 1 << 20
 _STATELESS = "2026-07-28"

@@ -10,30 +10,30 @@ from memwarden.base.files import decode_saved
 from memwarden.base.findings import SETTINGS_UNREADABLE
 from memwarden.base.records import Json, document
 from memwarden.base.times import parse_moment, parse_span
+from memwarden.check.check import check
 from memwarden.client.settings import is_path
-from memwarden.guard import reviewing, timeline
-from memwarden.guard.check import check
-from memwarden.guard.reports import Report
+from memwarden.events.event import Shown, show
+from memwarden.events.log import Log, log
+from memwarden.fit.archive import archive
 from memwarden.history.plans import Plan
 from memwarden.history.records import KINDS, Event, EventFilter
+from memwarden.lint.lint import lint
+from memwarden.mcp.parts import first_part, part_of
 from memwarden.memory.lines import says_something
 from memwarden.memory.notes import TYPES
 from memwarden.memory.stores import Store
-from memwarden.recall.get import Fetched, get
-from memwarden.recall.remember import note_from, remember
+from memwarden.notes.edit import edit
+from memwarden.notes.get import Fetched, get, links
+from memwarden.notes.remember import note_from, remember
+from memwarden.pins.pins import standing_pins, unlists_a_pin
+from memwarden.plans.apply import perform
+from memwarden.proposals.proposals import UPKEEP
 from memwarden.recall.search import Found, Query, search
 from memwarden.recall.wake import wake
+from memwarden.report.records import Report
+from memwarden.restore.event import destination, restore_event
+from memwarden.restore.lost import restore_lost
 from memwarden.run import Run
-from memwarden.surfaces.paging import first_part, part_of
-from memwarden.upkeep.archive import archive
-from memwarden.upkeep.edits import edit
-from memwarden.upkeep.links import links
-from memwarden.upkeep.lint import lint
-from memwarden.upkeep.performing import perform
-from memwarden.upkeep.pins import standing_pins, unlists_a_pin
-from memwarden.upkeep.proposals import UPKEEP
-from memwarden.upkeep.reinstating import restore_lost
-from memwarden.upkeep.restore import destination, restore_event
 
 
 class Call(NamedTuple):
@@ -93,10 +93,10 @@ def _get(call: Call) -> Fetched:
     )
 
 
-def _log(call: Call) -> timeline.Log:
+def _log(call: Call) -> Log:
     given = call.arguments
     chosen = EventFilter(call.only, given.get("file"), given.get("kind"), *call.period)
-    return timeline.log(call.run, chosen, given.get("limit", 20), given.get("page", 1))
+    return log(call.run, chosen, given.get("limit", 20), given.get("page", 1))
 
 
 def _event(call: Call) -> Event:
@@ -108,10 +108,8 @@ def _event(call: Call) -> Event:
     return event
 
 
-def _show(call: Call) -> reviewing.Shown:
-    return reviewing.show(
-        call.run, _event(call).id, call.arguments.get("patch", False), call.arguments.get("lost", False)
-    )
+def _show(call: Call) -> Shown:
+    return show(call.run, _event(call).id, call.arguments.get("patch", False), call.arguments.get("lost", False))
 
 
 def _restore(call: Call) -> Plan:

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 
 from memwarden.base.words import count
-from memwarden.memory.arranging import loose_blocks
 from memwarden.memory.entries import Block
+from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import split_lines
 from memwarden.memory.links import link_to
 from memwarden.memory.listing import SIGNPOST_TITLE

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from memwarden.base.words import shortened
 from memwarden.memory.entries import ITEM, Lines
+from memwarden.memory.inline_entries import Entry, entries_on, without_entries
 from memwarden.memory.lines import appended, ended, line_end, split_lines
 from memwarden.memory.links import DEFINITION, Link, by_line, link_to, links_in, pointers_in, replaced
-from memwarden.memory.sharing import Entry, entries_on, without_entries
 
 _LONGEST_HOOK = 150  # characters, as the client asks
 

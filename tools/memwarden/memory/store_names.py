@@ -9,7 +9,7 @@ from memwarden.base.words import some, suggestion
 from memwarden.client.settings import Settings
 from memwarden.client.slugs import project_root, slug
 from memwarden.memory.listing import INDEX
-from memwarden.memory.resolving import resolve
+from memwarden.memory.session_store import resolve
 from memwarden.memory.stores import Store, kind_of, store_at
 from memwarden.memory.survey import Roots
 

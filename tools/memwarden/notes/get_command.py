@@ -8,11 +8,10 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.times import ago
 from memwarden.base.words import count
-from memwarden.recall.get import Fetched, get
+from memwarden.notes.get import Fetched, get
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say, say_text
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import say, say_text
 
 
 def flags(parser: ArgumentParser) -> None:

@@ -5,11 +5,10 @@ memwarden links deploy --depth 2
 
 from argparse import ArgumentParser, Namespace
 
+from memwarden.notes.get import Links, links
 from memwarden.run import Run
-from memwarden.surfaces.flags import positive, store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep.links import Links, links
+from memwarden.terminal.commands import positive, present, store_flag
+from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:

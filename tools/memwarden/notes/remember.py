@@ -12,6 +12,8 @@ from memwarden.base.errors import Refused, Usage
 from memwarden.base.times import iso
 from memwarden.base.words import shortened, suggestion
 from memwarden.history.plans import Draft, Plan
+from memwarden.index.entries import keep_reachable
+from memwarden.index.fit import fit_index, is_cut, usual_wishes
 from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import TYPES, each_note
@@ -20,8 +22,6 @@ from memwarden.memory.secrets import first_secret
 from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.filing import keep_reachable
-from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
 
 
 class NewNote(NamedTuple):

@@ -12,11 +12,11 @@ from argparse import ArgumentParser, Namespace
 from memwarden.base.errors import Usage, cause
 from memwarden.base.files import MAX_FILE, read_file
 from memwarden.memory.notes import TYPES
-from memwarden.recall.remember import NewNote, note_from, parse_batch, remember
+from memwarden.notes.remember import NewNote, note_from, parse_batch, remember
+from memwarden.plans.apply import perform
+from memwarden.plans.preview import plan_flags, present_outcome
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, present_outcome
-from memwarden.upkeep.performing import perform
+from memwarden.terminal.commands import store_flag
 
 
 def flags(parser: ArgumentParser) -> None:

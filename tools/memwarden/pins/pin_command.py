@@ -9,11 +9,10 @@ With no note, it lists the pins.
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
+from memwarden.pins.pins import Pins, pin, pins_of, unpin
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep.pinning import Pins, pin, pins_of, unpin
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:

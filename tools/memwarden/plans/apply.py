@@ -1,18 +1,88 @@
 """What is done with a plan once it is made: it is previewed, applied or proposed."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
 from memwarden.base.errors import Error, as_error
+from memwarden.base.files import decode_saved
 from memwarden.base.records import Json
-from memwarden.base.words import some
+from memwarden.base.words import count, some
+from memwarden.client.limits import Limits
 from memwarden.history.executor import apply_plan, recover, save_plan, vet
-from memwarden.history.plans import Plan
+from memwarden.history.plans import File, Plan
+from memwarden.memory.differences import lines_of
+from memwarden.memory.entries import blocks_of, heading_text
+from memwarden.memory.listing import INDEX, SIGNPOST_TITLE, is_list
+from memwarden.memory.measure import load_index
+from memwarden.memory.overflow_lines import is_signpost
+from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
+from memwarden.purge.apply import finish_purge
 from memwarden.run import Run
-from memwarden.upkeep.purging import finish_purge
-from memwarden.upkeep.summaries import summary_of
+
+# What a plan does, section by section of the index and its lists, before anyone has to read a diff.
+
+
+_VERBS = {"add": "Adds", "change": "Changes", "remove": "Removes"}
+
+
+def _text(file: File | None) -> str:
+    return decode_saved(file.data) if file else ""
+
+
+def _lines_by_section(text: str) -> Iterator[tuple[str, str]]:
+    blocks = blocks_of(text[body_start(text) :])
+    for block in blocks:
+        section = "" if block.section is None else heading_text(blocks[block.section].text)
+        for line in sorted(lines_of(block.text)) if block.kind != "heading" else ():
+            if re.search(r"\w", line):
+                yield SIGNPOST_TITLE if is_signpost(line) else section, line
+
+
+def _list_rows(plan: Plan, name: str, old: str, new: str) -> Iterator[str]:
+    """A line that moves is told of where it leaves."""
+    arrives_in = {line: step.name for step in plan.steps for line in lines_of(_text(step.new))}
+    departs = lines_of(*(_text(step.old) for step in plan.steps))
+    reworded = lines_of(*(drop.text for drop in plan.drops if drop.reworded))
+    stays, fates = lines_of(new), dict[str, Counter[str]]()
+    for section, line in _lines_by_section(old):
+        moved = f"moved to {arrives_in[line]}" if line in arrives_in else None
+        fate = "kept" if line in stays else moved or ("reworded" if line in reworded else "removed")
+        fates.setdefault(section, Counter())[fate] += 1
+    for section, line in _lines_by_section(new):
+        if line not in departs:
+            fates.setdefault(section, Counter())["written"] += 1
+    for section, counts in fates.items():
+        if set(counts) != {"kept"}:
+            told = ", ".join(f"{count(number, 'line')} {fate}" for fate, number in sorted(counts.items()))
+            yield f"{name}{f' › {section}' if section else ''}: {told}"
+
+
+def summary_of(plan: Plan) -> list[str]:
+    rows = []
+    for action, verb in _VERBS.items():
+        if notes := [step.name for step in plan.steps if step.action == action and not is_list(step.name)]:
+            rows.append(f"{verb} {count(len(notes), 'note')}: {some(notes, 20)}")
+    for name, old, new in reversed(plan.steps):
+        if is_list(name):
+            rows += _list_rows(plan, name, _text(old), _text(new))
+    return rows
+
+
+def index_sizes(plan: Plan, limits: Limits) -> str | None:
+    """`203 → 139 lines`; and the units too, if they are the closer to their limit."""
+    if not (step := next((step for step in plan.steps if step.name == INDEX), None)):
+        return None
+    old, new = (load_index(file.data if file else b"", plan.store.kind, limits) for file in (step.old, step.new))
+    is_by_units = limits.units and old.units / limits.units > old.lines / limits.lines
+    return f"{old.lines:,} → {new.lines:,} lines" + (f", {old.units:,} → {new.units:,} units" if is_by_units else "")
+
+
+# Previewing, applying and proposing.
+
 
 Mode = Literal["preview", "apply", "propose", "add"]  # add: apply if the plan only adds, else preview
 

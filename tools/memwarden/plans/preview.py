@@ -7,12 +7,11 @@ from collections.abc import Callable
 
 from memwarden.base.words import count
 from memwarden.history.plans import Plan
+from memwarden.plans.apply import Outcome, perform, summary_of
 from memwarden.run import Run
-from memwarden.surfaces.diff import say_patch
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep.performing import Outcome, perform
-from memwarden.upkeep.summaries import summary_of
+from memwarden.terminal.commands import present
+from memwarden.terminal.diff import say_patch
+from memwarden.terminal.output import say
 
 
 def plan_flags(parser: ArgumentParser, *, writes_at_once: bool = False) -> None:

@@ -12,12 +12,11 @@ from memwarden.base.words import some
 from memwarden.history.executor import apply_plan, load_plan, stale_files
 from memwarden.history.plans import Plan
 from memwarden.history.records import SavedPlan
+from memwarden.index.fit import Asked, fit, needs_fitting
+from memwarden.lint.repair import repair
 from memwarden.memory.stores import Store
+from memwarden.plans.apply import Outcome, finish_interrupted, queue, summary_of
 from memwarden.run import Run
-from memwarden.upkeep.fit import Asked, fit, needs_fitting
-from memwarden.upkeep.performing import Outcome, finish_interrupted, queue
-from memwarden.upkeep.repair import repair
-from memwarden.upkeep.summaries import summary_of
 
 # The plans that need nothing but a store, by the name under which the page and the model ask for them.
 UPKEEP: dict[str, Callable[[Run, Store], Plan]] = {"fit": lambda run, store: fit(run, store, Asked()), "repair": repair}

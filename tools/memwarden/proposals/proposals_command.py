@@ -9,13 +9,12 @@ from argparse import ArgumentParser, Namespace
 from memwarden.base.errors import Usage
 from memwarden.base.times import ago
 from memwarden.base.words import some
+from memwarden.plans.apply import Outcome
+from memwarden.plans.preview import present_outcome, say_outcome
+from memwarden.proposals import proposals
 from memwarden.run import Run
-from memwarden.surfaces.flags import positive, store_flag
-from memwarden.surfaces.planning import present_outcome, say_outcome
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep import proposals
-from memwarden.upkeep.performing import Outcome
+from memwarden.terminal.commands import positive, present, store_flag
+from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:

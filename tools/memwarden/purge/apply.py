@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused, Unusable, Usage
-from memwarden.history.erasure import erase
 from memwarden.history.executor import apply_plan, recover
 from memwarden.history.plans import Plan, name_in
+from memwarden.history.purge import erase
 from memwarden.history.records import PurgeOrder
 from memwarden.memory.stores import Store
+from memwarden.purge.note import NotePurge
+from memwarden.purge.text import TextPurge
 from memwarden.run import Run
-from memwarden.upkeep.purge import NotePurge
-from memwarden.upkeep.scrubbing import TextPurge
 
 _EXPORTS = "exports in git notes, the client's transcripts, and backups"
 

@@ -1,28 +1,66 @@
 """Plan to remove a note for good: from its store, from the index, and from all of history."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from memwarden.base.errors import NotFound, Refused
-from memwarden.base.files import decode_saved
+from memwarden.base.files import decode_saved, edited
 from memwarden.base.paths import tilde
-from memwarden.history.access import History
-from memwarden.history.erasure import Erasure
 from memwarden.history.plans import Draft, Plan
-from memwarden.history.recording import take_snapshot
+from memwarden.history.purge import Erasure
 from memwarden.history.records import Version
+from memwarden.history.repository import History
+from memwarden.history.snapshots import take_snapshot
+from memwarden.index.entries import keep_reachable
+from memwarden.index.lists import renew_signposts
 from memwarden.memory.differences import lines_of, with_files
 from memwarden.memory.graph import Graph
-from memwarden.memory.listing import OVERFLOW, TooLarge, is_list
+from memwarden.memory.lines import split_lines
+from memwarden.memory.links import Link, links_in
+from memwarden.memory.listing import INDEX, OVERFLOW, TooLarge, is_list
 from memwarden.memory.notes import parse_note
-from memwarden.memory.pointers import lines_beside, subjects_of
+from memwarden.memory.overflow_lines import without_titles
+from memwarden.memory.pointers import lines_beside, subjects_of, take_entries, unlinked
 from memwarden.memory.stores import Store
+from memwarden.purge.text import other_files
+from memwarden.purge.versions import EMPTY, Life, Lineage
 from memwarden.run import Run
-from memwarden.upkeep.filing import keep_reachable
-from memwarden.upkeep.leftovers import other_files
-from memwarden.upkeep.lineage import EMPTY, Life, Lineage
-from memwarden.upkeep.lists import renew_signposts
-from memwarden.upkeep.unlisting import Unlisting
+
+# Take all that a list says of a note out of it, and nothing that it says of anything else.
+
+
+_COMMENT = r"(?s)(?<=<!--)(.{0,20000}?)(?=-->)"
+
+
+class Unlisting:
+    """`graph` holds the other notes too, since what a wiki link or a mention means depends on them."""
+
+    def __init__(self, graph: Graph, names: Collection[str]) -> None:
+        self._graph, self._names = graph, names
+
+    def means_it(self, link: Link) -> bool:
+        return self._graph.resolve(link, INDEX) in self._names
+
+    def titles_in(self, text: str) -> set[str]:
+        return {link.label or link.target for link in links_in(text) if link.kind != "mention" and self.means_it(link)}
+
+    def _without_entries(self, text: str) -> str:
+        return unlinked(take_entries(text, self.means_it, keep_words=False).rest, self.means_it, lambda _: "…")
+
+    def _cleaned(self, text: str, titles: Collection[str]) -> str:
+        commented = re.sub(_COMMENT, lambda comment: self._without_entries(comment[0]), text)
+        lines = split_lines(self._without_entries(commented))
+        lines = [line for line in lines if line.strip() != "<!---->"]
+        return "".join(without_titles(line, titles) if OVERFLOW in line else line for line in lines)
+
+    def cleaned(self, data: bytes, titles: Collection[str]) -> bytes:
+        """Its entries go, commented out or not. An entry that cites it loses the link; a signpost, its title."""
+        return edited(data, lambda text: self._cleaned(text, titles))
+
+
+# The purge itself.
+
 
 _TELLING = 16  # a shorter line that two notes share proves nothing
 

@@ -14,12 +14,11 @@ from itertools import groupby
 from memwarden.base.errors import Usage
 from memwarden.base.files import MAX_FILE, decode
 from memwarden.base.words import count, some
+from memwarden.purge.apply import Purged, Request, purge_note, purge_text
 from memwarden.run import Run
-from memwarden.surfaces.diff import say_patch
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep.purging import Purged, Request, purge_note, purge_text
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.diff import say_patch
+from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:

@@ -1,21 +1,68 @@
 """Plan to remove a text for good, wherever it stands in a store and in all of history. The rest of each line stays."""
 
-from collections.abc import Iterator
+import json
+import os
+import re
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from memwarden.base.errors import Usage
-from memwarden.base.files import edited
+from memwarden.base.files import decode_saved, edited, read_file
 from memwarden.base.paths import tilde
-from memwarden.history.access import History
-from memwarden.history.erasure import PURGED, ErasedText, Erasure
-from memwarden.history.losses import text_of
+from memwarden.history.lost_text import text_of
 from memwarden.history.plans import Draft, Plan
-from memwarden.history.recording import take_snapshot
+from memwarden.history.purge import PURGED, ErasedText, Erasure
 from memwarden.history.records import SavedPlan
-from memwarden.memory.spellings import pattern_for, spellings
+from memwarden.history.repository import History
+from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.leftovers import other_files
+
+# The files in a store's folder that are not notes, such as an editor's backups. No purge changes them.
+
+
+def other_files(store: Store, notes: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each one's name and text."""
+    for folder, inside, names in os.walk(store.path):
+        inside[:] = sorted(set(inside) - {".git"})
+        for name in sorted(os.path.relpath(f"{folder}/{name}", store.path) for name in names):
+            if name not in notes:
+                with suppress(OSError):
+                    yield name, decode_saved(read_file(f"{store.path}/{name}", follow=False))
+
+
+# The forms in which a text that is to be purged may stand in a store.
+
+
+_TELLING = 8  # letters and digits; in lower case, a shorter text could be part of any word
+
+
+def _words(text: str) -> list[str]:
+    words = re.findall(r"[^\W_]+", text)
+    return words if len("".join(words)) >= _TELLING else []
+
+
+def _literal(text: str) -> list[str]:
+    """As it is, and as it is quoted in frontmatter."""
+    spaced = " ".join(text.split())
+    return list(dict.fromkeys([spaced, json.dumps(spaced, ensure_ascii=False)[1:-1]]))
+
+
+def spellings(text: str) -> list[str]:
+    """The usual ones. A note's name, its title and a signpost have just the words, in lower case."""
+    folded = (joint.join(_words(text)).lower() for joint in " -")
+    return list(dict.fromkeys([*_literal(text), *filter(None, folded)]))
+
+
+def pattern_for(text: str) -> re.Pattern[str]:
+    """It matches all of them, however the text was wrapped, indented or quoted."""
+    literal = (r"\s[\s>]*".join(map(re.escape, each.split())) for each in _literal(text))
+    folded = [f"(?i:{'[- ]'.join(words)})"] if (words := _words(text)) else []
+    return re.compile("|".join([*literal, *folded]))
+
+
+# The purge itself.
+
 
 _SHORTEST = 4  # characters
 

@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from memwarden.base.times import HOUR
-from memwarden.history.access import History
 from memwarden.history.records import DatedChange, Snapshot, Version, digest
+from memwarden.history.repository import History
 from memwarden.memory.notes import parse_note
 from memwarden.memory.stores import Store
 from memwarden.memory.terms import terms_in

@@ -1,1 +1,1 @@
-"""Bring back what the client did not load. The prompt hook runs the search, so those modules import little."""
+"""`search` and `wake`: finding notes. The prompt hook runs the search, so those modules import little."""

@@ -63,6 +63,6 @@ def store_shelf(database: sqlite3.Connection, store: str) -> int:
     row = database.execute("SELECT id, stats FROM shelves WHERE key = ?", [encode(store)]).fetchone()
     if row and row[1] == signature(stats):
         return int(row[0])
-    from memwarden.recall.shelving import shelve_store
+    from memwarden.recall.passages import shelve_store
 
     return shelve_store(database, store, stats)

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from memwarden.base.files import encode
-from memwarden.memory.arranging import context_of, loose_blocks
 from memwarden.memory.entries import blocks_of, heading_text
+from memwarden.memory.index_text import context_of, loose_blocks
 from memwarden.memory.listing import Listing, is_list, markdown, settled, signature
 from memwarden.memory.notes import Note, read_note
+from memwarden.memory.overflow_lines import is_signpost
 from memwarden.memory.pointers import plain_pointers
-from memwarden.memory.signposts import is_signpost
 from memwarden.memory.terms import terms_in
-from memwarden.recall.ranking import DATE, TITLE
+from memwarden.recall.rank import DATE, TITLE
 
 _BATCH = 500  # files between commits, so that a hook that is cut short still makes headway
 

@@ -3,20 +3,95 @@
 import math
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import decode
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
+from memwarden.history.records import Version
+from memwarden.history.repository import History
+from memwarden.memory.listing import is_list
+from memwarden.memory.notes import Note, parse_note
+from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
-from memwarden.memory.terms import query_terms
+from memwarden.memory.terms import query_terms, terms_in
 from memwarden.recall.catalogue import store_shelf, with_catalogue
-from memwarden.recall.departed import departed_shelves
-from memwarden.recall.ranking import DATE, Hit, rank, scan
-from memwarden.recall.snippets import found_words, snippet_of
+from memwarden.recall.passages import Passage, passages_in, shelve
+from memwarden.recall.rank import DATE, Hit, are_kin, rank, scan
 from memwarden.run import Run
+
+# The shelf of what only history has: removed notes, and statements that have left a file.
+
+
+def _departed(
+    history: History, store: Store, name: str, newest: Version | None
+) -> Iterator[tuple[Version | None, Note, Passage]]:
+    """A removed note's last version is one passage. So is each statement that no later version has."""
+    trail = list(history.snapshots.trail(store, name))
+
+    def read(version: Version | None, time: float) -> Note:
+        return parse_note(name, (history.copies.read(version) if version and not version.is_link else b"") or b"", time)
+
+    if not newest and not is_list(name) and trail:
+        last = trail[0]
+        note = read(newest := last.change.new or last.change.old, last.snapshot.time)
+        yield from ((newest, note, passage) for passage in passages_in(note))
+    earlier = [dated for dated in trail if dated.change.old not in (None, newest)]
+    known = {statement.key for statement in statements_in(name, read(newest, 0).text)} if earlier else set()
+    for snapshot, change in earlier:
+        note = read(change.old, snapshot.time)
+        for statement in statements_in(name, note.text):
+            if statement.key not in known:
+                known.add(statement.key)
+                yield change.old, note, Passage(None, statement.line, statement.line, "", "", statement.text)
+
+
+def departed_shelves(database: sqlite3.Connection, history: History, store: Store) -> dict[int, bool]:
+    """Each with whether its text is exact. What transcripts show only in part stands on a shelf of its own."""
+    present, inexact = history.snapshots.present(store), history.snapshots.inexact(store)
+    stats = {name: (0, len(inexact), number, 1, 0) for name, number in history.snapshots.names_in_log(store).items()}
+
+    def passages(exact: bool, name: str) -> Iterator[tuple[Note, Passage]]:
+        found = _departed(history, store, name, present.get(name))
+        return (
+            (note, passage) for version, note, passage in found if exact != bool(version and version.hash in inexact)
+        )
+
+    keys = {True: f"departed from {store.path}"} | ({False: f"fragments of {store.path}"} if inexact else {})
+    return {shelve(database, key, stats, partial(passages, exact)): exact for exact, key in keys.items()}
+
+
+# Which words of a line a search has found, and the stretch of it around them.
+
+
+_LONGEST, _LEAD = 240, 80  # characters, and how many of them come before the word
+
+
+def _words(line: str, is_wanted: Callable[[str], bool]) -> list[str]:
+    return list(dict.fromkeys(word for word in re.findall(r"\w+", line) if is_wanted(word)))
+
+
+def found_words(line: str, terms: Sequence[str], is_literal: bool) -> tuple[list[str], bool]:
+    """And whether they are the query's own. Only if none is, those that start alike count."""
+    if is_literal:
+        return _words(line, lambda word: word.casefold() in terms), True
+    if own := _words(line, lambda word: any(term in terms for term in terms_in(word))):
+        return own, True
+    return _words(line, lambda word: any(are_kin(its, term) for its in terms_in(word) for term in terms)), False
+
+
+def snippet_of(line: str, words: Sequence[str]) -> str:
+    line = " ".join(line.split())
+    found = words and re.search(rf"(?<!\w){re.escape(words[0])}(?!\w)", line)
+    start = max(0, min(found.start() - _LEAD, len(line) - _LONGEST + 1)) if found and len(line) > _LONGEST else 0
+    rest = f"…{line[start:]}" if start else line
+    return rest if len(rest) <= _LONGEST else rest[: _LONGEST - 1] + "…"
+
+
+# The search itself.
 
 
 class Query(NamedTuple):

@@ -12,9 +12,8 @@ from memwarden.memory.notes import TYPES
 from memwarden.memory.stores import Store
 from memwarden.recall.search import Found, Query, search
 from memwarden.run import Run
-from memwarden.surfaces.flags import period, period_flags, positive, store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import complain, say
+from memwarden.terminal.commands import period, period_flags, positive, present, store_flag
+from memwarden.terminal.output import complain, say
 
 _HOW = {"similar": "by a similar word", "date": "by its date"}
 

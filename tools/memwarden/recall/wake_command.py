@@ -7,9 +7,8 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.recall.wake import Briefing, wake
 from memwarden.run import Run
-from memwarden.surfaces.flags import positive, store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say_text
+from memwarden.terminal.commands import positive, present, store_flag
+from memwarden.terminal.output import say_text
 
 
 def flags(parser: ArgumentParser) -> None:

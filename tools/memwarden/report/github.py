@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from memwarden.base.findings import Finding
 from memwarden.base.paths import within, working_directory
-from memwarden.surfaces.terminal import say
+from memwarden.terminal.output import say
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 

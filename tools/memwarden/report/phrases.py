@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from memwarden.base.times import ago
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.guard.reports import Report, StoreReport
 from memwarden.memory.measure import Measure
+from memwarden.report.records import Report, StoreReport
 
 if TYPE_CHECKING:
     from memwarden.history.records import Event

@@ -9,10 +9,10 @@ from memwarden.base.paths import tilde
 from memwarden.base.words import count, printable, some
 from memwarden.client.limits import Limits
 from memwarden.client.settings import Dream
-from memwarden.guard import phrases
-from memwarden.guard.reports import Report, StoreReport
 from memwarden.memory.stores import Store
-from memwarden.surfaces.terminal import Piece, say
+from memwarden.report import phrases
+from memwarden.report.records import Report, StoreReport
+from memwarden.terminal.output import Piece, say
 
 if TYPE_CHECKING:
     from memwarden.history.records import Event

@@ -6,21 +6,34 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode, decode_saved
 from memwarden.base.words import some
-from memwarden.guard.reviewing import lost_by
-from memwarden.history.access import History
-from memwarden.history.losses import reachable_at
+from memwarden.events.event import lost_by
+from memwarden.history.lost_text import reachable_at
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Change, DatedChange, Event, Version, digest, net
-from memwarden.memory.arranging import loose_blocks
+from memwarden.history.repository import History
+from memwarden.index import lists
 from memwarden.memory.differences import lines_of
+from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.memory.overflow_lines import is_signpost
 from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
-from memwarden.memory.signposts import is_signpost
 from memwarden.memory.stores import Store
+from memwarden.restore.lost import replaced_files, takes_statements, with_lost
+from memwarden.restore.pointers import (
+    INEXACT,
+    LINK,
+    add_pointers,
+    finished,
+    give_back_pointers,
+    has_linked_index,
+    out_of_reach,
+    put_back,
+    restore_pointers,
+    unlist,
+    written_notes,
+)
 from memwarden.run import Run
-from memwarden.upkeep import lists, relinking
-from memwarden.upkeep.reinstating import replaced_files, takes_statements, with_lost
 
 
 class EditedSince(Refused):
@@ -110,19 +123,19 @@ def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set
 def _keep_later_pointers(draft: Draft, index_now: str) -> None:
     """The index has gone back, but the notes that stay must not lose their entries by that."""
     entries = entries_by_note(index_now)
-    if orphans := relinking.out_of_reach(draft, entries):
+    if orphans := out_of_reach(draft, entries):
         draft.write(INDEX, with_entries(draft.text(INDEX), [entries[name] for name in orphans], index_now))
 
 
 def _relink(history: History, event: Event, draft: Draft, notes: set[str], until: int) -> None:
     """A note that nothing led to before the event either is left so."""
     deleted = [name for name, file in draft.edits().items() if not file]
-    if deleted and INDEX not in draft.edits() and not relinking.has_linked_index(draft):
-        relinking.unlist(draft, deleted)
-    relinking.give_back_pointers(history, event.store, draft, notes, until)
-    if unlinked := relinking.out_of_reach(draft, notes):
+    if deleted and INDEX not in draft.edits() and not has_linked_index(draft):
+        unlist(draft, deleted)
+    give_back_pointers(history, event.store, draft, notes, until)
+    if unlinked := out_of_reach(draft, notes):
         were_linked = set(unlinked) if event.source == "transcript" else reachable_at(history, event.store, until)
-        relinking.add_pointers(draft, were_linked.intersection(unlinked))
+        add_pointers(draft, were_linked.intersection(unlinked))
 
 
 def _names_in(event: Event, changes: Collection[str], store: Store, files: Sequence[str]) -> list[str]:
@@ -136,7 +149,7 @@ def _names_in(event: Event, changes: Collection[str], store: Store, files: Seque
 def _without_symlinks(draft: Draft, changes: Sequence[Change]) -> list[Change]:
     """Each that is left out is a conflict of the plan."""
     links = [name for name, old, new in changes if (old and old.is_link) or (new and new.is_link)]
-    draft.conflicts += map(relinking.LINK.format, links)
+    draft.conflicts += map(LINK.format, links)
     return [change for change in changes if change.name not in links]
 
 
@@ -144,7 +157,7 @@ def _put_back(history: History, draft: Draft, changes: Sequence[Change]) -> str 
     """Give each file its old version. Returns the text of the index, if that was replaced."""
     index = draft.file(INDEX) if any(change.name == INDEX for change in changes) else None
     for change in changes:
-        relinking.put_back(draft, change.name, _old_file(history, change))
+        put_back(draft, change.name, _old_file(history, change))
     return decode_saved(index.data) if index else None
 
 
@@ -202,9 +215,7 @@ def restore_event(
 
     inexact = history.snapshots.inexact(event.store)
     unsure = [name for name, old, _ in wanted if old and old.hash in inexact and draft.file(name)]
-    draft.conflicts += map(
-        relinking.INEXACT.format, unsure if event.kind != "loss" else ()
-    )  # a loss is mended in place
+    draft.conflicts += map(INEXACT.format, unsure if event.kind != "loss" else ())  # a loss is mended in place
     spared.update(unsure)
 
     replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])
@@ -214,15 +225,15 @@ def restore_event(
         if event.kind == "plan":
             _return_moved_entries(run, event, draft, names)
         notes = [name for name in names if event.kind != "plan" or not name.startswith(OVERFLOW)]
-        relinking.restore_pointers(history, event.store, draft, notes, until, pieces[-1].snapshot.id)
+        restore_pointers(history, event.store, draft, notes, until, pieces[-1].snapshot.id)
         if replaced_index and INDEX in draft.edits():
             _keep_later_pointers(draft, replaced_index)
         cut_off = _mend_in_place(run, event, draft, spared) if spared and event.kind == "loss" else set()
-        _relink(history, event, draft, cut_off | relinking.written_notes(draft), until)
+        _relink(history, event, draft, cut_off | written_notes(draft), until)
     unlinkable = set(draft.cut_off())  # what nothing led to before the event may be so again
     if unlinkable and not (force and is_byte_for_byte):
         unlinkable &= history.snapshots.files_at(event.store, until).keys() - reachable_at(history, event.store, until)
     if replaced_index and event.kind == "loss":  # what took the index's place may have merely mentioned a new file
         unlinkable |= set(event.added) - entries_by_note(replaced_index).keys() - set(names)
     title = f"restore of event {event.id}"
-    return relinking.finished(draft, run.limits, title, None if names or kept else event.id, unlinkable)
+    return finished(draft, run.limits, title, None if names or kept else event.id, unlinkable)

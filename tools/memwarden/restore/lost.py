@@ -7,20 +7,21 @@ from itertools import chain
 from memwarden.base.errors import NotFound
 from memwarden.base.files import decode_saved, is_utf16
 from memwarden.base.words import count, some
-from memwarden.guard.reviewing import lost_by
-from memwarden.history.access import History
-from memwarden.history.losses import Cost, count_statements
+from memwarden.events.event import lost_by
+from memwarden.history.lost_text import Cost
 from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in
 from memwarden.history.records import Event, net
+from memwarden.history.repository import History
+from memwarden.history.rules.statements import count_statements
 from memwarden.memory.lines import appended
 from memwarden.memory.links import pointers_in, replaced
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.reinsertion import with_statements
 from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement, body_start, statements_in
 from memwarden.memory.stores import Store
+from memwarden.restore.placement import with_statements
+from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, put_back, written_notes
 from memwarden.run import Run
-from memwarden.upkeep.relinking import add_pointers, finished, give_back_pointers, put_back, written_notes
 
 RESTORED = "restored.md"  # for statements that have no note to go back to
 _ITS_HEAD = "---\nname: restored\ndescription: Lost statements that were brought back, from {}\ntype: project\n---\n"

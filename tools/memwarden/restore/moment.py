@@ -6,21 +6,30 @@ from collections.abc import Sequence
 from memwarden.base.errors import NotFound
 from memwarden.base.times import local
 from memwarden.base.words import some
-from memwarden.history.access import History
-from memwarden.history.past import earlier_files
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Version
+from memwarden.history.repository import History
+from memwarden.history.versions import earlier_files
 from memwarden.memory.listing import list_store, markdown
 from memwarden.memory.stores import Store
+from memwarden.restore.pointers import (
+    INEXACT,
+    LINK,
+    add_pointers,
+    finished,
+    give_back_pointers,
+    put_back,
+    restore_pointers,
+    written_notes,
+)
 from memwarden.run import Run
-from memwarden.upkeep import relinking
 
 
 def _return_file(history: History, draft: Draft, name: str, then: Version, snapshot: int) -> None:
     if (data := history.copies.read(then)) is not None:
-        relinking.put_back(draft, name, File(data, then.mode))
+        put_back(draft, name, File(data, then.mode))
     elif nearest := next(earlier_files(history, draft.store, name, snapshot), None):
-        relinking.put_back(draft, name, nearest)
+        put_back(draft, name, nearest)
         draft.remarks.append(f"That version of {name} has been thinned out; this is the nearest before it.")
     else:
         draft.conflicts.append(f"no version of {name} from then is kept; it is left as it is")
@@ -42,17 +51,17 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
     for name in names or sorted({*then, *(now if is_all_known else ())}):
         was_link, is_link = name in then and then[name].is_link, os.path.islink(f"{store.path}/{name}")
         if was_link != is_link:
-            draft.conflicts.append(relinking.LINK.format(name))
+            draft.conflicts.append(LINK.format(name))
         elif is_link or not draft.can_edit(name):
             continue
         elif name in then and then[name].hash in inexact and draft.file(name):
-            draft.conflicts.append(relinking.INEXACT.format(name))
+            draft.conflicts.append(INEXACT.format(name))
         elif name in then:
             _return_file(history, draft, name, then[name], taken.id)
         elif is_all_known:
-            relinking.put_back(draft, name, None)
+            put_back(draft, name, None)
     if names:
-        relinking.restore_pointers(history, store, draft, names, taken.id)
-        relinking.give_back_pointers(history, store, draft, names, taken.id)
-        relinking.add_pointers(draft, relinking.written_notes(draft))
-    return relinking.finished(draft, run.limits, f"restore to {local(moment)}", unlinkable=() if names else then)
+        restore_pointers(history, store, draft, names, taken.id)
+        give_back_pointers(history, store, draft, names, taken.id)
+        add_pointers(draft, written_notes(draft))
+    return finished(draft, run.limits, f"restore to {local(moment)}", unlinkable=() if names else then)

@@ -6,15 +6,15 @@ from collections.abc import Collection, Sequence
 from memwarden.base.files import decode
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
-from memwarden.history.access import History
-from memwarden.history.past import earlier_files
 from memwarden.history.plans import Draft, File, Plan
+from memwarden.history.repository import History
+from memwarden.history.versions import earlier_files
+from memwarden.index.entries import give_entries, keep_reachable, last_entries
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
 from memwarden.memory.pointers import entries_by_note, leads_to, take_entries, unlinked, with_entries
 from memwarden.memory.stores import Store
-from memwarden.upkeep.filing import give_entries, keep_reachable, last_entries
 
 INEXACT = "the earlier {} is known only in part, so it is left as it is; --lost adds its statements"
 LINK = "{} is a symlink, which no plan writes; it is left as it is"

@@ -10,16 +10,16 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.times import parse_moment
-from memwarden.guard.phrases import happening
-from memwarden.guard.reviewing import refuse_stale_numbers
-from memwarden.guard.timeline import event_number
+from memwarden.events.event import refuse_stale_numbers
+from memwarden.events.log import event_number
 from memwarden.history.plans import Plan
+from memwarden.plans.preview import plan_flags, run_plan
+from memwarden.report.phrases import happening
+from memwarden.restore.event import destination, restore_event
+from memwarden.restore.lost import restore_lost
+from memwarden.restore.moment import restore_moment
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, run_plan
-from memwarden.upkeep.reinstating import restore_lost
-from memwarden.upkeep.restore import destination, restore_event
-from memwarden.upkeep.rewinding import restore_moment
+from memwarden.terminal.commands import store_flag
 
 
 def flags(parser: ArgumentParser) -> None:

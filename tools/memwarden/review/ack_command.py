@@ -8,14 +8,14 @@ It accepts only what you have been shown. An event that has done more since then
 
 from argparse import ArgumentParser, Namespace
 
+from memwarden.alerts.delivery import undelivered_events
 from memwarden.base.words import some
-from memwarden.guard import phrases, timeline
-from memwarden.guard.ack import Acknowledged, ack
+from memwarden.events.log import event_number
+from memwarden.report import phrases
+from memwarden.review.ack import Acknowledged, ack
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.unattended.deliveries import undelivered_events
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def _say(result: Acknowledged) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     store = run.chosen(args.store)
-    numbers = [timeline.event_number(run, each, store, that_lost=True) for each in args.events]
+    numbers = [event_number(run, each, store, that_lost=True) for each in args.events]
     result = ack(run, numbers, store, undelivered=undelivered_events(run.config))
     present(run, args, result, _say)
     return int(bool(result.unseen))

@@ -1,1 +1,1 @@
-"""What a hook does: from the client's payload to a reply. Each module that idle hooks import says so."""
+"""`hook`: from the client's payload to a reply. Each module that idle hooks import says so."""

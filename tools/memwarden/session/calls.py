@@ -6,8 +6,8 @@ from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.files import decode_saved, read_file, remove
 from memwarden.base.statefiles import CALLS
 from memwarden.memory.lines import says_something
+from memwarden.session.idle import Pinned
 from memwarden.session.payloads import Payload
-from memwarden.session.watchlists import Pinned
 
 _REASON = (
     "memwarden: {name} is pinned, so it must not be removed or emptied. Leave it and its entry in MEMORY.md in place; "

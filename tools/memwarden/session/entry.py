@@ -1,13 +1,17 @@
-"""From a payload to a reply. An idle hook gets no further than its watchlist, and imports nothing more."""
+"""The command that the client's hooks run. It exits 0 whatever happens, and when idle imports next to nothing."""
 
+import json
+import os
+import sys
 import time
 
 from memwarden.base.files import touch
+from memwarden.base.paths import default_state_dir
 from memwarden.base.statefiles import HOOK_SEEN
-from memwarden.session.choices import Choices
+from memwarden.session.choices import Choices, choices_for
+from memwarden.session.idle import Pins, Watchlist, saved_watchlist
 from memwarden.session.payloads import Payload, Reply
 from memwarden.session.schedule import keep_schedule
-from memwarden.session.watchlists import Pins, Watchlist, saved_watchlist
 
 
 def _recall(payload: Payload, watchlist: Watchlist, state_dir: str) -> str:
@@ -41,7 +45,7 @@ def respond(payload: Payload, state_dir: str, choices: Choices, reply: Reply) ->
         is_behind |= before != pins.standing
         pins.owed = {path: before.get(path, {}) | pins.owed.get(path, {}) for path in {*before, *pins.owed}}
     if not watchlist or is_behind or _has_work(payload, choices, watchlist):
-        from memwarden.session.recording import record_session
+        from memwarden.session.snapshot import record_session
 
         watchlist = record_session(payload, state_dir, choices, surroundings, pins, reply)
     elif payload.event == "SessionStart" and watchlist.trouble:
@@ -55,3 +59,27 @@ def respond(payload: Payload, state_dir: str, choices: Choices, reply: Reply) ->
         keep_schedule(state_dir)
     if choices.recall and payload.opens_a_turn:
         reply.context += filter(None, [_recall(payload, watchlist, state_dir)])
+
+
+def _answer(arguments: list[str]) -> None:
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    state_dir = words[words.index("--state-dir") + 1] if "--state-dir" in words else default_state_dir()
+    payload, reply = Payload(json.loads(sys.stdin.buffer.read().decode("utf-8", "replace"))), Reply()
+    if not (choices := choices_for(words, payload.event)):
+        return
+    try:
+        respond(payload, os.path.abspath(state_dir), choices, reply)
+    finally:
+        if said := reply.to_json(payload.event, "/memwarden:run" if choices.is_the_plugin else "memwarden"):
+            os.write(1, json.dumps(said).encode() + b"\n")
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        _answer(arguments)
+    except BaseException:  # a hook that fails must not get in the way; the next check finds what it missed
+        if os.environ.get("MEMWARDEN_DEBUG"):
+            import traceback
+
+            traceback.print_exc()
+    return 0

@@ -9,7 +9,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from memwarden.run import Run
-from memwarden.surfaces import hook
+from memwarden.session import entry
 
 LENIENT = True
 
@@ -25,4 +25,4 @@ def flags(parser: ArgumentParser) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     """Only for flags that come before the command: `__main__` hands any other call straight on."""
-    return hook.main(sys.argv[1:])
+    return entry.main(sys.argv[1:])

@@ -5,11 +5,11 @@ import time
 from memwarden.base.paths import within
 from memwarden.base.times import DAY
 from memwarden.base.words import count
-from memwarden.guard import phrases
-from memwarden.guard.strandings import predecessor
-from memwarden.history.recording import Reading
+from memwarden.check.unloaded import predecessor
+from memwarden.history.readings import Reading
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
+from memwarden.report import phrases
 from memwarden.run import Run
 
 
@@ -21,7 +21,7 @@ def _concerns(event: Event, store: Store) -> bool:
 
 def _events(run: Run, store: Store) -> list[str]:
     if any(each.path == store.path for each in run.history.agenda.stores_beyond("checked")):
-        from memwarden.guard.check import judge_stores
+        from memwarden.check.check import judge_stores
 
         judge_stores(run, store, audience=None)
     events = run.history.unreported("by_hook", alerting_only=True)

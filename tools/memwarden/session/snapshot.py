@@ -14,14 +14,17 @@ from memwarden.base.words import printable
 from memwarden.client.managed import managed_sources
 from memwarden.client.settings import local_settings, project_settings_files, switched_off
 from memwarden.client.slugs import project_root
-from memwarden.history.recording import Actor, Reading, spool_reading, take_snapshot
-from memwarden.memory.resolving import session_scopes
+from memwarden.history.readings import Reading
+from memwarden.history.rules.attribution import Actor
+from memwarden.history.snapshots import take_snapshot
+from memwarden.history.spool import spool_reading
+from memwarden.memory.session_store import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
 from memwarden.session.choices import Choices
+from memwarden.session.idle import Pinned, Pins, Stats, Watchlist, stats_of
 from memwarden.session.payloads import Payload, Reply
 from memwarden.session.shell import only_looks
-from memwarden.session.watchlists import Pinned, Pins, Stats, Watchlist, stats_of
 
 _BRIEFLY = 1.5  # seconds that a hook waits for the state, if it has news to tell or a store to protect
 
@@ -70,9 +73,9 @@ class _Hook:
 
     def _protect(self, owed: Pinned) -> None:
         """A call can reach any store, so those of other projects are watched too if they have a pin."""
-        from memwarden.session.news import protections
+        from memwarden.pins.pins import standing_pins
+        from memwarden.session.messages import protections
         from memwarden.session.protection import defend_pins, protect
-        from memwarden.upkeep.pins import standing_pins
 
         run, payload, own = self.run, self.payload, {store.path for store in self.watched}
         others = [
@@ -91,7 +94,7 @@ class _Hook:
                 self.pinned[store.path] = standing
 
     def _tell(self) -> None:
-        from memwarden.session.news import cut_told_at, news_for
+        from memwarden.session.messages import cut_told_at, news_for
 
         news = news_for(self.run, self.own, self.readings[self.own])
         self.remind_at = (told := cut_told_at(self.run, self.own)) and told + DAY

@@ -3,14 +3,17 @@
 A kept line is served with no more imports than an idle hook has.
 """
 
+import json
 import os
+import select
 import time
 
 from memwarden.base import paths, statefiles
 from memwarden.base.caches import read_cache, write_cache
+from memwarden.base.paths import default_state_dir, working_directory
 from memwarden.client import variables
 from memwarden.memory.listing import INDEX, list_store, settled
-from memwarden.session.watchlists import stats_of
+from memwarden.session.idle import stats_of
 
 _FRESH_FOR = 600  # seconds; a timer falls silent without any file changing
 
@@ -29,8 +32,8 @@ def _work_out(directory: str, state_dir: str) -> dict[str, object]:
     from memwarden.client.slugs import project_root
     from memwarden.memory.stores import AGENT_FOLDERS
     from memwarden.run import Run
-    from memwarden.session.recording import settings_stats
-    from memwarden.unattended.status import status
+    from memwarden.session.snapshot import settings_stats
+    from memwarden.status.status import status
 
     run, began = Run(load_config(state_dir, lenient=True), hurried=True), time.time()
     store = run.session_stores(directory, directory, "")[0]
@@ -60,3 +63,22 @@ def status_line(directory: str, state_dir: str) -> str:
         is_busy = getattr(error, "code", "") == "busy"  # a check is running, and a status bar does not wait
         return str(kept.get("line", "memwarden · checking")) if is_busy else "memwarden · run `memwarden status`"
     return str(kept["line"])
+
+
+# The command that Claude Code's status bar runs. It exits 0 whatever it finds, or the bar would show nothing.
+
+
+def _project_directory() -> str:
+    """The client says on standard input where the session started."""
+    try:
+        has_input = not os.isatty(0) and select.select([0], [], [], 0.05)[0]
+        directory = json.loads(os.read(0, 1 << 20))["workspace"]["project_dir"] if has_input else None
+    except (OSError, ValueError, KeyError, TypeError):
+        directory = None
+    return directory if isinstance(directory, str) else os.environ.get("CLAUDE_PROJECT_DIR") or working_directory()
+
+
+def main(state_dir: str | None = None) -> int:
+    line = status_line(_project_directory(), os.path.abspath(state_dir or default_state_dir()))
+    os.write(1, line.encode() + b"\n")
+    return 0

@@ -5,7 +5,10 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from memwarden.admin.folders import folders
+from memwarden.admin.state import folders
+from memwarden.alerts.delivery import standing
+from memwarden.alerts.last_run import GUARD, WEEKLY, last_run
+from memwarden.alerts.watchdog import blocked_hooks, is_run_by_cron, silent_timer, timer_installed_at
 from memwarden.base import findings
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable
@@ -16,18 +19,19 @@ from memwarden.base.state import Busy
 from memwarden.base.statefiles import HOOK_SEEN
 from memwarden.base.times import ago
 from memwarden.base.words import count
+from memwarden.check.check import check
+from memwarden.check.unloaded import left_behind_by
 from memwarden.client.plugin import plugin_choices
 from memwarden.client.slugs import project_root
-from memwarden.guard import phrases
-from memwarden.guard.check import check
-from memwarden.guard.reports import Report, StoreReport
-from memwarden.guard.strandings import left_behind_by
 from memwarden.history import maintenance
-from memwarden.memory.resolving import session_scopes
+from memwarden.install.hooks import chosen_in, installed_hooks
+from memwarden.install.systemd import inactive_timers, installed_commands
+from memwarden.memory.session_store import session_scopes
 from memwarden.memory.stores import Store, is_ignored
+from memwarden.report import phrases
+from memwarden.report.records import Report, StoreReport
 from memwarden.run import Run
 from memwarden.session.payloads import EVENTS
-from memwarden.unattended import deliveries, hooksettings, runs, silence, timers
 
 
 class Problem(NamedTuple):
@@ -94,32 +98,32 @@ def _missing_programs(commands: Iterable[list[str]], brief: str, remedy: str) ->
 
 
 def _timer(config: Config, is_thorough: bool) -> Part:
-    last = runs.last_run(config)
-    if not silence.timer_installed_at(config):
+    last = last_run(config)
+    if not timer_installed_at(config):
         meanwhile = f"the last scheduled check ran {ago(last.time)}" if last.time else "`memwarden install` adds it"
         return Part("timer", f"not installed; {meanwhile}", [], installed=False)
-    problems, again = _problems(silence.silent_timer(config)), "memwarden install"
-    for unit in (runs.GUARD, runs.WEEKLY):
-        if (run := runs.last_run(config, unit)).outcome == "error":
+    problems, again = _problems(silent_timer(config)), "memwarden install"
+    for unit in (GUARD, WEEKLY):
+        if (run := last_run(config, unit)).outcome == "error":
             problems.append(
                 Problem("timer failing", f"the last run of {unit} failed: {run.message}", run.hint or again)
             )
-    by_cron = silence.is_run_by_cron(config)
+    by_cron = is_run_by_cron(config)
     if is_thorough and not by_cron:
-        problems += _missing_programs(timers.installed_commands(), "timer broken", again)
-        problems += [Problem("timer stopped", f"{name} is not active", again) for name in timers.inactive_timers()]
-    last_run = f"last ran {ago(last.time)}" if last.time else "has not run yet"
-    return Part("timer", f"{'cron' if by_cron else 'systemd'}, {last_run}", problems)
+        problems += _missing_programs(installed_commands(), "timer broken", again)
+        problems += [Problem("timer stopped", f"{name} is not active", again) for name in inactive_timers()]
+    when = f"last ran {ago(last.time)}" if last.time else "has not run yet"
+    return Part("timer", f"{'cron' if by_cron else 'systemd'}, {when}", problems)
 
 
 def _hooks(run: Run, directory: str) -> Part:
     file, again = run.home.user_settings, "memwarden install --hooks"
-    scopes, installed = session_scopes(directory, run.settings), hooksettings.installed_hooks(file)
+    scopes, installed = session_scopes(directory, run.settings), installed_hooks(file)
     by_plugin = plugin_choices([scope.values for scope in scopes], run.settings.user.values)
     if not installed and by_plugin is None:
         return Part("hooks", f"not installed; the plugin or `{again}` adds them", [], installed=False)
     problems = _missing_programs(map(shlex.split, installed.values()), "hooks broken", again)
-    problems += _problems(silence.blocked_hooks(run.settings, scopes))
+    problems += _problems(blocked_hooks(run.settings, scopes))
     if any(scope.file == file for scope in run.settings.rejected):
         problems.append(
             Problem("hooks blocked", "the hooks are in a file that the client ignores", f"mend {tilde(file)}")
@@ -128,7 +132,7 @@ def _hooks(run: Run, directory: str) -> Part:
         problems.append(Problem("hooks broken", "the plugin needs python3 on PATH", "install Python 3.10 or later"))
     if by_plugin is None and (missing := [event for event in EVENTS[:4] if event not in installed]):
         problems.append(Problem("hooks broken", f"there is no hook for {missing[0]}", again))
-    switches = sorted({*(by_plugin or ()), *(hooksettings.chosen_in(file) or ())})
+    switches = sorted({*(by_plugin or ()), *(chosen_in(file) or ())})
     where = (f"in {tilde(file)}" if installed else "from the plugin") + "".join(f", with {name}" for name in switches)
     seen = HOOK_SEEN.path(run.config.state_dir)
     last_seen = f"last seen {ago(os.path.getmtime(seen))}" if os.path.exists(seen) else "not seen yet"
@@ -136,7 +140,7 @@ def _hooks(run: Run, directory: str) -> Part:
 
 
 def _alerts(config: Config) -> Part:
-    has_shown, owed = deliveries.standing(config)
+    has_shown, owed = standing(config)
     desktop = "the desktop" if has_shown else "the desktop if there is one"
     channels = [
         "the journal",
@@ -154,7 +158,7 @@ def _history(run: Run, is_thorough: bool) -> Part:
     if is_thorough:
         damage = list(map(findings.HISTORY_DAMAGED.found, maintenance.damage_in(run.history)))
     else:
-        damage = weekly.findings if (weekly := runs.last_run(run.config, runs.WEEKLY).report) else []
+        damage = weekly.findings if (weekly := last_run(run.config, WEEKLY).report) else []
     if damage:
         return Part("history", "damaged", _problems(damage))
     totals = maintenance.totals(run.history) if is_thorough else None

@@ -8,10 +8,9 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.words import count
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import progress_line, say
-from memwarden.unattended.status import Status, status
+from memwarden.status.status import Status, status
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import progress_line, say
 
 LENIENT = True  # a mistake in the config is one of the things to report
 

@@ -8,15 +8,14 @@ It pushes nothing, and touches no branch.
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.admin.packing import Packed, pack
 from memwarden.base.errors import Usage
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep.exporting import Exported, export
+from memwarden.sync.git_notes import Exported, export
+from memwarden.sync.zip_export import Packed, pack
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:

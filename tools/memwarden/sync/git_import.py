@@ -9,22 +9,32 @@ from memwarden.base.files import decode, decode_saved, encode, is_utf16
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
-from memwarden.history.recording import take_snapshot
-from memwarden.history.transfer import Purges
-from memwarden.memory import threeway
-from memwarden.memory.arranging import Identity, identity_of, loose_blocks
+from memwarden.history.purge import Purges
+from memwarden.history.snapshots import take_snapshot
+from memwarden.index import lists
+from memwarden.index.entries import keep_reachable
+from memwarden.index.fit import fit_index, is_cut, usual_wishes
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import Block, blocks_of
+from memwarden.memory.index_text import Identity, identity_of, loose_blocks
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.signposts import signposts_in, without_signposts
+from memwarden.memory.overflow_lines import signposts_in, without_signposts
 from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
-from memwarden.memory.threeway import Elsewhere, Versions
 from memwarden.run import Run
-from memwarden.upkeep import gitnotes, lists
-from memwarden.upkeep.filing import keep_reachable
-from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
-from memwarden.upkeep.gitnotes import Record, ancestry, tips
+from memwarden.sync import threeway
+from memwarden.sync.git_notes import (
+    REF,
+    Record,
+    ancestry,
+    parse_records,
+    read_notes,
+    repository_of,
+    scope_of,
+    taken_in,
+    tips,
+)
+from memwarden.sync.threeway import Elsewhere, Versions
 
 
 def _readable(text: str | None) -> str:
@@ -176,10 +186,10 @@ def _without_what_was_purged(run: Run, draft: Draft, records: dict[str, list[Rec
 
 
 def plan_import(run: Run, store: Store, named_repository: str | None, force: bool) -> Plan:
-    draft, repository = Draft(store), gitnotes.repository_of(store, named_repository)
-    records, refused = gitnotes.parse_records(gitnotes.read_notes(repository), gitnotes.scope_of(store))
+    draft, repository = Draft(store), repository_of(store, named_repository)
+    records, refused = parse_records(read_notes(repository), scope_of(store))
     if not records and not refused:
-        hint = f"fetch it: git fetch origin {gitnotes.REF}:{gitnotes.REF}"
+        hint = f"fetch it: git fetch origin {REF}:{REF}"
         raise NotFound(f"{repository} holds no export of this store", hint)
     if refused:
         left_out = count(refused, "exported line")
@@ -187,7 +197,7 @@ def plan_import(run: Run, store: Store, named_repository: str | None, force: boo
     if draft.names():
         take_snapshot(run.history, store, run.limits)
     records = _without_what_was_purged(run, draft, records)
-    work = _Import(draft, records, gitnotes.taken_in(run.history, store, records), force)
+    work = _Import(draft, records, taken_in(run.history, store, records), force)
     editable = [name for name in records if draft.can_edit(name)]
     for name in editable:
         work.take_in(name)

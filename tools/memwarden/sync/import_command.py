@@ -6,16 +6,15 @@ git fetch origin refs/notes/memwarden:refs/notes/memwarden && memwarden import -
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.admin.unpacking import Arrival, Unpacked, unpack
 from memwarden.base.errors import Usage
 from memwarden.base.paths import tilde
 from memwarden.base.words import count, some
+from memwarden.plans.preview import plan_flags, run_plan
 from memwarden.run import Run
-from memwarden.surfaces.flags import store_flag
-from memwarden.surfaces.planning import plan_flags, run_plan
-from memwarden.surfaces.presenting import present
-from memwarden.surfaces.terminal import say
-from memwarden.upkeep.importing import plan_import
+from memwarden.sync.git_import import plan_import
+from memwarden.sync.zip_import import Arrival, Unpacked, unpack
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:

@@ -10,22 +10,22 @@ from memwarden.base.files import decode, encode, is_utf16, names_in
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
-from memwarden.history.recording import take_snapshot
-from memwarden.memory.arranging import identity_of, is_title, loose_blocks
+from memwarden.history.snapshots import take_snapshot
+from memwarden.index.entries import give_entries
+from memwarden.index.fit import fit_index, is_cut, usual_wishes
+from memwarden.index.lists import add_to_index, renew_signposts, split_index
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
+from memwarden.memory.index_text import identity_of, is_title, loose_blocks
 from memwarden.memory.links import DEFINITION, Link, relink
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
 from memwarden.memory.measure import load_index, swallowed_lines
 from memwarden.memory.notes import read_notes
-from memwarden.memory.signposts import without_signposts
+from memwarden.memory.overflow_lines import without_signposts
 from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.upkeep.filing import give_entries
-from memwarden.upkeep.fit import fit_index, is_cut, usual_wishes
-from memwarden.upkeep.lists import add_to_index, renew_signposts, split_index
 
 _FOR_SIGNPOSTS = 8  # percent of the limits
 

@@ -5,9 +5,9 @@ memwarden merge ~/src/old-name ~/src/new-name --apply
 
 from argparse import ArgumentParser, Namespace
 
+from memwarden.plans.preview import plan_flags, run_plan
 from memwarden.run import Run
-from memwarden.surfaces.planning import plan_flags, run_plan
-from memwarden.upkeep.merge import merge
+from memwarden.sync.merge import merge
 
 
 def flags(parser: ArgumentParser) -> None:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from memwarden.base import git
 from memwarden.base.errors import Unusable
 from memwarden.base.files import decode, encode, write_atomic
-from memwarden.memory.arranging import Context, context_of, graft, loose_blocks, render
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import Block, blocks_of
+from memwarden.memory.index_text import Context, context_of, graft, loose_blocks, render
+from memwarden.memory.inline_entries import entries_on
 from memwarden.memory.lines import ended, unpadded
 from memwarden.memory.links import links_in, targets_in
-from memwarden.memory.sharing import entries_on
 from memwarden.memory.statements import body_start
 
 MODIFIED = r"(?m)^[ \t]*modified: .*"

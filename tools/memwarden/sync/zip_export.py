@@ -1,9 +1,10 @@
-"""An archive is a zip file: a manifest, each store's files as they are, and a copy of the history."""
+"""Write an archive: a zip file of a manifest, each store's files as they are, and a copy of the history."""
 
 import hashlib
 import json
 import os
 import re
+import tempfile
 import time
 import zipfile
 import zlib
@@ -11,13 +12,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
 
-from memwarden.base.errors import Unusable, cause
-from memwarden.base.files import MAX_FILE
-from memwarden.base.paths import tilde
-from memwarden.base.records import Json, fields_of, from_fields
+from memwarden.base.errors import Unusable, Usage, cause
+from memwarden.base.files import MAX_FILE, write_atomic
+from memwarden.base.paths import home, tilde
+from memwarden.base.records import Json, fields_of, from_fields, to_json
+from memwarden.base.statefiles import DATABASE, UNPACKED
 from memwarden.client.homes import ClientHome
+from memwarden.history.imports import save_copy
+from memwarden.history.maintenance import totals
 from memwarden.history.plans import is_note_name
+from memwarden.history.snapshots import take_snapshot
+from memwarden.memory.listing import Listing
 from memwarden.memory.stores import KINDS, Store
+from memwarden.plans.apply import finish_interrupted
+from memwarden.run import Run
 
 FORMAT = 1
 MANIFEST, HISTORY = "memwarden.json", "history.sqlite"
@@ -133,3 +141,81 @@ def open_archive(path: str) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
             message = f"{tilde(path)} is damaged, cut short or not memwarden's: {cause(error)}"
             raise Unusable(message, hint="nothing was written; copy it again, or export it anew") from error
         yield archive, manifest
+
+
+# Write every store and the whole history to one archive.
+
+
+class Packed(NamedTuple):
+    archive: str
+    stores: int
+    files: int
+    events: int
+    left_out: list[str]
+
+
+def _snapshot_all(run: Run, left_out: list[str]) -> dict[str, Listing]:
+    """By path, each store's stats."""
+    stats = {}
+    for store in run.stores():
+        try:
+            reading = take_snapshot(run.history, store, run.limits)
+        except OSError as error:
+            left_out.append(f"what has changed in {store.label}, which cannot be read: {cause(error)}")
+            continue
+        stats[store.path] = reading.stats if reading else {}
+        left_out += [
+            f"{tilde(store.path)}/{name}, which cannot be read" for name in (reading.unreadable if reading else ())
+        ]
+    return stats
+
+
+def _pack_files(
+    run: Run, archive: zipfile.ZipFile, number: int, store: Store, stats: Listing, left_out: list[str]
+) -> Iterator[PackedFile]:
+    """They are taken from history, so that they agree with it whatever a session writes meanwhile."""
+    for name, version in sorted(run.history.snapshots.present(store).items()):
+        if version.is_link or (data := run.history.copies.read(version)) is None:
+            left_out.append(f"{tilde(store.path)}/{name}, which is {'a symlink' if version.is_link else 'not kept'}")
+            continue
+        member, modified = (
+            member_for(number, store, name),
+            stats[name][2] / 1e9 if name in stats else time.time(),
+        )
+        add_member(archive, member, data, modified)
+        yield PackedFile(name, member, version.hash.hex(), version.mode, modified)
+
+
+def _pack(run: Run, folder: str, archive: zipfile.ZipFile, left_out: list[str]) -> Manifest:
+    finish_interrupted(run)
+    stats, history = _snapshot_all(run, left_out), run.history
+    stores = [
+        PackedStore(store, list(_pack_files(run, archive, number, store, stats.get(store.path, {}), left_out)))
+        for number, store in enumerate((known.store for known in history.stores.all()), 1)
+        if history.snapshots.names_in_log(store)
+    ]
+    save_copy(history, folder)
+    archive.write(DATABASE.path(folder), HISTORY)
+    with open(DATABASE.path(folder), "rb") as file:
+        clients = [settings.home for settings in run.all_settings]
+        manifest = Manifest(FORMAT, os.path.realpath(home()), clients, stores, sha256_of(file))
+    add_member(archive, MANIFEST, json.dumps(to_json(manifest), indent=1).encode(), time.time())
+    return manifest
+
+
+def pack(run: Run, given: str) -> Packed:
+    path, left_out = os.path.realpath(given), list[str]()
+    if not os.path.isdir(os.path.dirname(path)):
+        raise Usage(f"there is no folder {tilde(os.path.dirname(path))}", hint="make it first")
+    is_free = not os.path.exists(path) or (os.path.isfile(path) and not os.path.getsize(path))
+    if not is_free and not is_an_archive(path):
+        raise Usage(f"{tilde(path)} exists, and is not an earlier archive", hint="name another file")
+    with (
+        tempfile.TemporaryDirectory(prefix=UNPACKED.name, dir=run.history.directory) as folder,
+        tempfile.TemporaryFile(dir=folder) as staged,
+    ):
+        with zipfile.ZipFile(staged, "w", zipfile.ZIP_DEFLATED) as archive:
+            stores = _pack(run, folder, archive, left_out).stores
+        staged.seek(0)
+        write_atomic(path, chunks_of(staged))
+    return Packed(path, len(stores), sum(len(each.files) for each in stores), totals(run.history).events, left_out)

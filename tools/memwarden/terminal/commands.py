@@ -1,8 +1,13 @@
-"""The flags that several commands share."""
+"""What all commands share: some flags, and printing a result as JSON or for a person."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from typing import TypeVar
 
+from memwarden.base.records import document
 from memwarden.base.times import parse_moment
+from memwarden.run import Run
+from memwarden.terminal.output import say_json
 
 
 def store_flag(parser: ArgumentParser, default: str = "the current project's") -> None:
@@ -37,3 +42,17 @@ def positive(text: str) -> int:
     if not text.isdecimal() or len(text) > 12 or not int(text):
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+# The last step of a command: its result as JSON, or for a person.
+
+
+Result = TypeVar("Result")
+
+
+def present(run: Run, args: Namespace, result: Result, say: Callable[[Result], None]) -> None:
+    run.release()
+    if args.json:
+        say_json(document(result))
+    else:
+        say(result)

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from memwarden.memory.patches import changed_words
-from memwarden.surfaces.terminal import say
+from memwarden.terminal.output import say
 
 _STYLES = {"+": "added", "-": "removed", "@": "dim"}
 _LONG_LINE = 100  # characters

@@ -3,24 +3,23 @@
 from collections.abc import Callable
 from functools import partial
 
+from memwarden.alerts.watchdog import silences
 from memwarden.base.errors import NotFound, Refused, Usage
-from memwarden.guard import timeline
-from memwarden.guard.ack import Acknowledged, ack
-from memwarden.guard.check import check
-from memwarden.guard.overview import Overview, overview
-from memwarden.guard.reports import Report
-from memwarden.guard.reviewing import Shown, show
+from memwarden.check.check import check
+from memwarden.events.event import Shown, show
+from memwarden.events.log import Log, log
 from memwarden.history.plans import Plan
 from memwarden.history.records import Event, EventFilter
+from memwarden.lint.lint import lint
+from memwarden.plans.apply import Outcome, perform
+from memwarden.proposals import proposals
 from memwarden.recall.search import Query, search
-from memwarden.surfaces.web.requests import Request
-from memwarden.surfaces.web.views import StoreView, note_view, store_view
-from memwarden.unattended.silence import silences
-from memwarden.upkeep import proposals
-from memwarden.upkeep.lint import lint
-from memwarden.upkeep.performing import Outcome, perform
-from memwarden.upkeep.reinstating import restore_lost
-from memwarden.upkeep.restore import destination, restore_event
+from memwarden.report.records import Report
+from memwarden.restore.event import destination, restore_event
+from memwarden.restore.lost import restore_lost
+from memwarden.review.ack import Acknowledged, ack
+from memwarden.web.requests import Request
+from memwarden.web.views import Overview, StoreView, note_view, overview, store_view
 
 
 def _checked(request: Request) -> Report:
@@ -39,11 +38,11 @@ def one_store(request: Request) -> StoreView:
     return store_view(request.run, request.store, request.text("q", ""), request.number("page", 1))
 
 
-def events(request: Request) -> timeline.Log:
+def events(request: Request) -> Log:
     chosen = EventFilter(request.only, request.text("file", "") or None)
-    log = timeline.log(request.run, chosen, request.number("limit", 30), request.number("page", 1))
-    request.run.history.events.mark_shown(log.events)
-    return log
+    page = log(request.run, chosen, request.number("limit", 30), request.number("page", 1))
+    request.run.history.events.mark_shown(page.events)
+    return page
 
 
 def _event(request: Request) -> Shown:

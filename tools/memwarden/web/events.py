@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memwarden.base.words import count
-from memwarden.guard import phrases
-from memwarden.guard.reviewing import ChangedFile, LostStatement, Shown
-from memwarden.guard.timeline import Log
+from memwarden.events.event import ChangedFile, LostStatement, Shown
+from memwarden.events.log import Log
 from memwarden.history.records import Event
-from memwarden.surfaces.web.markup import Markup, h
-from memwarden.surfaces.web.parts import (
+from memwarden.report import phrases
+from memwarden.web.html import (
+    Markup,
     acknowledge,
     badge,
     card,
@@ -19,6 +19,7 @@ from memwarden.surfaces.web.parts import (
     empty,
     event_list,
     form,
+    h,
     heading,
     note_link,
     notice,
@@ -28,7 +29,7 @@ from memwarden.surfaces.web.parts import (
     store_link,
     when,
 )
-from memwarden.surfaces.web.requests import Request
+from memwarden.web.requests import Request
 
 _LONG = 10  # rows; a longer list has its buttons above it too
 _THIS_PAGE = h("p.muted.aside", "Ticks count for this page only, so use them before you turn it.")

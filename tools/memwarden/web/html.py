@@ -1,15 +1,53 @@
-"""The pieces that several pages share."""
+"""The HTML that several pages share."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 from typing import TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from memwarden.base.times import ago, iso, local
-from memwarden.guard import phrases
+from memwarden.base.words import printable
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
-from memwarden.surfaces.web.markup import Markup, h, url
-from memwarden.surfaces.web.requests import Request
+from memwarden.report import phrases
+from memwarden.web.requests import Request
+
+# HTML that is safe by construction: any plain string, as a child or an attribute, is text.
+
+
+_VOID = ("input", "link", "meta")
+
+
+class Markup(str):
+    """Only `h` makes these."""
+
+
+def _flatten(child: object) -> str:
+    if isinstance(child, Markup):
+        return child
+    if isinstance(child, str):
+        return escape(printable(child, keep="\n\t"))
+    if isinstance(child, Iterable):
+        return "".join(map(_flatten, child))
+    return "" if child is None or child is False else escape(str(child))
+
+
+def h(selector: str, *children: object, **attributes: object) -> Markup:
+    """An element, from `tag.class.class`. None and False are left out, and `_` in an attribute's name is `-`."""
+    tag, _, classes = selector.partition(".")
+    opening = f'<{tag} class="{classes.replace(".", " ")}"' if classes else f"<{tag}"
+    for name, value in attributes.items():
+        if value is not None and value is not False:
+            opening += f' {name.replace("_", "-")}="{"" if value is True else escape(printable(str(value)))}"'
+    return Markup(f"{opening}>" if tag in _VOID else f"{opening}>{''.join(map(_flatten, children))}</{tag}>")
+
+
+def url(path: str, /, **query: object) -> str:
+    return f"{path}?{urlencode(query, doseq=True, errors='surrogateescape')}"
+
+
+# The pieces that several pages share.
+
 
 Item = TypeVar("Item")
 TONES = {"error": "alert", "warning": "warn", "info": "unknown"}

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.guard import phrases
 from memwarden.history.plans import Plan, Step
 from memwarden.history.records import Event
-from memwarden.surfaces.web.markup import Markup, h
-from memwarden.surfaces.web.parts import (
+from memwarden.plans.apply import index_sizes, summary_of
+from memwarden.proposals.proposals import Proposal, Proposals, ProposedPlan
+from memwarden.report import phrases
+from memwarden.web.html import (
+    Markup,
     acknowledge,
     badge,
     card,
@@ -17,6 +19,7 @@ from memwarden.surfaces.web.parts import (
     diff,
     empty,
     form,
+    h,
     heading,
     message,
     notice,
@@ -24,9 +27,7 @@ from memwarden.surfaces.web.parts import (
     store_link,
     when,
 )
-from memwarden.surfaces.web.requests import Receipt, Request
-from memwarden.upkeep.proposals import Proposal, Proposals, ProposedPlan
-from memwarden.upkeep.summaries import index_sizes, summary_of
+from memwarden.web.requests import Receipt, Request
 
 Choices = Mapping[str, Sequence[str]]
 _OPEN_UP_TO = 40  # lines of diff; more start folded

@@ -9,20 +9,20 @@ import secrets
 from collections.abc import Callable
 
 from memwarden.base.errors import NotFound, Refused, Usage
-from memwarden.guard import reviewing
-from memwarden.guard.check import check
+from memwarden.check.check import check
+from memwarden.events.event import show
 from memwarden.history.executor import stale_files
 from memwarden.history.plans import Plan
 from memwarden.history.records import ALERTING, EventFilter
+from memwarden.plans.apply import Outcome, perform
+from memwarden.proposals import proposals
 from memwarden.recall.search import Query, search
-from memwarden.surfaces.web import api, events, notes, plans, results, stores
-from memwarden.surfaces.web.markup import Markup, url
-from memwarden.surfaces.web.parts import message_page
-from memwarden.surfaces.web.requests import Receipt, Request
-from memwarden.surfaces.web.views import lint_errors, note_view
-from memwarden.upkeep import proposals
-from memwarden.upkeep.performing import Outcome, perform
-from memwarden.upkeep.restore import EditedSince
+from memwarden.restore.event import EditedSince
+from memwarden.web import api, events, notes, plans, stores
+from memwarden.web.html import Markup, message_page, url
+from memwarden.web.notes import search_page
+from memwarden.web.requests import Receipt, Request
+from memwarden.web.views import lint_errors, note_view
 
 Answer = Markup | str
 
@@ -37,7 +37,7 @@ def _overview(request: Request) -> Markup:
 
 def _search(request: Request) -> Markup:
     query = Query(request.text("q", ""), 20, page=request.number("page", 1))
-    return results.search_page(query, search(request.run, query, request.only), request.only)
+    return search_page(query, search(request.run, query, request.only), request.only)
 
 
 def _events(request: Request) -> Markup:
@@ -51,7 +51,7 @@ def _event(request: Request) -> Answer:
         api.event_by_now(request)
     except Refused:  # the store's page has the loss that it has become part of
         return url("/store", store=store.path)
-    shown = reviewing.show(request.run, request.id, with_patch=True, with_lost=True)
+    shown = show(request.run, request.id, with_patch=True, with_lost=True)
     request.run.history.events.mark_shown([shown.event])
     return events.event_page(shown, request)
 

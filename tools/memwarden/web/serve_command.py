@@ -11,8 +11,8 @@ from contextlib import suppress
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.records import document
 from memwarden.run import Run
-from memwarden.surfaces.terminal import say
-from memwarden.surfaces.web.server import Server
+from memwarden.terminal.output import say
+from memwarden.web.server import Server
 
 
 def flags(parser: ArgumentParser) -> None:

@@ -19,14 +19,13 @@ from memwarden.base.config import Config
 from memwarden.base.errors import Error, as_error
 from memwarden.base.files import read_file
 from memwarden.base.records import document
-from memwarden.guard.check import check
+from memwarden.check.check import check
+from memwarden.check.metrics import metrics_text
 from memwarden.run import Run
-from memwarden.surfaces.web.api import API
-from memwarden.surfaces.web.markup import Markup
-from memwarden.surfaces.web.parts import message_page
-from memwarden.surfaces.web.requests import Request, Visit
-from memwarden.surfaces.web.routes import PAGES
-from memwarden.unattended.metrics import metrics_text
+from memwarden.web.api import API
+from memwarden.web.html import Markup, message_page
+from memwarden.web.requests import Request, Visit
+from memwarden.web.routes import PAGES
 
 MAX_BODY = 1 << 20
 PATIENCE = 10  # seconds for a whole request to arrive

@@ -1,25 +1,26 @@
 """The pages about stores: the overview, and one store."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 
-from memwarden.base.findings import DANGLING_REFERENCE, Finding
+from memwarden.base.findings import ABOUT_SIZE, DANGLING_REFERENCE, Finding
 from memwarden.base.paths import tilde
+from memwarden.base.times import DAY, ago
 from memwarden.base.words import count
-from memwarden.guard import phrases
-from memwarden.guard.overview import Overview
-from memwarden.guard.reports import Report, StoreReport
+from memwarden.client.limits import Limits
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
-from memwarden.surfaces.web.gauges import gauge, plot
-from memwarden.surfaces.web.markup import Markup, h
-from memwarden.surfaces.web.notes import at_the_cut, rows_of, the_cut
-from memwarden.surfaces.web.parts import (
+from memwarden.report import phrases
+from memwarden.report.records import Report, StoreReport
+from memwarden.web.html import (
     TONES,
+    Markup,
     badge,
     card,
     empty,
     event_list,
     form,
+    h,
     heading,
     message,
     note_link,
@@ -32,9 +33,67 @@ from memwarden.surfaces.web.parts import (
     store_link,
     when,
 )
-from memwarden.surfaces.web.requests import Request
-from memwarden.surfaces.web.results import result_list
-from memwarden.surfaces.web.views import Line, ListedNote, StoreView
+from memwarden.web.notes import at_the_cut, result_list, rows_of, the_cut
+from memwarden.web.requests import Request
+from memwarden.web.views import Line, ListedNote, Overview, StoreView, Trend
+
+# How full an index is, and how full it has been.
+
+
+_WIDTH, _HEIGHT, _LEFT, _RIGHT = 260, 64, 32, 6
+
+
+def gauge(entry: StoreReport, limits: Limits) -> Markup:
+    if not entry.measure:
+        return h("p.muted", "No index")
+    sized = (TONES[finding.severity] for finding in entry.findings if finding.rule in ABOUT_SIZE)
+    filled = h("rect", width=f"{min(100, 100 * entry.fill):.1f}%", height="100%")
+    amounts = [h("strong", f"{phrases.percent(entry)}%"), h("span.muted", phrases.fullness(entry.measure, limits))]
+    return h(
+        "div.gauge",
+        h("p.spread", amounts),
+        h(f"svg.meter.{next(sized, 'ok' if limits.known else 'unknown')}", filled, aria_hidden="true"),
+        h("p.muted", phrases.sentence(phrases.forecast(entry))),
+    )
+
+
+def plot(trend: Trend) -> Markup | None:
+    """The fill over time as steps, under a dashed limit, with a mark for each consolidation."""
+    if not (points := trend.growth):
+        return None
+    now, peak = time.time(), max(fill for _, fill in points)
+    start, top = min(points[0][0], now - DAY), max(1.1, peak)
+
+    def x(moment: float) -> str:
+        return f"{_LEFT + (_WIDTH - _LEFT - _RIGHT) * max(0, moment - start) / (now - start):.1f}"
+
+    def y(fill: float) -> str:
+        return f"{_HEIGHT - 1 - (_HEIGHT - 8) * fill / top:.1f}"
+
+    steps = f"M{x(points[0][0])} {y(points[0][1])}" + "".join(f"H{x(moment)}V{y(fill)}" for moment, fill in points[1:])
+    marks = (
+        h("path.mark", h("title", f"Consolidated {ago(mark.time)}"), d=f"M{x(mark.time)} {_HEIGHT}V7l-3.5 -6h7l-3.5 6")
+        for mark in trend.consolidations
+    )
+    scale = [0, 1] if top < 1.3 else [0, 1, top] if top < 5 else [0, top]
+    drawing = h(
+        "svg",
+        (h("text", f"{fill:.0%}", x=_LEFT - 4, y=y(fill), dy=3 if fill else 0) for fill in scale),
+        h("path.area", d=f"{steps}V{_HEIGHT}H{x(points[0][0])}Z"),
+        h("path.limit", d=f"M{_LEFT} {y(1)}H{_WIDTH - _RIGHT}"),
+        h("path.growth", d=steps),
+        marks,
+        h("circle", cx=x(now), cy=y(points[-1][1]), r=2.5),
+        viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
+        role="img",
+        aria_label=f"From {points[0][1]:.0%} to {points[-1][1]:.0%} of the limit, at most {peak:.0%}, with "
+        f"{count(len(trend.consolidations), 'consolidation')}",
+    )
+    return h("figure.plot", drawing, h("figcaption.spread", h("span", ago(start)), h("span", "now")))
+
+
+# The pages.
+
 
 _GONE = "This store is gone: none of its files is left. History still holds what it said."
 _WELCOME = (

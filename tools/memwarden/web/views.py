@@ -1,30 +1,90 @@
-"""One store, and one note, with all that a person needs to review it."""
+"""What the pages show of all stores, of one store and of one note."""
 
 import math
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved, is_utf16, read_file
 from memwarden.base.findings import STORE_TOO_LARGE, UNREADABLE, Finding
 from memwarden.base.records import Json, document, fields_of, to_json
-from memwarden.base.times import iso
+from memwarden.base.times import DAY, HOUR, iso
+from memwarden.check.check import check
+from memwarden.check.growth import Point, growth
 from memwarden.client.limits import Limits
-from memwarden.guard import timeline
-from memwarden.guard.overview import Overview, overview
-from memwarden.guard.reports import Report, StoreReport
+from memwarden.events.log import Log, log
 from memwarden.history.records import EventFilter
+from memwarden.lint.lint import dangling_links, lint
 from memwarden.memory.graph import Graph
 from memwarden.memory.lines import split_lines
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import Note, read_notes
 from memwarden.memory.stores import Store
-from memwarden.recall.get import Fetched, get
+from memwarden.notes.get import Fetched, Links, get, links
 from memwarden.recall.search import Query, Result, search
+from memwarden.report.records import Report, StoreReport
 from memwarden.run import Run
-from memwarden.upkeep.links import Links, links
-from memwarden.upkeep.lint import dangling_links, lint
+
+# A check's report, with each store's growth for plotting.
+
+
+DAYS = 90
+
+
+class Mark(NamedTuple):
+    id: int
+    time: float
+
+
+class Trend(NamedTuple):
+    growth: list[Point]
+    consolidations: list[Mark]
+
+
+class Overview(NamedTuple):
+    report: Report
+    trends: dict[str, Trend]  # by store
+
+    def entry_json(self, entry: StoreReport) -> Json:
+        return entry.to_json() | fields_of(self.trends[entry.store.path])
+
+    def to_json(self) -> Json:
+        return self.report._replace(stores=[]).to_json() | {
+            "status": self.report.status,
+            "stores": list(map(self.entry_json, self.report.stores)),
+        }
+
+
+def _thinned(points: list[Point]) -> Iterator[Point]:
+    """Of each hour, the highest and the last."""
+    for _, group in groupby(points, lambda point: point[0] // HOUR):
+        hour = list(group)
+        yield from dict.fromkeys([max(reversed(hour), key=lambda point: point[1]), hour[-1]])
+
+
+def overview(run: Run, only: Store | None = None) -> Overview:
+    """Nothing is marked as reported here, so a store is urgent for as long as an event of it is unreviewed."""
+    report, now = check(run, only, unreviewed_is_urgent=True), time.time()
+    points = growth(run.history, run.limits, DAYS)
+    start = now - DAYS * DAY
+    carried_in = {path: [(start, run.limits.fill(*size))] for path, _, *size in run.history.sizes.before(start)}
+    marks: dict[str, list[Mark]] = {}
+    recent = EventFilter(only, kind="consolidation", since=start)
+    for number, _, moment, path in reversed(run.history.events.outline(recent)):
+        marks.setdefault(path, []).append(Mark(number, moment))
+
+    def trend(entry: StoreReport) -> Trend:
+        past = [*carried_in.get(entry.store.path, ()), *_thinned(points.get(entry.store.path, []))]
+        current = [(now, entry.fill)] if entry.measure else []
+        return Trend([*past, *current], marks.get(entry.store.path, []))
+
+    return Overview(report, {entry.store.path: trend(entry) for entry in report.stores})
+
+
+# One store, and one note, with all that a person needs to review it.
 
 
 class Line(NamedTuple):
@@ -57,7 +117,7 @@ class StoreView(NamedTuple):
     notes: list[ListedNote]
     query: str
     results: list[Result]
-    timeline: timeline.Log
+    timeline: Log
 
     @property
     def entry(self) -> StoreReport | None:
@@ -79,7 +139,7 @@ class NoteView(NamedTuple):
     lines: list[Line]
     standing: str
     links: Links
-    log: timeline.Log
+    log: Log
 
     def to_json(self) -> Json:
         more = {"events": to_json(self.log.events), "standing": self.standing}
@@ -149,7 +209,7 @@ def store_view(run: Run, store: Store, query: str, page: int) -> StoreView:
         notes=_listed_notes(graph, _standings(store, run.limits, graph)),
         query=query,
         results=search(run, Query(query, 20), store).results if query and is_listable else [],
-        timeline=timeline.log(run, EventFilter(store), 8, page),
+        timeline=log(run, EventFilter(store), 8, page),
     )
 
 
@@ -159,9 +219,7 @@ def note_view(run: Run, store: Store, written: str) -> NoteView:
         _index_lines(store, run.limits, graph) if note.file == INDEX else _lines_of(note.file, note.text or "", graph)
     )
     standing = _standings(store, run.limits, graph).get(note.file, "reachable")
-    return NoteView(
-        store, note, lines, standing, links(store, note.file), timeline.log(run, EventFilter(store, note.file))
-    )
+    return NoteView(store, note, lines, standing, links(store, note.file), log(run, EventFilter(store, note.file)))
 
 
 def lint_errors(run: Run, report: Report, cache: dict[str, tuple[bytes | None, int]]) -> dict[str, int]:

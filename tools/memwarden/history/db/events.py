@@ -10,8 +10,8 @@ from memwarden.base.jsonfile import write_json
 from memwarden.base.records import document, fields_of, from_fields
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import DIFFS
-from memwarden.history.db.agenda import UNREVIEWED
 from memwarden.history.db.connection import Database, Row
+from memwarden.history.db.pending import UNREVIEWED
 from memwarden.history.db.snapshots import CHANGES, PROVISIONAL, Snapshots
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
 from memwarden.history.known import Audience

@@ -1,17 +1,22 @@
-"""Copy rows from another machine's database. They go in out of order, so they never alter a store's present."""
+"""What comes from elsewhere: the rows of another machine's database, and how far each transcript has been read.
 
+Imported rows go in out of order, so they never alter a store's present.
+"""
+
+import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
+from memwarden.base.records import fields_of, from_fields
 from memwarden.base.statefiles import DATABASE
 from memwarden.history.db.connection import Database, Row
 from memwarden.history.db.copies import Copies
-from memwarden.history.db.erasing import purges
 from memwarden.history.db.events import Events
+from memwarden.history.db.purge import purges
 from memwarden.history.db.snapshots import Snapshots
 from memwarden.history.db.stores import STORE_ID, Stores
-from memwarden.history.records import Version
+from memwarden.history.records import Bookmark, Version
 from memwarden.memory.stores import Store
 
 SOURCE = "archive"
@@ -96,3 +101,22 @@ class Graft:
 
 def _by_number(each: tuple[Store, Row]) -> int:
     return int(each[1]["id"])
+
+
+# How far each of the client's transcripts has been read.
+
+
+class Transcripts:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def bookmarks(self) -> dict[str, Bookmark]:
+        rows = self._db.rows("SELECT path, offset, progress FROM transcripts")
+        return {path: from_fields(Bookmark, json.loads(rest) | {"offset": offset}) for path, offset, rest in rows}
+
+    def keep(self, bookmarks: dict[str, Bookmark]) -> None:
+        """These take the place of all others."""
+        self._db.rows("DELETE FROM transcripts")
+        for path, bookmark in bookmarks.items():
+            rest = json.dumps(fields_of(bookmark, without=("offset",)))
+            self._db.insert("transcripts", path=path, offset=bookmark.offset, progress=rest)

@@ -3,8 +3,8 @@
 import json
 
 from memwarden.base.errors import NotFound
-from memwarden.history.db.agenda import PROPOSED, RUNNING
 from memwarden.history.db.connection import Database, Row
+from memwarden.history.db.pending import PROPOSED, RUNNING
 from memwarden.history.db.snapshots import change_in, columns_of
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
 from memwarden.history.records import SavedPlan

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Collection
-from typing import NamedTuple
 
 from memwarden.base.times import DAY
-from memwarden.history.db.agenda import PROPOSED, UNREVIEWED
 from memwarden.history.db.connection import Database
+from memwarden.history.db.pending import PROPOSED, UNREVIEWED
 from memwarden.history.db.snapshots import CHANGES, UNDATED
 from memwarden.history.db.stores import STORE_COLUMNS, store_in
+from memwarden.history.records import Totals
 from memwarden.memory.stores import Store
 
 REFERENCED = " UNION ".join(
@@ -18,16 +18,6 @@ REFERENCED = " UNION ".join(
     ]
 )
 _AGED_FROM = "coalesce(aged_from, snapshots.time)"
-
-
-class Totals(NamedTuple):
-    stores: int
-    events: int
-    unreviewed_events: int
-    proposals: int
-    copies: int
-    text_bytes: int
-    compressed_bytes: int
 
 
 def totals(database: Database) -> Totals:

@@ -15,8 +15,8 @@ from memwarden.history.db.cells import CHOICES, Column, Table, tables_of
 from memwarden.history.db.connection import Database
 from memwarden.history.db.copies import unpack
 from memwarden.history.db.migrations import FORMAT_1, finish_from_1, reserve_numbers, row_from_1
-from memwarden.history.db.orphans import adopt_orphans, settle_stores
-from memwarden.history.db.pages import Cell, cells_in, pages_under
+from memwarden.history.db.salvage.orphans import adopt_orphans, settle_stores
+from memwarden.history.db.salvage.pages import Cell, cells_in, pages_under
 from memwarden.history.records import digest
 
 _WIDE = 6  # a row with this many columns is still told by its shape if one of its cells is unsound

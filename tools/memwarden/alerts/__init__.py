@@ -1,0 +1,1 @@
+"""`alert`: reaching a person when nobody is at the terminal."""

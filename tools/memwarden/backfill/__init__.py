@@ -1,0 +1,1 @@
+"""`backfill`: history from the client's transcripts."""

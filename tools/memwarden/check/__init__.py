@@ -1,0 +1,1 @@
+"""`check`, `limits` and `metrics`: the guard."""

@@ -1,0 +1,1 @@
+"""`log` and `show`: what has happened."""

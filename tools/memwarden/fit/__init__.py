@@ -1,0 +1,1 @@
+"""`fit` and `archive`: making room in the index."""

@@ -1,1 +1,0 @@
-"""The check, its report, and the timeline of events."""

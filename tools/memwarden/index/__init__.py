@@ -1,0 +1,1 @@
+"""Placing entries in the index, and making them fit."""

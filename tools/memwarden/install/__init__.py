@@ -1,0 +1,1 @@
+"""`install` and `uninstall`: timers, cron and hooks."""

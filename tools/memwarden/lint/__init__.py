@@ -1,0 +1,1 @@
+"""`lint` and `repair`: a store's defects."""

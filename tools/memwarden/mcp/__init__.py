@@ -1,0 +1,1 @@
+"""`mcp`: the model's tools."""

@@ -1,0 +1,1 @@
+"""`get`, `links` and `remember`: one note."""

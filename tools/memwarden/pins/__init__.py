@@ -1,0 +1,1 @@
+"""`pin`: notes that must stay."""

@@ -1,0 +1,1 @@
+"""What is done with a plan: it is previewed, applied or proposed."""

@@ -1,0 +1,1 @@
+"""`proposals`: plans that wait for a person."""

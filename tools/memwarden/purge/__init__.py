@@ -1,0 +1,1 @@
+"""`purge`: removal for good, from a store and from all history."""

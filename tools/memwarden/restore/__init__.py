@@ -1,0 +1,1 @@
+"""`restore`: bringing back what history holds."""

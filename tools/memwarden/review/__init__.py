@@ -1,0 +1,1 @@
+"""`ack`: deciding on a loss."""

@@ -1,0 +1,1 @@
+"""`status`: whether the guard is working."""

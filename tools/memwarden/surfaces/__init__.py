@@ -1,1 +1,0 @@
-"""Ways in. Each parses a request, calls one function of a lower layer, and renders the result."""

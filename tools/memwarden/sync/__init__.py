@@ -1,0 +1,1 @@
+"""`merge`, `export` and `import`: memory between stores and between machines."""

@@ -1,0 +1,1 @@
+"""Printing, and what all commands share."""

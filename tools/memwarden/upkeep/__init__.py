@@ -1,1 +1,0 @@
-"""Upkeep. Each operation reads a store and returns findings or a plan. All but a purge can be undone."""

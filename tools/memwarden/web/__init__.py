@@ -1,0 +1,1 @@
+"""`serve`: the review page and its JSON API."""

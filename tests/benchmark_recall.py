@@ -13,7 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from memwarden.base.config import load_config
-from memwarden.recall.catalogue import store_shelf, with_catalogue
+from memwarden.recall.catalogue import store_part, with_catalogue
 from memwarden.recall.prompts import MOST, relevant
 from memwarden.recall.search import Query, search
 from memwarden.run import Run
@@ -32,13 +32,11 @@ def measure(folder, config):
             found.append(any(result.file in files for result in results))
 
         def gate(database, store=store, questions=questions):
-            shelf = store_shelf(database, store)
+            part = store_part(database, store)
             for question, files in questions:
-                passed.append(
-                    any(hit.key[1].decode() in files for hit, _ in relevant(database, shelf, question)[:MOST])
-                )
+                passed.append(any(hit.key[1].decode() in files for hit, _ in relevant(database, part, question)[:MOST]))
             others = (question for other in asked if other != store for question, _ in asked[other])
-            for matches in (relevant(database, shelf, question)[:MOST] for question in others):
+            for matches in (relevant(database, part, question)[:MOST] for question in others):
                 strays.append(bool(matches))
                 quoted.append(any(match.is_sure for match in matches))
 

@@ -66,10 +66,10 @@ def test_among_plain_pointers_pins_then_type_then_age_decide_and_no_more_moves_t
     write(home.store / "note-30.md", note(30, extra="pinned: true\n"), age=999 * DAY)
     write(home.store / "MEMORY.md", pointers(220).replace("[Note 31]", "📌 [Note 31]"))
     home.run("fit", "--apply")
-    *entries, signpost = (home.store / "MEMORY.md").read_text().splitlines()
+    *entries, overflow_line = (home.store / "MEMORY.md").read_text().splitlines()
     kept = [int(n) for n in re.findall(r"note-(\d+)", "".join(entries))]
     assert kept == [*range(1, 13), 21, 30, 31, 41, 61, 81, *range(101, 221)]
-    assert signpost.startswith("- [More of this index](MEMORY-overflow.md) — 82 notes on: Note 13; Note 14; ")
+    assert overflow_line.startswith("- [More of this index](MEMORY-overflow.md) — 82 notes on: Note 13; Note 14; ")
 
 
 def test_one_giant_entry_moves_and_the_rest_stay(home):

@@ -2,54 +2,60 @@
 
 import pytest
 
-from memwarden.history.rules.loss import SENSITIVITIES, Fate, Span, causes_of_loss
+from memwarden.history.rules.loss import SENSITIVITIES, FileOutcome, RecentChanges, causes_of_loss
 
 
 def removed(count, first=0, **facts):
     usual = {"removed": True, "size_before": 30, "statements": 1, "gone": 1, "gone_size": 30}
-    return [Fate(f"{n}.md", **usual | facts) for n in range(first, first + count)]
+    return [FileOutcome(f"{n}.md", **usual | facts) for n in range(first, first + count)]
 
 
 def trimmed(gone, of=40, name="a.md", replaced=False, **facts):
     """A file of statements of 60 characters each."""
     size_now = 60 * (of if replaced else of - gone)
-    return [Fate(name, size_before=60 * of, size_now=size_now, statements=of, gone=gone, gone_size=60 * gone, **facts)]
+    return [
+        FileOutcome(
+            name, size_before=60 * of, size_now=size_now, statements=of, gone=gone, gone_size=60 * gone, **facts
+        )
+    ]
 
 
-def span(fates=(), notes=40, **facts):
-    return Span(fates, notes - sum(fate.removed for fate in fates), **{"statements_now": lambda: 500} | facts)
+def recent(outcomes=(), notes=40, **facts):
+    return RecentChanges(
+        outcomes, notes - sum(outcome.removed for outcome in outcomes), **{"statements_now": lambda: 500} | facts
+    )
 
 
 CASES = {
-    "four notes of forty": (span(removed(4)), ""),
-    "five of forty": (span(removed(5)), "removed statements"),
-    "two that were a quarter": (span(removed(2), notes=8), "removed"),
-    "two of nine": (span(removed(2), notes=9), ""),
-    "five whose text moved": (span(removed(5, gone=0, gone_size=0)), ""),
-    "five over one run of the timer": (span(removed(4, period="timer") + removed(1, 4)), "removed"),
-    "one more while a loss waits": (span(removed(1), losing=True), "removed"),
-    "nine of forty in a month": (span(removed(8, period="month") + removed(1, 8)), ""),
-    "ten of forty in a month": (span(removed(9, period="month") + removed(1, 9)), "drained"),
-    "one note about the user": (span(removed(1, personal=True)), "personal"),
-    "four statements": (span(trimmed(4)), ""),
-    "five statements": (span(trimmed(5)), "statements"),
-    "five from the index": (span(trimmed(5, name="MEMORY.md")), "statements"),
-    "twenty that others replaced": (span(trimmed(20, replaced=True)), ""),
+    "four notes of forty": (recent(removed(4)), ""),
+    "five of forty": (recent(removed(5)), "removed statements"),
+    "two that were a quarter": (recent(removed(2), notes=8), "removed"),
+    "two of nine": (recent(removed(2), notes=9), ""),
+    "five whose text moved": (recent(removed(5, gone=0, gone_size=0)), ""),
+    "five over one run of the timer": (recent(removed(4, period="timer") + removed(1, 4)), "removed"),
+    "one more while a loss waits": (recent(removed(1), losing=True), "removed"),
+    "nine of forty in a month": (recent(removed(8, period="month") + removed(1, 8)), ""),
+    "ten of forty in a month": (recent(removed(9, period="month") + removed(1, 9)), "drained"),
+    "one note about the user": (recent(removed(1, personal=True)), "personal"),
+    "four statements": (recent(trimmed(4)), ""),
+    "five statements": (recent(trimmed(5)), "statements"),
+    "five from the index": (recent(trimmed(5, name="MEMORY.md")), "statements"),
+    "twenty that others replaced": (recent(trimmed(20, replaced=True)), ""),
     "most of a small store, even if replaced": (
-        span(trimmed(4, of=5, replaced=True), notes=1, statements_now=lambda: 3),
+        recent(trimmed(4, of=5, replaced=True), notes=1, statements_now=lambda: 3),
         "statements",
     ),
-    "two of a store's three": (span(trimmed(2, of=3, name="MEMORY.md"), 0, statements_now=lambda: 1), "statements"),
-    "a gutted note": (span(trimmed(4, of=5)), "gutted"),
-    "an emptied note that is still offered": (span(trimmed(1, of=1)), "gutted"),
-    "an emptied note whose line went too": (span(trimmed(1, of=1, linked=False)), ""),
-    "older bytes": (span(trimmed(1, reverted=True)), "reverted"),
-    "older bytes that differ only in a number": (span(trimmed(0, reverted=True, altered=1)), "reverted"),
-    "one note cut off": (span(unreachable=["a.md"], dropped_pointers=1), ""),
-    "three cut off": (span(unreachable=["a.md", "b.md", "c.md"]), "unreachable"),
-    "the overflow note cut off": (span(unreachable=["MEMORY-overflow.md"]), "unreachable"),
-    "a note about the user cut off": (span(unreachable=["a.md"], unreachable_personal=True), "unreachable"),
-    "an emptied index": (span(index_emptied=True), "index"),
+    "two of a store's three": (recent(trimmed(2, of=3, name="MEMORY.md"), 0, statements_now=lambda: 1), "statements"),
+    "a gutted note": (recent(trimmed(4, of=5)), "gutted"),
+    "an emptied note that is still offered": (recent(trimmed(1, of=1)), "gutted"),
+    "an emptied note whose line went too": (recent(trimmed(1, of=1, linked=False)), ""),
+    "older bytes": (recent(trimmed(1, reverted=True)), "reverted"),
+    "older bytes that differ only in a number": (recent(trimmed(0, reverted=True, altered=1)), "reverted"),
+    "one note cut off": (recent(unreachable=["a.md"], dropped_pointers=1), ""),
+    "three cut off": (recent(unreachable=["a.md", "b.md", "c.md"]), "unreachable"),
+    "the overflow note cut off": (recent(unreachable=["MEMORY-overflow.md"]), "unreachable"),
+    "a note about the user cut off": (recent(unreachable=["a.md"], unreachable_personal=True), "unreachable"),
+    "an emptied index": (recent(index_emptied=True), "index"),
 }
 
 

@@ -36,9 +36,9 @@ def test_the_opening_stays_and_each_section_that_moves_is_named_whole_beside_a_l
     title = "Temperature calibration for the big kiln, step"
     index = fitted(home, "# Shop\n\n## Overview\n- One pottery.\n\n" + sections(title, 40))
     assert index.startswith("# Shop\n\n## Overview\n- One pottery.\n\n" + sections(title, 20).rstrip())
-    signposts = "".join(line for line in index.splitlines(True) if "(MEMORY-overflow.md)" in line)
+    overflow_lines = "".join(line for line in index.splitlines(True) if "(MEMORY-overflow.md)" in line)
     moved = re.findall(r"(?m)^## (.*)", (home.store / "MEMORY-overflow.md").read_text())
-    assert len(moved) > 15 and all(re.search(rf"{heading}(;|\n)", signposts) for heading in moved)
+    assert len(moved) > 15 and all(re.search(rf"{heading}(;|\n)", overflow_lines) for heading in moved)
 
 
 def test_finished_work_goes_first_and_active_work_stays_even_below_the_cut(home):
@@ -96,7 +96,7 @@ def test_a_preview_starts_with_its_summary_by_section(home):
     assert "  MEMORY.md › Topic 35: 4 lines moved to MEMORY-overflow.md\n" in summary and "Topic 0" not in summary
 
 
-def test_words_that_someone_wrote_in_a_signpost_are_not_lost(home):
+def test_words_that_someone_wrote_in_a_overflow_line_are_not_lost(home):
     line = "- [More of this index](MEMORY-overflow.md) — older entries; ask before any firing\n"
     write(home.store / "MEMORY-overflow.md", note("memory-overflow", "- An old fact."))
     assert fitted(home, items("fact", 200) + line).count("MEMORY-overflow.md") == 1

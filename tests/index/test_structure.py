@@ -143,7 +143,7 @@ def test_repair_files_a_new_pointer_under_a_fitting_heading(home, index):
     )
 
 
-def test_a_lost_signpost_comes_back_as_one_line(home):
+def test_a_lost_overflow_line_comes_back_as_one_line(home):
     home.fill(205)
     home.run("fit", "--apply")
     index = home.store / "MEMORY.md"

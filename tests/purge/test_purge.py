@@ -124,7 +124,7 @@ def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded,
 @pytest.mark.parametrize(
     "hook", ["3 notes on: Note 9; Door code LEAK; Note 10", "older entries, such as Door code LEAK"]
 )
-def test_a_purge_reaches_a_title_that_a_signpost_quotes(guarded, hook):
+def test_a_purge_reaches_a_title_that_a_overflow_line_quotes(guarded, hook):
     index = pointers(8) + f"- [More of this index](MEMORY-overflow.md) — {hook}\n"
     record(guarded, MEMORY=index, door=note("door"), **{"MEMORY-overflow": "- [Door code: LEAK](door.md)\n- a fact\n"})
     purge(guarded, "door")

@@ -8,8 +8,8 @@ from memwarden.client.executable import LimitsNotFound
 from memwarden.history.rules.statements import lost_statements
 from memwarden.index import marks
 from memwarden.memory import entries, graph, links, notes, patches, pointers, secrets, similar, terms
-from memwarden.memory.index_text import graft, loose_blocks, render
-from memwarden.memory.overflow_lines import signposts_for, without_signposts, without_titles
+from memwarden.memory.index_text import loose_blocks, render, with_blocks
+from memwarden.memory.overflow_lines import overflow_lines_for, without_overflow_lines, without_titles
 from memwarden.notes import remember
 from memwarden.restore.placement import with_statements
 from memwarden.sync.git_notes import parse_records
@@ -98,7 +98,7 @@ def _note(text):
 
 def _entries(text):
     blocks = entries.blocks_of(text)
-    return graft(render(blocks, loose := loose_blocks(blocks)), blocks, loose)
+    return with_blocks(render(blocks, loose := loose_blocks(blocks)), blocks, loose)
 
 
 def _pointers(text):
@@ -107,11 +107,11 @@ def _pointers(text):
     return edited, pointers.with_entries(pointers.take_entries(text, bool).rest, found.values(), text)
 
 
-def _signposts(text):
+def _overflow_lines(text):
     blocks = entries.blocks_of(text)
-    lines = signposts_for("MEMORY-overflow.md", blocks, blocks[:3], 500)
+    lines = overflow_lines_for("MEMORY-overflow.md", blocks, blocks[:3], 500)
     marked = marks.is_urgent_entry(text), marks.is_finished_heading(text[-500:]), marks.latest_date(text)
-    return marked, [without_titles(line, [text]) for line in lines], without_signposts(text)
+    return marked, [without_titles(line, [text]) for line in lines], without_overflow_lines(text)
 
 
 def _shorthands(text):
@@ -131,7 +131,7 @@ PARSERS = {
     "links": links.links_in,
     "entries": _entries,
     "pointers": _pointers,
-    "signposts": _signposts,
+    "overflow lines": _overflow_lines,
     "shorthands": _shorthands,
     "statements": _statements,
     "secrets": lambda text: list(secrets.likely_secrets(f"password: {text}")),

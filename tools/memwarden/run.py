@@ -1,9 +1,11 @@
 """The context of one command, request or hook. It is the one way to name a store, get the limits or open history."""
 
 import os
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from types import TracebackType
+from typing import TYPE_CHECKING
 
 from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.config import Config
@@ -20,18 +22,21 @@ from memwarden.history.open import open_history
 from memwarden.history.repository import History
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store, is_ignored
-from memwarden.memory.survey import Emptiness, Survey, survey
+from memwarden.memory.survey import EmptyFolders, Survey, survey
+
+if TYPE_CHECKING:
+    from memwarden.history.records import Event
 
 
 class Run:
     """Use it in a `with`. Each part is worked out when it is first asked for, and only once.
 
     A run that does not `record` leaves the state directory alone. One that is `hurried`, as a hook is, never runs the
-    client, and hardly waits for the state.
+    client, and hardly waits for the state. What a run `for_model` lists, no person has seen.
     """
 
-    def __init__(self, config: Config, *, records: bool = True, hurried: bool = False) -> None:
-        self.config, self.records, self.hurried = config, records, hurried
+    def __init__(self, config: Config, *, records: bool = True, hurried: bool = False, for_model: bool = False) -> None:
+        self.config, self.records, self.hurried, self.for_model = config, records, hurried, for_model
         self.progress: Progress = lambda _: None  # told of whatever takes long
         self.patience = 0 if hurried else PATIENCE  # seconds to wait for the state
         self._history: History | None = None
@@ -56,6 +61,11 @@ class Run:
     def release(self) -> None:
         """Commit, and let others have the state. This comes before any output, which a pager can hold up."""
         self.__exit__(None, None, None)
+
+    def mark_shown(self, events: Iterable[Event]) -> None:
+        """`ack` accepts only what a person has been shown."""
+        if not self.for_model:
+            self.history.events.mark_shown(events)
 
     @cached_property
     def limits(self) -> Limits:
@@ -93,10 +103,10 @@ class Run:
     @cached_property
     def survey(self) -> Survey:
         cache = EMPTY_FOLDERS.path(self.config.state_dir)
-        emptiness = Emptiness(before := read_cache(cache))
-        found = survey(self.config, self.all_settings, [known.store for known in self.known.values()], emptiness)
-        if self.records and emptiness.settled != before:
-            write_cache(cache, emptiness.settled)
+        empty_folders = EmptyFolders(before := read_cache(cache))
+        found = survey(self.config, self.all_settings, [known.store for known in self.known.values()], empty_folders)
+        if self.records and empty_folders.settled != before:
+            write_cache(cache, empty_folders.settled)
         return found
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memwarden.admin.state import Compacted, Verified, compact, verify
 from memwarden.alerts.delivery import AWAIT_DELIVERY, Sent, send_alert
-from memwarden.alerts.last_run import GUARD, WEEKLY, Concerns, last_run, noting_errors, save_success
+from memwarden.alerts.last_run import GUARD, WEEKLY, AlertingParts, last_run, noting_errors, save_success
 from memwarden.alerts.watchdog import take_up_environment
 from memwarden.base import findings
 from memwarden.base.config import Config
@@ -40,7 +40,7 @@ def weekly(run: Run) -> Weekly:
                 Weekly(verified, None, []) if verified.damage else Weekly(verified, compact(run), propose_upkeep(run))
             )
         found = [findings.HISTORY_DAMAGED.found(f"the history is damaged: {what}") for what in verified.damage]
-        save_success(run.config, WEEKLY, Concerns([], [], found), failing=bool(found))
+        save_success(run.config, WEEKLY, AlertingParts([], [], found), failing=bool(found))
         return result
 
 

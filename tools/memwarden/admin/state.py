@@ -10,9 +10,9 @@ from memwarden.base.files import names_in, remove
 from memwarden.base.paths import tilde, within
 from memwarden.base.records import Json, fields_of
 from memwarden.base.state import Damaged
-from memwarden.base.statefiles import CALLS, DATABASE, RECALLED, STATUS_LINES, WATCHLISTS
+from memwarden.base.statefiles import CALLS, DATABASE, LAST_SEEN, RECALLED, STATUS_LINES
 from memwarden.base.times import DAY
-from memwarden.history.maintenance import damage_in, thin_out, totals
+from memwarden.history.maintenance import damage_in, thin_out
 from memwarden.history.records import Totals
 from memwarden.history.snapshots import drift
 from memwarden.run import Run
@@ -44,7 +44,7 @@ class Verified(NamedTuple):
 
 
 def stats(run: Run) -> Stats:
-    counts, directory = totals(run.history), run.config.state_dir
+    counts, directory = run.history.retention.totals(), run.config.state_dir
     files = (os.path.join(folder, name) for folder, _, names in os.walk(directory) for name in names)
     size = sum(os.lstat(file).st_size for file in files)
     return Stats(directory, counts, os.path.getsize(DATABASE.path(directory)), size)
@@ -91,9 +91,9 @@ def compact(run: Run, dry_run: bool = False) -> Compacted:
     before = os.path.getsize(DATABASE.path(directory))
     thinned = thin_out(history, time.time() - run.config.keep_days * DAY, dry_run)
     if not dry_run:
-        for folder in (RECALLED, WATCHLISTS, STATUS_LINES, CALLS):
+        for folder in (RECALLED, LAST_SEEN, STATUS_LINES, CALLS):
             _remove_unused(folder.path(directory))
-    return Compacted(dry_run, len(thinned), sum(thinned.values()), before, os.path.getsize(DATABASE.path(directory)))
+    return Compacted(dry_run, *thinned, before, os.path.getsize(DATABASE.path(directory)))
 
 
 # The client's config folders that are guarded: each one that a check, a hook or an install has met.

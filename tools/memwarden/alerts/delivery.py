@@ -1,4 +1,4 @@
-"""Get each alert to a person, once. An alert is *owed* until every channel has *delivered* it."""
+"""Get each alert to a person, once. It counts as undelivered until every channel has sent it."""
 
 import os
 import time
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memwarden.alerts import channels
 from memwarden.alerts.channels import Attempt
-from memwarden.alerts.last_run import GUARD, Concerns, save_success
+from memwarden.alerts.last_run import GUARD, AlertingParts, save_success
 from memwarden.alerts.messages import Alert, alert_for, make_alert
 from memwarden.base.config import Config
 from memwarden.base.errors import Error
@@ -27,10 +27,10 @@ class Delivered(NamedTuple):
     time: float
 
 
-class Ledger(NamedTuple):
+class Deliveries(NamedTuple):
     troubles: dict[str, dict[str, Delivered]]  # by channel
     events: dict[str, int]  # by number, the revision that was delivered
-    owed: dict[str, Alert]  # by unit
+    undelivered: dict[str, Alert]  # by unit
 
 
 class Sent(NamedTuple):
@@ -42,47 +42,54 @@ class Sent(NamedTuple):
         return any(attempt.failed for attempt in self.channels.values())
 
 
-def _load(config: Config) -> Ledger:
+class Standing(NamedTuple):
+    desktop_has_worked: bool
+    undelivered: int  # alerts
+
+
+def _load(config: Config) -> Deliveries:
     saved = read_json(DELIVERIES.path(config.state_dir))
     try:
         heard = saved.get("heard", {}).items()
         troubles = {channel: {key: Delivered(*pair) for key, pair in pairs.items()} for channel, pairs in heard}
-        owed = {unit: Alert.from_json(alert) for unit, alert in saved.get("owed", {}).items()}
-        return Ledger(troubles, saved.get("events", {}), owed)
+        undelivered = {unit: Alert.from_json(alert) for unit, alert in saved.get("owed", {}).items()}
+        return Deliveries(troubles, saved.get("events", {}), undelivered)
     except (AttributeError, KeyError, TypeError):  # it is damaged, so alerts are repeated
-        return Ledger({}, {}, {})
+        return Deliveries({}, {}, {})
 
 
-def _save(config: Config, ledger: Ledger) -> None:
+def _save(config: Config, deliveries: Deliveries) -> None:
     """In the form that the alert unit of an earlier release reads too."""
-    saved: Json = {"heard": ledger.troubles, "events": ledger.events, "owed": to_json(ledger.owed)}
+    saved: Json = {"heard": deliveries.troubles, "events": deliveries.events, "owed": to_json(deliveries.undelivered)}
     write_json(DELIVERIES.path(private_directory(config.state_dir)), saved)
 
 
 def hand_over(config: Config, report: Report, failing: bool) -> bool:
     """Leave a timer's report for the alert unit, and say whether that unit should run."""
-    ledger = _load(config)
+    deliveries = _load(config)
     warnings_alert = failing and report.status != "alert"  # under --strict
-    concerns = Concerns(
+    parts = AlertingParts(
         [entry for entry in report.stores if entry.status == ("warn" if warnings_alert else "alert")],
-        [event for event in report.unreviewed if ledger.events.get(str(event.id), 0) < event.revision],
+        [event for event in report.unreviewed if deliveries.events.get(str(event.id), 0) < event.revision],
         [finding for finding in report.findings if finding.severity == "error" or warnings_alert],
         report.limits,
     )
-    current = concerns.troubles
-    # What has been mended or acknowledged is owed no longer, and is news again if it comes back.
-    remaining = ledger._replace(
-        troubles={name: {key: past[key] for key in past if key in current} for name, past in ledger.troubles.items()},
-        owed={unit: alert for unit, alert in ledger.owed.items() if unit != GUARD or current},
+    current = parts.troubles
+    # What has been mended or acknowledged need not be delivered, and alerts again if it comes back.
+    remaining = deliveries._replace(
+        troubles={
+            name: {key: past[key] for key in past if key in current} for name, past in deliveries.troubles.items()
+        },
+        undelivered={unit: alert for unit, alert in deliveries.undelivered.items() if unit != GUARD or current},
     )
-    if remaining != ledger:
+    if remaining != deliveries:
         _save(config, remaining)
-    failing = failing or bool(remaining.owed) or bool(concerns.events and os.environ.get(AWAIT_DELIVERY))
-    save_success(config, GUARD, concerns, failing)
+    failing = failing or bool(remaining.undelivered) or bool(parts.events and os.environ.get(AWAIT_DELIVERY))
+    save_success(config, GUARD, parts, failing)
     return failing
 
 
-def _is_news(troubles: dict[str, float], past: dict[str, Delivered], now: float) -> bool:
+def _is_due(troubles: dict[str, float], past: dict[str, Delivered], now: float) -> bool:
     """New, worse, or last delivered a day ago."""
     return any(
         key not in past or size > past[key].size or not 0 <= now - past[key].time < DAY
@@ -90,63 +97,62 @@ def _is_news(troubles: dict[str, float], past: dict[str, Delivered], now: float)
     )
 
 
-def _deliver(alert: Alert, config: Config, ledger: Ledger) -> dict[str, Attempt]:
-    troubles, now = alert.concerns.troubles, time.time()
+def _deliver(alert: Alert, config: Config, deliveries: Deliveries) -> dict[str, Attempt]:
+    troubles, now = alert.parts.troubles, time.time()
     attempts = {"journal": channels.journal(alert)}
     for name, channel in channels.CHANNELS.items():
-        past = ledger.troubles.get(name, {})
-        is_due = not troubles or _is_news(troubles, past, now)
+        past = deliveries.troubles.get(name, {})
+        is_due = not troubles or _is_due(troubles, past, now)
         attempts[name] = channel(alert, config) if is_due else Attempt("already told")
         if attempts[name] == channels.SENT:
-            ledger.troubles[name] = past | {key: Delivered(size, now) for key, size in troubles.items()}
+            deliveries.troubles[name] = past | {key: Delivered(size, now) for key, size in troubles.items()}
     return attempts
 
 
-def _awaits_the_desktop(attempts: dict[str, Attempt], ledger: Ledger) -> bool:
+def _awaits_the_desktop(attempts: dict[str, Attempt], deliveries: Deliveries) -> bool:
     """Whether it reached only the journal, while the user is merely logged out."""
-    has_worked_before = "desktop" in ledger.troubles
+    has_worked_before = "desktop" in deliveries.troubles
     return has_worked_before and attempts["desktop"] == channels.NO_DESKTOP and attempts["command"] == channels.NOT_SET
 
 
-def standing(config: Config) -> tuple[bool, int]:
-    """Whether a desktop has ever shown an alert, and how many alerts are owed."""
-    ledger = _load(config)
-    return "desktop" in ledger.troubles, len(ledger.owed)
+def standing(config: Config) -> Standing:
+    deliveries = _load(config)
+    return Standing("desktop" in deliveries.troubles, len(deliveries.undelivered))
 
 
 def undelivered_events(config: Config) -> set[int]:
-    return {event.id for alert in _load(config).owed.values() for event in alert.concerns.events}
+    return {event.id for alert in _load(config).undelivered.values() for event in alert.parts.events}
 
 
-def _owe(ledger: Ledger, alert: Alert, unit: str) -> None:
-    only_asks_for_a_retry = ledger.owed and alert.kind == "finding" and not alert.concerns.troubles
+def _add_undelivered(deliveries: Deliveries, alert: Alert, unit: str) -> None:
+    only_asks_for_a_retry = deliveries.undelivered and alert.kind == "finding" and not alert.parts.troubles
     if not only_asks_for_a_retry:
         key = unit if alert.kind == "finding" else f"{unit} failure"
-        ledger.owed.pop(key, None)  # the newest goes last
-        ledger.owed[key] = alert
+        deliveries.undelivered.pop(key, None)  # the newest goes last
+        deliveries.undelivered[key] = alert
 
 
 def send_alert(config: Config, named_unit: str | None) -> Sent:
-    """Send the alert for a unit that has failed, and any that are still owed."""
+    """Send the alert for a unit that has failed, and any that are still undelivered."""
     unit = (named_unit or os.environ.get("MONITOR_UNIT") or GUARD).removesuffix(".service")
-    ledger = _load(config)
-    if alert := alert_for(config, unit, bool(named_unit), try_writing=lambda: _save(config, ledger)):
-        _owe(ledger, alert, unit)
-    if not ledger.owed:
+    deliveries = _load(config)
+    if alert := alert_for(config, unit, bool(named_unit), try_writing=lambda: _save(config, deliveries)):
+        _add_undelivered(deliveries, alert, unit)
+    if not deliveries.undelivered:
         return Sent(None, {})
-    with suppress(OSError, Error):  # if we are killed half way, the alert is still owed
-        _save(config, ledger)
+    with suppress(OSError, Error):  # if we are killed half way, the alert is still undelivered
+        _save(config, deliveries)
     failures: dict[str, Attempt] = {}
-    for key, owed in list(ledger.owed.items()):
-        attempts = _deliver(owed, config, ledger)
+    for key, undelivered in list(deliveries.undelivered.items()):
+        attempts = _deliver(undelivered, config, deliveries)
         if failed := {name: attempt for name, attempt in attempts.items() if attempt.failed}:
             failures |= failed
-        elif not _awaits_the_desktop(attempts, ledger):
-            del ledger.owed[key]
-            ledger.events.update({str(event.id): event.revision for event in owed.concerns.events})
+        elif not _awaits_the_desktop(attempts, deliveries):
+            del deliveries.undelivered[key]
+            deliveries.events.update({str(event.id): event.revision for event in undelivered.parts.events})
     with suppress(OSError, Error):
-        _save(config, ledger)
-    return Sent(owed, attempts | failures)
+        _save(config, deliveries)
+    return Sent(undelivered, attempts | failures)
 
 
 def send_test(config: Config) -> Sent:
@@ -154,6 +160,6 @@ def send_test(config: Config) -> Sent:
     others = {name: channel(alert, config) for name, channel in channels.CHANNELS.items()}
     if others["desktop"] == channels.SENT:
         with suppress(OSError, Error):
-            ledger = _load(config)
-            _save(config, ledger._replace(troubles={"desktop": {}} | ledger.troubles))
+            deliveries = _load(config)
+            _save(config, deliveries._replace(troubles={"desktop": {}} | deliveries.troubles))
     return Sent(alert, {"journal": channels.journal(alert)} | others)

@@ -23,7 +23,7 @@ from memwarden.report.records import StoreReport
 GUARD, WEEKLY = "memwarden", "memwarden-weekly"
 
 
-class Concerns(NamedTuple):
+class AlertingParts(NamedTuple):
     """The parts of a report that alert."""
 
     stores: list[StoreReport]
@@ -33,7 +33,7 @@ class Concerns(NamedTuple):
 
     @property
     def troubles(self) -> dict[str, float]:
-        """Each concern by a name that lasts, with a number that grows as it gets worse."""
+        """Each trouble by a name that lasts, with a number that grows as it gets worse."""
         found = {f"event {event.id}": float(event.revision) for event in self.events}
         found |= {f"{finding.rule} {finding.store}": 1 for finding in self.findings}
         for entry in self.stores:
@@ -48,8 +48,8 @@ class Concerns(NamedTuple):
         return fields_of(self, without=("limits",)) | (self.limits.as_reported() if self.limits else {})
 
     @staticmethod
-    def from_json(saved: Json) -> "Concerns":
-        return Concerns(
+    def from_json(saved: Json) -> "AlertingParts":
+        return AlertingParts(
             [StoreReport.from_json(entry) for entry in saved["stores"]],
             [Event.from_json(event) for event in saved["events"]],
             [from_fields(Finding, finding) for finding in saved["findings"]],
@@ -62,7 +62,7 @@ class LastRun(NamedTuple):
     time: float = 0
     succeeded: float | None = None
     invocation: str | None = None  # systemd's name for it
-    report: Concerns | None = None
+    report: AlertingParts | None = None
     message: str | None = None
     hint: str | None = None
 
@@ -74,7 +74,9 @@ def _file(config: Config, unit: str) -> str:
 def last_run(config: Config, unit: str = GUARD) -> LastRun:
     saved = read_json(_file(config, unit))
     try:
-        return from_fields(LastRun, saved | {"report": saved.get("report") and Concerns.from_json(saved["report"])})
+        return from_fields(
+            LastRun, saved | {"report": saved.get("report") and AlertingParts.from_json(saved["report"])}
+        )
     except (KeyError, TypeError):  # it is damaged
         return LastRun()
 
@@ -86,8 +88,8 @@ def _save(config: Config, unit: str, run: LastRun) -> None:
     )
 
 
-def save_success(config: Config, unit: str, concerns: Concerns, failing: bool) -> None:
-    _save(config, unit, LastRun("finding" if failing else "ok", succeeded=time.time(), report=concerns))
+def save_success(config: Config, unit: str, parts: AlertingParts, failing: bool) -> None:
+    _save(config, unit, LastRun("finding" if failing else "ok", succeeded=time.time(), report=parts))
 
 
 @contextmanager

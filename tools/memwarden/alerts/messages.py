@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from memwarden.alerts.last_run import Concerns, LastRun, last_run
+from memwarden.alerts.last_run import AlertingParts, LastRun, last_run
 from memwarden.base.config import Config, load_config
 from memwarden.base.errors import Error, cause
 from memwarden.base.paths import which
@@ -31,14 +31,14 @@ class Alert(NamedTuple):
     host: str
     title: str
     message: str
-    concerns: Concerns
+    parts: AlertingParts
 
     def to_json(self) -> Json:
-        return document(fields_of(self, without=("concerns",)) | fields_of(self.concerns, without=("limits",)))
+        return document(fields_of(self, without=("parts",)) | fields_of(self.parts, without=("limits",)))
 
     @staticmethod
     def from_json(saved: Json) -> "Alert":
-        return from_fields(Alert, saved | {"concerns": Concerns.from_json(saved)})
+        return from_fields(Alert, saved | {"parts": AlertingParts.from_json(saved)})
 
 
 class Ending(NamedTuple):
@@ -49,30 +49,30 @@ class Ending(NamedTuple):
     invocation: str
 
 
-def make_alert(kind: Kind, title: str, lines: list[str], concerns: Concerns | None = None) -> Alert:
+def make_alert(kind: Kind, title: str, lines: list[str], parts: AlertingParts | None = None) -> Alert:
     whole = [shortened(printable(line), _LONGEST // 3) for line in lines]
     sizes = accumulate(utf16_length(line) + 1 for line in whole)
     fitting = [line for line, size in zip(whole, sizes, strict=True) if size <= _LONGEST]
     shown = fitting if len(fitting) == len(whole) <= _MOST_LINES else fitting[: _MOST_LINES - 1]
     more = [f"and {len(whole) - len(shown):,} more; run memwarden check"] if len(shown) < len(whole) else []
     message = "\n".join([printable(title), *shown, *more])
-    return Alert(kind, iso(time.time()), os.uname().nodename, title, message, concerns or Concerns([], [], []))
+    return Alert(kind, iso(time.time()), os.uname().nodename, title, message, parts or AlertingParts([], [], []))
 
 
-def _finding(concerns: Concerns) -> Alert:
+def _finding(parts: AlertingParts) -> Alert:
     lines = []
-    for event in concerns.events:
+    for event in parts.events:
         removed = f" (removed: {some(event.removed)})" if event.removed else ""
         lines.append(
             f"{event.store.label} {phrases.happening(event)}{removed}. Review: {phrases.review_command(event)}"
         )
-    for entry in concerns.stores:
-        size = f" ({phrases.fullness(entry.measure, concerns.limits)})" if entry.measure and concerns.limits else ""
+    for entry in parts.stores:
+        size = f" ({phrases.fullness(entry.measure, parts.limits)})" if entry.measure and parts.limits else ""
         lines += [f"{entry.store.label}{size}: {finding.message}. Fix: {finding.remedy}" for finding in entry.findings]
-    lines += [f"{finding.message}. Fix: {finding.remedy}" for finding in concerns.findings]
-    stores = {entry.store.path for entry in concerns.stores} | {event.store.path for event in concerns.events}
+    lines += [f"{finding.message}. Fix: {finding.remedy}" for finding in parts.findings]
+    stores = {entry.store.path for entry in parts.stores} | {event.store.path for event in parts.events}
     title = "Claude Code's memory needs attention" + (f" in {count(len(stores), 'store')}" if stores else "")
-    return make_alert("finding", title, lines or ["Run memwarden check."], concerns)
+    return make_alert("finding", title, lines or ["Run memwarden check."], parts)
 
 
 def _diagnosis(config: Config, try_writing: Callable[[], None]) -> str | None:

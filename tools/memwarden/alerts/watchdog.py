@@ -27,7 +27,7 @@ def is_run_by_cron(config: Config) -> bool:
     return "cron" in read_json(INSTALLED.path(config.state_dir))
 
 
-def silent_timer(config: Config) -> Iterator[Finding]:
+def stopped_timer(config: Config) -> Iterator[Finding]:
     """A finding if the timer is installed and has not succeeded for a day."""
     if not (installed := timer_installed_at(config)):
         return
@@ -42,10 +42,10 @@ def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
     """A finding if we have hooks, in the user's settings or by the plugin, and a setting keeps them from running."""
     if not hooks_blocked(settings, scopes):
         return
-    from memwarden.client.plugin import plugin_choices
+    from memwarden.client.plugin import plugin_options
 
     is_installed = re.search(HOOK_COMMAND, str(settings.user.values.get("hooks")).replace("\\'", "'"))
-    has_plugin = plugin_choices([scope.values for scope in scopes], settings.user.values) is not None
+    has_plugin = plugin_options([scope.values for scope in scopes], settings.user.values) is not None
     if (is_installed or has_plugin) and (blocked := hooks_blocked(settings, scopes, of_a_plugin=not is_installed)):
         setting, file = blocked
         yield findings.HOOKS_BLOCKED.found(
@@ -53,9 +53,9 @@ def blocked_hooks(settings: Settings, scopes: list[Scope]) -> Iterator[Finding]:
         )
 
 
-def silences(config: Config, settings: Settings) -> list[Finding]:
+def not_running(config: Config, settings: Settings) -> list[Finding]:
     """What a person who looks should know: that the timer or the hooks do not run."""
-    return [*silent_timer(config), *blocked_hooks(settings, settings.scopes())]
+    return [*stopped_timer(config), *blocked_hooks(settings, settings.scopes())]
 
 
 def take_up_environment(config: Config) -> None:

@@ -9,17 +9,16 @@ from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
-from memwarden.backfill.versions import Replay, Shelf, Shelved, shelve
+from memwarden.backfill.versions import Replay, SavedRecord, TempFile, save_record
 from memwarden.base.errors import cause
 from memwarden.base.paths import tilde
 from memwarden.base.records import Json, fields_of
 from memwarden.client.slugs import slugs_of
 from memwarden.client.transcripts import Reader, transcripts_in
-from memwarden.history.imports import changes_for, judge_changes, record
-from memwarden.history.maintenance import drop_unused_copies
+from memwarden.history.imports import changes_for, judge_changes, record_imported
 from memwarden.history.plans import is_note_name
 from memwarden.history.purge import Purges
-from memwarden.history.records import Bookmark, DatedChange
+from memwarden.history.records import DatedChange, ReadOffset
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, store_at
 from memwarden.run import Run
@@ -123,33 +122,35 @@ def _checksum(file: BinaryIO, offset: int) -> int:
 
 
 class _Scan:
-    """What the transcripts hold beyond their bookmarks."""
+    """What the transcripts hold beyond the offsets up to which they have been read."""
 
-    def __init__(self, run: Run, shelf: Shelf) -> None:
-        self._run, self._shelf, self._locator = run, shelf, Locator(run)
-        self._earlier = run.history.transcripts.bookmarks()
-        self.bookmarks: dict[str, Bookmark] = {}
-        self.sightings: dict[Store, dict[str, list[Shelved]]] = {}
+    def __init__(self, run: Run, temp: TempFile) -> None:
+        self._run, self._temp, self._locator = run, temp, Locator(run)
+        self._earlier = run.history.transcripts.offsets()
+        self.offsets: dict[str, ReadOffset] = {}
+        self.records: dict[Store, dict[str, list[SavedRecord]]] = {}
         self.start_folders: set[str] = set()
         self.unreadable: list[str] = []
         self.bytes_read = self.skipped_lines = 0
 
     def read(self, path: str, place: str) -> None:
         with open(path, "rb", buffering=1 << 20) as file:
-            mark = self._earlier.get(path)
-            mark = mark if mark and _checksum(file, mark.offset) == mark.checksum else Bookmark(0, 0, {})
-            reader = Reader(lambda path: bool(self._locator.find(path)), mark.offset)
+            earlier = self._earlier.get(path)
+            earlier = (
+                earlier if earlier and _checksum(file, earlier.offset) == earlier.checksum else ReadOffset(0, 0, {})
+            )
+            reader = Reader(lambda path: bool(self._locator.find(path)), earlier.offset)
 
             def progress(at: int) -> None:
-                self._run.progress(f"reading transcript {place}, {(self.bytes_read + at - mark.offset) >> 20:,} MiB")
+                self._run.progress(f"reading transcript {place}, {(self.bytes_read + at - earlier.offset) >> 20:,} MiB")
 
-            progress(mark.offset)
-            for sighting in reader.sightings(file, progress):
-                if (found := self._locator.find(sighting.path)) and sighting.time <= time.time():
-                    its = self.sightings.setdefault(found[0], {}).setdefault(found[1], [])
-                    its.append(shelve(self._shelf, sighting, mark.seen))
-            self.bytes_read += file.tell() - mark.offset
-            self.bookmarks[path] = Bookmark(reader.offset, _checksum(file, reader.offset), mark.seen)
+            progress(earlier.offset)
+            for record in reader.records(file, progress):
+                if (found := self._locator.find(record.path)) and record.time <= time.time():
+                    its = self.records.setdefault(found[0], {}).setdefault(found[1], [])
+                    its.append(save_record(self._temp, record, earlier.seen))
+            self.bytes_read += file.tell() - earlier.offset
+            self.offsets[path] = ReadOffset(reader.offset, _checksum(file, reader.offset), earlier.seen)
         self.skipped_lines += reader.skipped
         self.start_folders.update([reader.start_folder] if isinstance(reader.start_folder, str) else [])
 
@@ -175,53 +176,53 @@ def _in_sight(run: Run, stores: list[Store], scan: _Scan) -> Iterator[Store]:
 
 
 def _fill(
-    run: Run, store: Store, sightings: dict[str, list[Shelved]], shelf: Shelf, purges: Purges, apply: bool
+    run: Run, store: Store, records: dict[str, list[SavedRecord]], temp: TempFile, purges: Purges, apply: bool
 ) -> Backfilled:
     history, changes = run.history, list[DatedChange]()
-    for name, its in sorted(sightings.items()):
-        rebuilt = list(Replay(history, store, name, shelf).versions(its, purges))
-        changes += changes_for(history, store, name, rebuilt)
-    woven, present = judge_changes(history, store, changes), history.snapshots.present(store)
+    for name, its in sorted(records.items()):
+        past = list(Replay(history, store, name, temp).versions(its, purges))
+        changes += changes_for(history, store, name, past)
+    imported, present = judge_changes(history, store, changes), history.snapshots.present(store)
     added = {
         (name, new): by.exact
         for by, (name, _, new) in changes
         if new and not history.snapshots.has_held(store, name, new.hash)
     }
-    statements = (each.statement for each in woven.cost.lost.values() if not each.changed)
+    statements = (each.statement for each in imported.loss.statements.values() if not each.changed)
     return Backfilled(
         store,
         versions=len(added),
         inexact=sum(not is_exact for is_exact in added.values()),
         gone=sorted({name for name, _ in added} - present.keys()),
         lost=[LostText(each.file, each.line, each.text) for each in statements],
-        unreachable=woven.cost.unreachable,
-        losses=record(history, store, woven, run.config.sensitivity) if apply else [],
+        unreachable=imported.loss.unreachable,
+        losses=record_imported(history, store, imported, run.config.sensitivity) if apply else [],
     )
 
 
 def backfill(run: Run, apply: bool) -> Backfill:
     known = run.stores(emptied=True)
     with tempfile.TemporaryFile(dir=run.history.directory) as file:
-        scan = _Scan(run, shelf := Shelf(file))
+        scan = _Scan(run, temp := TempFile(file))
         scan.read_all()
-        named = {store.path: store for store in with_projects({*known, *scan.sightings}, scan.start_folders)}
+        named = {store.path: store for store in with_projects({*known, *scan.records}, scan.start_folders)}
         stores = list(
-            _in_sight(run, sorted({*scan.sightings, *(each for each in known if each.path in named)}, key=str), scan)
+            _in_sight(run, sorted({*scan.records, *(each for each in known if each.path in named)}, key=str), scan)
         )
         history, purges = run.history, Purges(run.history)
-        filled = [_fill(run, store, scan.sightings.get(store, {}), shelf, purges, apply) for store in stores]
+        filled = [_fill(run, store, scan.records.get(store, {}), temp, purges, apply) for store in stores]
     filled = [each._replace(store=named.get(each.store.path, each.store)) for each in filled if each.versions]
     if apply:
         for store in named.values():
             history.stores.save(history.stores.get(store)._replace(store=store))
-        if scan.sightings.keys() <= set(stores):  # otherwise the next run must read the same again
-            history.transcripts.keep(scan.bookmarks)
-        drop_unused_copies(history)
+        if scan.records.keys() <= set(stores):  # otherwise the next run must read the same again
+            history.transcripts.keep(scan.offsets)
+        history.retention.sweep()
         history.commit()
-        for loss in (loss for each in filled for loss in each.losses):
-            history.events.write_diff(loss)
-            history.events.mark_shown([history.events.get(loss)])
+        for event in (event for each in filled for event in each.losses):
+            history.events.write_diff(event)
+            history.events.mark_shown([history.events.get(event)])
     else:
         history.roll_back()
-    counts = (len(scan.bookmarks), scan.bytes_read, scan.skipped_lines)
+    counts = (len(scan.offsets), scan.bytes_read, scan.skipped_lines)
     return Backfill(*counts, scan.unreadable, filled, sorted(named.values(), key=str), apply)

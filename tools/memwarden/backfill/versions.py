@@ -8,8 +8,8 @@ from typing import IO, Any, NamedTuple
 
 from memwarden.base.files import MAX_FILE, decode
 from memwarden.client.edits import after_edit, with_line_ends
-from memwarden.client.transcripts import Edit, Sighting, Text
-from memwarden.history.imports import Rebuilt
+from memwarden.client.transcripts import Edit, Text, TranscriptRecord
+from memwarden.history.imports import PastVersion
 from memwarden.history.purge import Purges
 from memwarden.history.records import Author, digest
 from memwarden.history.repository import History
@@ -20,7 +20,7 @@ from memwarden.memory.stores import Store
 _RECENT = 20  # versions in which one that a session saw is looked for
 
 
-class Shelf:
+class TempFile:
     """Values in a file that has no name, since all the texts of a year would not fit in memory."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -36,17 +36,17 @@ class Shelf:
         return json.loads(self._file.readline())
 
 
-class Shelved(NamedTuple):
+class SavedRecord(NamedTuple):
     time: float
-    place: int  # on the shelf
+    place: int  # in the temporary file
     is_an_edit: bool
     author: Author
-    seen: dict[str, str]  # that of its transcript's bookmark
+    seen: dict[str, str]  # that of its transcript's `ReadOffset`
 
 
-def shelve(shelf: Shelf, sighting: Sighting, seen: dict[str, str]) -> Shelved:
-    author = Author(sighting.session or "unknown", sighting.agent, certain=sighting.wrote)
-    return Shelved(sighting.time, shelf.put(sighting.shows), isinstance(sighting.shows, Edit), author, seen)
+def save_record(temp: TempFile, record: TranscriptRecord, seen: dict[str, str]) -> SavedRecord:
+    author = Author(record.session or "unknown", record.agent, certain=record.wrote)
+    return SavedRecord(record.time, temp.put(record.shows), isinstance(record.shows, Edit), author, seen)
 
 
 def _as_read(text: str) -> str:
@@ -59,8 +59,8 @@ def _key(text: str) -> str:
 
 
 class Replay:
-    def __init__(self, history: History, store: Store, name: str, shelf: Shelf) -> None:
-        self._history, self._store, self._name, self._shelf = history, store, name, shelf
+    def __init__(self, history: History, store: Store, name: str, temp: TempFile) -> None:
+        self._history, self._store, self._name, self._temp = history, store, name, temp
         self._path, self._trail = f"{store.path}/{name}", list(history.snapshots.trail(store, name))
         self._last: Text | None = None  # as the transcripts so far have shown it, with its own line ends
 
@@ -72,7 +72,7 @@ class Replay:
         versions = (new for snapshot, (_, _, new) in nearest if new and snapshot.exact and not new.is_link)
         return (decode(self._history.copies.read(version) or b"") for version in islice(versions, _RECENT))
 
-    def _before(self, each: Shelved) -> Text | None:
+    def _before(self, each: SavedRecord) -> Text | None:
         """An edit is exact only on a text that its own session had seen whole."""
         seen = each.seen.get(self._path)
         if self._last and self._last.extent in ("written", "read") and _key(self._last.text) == seen:
@@ -91,8 +91,8 @@ class Replay:
             return shown._replace(text=earlier)
         return with_line_ends(shown._replace(text=_as_read(shown.text)), earlier, edit)
 
-    def _text_after(self, each: Shelved) -> Text:
-        saved = self._shelf.get(each.place)
+    def _text_after(self, each: SavedRecord) -> Text:
+        saved = self._temp.get(each.place)
         edit = Edit(*saved) if each.is_an_edit else None
         if edit and edit.is_stale:
             each.seen.pop(self._path, None)
@@ -110,11 +110,11 @@ class Replay:
             self._last = text if text.extent == "about" else self._last
         return text
 
-    def versions(self, sightings: Iterable[Shelved], purges: Purges) -> Iterator[Rebuilt]:
+    def versions(self, records: Iterable[SavedRecord], purges: Purges) -> Iterator[PastVersion]:
         """Their copies are put in history. One that is not exact counts only if it has a line that no other has."""
-        found: list[tuple[Shelved, bool, int]] = []
+        found: list[tuple[SavedRecord, bool, int]] = []
         lines = lines_of(*self._held(0), *self._held(float("inf")))
-        for each in sorted(sightings, key=lambda each: (each.time, each.place)):
+        for each in sorted(records, key=lambda each: (each.time, each.place)):
             with suppress(LookupError, TypeError, AttributeError):  # a diff that makes no sense
                 text, extent = self._text_after(each)
                 data = purges.cleaned(self._store, self._name, each.time, text.encode("utf-8", "replace"))
@@ -123,11 +123,11 @@ class Replay:
                 if extent == "part" and purges.may_hold_part_of_a_text(each.time):
                     continue
                 if data is not None and len(data) <= MAX_FILE:
-                    found.append((each, is_exact := extent in ("written", "read"), self._shelf.put(decode(data))))
+                    found.append((each, is_exact := extent in ("written", "read"), self._temp.put(decode(data))))
                     lines |= lines_of(decode(data)) if is_exact else set()
         for each, is_exact, place in found:
-            text = self._shelf.get(place)
+            text = self._temp.get(place)
             if is_exact or not lines_of(text) <= lines:
                 lines |= set() if is_exact else lines_of(text)
                 copy = self._history.copies.keep(text.encode("utf-8", "surrogateescape"))
-                yield Rebuilt(each.time, copy, is_exact, each.author)
+                yield PastVersion(each.time, copy, is_exact, each.author)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import decode, read_file
@@ -13,9 +14,15 @@ _OF_ONE_REPOSITORY = (
     *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH"),
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"),
 )
+Tree = dict[str, bytes]  # each file's object id, by its name
 _REFLOG_ENTRIES = 100
 # A rebase's steps are logged under the command that began it, as in "pull --rebase (start)".
 _SWAPS_FILES = r"checkout: |rebase|pull[^:]* \(\w+\): "
+
+
+class Checkout(NamedTuple):
+    before: str  # the commit
+    after: str
 
 
 def _text_of(*parts: str) -> str:
@@ -88,19 +95,19 @@ def holds_all(repository: str, texts: Iterable[bytes]) -> bool:
     return all(name and ask(repository, "cat-file", "-e", decode(name).strip()) is not None for name in names)
 
 
-def tree(top: str, commit: str, under: str) -> dict[str, bytes]:
-    """The object id of each file below `under` at `commit`, by its name there."""
+def tree(top: str, commit: str, under: str) -> Tree:
+    """The files below `under` at `commit`."""
     prefix = os.path.relpath(under, top)
     entries = (ask(top, "ls-tree", "-rz", commit, "--", prefix) or b"").split(b"\0")[:-1]
     return {os.path.relpath(decode(e.partition(b"\t")[2]), prefix): e.split()[2] for e in entries}
 
 
-def checkouts(top: str, since: float) -> list[tuple[str, str]]:
-    """The commits before and after each time that a checkout or a rebase swapped the files, oldest first."""
+def checkouts(top: str, since: float) -> list[Checkout]:
+    """Each time that a checkout or a rebase swapped the files, oldest first."""
     reflog = ask(top, "reflog", "show", f"-{_REFLOG_ENTRIES}", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
     entries = re.findall(r"(?m)^([0-9a-f]+) \S*@\{(\d+)\} (.*)", decode(reflog or b""))[::-1]
     return [
-        (old, new)
+        Checkout(old, new)
         for (old, _, _), (new, when, action) in pairwise(entries)
         if int(when) >= int(since) and old != new and re.match(_SWAPS_FILES, action)
     ]

@@ -67,6 +67,6 @@ CLIENT_LIMITS = StateFile("limits.json", CACHE)
 CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)
 EMPTY_FOLDERS = StateFile("empty-folders", CACHE)
 LISTINGS = StateFile("listings", CACHE)
-WATCHLISTS = StateFile("watchlists", CACHE)
+LAST_SEEN = StateFile("watchlists", CACHE)
 STATUS_LINES = StateFile("status-lines", CACHE)
 CALLS = StateFile("calls", CACHE)  # the pinned notes as each tool call began

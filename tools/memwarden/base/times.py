@@ -2,12 +2,18 @@
 
 import time
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from memwarden.base.errors import Usage
 
 HOUR = 3600
 DAY = 24 * HOUR
 _UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
+
+
+class Period(NamedTuple):
+    since: float | None
+    until: float | None
 
 
 def iso(moment: float) -> str:
@@ -35,24 +41,24 @@ def ago(moment: float) -> str:
     return f"{age // HOUR:.0f} h ago" if age < 2 * DAY else f"{age // DAY:.0f} days ago"
 
 
-def _span(text: str) -> int | None:
+def _duration(text: str) -> int | None:
     number, unit = text.strip()[:-1].strip(), text.strip()[-1:].lower()
     return int(number) * _UNITS[unit] if number.isdecimal() and len(number) < 7 and unit in _UNITS else None
 
 
-def parse_span(text: str) -> int:
+def parse_duration(text: str) -> int:
     """Seconds in `90d`; a bare number is days."""
-    span = _span(text + "d" if text.isdecimal() else text)
-    if span is None:
+    duration = _duration(text + "d" if text.isdecimal() else text)
+    if duration is None:
         raise Usage(f"{text!r} is not a length of time", hint="write it like 36h, 90d or 12w")
-    return span
+    return duration
 
 
 def parse_moment(text: str, *, end: bool = False) -> float:
     """A date, a date and time, a time today, an age, or Unix time. With `end`, the last instant that it covers."""
-    span = 0 if text == "now" else _span(text)
-    if span is not None:
-        return max(0, time.time() - span)
+    duration = 0 if text == "now" else _duration(text)
+    if duration is not None:
+        return max(0, time.time() - duration)
     full = text.strip()
     if full.lstrip("@").replace(".", "", 1).isdecimal() and 1e9 < float(full.lstrip("@")) < 1e11:
         return float(full.lstrip("@"))
@@ -66,3 +72,7 @@ def parse_moment(text: str, *, end: bool = False) -> float:
     if len(full) <= len("2026-03-01"):
         return (datetime.fromtimestamp(moment) + timedelta(days=1)).timestamp() - 1e-6
     return moment + (60 if full[13:17].count(":") < 2 else 1) - 1e-6
+
+
+def parse_period(since: str | None, until: str | None) -> Period:
+    return Period(parse_moment(since) if since else None, parse_moment(until, end=True) if until else None)

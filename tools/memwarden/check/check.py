@@ -16,17 +16,17 @@ from memwarden.base.state import Damaged, locked
 from memwarden.base.statefiles import CHECKED
 from memwarden.check.growth import forecasts
 from memwarden.check.store import (
-    Examined,
-    Loading,
-    examine,
-    examine_unrecorded,
+    CheckedStore,
+    LoadedStores,
+    check_store,
+    check_unrecorded,
     no_store_in,
     shape_findings,
     size_findings,
     switch_findings,
 )
 from memwarden.client.limits import note_checked
-from memwarden.history.known import Audience
+from memwarden.history.known import ReportedTo
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.report.records import URGENCY, Report, StoreReport, status_of
 from memwarden.run import Run
@@ -55,22 +55,22 @@ def _has_gone_for_good(run: Run, store: Store) -> bool:
         return True
     is_replaced = os.path.realpath(store.path) != store.path and os.path.isdir(store.path)
     if is_replaced:
-        examine(run.history, store, run.known.get(store.path), run.limits)
+        check_store(run.history, store, run.known.get(store.path), run.limits)
     if has_gone := is_replaced or _went_with_its_worktree(run, store):
         run.history.stores.retire(store)
     return has_gone
 
 
-def _examine_each(run: Run, stores: Sequence[Store]) -> dict[Store, Examined | None]:
-    examined = {}
+def _check_each(run: Run, stores: Sequence[Store]) -> dict[Store, CheckedStore | None]:
+    checked = {}
     for number, store in enumerate(stores, 1):
         if number % 20 == 1 and store.path not in run.known:
             run.progress(f"taking a first snapshot, store {number:,} of {len(stores):,}")
         is_unfound = store.path not in run.survey.settings and store.kind != "extra"
         if is_unfound and _has_gone_for_good(run, store):
             continue
-        examined[store] = examine(run.history, store, run.known.get(store.path), run.limits)
-    return examined
+        checked[store] = check_store(run.history, store, run.known.get(store.path), run.limits)
+    return checked
 
 
 def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
@@ -80,18 +80,18 @@ def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
     watch_new_secrets(run.history, store)
     verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     if verdict.causes and is_alone:  # what went from this store may have arrived in another
-        _examine_each(run, [other for other in run.stores() if other.path != store.path])
+        _check_each(run, [other for other in run.stores() if other.path != store.path])
         verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     record_verdict(run.history, verdict)
 
 
-def judge_stores(run: Run, only: Store | None, audience: Audience | None) -> list[Finding]:
+def judge_stores(run: Run, only: Store | None, reported_to: ReportedTo | None) -> list[Finding]:
     """Anybody may raise a loss. Only a check of every store, by hand or by the timer, moves a mark.
 
     A store whose copies are damaged gets a finding, and is judged once history has been mended.
     """
-    agenda, is_timer = run.history.agenda, audience == "by_timer" and not only
-    beyond = agenda.stores_beyond("judged" if is_timer else "checked")
+    pending, is_timer = run.history.pending, reported_to == "by_timer" and not only
+    beyond = pending.stores_beyond("judged" if is_timer else "checked")
     judged, unjudged = [], []
     for store in (store for store in beyond if not only or store.path == only.path):
         try:
@@ -99,10 +99,10 @@ def judge_stores(run: Run, only: Store | None, audience: Audience | None) -> lis
             judged.append(store)
         except Damaged as error:
             unjudged.append(findings.HISTORY_DAMAGED.found(f"{store.label} cannot be judged: {error.message}", store))
-    if audience and not only:
-        agenda.advance(judged, "checked")
+    if reported_to and not only:
+        pending.advance(judged, "checked")
     if is_timer:
-        agenda.advance(judged, "judged")
+        pending.advance(judged, "judged")
     return unjudged
 
 
@@ -115,34 +115,34 @@ def _note_the_check(run: Run, started: float, of_every_store: bool) -> None:
         touch(CHECKED.path(run.config.state_dir), started)
 
 
-def _with_surroundings(run: Run, examined: Examined, loading: Loading) -> Examined:
+def _with_surroundings(run: Run, checked: CheckedStore, loaded_stores: LoadedStores) -> CheckedStore:
     """Add what keeps any session from loading a store."""
-    if not examined.holds_memory:
-        return examined
-    store = examined.store
+    if not checked.holds_memory:
+        return checked
+    store = checked.store
     found = list(switch_findings(store, run.survey.settings.get(store.path, run.settings)))
-    if loading.is_usual(store):
-        return examined._replace(findings=examined.findings + found) if found else examined
-    from memwarden.check.unloaded import stranding_of
+    if loaded_stores.is_usual(store):
+        return checked._replace(findings=checked.findings + found) if found else checked
+    from memwarden.check.unloaded import why_unloaded
 
-    stranding = stranding_of(run, store, loading)
-    return examined._replace(findings=examined.findings + found + stranding.findings, merged_into=stranding.merged_into)
+    unloaded = why_unloaded(run, store, loaded_stores)
+    return checked._replace(findings=checked.findings + found + unloaded.findings, merged_into=unloaded.merged_into)
 
 
-def _with_new_secrets(run: Run, examined: list[Examined]) -> list[Examined]:
+def _with_new_secrets(run: Run, checked: list[CheckedStore]) -> list[CheckedStore]:
     watched = run.history.meta.of_every_store("secrets")
     if not watched or findings.SECRET.name in run.config.disabled_rules:
-        return examined
+        return checked
     from memwarden.check.secrets import new_secret_findings
 
-    found = (new_secret_findings(run.history, each.store, watched.get(each.store.path, {})) for each in examined)
-    return [each._replace(findings=each.findings + more) for each, more in zip(examined, found, strict=True)]
+    found = (new_secret_findings(run.history, each.store, watched.get(each.store.path, {})) for each in checked)
+    return [each._replace(findings=each.findings + more) for each, more in zip(checked, found, strict=True)]
 
 
-def _store_reports(run: Run, examined: Sequence[Examined], urgent: Sequence[Event]) -> list[StoreReport]:
+def _store_reports(run: Run, checked: Sequence[CheckedStore], urgent: Sequence[Event]) -> list[StoreReport]:
     limits, reports = run.limits, []
     has_urgent_event = {event.store.path for event in urgent}
-    for store, notes, measure, found, merged_into in examined:
+    for store, notes, measure, found, merged_into in checked:
         if measure and not merged_into:
             by_path = store._replace(project=None) if any(each.mended_by == "merge" for each in found) else store
             found = [
@@ -163,7 +163,7 @@ def _drift(run: Run) -> list[Finding]:
 
 
 def _interrupted_plans(run: Run, only: Store | None) -> Iterator[Finding]:
-    for plan in run.history.plans.running(only) if run.history.agenda.has_a_running_plan() else ():
+    for plan in run.history.plans.running(only) if run.history.pending.has_a_running_plan() else ():
         yield findings.PLAN_INTERRUPTED.found(
             f"a plan for {tilde(plan.store.path)} was interrupted: {plan.title}", plan.store
         )
@@ -178,33 +178,33 @@ def _out_of_sight(store: Store) -> Finding:
 
 
 def check(
-    run: Run, only: Store | None = None, audience: Audience | None = None, *, unreviewed_is_urgent: bool = False
+    run: Run, only: Store | None = None, reported_to: ReportedTo | None = None, *, unreviewed_is_urgent: bool = False
 ) -> Report:
-    """With no `audience` this is only a look: it marks nothing as reported, and changes no later verdict."""
+    """With no `reported_to` it marks nothing as reported, and changes no later verdict."""
     limits, started = run.limits, time.time()
-    examined = _examine_each(run, run.scope(only))
-    unjudged = judge_stores(run, only, audience)
+    checked = _check_each(run, run.scope(only))
+    unjudged = judge_stores(run, only, reported_to)
     _note_the_check(run, started, of_every_store=not only)
 
     def in_scope(events: list[Event]) -> list[Event]:
         return [e for e in events if (e.store.path == only.path if only else not is_ignored(e.store, run.config))]
 
-    news = in_scope(run.history.unreported(audience)) if audience else []
+    unreported = in_scope(run.history.unreported(reported_to)) if reported_to else []
     unreviewed = in_scope(run.history.unreviewed())
-    urgent = unreviewed if unreviewed_is_urgent else [event for event in news if event.alerts]
-    unseen = [store for store, each in examined.items() if each is None]
-    filled = [each for each in examined.values() if each and (each.notes or each.measure or each.findings)]
+    urgent = unreviewed if unreviewed_is_urgent else [event for event in unreported if event.alerts]
+    unseen = [store for store, each in checked.items() if each is None]
+    filled = [each for each in checked.values() if each and (each.notes or each.measure or each.findings)]
     empty = {
         store.path
-        for store, each in examined.items()
-        if each == Examined(store, 0, None, []) and os.path.isdir(store.path)
+        for store, each in checked.items()
+        if each == CheckedStore(store, 0, None, []) and os.path.isdir(store.path)
     }
-    loading = Loading(run)
+    loaded_stores = LoadedStores(run)
     stores = _store_reports(
-        run, [_with_surroundings(run, each, loading) for each in _with_new_secrets(run, filled)], urgent
+        run, [_with_surroundings(run, each, loaded_stores) for each in _with_new_secrets(run, filled)], urgent
     )
     days_left = forecasts(run.history, limits, {entry.store.path: entry.fill for entry in stores if entry.measure})
-    told = run.history.meta.limits_told(audience) if audience else None
+    told = run.history.meta.limits_told(reported_to) if reported_to else None
     return Report(
         time=time.time(),
         limits=limits,
@@ -213,7 +213,7 @@ def check(
         stores=[entry._replace(full_in_days=days_left.get(entry.store.path)) for entry in stores],
         empty_stores=len(empty if only else empty.union(run.survey.empty)),
         out_of_sight=[store.path for store in unseen],
-        events=news,
+        events=unreported,
         unreviewed=unreviewed,
         urgent=urgent,
         findings=[
@@ -224,27 +224,27 @@ def check(
             *_interrupted_plans(run, only),
             *map(_out_of_sight, unseen),
         ],
-        proposals=run.history.agenda.proposals(only),
+        proposals=run.history.pending.proposals(only),
         has_had_memory=not stores
         and any(map(run.history.snapshots.names_in_log, [only] if only else run.stores(emptied=True))),
     )
 
 
 @contextmanager
-def reporting(run: Run, store: str | None, audience: Audience) -> Iterator[Report]:
-    """Yield a check's report. Only once the caller has passed it on is its news marked as reported to `audience`."""
+def reporting(run: Run, store: str | None, reported_to: ReportedTo) -> Iterator[Report]:
+    """Yield a check's report. Only once the caller has passed it on are its events marked as reported."""
     limits = run.limits  # before any lock is taken, since asking the client can be slow
-    # The state is not held while the report is passed on, which a pager can hold up; only others of this audience wait.
-    with locked(run.config.state_dir, part=audience):
-        report = check(run, run.chosen(store), audience)
-        told = run.history.meta.limits_told(audience)
+    # The state is not held while the report is passed on, which a pager can hold up; only checks of this kind wait.
+    with locked(run.config.state_dir, part=reported_to):
+        report = check(run, run.chosen(store), reported_to)
+        told = run.history.meta.limits_told(reported_to)
         run.release()
         yield report
-        limits_are_news = limits.known and (not told or limits.differ_from(told))
-        if report.events or limits_are_news:
-            run.history.events.mark_reported(audience, report.events)
-            if limits_are_news:
-                run.history.meta.note_limits_told(audience, limits)
+        limits_are_new = limits.known and (not told or limits.differ_from(told))
+        if report.events or limits_are_new:
+            run.history.events.mark_reported(reported_to, report.events)
+            if limits_are_new:
+                run.history.meta.note_limits_told(reported_to, limits)
             run.release()
 
 
@@ -256,7 +256,7 @@ def check_paths(run: Run, paths: Sequence[str]) -> Report:
     named = (
         (store, os.path.abspath(path) if names_an_index(path) else None) for path in paths for store in found[path]
     )
-    examined = [examine_unrecorded(store, index_file, run.limits) for store, index_file in dict.fromkeys(named)]
-    stores = _store_reports(run, [each for each in examined if each], urgent=[])
+    checked = [check_unrecorded(store, index_file, run.limits) for store, index_file in dict.fromkeys(named)]
+    stores = _store_reports(run, [each for each in checked if each], urgent=[])
     own = [*run.config.problems, *_drift(run), *(no_store_in(path) for path in paths if not found[path])]
     return Report(time.time(), run.limits, None, run.settings.dream, stores, 0, [], [], [], [], own)

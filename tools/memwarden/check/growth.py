@@ -8,13 +8,14 @@ from memwarden.history.repository import History
 
 Point = tuple[float, float]  # a moment, and the fill then
 
+Growth = dict[str, list[Point]]  # by a store's path
 _WINDOW, _HORIZON = 30, 120  # days looked back, and ahead
 _RESET = 0.05  # a fall in the fill that ends a trend
 _STRAIGHT = 0.7**0.5  # the correlation at which a rising line explains 70% of the variance
 
 
-def growth(history: History, limits: Limits, days: int) -> dict[str, list[Point]]:
-    """By store, the fill after each snapshot of the last `days`."""
+def growth(history: History, limits: Limits, days: int) -> Growth:
+    """The fill after each snapshot of the last `days`."""
     now = time.time()
     points: dict[str, list[Point]] = {}
     for path, moment, lines, units in history.sizes.between(now - days * DAY, now):

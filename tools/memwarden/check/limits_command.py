@@ -10,7 +10,7 @@ from memwarden.base.paths import tilde
 from memwarden.base.records import Json
 from memwarden.client.limits import Limits, last_asked
 from memwarden.report import phrases
-from memwarden.report.text import say_limits_news
+from memwarden.report.text import say_limits_changes
 from memwarden.run import Run
 from memwarden.terminal.commands import present
 from memwarden.terminal.output import progress_line, say
@@ -38,7 +38,7 @@ def _say(report: LimitsReport) -> None:
         say(("dim", f"not from the client itself: {limits.reason}"))
     for drift in limits.drift:
         say(("warn", "This client loads indexes in a new way: "), drift)
-    say_limits_news(limits, report.previous)
+    say_limits_changes(limits, report.previous)
 
 
 def main(run: Run, args: Namespace) -> int:

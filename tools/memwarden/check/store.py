@@ -41,9 +41,9 @@ from memwarden.run import Run
 def _cut_message(measure: Measure, limits: Limits) -> str:
     if measure.skipped:
         return f"none of it is loaded: the client skips an index of {measure.bytes:,} bytes"
-    fate = f"{'is' if measure.cut_lines == 1 else 'are'} not loaded" if limits.known else "probably cut"
+    verb = f"{'is' if measure.cut_lines == 1 else 'are'} not loaded" if limits.known else "probably cut"
     notes = f": {some(measure.cut_links)}" if measure.cut_links else ""
-    return f"{count(measure.cut_lines, 'line')} {fate}, from line {measure.first_cut_line}{notes}"
+    return f"{count(measure.cut_lines, 'line')} {verb}, from line {measure.first_cut_line}{notes}"
 
 
 def size_findings(store: Store, measure: Measure, limits: Limits, policy: Policy) -> Iterator[Finding]:
@@ -121,7 +121,7 @@ def _without_variables(settings: Settings) -> Settings:
     return settings if lasting == settings.named else Settings(lasting)
 
 
-class Loading:
+class LoadedStores:
     def __init__(self, run: Run) -> None:
         self._run, self._real, self._repository_of = run, cache(os.path.realpath), cache(top_level)
         self._lasting = cache(_without_variables)
@@ -167,7 +167,7 @@ class Loading:
 # Look at one store for a check. One that has not changed costs a listing and no more.
 
 
-class Examined(NamedTuple):
+class CheckedStore(NamedTuple):
     store: Store
     notes: int
     measure: Measure | None
@@ -187,7 +187,7 @@ def _measured_by(limits: Limits) -> list[object]:
     return [limits.lines, limits.units, limits.version]
 
 
-def _as_last_time(store: Store, known: KnownStore, stats: Listing, limits: Limits) -> Examined | None:
+def _as_last_time(store: Store, known: KnownStore, stats: Listing, limits: Limits) -> CheckedStore | None:
     """What the last check made of the store, if nothing that it depends on has changed."""
     if not known.measured or known.stats != signature(stats) or known.store.project != store.project:
         return None
@@ -195,12 +195,12 @@ def _as_last_time(store: Store, known: KnownStore, stats: Listing, limits: Limit
     try:
         measure = saved["measure"] and from_fields(Measure, saved["measure"])
         findings = [from_fields(Finding, finding) for finding in saved["findings"]]
-        return Examined(store, saved["notes"], measure, findings) if saved["by"] == _measured_by(limits) else None
+        return CheckedStore(store, saved["notes"], measure, findings) if saved["by"] == _measured_by(limits) else None
     except (KeyError, TypeError):  # another release saved it
         return None
 
 
-def _snapshot(history: History, store: Store, limits: Limits) -> Examined | None:
+def _snapshot(history: History, store: Store, limits: Limits) -> CheckedStore | None:
     from memwarden.history.snapshots import take_snapshot  # an unchanged check needs none of this
 
     if not (reading := take_snapshot(history, store, limits)):
@@ -208,32 +208,32 @@ def _snapshot(history: History, store: Store, limits: Limits) -> Examined | None
     if store.kind == "agent" and store.project and (repository := git.shared_directory(store.project)):
         history.meta.put_for_store(store, "worktree of", repository)
     findings = list(file_findings(store, reading.stats, reading.unreadable))
-    examined = Examined(store, _notes(reading.stats), reading.measure, findings)
-    saved = fields_of(examined, without=("store", "merged_into")) | {"by": _measured_by(limits)}
+    checked = CheckedStore(store, _notes(reading.stats), reading.measure, findings)
+    saved = fields_of(checked, without=("store", "merged_into")) | {"by": _measured_by(limits)}
     history.stores.keep_measured(store, json.dumps(saved).encode())
-    return examined
+    return checked
 
 
-def examine(history: History, store: Store, known: KnownStore | None, limits: Limits) -> Examined | None:
+def check_store(history: History, store: Store, known: KnownStore | None, limits: Limits) -> CheckedStore | None:
     """Snapshot a store if its stats have changed. None if it is out of sight."""
     try:
         stats = list_store(store.path)
         if not known and not stats:
-            return Examined(store, 0, None, [])
+            return CheckedStore(store, 0, None, [])
         return (known and _as_last_time(store, known, stats, limits)) or _snapshot(history, store, limits)
     except OSError as error:
         is_in_our_state = str(error.filename).startswith(history.directory + "/")
         if is_in_our_state or error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        return Examined(store, 0, None, [unlistable(store, error)])
+        return CheckedStore(store, 0, None, [unlistable(store, error)])
 
 
-def examine_unrecorded(store: Store, index_file: str | None, limits: Limits) -> Examined | None:
+def check_unrecorded(store: Store, index_file: str | None, limits: Limits) -> CheckedStore | None:
     """Measure a store, or just that file as its index. None if there is nothing there."""
     try:
         stats = {} if index_file else markdown(list_store(store.path))
     except OSError as error:
-        return Examined(store, 0, None, [unlistable(store, error)])
+        return CheckedStore(store, 0, None, [unlistable(store, error)])
     if not index_file and not stats:
         return None
     path, measure, unreadable = index_file or f"{store.path}/{INDEX}", None, {}
@@ -241,4 +241,4 @@ def examine_unrecorded(store: Store, index_file: str | None, limits: Limits) -> 
         measure = measure_file(path, store.kind, limits) if os.path.lexists(path) else None
     except OSError as error:
         unreadable[INDEX] = cause(error)
-    return Examined(store, _notes(stats), measure, list(file_findings(store, stats, unreadable)))
+    return CheckedStore(store, _notes(stats), measure, list(file_findings(store, stats, unreadable)))

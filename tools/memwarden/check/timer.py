@@ -15,7 +15,7 @@ from memwarden.run import Run
 
 class Scheduled(NamedTuple):
     has_finding: bool
-    alert_is_due: bool  # for that finding, or because an earlier alert is still owed
+    alert_is_due: bool  # for that finding, or because an earlier alert is still undelivered
 
 
 def _with_metrics(run: Run, report: Report, file: str) -> Report:

@@ -12,7 +12,7 @@ from memwarden.base.files import encode, names_in
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
 from memwarden.base.words import quoted, some
-from memwarden.check.store import Loading
+from memwarden.check.store import LoadedStores
 from memwarden.client.settings import Settings
 from memwarden.client.slugs import project_root, slug
 from memwarden.memory.listing import list_store
@@ -69,20 +69,20 @@ def _of_a_project(run: Run, store: Store, project: str, now: Resolved) -> Findin
     return _finding(store, f"the project is now part of the repository {tilde(root)}", root)
 
 
-def why_not_loaded(run: Run, store: Store, loading: Loading) -> Finding | None:
+def why_not_loaded(run: Run, store: Store, loaded_stores: LoadedStores) -> Finding | None:
     """An OSError if its project cannot be seen."""
     if store.kind != "project":
         return _of_an_agent(store) if store.kind == "agent" else None
     found_in, project, name = run.survey.settings.get(store.path), store.project, store.folder_name
-    settings = loading.settings_of(store)
+    settings = loaded_stores.settings_of(store)
     if not project:
         return _of_no_known_project(run, store, settings) if found_in or not name else None
-    if loading.is_the_default_of(store, project):
+    if loaded_stores.is_the_default_of(store, project):
         return None
     os.stat(project)
     now = resolve(project, settings)
     has_the_right_name = name and not found_in and name == now.store.folder_name  # in a home that we do not know
-    if now.store.path == store.path or has_the_right_name or store.path in loading.loaded:
+    if now.store.path == store.path or has_the_right_name or store.path in loaded_stores.loaded:
         return None
     return _of_a_project(run, store, project, now)
 
@@ -122,7 +122,7 @@ def neighbours(gone: str) -> list[str]:
 # Memory that no session will load, because its project has moved on; and projects that share a store.
 
 
-class Stranding(NamedTuple):
+class Unloaded(NamedTuple):
     findings: list[Finding]  # why no session would load a store, if none would
     merged_into: Store | None  # the store that they load in its place
 
@@ -131,7 +131,7 @@ def _merged_into(run: Run, store: Store) -> Store | None:
     return run.history.events.merged_into(store) if run.records else None
 
 
-def _heir(run: Run, store: Store, gone: str) -> tuple[str, str] | None:
+def _likely_successor(run: Run, store: Store, gone: str) -> tuple[str, str] | None:
     """The likely successor and why. The search is slow, so it is repeated only when there are new candidates."""
 
     parent, projects = os.path.dirname(gone), run.survey.projects
@@ -141,8 +141,10 @@ def _heir(run: Run, store: Store, gone: str) -> tuple[str, str] | None:
     match run.history.meta.of_store(store, "successor"):
         case {"among": among, "heir": None} if among == candidates:
             return None
-        case {"among": among, "heir": str(heir), "why": str(why)} if among == candidates and os.path.isdir(heir):
-            return heir, why
+        case {"among": among, "heir": str(moved_to), "why": str(why)} if among == candidates and os.path.isdir(
+            moved_to
+        ):
+            return moved_to, why
     found = successor(gone, run.history.snapshots.last_commit(store), [*neighbours(gone), *projects])
     saved = {"among": candidates, "heir": found and found[0], "why": found and found[1]}
     run.history.meta.put_for_store(store, "successor", saved)
@@ -150,10 +152,10 @@ def _heir(run: Run, store: Store, gone: str) -> tuple[str, str] | None:
 
 
 def _stranded(run: Run, store: Store, gone: str) -> Finding:
-    heir, why = _heir(run, store, gone) or (None, None)
+    moved_to, why = _likely_successor(run, store, gone) or (None, None)
     message = "the project is gone, so no session loads this memory"
-    message += f"; it may now be {tilde(heir)} ({why})" if heir else ""
-    return findings.STRANDED.found(message, store, target=heir, remedy=merge_command(store, heir))
+    message += f"; it may now be {tilde(moved_to)} ({why})" if moved_to else ""
+    return findings.STRANDED.found(message, store, target=moved_to, remedy=merge_command(store, moved_to))
 
 
 def _shared_slug(run: Run, store: Store) -> Iterator[Finding]:
@@ -169,30 +171,32 @@ def _is_excused(run: Run, store: Store) -> bool:
     return is_named_by_a_variable or (run.records and bool(run.history.meta.of_store(store, "by variable")))
 
 
-def _of_a_project_that_is_gone(run: Run, store: Store, loading: Loading, gone: str) -> Finding | None:
+def _of_a_project_that_is_gone(run: Run, store: Store, loaded_stores: LoadedStores, gone: str) -> Finding | None:
     may_serve_another = not store.folder_name or store.path in run.survey.linked
-    if may_serve_another and store.path in loading.loaded:
+    if may_serve_another and store.path in loaded_stores.loaded:
         return None
     found = _stranded(run, store, gone)
-    moved_with_its_setting = found.target and resolve(found.target, loading.settings_of(store)).store.path == store.path
+    moved_with_its_setting = (
+        found.target and resolve(found.target, loaded_stores.settings_of(store)).store.path == store.path
+    )
     return None if moved_with_its_setting else found
 
 
-def _why_unloaded(run: Run, store: Store, loading: Loading) -> Finding | None:
+def _reason(run: Run, store: Store, loaded_stores: LoadedStores) -> Finding | None:
     try:
-        return why_not_loaded(run, store, loading)
+        return why_not_loaded(run, store, loaded_stores)
     except PermissionError as error:
         message = f"its project cannot be read, nor so its settings: {cause(error)}"
         return findings.PROJECT_UNREADABLE.found(message, store)
     except OSError:
-        return _of_a_project_that_is_gone(run, store, loading, store.project or "")
+        return _of_a_project_that_is_gone(run, store, loaded_stores, store.project or "")
 
 
-def stranding_of(run: Run, store: Store, loading: Loading) -> Stranding:
-    why = _why_unloaded(run, store, loading)
+def why_unloaded(run: Run, store: Store, loaded_stores: LoadedStores) -> Unloaded:
+    why = _reason(run, store, loaded_stores)
     merged_into = _merged_into(run, store) if why else None
     is_settled = why and why.mended_by == "merge" and (merged_into or _is_excused(run, store))
-    return Stranding([*_shared_slug(run, store), *([why] if why and not is_settled else [])], merged_into)
+    return Unloaded([*_shared_slug(run, store), *([why] if why and not is_settled else [])], merged_into)
 
 
 def _of_vanished_projects(run: Run) -> Iterator[tuple[Store, str]]:
@@ -202,11 +206,13 @@ def _of_vanished_projects(run: Run) -> Iterator[tuple[Store, str]]:
             yield store, store.project
 
 
-def left_behind_by(run: Run, project: str) -> Iterator[tuple[Store, Finding]]:
+def left_behind_by(run: Run, project: str) -> Iterator[Finding]:
     """The stranded stores that were probably this project's, under an earlier path."""
-    loading = Loading(run)
+    loaded_stores = LoadedStores(run)
     for store, _ in _of_vanished_projects(run):
-        yield from ((store, found) for found in stranding_of(run, store, loading).findings if found.target == project)
+        yield from (
+            (store, found) for found in why_unloaded(run, store, loaded_stores).findings if found.target == project
+        )
 
 
 def predecessor(run: Run, project: str) -> str | None:

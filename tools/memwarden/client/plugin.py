@@ -10,7 +10,7 @@ def value_at(values: object, *keys: str) -> object:
     return values
 
 
-def plugin_choices(stronger: list[object], users: object) -> set[str] | None:
+def plugin_options(stronger: list[object], users: object) -> set[str] | None:
     """None unless the plugin is enabled. Any settings can do that, but only the user's own hold its options."""
     said = (value_at(settings, "enabledPlugins", PLUGIN) for settings in (*stronger, users))
     if next((each for each in said if each is not None), False) is not True:

@@ -46,6 +46,11 @@ class GlobalConfig(NamedTuple):
     env: Scope
 
 
+class Switch(NamedTuple):
+    name: str
+    where: str  # a file, or the environment
+
+
 def local_settings(project: str) -> str:
     return f"{project}/.claude/settings.local.json"
 
@@ -152,13 +157,11 @@ class Settings:
         switches = (scope and scope.values["autoDreamEnabled"], flag.get("enabled"), flag.get("available"))
         return Dream(*(value if isinstance(value, bool) else None for value in switches))
 
-    def _read_project(self, project: str) -> list[Scope]:
-        return [self._scope(file, project) for file in project_settings_files(project) if file != self.user.file]
-
     def of_project(self, project: str) -> list[Scope]:
         """Its local and its shared file."""
         if project not in self._projects:
-            self._projects[project] = self._read_project(project) if has_client_folder(project) else []
+            files = project_settings_files(project) if has_client_folder(project) else []
+            self._projects[project] = [self._scope(file, project) for file in files if file != self.user.file]
         return self._projects[project]
 
     def scopes(self, start: str | None = None, checkout: str | None = None) -> list[Scope]:
@@ -181,25 +184,27 @@ def memory_directory(scope: Scope) -> str | None:
     return os.path.normpath(str(value)) if is_path(value) and len(os.path.normpath(str(value))) > 2 else None
 
 
-def switched_off(scopes: Sequence[Scope]) -> tuple[str, str] | None:
-    """The switch that keeps the index from loading, and where it is set."""
+def switched_off(scopes: Sequence[Scope]) -> Switch | None:
+    """The switch that keeps the index from loading."""
     for name in (variables.NO_INSTRUCTIONS, variables.NO_MEMORY):
         value, where = _variable(scopes, name) or (os.environ.get(name, ""), "the environment")
         if value.strip().lower() in ("1", "true", "yes", "on"):
-            return name, where
+            return Switch(name, where)
     if value.strip().lower() in ("0", "false", "no", "off"):  # this forces memory on, whatever the setting says
         return None
     scope = strongest(scopes, "autoMemoryEnabled")
-    return ("autoMemoryEnabled", scope.file) if scope and scope.values["autoMemoryEnabled"] is False else None
+    return Switch("autoMemoryEnabled", scope.file) if scope and scope.values["autoMemoryEnabled"] is False else None
 
 
-def hooks_blocked(settings: Settings, scopes: Sequence[Scope], *, of_a_plugin: bool = False) -> tuple[str, str] | None:
-    """The setting that keeps the user's hooks from running, and its file."""
+def hooks_blocked(settings: Settings, scopes: Sequence[Scope], *, of_a_plugin: bool = False) -> Switch | None:
+    """The setting that keeps the user's hooks from running."""
     if (scope := strongest(scopes, "disableAllHooks")) and scope.values["disableAllHooks"] is True:
-        return "disableAllHooks", scope.file
+        return Switch("disableAllHooks", scope.file)
     if (scope := strongest(settings.managed, key := "allowManagedHooksOnly")) and scope.values[key] is True:
-        return key, scope.file
+        return Switch(key, scope.file)
     if (scope := strongest(settings.managed, key := "strictPluginOnlyCustomization")) and not of_a_plugin:
         covered = scope.values[key]
-        return (key, scope.file) if covered is True or (isinstance(covered, list) and "hooks" in covered) else None
+        return (
+            Switch(key, scope.file) if covered is True or (isinstance(covered, list) and "hooks" in covered) else None
+        )
     return None

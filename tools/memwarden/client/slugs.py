@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from memwarden.base import git
 
+Roots = dict[str, list[str]]  # the projects behind each slug
 _LONGEST = 200
 _DASHES = bytes(code if code < 128 and chr(code).isalnum() else ord("-") for code in range(256))
 
@@ -48,11 +49,18 @@ def slugs_of(root: str) -> list[str]:
     return list(dict.fromkeys([slug(normalize("NFC", root)), slug(root)]))
 
 
-def with_slugs(roots: list[str]) -> Iterable[tuple[str, str]]:
+def _with_slugs(roots: list[str]) -> Iterable[tuple[str, str]]:
     """Each slug of each, with its root. There may be thousands, so plain ones are all turned at once."""
     if (joined := "\0".join(roots)).isascii() and roots and max(map(len, roots)) <= _LONGEST:
         return zip(joined.encode().translate(b"\0" + _DASHES[1:]).decode().split("\0"), roots, strict=True)
     return ((name, root) for root in roots for name in slugs_of(root))
+
+
+def by_slug(projects: Iterable[str]) -> Roots:
+    roots: Roots = {}
+    for name, project in _with_slugs(list(projects)):
+        roots.setdefault(name, []).append(project)
+    return roots
 
 
 def folder_for(root: str, projects: str) -> str:

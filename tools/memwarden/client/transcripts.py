@@ -40,7 +40,7 @@ class Edit(NamedTuple):
     version: str = "0"  # the client's
 
 
-class Sighting(NamedTuple):
+class TranscriptRecord(NamedTuple):
     path: str
     time: float
     session: str | None
@@ -152,7 +152,7 @@ class Reader:
             yield from _in_a_result(result)
         yield from _in_an_attachment(record.get("attachment"))
 
-    def _sightings_in(self, line: bytes, at: int) -> list[Sighting]:
+    def _records_in(self, line: bytes, at: int) -> list[TranscriptRecord]:
         record = json.loads(line)
         if not (shown := [each for each in self._shown_in(record, at) if self._wants(each[0])]):
             return []
@@ -166,7 +166,7 @@ class Reader:
             for path, wrote, each in shown
         ]
         return [
-            Sighting(path, time if wrote else time - _JUST_BEFORE, session, agent, wrote, shows)
+            TranscriptRecord(path, time if wrote else time - _JUST_BEFORE, session, agent, wrote, shows)
             for path, wrote, shows in shown
         ]
 
@@ -175,7 +175,7 @@ class Reader:
             line = file.readline(1 << 20)
         self._at = file.tell()
 
-    def sightings(self, file: BinaryIO, progress: Callable[[int], None]) -> Iterator[Sighting]:
+    def records(self, file: BinaryIO, progress: Callable[[int], None]) -> Iterator[TranscriptRecord]:
         file.seek(self._at)
         next_report, opening_ends = self._at, self._at + (1 << 20)
         while line := file.readline(LONGEST_LINE):
@@ -192,7 +192,7 @@ class Reader:
                 if at < opening_ends and not self.start_folder and b'"cwd"' in line:
                     self.start_folder = json.loads(line).get("cwd")
                 if (_END_OF_A_PATH in line or self._calls) and self._is_of_interest(line):
-                    yield from self._sightings_in(line, at)
+                    yield from self._records_in(line, at)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 self.skipped += 1
             if at > next_report:

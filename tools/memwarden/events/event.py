@@ -8,7 +8,7 @@ from memwarden.base.errors import Refused
 from memwarden.base.records import Json, fields_of
 from memwarden.check.check import check
 from memwarden.history.judgement import assess
-from memwarden.history.lost_text import Cost, cost_of
+from memwarden.history.lost_text import Loss, loss_of_event
 from memwarden.history.records import Change, Event, Versions, net
 from memwarden.history.rules.statements import Lost
 from memwarden.history.snapshots import take_snapshot
@@ -98,11 +98,11 @@ def _edited_renames(run: Run, event: Event, changes: list[Change], with_patch: b
     ]
 
 
-def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Cost:
+def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Loss:
     """What an event lost that the store lacks at this moment."""
     with suppress(OSError):  # history's last word must then do
         take_snapshot(run.history, store_now or event.store, run.limits)
-    return cost_of(run.history, run.history.events.get(event.id), store_now)
+    return loss_of_event(run.history, run.history.events.get(event.id), store_now)
 
 
 def refuse_stale_numbers(run: Run, event: Event) -> None:
@@ -122,10 +122,10 @@ def _numbered(number: int, lost: Lost) -> LostStatement:
 
 def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = False) -> Shown:
     event = run.history.events.get(number)
-    cost = lost_by(run, event, run.successor_of(event.store)) if with_lost else None
+    loss = lost_by(run, event, run.successor_of(event.store)) if with_lost else None
     if event.kind == "consolidation" and event in run.history.events.unassessed(event.store):
         assess(run.history, event)
-    event = run.history.events.get(number)
+    run.mark_shown([event := run.history.events.get(number)])
     pieces = run.history.snapshots.changes_of_event(number)
     changes = net(dated.change for dated in pieces)
     inexact = run.history.snapshots.inexact(event.store) if event.source else set()
@@ -139,7 +139,7 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
     shown = Shown(
         event, files, _edited_renames(run, event, changes, with_patch), *run.history.events.beside(event), with_patch
     )
-    if not cost:
+    if not loss:
         return shown
-    lost, back = ([_numbered(*pair) for pair in pairs] for pairs in (cost.lost.items(), cost.back))
-    return shown._replace(lost=lost, unreachable=cost.unreachable, back=back)
+    lost, back = ([_numbered(*pair) for pair in pairs] for pairs in (loss.statements.items(), loss.back))
+    return shown._replace(lost=lost, unreachable=loss.unreachable, back=back)

@@ -46,7 +46,7 @@ class Contents(NamedTuple):
 
 def _completed(run: Run, chosen: EventFilter) -> EventFilter:
     """A store's log includes the stores that it took in. A file that is given by its path is a name in its store."""
-    chosen = chosen._replace(forerunners=run.history.events.merged_from(chosen.store) if chosen.store else ())
+    chosen = chosen._replace(predecessors=run.history.events.merged_from(chosen.store) if chosen.store else ())
     if chosen.file and chosen.file.startswith("/"):
         for store in [chosen.store] if chosen.store else run.stores(emptied=True):
             if chosen.file.startswith(f"{store.path}/"):
@@ -58,12 +58,17 @@ def _pages(total: int, limit: int) -> int:
     return -(-total // limit)
 
 
-def log(run: Run, chosen: EventFilter, limit: int = 20, page: int = 1) -> Log:
+def listed(run: Run, chosen: EventFilter, limit: int = 20, page: int = 1) -> Log:
     """Events, the last recorded first."""
     chosen = _completed(run, chosen)
     total, skipping = run.history.events.count(chosen), (page - 1) * limit
     events = run.history.events.newest(chosen, limit, skipping) if skipping < total else []
     return Log(events, total, page, _pages(total, limit))
+
+
+def log(run: Run, chosen: EventFilter, limit: int = 20, page: int = 1) -> Log:
+    run.mark_shown((found := listed(run, chosen, limit, page)).events)
+    return found
 
 
 def contents(run: Run, chosen: EventFilter, node: str, limit: int = 20, page: int = 1) -> Contents:
@@ -80,12 +85,13 @@ def contents(run: Run, chosen: EventFilter, node: str, limit: int = 20, page: in
     under = [(number, kind, moment) for number, kind, moment, _ in outline if node_of(moment, level) == node]
     if level == len(_LEVELS) - 1:
         events = [run.history.events.get(number) for number, _, _ in under[(page - 1) * limit : page * limit]]
+        run.mark_shown(events)
         return Contents(node, [], Log(events, len(under), page, _pages(len(under), limit)))
     children: dict[str, Counter[str]] = {}
     for _, kind, moment in sorted(under, key=lambda event: -event[2]):
         children.setdefault(node_of(moment, level + 1), Counter())[kind] += 1
-    listed = [Child(child, kinds.total(), dict(kinds)) for child, kinds in children.items()]
-    return Contents(node, listed, Log([], len(under), 1, 1))
+    rows = [Child(child, kinds.total(), dict(kinds)) for child, kinds in children.items()]
+    return Contents(node, rows, Log([], len(under), 1, 1))
 
 
 def event_number(run: Run, given: str, store: Store | None, *, that_lost: bool = False) -> int:
@@ -96,9 +102,9 @@ def event_number(run: Run, given: str, store: Store | None, *, that_lost: bool =
         raise Usage(f"{given!r} is neither an event's number nor `last`", hint="`memwarden log` lists the events")
     check(run, store)  # or the next command, which records what has happened, would mean another
     chosen = _completed(run, EventFilter(store))
-    of_harm = [
+    that_alert = [
         each for kind in ALERTING if that_lost for each in run.history.events.newest(chosen._replace(kind=kind), 1, 0)
     ]
-    if not (events := of_harm or run.history.events.newest(chosen, 1, 0)):
+    if not (events := that_alert or run.history.events.newest(chosen, 1, 0)):
         raise NotFound("there is no event yet", hint="a check or a hook records what changes from now on")
     return max(events, key=lambda event: (not event.source or event.unreviewed, event.id)).id

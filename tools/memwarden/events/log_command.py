@@ -10,13 +10,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from itertools import groupby
 
-from memwarden.base.times import local
+from memwarden.base.times import local, parse_period
 from memwarden.base.words import count, some
 from memwarden.events.log import Contents, Log, contents, log
 from memwarden.history.records import KINDS, Event, EventFilter
 from memwarden.report import phrases
 from memwarden.run import Run
-from memwarden.terminal.commands import period, period_flags, positive, present, store_flag
+from memwarden.terminal.commands import period_flags, positive, present, store_flag
 from memwarden.terminal.output import say
 
 _INDENT = " " * 6
@@ -84,13 +84,10 @@ def _say_contents(contents: Contents) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *period(args))
+    chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *parse_period(args.since, args.until))
     if args.toc is None:
-        page = log(run, chosen, args.limit, args.page)
-        run.history.events.mark_shown(page.events)
-        present(run, args, page, lambda log: _say_log(log, folded=not args.kind and not args.file))
+        folded = not args.kind and not args.file
+        present(run, args, log(run, chosen, args.limit, args.page), lambda log: _say_log(log, folded))
     else:
-        table = contents(run, chosen, args.toc, args.limit, args.page)
-        run.history.events.mark_shown(table.log.events)
-        present(run, args, table, _say_contents)
+        present(run, args, contents(run, chosen, args.toc, args.limit, args.page), _say_contents)
     return 0

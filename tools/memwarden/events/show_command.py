@@ -92,7 +92,5 @@ def _say(shown: Shown) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     number = event_number(run, args.event, run.chosen(args.store), that_lost=args.lost)
-    shown = show(run, number, args.patch, args.lost)
-    run.history.events.mark_shown([shown.event])
-    present(run, args, shown, _say)
+    present(run, args, show(run, number, args.patch, args.lost), _say)
     return 0

@@ -9,7 +9,7 @@ from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan, name_in
 from memwarden.index import lists
-from memwarden.index.fit import fit_index, is_cut, usual_wishes
+from memwarden.index.fit import fit_if_cut
 from memwarden.index.priorities import is_pinned
 from memwarden.memory.entries import Block
 from memwarden.memory.graph import Graph
@@ -81,7 +81,7 @@ def archive(run: Run, store: Store, notes: Sequence[str], older_than: int | None
             lists.add_to_list(draft, ARCHIVE, f"Pointers that were archived from {INDEX}", blocks, chosen)
         archived += len(chosen)
     if any(source in draft.edits() for source in sources[1:]):
-        lists.renew_signposts(draft)
+        lists.renew_overflow_lines(draft)
     if archived:
         if ARCHIVE not in targets_in(draft.text(INDEX)):
             line = pointer(ARCHIVE, "Archive", "older notes that may no longer hold")
@@ -98,13 +98,12 @@ def bring_into_index(draft: Draft, limits: Limits, names: set[str]) -> None:
     for source in (ARCHIVE, *overflow):
         lists.add_to_index(draft, INDEX, limits, *_take(draft, source, limits, graph, names, set()))
     if any(name in draft.edits() for name in overflow):
-        lists.renew_signposts(draft)
+        lists.renew_overflow_lines(draft)
 
 
 def unarchive(run: Run, store: Store, notes: Sequence[str]) -> Plan:
     draft, limits = Draft(store), run.limits
     names = _listed(store, draft.graph(), [ARCHIVE], notes)
     bring_into_index(draft, limits, names)
-    if is_cut(draft, limits):
-        fit_index(draft, limits, usual_wishes(run, store)._replace(first=names))
+    fit_if_cut(run, draft, first=names)
     return draft.plan("unarchive")

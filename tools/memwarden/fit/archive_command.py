@@ -7,7 +7,7 @@ memwarden archive --undo deploy.md --apply
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
-from memwarden.base.times import parse_span
+from memwarden.base.times import parse_duration
 from memwarden.fit.archive import archive, unarchive
 from memwarden.plans.preview import plan_flags, run_plan
 from memwarden.run import Run
@@ -26,7 +26,7 @@ def flags(parser: ArgumentParser) -> None:
 def main(run: Run, args: Namespace) -> int:
     if not args.notes and not args.older_than:
         raise Usage("nothing is chosen", hint="name notes, or give --older-than 180d")
-    age, _ = parse_span(args.older_than) if args.older_than else None, run.limits  # before the state is held
+    age, _ = parse_duration(args.older_than) if args.older_than else None, run.limits  # before the state is held
     store = run.store(args.store)
     if args.undo:
         return run_plan(run, args, lambda: unarchive(run, store, args.notes))

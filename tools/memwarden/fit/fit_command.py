@@ -9,8 +9,8 @@ Its opening stays, with what is pinned, urgent or new. What is finished or old g
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from memwarden.base.errors import Usage
-from memwarden.index.fit import Asked, fit, needs_fitting
-from memwarden.plans.apply import Outcomes, perform_each
+from memwarden.index.fit import FitFlags, fit, needs_fitting
+from memwarden.plans.apply import Outcomes, preview_or_apply_each
 from memwarden.plans.preview import plan_flags, run_plan, say_outcome
 from memwarden.run import Run
 from memwarden.terminal.commands import present, store_flag
@@ -47,12 +47,15 @@ def _say_each(result: Outcomes) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    asked, _ = Asked(args.target, args.keep, args.move), run.limits  # asking the client comes before holding the state
+    asked, _ = (
+        FitFlags(args.target, args.keep, args.move),
+        run.limits,
+    )  # asking the client comes before holding the state
     if not args.all:
         return run_plan(run, args, lambda: fit(run, run.store(args.store), asked))
     if args.store or args.keep or args.move:
         raise Usage("--all goes with neither --store, --keep nor --move", hint="fit that store by itself")
     full = [store for store in run.stores() if needs_fitting(run, store, args.target)]
-    result = perform_each(run, full, lambda store: fit(run, store, asked), args.mode, args.reason)
+    result = preview_or_apply_each(run, full, lambda store: fit(run, store, asked), args.mode, args.reason)
     present(run, args, result, _say_each)
     return int(bool(result.refused))

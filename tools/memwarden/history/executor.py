@@ -38,7 +38,7 @@ def naming_all(plan: Plan) -> Plan:
     return plan._replace(drops=drops, unlinks=cut_off_notes(before, after))
 
 
-def vet(plan: Plan) -> None:
+def check_plan(plan: Plan) -> None:
     """Refuse a plan that would leave a line in no file, or a note out of reach, and does not say so."""
     if not plan.steps:
         return
@@ -188,7 +188,7 @@ def _prepare(history: History, limits: Limits, plan: Plan) -> None:
         take_snapshot(history, store, limits)
     if stale := stale_files(plan):
         raise Refused(f"{some(stale)} changed after the plan was made", hint="nothing was written; make the plan again")
-    vet(plan)
+    check_plan(plan)
 
 
 def _write(plan: Plan, written: list[Step]) -> Error | None:

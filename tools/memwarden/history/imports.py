@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from memwarden.history.db.imports import Graft, copy_database
+from memwarden.history.db.imports import RowImport, copy_database
 from memwarden.history.db.open import open_database
-from memwarden.history.lost_text import Cost, cost_of, cost_of_changes, text_of
+from memwarden.history.lost_text import Loss, loss_of_changes, loss_of_event, text_of
 from memwarden.history.purge import Purges
-from memwarden.history.records import Author, Change, DatedChange, Harm, Size, Snapshot, Version
+from memwarden.history.records import Author, Change, DatedChange, LostCounts, Size, Snapshot, Version
 from memwarden.history.repository import History
 from memwarden.history.rules.loss import SENSITIVITIES, Amounts
 from memwarden.memory.differences import lines_of
@@ -19,23 +19,24 @@ from memwarden.memory.listing import INDEX
 from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
 
+EventsGained = dict[Store, int]
 SOURCE = "transcript"
 _INSTANT = 0.001  # seconds
 _RECENT = 50  # versions
 _UNSEEN = Author()  # who made the change from the last rebuilt version to what we saw
 
 
-class Rebuilt(NamedTuple):
+class PastVersion(NamedTuple):
     time: float
     hash: bytes  # its copy is in history
     exact: bool
     author: Author
 
 
-class Woven(NamedTuple):
+class ImportedChanges(NamedTuple):
     changes: list[DatedChange]  # in the order of time
-    telling: list[DatedChange]  # those of them that may have lost something
-    cost: Cost
+    replacing: list[DatedChange]  # those of them that may have lost something
+    loss: Loss
 
 
 def _dated(name: str, old: Version | None, new: Version | None, at: float, by: Author, exact: bool) -> DatedChange:
@@ -44,12 +45,12 @@ def _dated(name: str, old: Version | None, new: Version | None, at: float, by: A
 
 
 def _between(
-    name: str, before: Version | None, rebuilt: list[Rebuilt], after: Version | None, until: float
+    name: str, before: Version | None, past: list[PastVersion], after: Version | None, until: float
 ) -> list[DatedChange]:
     """The changes that lead from one known version, through the rebuilt ones, to the next."""
     mode = next((each.mode for each in (before, after) if each and not each.is_link), stat.S_IFREG | 0o644)
     changes: list[DatedChange] = []
-    for each in rebuilt:
+    for each in past:
         is_what_we_saw_next = not changes and after and after.hash == each.hash
         if not is_what_we_saw_next and not (before and before.hash == each.hash):
             changes.append(_dated(name, before, before := Version(each.hash, mode), each.time, each.author, each.exact))
@@ -74,38 +75,40 @@ def _found_at(following: DatedChange | None) -> float:
     )
 
 
-def changes_for(history: History, store: Store, name: str, rebuilt: Sequence[Rebuilt]) -> Iterator[DatedChange]:
-    """`rebuilt` is in the order of time. What we saw ourselves is not added again, whenever a transcript shows it."""
+def changes_for(history: History, store: Store, name: str, past: Sequence[PastVersion]) -> Iterator[DatedChange]:
+    """`past` is in the order of time. What we saw ourselves is not added again, whenever a transcript shows it."""
     known = list(history.snapshots.trail(store, name))[::-1]
     ours = {new.hash for snapshot, (_, _, new) in known if new and snapshot.source != SOURCE}
     present = history.snapshots.present(store).get(name)
     added_before = {(snapshot.time, new.hash) for snapshot, (_, _, new) in known if new}
-    rebuilt = [each for each in rebuilt if (each.time, each.hash) not in added_before]
-    for place, group in groupby(rebuilt, lambda each: sum(snapshot.time <= each.time for snapshot, _ in known)):
+    past = [each for each in past if (each.time, each.hash) not in added_before]
+    for place, group in groupby(past, lambda each: sum(snapshot.time <= each.time for snapshot, _ in known)):
         before = known[place - 1].change.new if place else None
         after = known[place].change.new if place < len(known) else present
         if its := [each for each in group if each.hash not in ours or (after and each.hash == after.hash)]:
             yield from _between(name, before, its, after, _found_at(known[place] if place < len(known) else None))
 
 
-def _telling(history: History, store: Store, changes: Sequence[DatedChange]) -> list[DatedChange]:
+def _replacing(history: History, store: Store, changes: Sequence[DatedChange]) -> list[DatedChange]:
     """The changes that replaced a line which no later version has. Only they can have lost anything."""
-    present, later, telling = history.snapshots.present(store), dict[str, set[str]](), []
+    present, later, replacing = history.snapshots.present(store), dict[str, set[str]](), []
     for dated in reversed(changes):
         name, old, new = dated.change
         if name not in later:
             later[name] = lines_of(text_of(history, present.get(name)))
         lines = later[name]
         if (its := lines_of(text_of(history, old))) - lines or (old and not new):
-            telling.append(dated)
+            replacing.append(dated)
             lines |= its
-    return telling[::-1]
+    return replacing[::-1]
 
 
-def judge_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> Woven:
+def judge_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> ImportedChanges:
     changes = sorted(changes, key=lambda dated: dated.snapshot.time)
-    telling = _telling(history, store, changes)
-    return Woven(changes, telling, cost_of_changes(history, store, telling) if telling else Cost({}, []))
+    replacing = _replacing(history, store, changes)
+    return ImportedChanges(
+        changes, replacing, loss_of_changes(history, store, replacing) if replacing else Loss({}, [])
+    )
 
 
 def _judged_before(history: History, store: Store, name: str) -> set[str]:
@@ -114,44 +117,47 @@ def _judged_before(history: History, store: Store, name: str) -> set[str]:
     return {each.key for old in islice(ours, _RECENT) for each in statements_in(name, text_of(history, old))}
 
 
-def _harm_by_change(history: History, store: Store, woven: Woven) -> dict[DatedChange, int]:
+def _lost_by_change(history: History, store: Store, imported: ImportedChanges) -> dict[DatedChange, int]:
     """Each lost statement counts against the last change that replaced it, and a note that was cut off likewise."""
-    lost = [each.statement for each in woven.cost.lost.values() if not each.changed]
+    lost = [each.statement for each in imported.loss.statements.values() if not each.changed]
     judged = set[str]().union(*(_judged_before(history, store, name) for name in {each.file for each in lost}))
     keys = {each.key for each in lost} - judged
-    pending, cut_off, harm = set(keys), set(woven.cost.unreachable), {}
-    for dated in reversed(woven.telling):
+    pending, cut_off, lost_by = set(keys), set(imported.loss.unreachable), {}
+    for dated in reversed(imported.replacing):
         name, old, new = dated.change
         text = text_of(history, old)
         # Two notes that are gone may have said the same, and both should come back.
         its = (pending if new else keys).intersection(each.key for each in statements_in(name, text) if keys)
         unlinked = {note for note in cut_off if name == INDEX and note in text}
         pending, cut_off = pending - its, cut_off - unlinked
-        harm[dated] = len(its) + len(unlinked)
-    return harm
+        lost_by[dated] = len(its) + len(unlinked)
+    return lost_by
 
 
-def _is_a_loss(history: History, harm: dict[DatedChange, int], amounts: Amounts) -> bool:
-    harmful = [change for (_, change), amount in harm.items() if amount]
-    shrinkage = sum(history.copies.size(old) - history.copies.size(new) for _, old, new in harmful)
-    has_a_note_gone = any(not new for _, _, new in harmful)
-    return has_a_note_gone or (sum(harm.values()) >= amounts.statements and shrinkage >= amounts.size)
+def _is_a_loss(history: History, lost_by: dict[DatedChange, int], amounts: Amounts) -> bool:
+    losing = [change for (_, change), amount in lost_by.items() if amount]
+    shrinkage = sum(history.copies.size(old) - history.copies.size(new) for _, old, new in losing)
+    has_a_note_gone = any(not new for _, _, new in losing)
+    return has_a_note_gone or (sum(lost_by.values()) >= amounts.statements and shrinkage >= amounts.size)
 
 
-def record(history: History, store: Store, woven: Woven, sensitivity: str) -> list[int]:
+def record_imported(history: History, store: Store, imported: ImportedChanges, sensitivity: str) -> list[int]:
     """One event for what each session wrote, and one for what it found. Returns those that are losses."""
-    harm, index = _harm_by_change(history, store, woven), text_of(history, history.snapshots.present(store).get(INDEX))
-    for dated in woven.changes:
+    lost_by, index = (
+        _lost_by_change(history, store, imported),
+        text_of(history, history.snapshots.present(store).get(INDEX)),
+    )
+    for dated in imported.changes:
         if not dated.change.new and f"({dated.change.name})" in index:  # the index still counts on it
-            harm[dated] = harm.get(dated) or 1
-    missed = {dated.change.name for dated, amount in harm.items() if amount and dated.snapshot.author == _UNSEEN}
+            lost_by[dated] = lost_by.get(dated) or 1
+    missed = {dated.change.name for dated, amount in lost_by.items() if amount and dated.snapshot.author == _UNSEEN}
 
     def event_of(dated: DatedChange) -> tuple[Author, bool]:
         return dated.snapshot.author, dated.snapshot.author == _UNSEEN and dated.change.name in missed
 
     groups: dict[tuple[Author, bool], dict[DatedChange, int]] = {}
-    for dated in woven.changes:
-        groups.setdefault(event_of(dated), {})[dated] = harm.get(dated, 0)
+    for dated in imported.changes:
+        groups.setdefault(event_of(dated), {})[dated] = lost_by.get(dated, 0)
     events, losses = {}, []
     for (author, is_missed), its in groups.items():
         is_a_loss = _is_a_loss(history, its, SENSITIVITIES[sensitivity])
@@ -159,12 +165,12 @@ def record(history: History, store: Store, woven: Woven, sensitivity: str) -> li
         when, title = times[-1] if author == _UNSEEN else times[0], "found missing" if is_missed else None
         events[author, is_missed] = history.events.add_earlier(store, "loss" if is_a_loss else "change", when, title)
         losses += [events[author, is_missed]] if is_a_loss else []
-    for dated in woven.changes:
+    for dated in imported.changes:
         snapshot = dated.snapshot._replace(event=events[event_of(dated)])
         history.snapshots.add_out_of_order(store, snapshot, [dated.change], SOURCE)
-    for loss in losses:
-        cost = cost_of(history, history.events.get(loss))
-        history.events.set_harm(loss, Harm(len(cost.lost), len(cost.unreachable), []))
+    for event in losses:
+        loss = loss_of_event(history, history.events.get(event))
+        history.events.set_lost_counts(event, LostCounts(len(loss.statements), len(loss.unreachable), []))
     return losses
 
 
@@ -183,13 +189,13 @@ def open_copy(directory: str) -> Iterator[History]:
         yield History(database)
 
 
-def take_in(history: History, theirs: History, places: Mapping[Store, Store], purges: Purges) -> dict[Store, int]:
-    """Add what `theirs` knows of each store to the store in its place. Returns how many events each has gained."""
-    graft = Graft(history.database, theirs.database, history.stores, history.snapshots, history.events)
-    graft.take_purges(places)
-    gained = graft.take_logs(places, purges.kept_of, history.meta.thinned_until())
+def import_history(history: History, theirs: History, places: Mapping[Store, Store], purges: Purges) -> EventsGained:
+    """Add what `theirs` knows of each store to the store in its place."""
+    rows = RowImport(history.database, theirs.database, history.stores, history.snapshots, history.events)
+    rows.import_purges(places)
+    gained = rows.import_logs(places, purges.kept_of, history.meta.thinned_until())
     for old, new in places.items():
-        for name in theirs.pins.of(old) if gained[old] or old not in graft.met_before else ():
+        for name in theirs.pins.of(old) if gained[old] or old not in rows.met_before else ():
             history.pins.add(new, name)
-    history.meta.note_lost_copies(history.meta.lost_copies() | graft.lacking)
+    history.meta.note_lost_copies(history.meta.lost_copies() | rows.lacking)
     return gained

@@ -16,15 +16,15 @@ from memwarden.base.files import encode
 from memwarden.base.times import DAY
 from memwarden.history.lost_text import (
     arrived_elsewhere,
-    cost_of,
     earlier_versions,
+    loss_of_event,
     statements_lost,
     stranded,
     text_of,
 )
-from memwarden.history.records import Change, DatedChange, Event, Harm, Snapshot, Version
+from memwarden.history.records import Change, DatedChange, Event, LostCounts, Snapshot, Version
 from memwarden.history.repository import History
-from memwarden.history.rules.loss import SENSITIVITIES, Cause, Fate, Period, Span, causes_of_loss
+from memwarden.history.rules.loss import SENSITIVITIES, Cause, FileOutcome, Period, RecentChanges, causes_of_loss
 from memwarden.history.rules.statements import Lost, count_statements
 from memwarden.memory.links import links_in
 from memwarden.memory.listing import INDEX
@@ -72,7 +72,7 @@ def _body_size(text: str) -> int:
     return len(encode(text[body_start(text) :].strip()))
 
 
-class Happenings:
+class ChangesToJudge:
     """The quiet changes of one store that are up for judgement."""
 
     def __init__(self, history: History, store: Store, is_timer: bool) -> None:
@@ -130,10 +130,12 @@ class Happenings:
         is_own_undo = last.snapshot.author.certain and last.snapshot.author == undone.snapshot.author
         return not is_own_undo and any(change.new == last.change.new for _, change in trail)
 
-    def _fate(self, name: str, versions: list[Version], lost: Sequence[Lost], period: Period, listed: set[str]) -> Fate:
+    def _outcome(
+        self, name: str, versions: list[Version], lost: Sequence[Lost], period: Period, listed: set[str]
+    ) -> FileOutcome:
         text = max((text_of(self.history, version) for version in versions), key=len)
         gone = [each.statement for each in lost if not each.changed]
-        return Fate(
+        return FileOutcome(
             name=name,
             period=period,
             removed=name not in self.now,
@@ -148,7 +150,7 @@ class Happenings:
             linked=name in listed or name.removesuffix(".md") in listed,
         )
 
-    def _fates(self) -> list[Fate]:
+    def _outcomes(self) -> list[FileOutcome]:
         """Those of the files that lost a statement, or went with bytes that are nowhere now."""
         elsewhere = arrived_elsewhere(self.history, self.store, self.changes)
         standing = {version.hash for version in (*self.now.values(), *elsewhere)}
@@ -158,22 +160,22 @@ class Happenings:
         periods = {change.name: self._period(snapshot) for snapshot, change in self.changes}
         listed = {link.target for link in links_in(text_of(self.history, self.now.get(INDEX)))}
         return [
-            self._fate(name, versions, lost.get(name, ()), periods[name], listed)
+            self._outcome(name, versions, lost.get(name, ()), periods[name], listed)
             for name, versions in earlier_versions(self.changes).items()
             if name in lost or (name not in self.now and versions[-1].hash not in standing)
         ]
 
-    def span(self, losing: bool) -> tuple[Span, set[str]] | None:
+    def summary(self, losing: bool) -> tuple[RecentChanges, set[str]] | None:
         """With it, the files that dropped a link. None if nothing was replaced or removed."""
         if not self.emptying and not any(change.old for _, change in self.changes):
             return None
-        fates = self._fates() if self.changes else []
+        outcomes = self._outcomes() if self.changes else []
         cut_off = stranded(
             self.history, [dated for dated in self.changes if dated.snapshot.id > self.starts.check], self.now
         )
-        moved_with_its_store = not self.now and all(fate.name != INDEX for fate in fates)
-        span = Span(
-            fates=fates,
+        moved_with_its_store = not self.now and all(outcome.name != INDEX for outcome in outcomes)
+        summary = RecentChanges(
+            outcomes=outcomes,
             notes_now=len(self.now.keys() - {INDEX}),
             statements_now=lambda: sum(count_statements(n, text_of(self.history, v)) for n, v in self.now.items()),
             unreachable=cut_off.unreachable,
@@ -183,7 +185,7 @@ class Happenings:
             vanished=not self.now,
             losing=losing,
         )
-        return span, cut_off.by
+        return summary, cut_off.by
 
 
 # The verdict on those changes.
@@ -193,63 +195,67 @@ class Verdict(NamedTuple):
     store: Store
     causes: list[Cause]  # none if it is no loss
     pieces: set[int]  # the events that the loss is made of
-    provisional: set[int]  # the losses that looks have raised from the same changes
+    provisional: set[int]  # the losses that were raised earlier from the same changes
     open_loss: int | None  # an unreviewed loss that it adds to
     unseen_emptying: Snapshot | None  # an index that was emptied behind a symlink, where no file of the store changed
 
 
-def _harmful(history: History, changes: Sequence[DatedChange]) -> list[DatedChange]:
+def _shrinking(history: History, changes: Sequence[DatedChange]) -> list[DatedChange]:
     """Of one file's changes, those that made it smaller; or, if none did, all that replaced some of it."""
     replacing = [dated for dated in changes if dated.change.old]
     return [d for d in replacing if history.copies.size(d.change.new) < history.copies.size(d.change.old)] or replacing
 
 
-def _shortenings(happenings: Happenings) -> set[int]:
+def _shortenings(judged: ChangesToJudge) -> set[int]:
     """The quiet events that did nothing but take lines out of the index, as is done after each note that goes."""
-    events = {snapshot.event for snapshot, _ in happenings.changes}
-    index_only = events - {snapshot.event for snapshot, change in happenings.changes if change.name != INDEX}
-    shorter = (b for a, b in pairwise(happenings.snapshots) if (b.size.lines or 0) < (a.size.lines or 0))
+    events = {snapshot.event for snapshot, _ in judged.changes}
+    index_only = events - {snapshot.event for snapshot, change in judged.changes if change.name != INDEX}
+    shorter = (b for a, b in pairwise(judged.snapshots) if (b.size.lines or 0) < (a.size.lines or 0))
     return {snapshot.event for snapshot in shorter if snapshot.event and snapshot.event in index_only}
 
 
-def _pieces(history: History, happenings: Happenings, names: Collection[str], open_loss: int | None) -> set[int]:
+def _pieces(history: History, judged: ChangesToJudge, names: Collection[str], open_loss: int | None) -> set[int]:
     by_name: dict[str, list[DatedChange]] = {}
-    for dated in happenings.changes:
+    for dated in judged.changes:
         if dated.change.name in names:
             by_name.setdefault(dated.change.name, []).append(dated)
-    pieces = {dated.snapshot.event or 0 for changes in by_name.values() for dated in _harmful(history, changes)}
+    pieces = {dated.snapshot.event or 0 for changes in by_name.values() for dated in _shrinking(history, changes)}
     first = min([*pieces, *filter(None, [open_loss])], default=0)
-    return pieces | {event for event in _shortenings(happenings) if event > first}
+    return pieces | {event for event in _shortenings(judged) if event > first}
 
 
 def judge(history: History, store: Store, sensitivity: str, is_timer: bool) -> Verdict:
-    happenings = Happenings(history, store, is_timer)
+    judged = ChangesToJudge(history, store, is_timer)
     provisional = history.events.provisional_losses(store)
-    open_loss = history.events.open_loss(store, after=happenings.starts.timer)
-    if not (gathered := happenings.span(losing=open_loss is not None)):
+    open_loss = history.events.open_loss(store, after=judged.starts.timer)
+    if not (gathered := judged.summary(losing=open_loss is not None)):
         return Verdict(store, [], set(), provisional, None, None)
-    span, dropped_a_link = gathered
-    causes = causes_of_loss(span, SENSITIVITIES[sensitivity])
+    summary, dropped_a_link = gathered
+    causes = causes_of_loss(summary, SENSITIVITIES[sensitivity])
     # Once it is a loss, every note that went belongs to it.
-    names = {fate.name for fate in span.fates if fate.went and fate.period != "month"}.union(*causes.values())
+    names = {outcome.name for outcome in summary.outcomes if outcome.went and outcome.period != "month"}.union(
+        *causes.values()
+    )
     names |= dropped_a_link if "unreachable" in causes else set()
-    pieces = _pieces(history, happenings, names, open_loss) if causes else set()
-    emptying = happenings.emptying if "index" in causes else None
+    pieces = _pieces(history, judged, names, open_loss) if causes else set()
+    emptying = judged.emptying if "index" in causes else None
     return Verdict(
         store, list(causes), pieces, provisional, open_loss, emptying if emptying and not emptying.event else None
     )
 
 
 def assess(history: History, event: Event, causes: Sequence[str] = ()) -> Event:
-    """Count what a consolidation or a loss has cost. If that is more than someone was told, it is news again."""
-    cost, before = cost_of(history, event), event.harm
-    harm = Harm(len(cost.lost), len(cost.unreachable), sorted({*causes, *(before.causes if before else ())}))
-    known = before or Harm(0, 0, [])
-    is_worse = harm.statements > known.statements or harm.unreachable > known.unreachable
+    """Count what a consolidation or a loss has lost. If that is more than someone was told, it is reported again."""
+    loss, before = loss_of_event(history, event), event.lost
+    lost = LostCounts(
+        len(loss.statements), len(loss.unreachable), sorted({*causes, *(before.causes if before else ())})
+    )
+    known = before or LostCounts(0, 0, [])
+    is_worse = lost.statements > known.statements or lost.unreachable > known.unreachable
     if is_worse and event.kind == "consolidation" and (before or history.events.revision_seen(event)):
-        history.events.add_news(event.id)
-    if harm != before:
-        history.events.set_harm(event.id, harm)
+        history.events.report_again(event.id)
+    if lost != before:
+        history.events.set_lost_counts(event.id, lost)
         history.events.write_diff(event.id)
     return history.events.get(event.id)
 
@@ -262,10 +268,10 @@ def record_verdict(history: History, verdict: Verdict) -> None:
     for event in provisional - pieces:
         history.events.retract_loss(event)
     if pieces:
-        loss = open_loss or max(pieces & provisional or pieces)
-        if pieces != {loss} or loss not in provisional:
-            history.events.fold_into_loss(loss, pieces)
-            history.events.write_diff(loss)
-        assess(history, history.events.get(loss), causes)
+        number = open_loss or max(pieces & provisional or pieces)
+        if pieces != {number} or number not in provisional:
+            history.events.fold_into_loss(number, pieces)
+            history.events.write_diff(number)
+        assess(history, history.events.get(number), causes)
     for consolidation in history.events.unassessed(store):
         assess(history, consolidation)

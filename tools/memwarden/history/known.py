@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from memwarden.client.lock import Lock
 from memwarden.memory.stores import Store
 
-Audience = Literal["by_hand", "by_timer", "by_hook"]  # each keeps its own mark of what it has reported
+ReportedTo = Literal["by_hand", "by_timer", "by_hook"]  # each keeps its own mark of what it has reported
 
 
 class KnownStore(NamedTuple):

@@ -1,4 +1,4 @@
-"""What some changes have cost a store: the statements that it no longer makes, and the notes that nothing leads to."""
+"""What some changes have lost: the statements that a store no longer makes, and the notes that nothing leads to."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -26,8 +26,8 @@ class Stranded(NamedTuple):
     by: set[str]  # the files that lost a link
 
 
-class Cost(NamedTuple):
-    lost: dict[int, Lost]  # the likeliest and weightiest first; each keeps its number when others come back
+class Loss(NamedTuple):
+    statements: dict[int, Lost]  # the likeliest and weightiest first; each keeps its number when others come back
     unreachable: list[str]
     back: Sequence[tuple[int, Lost]] = ()  # those that have come back since
 
@@ -135,19 +135,19 @@ def reachable_at(history: History, store: Store, snapshot: int) -> set[str]:
     return Graph(_notes(history, history.snapshots.files_at(store, snapshot))).reach()
 
 
-def cost_of_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> Cost:
+def loss_of_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> Loss:
     """What some changes have lost that the store lacks now."""
     now = history.snapshots.present(store)
     lost = statements_lost(history, changes, now, arrived_elsewhere(history, store, changes))
     ranked = _ranked(history, lost, earlier_versions(changes))
-    return Cost(dict(enumerate(ranked, 1)), stranded(history, changes, now).unreachable)
+    return Loss(dict(enumerate(ranked, 1)), stranded(history, changes, now).unreachable)
 
 
-def cost_of(history: History, event: Event, store_now: Store | None = None) -> Cost:
+def loss_of_event(history: History, event: Event, store_now: Store | None = None) -> Loss:
     """What an event lost that is still lost. `store_now` is where its project's memory is today."""
     changes = history.snapshots.changes_of_event(event.id)
     if not changes:
-        return Cost({}, [])
+        return Loss({}, [])
     store = store_now or event.store
     now, last = history.snapshots.present(store), changes[-1].snapshot
     is_latest = store.path == event.store.path and last == history.snapshots.latest(event.store)
@@ -164,4 +164,4 @@ def cost_of(history: History, event: Event, store_now: Store | None = None) -> C
     if after != now and unreachable:
         reached = Graph(_notes(history, now)).reach()
         unreachable = [name for name in unreachable if name in now and name not in reached]
-    return Cost(lost, unreachable, [(number, each) for number, each in all_lost.items() if number not in lost])
+    return Loss(lost, unreachable, [(number, each) for number, each in all_lost.items() if number not in lost])

@@ -10,11 +10,9 @@ from memwarden.base.records import Json
 from memwarden.base.state import PATIENCE, Damaged, locked
 from memwarden.base.statefiles import CACHE, CHECKED, DATABASE, DIFFS, SET_ASIDE, STATE_FILES, WEEKLY_RUN
 from memwarden.base.words import count
-from memwarden.history.db import retention
 from memwarden.history.db.connection import explaining_disk_trouble, new_database
 from memwarden.history.db.integrity import spoiled_copies, structural_damage
 from memwarden.history.db.open import open_database
-from memwarden.history.db.purge import sweep
 from memwarden.history.db.salvage.rows import salvage
 from memwarden.history.lost_text import text_of
 from memwarden.history.records import ALERTING, DatedChange, EventFilter, Totals
@@ -25,12 +23,13 @@ from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
 
 
-def totals(history: History) -> Totals:
-    return retention.totals(history.database)
+class Thinned(NamedTuple):
+    copies: int
+    size: int  # as stored
 
 
 def missing_copies(history: History) -> set[str]:
-    return {name.hex() for name in retention.missing(history.database, history.meta.thinned_until())}
+    return {name.hex() for name in history.retention.missing(history.meta.thinned_until())}
 
 
 def damage_in_database(history: History) -> Iterator[str]:
@@ -52,24 +51,20 @@ def damage_in(history: History) -> list[str]:
     return [*damage_in_database(history), *damage_in_spool(history.directory)]
 
 
-def thin_out(history: History, horizon: float, dry_run: bool) -> dict[bytes, int]:
-    """Let go of versions that were replaced before `horizon`, as far as retention allows. Returns their sizes."""
-    thinned = retention.dispensable(history.database, horizon)
-    for store in retention.stores_holding(history.database, thinned):
+def thin_out(history: History, horizon: float, dry_run: bool) -> Thinned:
+    """Let go of versions that were replaced before `horizon`, as far as retention allows."""
+    thinned = history.retention.dispensable(horizon)
+    for store in history.retention.stores_holding(thinned):
         for name in last_copies(history, store, thinned):
             thinned.pop(name, None)
     if not dry_run:
-        retention.thin_out(history.database, list(thinned), horizon)
+        history.retention.thin_out(list(thinned), horizon)
         if not history.meta.clock_is_behind(now := time.time()):
-            retention.date_the_undated(history.database, now)
+            history.retention.date_the_undated(now)
         history.meta.note_thinned(horizon)
         history.database.vacuum()
         remove_staged(DIFFS.path(history.directory))
-    return thinned
-
-
-def drop_unused_copies(history: History) -> None:
-    sweep(history.database)
+    return Thinned(len(thinned), sum(thinned.values()))
 
 
 def write_diffs(history: History, store: Store | None = None) -> None:
@@ -164,4 +159,4 @@ def rebuild(directory: str, dry_run: bool) -> Rebuilt:
         with open_database(directory) as database:
             drop_caches(history := History(database))
             write_diffs(history)
-            return Rebuilt(found, aside, totals(history))
+            return Rebuilt(found, aside, history.retention.totals())

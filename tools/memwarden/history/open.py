@@ -12,11 +12,11 @@ from memwarden.history.repository import History
 
 @contextmanager
 def open_history(directory: str, patience: float) -> Iterator[History]:
-    """Hold the state, take in what hooks have spooled, and commit at the end if all goes well."""
+    """Hold the state, import what hooks have spooled, and commit at the end if all goes well."""
     with locked(directory, patience), open_database(directory) as database:
         history = History(database)
         if names_in(SPOOL.path(directory)):
-            from memwarden.history.snapshots import absorb  # an unchanged check needs none of this
+            from memwarden.history.snapshots import import_spool  # an unchanged check needs none of this
 
-            absorb(history)
+            import_spool(history)
         yield history

@@ -73,7 +73,7 @@ class Plan(NamedTuple):
     conflicts: list[str]  # files that it leaves alone, and a person must look at
     merged: str | None = None  # the path of the store that a merge takes its notes from
     undoes: int | None = None
-    exchanged: list[str] | None = None  # for an import, the records that the store has taken in once it is applied
+    exchanged: list[str] | None = None  # for an import, the records that the store knows once it is applied
     drops: Sequence[Drop] = ()
     unlinks: Sequence[str] = ()  # the notes that stay, but that nothing will lead to any more
     asked: Json | None = None  # for a fit, what is needed to plan it again
@@ -93,6 +93,11 @@ class Plan(NamedTuple):
         said = {"remarks": self.remarks, "conflicts": self.conflicts}
         said |= {"drops": to_json(self.drops), "unlinks": list(self.unlinks)}
         return {"store": self.store.path, "title": self.title, "steps": steps, **said}
+
+
+class BeforeAndAfter(NamedTuple):
+    before: Notes
+    after: Notes
 
 
 def is_note_name(name: str) -> bool:
@@ -225,12 +230,12 @@ class Draft:
             return decode_saved(file.data) if (file := self._new[name]) else ""
         return self._notes()[name].text if name in self._notes() else ""
 
-    def _before_and_after(self) -> tuple[Notes, Notes]:
+    def _before_and_after(self) -> BeforeAndAfter:
         edits = self.edits()
         return before_and_after(self._notes(), [Step(name, self._old[name], new) for name, new in edits.items()])
 
     def graph(self) -> Graph:
-        return Graph(self._before_and_after()[1])
+        return Graph(self._before_and_after().after)
 
     def cut_off(self) -> list[str]:
         """The notes that something leads to now, and nothing will."""
@@ -263,9 +268,9 @@ class Draft:
         )
 
 
-def before_and_after(notes: Notes, steps: Sequence[Step]) -> tuple[Notes, Notes]:
+def before_and_after(notes: Notes, steps: Sequence[Step]) -> BeforeAndAfter:
     before = with_files(notes, {name: old and old.data for name, old, _ in steps})
-    return before, with_files(before, {name: new and new.data for name, _, new in steps})
+    return BeforeAndAfter(before, with_files(before, {name: new and new.data for name, _, new in steps}))
 
 
 def _is_one_file(store: Store, name: str, other: str) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.times import from_iso, iso
+from memwarden.memory.listing import Renames
 from memwarden.memory.stores import Store
 
 ALERTING = ("consolidation", "loss")
@@ -69,8 +70,8 @@ class DatedChange(NamedTuple):
     change: Change
 
 
-class Harm(NamedTuple):
-    """What a consolidation or a loss had cost when it was judged."""
+class LostCounts(NamedTuple):
+    """What a consolidation or a loss had lost when it was judged."""
 
     statements: int
     unreachable: int
@@ -87,7 +88,7 @@ class Event(NamedTuple):
     added: list[str]
     removed: list[str]
     changed: list[str]
-    renamed: dict[str, str]
+    renamed: Renames
     before: Size
     after: Size
     interrupted: bool
@@ -95,10 +96,10 @@ class Event(NamedTuple):
     session: str | None
     agent: str | None
     commit: str | None
-    revision: int  # it grows with each piece of news
+    revision: int  # it grows whenever the event must be reported again
     unreviewed: bool
     origin: str | None = None  # for a plan, who made it: cli, page, mcp, timer or hook
-    harm: Harm | None = None
+    lost: LostCounts | None = None
     source: str | None = None  # as a snapshot's
 
     @property
@@ -107,16 +108,18 @@ class Event(NamedTuple):
 
     def to_json(self) -> Json:
         renamed = [{"from": old, "to": new} for old, new in self.renamed.items()]
-        statements, unreachable, causes = self.harm or (None, None, [])
-        harm = {"lost_statements": statements, "unreachable_notes": unreachable, "causes": causes}
-        own = fields_of(self, without=("harm",)) | self.store.as_owner()
-        return own | {"time": iso(self.time), "renamed": renamed} | harm
+        statements, unreachable, causes = self.lost or (None, None, [])
+        lost = {"lost_statements": statements, "unreachable_notes": unreachable, "causes": causes}
+        own = fields_of(self, without=("lost",)) | self.store.as_owner()
+        return own | {"time": iso(self.time), "renamed": renamed} | lost
 
     @staticmethod
     def from_json(saved: Json) -> "Event":
         is_counted = saved.get("lost_statements") is not None
         parts = {
-            "harm": Harm(saved["lost_statements"], saved["unreachable_notes"], saved["causes"]) if is_counted else None,
+            "lost": LostCounts(saved["lost_statements"], saved["unreachable_notes"], saved["causes"])
+            if is_counted
+            else None,
             "time": from_iso(saved["time"]),
             "store": Store(saved["store"], saved["store_kind"], saved["project"]),
             "renamed": {pair["from"]: pair["to"] for pair in saved["renamed"]},
@@ -126,13 +129,25 @@ class Event(NamedTuple):
         return from_fields(Event, saved | parts)
 
 
+class EventOutline(NamedTuple):
+    id: int
+    kind: str
+    time: float
+    store: str  # its path
+
+
+class Neighbours(NamedTuple):
+    previous: Event | None
+    next: Event | None
+
+
 class EventFilter(NamedTuple):
     store: Store | None = None
     file: str | None = None
     kind: str | None = None
     since: float | None = None
     until: float | None = None
-    forerunners: Sequence[Store] = ()  # stores that count as `store` too
+    predecessors: Sequence[Store] = ()  # stores that count as `store` too
 
 
 class Consolidation(NamedTuple):
@@ -188,7 +203,7 @@ def net(changes: Iterable[Change]) -> list[Change]:
     return [Change(name, first[name], last[name]) for name in sorted(last) if first[name] != last[name]]
 
 
-def renames(changes: list[Change]) -> dict[str, str]:
+def renames(changes: list[Change]) -> Renames:
     """The new name of each file whose bytes went from one name and came under another."""
     arrived: dict[bytes, list[str]] = {}
     for name, old, new in reversed(changes):
@@ -207,7 +222,7 @@ class Totals(NamedTuple):
     compressed_bytes: int
 
 
-class Bookmark(NamedTuple):
+class ReadOffset(NamedTuple):
     offset: int
     checksum: int  # of the bytes just before that, to tell if the file has been replaced
     seen: dict[str, str]  # by a store file's path, the hash of its text as that session last saw it

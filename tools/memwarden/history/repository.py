@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from memwarden.base.errors import Error
 from memwarden.history.db.connection import Database
 from memwarden.history.db.meta import Meta
-from memwarden.history.db.pending import Agenda
+from memwarden.history.db.pending import Pending
 from memwarden.history.db.sizes import Sizes
 from memwarden.history.db.stores import Homes, Stores
-from memwarden.history.known import Audience, KnownStore
+from memwarden.history.known import KnownStore, ReportedTo
 
 if TYPE_CHECKING:  # an unchanged check needs none of these
     from memwarden.history.db.copies import Copies
@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # an unchanged check needs none of these
     from memwarden.history.db.imports import Transcripts
     from memwarden.history.db.pins import Pins
     from memwarden.history.db.plans import Plans
+    from memwarden.history.db.retention import Retention
     from memwarden.history.db.snapshots import Snapshots
     from memwarden.history.records import Event
 
@@ -32,7 +33,7 @@ class History:
         self.homes = Homes(database)
         self.stores = Stores(database)
         self.meta = Meta(database, self.stores)
-        self.agenda = Agenda(database)
+        self.pending = Pending(database)
         self.sizes = Sizes(database)
         self.left_their_place: list[KnownStore] | None = None  # a cache of `moves`
 
@@ -72,11 +73,17 @@ class History:
 
         return Plans(self.database, self.stores)
 
-    def unreviewed(self) -> list["Event"]:
-        return [self.events.listed(number) for number in self.agenda.unreviewed()]
+    @cached_property
+    def retention(self) -> "Retention":
+        from memwarden.history.db.retention import Retention
 
-    def unreported(self, audience: Audience, *, alerting_only: bool = False) -> list["Event"]:
-        return [self.events.listed(number) for number in self.agenda.unreported(audience, alerting_only)]
+        return Retention(self.database)
+
+    def unreviewed(self) -> list["Event"]:
+        return [self.events.listed(number) for number in self.pending.unreviewed()]
+
+    def unreported(self, reported_to: ReportedTo, *, alerting_only: bool = False) -> list["Event"]:
+        return [self.events.listed(number) for number in self.pending.unreported(reported_to, alerting_only)]
 
     def commit(self) -> None:
         self.database.commit()

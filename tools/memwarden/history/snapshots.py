@@ -25,7 +25,7 @@ from memwarden.history.rules.attribution import (
     Share,
     Window,
     attribute,
-    does_harm,
+    removes_something,
     was_wiped,
 )
 from memwarden.history.spool import read_entry, waiting_entries
@@ -50,8 +50,8 @@ def _is_continued_by(old: Versions, new: Versions) -> bool:
 
 
 def _left_their_place(history: History) -> list[KnownStore]:
-    """A look in the middle of a move may have found the store gone already. Only a check's word on that is final."""
-    unchecked = {store.path for store in history.agenda.stores_beyond("checked")}
+    """A reading in the middle of a move may have found the store gone already. Only a check makes that final."""
+    unchecked = {store.path for store in history.pending.stores_beyond("checked")}
     candidates = (known for known in history.stores.all() if known.present or known.store.path in unchecked)
     return [known for known in candidates if os.path.realpath(path := known.store.path) != path or not names_in(path)]
 
@@ -152,8 +152,8 @@ def _consolidation_event(history: History, reading: Reading, window: Window, sha
     if window.interrupted:
         history.events.interrupt(window.event)
     changes = [change for share in shares if share.owner == "consolidation" for change in share.changes]
-    if window.interrupted or does_harm(changes, reading.size.lines == 0):
-        history.events.add_news(window.event)
+    if window.interrupted or removes_something(changes, reading.size.lines == 0):
+        history.events.report_again(window.event)
     return window.event
 
 
@@ -227,7 +227,7 @@ def _record(history: History, known: KnownStore, reading: Reading) -> None:
 
 def take_snapshot(history: History, store: Store, limits: Limits, actor: Actor | None = None) -> Reading | None:
     """Bring a store's history up to date, and commit. None if it is out of sight; an OSError if it cannot be listed."""
-    absorb(history)  # what a hook read before us goes in first
+    import_spool(history)  # what a hook read before us goes in first
     known = history.stores.get(store)
     reading = read_store(store, _known_stats(known), history.copies.keep, limits, actor or Actor())
     if _is_out_of_sight(known, reading):
@@ -259,15 +259,15 @@ def _record_overtaken(history: History, known: KnownStore, reading: Reading) -> 
         snapshot = Snapshot(0, event, reading.began, reading.size, author, reading.commit)
         change = Change(name, earlier.change.new if earlier else None, unseen[name])
         history.snapshots.add_out_of_order(store, snapshot, [change], "spool")
-    if news := {name: new for name, new in unseen.items() if name not in replaced_since}:
+    if newest := {name: new for name, new in unseen.items() if name not in replaced_since}:
         latest = history.snapshots.latest(store)
         measure = reading.measure and latest and reading.measure._replace(**latest.size._asdict())
         now = reading._replace(time=max(known.taken or 0, reading.time), lock=known.lock, measure=measure)
-        _record(history, known, now._replace(fresh=news, gone=[], is_empty=False))
+        _record(history, known, now._replace(fresh=newest, gone=[], is_empty=False))
     _claim(history, reading)
 
 
-def absorb(history: History) -> None:
+def import_spool(history: History) -> None:
     """Record what hooks have spooled, oldest first."""
     for path in waiting_entries(history.directory):
         if not (reading := read_entry(history.directory, path, history.copies.keep)):

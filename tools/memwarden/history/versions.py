@@ -13,6 +13,8 @@ from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
 
+LineTimes = dict[str, float]  # when each line was written
+
 
 def earlier_files(history: History, store: Store, name: str, until: int | None = None) -> Iterator[File]:
     """The versions of a file that are still kept, newest first, as of snapshot `until`.
@@ -25,7 +27,7 @@ def earlier_files(history: History, store: Store, name: str, until: int | None =
                 yield File(data, new.mode)
 
 
-def lines_written_since(history: History, store: Store, moment: float) -> dict[str, float]:
+def lines_written_since(history: History, store: Store, moment: float) -> LineTimes:
     """When each line came into the index, for those that came since `moment` and not by a plan."""
 
     def lines_in(version: Version | None) -> set[str]:

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby, islice
+from typing import NamedTuple
 
 from memwarden.base.errors import Refused
 from memwarden.base.files import decode
 from memwarden.history.plans import Draft, File
 from memwarden.index import marks
-from memwarden.index.lists import overflow_notes, signposts_of, with_pointers_at_end
+from memwarden.index.lists import overflow_lines_of, overflow_notes, with_pointers_at_end
 from memwarden.memory.entries import Block, blocks_of, heading_text
 from memwarden.memory.graph import Graph
-from memwarden.memory.index_text import graft, is_title
+from memwarden.memory.index_text import is_title, with_blocks
 from memwarden.memory.lines import appended, line_end
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import Note
@@ -20,10 +21,13 @@ from memwarden.memory.secrets import first_secret
 from memwarden.memory.statements import body_start
 from memwarden.memory.terms import terms_in
 
-Earlier = Mapping[str, tuple[list[str], str]]  # by note: the lines of its last entry, and the index that held them
-
 _CATCH_ALL = "Other notes"
 _FITS = 0.6
+
+
+class LastEntry(NamedTuple):
+    lines: list[str]
+    index_text: str  # of the index that held it
 
 
 def pointer_for(note: Note) -> str:
@@ -80,19 +84,19 @@ def filed(text: str, graph: Graph, notes: list[Note]) -> str:
             unfiled.append(pointer_for(note))
         else:
             blocks.append(Block("entry", pointer_for(note) + end, 0, best, (*blocks[best].needs, best)))
-    text = head + graft(body, blocks, range(first, len(blocks)))
+    text = head + with_blocks(body, blocks, range(first, len(blocks)))
     return appended(text, ["", f"## {_CATCH_ALL}", *unfiled] if unfiled else [])
 
 
-def _in_turn(wanted: set[str], earlier: Earlier) -> Iterator[list[str]]:
+def _in_turn(wanted: set[str], earlier: Mapping[str, LastEntry]) -> Iterator[list[str]]:
     """Lists come first, then the entries of each earlier index, the latest first, and then each other note."""
     yield sorted(filter(is_list, wanted))
-    for _, together in groupby(earlier, lambda name: id(earlier[name][1])):
+    for _, together in groupby(earlier, lambda name: id(earlier[name].index_text)):
         yield [name for name in together if name in wanted]
     yield from ([name] for name in sorted(wanted))
 
 
-def give_entries(draft: Draft, names: Collection[str], earlier: Earlier) -> list[str]:
+def give_entries(draft: Draft, names: Collection[str], earlier: Mapping[str, LastEntry]) -> list[str]:
     """Make those of the notes reachable that are not. Returns the ones that got an entry; they lead to the others."""
     graph, reached, given = draft.graph(), set[str](), []
     for together in _in_turn(set(graph.unreachable()).intersection(names), earlier):
@@ -108,8 +112,8 @@ def give_entries(draft: Draft, names: Collection[str], earlier: Earlier) -> list
         )
     if new := [graph.notes[name] for name in given if name not in returning and name not in overflow]:
         text = filed(text, graph, new)
-    signposts = [line for name in overflow for line in signposts_of(draft, name, wrap=False)]
-    draft.write(INDEX, with_pointers_at_end(text, signposts))
+    overflow_lines = [line for name in overflow for line in overflow_lines_of(draft, name, wrap=False)]
+    draft.write(INDEX, with_pointers_at_end(text, overflow_lines))
     return given
 
 
@@ -122,21 +126,23 @@ def keep_reachable(draft: Draft, but: Collection[str] = ()) -> None:
             now = Draft(draft.store).text(INDEX)
             own = {link.target for link in subjects_of(now)}.intersection(names)
             give_entries(
-                draft, names, {name: (lines, now) for name, lines in entries_by_note(now).items() if name in own}
+                draft,
+                names,
+                {name: LastEntry(lines, now) for name, lines in entries_by_note(now).items() if name in own},
             )
 
 
 _INDEXES_READ = 200  # how far back a lost pointer is looked for
 
 
-def last_entries(indexes: Iterable[File], notes: Collection[str]) -> dict[str, tuple[list[str], str]]:
-    """For each note, its entry in the first of the `indexes` that lists it, and that index's text."""
+def last_entries(indexes: Iterable[File], notes: Collection[str]) -> dict[str, LastEntry]:
+    """For each note, its entry in the first of the `indexes` that lists it."""
     missing = set(notes)
-    found: dict[str, tuple[list[str], str]] = {}
+    found: dict[str, LastEntry] = {}
     for file in islice(indexes, _INDEXES_READ) if missing else ():
         text = decode(file.data)
         if len(missing) > 50 or any(name in text or not name.isascii() or " " in name for name in missing):
-            found |= {name: (lines, text) for name, lines in entries_by_note(text).items() if name in missing}
+            found |= {name: LastEntry(lines, text) for name, lines in entries_by_note(text).items() if name in missing}
         if not (missing := missing - found.keys()):
             break
     return found

@@ -16,20 +16,20 @@ from memwarden.client.loader import Loaded
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.versions import lines_written_since
 from memwarden.index.lists import Split, move_to_overflow, split_index
-from memwarden.index.priorities import WEEK, Cost, Group, Situation, Weight, Wishes, ranked_groups, total
+from memwarden.index.priorities import WEEK, FitOptions, Group, Size, Space, Weight, ranked_groups, total
 from memwarden.memory.entries import Block, heading_text
 from memwarden.memory.index_text import is_title, with_needs
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index, measure_file
-from memwarden.memory.overflow_lines import without_signposts
+from memwarden.memory.overflow_lines import without_overflow_lines
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
 _NO_SIZE_LIMIT = 2 << 20  # units; half of what the client would skip whole
 
 
-class Asked(NamedTuple):
+class FitFlags(NamedTuple):
     """What the user said of a fit. A proposal keeps it, to be planned again."""
 
     target: int | None = None  # percent
@@ -37,9 +37,9 @@ class Asked(NamedTuple):
     move: Sequence[str] = ()
 
 
-def usual_wishes(run: Run, store: Store) -> Wishes:
+def usual_options(run: Run, store: Store) -> FitOptions:
     written = lines_written_since(run.history, store, time.time() - WEEK)
-    return Wishes(run.config.policy.fit_target, written, pins=run.history.pins.of(store))
+    return FitOptions(run.config.policy.fit_target, written, pins=run.history.pins.of(store))
 
 
 def _section_named(blocks: list[Block], name: str) -> set[int]:
@@ -60,7 +60,7 @@ def _sections_named(blocks: list[Block], names: Sequence[str]) -> set[int]:
     return set[int]().union(*(_section_named(blocks, name) for name in names))
 
 
-def _keep(blocks: list[Block], groups: Iterable[Group], costs: list[Cost], whole_room: Cost) -> set[int]:
+def _keep(blocks: list[Block], groups: Iterable[Group], sizes: list[Size], whole_room: Size) -> set[int]:
     """Take each group in turn if there is room for it. What is first to go never stays in the place of a better."""
     kept: set[int] = set()
     room, heaviest_moved = whole_room, 0
@@ -68,38 +68,38 @@ def _keep(blocks: list[Block], groups: Iterable[Group], costs: list[Cost], whole
         if weight < Weight.ORDINARY and weight <= heaviest_moved:
             continue
         new = with_needs(blocks, numbers) - kept
-        if (cost := total(costs, new)).fits_in(room):
+        if (size := total(sizes, new)).fits_in(room):
             kept |= new
-            room = Cost(room.lines - cost.lines, room.units - cost.units)
-        elif cost.fits_in(whole_room) and weight != Weight.BULKY:
+            room = Size(room.lines - size.lines, room.units - size.units)
+        elif size.fits_in(whole_room) and weight != Weight.BULKY:
             heaviest_moved = max(heaviest_moved, weight)
     return kept
 
 
-def _costs(index: Split, counted: Collection[int]) -> list[Cost]:
+def _sizes(index: Split, counted: Collection[int]) -> list[Size]:
     """What each block costs. A comment that the client drops is free."""
-    offset, costs = index.head.count("\n") + 1, []
+    offset, sizes = index.head.count("\n") + 1, []
     for block in index.blocks:
         numbered = enumerate(block.text.removesuffix("\n").split("\n"), offset + block.first)
         lines = [line for number, line in numbered if number in counted]
-        costs.append(Cost(len(lines), sum(utf16_length(line) + 1 for line in lines)))
-    return costs
+        sizes.append(Size(len(lines), sum(utf16_length(line) + 1 for line in lines)))
+    return sizes
 
 
-def _situation(index: Split, loaded: Loaded, target: Cost, kept: Collection[int]) -> Situation:
-    costs = _costs(index, range(1 << 30) if loaded.skipped else set(loaded.numbers))
+def _space(index: Split, loaded: Loaded, target: Size, kept: Collection[int]) -> Space:
+    sizes = _sizes(index, range(1 << 30) if loaded.skipped else set(loaded.numbers))
     cut_from = math.inf if loaded.skipped else (loaded.first_cut_line or math.inf) - index.head.count("\n") - 1
     first_cut = next((n for n, block in enumerate(index.blocks) if block.first >= cut_from), len(index.blocks))
-    return Situation(costs, target, first_cut, kept)
+    return Space(sizes, target, first_cut, kept)
 
 
 def loaded_index(draft: Draft, limits: Limits) -> Loaded:
     return load_index(encode(draft.text(INDEX)), draft.store.kind, limits)
 
 
-def _excess(loaded: Loaded, target: Cost) -> Cost:
+def _excess(loaded: Loaded, target: Size) -> Size:
     to_be_read_at_all = target.units // 10 if loaded.skipped else 0
-    return Cost(max(0, loaded.lines - target.lines), max(0, loaded.units - target.units, to_be_read_at_all))
+    return Size(max(0, loaded.lines - target.lines), max(0, loaded.units - target.units, to_be_read_at_all))
 
 
 def _less(room: int, used: int, excess: int) -> int:
@@ -108,18 +108,18 @@ def _less(room: int, used: int, excess: int) -> int:
     return max(used - excess, used // 2 - 1) if excess else room
 
 
-def _moved_out(draft: Draft, limits: Limits, index: Split, groups: list[Group], situation: Situation) -> set[int]:
+def _moved_out(draft: Draft, limits: Limits, index: Split, groups: list[Group], space: Space) -> set[int]:
     """Write the fitted index, and return the blocks that it keeps."""
-    room = target = situation.room
-    while True:  # the signposts need room too, so measure the result and try again
-        trial, kept = draft.copy(), _keep(index.blocks, groups, situation.costs, room)
+    room = target = space.room
+    while True:  # the overflow lines need room too, so measure the result and try again
+        trial, kept = draft.copy(), _keep(index.blocks, groups, space.sizes, room)
         move_to_overflow(trial, index, kept, target.units)
         if not any(excess := _excess(loaded_index(trial, limits), target)):
             draft.adopt(trial)
             return kept
         if min(room) < 0:
             raise Refused("the target leaves no room even for a pointer", hint="use a larger --target")
-        room = Cost(*map(_less, room, total(situation.costs, kept), excess))
+        room = Size(*map(_less, room, total(space.sizes, kept), excess))
 
 
 def _remarks(before: Loaded, after: Loaded, moved: list[Group], limits: Limits) -> list[str]:
@@ -130,37 +130,37 @@ def _remarks(before: Loaded, after: Loaded, moved: list[Group], limits: Limits) 
     return remarks if limits.known else [*remarks, "The limits are unknown, so the newest recorded ones are assumed."]
 
 
-def _refuse_a_runaway_fence(draft: Draft, situation: Situation) -> None:
+def _refuse_a_runaway_fence(draft: Draft, space: Space) -> None:
     """All that follows it is one entry, which could only move whole."""
-    if (line := unclosed_fence(draft.text(INDEX))) and not situation.costs[-1].fits_in(situation.room, 0.5):
+    if (line := unclosed_fence(draft.text(INDEX))) and not space.sizes[-1].fits_in(space.room, 0.5):
         message = f"the index cannot be fitted, because the code fence on line {line} is never closed"
         raise Refused(message, hint=f"close it in {tilde(draft.store.path)}/{INDEX}, and try again")
 
 
-def fit_index(draft: Draft, limits: Limits, wishes: Wishes) -> None:
-    """Bring the draft's index under the wished share of both limits."""
+def fit_index(draft: Draft, limits: Limits, options: FitOptions) -> None:
+    """Bring the draft's index under the chosen share of both limits."""
     whole = (limits.lines, limits.units or _NO_SIZE_LIMIT)
     target, before = (
-        Cost(*(math.ceil(limit * wishes.percent / 100) - 1 for limit in whole)),
+        Size(*(math.ceil(limit * options.percent / 100) - 1 for limit in whole)),
         loaded_index(draft, limits),
     )
-    text = without_signposts(draft.text(INDEX))
+    text = without_overflow_lines(draft.text(INDEX))
     index = split_index(text, draft.store.kind, limits)
-    staying, going = _sections_named(index.blocks, wishes.keep), _sections_named(index.blocks, wishes.move)
+    staying, going = _sections_named(index.blocks, options.keep), _sections_named(index.blocks, options.move)
     if staying and going and going <= staying and staying <= going:
         raise Usage("--keep and --move name the same section", hint="drop one of them")
     staying -= going if going < staying else set()  # the narrower name decides
     if not going and not any(_excess(before, target)):
         return
-    situation = _situation(index, load_index(encode(text), draft.store.kind, limits), target, staying)
-    _refuse_a_runaway_fence(draft, situation)
-    groups = ranked_groups(index.blocks, draft.graph(), situation, wishes)
+    space = _space(index, load_index(encode(text), draft.store.kind, limits), target, staying)
+    _refuse_a_runaway_fence(draft, space)
+    groups = ranked_groups(index.blocks, draft.graph(), space, options)
     candidates = [group for group in groups if group.blocks[0] not in going or group.rank.weight >= Weight.PINNED]
-    kept = _moved_out(draft, limits, index, candidates, situation)
+    kept = _moved_out(draft, limits, index, candidates, space)
     moved = [group for group in groups if group.blocks[0] not in kept]
     if any(group.blocks[0] in staying for group in moved):
         raise Refused(
-            f"what --keep names does not fit in {wishes.percent}% of the limits", hint="use a larger --target"
+            f"what --keep names does not fit in {options.percent}% of the limits", hint="use a larger --target"
         )
     draft.remarks += _remarks(before, loaded_index(draft, limits), moved, limits)
 
@@ -169,10 +169,16 @@ def is_cut(draft: Draft, limits: Limits) -> bool:
     return loaded_index(draft, limits).cut
 
 
-def fit(run: Run, store: Store, asked: Asked) -> Plan:
-    draft, wishes = Draft(store), usual_wishes(run, store)
+def fit_if_cut(run: Run, draft: Draft, first: Collection[str] = ()) -> None:
+    """The entries of the notes that come `first` stay."""
+    if is_cut(draft, run.limits):
+        fit_index(draft, run.limits, usual_options(run, draft.store)._replace(first=first))
+
+
+def fit(run: Run, store: Store, asked: FitFlags) -> Plan:
+    draft, options = Draft(store), usual_options(run, store)
     fit_index(
-        draft, run.limits, wishes._replace(percent=asked.target or wishes.percent, keep=asked.keep, move=asked.move)
+        draft, run.limits, options._replace(percent=asked.target or options.percent, keep=asked.keep, move=asked.move)
     )
     return draft.plan("fit")._replace(asked=fields_of(asked))
 

@@ -10,20 +10,20 @@ from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft
 from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.graph import Graph
-from memwarden.memory.index_text import context_of, graft, loose_blocks, render
+from memwarden.memory.index_text import context_of, loose_blocks, render, with_blocks
 from memwarden.memory.inline_entries import MARKER
 from memwarden.memory.lines import appended, ended, line_end, split_lines, unpadded
 from memwarden.memory.links import targets_in
 from memwarden.memory.listing import INDEX, OVERFLOW
 from memwarden.memory.measure import load_index
-from memwarden.memory.overflow_lines import is_signpost, says_more_than, signposts_for, signposts_in
+from memwarden.memory.overflow_lines import is_overflow_line, overflow_lines_for, overflow_lines_in, says_more_than
 from memwarden.memory.pointers import subjects_of
 from memwarden.memory.statements import body_start
 
 _CAPACITY = 40_000  # characters in an overflow note, so that a model can read it in one go
 _MOST_NEW = 8  # past this many, one run makes them larger instead
 _USUAL_ROOM = 17_500  # units in a fitted index
-_FOR_HEADINGS = 0.35  # the share of that which signposts may spend on the headings of what has moved
+_FOR_HEADINGS = 0.35  # the share of that which overflow lines may spend on the headings of what has moved
 _OVERFLOW_DESCRIPTION = f"Entries that were moved out of {INDEX} to make it fit"
 
 
@@ -66,7 +66,7 @@ def add_to_list(draft: Draft, name: str, description: str, blocks: list[Block], 
     fields = [f"name: {name[:-3].lower()}", f"description: {description}", "metadata:", "  type: reference"]
     text = draft.text(name) or appended("", ["---", *fields, "---"]).replace("\n", line_end(added))
     head, body = text[: body_start(text)], text[body_start(text) :]
-    draft.write(name, head + graft(body, blocks, chosen) if body.strip() else appended(text, [""]) + added)
+    draft.write(name, head + with_blocks(body, blocks, chosen) if body.strip() else appended(text, [""]) + added)
 
 
 def add_to_index(draft: Draft, name: str, limits: Limits, blocks: list[Block], chosen: Collection[int]) -> None:
@@ -74,7 +74,7 @@ def add_to_index(draft: Draft, name: str, limits: Limits, blocks: list[Block], c
     text = draft.text(name)
     head = split_index(text, "project", limits).head
     if chosen:
-        draft.write(name, headed(head, graft(text[len(head) :], blocks, chosen)))
+        draft.write(name, headed(head, with_blocks(text[len(head) :], blocks, chosen)))
 
 
 def with_pointers_at_end(text: str, lines: list[str]) -> str:
@@ -94,11 +94,13 @@ def _blocks_in(draft: Draft, name: str) -> list[Block]:
     return blocks_of(text[body_start(text) :])
 
 
-def signposts_of(draft: Draft, name: str, room: int = _USUAL_ROOM, *, wrap: bool = True) -> list[str]:
-    return signposts_for(name, _blocks_in(draft, name), _blocks_in(draft, INDEX), int(room * _FOR_HEADINGS), wrap=wrap)
+def overflow_lines_of(draft: Draft, name: str, room: int = _USUAL_ROOM, *, wrap: bool = True) -> list[str]:
+    return overflow_lines_for(
+        name, _blocks_in(draft, name), _blocks_in(draft, INDEX), int(room * _FOR_HEADINGS), wrap=wrap
+    )
 
 
-def _new_signposts(draft: Draft, old: list[str], room: int) -> list[str]:
+def _new_overflow_lines(draft: Draft, old: list[str], room: int) -> list[str]:
     """Those that replace the `old` ones. One in which somebody has written moves to its overflow note."""
     names = overflow_notes(draft)
     draft.let_go(*old)
@@ -106,21 +108,21 @@ def _new_signposts(draft: Draft, old: list[str], room: int) -> list[str]:
         return []
     everything = "\n".join(draft.text(name) for name in names)
     shares = [min(room, _USUAL_ROOM) * len(draft.text(name)) // len(everything or " ") for name in names]
-    new = [line for name, share in zip(names, shares, strict=True) for line in signposts_of(draft, name, share)]
+    new = [line for name, share in zip(names, shares, strict=True) for line in overflow_lines_of(draft, name, share)]
     if written_in := [line for line in old if line not in new and says_more_than(line, everything)]:
         draft.write(names[-1], appended(draft.text(names[-1]), ["", *written_in]))
     return new
 
 
-def renew_signposts(draft: Draft) -> None:
+def renew_overflow_lines(draft: Draft) -> None:
     """After an overflow note has changed, have the index say what is in it now, in the place of the old lines."""
     lines = split_lines(text := draft.text(INDEX))
-    new = _new_signposts(draft, signposts_in(text), _USUAL_ROOM)
-    first = next((at for at, line in enumerate(lines) if is_signpost(line)), None)
+    new = _new_overflow_lines(draft, overflow_lines_in(text), _USUAL_ROOM)
+    first = next((at for at, line in enumerate(lines) if is_overflow_line(line)), None)
     if first is None:
         draft.write(INDEX, with_pointers_at_end(text, new))
     else:
-        rest = [line for line in lines[first:] if not is_signpost(line)]
+        rest = [line for line in lines[first:] if not is_overflow_line(line)]
         draft.write(INDEX, "".join([*lines[:first], *(line + line_end(text) for line in new), *rest]))
 
 
@@ -155,9 +157,9 @@ def add_to_overflow(draft: Draft, blocks: list[Block], chosen: Collection[int]) 
 
 
 def move_to_overflow(draft: Draft, index: Split, kept: set[int], room: int) -> None:
-    """Leave the `kept` blocks in the index, which ends with signposts to the rest. It may have `room` units in all."""
-    old = signposts_in(draft.text(INDEX))
+    """Leave the `kept` blocks in the index, which ends with overflow lines. It may have `room` units in all."""
+    old = overflow_lines_in(draft.text(INDEX))
     add_to_overflow(draft, index.blocks, set(loose_blocks(index.blocks)) - kept)
     draft.write(INDEX, index.text(kept))
-    new = _new_signposts(draft, old, room) or old
+    new = _new_overflow_lines(draft, old, room) or old
     draft.write(INDEX, with_pointers_at_end(draft.text(INDEX), new))

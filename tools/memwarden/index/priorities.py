@@ -24,21 +24,21 @@ _SHORTEST_LOG = 5  # dated entries; so many of the newest of a log are not yet o
 _LONGEST_LIST_POINTER = 400  # units
 
 
-class Cost(NamedTuple):
+class Size(NamedTuple):
     """What some text takes of the limits, or how much of them is left."""
 
     lines: int
     units: int
 
-    def fits_in(self, room: "Cost", share: float = 1) -> bool:
+    def fits_in(self, room: "Size", share: float = 1) -> bool:
         return self.lines <= room.lines * share and self.units <= room.units * share
 
 
-def total(costs: list[Cost], numbers: Collection[int]) -> Cost:
-    return Cost(sum(costs[number].lines for number in numbers), sum(costs[number].units for number in numbers))
+def total(sizes: list[Size], numbers: Collection[int]) -> Size:
+    return Size(sum(sizes[number].lines for number in numbers), sum(sizes[number].units for number in numbers))
 
 
-class Wishes(NamedTuple):
+class FitOptions(NamedTuple):
     """What a fit is told, beyond what the index and its notes show."""
 
     percent: int  # of both limits
@@ -47,7 +47,7 @@ class Wishes(NamedTuple):
     move: Sequence[str] = ()
     pins: Collection[str] = ()
     first: Collection[str] = ()  # the notes that the same plan adds
-    living: Collection[str] | None = None  # in a merge, the lines that the index had before
+    in_use: Collection[str] | None = None  # in a merge, the lines that the index had before
 
 
 class Weight(IntEnum):
@@ -82,9 +82,9 @@ class Group(NamedTuple):
     blocks: list[int]
 
 
-class Situation(NamedTuple):
-    costs: list[Cost]  # of each block
-    room: Cost
+class Space(NamedTuple):
+    sizes: list[Size]  # of each block
+    room: Size
     first_cut: int  # the first block that the client does not load
     kept: Collection[int]  # the blocks of the sections that the user has named
 
@@ -106,8 +106,8 @@ def _grouped(numbers: Iterable[int], key: Callable[[int], int | None]) -> dict[i
 
 
 class _Ranker:
-    def __init__(self, blocks: list[Block], graph: Graph, situation: Situation, wishes: Wishes) -> None:
-        self.blocks, self.graph, self.situation, self.wishes = blocks, graph, situation, wishes
+    def __init__(self, blocks: list[Block], graph: Graph, space: Space, options: FitOptions) -> None:
+        self.blocks, self.graph, self.space, self.options = blocks, graph, space, options
         self.loose = loose_blocks(blocks)
         self.subjects = {number: subjects_of_block(blocks, number, graph) for number in self.loose}
         self.sections = _grouped(self.loose, lambda number: blocks[number].section)
@@ -143,18 +143,18 @@ class _Ranker:
         """The latest that the entry's own dates, its note and history say."""
         text = self.blocks[number].text
         dates = [marks.latest_date(each) or 0 for each in (text, *self._headings(number)[:1])]
-        dates += [self.wishes.written.get(line, 0) for line in lines_of(text)]
+        dates += [self.options.written.get(line, 0) for line in lines_of(text)]
         return max([*dates, *(note.modified for note in self._notes(number))])
 
     def _new_entries(self) -> set[int]:
         """Those of this week. If they could never all stay, as in a fresh copy of a store, only the very newest."""
-        costs, room = self.situation.costs, self.situation.room
+        sizes, room = self.space.sizes, self.space.room
         written = {number: when for number in self.loose if (when := self._written(number)) > time.time() - WEEK}
-        if total(costs, written).fits_in(room, 0.9):
+        if total(sizes, written).fits_in(room, 0.9):
             return set(written)
         newest: set[int] = set()
         for _, together in groupby(sorted(written, key=written.__getitem__, reverse=True), written.__getitem__):
-            if not total(costs, more := newest.union(together)).fits_in(room, 0.25):
+            if not total(sizes, more := newest.union(together)).fits_in(room, 0.25):
                 break
             newest = more
         return newest
@@ -163,7 +163,7 @@ class _Ranker:
         """People put what matters first. But pointers and the entries of a log trade places, the newest leading."""
         ages = {}
         for number in self.loose:
-            if any(name in self.wishes.first for name in self.subjects[number]):
+            if any(name in self.options.first for name in self.subjects[number]):
                 ages[number] = math.inf
             elif (date := self._log_date(number)) or self.subjects[number]:
                 ages[number] = date or max((note.modified for note in self._notes(number)), default=0)
@@ -174,16 +174,16 @@ class _Ranker:
         text = self.blocks[number].text
         targets = targets_in(text)
         leads_to_one_list = len(targets) == 1 and is_list(targets[0]) and targets[0] != INDEX
-        if number in self.situation.kept or (leads_to_one_list and len(text) < _LONGEST_LIST_POINTER):
+        if number in self.space.kept or (leads_to_one_list and len(text) < _LONGEST_LIST_POINTER):
             return Weight.KEPT
-        if any(name in self.wishes.first for name in targets):
-            return Weight.KEPT if len(self.wishes.first) <= _OPENING else Weight.URGENT
-        has_a_pin = self.wishes.pins and any(name in self.wishes.pins for name in self.graph.named_in(text))
+        if any(name in self.options.first for name in targets):
+            return Weight.KEPT if len(self.options.first) <= _OPENING else Weight.URGENT
+        has_a_pin = self.options.pins and any(name in self.options.pins for name in self.graph.named_in(text))
         if has_a_pin or is_pinned(self.blocks, number, self.graph):
             return Weight.PINNED
         if number < self.after_opening:
             return Weight.OPENING
-        if not self.situation.costs[number].fits_in(self.situation.room, 0.5):
+        if not self.space.sizes[number].fits_in(self.space.room, 0.5):
             return Weight.BULKY
         if marks.is_urgent_entry(text):
             return Weight.URGENT
@@ -198,7 +198,7 @@ class _Ranker:
         """Whether it corrects a finished section, or was added to one this week."""
 
         def is_written_now(each: int) -> bool:
-            return any(line in self.wishes.written for line in lines_of(self.blocks[each].text))
+            return any(line in self.options.written for line in lines_of(self.blocks[each].text))
 
         heading = self.blocks[number].section
         was_added = is_written_now(number) and not (heading is not None and is_written_now(heading))
@@ -214,12 +214,12 @@ class _Ranker:
             return Weight.STANDING
         if self.old_in_a_log.intersection([number, *block.needs]):
             return Weight.OLD_IN_A_LOG
-        is_cut_text = number >= self.situation.first_cut and not self.subjects[number] and not self._log_date(number)
+        is_cut_text = number >= self.space.first_cut and not self.subjects[number] and not self._log_date(number)
         return Weight.CUT if is_cut_text else Weight.ORDINARY
 
     def rank(self, number: int) -> Rank:
-        weight, living = self._weight(number), self.wishes.living
-        is_incoming = living is not None and not all(line in living for line in lines_of(self.blocks[number].text))
+        weight, in_use = self._weight(number), self.options.in_use
+        is_incoming = in_use is not None and not all(line in in_use for line in lines_of(self.blocks[number].text))
         final = Weight.INCOMING if is_incoming and weight < Weight.KEPT else weight
         return Rank(final, weight, -self.places.get(number, number))
 
@@ -230,7 +230,7 @@ class _Ranker:
         plain = [number for number, rank in ranks.items() if Weight.BULKY < rank.weight < Weight.NEW]
         plain = plain or [number for number, rank in ranks.items() if rank.weight == Weight.INCOMING]
         is_mostly_inline = 2 * sum(bool(self.subjects[number]) for number in numbers) < len(numbers)
-        is_small = total(self.situation.costs, numbers).fits_in(self.situation.room, 0.5)
+        is_small = total(self.space.sizes, numbers).fits_in(self.space.room, 0.5)
         has_a_heading = self.blocks[numbers[0]].section is not None
         together = plain if Weight.FINISHED in weights or (has_a_heading and is_mostly_inline and is_small) else []
         groups = [Group(ranks[number], [number]) for number in ranks.keys() - together]
@@ -241,7 +241,7 @@ class _Ranker:
         return groups
 
 
-def ranked_groups(blocks: list[Block], graph: Graph, situation: Situation, wishes: Wishes) -> list[Group]:
+def ranked_groups(blocks: list[Block], graph: Graph, space: Space, options: FitOptions) -> list[Group]:
     """The most important first."""
-    ranker = _Ranker(blocks, graph, situation, wishes)
+    ranker = _Ranker(blocks, graph, space, options)
     return sorted((group for numbers in ranker.sections.values() for group in ranker.groups_in(numbers)), reverse=True)

@@ -33,6 +33,11 @@ class UserSettings(NamedTuple):
     values: Json
 
 
+class InstalledHook(NamedTuple):
+    event: str
+    command: str
+
+
 def hook_command(config: Config, chosen: Collection[str]) -> str:
     """Python exits 2 if its script is gone, and 2 would block the prompt: hence `|| true`."""
     words = [*launcher(), "hook", "--state-dir", config.state_dir, *(FLAGS[name] for name in FLAGS if name in chosen)]
@@ -41,7 +46,7 @@ def hook_command(config: Config, chosen: Collection[str]) -> str:
 
 def chosen_in(file: str) -> set[str] | None:
     """What the installed hooks have switched on; None if there are none."""
-    words = [word for command in installed_hooks(file).values() for word in command.split()]
+    words = [word for hook in installed_hooks(file) for word in hook.command.split()]
     return {name for name, flag in FLAGS.items() if flag in words} if words else None
 
 
@@ -76,12 +81,11 @@ def _our_hooks(values: Json) -> Iterator[tuple[str, Json, Json]]:
                     yield event, group, hook
 
 
-def installed_hooks(file: str) -> dict[str, str]:
-    """By event, the command."""
+def installed_hooks(file: str) -> list[InstalledHook]:
     try:
-        return {event: hook["command"] for event, _, hook in _our_hooks(read_settings(file).values)}
+        return [InstalledHook(event, hook["command"]) for event, _, hook in _our_hooks(read_settings(file).values)]
     except Unusable:
-        return {}
+        return []
 
 
 def _take_ours_out(values: Json, had: list[str]) -> None:

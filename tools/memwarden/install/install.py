@@ -18,7 +18,7 @@ from memwarden.client.settings import hooks_blocked
 from memwarden.install.cron import cron_flags, cron_line, prepare_for_cron
 from memwarden.install.hooks import chosen_in, hook_command, install_hooks, read_settings, uninstall_hooks
 from memwarden.install.systemd import (
-    Choices,
+    InstallOptions,
     default_unit_directory,
     install_timers,
     installed_flags,
@@ -60,14 +60,14 @@ def _hooks(run: Run, chosen: set[str], dry_run: bool) -> Iterator[str]:
     yield f"{'Would put' if dry_run else 'Put'} hooks {switches}, in {tilde(file)}. They run:"
     yield hook_command(run.config, chosen)
     if blocked := hooks_blocked(run.settings, session_scopes(working_directory(), run.settings)):
-        yield f"Warning: they will not run, because of {blocked[0]} in {tilde(blocked[1])}."
+        yield f"Warning: they will not run, because of {blocked.name} in {tilde(blocked.where)}."
     yield from (f"Warning: {problem.message}." for problem in run.settings.problems if problem.file == file)
 
 
-def _preview(config: Config, directory: str, choices: Choices) -> Iterator[str]:
-    for path, text in unit_files(directory, config, choices).items():
+def _preview(config: Config, directory: str, options: InstallOptions) -> Iterator[str]:
+    for path, text in unit_files(directory, config, options).items():
         yield f"Would write {tilde(path)}:\n\n{text}"
-    yield f"Would try this drop-in, and add it if it takes effect:\n\n{sandbox_text(config, choices)}"
+    yield f"Would try this drop-in, and add it if it takes effect:\n\n{sandbox_text(config, options)}"
     yield "Would enable the timers and run the first check."
 
 
@@ -82,13 +82,13 @@ def _first_check(config: Config, started: float) -> Iterator[str]:
         yield f"Size alerts are off, because the limits are unknown: {limits.reason}."
 
 
-def _without_systemd(run: Run, choices: Choices, has_hooks: bool, dry_run: bool) -> Iterator[str]:
+def _without_systemd(run: Run, options: InstallOptions, has_hooks: bool, dry_run: bool) -> Iterator[str]:
     meanwhile = "The hooks start a check when one is due. For days without a session, this" if has_hooks else "This"
     yield f"No systemd user manager answers here, so there is no timer. {meanwhile} crontab line does its job:"
-    yield cron_line(run.config, choices)
+    yield cron_line(run.config, options)
     if dry_run:
         return
-    prepare_for_cron(run.config, choices)
+    prepare_for_cron(run.config, options)
     if not has_hooks:
         raise Unusable("no timer was installed", hint="add the line above with `crontab -e`")
     limits = check(run).limits
@@ -96,7 +96,7 @@ def _without_systemd(run: Run, choices: Choices, has_hooks: bool, dry_run: bool)
     yield f"The first snapshot is taken. {phrases.limits_phrase(limits)}."
 
 
-def _with_earlier_choices(run: Run, request: Request) -> Choices:
+def _with_earlier_options(run: Run, request: Request) -> InstallOptions:
     """They are read from the installed units. The client's flags go into the run's config."""
     earlier, config = installed_flags() or cron_flags(run.config), run.config
     if not (request.drops_client or config.client_required or config.client_version):
@@ -105,7 +105,7 @@ def _with_earlier_choices(run: Run, request: Request) -> Choices:
         run.config = config._replace(client_version=earlier.get("--client-version"))
     on_failure = earlier.get("--on-failure") if request.on_failure is None else request.on_failure
     metrics_file = earlier.get("--metrics-file") if request.metrics_file is None else request.metrics_file
-    return Choices(on_failure or None, metrics_file or None)
+    return InstallOptions(on_failure or None, metrics_file or None)
 
 
 def _chosen_for_hooks(run: Run, request: Request) -> set[str] | None:
@@ -120,7 +120,7 @@ def _chosen_for_hooks(run: Run, request: Request) -> set[str] | None:
 
 def install(run: Run, request: Request) -> Iterator[str]:
     """Install or upgrade, saying each thing as it is done."""
-    choices, chosen = _with_earlier_choices(run, request), _chosen_for_hooks(run, request)
+    options, chosen = _with_earlier_options(run, request), _chosen_for_hooks(run, request)
     config, started, dry_run = run.config, time.time(), request.dry_run
     if config.client_version or (config.client_required and not os.path.isfile(config.client or "")):
         Run(config, records=False).limits_by(None)  # a mistake in these flags should show now, not in six hours
@@ -128,7 +128,7 @@ def install(run: Run, request: Request) -> Iterator[str]:
     if not dry_run:
         with run:
             run.remember_home()
-    if (metrics := choices.metrics_file or config.metrics_file) and not metrics.endswith(".prom"):
+    if (metrics := options.metrics_file or config.metrics_file) and not metrics.endswith(".prom"):
         yield f"Warning: node_exporter reads only files that end in .prom, and {tilde(metrics)} does not."
     if chosen is not None:
         yield from _hooks(run, chosen, dry_run)
@@ -136,11 +136,11 @@ def install(run: Run, request: Request) -> Iterator[str]:
         yield f"{'Would take' if dry_run else 'Took'} the hooks out of {tilde(run.home.user_settings)}."
     directory = unit_directory()
     if dry_run:
-        yield from _preview(config, directory or default_unit_directory(), choices)
+        yield from _preview(config, directory or default_unit_directory(), options)
     if not directory:
-        yield from _without_systemd(run, choices, chosen is not None, dry_run)
+        yield from _without_systemd(run, options, chosen is not None, dry_run)
     elif not dry_run:
-        yield from install_timers(directory, config, choices)
+        yield from install_timers(directory, config, options)
         yield from _first_check(config, started)
         if not lingers():
             yield "Lingering is off, so the timer runs only while you are logged in. See: loginctl enable-linger"

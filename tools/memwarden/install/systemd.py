@@ -34,7 +34,7 @@ ALERT_UNIT = "memwarden-alert@.service"
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 
-class Choices(NamedTuple):
+class InstallOptions(NamedTuple):
     on_failure: str | None
     metrics_file: str | None
 
@@ -78,12 +78,12 @@ def environment() -> dict[str, str]:
     return carried | {"PATH": ":".join(dict.fromkeys(entries))}
 
 
-def guard_flags(config: Config, choices: Choices | None = None) -> list[str]:
+def guard_flags(config: Config, options: InstallOptions | None = None) -> list[str]:
     flags = {
         "--state-dir": config.state_dir,
         "--client": config.client if config.client_required else None,
         "--client-version": config.client_version,
-        "--metrics-file": choices and choices.metrics_file,
+        "--metrics-file": options and options.metrics_file,
     }
     return [word for flag, value in flags.items() if value for word in (flag, value)]
 
@@ -110,7 +110,7 @@ def _replace(text: str, key: str, lines: list[str]) -> str:
     return re.sub(rf"(?m)^{key}.*\n", lambda _: "".join(f"{line}\n" for line in lines), text)
 
 
-def unit_text(name: str, config: Config, choices: Choices) -> str:
+def unit_text(name: str, config: Config, options: InstallOptions) -> str:
     text, carried = _template(name), environment()
     if not (start := re.search(r"(?m)^ExecStart=\S+ -I \S+ (.*)", text)):
         return text
@@ -119,17 +119,17 @@ def unit_text(name: str, config: Config, choices: Choices) -> str:
         carried["MEMWARDEN_GUARD"] = paths.PACKAGE
     else:
         words = start[1].split()
-        command = _command([*launcher(), *words, *guard_flags(config, choices if words[0] == "check" else None)])
+        command = _command([*launcher(), *words, *guard_flags(config, options if words[0] == "check" else None)])
     settings = [f"Environment={_word(f'{key}={value}')}" for key, value in carried.items()]
     text = _replace(text, "ExecStart=", [f"ExecStart={command}", *settings])
-    if choices.on_failure:
-        text = _replace(text, "OnFailure=", [f"OnFailure={choices.on_failure}"])
+    if options.on_failure:
+        text = _replace(text, "OnFailure=", [f"OnFailure={options.on_failure}"])
         text = _replace(text, "(# Fail until|Environment=MEMWARDEN_AWAIT_DELIVERY)", [])
     return text
 
 
-def sandbox_text(config: Config, choices: Choices) -> str:
-    metrics = choices.metrics_file or config.metrics_file
+def sandbox_text(config: Config, options: InstallOptions) -> str:
+    metrics = options.metrics_file or config.metrics_file
     writable = [config.state_dir, *([os.path.dirname(metrics)] if metrics else [])]
     return _replace(_template(SANDBOX), "ReadWritePaths=", [f"ReadWritePaths={_word('-' + path)}" for path in writable])
 
@@ -256,27 +256,27 @@ def _sandbox_works(directory: str, sandbox: str, config: Config) -> bool:
         remove(f"{directory}/{_TRIAL}")
 
 
-def unit_files(directory: str, config: Config, choices: Choices) -> dict[str, str]:
-    names = (name for name in shipped_units() if name != ALERT_UNIT or not choices.on_failure)
-    return {f"{directory}/{name}": unit_text(name, config, choices) for name in names}
+def unit_files(directory: str, config: Config, options: InstallOptions) -> dict[str, str]:
+    names = (name for name in shipped_units() if name != ALERT_UNIT or not options.on_failure)
+    return {f"{directory}/{name}": unit_text(name, config, options) for name in names}
 
 
-def install_timers(directory: str, config: Config, choices: Choices) -> Iterator[str]:
+def install_timers(directory: str, config: Config, options: InstallOptions) -> Iterator[str]:
     """Install or upgrade, saying each thing that is done."""
     private_directory(config.state_dir)
-    if choices.on_failure:
+    if options.on_failure:
         _take(f"{directory}/{ALERT_UNIT}")
         _take(spare_copy())
-        unit = choices.on_failure.replace("%N", GUARD).replace("%n", f"{GUARD}.service")
+        unit = options.on_failure.replace("%N", GUARD).replace("%n", f"{GUARD}.service")
         if not _systemctl("cat", unit):
             yield f"Warning: systemd knows no {unit}. Until it does, no alert will reach you."
     else:
         put_spare_copy()
-    files = unit_files(directory, config, choices)
+    files = unit_files(directory, config, options)
     for path, text in files.items():
         _put(path, encode(text))
     yield f"Wrote {', '.join(map(os.path.basename, files))} to {paths.tilde(directory)}."
-    sandbox = sandbox_text(config, choices)
+    sandbox = sandbox_text(config, options)
     works = _sandbox_works(directory, sandbox, config)
     for path in _drop_ins(directory):
         if works:

@@ -11,7 +11,7 @@ from memwarden.base.files import decode, decode_saved, read_file
 from memwarden.history.plans import File
 from memwarden.history.repository import History
 from memwarden.history.versions import earlier_files
-from memwarden.index.entries import last_entries
+from memwarden.index.entries import LastEntry, last_entries
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.index_text import Context, context_of
@@ -71,7 +71,7 @@ class Defects:
                 yield link
 
     @cached_property
-    def lost_pointers(self) -> dict[str, tuple[list[str], str]]:
+    def lost_pointers(self) -> dict[str, LastEntry]:
         """For each note that the index once listed and no list does now: its entry, and the index that held it."""
         unlisted = self.notes.keys() - self.listed - self.empty - {INDEX}
         return last_entries(self.earlier(INDEX), unlisted)

@@ -16,8 +16,8 @@ from memwarden.base.records import Json, fields_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted, suggestion
 from memwarden.check.secrets import secret_findings
-from memwarden.check.store import Loading, file_findings, no_store_in, shape_findings, unlistable
-from memwarden.check.unloaded import stranding_of
+from memwarden.check.store import LoadedStores, file_findings, no_store_in, shape_findings, unlistable
+from memwarden.check.unloaded import why_unloaded
 from memwarden.client.limits import Limits
 from memwarden.lint.defects import Defects, repeats_in
 from memwarden.memory.links import unclosed_fence
@@ -152,7 +152,7 @@ def _read_index(defects: Defects, stats: Listing) -> tuple[bytes, dict[str, str]
     return index, unreadable
 
 
-def _store_findings(run: Run, store: Store, loading: Loading | None) -> Iterator[Finding]:
+def _store_findings(run: Run, store: Store, loaded_stores: LoadedStores | None) -> Iterator[Finding]:
     try:
         stats, defects = markdown(list_store(store.path)), Defects(store, run.history if run.records else None)
     except OSError as error:
@@ -161,8 +161,8 @@ def _store_findings(run: Run, store: Store, loading: Loading | None) -> Iterator
     index, unreadable = _read_index(defects, stats)
     yield from file_findings(store, stats, unreadable)
     yield from shape_findings(store, measure(index, store.kind, run.limits))
-    if stats and loading:
-        yield from stranding_of(run, store, loading).findings
+    if stats and loaded_stores:
+        yield from why_unloaded(run, store, loaded_stores).findings
     yield from _link_findings(defects)
     if INDEX not in unreadable:
         yield from _reach_findings(defects, index, run.limits)
@@ -181,8 +181,8 @@ def _linted(run: Run, stores: Sequence[Store], found: Iterable[Finding], disable
 
 def lint(run: Run, only: Store | None, disabled: Sequence[str] = ()) -> Linted:
     """One store, or with none every store."""
-    stores, loading = run.scope(only), Loading(run)
-    found = (finding for store in stores for finding in _store_findings(run, store, loading))
+    stores, loaded_stores = run.scope(only), LoadedStores(run)
+    found = (finding for store in stores for finding in _store_findings(run, store, loaded_stores))
     projects = filter(None, [only.project]) if only else run.survey.projects
     return _linted(run, stores, chain(found, stray_findings(run, projects)), disabled)
 
@@ -200,6 +200,6 @@ def dangling_links(run: Run, store: Store) -> int:
 def lint_paths(run: Run, paths: Sequence[str], disabled: Sequence[str]) -> Linted:
     """For a run that records nothing, so it leaves out what only history can show."""
     at = {path: run.stores_at(path) for path in paths}
-    stores, loading = list(dict.fromkeys(chain(*at.values()))), Loading(run)
-    found = (f for store in stores for f in _store_findings(run, store, loading if store.project else None))
+    stores, loaded_stores = list(dict.fromkeys(chain(*at.values()))), LoadedStores(run)
+    found = (f for store in stores for f in _store_findings(run, store, loaded_stores if store.project else None))
     return _linted(run, stores, chain(found, (no_store_in(path) for path in paths if not at[path])), disabled)

@@ -10,8 +10,8 @@ from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, Plan, is_note_name
 from memwarden.index.entries import give_entries, keep_reachable
-from memwarden.index.fit import fit_index, is_cut, loaded_index, usual_wishes
-from memwarden.index.lists import add_to_overflow, renew_signposts
+from memwarden.index.fit import fit_if_cut, is_cut, loaded_index
+from memwarden.index.lists import add_to_overflow, renew_overflow_lines
 from memwarden.lint.defects import Defects, repeats_in, without
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of
@@ -91,7 +91,7 @@ def _exact_copies(draft: Draft, defects: Defects) -> dict[str, str]:
 
 
 def _index(run: Run, draft: Draft, defects: Defects, names: list[str]) -> None:
-    """Into the index while that raises no alert; otherwise into an overflow note, if its signpost will be loaded."""
+    """Into the index while that raises no alert; else into an overflow note, if its overflow line will be loaded."""
     trial, limits = draft.copy(), run.limits
     if not (given := give_entries(trial, names, defects.lost_pointers)):
         return
@@ -102,7 +102,7 @@ def _index(run: Run, draft: Draft, defects: Defects, names: list[str]) -> None:
         give_entries(trial, list(filter(is_list, given)), defects.lost_pointers)
         had |= lines_of(trial.text(INDEX))
         add_to_overflow(trial, blocks, [n for n in loose_blocks(blocks) if not lines_of(blocks[n].text) <= had])
-        renew_signposts(trial)
+        renew_overflow_lines(trial)
     if notes and is_cut(trial, limits):
         draft.remarks.append(
             f"The index has no room for {count(len(given), 'unreachable note')}: run `memwarden fit` first."
@@ -133,7 +133,7 @@ def _give_back_frontmatter(draft: Draft, defects: Defects) -> None:
     for note, whole in defects.wiped():
         if whole and (file := draft.file(note.name)) and not is_utf16(file.data):
             text = draft.text(note.name).removeprefix("\ufeff")
-            body = text[(start := frontmatter(text)[1]) :]
+            body = text[(start := frontmatter(text).end) :]
             draft.let_go(text[:start])
             draft.write(note.name, ended(whole, "\n") + ("" if re.match(r"\r?\n", body) else line_end(whole)) + body)
             draft.remarks.append(f"{note.name} gets its frontmatter back.")
@@ -154,6 +154,6 @@ def repair(run: Run, store: Store) -> Plan:
         _give_back_frontmatter(draft, defects)
     _reach_all(run, draft, defects)
     keep_reachable(draft)
-    if not was_cut and is_cut(draft, limits):
-        fit_index(draft, limits, usual_wishes(run, store))
+    if not was_cut:
+        fit_if_cut(run, draft)
     return draft.plan("repair")

@@ -9,10 +9,10 @@ from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.base.files import decode_saved
 from memwarden.base.findings import SETTINGS_UNREADABLE
 from memwarden.base.records import Json, document
-from memwarden.base.times import parse_moment, parse_span
+from memwarden.base.times import Period, parse_duration, parse_period
 from memwarden.check.check import check
 from memwarden.client.settings import is_path
-from memwarden.events.event import Shown, show
+from memwarden.events.event import show
 from memwarden.events.log import Log, log
 from memwarden.fit.archive import archive
 from memwarden.history.plans import Plan
@@ -26,7 +26,7 @@ from memwarden.notes.edit import edit
 from memwarden.notes.get import Fetched, get, links
 from memwarden.notes.remember import note_from, remember
 from memwarden.pins.pins import standing_pins, unlists_a_pin
-from memwarden.plans.apply import perform
+from memwarden.plans.apply import preview_or_apply
 from memwarden.proposals.proposals import UPKEEP
 from memwarden.recall.search import Found, Query, search
 from memwarden.recall.wake import wake
@@ -47,9 +47,8 @@ class Call(NamedTuple):
         return None if self.spans_all else self.store
 
     @property
-    def period(self) -> tuple[float | None, float | None]:
-        since, until = self.arguments.get("since"), self.arguments.get("until")
-        return None if since is None else parse_moment(since), None if until is None else parse_moment(until, end=True)
+    def period(self) -> Period:
+        return parse_period(self.arguments.get("since"), self.arguments.get("until"))
 
 
 class Tool(NamedTuple):
@@ -108,10 +107,6 @@ def _event(call: Call) -> Event:
     return event
 
 
-def _show(call: Call) -> Shown:
-    return show(call.run, _event(call).id, call.arguments.get("patch", False), call.arguments.get("lost", False))
-
-
 def _restore(call: Call) -> Plan:
     """What the event lost; or with `notes`, those files as they were before it."""
     run, event, given = call.run, _event(call), call.arguments
@@ -134,7 +129,7 @@ def _plan(call: Call) -> Plan:
     run, store, _, given = call
     match given["action"]:
         case "archive":
-            age = parse_span(given["older_than"]) if "older_than" in given else None
+            age = parse_duration(given["older_than"]) if "older_than" in given else None
             return archive(run, store, list(map(str, given.get("notes", ()))), age)
         case "remember":
             return remember(run, store, [note_from(given.get("note"), "the note")])
@@ -146,7 +141,9 @@ def _plan(call: Call) -> Plan:
 
 
 def _propose(call: Call) -> Queued:
-    plan, _, proposal = perform(call.run, lambda: _plan(call), "propose", call.arguments["reason"][:500], "mcp")
+    plan, _, proposal = preview_or_apply(
+        call.run, lambda: _plan(call), "propose", call.arguments["reason"][:500], "mcp"
+    )
     following = f"Ask the user to review it: memwarden proposals show {proposal}" if proposal else "Nothing to change."
     return Queued(proposal, [step.name for step in plan.steps], plan.remarks, following)
 
@@ -225,7 +222,9 @@ TOOLS = {
             "patch": _of("boolean", "Add the text of each change."),
         },
         ("event",),
-        _show,
+        lambda call: show(
+            call.run, _event(call).id, call.arguments.get("patch", False), call.arguments.get("lost", False)
+        ),
     ),
     "propose": Tool(
         "Queue a change to memory for the user to review. Nothing changes until a person applies it.",
@@ -283,7 +282,7 @@ def validated(tool: Tool, given: Json) -> Json:
 
 
 def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, everywhere: bool) -> Json:
-    with Run(config) as run:
+    with Run(config, for_model=True) as run:
         store = run.store(directory)
         if "store" in arguments and os.path.normpath(arguments["store"]) not in (store.path, store.project, store.name):
             if not everywhere:

@@ -4,14 +4,20 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterable
+from typing import NamedTuple
 from unicodedata import normalize
 
 from memwarden.memory.links import Link, links_in, scan
-from memwarden.memory.listing import INDEX, RESERVED, SIGNPOST_TITLE, is_list
+from memwarden.memory.listing import INDEX, OVERFLOW_TITLE, RESERVED, is_list
 from memwarden.memory.notes import TYPES, Note
 
 # A word that cannot be mere prose: it has a hyphen or an underscore, or it follows a backtick or a key such as `f:`.
 _SHORTHAND = r"(?:(?<=`)|(?<=\b[a-z]:)|(?<![\w./-])(?=[^\W_]{1,80}(?:[-_]\w|\.md)))[\w-]{1,200}(?:\.md)?(?![\w/-]|\.\w)"
+
+
+class ResolvedLink(NamedTuple):
+    link: Link
+    note: str | None  # the one that it means
 
 
 def _loose(name: str) -> str:
@@ -42,7 +48,7 @@ class Graph:
         self._spellings = {_spelling(name): name for name in notes} if sys.platform == "darwin" else {}
         prefixed = ((re.match(rf"(?:{'|'.join(TYPES)})[-_](.+)", stem), name) for stem, name in self._stems.items())
         self._shorthands = {match[1]: name for match, name in prefixed if match}
-        self._links: dict[str, list[tuple[Link, str | None]]] = {}
+        self._links: dict[str, list[ResolvedLink]] = {}
 
     def find(self, written: str) -> str | None:
         """A note by its `name:`, then by its file name, then loosely."""
@@ -67,21 +73,20 @@ class Graph:
         return None if "/" in link.target else self._stems.get(stem) or self._shorthands.get(stem)
 
     def _links_in_list(self, text: str, source: str) -> list[Link]:
-        """A compacted index may name a note without its type prefix. A signpost's topics name none."""
+        """A compacted index may name a note without its type prefix. An overflow line's topics name none."""
         links = links_in(text, source)
         linked = {(link.line, at) for link in links if self._shorthands for at in range(link.start, link.end)}
         for number, (line, is_prose, _) in enumerate(scan(text) if self._shorthands else (), 1):
-            for word in re.finditer(_SHORTHAND, line) if is_prose and SIGNPOST_TITLE not in line else ():
+            for word in re.finditer(_SHORTHAND, line) if is_prose and OVERFLOW_TITLE not in line else ():
                 if word[0] in self._shorthands and (number, word.start()) not in linked:
                     links.append(Link("mention", word[0], number, *word.span()))
         return links
 
-    def links(self, source: str) -> list[tuple[Link, str | None]]:
-        """A note's links, each with the note that it means."""
+    def links(self, source: str) -> list[ResolvedLink]:
         if source not in self._links:
             text = self.notes[source].text if source in self.notes else ""
             links = self._links_in_list(text, source) if is_list(source) else links_in(text, source)
-            self._links[source] = [(link, self.resolve(link, source)) for link in links]
+            self._links[source] = [ResolvedLink(link, self.resolve(link, source)) for link in links]
         return self._links[source]
 
     def named_in(self, text: str) -> list[str]:

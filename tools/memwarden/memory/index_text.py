@@ -70,7 +70,7 @@ def identity_of(blocks: list[Block], number: int) -> Identity:
     return () if targets_in(text) else context_of(blocks, number), text
 
 
-def graft(text: str, theirs: list[Block], chosen: Collection[int]) -> str:
+def with_blocks(text: str, theirs: list[Block], chosen: Collection[int]) -> str:
     """Add blocks to `text`, each after what stands under the same headings there, or else under its own."""
     if not chosen:
         return text

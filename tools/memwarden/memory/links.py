@@ -25,8 +25,13 @@ class Link(NamedTuple):
     label: str = ""
 
 
-def scan(text: str) -> Iterator[tuple[str, bool, str]]:
-    """Each line, whether it is prose, and what it leaves open: a code fence, `-->` for a comment, or nothing."""
+class ScannedLine(NamedTuple):
+    text: str
+    is_prose: bool
+    closer: str  # what it leaves open: a code fence, `-->` for a comment, or nothing
+
+
+def scan(text: str) -> Iterator[ScannedLine]:
     closer = ""
     last_closing = text.count("\n", 0, max(0, text.rfind("-->")))
     for at, line in enumerate(text.split("\n")):
@@ -39,7 +44,7 @@ def scan(text: str) -> Iterator[tuple[str, bool, str]]:
             closer = "-->"
         else:
             prose = True
-        yield line, prose, closer
+        yield ScannedLine(line, prose, closer)
 
 
 def open_fence(text: str) -> str:

@@ -11,7 +11,7 @@ from memwarden.base.files import MAX_FILE
 INDEX = "MEMORY.md"
 LOCK = ".consolidate-lock"
 OVERFLOW = "MEMORY-overflow"
-SIGNPOST_TITLE = "More of this index"
+OVERFLOW_TITLE = "More of this index"
 ARCHIVE = "MEMORY-archive.md"
 RESERVED = ("team/", "logs/", "sessions/", "proposals/")  # the client's own folders, which no index lists
 MAX_ENTRIES = 50_000
@@ -21,6 +21,7 @@ MAX_BYTES = 512 << 20
 # mode, size, mtime, ctime, inode. The ctime gives away an edit that keeps the size and the mtime.
 Stat = tuple[int, int, int, int, int]
 Listing = dict[str, Stat]
+Renames = dict[str, str]  # each file's new name, by its old one
 BEHIND_INDEX = "/"  # no file has this name: it holds the stat of what a symlinked index points at
 UNSETTLED = (0, 0, 0, 0, 0)
 

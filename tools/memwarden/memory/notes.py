@@ -61,18 +61,22 @@ class Note(NamedTuple):
         return stamp if stamp and 0 < stamp < 1e11 else self.mtime
 
 
+class Frontmatter(NamedTuple):
+    fields: dict[str, str]
+    end: int  # where the body starts
+
+
 def _unquoted(value: str) -> str:
     if len(value) > 1 and value[0] == value[-1] == '"':
         return re.sub(r'\\(["\\])', r"\1", value[1:-1])
     return value[1:-1].replace("''", "'") if len(value) > 1 and value[0] == value[-1] == "'" else value
 
 
-def frontmatter(text: str) -> tuple[dict[str, str], int]:
-    """A note's fields, and where its body starts."""
+def frontmatter(text: str) -> Frontmatter:
     opening = re.match(r"\ufeff?---[ \t]*\r?\n", text)
     closing = opening and re.compile(r"(?m)^---[ \t]*\r?$\n?").search(text, opening.end())
     if not opening or not closing:
-        return {}, 0
+        return Frontmatter({}, 0)
     values: dict[str, list[str]] = {}
     value: list[str] = []
     text_below = 1 << 30  # lines that are indented further than this continue a value
@@ -88,7 +92,7 @@ def frontmatter(text: str) -> tuple[dict[str, str], int]:
             value.append(bare[2:] + ",")
         elif bare and not bare.startswith("#"):
             value.append(bare)
-    return {key: _unquoted(" ".join(parts)) for key, parts in values.items()}, closing.end()
+    return Frontmatter({key: _unquoted(" ".join(parts)) for key, parts in values.items()}, closing.end())
 
 
 def parse_note(name: str, data: bytes, mtime: float = 0) -> Note:

@@ -13,12 +13,12 @@ from memwarden.memory.entries import Block
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import split_lines
 from memwarden.memory.links import link_to
-from memwarden.memory.listing import SIGNPOST_TITLE
+from memwarden.memory.listing import OVERFLOW_TITLE
 from memwarden.memory.pointers import as_one_line, subjects_of, words_of
 from memwarden.memory.secrets import first_secret
 from memwarden.memory.terms import terms_in
 
-_SIGNPOST = re.compile(rf"- \[{SIGNPOST_TITLE}\]\(MEMORY-overflow(?:-\d+)?\.md\)(?: — (.*))?\s*")
+_OVERFLOW_LINE = re.compile(rf"- \[{OVERFLOW_TITLE}\]\(MEMORY-overflow(?:-\d+)?\.md\)(?: — (.*))?\s*")
 _OWN_WORDS = (
     r"\w+…|\b(?:long lines|\d+|sections?|notes?|entry|entries|on|and|more|the rest|older|such as)\b"  # of any release
 )
@@ -28,20 +28,20 @@ _WIDTH = 300  # characters of headings on a line
 _MOST_LINES = 8  # of headings; past that the lines get longer
 
 
-def is_signpost(line: str) -> bool:
-    return _SIGNPOST.fullmatch(line) is not None
+def is_overflow_line(line: str) -> bool:
+    return _OVERFLOW_LINE.fullmatch(line) is not None
 
 
-def signposts_in(text: str) -> list[str]:
-    return [line.rstrip("\r\n") for line in split_lines(text) if is_signpost(line)]
+def overflow_lines_in(text: str) -> list[str]:
+    return [line.rstrip("\r\n") for line in split_lines(text) if is_overflow_line(line)]
 
 
-def without_signposts(text: str) -> str:
+def without_overflow_lines(text: str) -> str:
     """A blank line that only set them apart goes with them."""
     lines: list[str] = []
     follows_one = False
     for line in [*split_lines(text), ""]:
-        if is_signpost(line):
+        if is_overflow_line(line):
             follows_one = True
             continue
         if follows_one and not line.strip() and lines and not lines[-1].strip():
@@ -51,9 +51,9 @@ def without_signposts(text: str) -> str:
     return "".join(lines)
 
 
-def says_more_than(signpost: str, text: str) -> bool:
+def says_more_than(overflow_line: str, text: str) -> bool:
     """Whether it has words that are neither ours nor from `text`. Then somebody has written in it."""
-    words = re.findall(r"\w+", re.sub(_OWN_WORDS, " ", signpost.partition(" — ")[2]).casefold())
+    words = re.findall(r"\w+", re.sub(_OWN_WORDS, " ", overflow_line.partition(" — ")[2]).casefold())
     return not set(words) <= set(re.findall(r"\w+", text.casefold()))
 
 
@@ -121,7 +121,7 @@ def _about_entries(blocks: list[Block], named_sections: Collection[int], room: i
     titles: dict[str, str] = {}
     inline = []
     for block in (blocks[number] for number in loose_blocks(blocks)):
-        if block.kind not in ("entry", "row") or is_signpost(block.text.strip()):
+        if block.kind not in ("entry", "row") or is_overflow_line(block.text.strip()):
             continue
         if subjects := [link for link in subjects_of(block.text) if link.kind != "mention"]:
             titles |= {link.target: words_of(link) for link in subjects}
@@ -132,7 +132,9 @@ def _about_entries(blocks: list[Block], named_sections: Collection[int], room: i
     return " and ".join(counts) + (f" on: {topics}" if topics else "")
 
 
-def signposts_for(name: str, blocks: list[Block], index: list[Block], room: int, *, wrap: bool = True) -> list[str]:
+def overflow_lines_for(
+    name: str, blocks: list[Block], index: list[Block], room: int, *, wrap: bool = True
+) -> list[str]:
     """The lines about the overflow note `name`, which has those `blocks`. Its headings may take `room` characters."""
     staying = {whole_heading(block) for block in index if _is_a_heading(block)}
     title = whole_heading(index[0]) if index and _level(index[0]) == 1 else None
@@ -141,13 +143,13 @@ def signposts_for(name: str, blocks: list[Block], index: list[Block], room: int,
     names = _section_names(list(headings.values()), staying, room)
     hooks = [f"sections: {line}" for line in (_wrapped(names) if wrap else filter(None, ["; ".join(names)]))]
     hooks += filter(None, [_about_entries(blocks, set(moved_whole), room // 6)])
-    start = f"- {link_to(name, SIGNPOST_TITLE)}"
+    start = f"- {link_to(name, OVERFLOW_TITLE)}"
     return [f"{start} — {hook}" for hook in (hooks if wrap else filter(None, ["; ".join(hooks)]))] or [start]
 
 
-def without_titles(signpost: str, titles: Collection[str]) -> str:
-    """A signpost without the topics that were taken from any of the `titles`. An earlier release cut them short."""
-    start, dash, hook = signpost.partition(" — ")
+def without_titles(overflow_line: str, titles: Collection[str]) -> str:
+    """The line without the topics that were taken from any of the `titles`. An earlier release cut them short."""
+    start, dash, hook = overflow_line.partition(" — ")
 
     def spelling(text: str) -> str:
         return " ".join(re.findall(r"[^\W_]+", text.casefold()))

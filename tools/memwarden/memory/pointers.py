@@ -10,7 +10,13 @@ from memwarden.memory.inline_entries import Entry, entries_on, without_entries
 from memwarden.memory.lines import appended, ended, line_end, split_lines
 from memwarden.memory.links import DEFINITION, Link, by_line, link_to, links_in, pointers_in, replaced
 
+EntryLines = dict[str, list[str]]  # by note
 _LONGEST_HOOK = 150  # characters, as the client asks
+
+
+class EntryText(NamedTuple):
+    note: str | None  # only for a plain pointer, which has no fact of its own
+    text: str
 
 
 def as_one_line(text: str) -> str:
@@ -24,13 +30,13 @@ def pointer(name: str, title: str, hook: str = "") -> str:
     return f"- {link_to(name, title)}" + (f" — {shortened(hook, _LONGEST_HOOK)}" if hook else "")
 
 
-def plain_pointers(entry: str) -> list[tuple[str | None, str]]:
-    """Each entry on a line with its note, if it is a plain pointer and so has no fact of its own; else with None."""
+def plain_pointers(entry: str) -> list[EntryText]:
+    """Each of the entries that share a line."""
     line = entry.strip()
     entries = entries_on(line, links_in(line)) if "\n" not in line else [Entry(None, 0, len(line))]
     notes = [link.target if link and link.kind == "markdown" and is_plain else None for link, _, _, is_plain in entries]
     texts = [line[start:end] for _, start, end, _ in entries] if len(entries) > 1 else [entry]
-    return list(zip(notes, texts, strict=True))
+    return list(map(EntryText, notes, texts))
 
 
 class _Index(Lines):
@@ -64,7 +70,7 @@ def subjects_of(text: str) -> list[Link]:
     return [entry.link for entries in _Index(text).entries.values() for entry in entries if entry.link]
 
 
-def entries_by_note(text: str) -> dict[str, list[str]]:
+def entries_by_note(text: str) -> EntryLines:
     """For each note, the lines of its first entry; or, if it is only cited, of the first entry that cites it."""
     index = _Index(text)
     own: dict[str, list[str]] = {}

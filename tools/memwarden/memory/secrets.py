@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 _TOKENS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY",
@@ -31,6 +32,11 @@ _REFERENCE = (
     r"(?i)[$<{%*~/.(\[]|pass(?:word)?$"
     r"|.*(?:[/(]|\.\.\.|xxx|example|your|redacted|changeme|1password|\.env|\.\w{2,4}$)"
 )
+
+
+class Secret(NamedTuple):
+    line: int
+    kind: str
 
 
 def _is_value(text: str, shortest: int) -> bool:
@@ -69,8 +75,8 @@ def _in_password_columns(text: str) -> Iterator[int]:
         previous_end = row.end()
 
 
-def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
-    """Each line that seems to hold one, with its kind."""
+def likely_secrets(text: str) -> Iterator[Secret]:
+    """At most one for each line."""
     tokens = ((match.start(), kind) for kind, pattern in _TOKENS.items() for match in re.finditer(pattern, text))
     starts = {start: kind for start, kind in tokens if not re.match(_MADE_UP, text[start : start + 250])}
     starts |= {m.start(): "a password" for m in re.finditer(_UNQUOTED, text) if _is_an_unquoted_password(m[1])}
@@ -91,7 +97,7 @@ def likely_secrets(text: str) -> Iterator[tuple[int, str]]:
     for start in sorted(starts):
         line, at = line + text.count("\n", at, start), start
         if line != last:
-            yield (last := line), starts[start]
+            yield Secret(last := line, starts[start])
 
 
 def first_secret(text: str) -> str | None:

@@ -8,12 +8,20 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 from zlib import crc32
+
+from memwarden.memory.listing import Renames
 
 _SKETCH = 48  # the smallest hashes of a text's word pairs stand for all of them
 _KEYS, _RIVALS = 4, 3
 ALIKE = 0.7
 _SAME_NOTE = 0.5
+
+
+class Twins(NamedTuple):
+    later: str
+    earlier: str
 
 
 def sketch(text: str) -> array[int]:
@@ -31,7 +39,7 @@ def likeness(one: array[int], other: array[int]) -> float:
     return len(both.intersection(smallest)) / len(smallest) if smallest else 0
 
 
-def near_duplicates(sketches: dict[str, array[int]]) -> Iterator[tuple[str, str]]:
+def near_duplicates(sketches: dict[str, array[int]]) -> Iterator[Twins]:
     """Each note that is like an earlier one, with that one. A note meets only those that share its rarest pairs."""
     counts = Counter(pair for pairs in sketches.values() for pair in pairs)
     holders: dict[int, list[str]] = {}
@@ -43,13 +51,13 @@ def near_duplicates(sketches: dict[str, array[int]]) -> Iterator[tuple[str, str]
             rival for key in sorted(shared, key=counts.__getitem__)[:_KEYS] for rival in holders.get(key, ())
         )
         if twin := next((rival for rival in rivals if likeness(pairs, sketches[rival]) >= ALIKE), None):
-            yield name, twin
+            yield Twins(name, twin)
         for pair in shared:
             if len(holding := holders.setdefault(pair, [])) < _RIVALS:
                 holding.append(name)
 
 
-def likely_renames(removed: dict[str, bytes], added: dict[str, bytes]) -> dict[str, str]:
+def likely_renames(removed: dict[str, bytes], added: dict[str, bytes]) -> Renames:
     """The new name of each removed note of which an added one is an edited version."""
     sketches = {name: sketch(data.decode("utf-8", "replace")) for name, data in added.items()}
     holders: dict[int, list[str]] = {}

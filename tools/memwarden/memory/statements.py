@@ -88,7 +88,7 @@ def body_start(text: str) -> int:
 def statements_in(file: str, text: str) -> list[Statement]:
     """In order. Of the frontmatter, only the description says anything."""
     found, start = [], body_start(text)
-    if description := frontmatter(text)[0].get("description"):
+    if description := frontmatter(text).fields.get("description"):
         number = text.count("\n", 0, text[:start].lower().find("description")) + 1
         found.append(Statement(file, number, description, "description", (number, number)))
     scanned, offset = [*scan(text[start:]), ("", True, ""), ("", True, "")], text.count("\n", 0, start) + 1

@@ -7,11 +7,10 @@ from memwarden.base.errors import NotFound, Usage
 from memwarden.base.paths import tilde, within, working_directory
 from memwarden.base.words import some, suggestion
 from memwarden.client.settings import Settings
-from memwarden.client.slugs import project_root, slug
+from memwarden.client.slugs import Roots, project_root, slug
 from memwarden.memory.listing import INDEX
 from memwarden.memory.session_store import resolve
 from memwarden.memory.stores import Store, kind_of, store_at
-from memwarden.memory.survey import Roots
 
 _NOT_SEARCHED = (".git", "node_modules", "__pycache__", ".venv", ".tox")
 

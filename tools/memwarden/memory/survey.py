@@ -12,11 +12,10 @@ from memwarden.base.files import names_in
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde, working_directory
 from memwarden.client.settings import Scope, Settings, has_client_folder, local_settings, memory_directory
-from memwarden.client.slugs import project_root, projects_with, with_slugs
+from memwarden.client.slugs import Roots, by_slug, project_root, projects_with
 from memwarden.memory.listing import INDEX, is_settled
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, kind_of, store_at
 
-Roots = dict[str, list[str]]  # the known projects behind each slug
 Folders = dict[tuple[str, int, int], bool]  # by path, inode and ctime: whether it held something
 
 
@@ -30,14 +29,7 @@ class Survey(NamedTuple):
     problems: list[Finding]
 
 
-def _by_slug(projects: Iterable[str]) -> Roots:
-    roots: Roots = {}
-    for name, project in with_slugs(list(projects)):
-        roots.setdefault(name, []).append(project)
-    return roots
-
-
-class Emptiness:
+class EmptyFolders:
     """Which folders are empty. There may be thousands, and a stat costs a quarter of a listing.
 
     So a folder that was listed `before` is not listed again until its inode or its ctime has changed.
@@ -89,18 +81,18 @@ def _links_to_nowhere(config: Config, missing: list[str], roots: Roots, known: s
 
 
 def _default_stores(
-    base: str, roots: Roots, known: set[str], emptiness: Emptiness, problems: list[Finding]
+    base: str, roots: Roots, known: set[str], empty_folders: EmptyFolders, problems: list[Finding]
 ) -> Iterator[Store]:
     """The stores under `projects/`."""
     linked = _entries(folder := f"{base}/projects", problems)
-    holding = {name: emptiness.holds_something(f"{folder}/{name}/memory") for name in linked}
+    holding = {name: empty_folders.holds_something(f"{folder}/{name}/memory") for name in linked}
     filled = sorted(name for name, holds in holding.items() if holds)
     if any(name not in roots for name in filled):  # perhaps the client was only ever started in a subfolder
         storeless = (project for name in roots if holding.get(name) is None for project in roots[name])
-        roots = _by_slug(set(map(project_root, storeless))) | roots
+        roots = by_slug(set(map(project_root, storeless))) | roots
         # `claude -p` lists no project. The search is slow, so it is made at the first sight of a store.
         new = [name for name in filled if name not in roots and f"{folder}/{name}/memory" not in known]
-        roots = _by_slug(projects_with(new)) | roots
+        roots = by_slug(projects_with(new)) | roots
     folder_is_linked = os.path.islink(folder)
     for name in filled:
         path, candidates = f"{folder}/{name}/memory", roots.get(name, [])
@@ -157,12 +149,12 @@ def _once_each(found: Iterable[Store], known: Sequence[Store]) -> list[Store]:
     return list(stores.values())
 
 
-def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], emptiness: Emptiness) -> Survey:
+def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], empty_folders: EmptyFolders) -> Survey:
     """Search each client home, the current one first. `known` stores keep a project that is listed nowhere."""
     here = working_directory()
     listed = [project for settings in homes for project in settings.global_config.projects]
     projects = list(dict.fromkeys([*listed, *(store.project for store in known if store.project), project_root(here)]))
-    roots, linked, starts = _by_slug(projects), set[str](), list(dict.fromkeys([*projects, here]))
+    roots, linked, starts = by_slug(projects), set[str](), list(dict.fromkeys([*projects, here]))
     known_paths = {store.path for store in known}
     found: list[Store] = []
     problems: list[Finding] = []
@@ -170,7 +162,7 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], em
     for settings in homes:
         its_stores: list[Store] = []
         for base in dict.fromkeys([settings.home.memory_base, settings.named.memory_base]):
-            its_stores += (defaults := list(_default_stores(base, roots, known_paths, emptiness, problems)))
+            its_stores += (defaults := list(_default_stores(base, roots, known_paths, empty_folders, problems)))
             its_stores += _agent_stores(folder := f"{base}/agent-memory", _entries(folder, problems), None, base)
             linked.update(store.path for store in defaults if store.anchor != base)
         its_stores += _named_stores(settings, starts)
@@ -179,5 +171,5 @@ def survey(config: Config, homes: Sequence[Settings], known: Sequence[Store], em
         settings_of = {store.path: settings for store in its_stores} | settings_of
     found += _extra_stores(config, problems)
     stores = [store for store in _once_each(found, known) if not is_ignored(store, config)]
-    problems += _links_to_nowhere(config, emptiness.missing, roots, known_paths)
-    return Survey(stores, emptiness.found, starts, roots, settings_of, linked, list(dict.fromkeys(problems)))
+    problems += _links_to_nowhere(config, empty_folders.missing, roots, known_paths)
+    return Survey(stores, empty_folders.found, starts, roots, settings_of, linked, list(dict.fromkeys(problems)))

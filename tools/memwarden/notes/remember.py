@@ -13,7 +13,7 @@ from memwarden.base.times import iso
 from memwarden.base.words import shortened, suggestion
 from memwarden.history.plans import Draft, Plan
 from memwarden.index.entries import keep_reachable
-from memwarden.index.fit import fit_index, is_cut, usual_wishes
+from memwarden.index.fit import fit_if_cut
 from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import TYPES, each_note
@@ -108,6 +108,5 @@ def remember(run: Run, store: Store, notes: Sequence[NewNote]) -> Plan:
         draft.remarks += [f"Warning: {name} is a near-duplicate of {twin}."] if name in lines else []
     draft.write(INDEX, appended(index, lines.values()))
     keep_reachable(draft)  # a wiki link that meant another note may now mean a new one
-    if is_cut(draft, run.limits):
-        fit_index(draft, run.limits, usual_wishes(run, store)._replace(first=lines))
+    fit_if_cut(run, draft, first=lines)
     return draft.plan("remember")

@@ -13,7 +13,7 @@ from memwarden.base.errors import Usage, cause
 from memwarden.base.files import MAX_FILE, read_file
 from memwarden.memory.notes import TYPES
 from memwarden.notes.remember import NewNote, note_from, parse_batch, remember
-from memwarden.plans.apply import perform
+from memwarden.plans.apply import preview_or_apply
 from memwarden.plans.preview import plan_flags, present_outcome
 from memwarden.run import Run
 from memwarden.terminal.commands import store_flag
@@ -62,6 +62,6 @@ def _notes(args: Namespace) -> list[NewNote]:
 
 def main(run: Run, args: Namespace) -> int:
     notes, _ = _notes(args), run.limits  # asking the client comes before holding the state
-    outcome = perform(run, lambda: remember(run, run.store(args.store), notes), args.mode, args.reason)
+    outcome = preview_or_apply(run, lambda: remember(run, run.store(args.store), notes), args.mode, args.reason)
     needs_consent = args.mode == "add" and bool(outcome.plan.steps) and not outcome.event
     return present_outcome(run, args, outcome) or int(needs_consent)

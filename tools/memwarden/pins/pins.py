@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode_saved
-from memwarden.base.statefiles import WATCHLISTS
+from memwarden.base.statefiles import LAST_SEEN
 from memwarden.base.words import some
 from memwarden.fit.archive import bring_into_index
 from memwarden.history.executor import apply_plan
@@ -14,7 +14,7 @@ from memwarden.history.plans import Draft, Plan, before_and_after, name_in
 from memwarden.history.versions import earlier_files
 from memwarden.index import lists
 from memwarden.index.entries import filed, keep_reachable, last_entries
-from memwarden.index.fit import fit_index, is_cut, loaded_index, usual_wishes
+from memwarden.index.fit import fit_if_cut, loaded_index
 from memwarden.index.priorities import is_pinned
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
@@ -27,6 +27,13 @@ from memwarden.memory.stores import Store
 from memwarden.notes.get import note_named
 from memwarden.plans.apply import finish_interrupted
 from memwarden.run import Run
+
+StandingPins = dict[str, bool]  # by name, whether the index has an entry for the pinned note
+
+
+class PinReturn(NamedTuple):
+    plan: Plan
+    names: list[str]
 
 
 def _listed(graph: Graph) -> set[str]:
@@ -43,8 +50,8 @@ def marked_notes(graph: Graph) -> set[str]:
     return {name for name, note in graph.notes.items() if (note.pinned or name in names) and not is_list(name)}
 
 
-def standing_pins(run: Run, store: Store) -> dict[str, bool]:
-    """The pinned notes that are there and say something; and for each, whether the index has an entry for it."""
+def standing_pins(run: Run, store: Store) -> StandingPins:
+    """The pinned notes that are there and say something."""
     graph = Graph(read_notes(store.path))
     listed = _listed(graph)
     names = marked_notes(graph).union(run.history.pins.of(store)).intersection(graph.notes)
@@ -63,7 +70,7 @@ def keep_pinned(run: Run, store: Store, pinned: Mapping[str, bool]) -> list[str]
 
 
 def unlists_a_pin(run: Run, plan: Plan) -> bool:
-    listed = _listed(Graph(before_and_after(read_notes(plan.store.path), plan.steps)[1]))
+    listed = _listed(Graph(before_and_after(read_notes(plan.store.path), plan.steps).after))
     return any(is_listed and name not in listed for name, is_listed in standing_pins(run, plan.store).items())
 
 
@@ -72,8 +79,8 @@ def _is_a_plans_doing(run: Run, store: Store, name: str) -> bool:
     return bool(last and last.snapshot.event and run.history.events.get(last.snapshot.event).kind == "plan")
 
 
-def put_back(run: Run, store: Store, pinned: Mapping[str, bool]) -> tuple[Plan, list[str]]:
-    """Of what was `pinned`, bring back each note that is gone or empty, and each entry. Returns their names too."""
+def put_back(run: Run, store: Store, pinned: Mapping[str, bool]) -> PinReturn:
+    """Of what was `pinned`, bring back each note that is gone or empty, and each entry."""
     draft, history = Draft(store), run.history
     ended = [
         name for name in pinned if not says_something(draft.read(name)) and not _is_a_plans_doing(run, store, name)
@@ -96,7 +103,7 @@ def put_back(run: Run, store: Store, pinned: Mapping[str, bool]) -> tuple[Plan, 
             draft.write(INDEX, filed(draft.text(INDEX), graph, unknown))
     names = sorted({*(name for name in ended if name in draft.edits()), *(unlisted if INDEX in draft.edits() else ())})
     keep_reachable(draft)
-    return draft.plan(f"return of pinned {some(names)}"), names
+    return PinReturn(draft.plan(f"return of pinned {some(names)}"), names)
 
 
 # Set a pin, take one away, or list them.
@@ -124,8 +131,8 @@ def _give_it_a_loaded_entry(run: Run, store: Store, name: str) -> int | None:
     if name not in (graph := draft.graph()).named_in(draft.read(INDEX)):
         draft.write(INDEX, filed(draft.text(INDEX), graph, [graph.notes[name]]))
     is_loaded = name in draft.graph().named_in(loaded_index(draft, run.limits).kept)
-    if (draft.edits() or not is_loaded) and is_cut(draft, run.limits):
-        fit_index(draft, run.limits, usual_wishes(run, store))
+    if draft.edits() or not is_loaded:
+        fit_if_cut(run, draft)
     plan = draft.plan(f"pin of {name}")
     return apply_plan(run.history, run.limits, plan, "cli") if plan.steps else None
 
@@ -136,7 +143,7 @@ def pin(run: Run, store: Store, written: str) -> Pins:
     finish_interrupted(run)
     run.history.pins.add(store, name)
     event = _give_it_a_loaded_entry(run, store, name)
-    WATCHLISTS.remove(run.config.state_dir)
+    LAST_SEEN.remove(run.config.state_dir)
     return pins_of(run, store, event)
 
 
@@ -150,5 +157,5 @@ def unpin(run: Run, store: Store, written: str) -> Pins:
         )
         raise NotFound(f"{name} has no pin", hint)
     run.history.pins.remove(store, name)
-    WATCHLISTS.remove(run.config.state_dir)
+    LAST_SEEN.remove(run.config.state_dir)
     return pins_of(run, store)

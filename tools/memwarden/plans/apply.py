@@ -11,13 +11,13 @@ from memwarden.base.files import decode_saved
 from memwarden.base.records import Json
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.history.executor import apply_plan, recover, save_plan, vet
+from memwarden.history.executor import apply_plan, check_plan, recover, save_plan
 from memwarden.history.plans import File, Plan
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of, heading_text
-from memwarden.memory.listing import INDEX, SIGNPOST_TITLE, is_list
+from memwarden.memory.listing import INDEX, OVERFLOW_TITLE, is_list
 from memwarden.memory.measure import load_index
-from memwarden.memory.overflow_lines import is_signpost
+from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 from memwarden.purge.apply import finish_purge
@@ -39,7 +39,7 @@ def _lines_by_section(text: str) -> Iterator[tuple[str, str]]:
         section = "" if block.section is None else heading_text(blocks[block.section].text)
         for line in sorted(lines_of(block.text)) if block.kind != "heading" else ():
             if re.search(r"\w", line):
-                yield SIGNPOST_TITLE if is_signpost(line) else section, line
+                yield OVERFLOW_TITLE if is_overflow_line(line) else section, line
 
 
 def _list_rows(plan: Plan, name: str, old: str, new: str) -> Iterator[str]:
@@ -47,17 +47,17 @@ def _list_rows(plan: Plan, name: str, old: str, new: str) -> Iterator[str]:
     arrives_in = {line: step.name for step in plan.steps for line in lines_of(_text(step.new))}
     departs = lines_of(*(_text(step.old) for step in plan.steps))
     reworded = lines_of(*(drop.text for drop in plan.drops if drop.reworded))
-    stays, fates = lines_of(new), dict[str, Counter[str]]()
+    stays, outcomes = lines_of(new), dict[str, Counter[str]]()
     for section, line in _lines_by_section(old):
         moved = f"moved to {arrives_in[line]}" if line in arrives_in else None
-        fate = "kept" if line in stays else moved or ("reworded" if line in reworded else "removed")
-        fates.setdefault(section, Counter())[fate] += 1
+        outcome = "kept" if line in stays else moved or ("reworded" if line in reworded else "removed")
+        outcomes.setdefault(section, Counter())[outcome] += 1
     for section, line in _lines_by_section(new):
         if line not in departs:
-            fates.setdefault(section, Counter())["written"] += 1
-    for section, counts in fates.items():
+            outcomes.setdefault(section, Counter())["written"] += 1
+    for section, counts in outcomes.items():
         if set(counts) != {"kept"}:
-            told = ", ".join(f"{count(number, 'line')} {fate}" for fate, number in sorted(counts.items()))
+            told = ", ".join(f"{count(number, 'line')} {outcome}" for outcome, number in sorted(counts.items()))
             yield f"{name}{f' › {section}' if section else ''}: {told}"
 
 
@@ -151,7 +151,9 @@ def _with_doubts(run: Run, plan: Plan) -> Plan:
     return plan._replace(remarks=[*plan.remarks, doubt]) if names else plan
 
 
-def perform(run: Run, build: Callable[[], Plan], mode: Mode, reason: str | None = None, origin: str = "cli") -> Outcome:
+def preview_or_apply(
+    run: Run, build: Callable[[], Plan], mode: Mode, reason: str | None = None, origin: str = "cli"
+) -> Outcome:
     """Make a plan while the state is held, then preview, apply or propose it."""
     history = run.history
     recovered = finish_interrupted(run) if mode in ("apply", "add") else []
@@ -164,18 +166,18 @@ def perform(run: Run, build: Callable[[], Plan], mode: Mode, reason: str | None 
         return Outcome(shown)
     if applies:
         return Outcome(shown, event=apply_plan(history, run.limits, plan, origin))
-    vet(plan)
+    check_plan(plan)
     return Outcome(shown, proposal=queue(run, plan, reason, origin) if mode == "propose" else None)
 
 
-def perform_each(
+def preview_or_apply_each(
     run: Run, stores: Iterable[Store], build: Callable[[Store], Plan], mode: Mode, reason: str | None
 ) -> Outcomes:
     """One bad store stops nothing."""
     outcomes = Outcomes([], [])
     for store in stores:
         try:
-            outcomes.plans.append(perform(run, partial(build, store), mode, reason))
+            outcomes.plans.append(preview_or_apply(run, partial(build, store), mode, reason))
         except (Error, OSError) as error:
             outcomes.refused.append(Refusal(store, error if isinstance(error, Error) else as_error(error)))
     return outcomes

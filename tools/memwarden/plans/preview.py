@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from memwarden.base.words import count
 from memwarden.history.plans import Plan
-from memwarden.plans.apply import Outcome, perform, summary_of
+from memwarden.plans.apply import Outcome, preview_or_apply, summary_of
 from memwarden.run import Run
 from memwarden.terminal.commands import present
 from memwarden.terminal.diff import say_patch
@@ -38,9 +38,9 @@ def _say_summary(plan: Plan) -> None:
 def _say_drops(plan: Plan) -> None:
     """A file that goes whole is in the summary, and is not quoted here too."""
     whole_files = {step.name for step in plan.steps if not step.new}
-    for is_reworded, fate in ((False, "will be in no file"), (True, "will change, but lose no word")):
+    for is_reworded, outcome in ((False, "will be in no file"), (True, "will change, but lose no word")):
         if drops := [drop for drop in plan.drops if drop.reworded == is_reworded]:
-            say(("warn", f"{count(len(drops), 'line')} {fate}:"))
+            say(("warn", f"{count(len(drops), 'line')} {outcome}:"))
         for file, lines in Counter(drop.file for drop in drops if drop.file in whole_files).items():
             say(("dim", f"  {file}  "), f"{count(lines, 'line')}, as the diff shows")
         for drop in (drop for drop in drops if drop.file not in whole_files):
@@ -78,4 +78,4 @@ def present_outcome(run: Run, args: Namespace, outcome: Outcome) -> int:
 
 
 def run_plan(run: Run, args: Namespace, build: Callable[[], Plan]) -> int:
-    return present_outcome(run, args, perform(run, build, args.mode, args.reason))
+    return present_outcome(run, args, preview_or_apply(run, build, args.mode, args.reason))

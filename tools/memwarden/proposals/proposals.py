@@ -12,14 +12,17 @@ from memwarden.base.words import some
 from memwarden.history.executor import apply_plan, load_plan, stale_files
 from memwarden.history.plans import Plan
 from memwarden.history.records import SavedPlan
-from memwarden.index.fit import Asked, fit, needs_fitting
+from memwarden.index.fit import FitFlags, fit, needs_fitting
 from memwarden.lint.repair import repair
 from memwarden.memory.stores import Store
 from memwarden.plans.apply import Outcome, finish_interrupted, queue, summary_of
 from memwarden.run import Run
 
 # The plans that need nothing but a store, by the name under which the page and the model ask for them.
-UPKEEP: dict[str, Callable[[Run, Store], Plan]] = {"fit": lambda run, store: fit(run, store, Asked()), "repair": repair}
+UPKEEP: dict[str, Callable[[Run, Store], Plan]] = {
+    "fit": lambda run, store: fit(run, store, FitFlags()),
+    "repair": repair,
+}
 
 
 class Proposal(NamedTuple):
@@ -59,7 +62,7 @@ def _planned_again(run: Run, saved: SavedPlan) -> Plan | None:
     with suppress(Refused, NotFound, OSError):
         has_unknown_flags = saved.asked is None and saved.origin in (None, "cli")  # state format 1 did not keep them
         if saved.title == "fit" and not has_unknown_flags:
-            return fit(run, saved.store, from_fields(Asked, saved.asked or {}))
+            return fit(run, saved.store, from_fields(FitFlags, saved.asked or {}))
         if saved.title == "repair":
             return repair(run, saved.store)
     return None
@@ -114,7 +117,7 @@ def reject_proposal(run: Run, number: int) -> Rejected:
 
 
 def _fit_if_full(run: Run, store: Store) -> Plan | None:
-    return fit(run, store, Asked()) if run.limits.known and needs_fitting(run, store) else None
+    return fit(run, store, FitFlags()) if run.limits.known and needs_fitting(run, store) else None
 
 
 def propose_upkeep(run: Run) -> list[int]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from memwarden.base.errors import NotFound, Refused, Unusable, Usage
 from memwarden.history.executor import apply_plan, recover
 from memwarden.history.plans import Plan, name_in
-from memwarden.history.purge import erase
+from memwarden.history.purge import purge_history
 from memwarden.history.records import PurgeOrder
 from memwarden.memory.stores import Store
 from memwarden.purge.note import NotePurge
@@ -54,7 +54,7 @@ def _carry_out(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, plan: 
         history.meta.note_purge(None)
         history.commit()
         raise
-    erase(history, order.store, purge.erasure())
+    purge_history(history, order.store, purge.in_history())
 
 
 def finish_purge(run: Run) -> list[str]:
@@ -70,7 +70,7 @@ def finish_purge(run: Run) -> list[str]:
             purge = TextPurge(run, order.store, order.text or "")
         if (plan := purge.plan(_title(order))).steps:
             apply_plan(run.history, run.limits, plan, "cli")
-        erase(run.history, order.store, purge.erasure())
+        purge_history(run.history, order.store, purge.in_history())
     except NotFound:  # a rebuild has lost it already
         run.history.meta.note_purge(None)
     except Refused as error:
@@ -85,7 +85,7 @@ def _finish_earlier_work(run: Run) -> None:
 
 
 def _result(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, request: Request) -> Purged:
-    plan, shown = purge.plan(_title(order)), purge.scrubbed if isinstance(purge, TextPurge) else str
+    plan, shown = purge.plan(_title(order)), purge.without_text if isinstance(purge, TextPurge) else str
     result = Purged(
         store=order.store.path,
         file=order.file,
@@ -126,4 +126,4 @@ def purge_text(run: Run, store: Store, text: str, request: Request) -> Purged:
         raise NotFound(
             f"neither {store.label} nor any history holds that text", hint="give it exactly as it is written"
         )
-    return _result(run, PurgeOrder(store, purge.scrubbed(request.reason or ""), text=text), purge, request)
+    return _result(run, PurgeOrder(store, purge.without_text(request.reason or ""), text=text), purge, request)

@@ -8,12 +8,12 @@ from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode_saved, edited
 from memwarden.base.paths import tilde
 from memwarden.history.plans import Draft, Plan
-from memwarden.history.purge import Erasure
+from memwarden.history.purge import HistoryPurge
 from memwarden.history.records import Version
 from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.entries import keep_reachable
-from memwarden.index.lists import renew_signposts
+from memwarden.index.lists import renew_overflow_lines
 from memwarden.memory.differences import lines_of, with_files
 from memwarden.memory.graph import Graph
 from memwarden.memory.lines import split_lines
@@ -24,7 +24,7 @@ from memwarden.memory.overflow_lines import without_titles
 from memwarden.memory.pointers import lines_beside, subjects_of, take_entries, unlinked
 from memwarden.memory.stores import Store
 from memwarden.purge.text import other_files
-from memwarden.purge.versions import EMPTY, Life, Lineage
+from memwarden.purge.versions import EMPTY, NoteHistories, NoteVersions
 from memwarden.run import Run
 
 # Take all that a list says of a note out of it, and nothing that it says of anything else.
@@ -33,7 +33,7 @@ from memwarden.run import Run
 _COMMENT = r"(?s)(?<=<!--)(.{0,20000}?)(?=-->)"
 
 
-class Unlisting:
+class ListCleaner:
     """`graph` holds the other notes too, since what a wiki link or a mention means depends on them."""
 
     def __init__(self, graph: Graph, names: Collection[str]) -> None:
@@ -55,14 +55,14 @@ class Unlisting:
         return "".join(without_titles(line, titles) if OVERFLOW in line else line for line in lines)
 
     def cleaned(self, data: bytes, titles: Collection[str]) -> bytes:
-        """Its entries go, commented out or not. An entry that cites it loses the link; a signpost, its title."""
+        """Its entries go, commented out or not. An entry that cites it loses the link; an overflow line, its title."""
         return edited(data, lambda text: self._cleaned(text, titles))
 
 
 # The purge itself.
 
 
-_TELLING = 16  # a shorter line that two notes share proves nothing
+_SHORTEST_DISTINCTIVE = 16  # a shorter line that two notes share proves nothing
 
 
 def _snapshot_holders(run: Run, store: Store, name: str) -> None:
@@ -82,99 +82,97 @@ class NotePurge:
         self.draft.file(name)  # this refuses a symlink
         _snapshot_holders(run, store, name)
         self.history: History = run.history
-        self.lineage = Lineage(self.history)
-        named = [life for life in self.lineage.lives_in(self.history.stores.get(store).store) if life.name == name]
-        if not (found := [life for life in named if holding in (None, *life.hashes)]):
+        self.histories = NoteHistories(self.history)
+        named = [note for note in self.histories.notes_in(self.history.stores.get(store).store) if note.name == name]
+        if not (found := [note for note in named if holding in (None, *note.hashes)]):
             raise NotFound(
                 f"neither {store.label} nor its history holds {name}", hint="try `memwarden search --history`"
             )
-        self.lives = self.lineage.whole(found[-1])
+        self.notes = self.histories.whole(found[-1])
         self.hash = found[-1].versions[-1].hash
-        self.names = sorted({life.name for life in self.lives})
-        self.stores = list(dict.fromkeys(life.store for life in self.lives))
-        self.others = [life for each in self.stores for life in self.lineage.lives_in(each) if life not in self.lives]
-        last_texts = {life.name: self._read(life.versions[-1]) for life in reversed(self.lives)}
+        self.names = sorted({note.name for note in self.notes})
+        self.stores = list(dict.fromkeys(note.store for note in self.notes))
+        self.others = [note for each in self.stores for note in self.histories.notes_in(each) if note not in self.notes]
+        last_texts = {note.name: self._read(note.versions[-1]) for note in reversed(self.notes)}
         self.graph = Graph(with_files(self.draft.graph().notes, last_texts))
-        self.titles = {
-            title for _, data, unlisting in self._lists() for title in unlisting.titles_in(decode_saved(data))
-        }
+        self.titles = {title for _, data, cleaner in self._lists() for title in cleaner.titles_in(decode_saved(data))}
 
     def _read(self, version: Version) -> bytes:
         return self.history.copies.read(version) or b""
 
     @property
     def versions(self) -> int:
-        return len({version.hash for life in self.lives for version in life.versions})
+        return len({version.hash for note in self.notes for version in note.versions})
 
-    def _lists(self) -> Iterator[tuple[tuple[Store, bytes], bytes, Unlisting]]:
+    def _lists(self) -> Iterator[tuple[tuple[Store, bytes], bytes, ListCleaner]]:
         """Each version of a list. A name in it is the note's unless another note had that name at the time."""
-        namesakes = [life for life in self.others if life.name in self.names]
+        namesakes = [note for note in self.others if note.name in self.names]
         for store in self.stores:
             for snapshot, (name, _, new) in self.history.snapshots.all_changes(store):
                 if new and not new.is_link and is_list(name) and name not in self.names:
-                    taken = {life.name for life in namesakes if life.store == store and life.spans(snapshot)}
-                    yield (store, new.hash), self._read(new), Unlisting(self.graph, set(self.names) - taken)
+                    taken = {note.name for note in namesakes if note.store == store and note.existed_at(snapshot)}
+                    yield (store, new.hash), self._read(new), ListCleaner(self.graph, set(self.names) - taken)
 
-    def _living_unlisting(self) -> Unlisting:
-        taken = {life.name for life in self.others if not life.ended and life.store == self.lives[0].store}
-        return Unlisting(self.graph, set(self.names) - taken)
+    def _present_cleaner(self) -> ListCleaner:
+        taken = {note.name for note in self.others if not note.ended and note.store == self.notes[0].store}
+        return ListCleaner(self.graph, set(self.names) - taken)
 
     def _editable_lists(self) -> dict[str, bool]:
         present = self.history.snapshots.present(self.draft.store).items()
         return {name: not version.is_link for name, version in present if is_list(name) and name != self.name}
 
     def plan(self, title: str) -> Plan:
-        draft, unlisting = self.draft.copy(), self._living_unlisting()
-        if not self.lives[0].ended:
+        draft, cleaner = self.draft.copy(), self._present_cleaner()
+        if not self.notes[0].ended:
             draft.let_go(draft.read(self.name))
             draft.put(self.name, None)
         for name in (name for name, is_editable in self._editable_lists().items() if is_editable):
             if file := draft.file(name):
                 draft.let_go(draft.read(name))
-                draft.put(name, file._replace(data=unlisting.cleaned(file.data, self.titles)))
+                draft.put(name, file._replace(data=cleaner.cleaned(file.data, self.titles)))
         if any(name.startswith(OVERFLOW) for name in draft.edits()):
             with suppress(Refused):  # the index is a symlink, or UTF-16
-                renew_signposts(draft)
+                renew_overflow_lines(draft)
         keep_reachable(draft)
         return draft.plan(title)
 
-    def erasure(self) -> Erasure:
+    def in_history(self) -> HistoryPurge:
         rewritten = {}
-        for key, data, unlisting in self._lists():
-            if (cleaned := unlisting.cleaned(data, self.titles)) != data:
+        for key, data, cleaner in self._lists():
+            if (cleaned := cleaner.cleaned(data, self.titles)) != data:
                 rewritten[key] = cleaned
         for name in self._editable_lists():  # what the plan has left in the store is as it should be
-            rewritten.pop((self.lives[0].store, self.history.snapshots.present(self.draft.store)[name].hash), None)
+            rewritten.pop((self.notes[0].store, self.history.snapshots.present(self.draft.store)[name].hash), None)
         versions: dict[tuple[Store, str], set[bytes]] = {}
-        for life in self.lives:
-            versions.setdefault((life.store, life.name), set()).update(life.hashes)
-        return Erasure(versions, rewritten)
+        for note in self.notes:
+            versions.setdefault((note.store, note.name), set()).update(note.hashes)
+        return HistoryPurge(versions, rewritten)
 
-    def _telling_lines(self, life: Life) -> set[str]:
-        bodies = (parse_note("", self._read(version)).body for version in set(life.versions))
-        return {line for line in lines_of(*bodies) if len(line) >= _TELLING}
+    def _distinctive_lines(self, note: NoteVersions) -> set[str]:
+        bodies = (parse_note("", self._read(version)).body for version in set(note.versions))
+        return {line for line in lines_of(*bodies) if len(line) >= _SHORTEST_DISTINCTIVE}
 
-    def _holders(self) -> Iterator[Life]:
+    def _holders(self) -> Iterator[NoteVersions]:
         """Other notes that hold its text, or held it: a version of it in any store, or a line of it in its own."""
-        lines = {line for life in self.lives for line in self._telling_lines(life)}
-        hashes = {version.hash for life in self.lives for version in life.versions} - {EMPTY}
+        lines = {line for note in self.notes for line in self._distinctive_lines(note)}
+        hashes = {version.hash for note in self.notes for version in note.versions} - {EMPTY}
         for store in (known.store for known in self.history.stores.all()):
-            for life in (life for life in self.lineage.lives_in(store) if life not in self.lives):
-                if life.hashes & hashes or (store in self.stores and lines & self._telling_lines(life)):
-                    yield life
+            for note in (note for note in self.histories.notes_in(store) if note not in self.notes):
+                if note.hashes & hashes or (store in self.stores and lines & self._distinctive_lines(note)):
+                    yield note
 
     def not_reached(self) -> Iterator[str]:
-        holders = {f"{tilde(life.store.path)}/{life.name}" for life in self._holders()}
+        holders = {f"{tilde(note.store.path)}/{note.name}" for note in self._holders()}
         yield from (f"{path}, which holds or held some of the same text" for path in sorted(holders))
-        doubtful = {f"{tilde(life.store.path)}/{life.name}" for life in self.lineage.doubtful(self.lives)} - holders
+        doubtful = {f"{tilde(note.store.path)}/{note.name}" for note in self.histories.doubtful(self.notes)} - holders
         yield from (f"an earlier {path}, which seems to have been another note" for path in sorted(doubtful))
-        heirs = {f"{tilde(life.store.path)}/{life.name}" for life in self.lineage.heirs(self.lives[0])}
-        yield from (f"{path}, to which it may have been renamed" for path in sorted(heirs - holders - doubtful))
+        successors = {f"{tilde(note.store.path)}/{note.name}" for note in self.histories.successors(self.notes[0])}
+        yield from (f"{path}, to which it may have been renamed" for path in sorted(successors - holders - doubtful))
         yield from self._left_in_the_store()
 
     def _left_in_the_store(self) -> Iterator[str]:
-        unlisting, present = self._living_unlisting(), self.history.snapshots.present(self.draft.store)
-        lines = {line for life in self.lives for line in self._telling_lines(life)}
+        cleaner, present = self._present_cleaner(), self.history.snapshots.present(self.draft.store)
+        lines = {line for note in self.notes for line in self._distinctive_lines(note)}
         for name, text in other_files(self.draft.store, present):
             if lines & lines_of(text):
                 yield f"{name}, which is not a note but holds some of the same text"
@@ -182,10 +180,10 @@ class NotePurge:
             if any(link.kind != "mention" and target == self.name for link, target in self.graph.links(name)):
                 yield f"the link to it in {name}"
         for name, is_editable in self._editable_lists().items():
-            if is_editable and (beside := lines_beside(self.draft.read(name), unlisting.means_it)):
+            if is_editable and (beside := lines_beside(self.draft.read(name), cleaner.means_it)):
                 yield f"words next to its entry that may be another's: {name}, line {', '.join(map(str, beside))}"
             own = subjects_of(self.draft.read(name))
-            citing = {link.line for link, _ in self.graph.links(name) if unlisting.means_it(link) and link not in own}
+            citing = {link.line for link, _ in self.graph.links(name) if cleaner.means_it(link) and link not in own}
             if not is_editable:
                 yield f"{name}, which is a symlink"
             elif citing:

@@ -11,7 +11,7 @@ from memwarden.base.files import decode_saved, edited, read_file
 from memwarden.base.paths import tilde
 from memwarden.history.lost_text import text_of
 from memwarden.history.plans import Draft, Plan
-from memwarden.history.purge import PURGED, ErasedText, Erasure
+from memwarden.history.purge import PURGED, HistoryPurge, PurgedText
 from memwarden.history.records import SavedPlan
 from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
@@ -34,12 +34,12 @@ def other_files(store: Store, notes: Collection[str]) -> Iterator[tuple[str, str
 # The forms in which a text that is to be purged may stand in a store.
 
 
-_TELLING = 8  # letters and digits; in lower case, a shorter text could be part of any word
+_SHORTEST_DISTINCTIVE = 8  # letters and digits; in lower case, a shorter text could be part of any word
 
 
 def _words(text: str) -> list[str]:
     words = re.findall(r"[^\W_]+", text)
-    return words if len("".join(words)) >= _TELLING else []
+    return words if len("".join(words)) >= _SHORTEST_DISTINCTIVE else []
 
 
 def _literal(text: str) -> list[str]:
@@ -49,7 +49,7 @@ def _literal(text: str) -> list[str]:
 
 
 def spellings(text: str) -> list[str]:
-    """The usual ones. A note's name, its title and a signpost have just the words, in lower case."""
+    """The usual ones. A note's name, its title and an overflow line have just the words, in lower case."""
     folded = (joint.join(_words(text)).lower() for joint in " -")
     return list(dict.fromkeys([*_literal(text), *filter(None, folded)]))
 
@@ -83,18 +83,20 @@ class TextPurge:
                 take_snapshot(self.history, other, run.limits)
         self.draft = Draft(store)
 
-    def scrubbed(self, text: str) -> str:
+    def without_text(self, text: str) -> str:
         return self.pattern.sub(PURGED, text)
 
-    def _scrubbed(self, data: bytes) -> bytes:
-        return edited(data, self.scrubbed)
+    def _without_text(self, data: bytes) -> bytes:
+        return edited(data, self.without_text)
 
-    def _living_holders(self, store: Store) -> dict[str, bytes]:
+    def _present_holders(self, store: Store) -> dict[str, bytes]:
         """By name, the hash of each file that holds the text now."""
         present = self.history.snapshots.present(store).items()
         texts = ((name, version, self.history.copies.read(version) or b"") for name, version in present)
         return {
-            name: version.hash for name, version, data in texts if not version.is_link and self._scrubbed(data) != data
+            name: version.hash
+            for name, version, data in texts
+            if not version.is_link and self._without_text(data) != data
         }
 
     def _other_stores(self) -> list[Store]:
@@ -102,28 +104,28 @@ class TextPurge:
 
     @property
     def versions(self) -> int:
-        return len({hashed for _, hashed in self.erasure().rewritten})
+        return len({hashed for _, hashed in self.in_history().rewritten})
 
     def is_found(self) -> bool:
         logs = (self.history.snapshots.names_in_log(store) for store in [self.store, *self._other_stores()])
         return bool(self.versions or self.proposals() or any(self._new_name(n) != n for log in logs for n in log))
 
     def _new_name(self, name: str) -> str:
-        return self.scrubbed(name[:-3]) + name[-3:]
+        return self.without_text(name[:-3]) + name[-3:]
 
-    def _living_renames(self) -> dict[str, str]:
+    def _present_renames(self) -> dict[str, str]:
         """None takes the name of another file."""
         present = self.history.snapshots.present(self.store)
         old_names = {self._new_name(name): name for name, version in present.items() if not version.is_link}
         return {old: new for new, old in old_names.items() if new not in present}
 
     def plan(self, title: str) -> Plan:
-        draft, renames = self.draft.copy(), self._living_renames()
-        for name in {*self._living_holders(self.store), *renames}:
+        draft, renames = self.draft.copy(), self._present_renames()
+        for name in {*self._present_holders(self.store), *renames}:
             if file := draft.file(name):
                 draft.let_go(draft.read(name))
                 draft.put(name, None)
-                draft.put(renames.get(name, name), file._replace(data=self._scrubbed(file.data)))
+                draft.put(renames.get(name, name), file._replace(data=self._without_text(file.data)))
         draft.let_unlink(draft.cut_off())  # the text was in a link
         return draft.plan(title)
 
@@ -136,27 +138,27 @@ class TextPurge:
         """Those of any store that hold the text."""
         return list(filter(self._quotes_it, self.history.plans.proposals()))
 
-    def erasure(self) -> Erasure:
+    def in_history(self) -> HistoryPurge:
         """What another store holds now is left: its next snapshot would only bring it back."""
         rewritten, renamed = {}, dict[tuple[Store, str], str]()
         for store in [self.store, *self._other_stores()]:
-            living = set() if store == self.store else set(self._living_holders(store).values())
+            held_now = set() if store == self.store else set(self._present_holders(store).values())
             sides = (side for _, (_, old, new) in self.history.snapshots.all_changes(store) for side in (old, new))
-            for version in {side for side in sides if side and not side.is_link and side.hash not in living}:
-                if (data := self.history.copies.read(version)) and (scrubbed := self._scrubbed(data)) != data:
-                    rewritten[store, version.hash] = scrubbed
+            for version in {side for side in sides if side and not side.is_link and side.hash not in held_now}:
+                if (data := self.history.copies.read(version)) and (without_text := self._without_text(data)) != data:
+                    rewritten[store, version.hash] = without_text
             past_names = (
                 self.history.snapshots.names_in_log(store).keys() - self.history.snapshots.present(store).keys()
             )
             renamed |= {(store, name): new for name in past_names if (new := self._new_name(name)) != name}
-        text = ErasedText(spellings(self.text), self.scrubbed, renamed, self.proposals())
-        return Erasure({}, rewritten, text)
+        text = PurgedText(spellings(self.text), self.without_text, renamed, self.proposals())
+        return HistoryPurge({}, rewritten, text)
 
     def earlier_lines(self) -> list[tuple[str, int]]:
         """Where it stands in files that no longer hold it: the lines of the last version of each that does."""
         found = []
         for store in [self.store, *self._other_stores()]:
-            for name in sorted(self.history.snapshots.names_in_log(store).keys() - self._living_holders(store).keys()):
+            for name in sorted(self.history.snapshots.names_in_log(store).keys() - self._present_holders(store).keys()):
                 sides = (side for _, (_, old, new) in self.history.snapshots.trail(store, name) for side in (new, old))
                 texts = (text_of(self.history, side) for side in dict.fromkeys(sides))
                 text = next(filter(self.pattern.search, texts), "")
@@ -168,9 +170,9 @@ class TextPurge:
     def not_reached(self) -> Iterator[str]:
         for store in self._other_stores():
             named = filter(self.pattern.search, self.history.snapshots.present(store))
-            for name in map(self._new_name, dict.fromkeys([*self._living_holders(store), *named])):
+            for name in map(self._new_name, dict.fromkeys([*self._present_holders(store), *named])):
                 yield f"{tilde(store.path)}/{name}, in another store: run `{store.command('purge --text')}` too"
-        present, renames = self.history.snapshots.present(self.store), self._living_renames()
+        present, renames = self.history.snapshots.present(self.store), self._present_renames()
         for name, version in present.items():
             if version.is_link and self.pattern.search(self.draft.read(name)):
                 yield f"{self._new_name(name)}, which is a symlink"
@@ -178,4 +180,4 @@ class TextPurge:
                 yield f"the name of a file, which cannot become {self._new_name(name)}: rename it, and purge again"
         for name, text in other_files(self.store, present):
             if self.pattern.search(text):
-                yield f"{self.scrubbed(name)}, which is not a note"
+                yield f"{self.without_text(name)}, which is not a note"

@@ -16,16 +16,16 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_FORMAT = 3  # a change to the tables or to the terms needs a new number
+_FORMAT = 4  # a change to the tables or to the terms needs a new number
 _TABLES = f"""
-CREATE TABLE IF NOT EXISTS shelves (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, stats BLOB);
+CREATE TABLE IF NOT EXISTS parts (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, stats BLOB);
 CREATE TABLE IF NOT EXISTS passages (
-    id INTEGER PRIMARY KEY, shelf INTEGER, file BLOB, about BLOB, length INTEGER, type TEXT, tags TEXT, time REAL,
+    id INTEGER PRIMARY KEY, part INTEGER, file BLOB, about BLOB, length INTEGER, type TEXT, tags TEXT, time REAL,
     line INTEGER, last_line INTEGER, summary TEXT, text TEXT, terms TEXT
 );
-CREATE INDEX IF NOT EXISTS passages_by_file ON passages (shelf, file, about, length);
+CREATE INDEX IF NOT EXISTS passages_by_file ON passages (part, file, about, length);
 CREATE TABLE IF NOT EXISTS postings (
-    shelf INTEGER, term TEXT, passage INTEGER, lines TEXT, PRIMARY KEY (shelf, term, passage)
+    part INTEGER, term TEXT, passage INTEGER, lines TEXT, PRIMARY KEY (part, term, passage)
 ) WITHOUT ROWID;
 PRAGMA user_version = {_FORMAT};
 """
@@ -57,12 +57,12 @@ def with_catalogue(state_dir: str, work: Callable[[sqlite3.Connection], T], pati
     return _use(path, patience, work)
 
 
-def store_shelf(database: sqlite3.Connection, store: str) -> int:
-    """The shelf that holds a store's passages, brought up to date if any file's stats have changed."""
+def store_part(database: sqlite3.Connection, store: str) -> int:
+    """The part that holds a store's passages, brought up to date if any file's stats have changed."""
     stats = list_store(store)
-    row = database.execute("SELECT id, stats FROM shelves WHERE key = ?", [encode(store)]).fetchone()
+    row = database.execute("SELECT id, stats FROM parts WHERE key = ?", [encode(store)]).fetchone()
     if row and row[1] == signature(stats):
         return int(row[0])
-    from memwarden.recall.passages import shelve_store
+    from memwarden.recall.passages import fill_store_part
 
-    return shelve_store(database, store, stats)
+    return fill_store_part(database, store, stats)

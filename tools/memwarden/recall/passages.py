@@ -11,7 +11,7 @@ from memwarden.memory.entries import blocks_of, heading_text
 from memwarden.memory.index_text import context_of, loose_blocks
 from memwarden.memory.listing import Listing, is_list, markdown, settled, signature
 from memwarden.memory.notes import Note, read_note
-from memwarden.memory.overflow_lines import is_signpost
+from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.pointers import plain_pointers
 from memwarden.memory.terms import terms_in
 from memwarden.recall.rank import DATE, TITLE
@@ -40,11 +40,11 @@ def passages_in(note: Note) -> Iterator[Passage]:
         if (block := blocks[number]).kind not in ("comment", "definition"):
             last = offset + block.first + block.text.rstrip().count("\n")
             heading = " ".join(map(heading_text, context_of(blocks, number)[-2:]))[:300]
-            for about, text in plain_pointers(block.text) if not is_signpost(block.text.strip()) else ():
+            for about, text in plain_pointers(block.text) if not is_overflow_line(block.text.strip()) else ():
                 yield Passage(about, last - text.rstrip().count("\n"), last, heading, "", text)
 
 
-def _add(database: sqlite3.Connection, shelf: int, note: Note, passage: Passage) -> None:
+def _add(database: sqlite3.Connection, part: int, note: Note, passage: Passage) -> None:
     date = "" if is_list(note.name) else time.strftime("%B %Y %d", time.localtime(note.modified)).replace(" 0", " ")
     summary = "" if passage.summary in passage.text else passage.summary
     places: dict[str, list[str]] = {}
@@ -55,48 +55,48 @@ def _add(database: sqlite3.Connection, shelf: int, note: Note, passage: Passage)
             length += number >= 0
     tags = "".join(f",{tag}," for tag in note.tags)
     about, kind = passage.about and encode(passage.about), "" if is_list(note.name) else note.type
-    row = (shelf, encode(note.name), about, length, kind, tags, note.modified, passage.line, passage.last_line)
+    row = (part, encode(note.name), about, length, kind, tags, note.modified, passage.line, passage.last_line)
     added = database.execute(
         "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (*row, passage.summary, passage.text, " ".join(places)),
     ).lastrowid
     database.executemany(
-        "INSERT INTO postings VALUES (?, ?, ?, ?)", ((shelf, t, added, " ".join(at)) for t, at in places.items())
+        "INSERT INTO postings VALUES (?, ?, ?, ?)", ((part, t, added, " ".join(at)) for t, at in places.items())
     )
 
 
-def shelve(
+def fill_part(
     database: sqlite3.Connection, key: str, stats: Listing, read: Callable[[str], Iterable[tuple[Note, Passage]]]
 ) -> int:
-    """Bring a shelf into line with `stats`, reading only the files for which those have changed."""
+    """Bring a part into line with `stats`, reading only the files for which those have changed."""
     wanted, trusted = markdown(stats), settled(stats, time.time())
-    database.execute("INSERT OR IGNORE INTO shelves VALUES (NULL, ?, ?)", [encode(key), signature({})])
-    shelf, saved = database.execute("SELECT id, stats FROM shelves WHERE key = ?", [encode(key)]).fetchone()
+    database.execute("INSERT OR IGNORE INTO parts VALUES (NULL, ?, ?)", [encode(key), signature({})])
+    part, saved = database.execute("SELECT id, stats FROM parts WHERE key = ?", [encode(key)]).fetchone()
     known = marshal.loads(saved)
     changed = {name for name in {*known, *stats} if known.get(name) != stats.get(name)}
     for number, name in enumerate(sorted(changed), 1):
-        place = [shelf, encode(name)]
+        place = [part, encode(name)]
         for passage, terms in database.execute(
-            "SELECT id, terms FROM passages WHERE shelf = ? AND file = ?", place
+            "SELECT id, terms FROM passages WHERE part = ? AND file = ?", place
         ).fetchall():
-            keys = ((shelf, term, passage) for term in terms.split())
-            database.executemany("DELETE FROM postings WHERE shelf = ? AND term = ? AND passage = ?", keys)
-        database.execute("DELETE FROM passages WHERE shelf = ? AND file = ?", place)
+            keys = ((part, term, passage) for term in terms.split())
+            database.executemany("DELETE FROM postings WHERE part = ? AND term = ? AND passage = ?", keys)
+        database.execute("DELETE FROM passages WHERE part = ? AND file = ?", place)
         if name in wanted:
             for note, passage in read(name):
-                _add(database, shelf, note, passage)
+                _add(database, part, note, passage)
             known[name] = trusted[name]
         if number % _BATCH == 0:
-            database.execute("UPDATE shelves SET stats = ? WHERE id = ?", [signature(known), shelf])
+            database.execute("UPDATE parts SET stats = ? WHERE id = ?", [signature(known), part])
             database.commit()
-    database.execute("UPDATE shelves SET stats = ? WHERE id = ?", [signature(trusted), shelf])
+    database.execute("UPDATE parts SET stats = ? WHERE id = ?", [signature(trusted), part])
     database.commit()
-    return int(shelf)
+    return int(part)
 
 
-def shelve_store(database: sqlite3.Connection, store: str, stats: Listing) -> int:
+def fill_store_part(database: sqlite3.Connection, store: str, stats: Listing) -> int:
     def read(name: str) -> Iterator[tuple[Note, Passage]]:
         if note := read_note(store, name, stats[name]):
             yield from ((note, passage) for passage in passages_in(note))
 
-    return shelve(database, store, stats, read)
+    return fill_part(database, store, stats, read)

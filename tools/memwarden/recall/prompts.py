@@ -14,7 +14,7 @@ from memwarden.base.statefiles import RECALLED
 from memwarden.base.text import quotation, quoted_within, utf16_length
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.terms import query_terms, terms_in
-from memwarden.recall.catalogue import store_shelf, with_catalogue
+from memwarden.recall.catalogue import store_part, with_catalogue
 from memwarden.recall.rank import Hit, rank
 
 # Which notes bear on a prompt, and how surely.
@@ -57,10 +57,10 @@ def _terms(lines: list[str]) -> list[str]:
     return terms if len(terms) <= _MOST_TERMS else terms[: _MOST_TERMS // 2] + terms[-_MOST_TERMS // 2 :]
 
 
-def _matches(database: sqlite3.Connection, shelf: int, terms: list[str]) -> list[Match]:
+def _matches(database: sqlite3.Connection, part: int, terms: list[str]) -> list[Match]:
     """The longer the prompt, the more words it shares with some note by chance."""
     weights = dict.fromkeys(everyday_among(terms), _EVERYDAY_WEIGHT)
-    hits = rank(database, [shelf], terms, weights) if terms else []
+    hits = rank(database, [part], terms, weights) if terms else []
     particular = len(terms) - len(weights)
     likely = 0.55 * len(terms) ** 0.25
     sure = 0.7 * (particular + _EVERYDAY_WEIGHT * len(weights)) ** 0.4 if particular else math.inf
@@ -69,11 +69,11 @@ def _matches(database: sqlite3.Connection, shelf: int, terms: list[str]) -> list
     return [Match(hit, hit.on_one_line >= sure) for hit in hits if hit.in_all >= likely / 2]
 
 
-def relevant(database: sqlite3.Connection, shelf: int, prompt: str) -> list[Match]:
+def relevant(database: sqlite3.Connection, part: int, prompt: str) -> list[Match]:
     """The best first. What was pasted is looked up apart, so that it cannot drown the question, and must be sure."""
     asked, pasted = asked_and_pasted(prompt)
-    for_the_question = _matches(database, shelf, _terms(asked))
-    for_the_output = [match for match in _matches(database, shelf, _terms(pasted)) if match.is_sure][:1]
+    for_the_question = _matches(database, part, _terms(asked))
+    for_the_output = [match for match in _matches(database, part, _terms(pasted)) if match.is_sure][:1]
     return [*for_the_question[:3], *for_the_output, *for_the_question[3:]]
 
 
@@ -203,7 +203,7 @@ def _look_up(database: sqlite3.Connection, store: str, prompt: str, first_cut_li
         return decode(file) == INDEX and (first_cut_line is None or last_line < first_cut_line)
 
     found: dict[str, _Found] = {}
-    for hit, is_sure in relevant(database, store_shelf(database, store), prompt):
+    for hit, is_sure in relevant(database, store_part(database, store), prompt):
         query = "SELECT file, last_line, type, time, summary, text FROM passages WHERE id = ?"
         file, last_line, kind, modified, summary, text = database.execute(query, [hit.passage]).fetchone()
         pointer = database.execute(query, [hit.pointer]).fetchone()

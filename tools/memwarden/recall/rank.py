@@ -11,9 +11,9 @@ from memwarden.memory.terms import is_cjk
 
 DATE, TITLE = -2, -1  # where a term stands, if not on a line; 0 is the description
 _K1, _B = 1.2, 0.5
-_PREFIX, _KINSHIP = 4, 0.7
+_PREFIX, _PREFIX_WEIGHT = 4, 0.7
 
-Key = tuple[int, bytes, int]  # a shelf, a file, and for an inline entry its passage
+Key = tuple[int, bytes, int]  # a part, a file, and for an inline entry its passage
 
 
 class Hit:
@@ -24,7 +24,7 @@ class Hit:
         self.pointer: int | None = None  # the index line that matched better than the note itself
         self.score = 0.0
         self.lines: dict[int, float] = {}  # the weight of the query's terms on each line
-        self.exact: dict[int, float] = {}  # the same without kin, where a term that is found nowhere else weighs 1
+        self.exact: dict[int, float] = {}  # the same for whole terms; a term that is found nowhere else weighs 1
         self.on_one_line = self.in_all = 0.0  # those exact weights: on its best line, and wherever they stand
 
     @property
@@ -44,39 +44,39 @@ def _shared_start(one: str, other: str) -> float:
     return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other))) / max(len(one), len(other))
 
 
-def _has_kin(term: str) -> bool:
+def _matches_by_prefix(term: str) -> bool:
     return (len(term) >= _PREFIX and term.isalpha()) or (len(term) == 1 and is_cjk(term))
 
 
-def are_kin(other: str, term: str) -> bool:
-    return _has_kin(term) and other.startswith(term[:_PREFIX]) and _shared_start(other, term) >= 0.5
+def share_a_prefix(other: str, term: str) -> bool:
+    return _matches_by_prefix(term) and other.startswith(term[:_PREFIX]) and _shared_start(other, term) >= 0.5
 
 
-def _postings(database: sqlite3.Connection, shelves: list[int], term: str) -> dict[str, list[tuple[int, str]]]:
-    """The term's own postings, and those of its kin: the terms that share its start."""
-    bounds = (term[:_PREFIX], term[:_PREFIX] + "\U0010ffff") if _has_kin(term) else (term, term)
+def _postings(database: sqlite3.Connection, parts: list[int], term: str) -> dict[str, list[tuple[int, str]]]:
+    """The term's own postings, and those of the terms with the same prefix."""
+    bounds = (term[:_PREFIX], term[:_PREFIX] + "\U0010ffff") if _matches_by_prefix(term) else (term, term)
     found: dict[str, list[tuple[int, str]]] = {}
-    for shelf in shelves:
-        query = "SELECT term, passage, lines FROM postings WHERE shelf = ? AND term BETWEEN ? AND ?"
-        for kin, passage, lines in database.execute(query, (shelf, *bounds)):
-            found.setdefault(kin, []).append((passage, lines))
+    for part in parts:
+        query = "SELECT term, passage, lines FROM postings WHERE part = ? AND term BETWEEN ? AND ?"
+        for found_term, passage, lines in database.execute(query, (part, *bounds)):
+            found.setdefault(found_term, []).append((passage, lines))
     return found
 
 
-def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str], weights: dict[str, float]) -> list[Hit]:
+def rank(database: sqlite3.Connection, parts: list[int], terms: list[str], weights: dict[str, float]) -> list[Hit]:
     """The hits, best first. A pointer's words count for its note, and a hit names the note's own passage.
 
     A term weighs 1 unless `weights` has it.
     """
     rows = [
         r
-        for s in shelves
-        for r in database.execute("SELECT id, shelf, file, about, length FROM passages WHERE shelf = ?", [s])
+        for s in parts
+        for r in database.execute("SELECT id, part, file, about, length FROM passages WHERE part = ?", [s])
     ]
-    notes = {(shelf, file): passage for passage, shelf, file, _, _ in rows if not is_list(decode(file))}
+    notes = {(part, file): passage for passage, part, file, _, _ in rows if not is_list(decode(file))}
     keys = {
-        p: (shelf, about, notes[shelf, about]) if (shelf, about) in notes else (shelf, file, p)
-        for p, shelf, file, about, _ in rows
+        p: (part, about, notes[part, about]) if (part, about) in notes else (part, file, p)
+        for p, part, file, about, _ in rows
     }
     lengths = {row[0]: row[4] for row in rows}
     own = {key[2] for key in keys.values()}
@@ -87,13 +87,15 @@ def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str], wei
 
     hits: dict[int, Hit] = {}
     for term in terms:
-        postings = _postings(database, shelves, term)
-        holders = {kin: len({keys[passage] for passage, _ in found}) for kin, found in postings.items()}
+        postings = _postings(database, parts, term)
+        holders = {found_term: len({keys[passage] for passage, _ in found}) for found_term, found in postings.items()}
         scores: dict[int, float] = {}
         on_lines: dict[tuple[int, int], float] = {}
-        for kin, found in postings.items():
-            shared = _shared_start(kin, term)
-            weight = rarity(max(holders[kin], holders.get(term, 0))) * (1 if kin == term else _KINSHIP * shared)
+        for found_term, found in postings.items():
+            shared = _shared_start(found_term, term)
+            weight = rarity(max(holders[found_term], holders.get(term, 0))) * (
+                1 if found_term == term else _PREFIX_WEIGHT * shared
+            )
             weight *= weights.get(term, 1)
             for passage, written in found if shared >= 0.5 else ():
                 lines = list(map(int, written.split()))
@@ -101,10 +103,10 @@ def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str], wei
                 saturated = len(lines) * (_K1 + 1) / (len(lines) + _K1 * (1 - _B + _B * length))
                 scores[passage] = max(scores.get(passage, 0), weight * saturated)
                 hit = hits.get(passage) or hits.setdefault(passage, Hit(keys[passage], passage))
-                hit.in_all += weight / rarity(1) if kin == term and set(lines) != {DATE} else 0
+                hit.in_all += weight / rarity(1) if found_term == term and set(lines) != {DATE} else 0
                 for line in set(lines):
                     on_lines[passage, line] = max(on_lines.get((passage, line), 0), weight)
-                    if kin == term:
+                    if found_term == term:
                         hit.exact[line] = hit.exact.get(line, 0) + weight / rarity(1)
         for passage, score in scores.items():
             hits[passage].score += score
@@ -124,17 +126,17 @@ def rank(database: sqlite3.Connection, shelves: list[int], terms: list[str], wei
     return list(best.values())
 
 
-def scan(database: sqlite3.Connection, shelves: list[int], words: list[str]) -> list[Hit]:
+def scan(database: sqlite3.Connection, parts: list[int], words: list[str]) -> list[Hit]:
     """For words that are too common to be in the catalogue, such as "off": the passages that hold them all."""
     hits = []
-    for shelf in shelves if words else ():
-        query = "SELECT id, file, summary, text FROM passages WHERE shelf = ? AND summary || ' ' || text LIKE ?"
-        for passage, file, summary, text in database.execute(query, (shelf, f"%{words[0]}%")):
+    for part in parts if words else ():
+        query = "SELECT id, file, summary, text FROM passages WHERE part = ? AND summary || ' ' || text LIKE ?"
+        for passage, file, summary, text in database.execute(query, (part, f"%{words[0]}%")):
             lines = [
                 set(re.findall(r"\w+", line.casefold())).intersection(words) for line in (summary, *text.split("\n"))
             ]
             if set[str]().union(*lines) == set(words):
-                hits.append(hit := Hit((shelf, file, passage), passage))
+                hits.append(hit := Hit((part, file, passage), passage))
                 hit.lines = hit.exact = {number: len(held) for number, held in enumerate(lines) if held}
                 hit.score = max(hit.lines.values())
     return sorted(hits, key=lambda hit: (-hit.score, hit.key))

@@ -18,15 +18,15 @@ from memwarden.memory.notes import Note, parse_note
 from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
 from memwarden.memory.terms import query_terms, terms_in
-from memwarden.recall.catalogue import store_shelf, with_catalogue
-from memwarden.recall.passages import Passage, passages_in, shelve
-from memwarden.recall.rank import DATE, Hit, are_kin, rank, scan
+from memwarden.recall.catalogue import store_part, with_catalogue
+from memwarden.recall.passages import Passage, fill_part, passages_in
+from memwarden.recall.rank import DATE, Hit, rank, scan, share_a_prefix
 from memwarden.run import Run
 
-# The shelf of what only history has: removed notes, and statements that have left a file.
+# The part of the catalogue for what only history has: removed notes, and statements that have left a file.
 
 
-def _departed(
+def _removed(
     history: History, store: Store, name: str, newest: Version | None
 ) -> Iterator[tuple[Version | None, Note, Passage]]:
     """A removed note's last version is one passage. So is each statement that no later version has."""
@@ -49,19 +49,19 @@ def _departed(
                 yield change.old, note, Passage(None, statement.line, statement.line, "", "", statement.text)
 
 
-def departed_shelves(database: sqlite3.Connection, history: History, store: Store) -> dict[int, bool]:
-    """Each with whether its text is exact. What transcripts show only in part stands on a shelf of its own."""
+def removed_parts(database: sqlite3.Connection, history: History, store: Store) -> dict[int, bool]:
+    """Each with whether its text is exact. What transcripts show only in part stands on a part of its own."""
     present, inexact = history.snapshots.present(store), history.snapshots.inexact(store)
     stats = {name: (0, len(inexact), number, 1, 0) for name, number in history.snapshots.names_in_log(store).items()}
 
     def passages(exact: bool, name: str) -> Iterator[tuple[Note, Passage]]:
-        found = _departed(history, store, name, present.get(name))
+        found = _removed(history, store, name, present.get(name))
         return (
             (note, passage) for version, note, passage in found if exact != bool(version and version.hash in inexact)
         )
 
-    keys = {True: f"departed from {store.path}"} | ({False: f"fragments of {store.path}"} if inexact else {})
-    return {shelve(database, key, stats, partial(passages, exact)): exact for exact, key in keys.items()}
+    keys = {True: f"removed from {store.path}"} | ({False: f"fragments of {store.path}"} if inexact else {})
+    return {fill_part(database, key, stats, partial(passages, exact)): exact for exact, key in keys.items()}
 
 
 # Which words of a line a search has found, and the stretch of it around them.
@@ -80,7 +80,7 @@ def found_words(line: str, terms: Sequence[str], is_literal: bool) -> tuple[list
         return _words(line, lambda word: word.casefold() in terms), True
     if own := _words(line, lambda word: any(term in terms for term in terms_in(word))):
         return own, True
-    return _words(line, lambda word: any(are_kin(its, term) for its in terms_in(word) for term in terms)), False
+    return _words(line, lambda word: any(share_a_prefix(its, term) for its in terms_in(word) for term in terms)), False
 
 
 def snippet_of(line: str, words: Sequence[str]) -> str:
@@ -136,7 +136,7 @@ class Found(NamedTuple):
     total: int  # on all pages
 
 
-class _Shelf(NamedTuple):
+class _Part(NamedTuple):
     store: Store
     removed: bool  # it holds what only history has
     exact: bool = True
@@ -156,7 +156,7 @@ def _passes(database: sqlite3.Connection, hit: Hit, query: Query) -> bool:
     )
 
 
-def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, terms: list[str], is_literal: bool) -> Result:
+def _result(database: sqlite3.Connection, hit: Hit, part: _Part, terms: list[str], is_literal: bool) -> Result:
     columns = "SELECT type, tags, time, line, summary, text FROM passages WHERE id = ?"
     kind, tags, modified, first, summary, text = database.execute(columns, [hit.passage]).fetchone()
     lines = text.split("\n")
@@ -168,7 +168,7 @@ def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, terms: list[s
     shown, words, are_own = max(candidates, key=lambda each: (bool(each[1]), each[2]))
     without_words = "date" if set(hit.lines) == {DATE} else "name"
     return Result(
-        store=shelf.store,
+        store=part.store,
         file=decode(hit.key[1]),
         score=round(hit.score, 4),
         line=first + at - 1,
@@ -177,8 +177,8 @@ def _result(database: sqlite3.Connection, hit: Hit, shelf: _Shelf, terms: list[s
         type=kind or None,
         tags=[tag for tag in tags.split(",") if tag],
         modified=modified,
-        removed=shelf.removed,
-        exact=shelf.exact,
+        removed=part.removed,
+        exact=part.exact,
         matched=("words" if are_own else "similar") if words else without_words,
         words=words,
         entry=Place(decode(pointer[0]), pointer[1]) if pointer and shown is pointer[2] else None,
@@ -192,10 +192,10 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
     terms, common = query_terms(query.text)[:256], re.findall(r"\w+", query.text.casefold())[:16]
 
     def work(database: sqlite3.Connection) -> Found:
-        shelves, skipped = {}, []
+        parts, skipped = {}, []
         for store in stores:
             try:
-                shelves[store_shelf(database, store.path)] = _Shelf(store, removed=False)
+                parts[store_part(database, store.path)] = _Part(store, removed=False)
             except OSError as error:
                 if only:
                     raise Unusable(
@@ -203,12 +203,12 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
                     ) from error
                 skipped.append(store.path)
             for holder in (store, *history.events.merged_from(store)) if query.history else ():
-                for shelf, is_exact in departed_shelves(database, history, holder).items():
-                    shelves[shelf] = _Shelf(holder, removed=True, exact=is_exact)
-        ranked = rank(database, list(shelves), terms, {}) if terms else scan(database, list(shelves), common)
+                for part, is_exact in removed_parts(database, history, holder).items():
+                    parts[part] = _Part(holder, removed=True, exact=is_exact)
+        ranked = rank(database, list(parts), terms, {}) if terms else scan(database, list(parts), common)
         hits = [hit for hit in ranked if _passes(database, hit, query)]
         here = hits[(query.page - 1) * query.limit : query.page * query.limit]
-        results = [_result(database, hit, shelves[hit.key[0]], terms or common, not terms) for hit in here]
+        results = [_result(database, hit, parts[hit.key[0]], terms or common, not terms) for hit in here]
         return Found(results, skipped, len(hits))
 
     try:

@@ -7,12 +7,12 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.files import names_in
 from memwarden.base.paths import tilde
-from memwarden.base.times import ago
+from memwarden.base.times import ago, parse_period
 from memwarden.memory.notes import TYPES
 from memwarden.memory.stores import Store
 from memwarden.recall.search import Found, Query, search
 from memwarden.run import Run
-from memwarden.terminal.commands import period, period_flags, positive, present, store_flag
+from memwarden.terminal.commands import period_flags, positive, present, store_flag
 from memwarden.terminal.output import complain, say
 
 _HOW = {"similar": "by a similar word", "date": "by its date"}
@@ -53,7 +53,14 @@ def _say(found: Found, only: Store | None) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    query = Query(" ".join(args.query), args.limit, args.type, args.tag, *period(args), history=args.history)
+    query = Query(
+        " ".join(args.query),
+        args.limit,
+        args.type,
+        args.tag,
+        *parse_period(args.since, args.until),
+        history=args.history,
+    )
     found = search(run, query, only := None if args.all else run.store(args.store))
     for store in found.skipped:
         complain(f"{tilde(store)} cannot be searched", "run `memwarden check`")

@@ -42,11 +42,11 @@ def fullness(measure: Measure, limits: Limits) -> str:
     return f"{measure.lines:,}/{limits.lines:,} lines"
 
 
-def harm(event: Event) -> str:
-    """What a consolidation or a loss has cost; empty if that has not been counted."""
-    if not event.harm:
+def what_was_lost(event: Event) -> str:
+    """What a consolidation or a loss has lost; empty if that has not been counted."""
+    if not event.lost:
         return ""
-    statements, unreachable, causes = event.harm
+    statements, unreachable, causes = event.lost
     parts = [f"{count(statements, 'statement')} lost"] if statements else []
     parts += [f"{count(unreachable, 'note')} made unreachable"] if unreachable else []
     parts += [words for cause, words in _CAUSES.items() if cause in causes]
@@ -59,7 +59,7 @@ def counts(event: Event) -> str:
     if event.before.lines and event.after.lines == 0:
         parts.append("the index is empty")
     nothing = "what it changed is no longer in history" if event.kind == "plan" else "no file changed"  # it was purged
-    return "; ".join(filter(None, [", ".join(parts) or nothing, harm(event)]))
+    return "; ".join(filter(None, [", ".join(parts) or nothing, what_was_lost(event)]))
 
 
 def files(event: Event) -> str:
@@ -70,7 +70,7 @@ def files(event: Event) -> str:
 
 
 def review_command(event: Event) -> str:
-    has_lost = event.harm and (event.harm.statements or event.harm.unreachable)
+    has_lost = event.lost and (event.lost.statements or event.lost.unreachable)
     return f"memwarden show {event.id}" + (" --lost" if has_lost else "")
 
 

@@ -53,7 +53,7 @@ class StoreReport(NamedTuple):
 class Report(NamedTuple):
     time: float
     limits: Limits
-    previous_limits: Limits | None  # what this audience was last told, if they have changed since
+    previous_limits: Limits | None  # what was last reported, if they have changed since
     dream: Dream
     stores: list[StoreReport]  # the most urgent first
     empty_stores: int

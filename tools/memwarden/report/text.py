@@ -71,7 +71,7 @@ def _event(event: Event, status: str, width: int, gone: list[Store]) -> None:
     say("   ", *pieces)
 
 
-def say_limits_news(limits: Limits, previous: Limits | None) -> None:
+def say_limits_changes(limits: Limits, previous: Limits | None) -> None:
     if not limits.known:
         say(("warn", "Size alerts are off: "), f"{limits.reason}.")
         say(f"{phrases.sentence(phrases.HOW_TO_GIVE_LIMITS)}.")
@@ -103,7 +103,7 @@ def _say_asides(report: Report, unlisted: int, everything: bool) -> None:
 
 def say_report(report: Report, everything: bool = False) -> None:
     say(("bold", phrases.verdict(report)), f" · {phrases.limits_phrase(report.limits)}")
-    say_limits_news(report.limits, report.previous_limits)
+    say_limits_changes(report.limits, report.previous_limits)
     urgent, gone = {event.id for event in report.urgent}, report.gone
     waiting = [event for event in report.unreviewed if event.id not in urgent]
     with_events = {event.store.path for event in (*report.urgent, *waiting)}

@@ -15,7 +15,7 @@ from memwarden.index import lists
 from memwarden.memory.differences import lines_of
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
-from memwarden.memory.overflow_lines import is_signpost
+from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
 from memwarden.memory.stores import Store
@@ -111,13 +111,13 @@ def _spared(history: History, event: Event, draft: Draft, pieces: list[DatedChan
 
 def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set[str]:
     """Files that cannot simply go back get what they lost. Returns the notes that the event cut off."""
-    cost = lost_by(run, event, draft.store)
-    gone = [each.statement for each in cost.lost.values() if not each.changed]
+    loss = lost_by(run, event, draft.store)
+    gone = [each.statement for each in loss.statements.values() if not each.changed]
     for name, versions in replaced_files(run.history, event).items():
         if name in names and takes_statements(draft, name):
             its = [statement for statement in gone if statement.file == name and not statement.about]
             draft.write(name, with_lost(name, draft.text(name), versions, its))
-    return set(cost.unreachable)
+    return set(loss.unreachable)
 
 
 def _keep_later_pointers(draft: Draft, index_now: str) -> None:
@@ -169,10 +169,10 @@ def _return_moved_entries(run: Run, event: Event, draft: Draft, names: Collectio
             blocks = lists.split_index(decode(versions[0].data), draft.store.kind, run.limits).blocks
             moved = [number for number in loose_blocks(blocks) if lines_of(blocks[number].text) & vanishing]
             lists.add_to_index(
-                draft, name, run.limits, blocks, [n for n in moved if not is_signpost(blocks[n].text.strip())]
+                draft, name, run.limits, blocks, [n for n in moved if not is_overflow_line(blocks[n].text.strip())]
             )
     if INDEX not in names and any(name.startswith(OVERFLOW) for name in names):
-        lists.renew_signposts(draft)
+        lists.renew_overflow_lines(draft)
 
 
 def restore_event(

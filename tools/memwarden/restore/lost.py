@@ -8,7 +8,7 @@ from memwarden.base.errors import NotFound
 from memwarden.base.files import decode_saved, is_utf16
 from memwarden.base.words import count, some
 from memwarden.events.event import lost_by
-from memwarden.history.lost_text import Cost
+from memwarden.history.lost_text import Loss
 from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in
 from memwarden.history.records import Event, net
 from memwarden.history.repository import History
@@ -50,17 +50,17 @@ def with_lost(name: str, text: str, versions: Sequence[File], statements: Sequen
     return text
 
 
-def _chosen(cost: Cost, choices: Sequence[str], store: Store, event: Event) -> list[Statement]:
+def _chosen(loss: Loss, choices: Sequence[str], store: Store, event: Event) -> list[Statement]:
     """By number or by file. Unless it is asked for by number, a statement that now stands altered stays as it is."""
     numbers = {int(choice) for choice in choices if choice.isdecimal() and len(choice) < 10}
     files = {name_in(store, choice) for choice in choices if not choice.isdecimal() or len(choice) >= 10}
-    known = {*cost.lost, *(each.statement.file for each in cost.lost.values()), *cost.unreachable}
+    known = {*loss.statements, *(each.statement.file for each in loss.statements.values()), *loss.unreachable}
     if unknown := sorted(map(str, {*numbers, *files} - known)):
         message = f"{some(unknown)}: not among what event {event.id} lost, or back already"
         raise NotFound(message, hint=f"`memwarden show {event.id} --lost` lists what is")
     return [
         each.statement
-        for number, each in cost.lost.items()
+        for number, each in loss.statements.items()
         if number in numbers or (not each.changed and (not choices or each.statement.file in files))
     ]
 
@@ -152,15 +152,15 @@ def _return_statements(
 def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = ()) -> Plan:
     """Bring back into `store` the statements that `event` lost, and link the notes that it cut off."""
     history, draft = run.history, Draft(store)
-    cost = lost_by(run, event, store)
-    statements, before = _chosen(cost, choices, store, event), replaced_files(history, event)
+    loss = lost_by(run, event, store)
+    statements, before = _chosen(loss, choices, store, event), replaced_files(history, event)
     by_file: dict[str, list[Statement]] = {}
     for statement in statements:
         by_file.setdefault(statement.file, []).append(statement)
     by_file = {name: its for name, its in by_file.items() if name == INDEX or draft.can_edit(name)}
     new_names = _new_names(history, event, before)
     named = {name_in(store, choice) for choice in choices if not choice.isdecimal()}
-    cut_off = {name for name in cost.unreachable if not choices or name in named}
+    cut_off = {name for name in loss.unreachable if not choices or name in named}
     not_renamed = {name: versions for name, versions in before.items() if name not in new_names}
     _return_files(draft, not_renamed, by_file, lists=bool(cut_off) and not choices)
     give_back_pointers(history, event.store, draft, {*cut_off, *written_notes(draft)}, None)
@@ -169,7 +169,7 @@ def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = 
     add_pointers(draft, {*cut_off, *written_notes(draft)})
     if statements:
         draft.remarks.append(f"This brings back {count(sum(map(len, by_file.values())), 'statement')}.")
-    if altered := [str(number) for number, each in cost.lost.items() if each.changed and not choices]:
+    if altered := [str(number) for number, each in loss.statements.items() if each.changed and not choices]:
         draft.remarks.append(
             f"Left as changed: number {some(altered, 10)}. Choose one by itself to add its old wording too."
         )

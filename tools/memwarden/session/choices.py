@@ -5,13 +5,13 @@ import os
 
 from memwarden.base.files import read_file
 from memwarden.base.paths import home
-from memwarden.client.plugin import FLAGS, plugin_choices, value_at
+from memwarden.client.plugin import FLAGS, plugin_options, value_at
 from memwarden.client.variables import CONFIG_FOLDER
 
 _INSTALLED = " hook --state-dir "
 
 
-class Choices:
+class HookOptions:
     def __init__(self, chosen: set[str], *, is_the_plugin: bool) -> None:
         self.recall, self.protect, self.fit_tracked = (name in chosen for name in FLAGS)
         self.is_the_plugin = is_the_plugin
@@ -36,15 +36,15 @@ def _has_a_hook_that_runs(settings: object, event: str) -> bool:
     return os.path.exists(python) and os.path.exists(f"{package}/session/choices.py")  # an earlier release has none
 
 
-def choices_for(words: list[str], event: str) -> Choices | None:
+def hook_options(words: list[str], event: str) -> HookOptions | None:
     """With both, the hook that `install` wrote does all that either has chosen, and the plugin's gets None."""
     users = _settings(f"{os.environ.get(CONFIG_FOLDER) or f'{home()}/.claude'}/settings.json")
     if (is_the_plugin := "--plugin" in words) and _has_a_hook_that_runs(users, event):
         return None
     project = os.environ.get("CLAUDE_PROJECT_DIR")
     local = [_settings(f"{project}/.claude/{name}.json") for name in ("settings.local", "settings") if project]
-    chosen = {name for name, flag in FLAGS.items() if flag in words} | (plugin_choices(local, users) or set())
+    chosen = {name for name, flag in FLAGS.items() if flag in words} | (plugin_options(local, users) or set())
     chosen |= {
         name for name in FLAGS if os.environ.get(f"CLAUDE_PLUGIN_OPTION_{name.upper()}") == "true" and is_the_plugin
     }
-    return Choices(chosen, is_the_plugin=is_the_plugin)
+    return HookOptions(chosen, is_the_plugin=is_the_plugin)

@@ -1,4 +1,4 @@
-"""A watchlist holds the stats of all that a hook last dealt with. While they are unchanged, the next has nothing to do.
+"""The stats of all that a hook last saw. While they are unchanged, the next hook has nothing to do.
 
 Idle hooks import this, so it stays light.
 """
@@ -7,7 +7,7 @@ import os
 import time
 
 from memwarden.base.caches import read_cache, write_cache
-from memwarden.base.statefiles import WATCHLISTS
+from memwarden.base.statefiles import LAST_SEEN
 from memwarden.memory.listing import Listing, Stat, list_store, stat_of
 
 Stats = dict[str, Stat | None]  # by path; None for a file that is not there
@@ -15,9 +15,11 @@ Pinned = dict[str, dict[str, bool]]  # by store and name, whether the index has 
 
 
 class Pins:
-    def __init__(self, standing: Pinned, owed: Pinned) -> None:
+    def __init__(self, standing: Pinned, to_put_back: Pinned) -> None:
         self.standing = standing
-        self.owed = owed  # as they stood before a call that has ended, and after which they have yet to be put back
+        self.to_put_back = (
+            to_put_back  # as they stood before a call that has ended, and after which they have yet to be put back
+        )
 
 
 def stats_of(paths: list[str]) -> Stats:
@@ -30,7 +32,7 @@ def stats_of(paths: list[str]) -> Stats:
     return stats
 
 
-class Watchlist:
+class LastSeen:
     def __init__(
         self,
         *,
@@ -40,7 +42,7 @@ class Watchlist:
         told: Stats | None,
         remind_at: float | None,
         pinned: Pinned,
-        owed: Pinned,
+        to_put_back: Pinned,
         trouble: str | None,
         recall_from: str | None,
         recall_budget: int,
@@ -49,16 +51,16 @@ class Watchlist:
         self.surroundings = surroundings
         self.settings = settings  # the files that chose the stores and the limits
         self.stores = stores
-        self.told = told  # the database as it was when the user was last given its news; None if they have not been
+        self.told = told  # the database as it was when the user was last given its messages; None if they have not been
         self.remind_at = remind_at  # when a cut index is to be mentioned again
-        self.pinned, self.owed = pinned, owed  # only under --protect; as in `Pins`
+        self.pinned, self.to_put_back = pinned, to_put_back  # only under --protect; as in `Pins`
         self.trouble = trouble  # why the state cannot be used, if it cannot
         self.recall_from, self.recall_budget, self.first_cut_line = recall_from, recall_budget, first_cut_line
 
-    def is_current(self, needs_news: bool) -> bool:
-        if needs_news and (self.told is None or (self.remind_at and time.time() >= self.remind_at)):
+    def is_current(self, needs_messages: bool) -> bool:
+        if needs_messages and (self.told is None or (self.remind_at and time.time() >= self.remind_at)):
             return False
-        watched = self.settings | (self.told or {}) if needs_news else self.settings
+        watched = self.settings | (self.told or {}) if needs_messages else self.settings
         try:
             return stats_of(list(watched)) == watched and all(
                 list_store(path) == was for path, was in self.stores.items()
@@ -70,12 +72,12 @@ class Watchlist:
         return path is not None and any(path.startswith(f"{store}/") for store in self.stores)
 
     def save(self, state_dir: str) -> None:
-        write_cache(WATCHLISTS.path_for(state_dir, self.surroundings), vars(self))
+        write_cache(LAST_SEEN.path_for(state_dir, self.surroundings), vars(self))
 
 
-def saved_watchlist(state_dir: str, surroundings: str) -> Watchlist | None:
+def saved_last_seen(state_dir: str, surroundings: str) -> LastSeen | None:
     try:
-        watchlist = Watchlist(**read_cache(WATCHLISTS.path_for(state_dir, surroundings)))
+        last_seen = LastSeen(**read_cache(LAST_SEEN.path_for(state_dir, surroundings)))
     except TypeError:  # there is none with these fields
         return None
-    return watchlist if watchlist.surroundings == surroundings else None
+    return last_seen if last_seen.surroundings == surroundings else None

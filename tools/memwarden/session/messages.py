@@ -13,30 +13,30 @@ from memwarden.report import phrases
 from memwarden.run import Run
 
 
-def _concerns(event: Event, store: Store) -> bool:
+def _is_about(event: Event, store: Store) -> bool:
     is_its_agents = store.project and event.store.kind == "agent" and within(event.store.project or "", store.project)
     is_its_projects = store.project and event.store.project == store.project
     return event.store.path == store.path or bool(is_its_agents or is_its_projects)
 
 
 def _events(run: Run, store: Store) -> list[str]:
-    if any(each.path == store.path for each in run.history.agenda.stores_beyond("checked")):
+    if any(each.path == store.path for each in run.history.pending.stores_beyond("checked")):
         from memwarden.check.check import judge_stores
 
-        judge_stores(run, store, audience=None)
+        judge_stores(run, store, reported_to=None)
     events = run.history.unreported("by_hook", alerting_only=True)
-    waiting = [event for event in events if _concerns(event, store)]
+    waiting = [event for event in events if _is_about(event, store)]
     run.history.events.mark_reported("by_hook", waiting)
-    news = [f"{phrases.happening(event)} ({phrases.review_command(event)})" for event in waiting[-1:]]
-    return [*news, f"{count(len(waiting) - 1, 'earlier event')} unreviewed"] if len(waiting) > 1 else news
+    messages = [f"{phrases.happening(event)} ({phrases.review_command(event)})" for event in waiting[-1:]]
+    return [*messages, f"{count(len(waiting) - 1, 'earlier event')} unreviewed"] if len(waiting) > 1 else messages
 
 
 def protections(run: Run, store: Store) -> list[str]:
     """The plans that hooks have applied."""
-    done = [event for event in run.history.events.untold_plans("hook") if _concerns(event, store)]
+    done = [event for event in run.history.events.untold_plans("hook") if _is_about(event, store)]
     run.history.events.mark_reported("by_hook", done)
-    news = [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
-    return [*news, f"{len(done) - 3} more before those (memwarden log --kind plan)"] if done[3:] else news
+    messages = [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
+    return [*messages, f"{len(done) - 3} more before those (memwarden log --kind plan)"] if done[3:] else messages
 
 
 def cut_told_at(run: Run, store: Store) -> float | None:
@@ -67,7 +67,7 @@ def _predecessor(run: Run, store: Store, reading: Reading | None) -> list[str]:
     return [line] if line else []
 
 
-def news_for(run: Run, store: Store, reading: Reading | None) -> list[str]:
+def messages_for(run: Run, store: Store, reading: Reading | None) -> list[str]:
     """Each thing is returned once."""
     return [
         *_events(run, store),

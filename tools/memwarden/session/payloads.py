@@ -91,7 +91,7 @@ class Payload:
 
     @property
     def surroundings(self) -> str:
-        """All that decides which stores the session has. Sessions that agree in it share a watchlist."""
+        """All that decides which stores the session has. Sessions that agree in it share their last seen stats."""
         agent = [self.agent_type, self.now_in] if self.agent_type else []
         return "\0".join([self.directory, *agent, *(os.environ.get(name, "") for name in variables.ALL)])
 
@@ -100,15 +100,17 @@ class Reply:
     """It is filled in step by step, so that a later failure cannot swallow what there is to say."""
 
     def __init__(self) -> None:
-        self.news: list[str] = []  # for the user
+        self.messages: list[str] = []  # for the user
         self.context: list[str] = []  # for the model
         self.holds: list[str] = []  # why it gets another turn
         self.refusal: str | None = None  # why its call is not made
 
     def to_json(self, event: str, program: str) -> dict[str, object]:
         """`program` is how the user runs memwarden."""
-        news = "; ".join(self.news).replace("(memwarden ", f"({program} ").replace(": memwarden ", f": {program} ")
-        reply: dict[str, object] = {"systemMessage": f"memwarden: {news}"} if news else {}
+        messages = (
+            "; ".join(self.messages).replace("(memwarden ", f"({program} ").replace(": memwarden ", f": {program} ")
+        )
+        reply: dict[str, object] = {"systemMessage": f"memwarden: {messages}"} if messages else {}
         specific = {"additionalContext": "\n\n".join(self.context)} if self.context else {}
         specific |= {"permissionDecision": "deny", "permissionDecisionReason": self.refusal} if self.refusal else {}
         reply |= {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}

@@ -1,4 +1,4 @@
-"""What a hook does when something has changed: snapshot the session's stores, and leave a watchlist for the next."""
+"""What a hook does when something has changed: snapshot the session's stores, and leave their stats for the next."""
 
 import os
 from collections.abc import Callable
@@ -21,12 +21,12 @@ from memwarden.history.spool import spool_reading
 from memwarden.memory.session_store import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
-from memwarden.session.choices import Choices
-from memwarden.session.idle import Pinned, Pins, Stats, Watchlist, stats_of
+from memwarden.session.choices import HookOptions
+from memwarden.session.idle import LastSeen, Pinned, Pins, Stats, stats_of
 from memwarden.session.payloads import Payload, Reply
 from memwarden.session.shell import only_looks
 
-_BRIEFLY = 1.5  # seconds that a hook waits for the state, if it has news to tell or a store to protect
+_BRIEFLY = 1.5  # seconds that a hook waits for the state, if it has a message to give or a store to protect
 
 Readings = dict[Store, Reading | None]  # None for a store that is out of sight; one that cannot be listed is left out
 
@@ -57,10 +57,10 @@ def settings_stats(run: Run, directory: str) -> Stats:
 
 
 class _Hook:
-    """One hook's work, and what it leaves for the watchlist."""
+    """One hook's work, and what it leaves for the next."""
 
-    def __init__(self, run: Run, payload: Payload, choices: Choices, reply: Reply) -> None:
-        self.run, self.payload, self.choices, self.reply = run, payload, choices, reply
+    def __init__(self, run: Run, payload: Payload, options: HookOptions, reply: Reply) -> None:
+        self.run, self.payload, self.options, self.reply = run, payload, options, reply
         self.own, *agents = run.session_stores(payload.directory, payload.now_in, payload.agent_type)
         self.watched = [store for store in (self.own, *agents) if not is_ignored(store, run.config)]
         self.stores = [store for store in self.watched if store == self.own or os.path.isdir(store.path)]
@@ -71,7 +71,7 @@ class _Hook:
     def _snapshot(self, store: Store) -> Reading | None:
         return take_snapshot(self.run.history, store, self.run.limits, _actor(self.payload, store))
 
-    def _protect(self, owed: Pinned) -> None:
+    def _protect(self, to_put_back: Pinned) -> None:
         """A call can reach any store, so those of other projects are watched too if they have a pin."""
         from memwarden.pins.pins import standing_pins
         from memwarden.session.messages import protections
@@ -84,30 +84,32 @@ class _Hook:
         self.watched += others
         self.readings |= _read_each(others, lambda store: take_snapshot(run.history, store, run.limits))
         for store, reading in ((store, reading) for store, reading in list(self.readings.items()) if reading):
-            has_written = store.path in owed and defend_pins(run, store, owed[store.path], payload, self.reply)
+            has_written = store.path in to_put_back and defend_pins(
+                run, store, to_put_back[store.path], payload, self.reply
+            )
             if has_written:
                 reading = take_snapshot(run.history, store, run.limits) or reading
-            if (store.path in own and protect(run, reading, payload, self.choices, self.reply)) or has_written:
+            if (store.path in own and protect(run, reading, payload, self.options, self.reply)) or has_written:
                 self.readings[store] = take_snapshot(run.history, store, run.limits)
-                self.reply.news += protections(run, store) if payload.is_attended else []
+                self.reply.messages += protections(run, store) if payload.is_attended else []
             if standing := standing_pins(run, store):
                 self.pinned[store.path] = standing
 
     def _tell(self) -> None:
-        from memwarden.session.messages import cut_told_at, news_for
+        from memwarden.session.messages import cut_told_at, messages_for
 
-        news = news_for(self.run, self.own, self.readings[self.own])
+        messages = messages_for(self.run, self.own, self.readings[self.own])
         self.remind_at = (told := cut_told_at(self.run, self.own)) and told + DAY
         self.run.release()
-        self.reply.news += news
+        self.reply.messages += messages
 
-    def record(self, owed: Pinned) -> None:
+    def record(self, to_put_back: Pinned) -> None:
         with self.run:
             self.run.remember_home(self.own)
             self.run.history.commit()
             self.readings = _read_each(self.stores, self._snapshot)
-            if self.choices.protect:
-                self._protect(owed)
+            if self.options.protect:
+                self._protect(to_put_back)
             if self.payload.is_heard and self.own in self.readings:
                 self._tell()
 
@@ -119,16 +121,16 @@ class _Hook:
 
 
 def record_session(
-    payload: Payload, state_dir: str, choices: Choices, surroundings: str, pins: Pins, reply: Reply
-) -> Watchlist:
-    """Snapshot the session's stores, fill in the reply, and return the new watchlist."""
+    payload: Payload, state_dir: str, options: HookOptions, surroundings: str, pins: Pins, reply: Reply
+) -> LastSeen:
+    """Snapshot the session's stores, fill in the reply, and return the new stats."""
     run, directory = Run(load_config(state_dir, lenient=True), hurried=True), payload.directory
-    run.patience = _BRIEFLY if payload.is_heard or choices.protect else 0
+    run.patience = _BRIEFLY if payload.is_heard or options.protect else 0
     settings = settings_stats(run, directory)  # before the project's are read, so that an edit meanwhile is not missed
-    hook, trouble, has_told = _Hook(run, payload, choices, reply), None, payload.is_heard
+    hook, trouble, has_told = _Hook(run, payload, options, reply), None, payload.is_heard
     try:
-        hook.record(pins.owed)
-        pins = Pins(hook.pinned, owed={})
+        hook.record(pins.to_put_back)
+        pins = Pins(hook.pinned, to_put_back={})
     except Unusable as error:
         with suppress(Unusable):  # the directory itself may be what cannot be used
             hook.spool()
@@ -136,23 +138,23 @@ def record_session(
             has_told = False
         else:
             trouble = f"no loss is being judged, because {error.message} ({error.hint})"
-            reply.news += [trouble] if payload.opens_a_turn else []
-    reply.news = list(map(printable, reply.news))
+            reply.messages += [trouble] if payload.opens_a_turn else []
+    reply.messages = list(map(printable, reply.messages))
     measure = (reading := hook.readings.get(hook.own)) and reading.measure
     recalls = hook.own in hook.watched and not switched_off(session_scopes(directory, run.settings))
-    watchlist = Watchlist(
+    last_seen = LastSeen(
         surroundings=surroundings,
         settings=settings,
         stores={store.path: its.settled_stats if (its := hook.readings.get(store)) else {} for store in hook.watched},
         told=stats_of([DATABASE.path(state_dir)]) if has_told else None,
         remind_at=hook.remind_at,
         pinned=pins.standing,
-        owed=pins.owed,
+        to_put_back=pins.to_put_back,
         trouble=trouble and printable(trouble),
         recall_from=hook.own.path if recalls else None,
         recall_budget=run.config.recall_budget,
         first_cut_line=measure.first_cut_line if measure else None,
     )
     with suppress(Unusable):
-        watchlist.save(private_directory(state_dir))
-    return watchlist
+        last_seen.save(private_directory(state_dir))
+    return last_seen

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memwarden.admin.state import folders
 from memwarden.alerts.delivery import standing
 from memwarden.alerts.last_run import GUARD, WEEKLY, last_run
-from memwarden.alerts.watchdog import blocked_hooks, is_run_by_cron, silent_timer, timer_installed_at
+from memwarden.alerts.watchdog import blocked_hooks, is_run_by_cron, stopped_timer, timer_installed_at
 from memwarden.base import findings
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable
@@ -21,7 +21,7 @@ from memwarden.base.times import ago
 from memwarden.base.words import count
 from memwarden.check.check import check
 from memwarden.check.unloaded import left_behind_by
-from memwarden.client.plugin import plugin_choices
+from memwarden.client.plugin import plugin_options
 from memwarden.client.slugs import project_root
 from memwarden.history import maintenance
 from memwarden.install.hooks import chosen_in, installed_hooks
@@ -102,7 +102,7 @@ def _timer(config: Config, is_thorough: bool) -> Part:
     if not timer_installed_at(config):
         meanwhile = f"the last scheduled check ran {ago(last.time)}" if last.time else "`memwarden install` adds it"
         return Part("timer", f"not installed; {meanwhile}", [], installed=False)
-    problems, again = _problems(silent_timer(config)), "memwarden install"
+    problems, again = _problems(stopped_timer(config)), "memwarden install"
     for unit in (GUARD, WEEKLY):
         if (run := last_run(config, unit)).outcome == "error":
             problems.append(
@@ -118,8 +118,8 @@ def _timer(config: Config, is_thorough: bool) -> Part:
 
 def _hooks(run: Run, directory: str) -> Part:
     file, again = run.home.user_settings, "memwarden install --hooks"
-    scopes, installed = session_scopes(directory, run.settings), installed_hooks(file)
-    by_plugin = plugin_choices([scope.values for scope in scopes], run.settings.user.values)
+    scopes, installed = session_scopes(directory, run.settings), dict(installed_hooks(file))
+    by_plugin = plugin_options([scope.values for scope in scopes], run.settings.user.values)
     if not installed and by_plugin is None:
         return Part("hooks", f"not installed; the plugin or `{again}` adds them", [], installed=False)
     problems = _missing_programs(map(shlex.split, installed.values()), "hooks broken", again)
@@ -140,14 +140,14 @@ def _hooks(run: Run, directory: str) -> Part:
 
 
 def _alerts(config: Config) -> Part:
-    has_shown, owed = standing(config)
+    has_shown, undelivered = standing(config)
     desktop = "the desktop" if has_shown else "the desktop if there is one"
     channels = [
         "the journal",
         *([desktop] if config.desktop else []),
         *(["your command"] if config.alert_command else []),
     ]
-    problems = [Problem("alert owed", "an alert has not been delivered yet", "memwarden alert")] if owed else []
+    problems = [Problem("alert owed", "an alert has not been delivered yet", "memwarden alert")] if undelivered else []
     program = os.path.expanduser(config.alert_command.split()[0].strip("'\"")) if config.alert_command else ""
     if program and config.alert_command[0] not in "'\"" and not (which(program) or os.access(program, os.X_OK)):
         problems.append(Problem("alert broken", f"{program} cannot be run", "mend [alert] command in the config"))
@@ -161,7 +161,7 @@ def _history(run: Run, is_thorough: bool) -> Part:
         damage = weekly.findings if (weekly := last_run(run.config, WEEKLY).report) else []
     if damage:
         return Part("history", "damaged", _problems(damage))
-    totals = maintenance.totals(run.history) if is_thorough else None
+    totals = run.history.retention.totals() if is_thorough else None
     says = f"{count(totals.events, 'event')} and {count(totals.copies, 'version')} in " if totals else ""
     return Part("history", says + tilde(run.config.state_dir), [])
 
@@ -181,9 +181,9 @@ def _of_its_other_stores(run: Run, store: Store, project: str) -> Iterator[Probl
     """A project's subagents have stores too, and one that it once used may hold memory that is loaded no more."""
     found = list(left_behind_by(run, project))
     for other in (other for other in run.stores() if other.project == project and other.path != store.path):
-        found += ((other, finding) for finding in _findings_about(run, check(run, other)))
-    for other, finding in found:
-        yield from _problems([finding._replace(message=f"{tilde(other.path)}: {finding.message}")])
+        found += (finding._replace(store=other.path) for finding in _findings_about(run, check(run, other)))
+    for finding in found:
+        yield from _problems([finding._replace(message=f"{tilde(finding.store or '')}: {finding.message}")])
 
 
 def _findings_about(run: Run, report: Report) -> list[Finding]:
@@ -225,7 +225,7 @@ def _from_history(run: Run, directory: str, is_thorough: bool) -> Status:
 
 
 def status(run: Run, named: str | None) -> Status:
-    """It is only a look. A hurried run asks neither systemd nor the client, and does not verify history."""
+    """It marks nothing as reported. A hurried run asks neither systemd nor the client, and verifies nothing."""
     directory, is_thorough = named or working_directory(), not run.hurried
     own = [_client(run), _timer(run.config, is_thorough), _alerts(run.config)]
     try:

@@ -1,4 +1,4 @@
-"""Plan to take in what another machine has exported."""
+"""Plan to import what another machine has exported."""
 
 import re
 from collections import Counter
@@ -13,12 +13,12 @@ from memwarden.history.purge import Purges
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index import lists
 from memwarden.index.entries import keep_reachable
-from memwarden.index.fit import fit_index, is_cut, usual_wishes
+from memwarden.index.fit import fit_if_cut
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.index_text import Identity, identity_of, loose_blocks
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.overflow_lines import signposts_in, without_signposts
+from memwarden.memory.overflow_lines import overflow_lines_in, without_overflow_lines
 from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 from memwarden.run import Run
@@ -27,11 +27,11 @@ from memwarden.sync.git_notes import (
     REF,
     Record,
     ancestry,
+    known_records,
     parse_records,
     read_notes,
     repository_of,
     scope_of,
-    taken_in,
     tips,
 )
 from memwarden.sync.threeway import Elsewhere, Versions
@@ -69,7 +69,7 @@ class _Import:
         def elsewhere(side: dict[str, str]) -> set[str]:
             return _entry_texts(text for other, text in side.items() if other != name)
 
-        bare = Versions(*map(without_signposts, versions)) if name == INDEX else versions
+        bare = Versions(*map(without_overflow_lines, versions)) if name == INDEX else versions
         moved = Elsewhere(elsewhere(self.our_lists), elsewhere(self.their_lists))
         text, conflicts, blended = threeway.merged_list(bare, moved, self.force)
         self.draft.let_go(*blended)
@@ -77,7 +77,7 @@ class _Import:
             self.draft.let_go(versions.ours)
         elif conflicts:
             self.unsettled[name] = f"has {count(conflicts, 'entry')} that both sides changed; ours stays"
-        return lists.with_pointers_at_end(text, signposts_in(versions.ours)) if name == INDEX else text
+        return lists.with_pointers_at_end(text, overflow_lines_in(versions.ours)) if name == INDEX else text
 
     def _merged(self, name: str, base: str | None, ours: str | None, theirs: str | None) -> str | None:
         """None stands for no file."""
@@ -94,7 +94,7 @@ class _Import:
         self.unsettled[name] = "was changed on both sides; it is left as it is until it has their lines too"
         return ours
 
-    def take_in(self, name: str) -> None:
+    def merge_file(self, name: str) -> None:
         """Merge each of their new versions in turn, from the last version that both sides had."""
         records, file, known = self.records[name], self.draft.file(name), set(self.known)
         text = decode(file.data) if file else None
@@ -197,23 +197,23 @@ def plan_import(run: Run, store: Store, named_repository: str | None, force: boo
     if draft.names():
         take_snapshot(run.history, store, run.limits)
     records = _without_what_was_purged(run, draft, records)
-    work = _Import(draft, records, taken_in(run.history, store, records), force)
+    work = _Import(draft, records, known_records(run.history, store, records), force)
     editable = [name for name in records if draft.can_edit(name)]
     for name in editable:
-        work.take_in(name)
+        work.merge_file(name)
     is_a_blend = work.blends_the_lists() and draft.can_edit(INDEX)
     if is_a_blend:
         work.drop_what_one_side_removed()
         work.drop_new_repeats()
         work.keep_what_both_have(run.limits)
-        lists.renew_signposts(draft)
+        lists.renew_overflow_lines(draft)
     work.hold_back()
     theirs = {
         name for name, its in records.items() if name not in work.unsettled and _their_text(its, work.known) is not None
     }
     keep_reachable(draft, but=theirs)
-    if is_a_blend and is_cut(draft, run.limits):
-        fit_index(draft, run.limits, usual_wishes(run, store))
+    if is_a_blend:
+        fit_if_cut(run, draft)
     draft.conflicts += [f"conflict: {name} {why} (--force takes theirs)" for name, why in work.unsettled.items()]
     settled = {record.id for name in editable if name not in work.unsettled for record in records[name]}
     return draft.plan("import")._replace(exchanged=sorted(work.known | settled))

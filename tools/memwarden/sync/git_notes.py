@@ -104,14 +104,14 @@ def ancestry(record: Record, records: list[Record]) -> list[Record]:
     return [each for each in records if each.id in found]
 
 
-def taken_in(history: History, store: Store, records: dict[str, list[Record]]) -> set[str]:
+def known_records(history: History, store: Store, records: dict[str, list[Record]]) -> set[str]:
     """The records that a store knows: exported from it, imported into it, or simply held by it once."""
     known = set(history.meta.of_store(store, "exchanged") or ())
     for name, found in records.items():
         held = {change.new.hash for _, change in history.snapshots.trail(store, name) if change.new}
         times = Counter(record.hash for record in found)
         for record in found:
-            came_back = times[record.hash] > 1 and record.replaces  # after something else, so it is news all the same
+            came_back = times[record.hash] > 1 and record.replaces  # after something else, so it is new all the same
             if record.hash in held and not came_back:
                 known.add(record.id)
     return known
@@ -170,7 +170,7 @@ def export(run: Run, store: Store, named_repository: str | None) -> Exported:
     take_snapshot(history, store, run.limits)
     notes = read_notes(repository)
     records, _ = parse_records(notes, scope)
-    known, latest = taken_in(history, store, records), history.snapshots.last_changes(store)
+    known, latest = known_records(history, store, records), history.snapshots.last_changes(store)
     commits = _existing(repository, {dated.snapshot.commit for dated in latest.values() if dated.snapshot.commit})
     result = Exported(repository, REF, [], [])
     lines: dict[str, set[bytes]] = {}

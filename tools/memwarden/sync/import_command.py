@@ -1,4 +1,4 @@
-"""Take in what another machine exported, from an archive or from git notes. Conflicts are named.
+"""Import what another machine exported, from an archive or from git notes. Conflicts are named.
 
 memwarden import --archive memory.zip --map ~/src=~/work --apply
 git fetch origin refs/notes/memwarden:refs/notes/memwarden && memwarden import --apply

@@ -12,8 +12,8 @@ from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.entries import give_entries
-from memwarden.index.fit import fit_index, is_cut, usual_wishes
-from memwarden.index.lists import add_to_index, renew_signposts, split_index
+from memwarden.index.fit import fit_index, is_cut, usual_options
+from memwarden.index.lists import add_to_index, renew_overflow_lines, split_index
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
@@ -22,12 +22,12 @@ from memwarden.memory.links import DEFINITION, Link, relink
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
 from memwarden.memory.measure import load_index, swallowed_lines
 from memwarden.memory.notes import read_notes
-from memwarden.memory.overflow_lines import without_signposts
+from memwarden.memory.overflow_lines import without_overflow_lines
 from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
-_FOR_SIGNPOSTS = 8  # percent of the limits
+_FOR_OVERFLOW_LINES = 8  # percent of the limits
 
 
 def _mended(text: str, name: str, theirs: Graph, renamed: dict[str, str]) -> str:
@@ -92,29 +92,29 @@ def _merge_list(draft: Draft, name: str, text: str, lists: list[str], limits: Li
     head = split_index(text, "project", limits).head
     body = text.removeprefix("\ufeff") if swallowed_lines(head) else text[len(head) :]
     our_text = draft.text(name)[body_start(draft.text(name)) :]
-    theirs = blocks_of(_under_our_title(without_signposts(body), our_text))
+    theirs = blocks_of(_under_our_title(without_overflow_lines(body), our_text))
     ours = (split_index(draft.text(each), "project", limits).blocks for each in lists)
     have = {identity_of(blocks, number) for blocks in ours for number in range(len(blocks))}
     add_to_index(draft, name, limits, theirs, [n for n in loose_blocks(theirs) if identity_of(theirs, n) not in have])
 
 
-def _fit_what_came(run: Run, draft: Draft, living: str) -> None:
+def _fit_what_came(run: Run, draft: Draft, in_use: str) -> None:
     """The store in use keeps its entries, even if that leaves its index fuller than a fit would."""
-    wishes, loaded = usual_wishes(run, draft.store), load_index(encode(living), draft.store.kind, run.limits)
-    needed = min(100, math.ceil(100 * run.limits.fill(loaded.lines, loaded.units)) + _FOR_SIGNPOSTS)
-    percent = wishes.percent if loaded.cut else max(wishes.percent, needed)
-    fit_index(draft, run.limits, wishes._replace(percent=percent, living=lines_of(living)))
+    options, loaded = usual_options(run, draft.store), load_index(encode(in_use), draft.store.kind, run.limits)
+    needed = min(100, math.ceil(100 * run.limits.fill(loaded.lines, loaded.units)) + _FOR_OVERFLOW_LINES)
+    percent = options.percent if loaded.cut else max(options.percent, needed)
+    fit_index(draft, run.limits, options._replace(percent=percent, in_use=lines_of(in_use)))
 
 
 def merge_lists(run: Run, draft: Draft, theirs: dict[str, str]) -> None:
     """Add to each of our lists the entries of its namesake that we lack."""
-    living, lists = draft.read(INDEX), list(filter(is_list, draft.names()))
+    in_use, lists = draft.read(INDEX), list(filter(is_list, draft.names()))
     for name, text in theirs.items():
         _merge_list(draft, name, text, lists, run.limits)
     if any(name.startswith(OVERFLOW) for name in draft.edits()):
-        renew_signposts(draft)
+        renew_overflow_lines(draft)
     if INDEX in draft.edits() and is_cut(draft, run.limits):
-        _fit_what_came(run, draft, living)
+        _fit_what_came(run, draft, in_use)
 
 
 def _left_behind(source: Store, links: list[str]) -> list[str]:
@@ -140,7 +140,7 @@ def merge(run: Run, source: Store, target: Store) -> Plan:
     label = re.sub(r"\W+", "-", os.path.basename(source.project or "")).strip("-")[:30] or "merged"
     shadowed = {name: name for name, note in theirs.notes.items() if ours.find(note.title) not in (None, name)}
     renamed = _new_names(draft, files, theirs, label, shadowed)
-    lists, living = [name for name in ours.notes if is_list(name)], draft.read(INDEX)
+    lists, in_use = [name for name in ours.notes if is_list(name)], draft.read(INDEX)
     for name, note in theirs.notes.items():
         new, file = renamed.get(name, name), files.get(name)
         if is_list(name) and file:
@@ -149,10 +149,10 @@ def merge(run: Run, source: Store, target: Store) -> Plan:
         elif file and not draft.file(new):
             draft.put(new, file._replace(data=_carried(file, name, theirs, renamed)))
             draft.remarks += [f"Both have a {name}; the one from {source.label} becomes {new}."] if new != name else []
-    if living.strip() and any(name.startswith(OVERFLOW) for name in draft.edits()):
-        renew_signposts(draft)
+    if in_use.strip() and any(name.startswith(OVERFLOW) for name in draft.edits()):
+        renew_overflow_lines(draft)
     # A note that both have, and that links to a clashing one, leads only to our version of that.
     give_entries(draft, ours.reach() | {renamed.get(name, name) for name in theirs.reach()}, {})
     if is_cut(draft, limits):
-        _fit_what_came(run, draft, living)
+        _fit_what_came(run, draft, in_use)
     return draft.plan(f"merge from {source.label}", merged=source.path)

@@ -14,7 +14,7 @@ from memwarden.base.errors import Unusable
 from memwarden.base.files import decode, encode, write_atomic
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import Block, blocks_of
-from memwarden.memory.index_text import Context, context_of, graft, loose_blocks, render
+from memwarden.memory.index_text import Context, context_of, loose_blocks, render, with_blocks
 from memwarden.memory.inline_entries import entries_on
 from memwarden.memory.lines import ended, unpadded
 from memwarden.memory.links import links_in, targets_in
@@ -128,8 +128,13 @@ class _Side:
             alike = [text for text in (entry.text, by_subject.get(_subject(entry.text), "")) if text in new]
             if not alike and is_affordable and not targets_in(entry.text):
                 alike = get_close_matches(entry.text, [text for text in new if len(text) < 2000], 1, 0.7)
-            if not alike and (heir := in_place_of[entry]) and heir.text in new and _opens_alike(heir, entry):
-                alike = [heir.text]
+            if (
+                not alike
+                and (replacement := in_place_of[entry])
+                and replacement.text in new
+                and _opens_alike(replacement, entry)
+            ):
+                alike = [replacement.text]
             if alike:
                 found[entry] = new.pop(alike[0])
         return found
@@ -231,7 +236,7 @@ class _EntryMerge:
 
     def text(self) -> str:
         kept = render(self.ours.blocks, [number for entry in self.kept for number in self.ours.numbers[entry]])
-        body = graft(
+        body = with_blocks(
             kept, self.theirs.blocks, [number for entry in self.incoming for number in self.theirs.numbers[entry]]
         )
         return ended(self.head, "\n") + body if self.head.strip("\ufeff") else self.head + unpadded(body)

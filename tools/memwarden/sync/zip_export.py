@@ -19,7 +19,6 @@ from memwarden.base.records import Json, fields_of, from_fields, to_json
 from memwarden.base.statefiles import DATABASE, UNPACKED
 from memwarden.client.homes import ClientHome
 from memwarden.history.imports import save_copy
-from memwarden.history.maintenance import totals
 from memwarden.history.plans import is_note_name
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.listing import Listing
@@ -218,4 +217,6 @@ def pack(run: Run, given: str) -> Packed:
             stores = _pack(run, folder, archive, left_out).stores
         staged.seek(0)
         write_atomic(path, chunks_of(staged))
-    return Packed(path, len(stores), sum(len(each.files) for each in stores), totals(run.history).events, left_out)
+    return Packed(
+        path, len(stores), sum(len(each.files) for each in stores), run.history.retention.totals().events, left_out
+    )

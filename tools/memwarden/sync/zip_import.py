@@ -18,7 +18,7 @@ from memwarden.base.words import some
 from memwarden.client.homes import ClientHome
 from memwarden.client.slugs import project_root, slug, slugs_of
 from memwarden.history.executor import date_files
-from memwarden.history.imports import open_copy, take_in
+from memwarden.history.imports import import_history, open_copy
 from memwarden.history.maintenance import damage_in
 from memwarden.history.plans import Draft, File, Plan, is_note_name
 from memwarden.history.purge import Purges
@@ -26,7 +26,7 @@ from memwarden.history.repository import History
 from memwarden.memory.listing import is_list
 from memwarden.memory.session_store import resolve
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_trusted, store_at
-from memwarden.plans.apply import Outcome, Refusal, perform
+from memwarden.plans.apply import Outcome, Refusal, preview_or_apply
 from memwarden.run import Run
 from memwarden.sync.merge import merge_lists
 from memwarden.sync.zip_export import HISTORY, Manifest, PackedFile, PackedStore, chunks_of, open_archive
@@ -197,7 +197,7 @@ def _places(relocation: Relocation, stores: Sequence[PackedStore], refused: list
 def _bring_in(run: Run, build: Callable[[], Plan], files: Sequence[PackedFile], store: Store, apply: bool) -> Outcome:
     if apply and files:
         os.makedirs(store.anchor, 0o700, exist_ok=True)
-    outcome = perform(run, build, "apply" if apply else "preview")
+    outcome = preview_or_apply(run, build, "apply" if apply else "preview")
     added = {step.name for step in outcome.plan.steps if not step.old}
     with suppress(OSError):
         date_files(store, {file.name: file.modified for file in files if outcome.event and file.name in added})
@@ -210,7 +210,7 @@ def unpack(run: Run, path: str, maps: Sequence[str], apply: bool) -> Unpacked:
         relocation = Relocation(run, manifest, parsed)
         with _their_history(run, archive) as theirs:
             places = _places(relocation, manifest.stores, result.refused)
-            gained = take_in(run.history, theirs, places, purges := Purges(run.history, unknown_to=theirs))
+            gained = import_history(run.history, theirs, places, purges := Purges(run.history, unknown_to=theirs))
         (run.history.commit if apply else run.history.roll_back)()
         for old, files in (each for each in manifest.stores if each.store in places):
             build = partial(_plan, run, archive, files, places[old], purges)

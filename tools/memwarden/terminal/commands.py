@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from memwarden.base.records import document
-from memwarden.base.times import parse_moment
 from memwarden.run import Run
 from memwarden.terminal.output import say_json
 
@@ -32,10 +31,6 @@ def format_flag(parser: ArgumentParser) -> None:
 def period_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--since", metavar="TIME", help="a date, a time, or an age such as 3d")
     parser.add_argument("--until", metavar="TIME")
-
-
-def period(args: Namespace) -> tuple[float | None, float | None]:
-    return parse_moment(args.since) if args.since else None, parse_moment(args.until, end=True) if args.until else None
 
 
 def positive(text: str) -> int:

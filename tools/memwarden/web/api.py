@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from memwarden.alerts.watchdog import silences
+from memwarden.alerts.watchdog import not_running
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.check.check import check
-from memwarden.events.event import Shown, show
+from memwarden.events.event import show
 from memwarden.events.log import Log, log
 from memwarden.history.plans import Plan
 from memwarden.history.records import Event, EventFilter
 from memwarden.lint.lint import lint
-from memwarden.plans.apply import Outcome, perform
+from memwarden.plans.apply import Outcome, preview_or_apply
 from memwarden.proposals import proposals
 from memwarden.recall.search import Query, search
 from memwarden.report.records import Report
@@ -24,14 +24,13 @@ from memwarden.web.views import Overview, StoreView, note_view, overview, store_
 
 def _checked(request: Request) -> Report:
     report = check(request.run, request.only)
-    request.run.history.events.mark_shown(report.unreviewed)
+    request.run.mark_shown(report.unreviewed)
     return report
 
 
 def all_stores(request: Request) -> Overview:
     result = overview(request.run)
-    request.run.history.events.mark_shown(result.report.unreviewed)
-    return result._replace(report=result.report.with_findings(silences(request.run.config, request.run.settings)))
+    return result._replace(report=result.report.with_findings(not_running(request.run.config, request.run.settings)))
 
 
 def one_store(request: Request) -> StoreView:
@@ -41,14 +40,7 @@ def one_store(request: Request) -> StoreView:
 def events(request: Request) -> Log:
     chosen = EventFilter(request.only, request.text("file", "") or None)
     page = log(request.run, chosen, request.number("limit", 30), request.number("page", 1))
-    request.run.history.events.mark_shown(page.events)
     return page
-
-
-def _event(request: Request) -> Shown:
-    shown = show(request.run, request.id, with_patch=True, with_lost=request.flag("lost"))
-    request.run.history.events.mark_shown([shown.event])
-    return shown
 
 
 def event_by_now(request: Request) -> Event:
@@ -85,14 +77,16 @@ def restore_plan(request: Request, *, can_ask: bool = True) -> Plan:
 
 def restore(request: Request) -> Outcome:
     build = partial(restore_plan, request, can_ask=False)
-    return perform(request.run, build, "apply" if request.flag("apply") else "preview", origin="page")
+    return preview_or_apply(request.run, build, "apply" if request.flag("apply") else "preview", origin="page")
 
 
 def propose(request: Request) -> Outcome:
     run, store, action = request.run, request.store, request.text("action")
     if action not in proposals.UPKEEP:
         raise Usage(f"{action} cannot be proposed here", hint=f"use {' or '.join(proposals.UPKEEP)}")
-    return perform(run, lambda: proposals.UPKEEP[action](run, store), "propose", request.text("reason", ""), "page")
+    return preview_or_apply(
+        run, lambda: proposals.UPKEEP[action](run, store), "propose", request.text("reason", ""), "page"
+    )
 
 
 API: dict[str, Callable[[Request], object]] = {
@@ -103,7 +97,7 @@ API: dict[str, Callable[[Request], object]] = {
     "GET /store": one_store,
     "GET /note": lambda r: note_view(r.run, r.store, r.text("note")),
     "GET /events": events,
-    "GET /events/ID": _event,
+    "GET /events/ID": lambda r: show(r.run, r.id, with_patch=True, with_lost=r.flag("lost")),
     "POST /events/ID/restore": restore,
     "POST /events/ID/ack": acknowledge,
     "GET /proposals": lambda r: proposals.list_proposals(r.run, r.only),

@@ -29,7 +29,7 @@ from memwarden.web.html import (
 )
 from memwarden.web.requests import Receipt, Request
 
-Choices = Mapping[str, Sequence[str]]
+FormValues = Mapping[str, Sequence[str]]
 _OPEN_UP_TO = 40  # lines of diff; more start folded
 _CHANGED = "The store changed after you saw this, so nothing was done. This is how it stands now."
 
@@ -86,7 +86,7 @@ def _back_to(event: Event) -> Markup:
     return h("a", f"Back to event {event.id}", href=f"/events/{event.id}")
 
 
-def preview_page(event: Event, plan: Plan, limits: Limits, choices: Choices, request: Request) -> Markup:
+def preview_page(event: Event, plan: Plan, limits: Limits, chosen: FormValues, request: Request) -> Markup:
     head = heading(f"Preview: {plan.title}", store_link(plan.store), " · nothing has changed yet")
     if not plan.steps:
         is_plain = not plan.conflicts and not plan.remarks
@@ -96,7 +96,7 @@ def preview_page(event: Event, plan: Plan, limits: Limits, choices: Choices, req
         )
         return page("Preview", head, body, section="/events")
     deleted = _deleted_by(plan)
-    hidden = {**choices, "apply": ["true"], "plan": [plan.fingerprint]}
+    hidden = {**chosen, "apply": ["true"], "plan": [plan.fingerprint]}
     apply = form(f"/events/{event.id}/restore", request.visit.csrf, _apply_button(plan), hidden=hidden)
     return page(
         "Preview",
@@ -110,7 +110,7 @@ def preview_page(event: Event, plan: Plan, limits: Limits, choices: Choices, req
     )
 
 
-def conflict_page(event: Event, patches: Mapping[str, str], choices: Choices, csrf: str) -> Markup:
+def conflict_page(event: Event, patches: Mapping[str, str], chosen: FormValues, csrf: str) -> Markup:
     def question(name: str, patch: str) -> Markup:
         undoing = "Delete the file, and this edit with it" if name in event.added else "Restore it, and lose this edit"
         answers = (
@@ -126,7 +126,7 @@ def conflict_page(event: Event, patches: Mapping[str, str], choices: Choices, cs
         "Conflict",
         heading(f"{count(len(patches), 'file')} changed after event {event.id}", "Nothing has changed yet."),
         notice("warn", advice),
-        form(f"/events/{event.id}/restore", csrf, map(question, patches, patches.values()), actions, hidden=choices),
+        form(f"/events/{event.id}/restore", csrf, map(question, patches, patches.values()), actions, hidden=chosen),
         section="/events",
     )
 

@@ -14,7 +14,7 @@ from memwarden.events.event import show
 from memwarden.history.executor import stale_files
 from memwarden.history.plans import Plan
 from memwarden.history.records import ALERTING, EventFilter
-from memwarden.plans.apply import Outcome, perform
+from memwarden.plans.apply import Outcome, preview_or_apply
 from memwarden.proposals import proposals
 from memwarden.recall.search import Query, search
 from memwarden.restore.event import EditedSince
@@ -52,7 +52,6 @@ def _event(request: Request) -> Answer:
     except Refused:  # the store's page has the loss that it has become part of
         return url("/store", store=store.path)
     shown = show(request.run, request.id, with_patch=True, with_lost=True)
-    request.run.history.events.mark_shown([shown.event])
     return events.event_page(shown, request)
 
 
@@ -81,7 +80,7 @@ def _keep_receipt(request: Request, key: str, outcome: Outcome, reviewed: int | 
     return url("/result", key=key)
 
 
-def _choices(request: Request) -> dict[str, list[str]]:
+def _chosen(request: Request) -> dict[str, list[str]]:
     """What the person has chosen so far, to be carried to the next step."""
     return {key: values for key, values in request.values.items() if key not in ("csrf", "apply", "plan", "changed")}
 
@@ -98,13 +97,13 @@ def _preview(request: Request) -> Answer:
         return url(f"/events/{request.id}", grown=1)
     run, event = request.run, request.run.history.events.get(request.id)
     try:
-        plan = perform(run, lambda: api.restore_plan(request), "preview").plan
+        plan = preview_or_apply(run, lambda: api.restore_plan(request), "preview").plan
     except EditedSince as conflict:
-        return plans.conflict_page(event, conflict.patches, _choices(request), request.visit.csrf)
+        return plans.conflict_page(event, conflict.patches, _chosen(request), request.visit.csrf)
     except NotFound as error:  # what was ticked has come back since
         back = (f"Back to event {event.id}", f"/events/{event.id}")
         return message_page("Nothing to bring back", error.message, back=back)
-    return plans.preview_page(event, plan, run.limits, _choices(request), request)
+    return plans.preview_page(event, plan, run.limits, _chosen(request), request)
 
 
 def _is_from_a_script(request: Request) -> bool:
@@ -130,7 +129,7 @@ def _restore(request: Request) -> Answer:
     if request.flag("apply") and _is_from_a_script(request):
         return _onwards(api.restore(request))
     key = key or secrets.token_urlsafe(12)
-    preview = url(f"/events/{request.id}/preview", **_choices(request) | {"key": [key]})
+    preview = url(f"/events/{request.id}/preview", **_chosen(request) | {"key": [key]})
     if not request.flag("apply") or _has_grown(request):
         return preview
 
@@ -141,7 +140,7 @@ def _restore(request: Request) -> Answer:
         return plan
 
     try:
-        outcome = perform(request.run, as_previewed, "apply", origin="page")
+        outcome = preview_or_apply(request.run, as_previewed, "apply", origin="page")
     except (Refused, NotFound):  # the preview shows what is in the way now
         return f"{preview}&changed=1"
     return _keep_receipt(request, key, outcome, request.id) if outcome.event else preview
@@ -172,7 +171,7 @@ def _proposal(request: Request) -> Markup:
 
 
 def _waits(request: Request) -> bool:
-    return request.id in request.run.history.agenda.proposals(None)
+    return request.id in request.run.history.pending.proposals(None)
 
 
 def _apply_proposal(request: Request) -> Answer:

@@ -14,7 +14,7 @@ from memwarden.base.times import DAY, HOUR, iso
 from memwarden.check.check import check
 from memwarden.check.growth import Point, growth
 from memwarden.client.limits import Limits
-from memwarden.events.log import Log, log
+from memwarden.events.log import Log, listed, log
 from memwarden.history.records import EventFilter
 from memwarden.lint.lint import dangling_links, lint
 from memwarden.memory.graph import Graph
@@ -68,6 +68,7 @@ def _thinned(points: list[Point]) -> Iterator[Point]:
 def overview(run: Run, only: Store | None = None) -> Overview:
     """Nothing is marked as reported here, so a store is urgent for as long as an event of it is unreviewed."""
     report, now = check(run, only, unreviewed_is_urgent=True), time.time()
+    run.mark_shown(report.unreviewed)
     points = growth(run.history, run.limits, DAYS)
     start = now - DAYS * DAY
     carried_in = {path: [(start, run.limits.fill(*size))] for path, _, *size in run.history.sizes.before(start)}
@@ -197,7 +198,6 @@ def _listed_notes(graph: Graph, standings: dict[str, str]) -> list[ListedNote]:
 
 def store_view(run: Run, store: Store, query: str, page: int) -> StoreView:
     checked = overview(run, store)
-    run.history.events.mark_shown(checked.report.unreviewed)
     found = [finding for entry in checked.report.stores for finding in entry.findings]
     is_listable = not any(f.rule in (STORE_TOO_LARGE.name, UNREADABLE.name) and not f.file for f in found)
     graph = Graph(read_notes(store.path) if is_listable else {})
@@ -219,7 +219,7 @@ def note_view(run: Run, store: Store, written: str) -> NoteView:
         _index_lines(store, run.limits, graph) if note.file == INDEX else _lines_of(note.file, note.text or "", graph)
     )
     standing = _standings(store, run.limits, graph).get(note.file, "reachable")
-    return NoteView(store, note, lines, standing, links(store, note.file), log(run, EventFilter(store, note.file)))
+    return NoteView(store, note, lines, standing, links(store, note.file), listed(run, EventFilter(store, note.file)))
 
 
 def lint_errors(run: Run, report: Report, cache: dict[str, tuple[bytes | None, int]]) -> dict[str, int]:

@@ -14,8 +14,20 @@ from memwarden.history.db.connection import Database, Row
 from memwarden.history.db.pending import UNREVIEWED
 from memwarden.history.db.snapshots import CHANGES, PROVISIONAL, Snapshots
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
-from memwarden.history.known import Audience
-from memwarden.history.records import ALERTING, KINDS, Consolidation, Event, EventFilter, Harm, Size, net, renames
+from memwarden.history.known import ReportedTo
+from memwarden.history.records import (
+    ALERTING,
+    KINDS,
+    Consolidation,
+    Event,
+    EventFilter,
+    EventOutline,
+    LostCounts,
+    Neighbours,
+    Size,
+    net,
+    renames,
+)
 from memwarden.memory.stores import Store
 
 _UNCHECKED = (  # it has a snapshot from after the last check of every store
@@ -37,15 +49,15 @@ def _conditions(chosen: EventFilter) -> tuple[str, list[object]]:
         "events.time <= ?": chosen.until,
     }
     used = {sql: value for sql, value in wanted.items() if value is not None}
-    paths = [store.path for store in (chosen.store, *chosen.forerunners) if store]
+    paths = [store.path for store in (chosen.store, *chosen.predecessors) if store]
     of_stores = f"events.store IN ({', '.join([STORE_ID] * len(paths))})" if paths else "1"
     values = [value for sql, value in used.items() for _ in range(sql.count("?"))]
     return " AND ".join([of_stores, *used]), [*paths, *values]
 
 
-def _harm(saved: str | None) -> Harm | None:
+def _lost_counts(saved: str | None) -> LostCounts | None:
     try:
-        return from_fields(Harm, json.loads(saved or ""))
+        return from_fields(LostCounts, json.loads(saved or ""))
     except (ValueError, TypeError):  # it has not been counted
         return None
 
@@ -84,7 +96,7 @@ class Events:
             revision=row["revision"],
             unreviewed=row["kind"] in ALERTING and row["reviewed"] < row["revision"],
             origin=row["origin"],
-            harm=_harm(row["harm"]),
+            lost=_lost_counts(row["harm"]),
             source=snapshots[0].source if snapshots else None,
         )
 
@@ -112,21 +124,21 @@ class Events:
         query = f"SELECT id FROM events WHERE {condition} {_LAST_FIRST} LIMIT ? OFFSET ?"
         return list(map(self.get, self._db.column(query, *values, limit, skipping)))
 
-    def outline(self, chosen: EventFilter) -> list[tuple[int, str, float, str]]:
-        """Just the number, kind, time and store's path of each, the last recorded first."""
+    def outline(self, chosen: EventFilter) -> list[EventOutline]:
+        """The last recorded first."""
         condition, values = _conditions(chosen)
         tables = "events JOIN stores ON stores.id = events.store"
         query = f"SELECT events.id, events.kind, time, path FROM {tables} WHERE {condition} {_LAST_FIRST}"
-        return list(self._db.each(query, *values))
+        return list(map(EventOutline._make, self._db.each(query, *values)))
 
-    def beside(self, event: Event) -> tuple[Event | None, Event | None]:
+    def beside(self, event: Event) -> Neighbours:
         """The events of the same store just before and just after it."""
         same_store = f"events.store = {STORE_ID}"
         earlier = self._db.value(
             f"SELECT max(id) FROM events WHERE {same_store} AND id < ?", event.store.path, event.id
         )
         later = self._db.value(f"SELECT min(id) FROM events WHERE {same_store} AND id > ?", event.store.path, event.id)
-        return earlier and self.get(earlier), later and self.get(later)
+        return Neighbours(earlier and self.get(earlier), later and self.get(later))
 
     def provisional_losses(self, store: Store) -> set[int]:
         """Those that are still up for judgement, since no check of every store has come after them."""
@@ -160,7 +172,7 @@ class Events:
         return Consolidation(row["id"], row["time"], row["ends"]) if row else None
 
     def merged_from(self, store: Store) -> list[Store]:
-        """The stores that it has taken in, directly or not, by plans that still stand. Their history is its own too."""
+        """The stores merged into it, directly or not, by plans that still stand. Their history is its own too."""
         found = [store]
         for each in found:
             merged = f"SELECT merged FROM events WHERE store = {STORE_ID} AND kind = 'plan' AND {_STANDS}"
@@ -188,9 +200,9 @@ class Events:
     def untold_plans(self, origin: str) -> list[Event]:
         return self._where("events.kind = 'plan' AND origin = ? AND by_hook < revision ORDER BY events.id", origin)
 
-    def mark_reported(self, audience: Audience, events: Sequence[Event]) -> None:
+    def mark_reported(self, reported_to: ReportedTo, events: Sequence[Event]) -> None:
         for event in events:
-            self._db.update("events", event.id, **{audience: event.revision})
+            self._db.update("events", event.id, **{reported_to: event.revision})
 
     def mark_shown(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -237,8 +249,8 @@ class Events:
     def interrupt(self, event: int) -> None:
         self._db.update("events", event, interrupted=True, ends=None)
 
-    def add_news(self, event: int) -> None:
-        """Have every audience report it again."""
+    def report_again(self, event: int) -> None:
+        """Have the timer, the hooks and a check by hand each report it again."""
         self._db.rows("UPDATE events SET revision = revision + 1 WHERE id = ?", event)
 
     def drop_if_empty(self, event: int) -> bool:
@@ -254,14 +266,14 @@ class Events:
             self._db.rows("DELETE FROM events WHERE id = ?", piece)
             remove(DIFFS.path(self._db.directory, f"{piece}.json"))
         self._db.update("events", loss, kind="loss")
-        self.add_news(loss)
+        self.report_again(loss)
 
     def retract_loss(self, loss: int) -> None:
         self._db.update("events", loss, kind="change", harm=None)
         remove(DIFFS.path(self._db.directory, f"{loss}.json"))
 
-    def set_harm(self, event: int, harm: Harm) -> None:
-        self._db.update("events", event, harm=json.dumps(fields_of(harm)))
+    def set_lost_counts(self, event: int, lost: LostCounts) -> None:
+        self._db.update("events", event, harm=json.dumps(fields_of(lost)))
 
     def write_diff(self, number: int) -> None:
         """Keep the file in `diffs/` in step with a consolidation or a loss."""

@@ -16,7 +16,7 @@ from memwarden.history.db.events import Events
 from memwarden.history.db.purge import purges
 from memwarden.history.db.snapshots import Snapshots
 from memwarden.history.db.stores import STORE_ID, Stores
-from memwarden.history.records import Bookmark, Version
+from memwarden.history.records import ReadOffset, Version
 from memwarden.memory.stores import Store
 
 SOURCE = "archive"
@@ -29,7 +29,7 @@ def copy_database(database: Database, directory: str) -> None:
         database.connection.backup(copy.connection)
 
 
-class Graft:
+class RowImport:
     def __init__(self, ours: Database, theirs: Database, stores: Stores, snapshots: Snapshots, events: Events) -> None:
         self._ours, self._theirs = ours, theirs
         self._stores, self._snapshots, self._events = stores, snapshots, events
@@ -38,7 +38,7 @@ class Graft:
         self.met_before: set[Store] = set()  # the stores of theirs of which we had some history already
         self.lacking: set[str] = set()  # the copies that they had thinned out or lost
 
-    def take_purges(self, places: Mapping[Store, Store]) -> None:
+    def import_purges(self, places: Mapping[Store, Store]) -> None:
         ids = {old.path: self._stores.id_of(new) for old, new in places.items()}
         for time, hashed, length, path in purges(self._theirs):
             is_known = self._ours.row("SELECT 1 FROM purged WHERE time = ? AND hash = ?", time, hashed)
@@ -84,12 +84,14 @@ class Graft:
             self._ours.insert("changes", **change | {"snapshot": number})
         return has_new_event
 
-    def take_logs(self, places: Mapping[Store, Store], clean: Cleaner, thinned_until: float) -> dict[Store, int]:
+    def import_logs(self, places: Mapping[Store, Store], clean: Cleaner, thinned_until: float) -> dict[Store, int]:
         """A snapshot is told by its time, so none is taken twice; nor is one that we have since thinned out."""
         gained = dict.fromkeys(places, 0)
         query = f"SELECT * FROM snapshots WHERE store = {STORE_ID}"
         have = {new: {row["time"]: row["event"] for row in self._ours.each(query, new.path)} for new in places.values()}
-        rows = sorted(((old, row) for old in places for row in self._theirs.rows(query, old.path)), key=_by_number)
+        rows = sorted(
+            ((old, row) for old in places for row in self._theirs.rows(query, old.path)), key=lambda each: each[1]["id"]
+        )
         self.met_before = {old for old, row in rows if row["time"] in have[places[old]]}
         for old, row in rows:
             if row["time"] not in have[places[old]] and (old not in self.met_before or row["time"] > thinned_until):
@@ -99,10 +101,6 @@ class Graft:
         return gained
 
 
-def _by_number(each: tuple[Store, Row]) -> int:
-    return int(each[1]["id"])
-
-
 # How far each of the client's transcripts has been read.
 
 
@@ -110,13 +108,13 @@ class Transcripts:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def bookmarks(self) -> dict[str, Bookmark]:
+    def offsets(self) -> dict[str, ReadOffset]:
         rows = self._db.rows("SELECT path, offset, progress FROM transcripts")
-        return {path: from_fields(Bookmark, json.loads(rest) | {"offset": offset}) for path, offset, rest in rows}
+        return {path: from_fields(ReadOffset, json.loads(rest) | {"offset": offset}) for path, offset, rest in rows}
 
-    def keep(self, bookmarks: dict[str, Bookmark]) -> None:
+    def keep(self, offsets: dict[str, ReadOffset]) -> None:
         """These take the place of all others."""
         self._db.rows("DELETE FROM transcripts")
-        for path, bookmark in bookmarks.items():
-            rest = json.dumps(fields_of(bookmark, without=("offset",)))
-            self._db.insert("transcripts", path=path, offset=bookmark.offset, progress=rest)
+        for path, read in offsets.items():
+            rest = json.dumps(fields_of(read, without=("offset",)))
+            self._db.insert("transcripts", path=path, offset=read.offset, progress=rest)

@@ -8,7 +8,7 @@ from memwarden.base.times import DAY, HOUR
 from memwarden.client.limits import Limits, from_saved
 from memwarden.history.db.connection import Database
 from memwarden.history.db.stores import STORE_ID, Stores
-from memwarden.history.known import Audience
+from memwarden.history.known import ReportedTo
 from memwarden.memory.stores import Store
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ StoreKey = Literal[
     "worktree of",  # for a subagent's store in a worktree, the repository
     "told predecessor",  # and of a stranded store that may be this project's
     "successor",  # a cache: where a project that is gone may now be
-    "exchanged",  # the exported records that the store has taken in
+    "exchanged",  # the exported records that the store has imported
     "by variable",  # a session's environment named it, which other processes cannot see
     "audited event",  # the last consolidation that was audited
     "audited sessions",  # by session, the last of its snapshots that was
@@ -49,11 +49,11 @@ class Meta:
     def note_lost_copies(self, hashes: set[str]) -> None:
         self._put("lost", sorted(hashes))
 
-    def limits_told(self, audience: Audience) -> Limits | None:
-        return from_saved(self._get(f"limits {audience}"))
+    def limits_told(self, reported_to: ReportedTo) -> Limits | None:
+        return from_saved(self._get(f"limits {reported_to}"))
 
-    def note_limits_told(self, audience: Audience, limits: Limits) -> None:
-        self._put(f"limits {audience}", fields_of(limits))
+    def note_limits_told(self, reported_to: ReportedTo, limits: Limits) -> None:
+        self._put(f"limits {reported_to}", fields_of(limits))
 
     def unfinished_purge(self) -> "PurgeOrder | None":
         if not (saved := self._get("purge")):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memwarden.history.db.connection import Database
 from memwarden.history.db.schema import IN_ORDER
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, store_in
-from memwarden.history.known import Audience
+from memwarden.history.known import ReportedTo
 from memwarden.memory.stores import Store
 
 UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
@@ -14,7 +14,7 @@ RUNNING = "event IS NOT NULL"
 _LATEST = f"(SELECT id FROM snapshots WHERE store = stores.id AND {IN_ORDER} ORDER BY id DESC LIMIT 1)"
 
 
-class Agenda:
+class Pending:
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -30,9 +30,9 @@ class Agenda:
     def unreviewed(self) -> list[int]:
         return self._db.column(f"SELECT id FROM events WHERE {UNREVIEWED} ORDER BY id")
 
-    def unreported(self, audience: Audience, alerting_only: bool) -> list[int]:
+    def unreported(self, reported_to: ReportedTo, alerting_only: bool) -> list[int]:
         waiting = UNREVIEWED if alerting_only else "reviewed < revision"
-        return self._db.column(f"SELECT id FROM events WHERE {audience} < revision AND {waiting} ORDER BY id")
+        return self._db.column(f"SELECT id FROM events WHERE {reported_to} < revision AND {waiting} ORDER BY id")
 
     def proposals(self, store: Store | None) -> list[int]:
         query = f"SELECT id FROM plans WHERE {PROPOSED} AND (?1 IS NULL OR store = {STORE_ID.replace('?', '?1')})"

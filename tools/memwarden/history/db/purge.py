@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from memwarden.base.files import encode
 from memwarden.history.db.connection import Database
-from memwarden.history.db.retention import REFERENCED, drop_empty_changes
-from memwarden.history.db.snapshots import CHANGES
 from memwarden.history.db.stores import STORE_ID
 from memwarden.history.records import digest
 from memwarden.memory.stores import Store
@@ -32,7 +30,7 @@ def drop_proposals(database: Database, store: Store) -> None:
     database.rows(f"DELETE FROM plans WHERE event IS NULL AND store = {STORE_ID}", store.path)
 
 
-def erase_versions(database: Database, store: Store, name: str, hashes: Collection[bytes]) -> None:
+def purge_versions(database: Database, store: Store, name: str, hashes: Collection[bytes]) -> None:
     """Take them out of the log of one file. Another note that had its name keeps its own."""
     database.rows(f"DELETE FROM pins WHERE name = ? AND store = {STORE_ID}", name, store.path)
     query = f"INSERT INTO purged (time, hash, store) VALUES (?, ?, {STORE_ID})"
@@ -46,10 +44,10 @@ def erase_versions(database: Database, store: Store, name: str, hashes: Collecti
     database.rows(f"DELETE FROM changes WHERE old IS NULL AND new IS NULL AND {of_file}", name, store.path)
 
 
-def scrub_titles(database: Database, scrubbed: Callable[[str], str]) -> None:
+def purge_titles(database: Database, without_text: Callable[[str], str]) -> None:
     for number, title in database.rows("SELECT id, title FROM events WHERE title IS NOT NULL"):
-        if scrubbed(title) != title:
-            database.update("events", number, title=scrubbed(title))
+        if without_text(title) != title:
+            database.update("events", number, title=without_text(title))
 
 
 def remember_text(database: Database, spellings: Collection[str]) -> None:
@@ -69,7 +67,7 @@ def rename(database: Database, store: Store, old: str, new: str) -> None:
     database.rows(f"UPDATE pins SET name = ? WHERE name = ? AND store = {STORE_ID}", new, old, store.path)
 
 
-def erase_copies(database: Database, hashes: Collection[bytes]) -> None:
+def purge_copies(database: Database, hashes: Collection[bytes]) -> None:
     for name in hashes:
         database.rows("DELETE FROM plans WHERE id IN (SELECT plan FROM steps WHERE ? IN (old, new))", name)
         database.rows("DELETE FROM copies WHERE hash = ?", name)
@@ -82,13 +80,3 @@ def replace_version(database: Database, store: Store, old: bytes, new: bytes) ->
         database.rows(f"UPDATE changes SET {side} = ? WHERE {side} = ? AND {_OF_STORE}", new, old, store.path)
     database.rows(f"UPDATE files SET hash = ? WHERE hash = ? AND store = {STORE_ID}", new, old, store.path)
     database.insert("purged", time=time.time(), hash=old)
-
-
-def sweep(database: Database) -> None:
-    """Drop the copies and the events that nothing needs any more."""
-    database.rows(f"DELETE FROM copies WHERE hash IN (SELECT hash FROM copies EXCEPT SELECT * FROM ({REFERENCED}))")
-    drop_empty_changes(database)
-    database.rows(  # a loss from elsewhere that was purged whole has nothing left to review
-        "UPDATE events SET reviewed = revision WHERE comes_after IS NOT NULL AND kind = 'loss'"
-        f" AND id NOT IN (SELECT event FROM {CHANGES} WHERE event)"
-    )

@@ -13,8 +13,9 @@ from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_i
 from memwarden.history.records import Author, Change, DatedChange, Size, Snapshot, Version, Versions
 from memwarden.memory.stores import Store
 
+LastSnapshots = dict[str, int]  # by a file's name, the last snapshot that was added for it
 CHANGES = "changes JOIN snapshots ON snapshots.id = changes.snapshot"
-# A loss that only a look has raised, and that nobody has heard of or acted on.
+# A loss that was raised between two checks, and that nobody has heard of or acted on.
 PROVISIONAL = (
     "kind = 'loss' AND comes_after IS NULL AND by_hand + by_timer + by_hook + shown + reviewed = 0 AND NOT EXISTS"
     " (SELECT 1 FROM events AS later WHERE later.store = events.store AND later.kind = 'plan' AND later.id > events.id)"
@@ -154,8 +155,8 @@ class Snapshots:
         query = f"SELECT 1 FROM {_CHANGES_BY_NAME} WHERE name = ? AND new = ? AND store = {STORE_ID} LIMIT 1"
         return self._db.row(query, name, hashed, store.path) is not None
 
-    def names_in_log(self, store: Store) -> dict[str, int]:
-        """Every name that the store has had, with the last snapshot that was added for it."""
+    def names_in_log(self, store: Store) -> LastSnapshots:
+        """Every name that the store has had."""
         query = f"SELECT name, max(snapshot) FROM {CHANGES} WHERE store = {STORE_ID} GROUP BY name"
         return dict(self._db.each(query, store.path))
 
@@ -248,7 +249,7 @@ class Snapshots:
     def written_elsewhere(self, store: Store, since: float, until: float) -> list[Version]:
         """The present versions of the files that other stores gained or changed in that time.
 
-        What no check has seen yet counts however old it is, since only a look can have given it so early a date.
+        What no check has seen yet counts however old it is, since only a reading between two checks can have given it so early a date.
         """
         rows = self._db.rows(
             "SELECT DISTINCT hash, mode FROM snapshots CROSS JOIN changes ON snapshot = id"

@@ -165,8 +165,8 @@ def _consolidations_shares(changes: list[Change], window: Window, evidence: Evid
     sure = _by_author("consolidation", [change for change in changes if change.name not in doubtful], evidence.actor)
     unsure = _by_author("consolidation", [change for change in changes if change.name in doubtful], evidence.actor)
     shares = [*sure, *(share._replace(doubtful=True) for share in unsure)]
-    is_news_in_itself = window.event is None or window.interrupted  # that it began, or stopped
-    return shares or ([Share("consolidation", Author(), [])] if is_news_in_itself else [])
+    is_an_event_in_itself = window.event is None or window.interrupted  # that it began, or stopped
+    return shares or ([Share("consolidation", Author(), [])] if is_an_event_in_itself else [])
 
 
 def attribute(evidence: Evidence) -> Attribution:
@@ -183,7 +183,7 @@ def attribute(evidence: Evidence) -> Attribution:
     )
 
 
-def does_harm(changes: list[Change], index_is_empty: bool) -> bool:
+def removes_something(changes: list[Change], index_is_empty: bool) -> bool:
     """Whether more work of a consolidation that has been reported is worth another alert."""
     renamed = renames(changes)
     removes = any(not change.new and change.name not in renamed for change in changes)

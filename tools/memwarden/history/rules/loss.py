@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from memwarden.memory.listing import INDEX, is_list
 
 Cause = Literal["removed", "gutted", "statements", "personal", "unreachable", "index", "reverted", "drained"]
-# When a file was harmed: since the last check, since the timer's last run, or before that but since the last review.
+# When a file lost something: since the last check, since the timer's last run, or before that but since the last review.
 Period = Literal["check", "timer", "month"]
 
 LARGE_SHARE = 0.25  # of a store's notes
@@ -33,7 +33,7 @@ SENSITIVITIES = {
 }
 
 
-class Fate(NamedTuple):
+class FileOutcome(NamedTuple):
     """What became of one file, apart from what only moved.
 
     Sizes leave out the frontmatter. They are bytes of UTF-8, so that a dense script counts for as much as English.
@@ -72,10 +72,10 @@ class Fate(NamedTuple):
         return self.gone > 0 and self.size_before - self.size_now >= _NOT_REPLACED * self.gone_size
 
 
-class Span(NamedTuple):
+class RecentChanges(NamedTuple):
     """What has happened to a store by quiet changes: those of no plan and no consolidation."""
 
-    fates: Sequence[Fate]
+    outcomes: Sequence[FileOutcome]
     notes_now: int
     statements_now: Callable[[], int] = lambda: 0  # in the whole store; slow, so asked only if it matters
     unreachable: Sequence[str] = ()  # notes that are still there, and that nothing leads to any more
@@ -90,53 +90,57 @@ def _is_much_of(count: int, notes: int) -> bool:
     return count >= _FEW and count >= LARGE_SHARE * notes
 
 
-def _of_notes(span: Span, amounts: Amounts) -> dict[Cause, list[Fate]]:
-    went = [fate for fate in span.fates if fate.went]
-    lately = [fate for fate in went if fate.period != "month"]
-    now = [fate for fate in went if fate.period == "check"]
+def _of_notes(recent: RecentChanges, amounts: Amounts) -> dict[Cause, list[FileOutcome]]:
+    went = [outcome for outcome in recent.outcomes if outcome.went]
+    lately = [outcome for outcome in went if outcome.period != "month"]
+    now = [outcome for outcome in went if outcome.period == "check"]
     if not now:
         return {}
-    causes: dict[Cause, list[Fate]] = {}
-    is_many = len(lately) >= amounts.notes or _is_much_of(len(lately), span.notes_now + sum(f.removed for f in lately))
-    if is_many or span.vanished or span.losing:
-        causes["removed"] = [fate for fate in lately if fate.removed]
-        causes["gutted"] = [fate for fate in lately if not fate.removed]
-    elif _is_much_of(len(went), span.notes_now + sum(fate.removed for fate in went)):
+    causes: dict[Cause, list[FileOutcome]] = {}
+    is_many = len(lately) >= amounts.notes or _is_much_of(
+        len(lately), recent.notes_now + sum(f.removed for f in lately)
+    )
+    if is_many or recent.vanished or recent.losing:
+        causes["removed"] = [outcome for outcome in lately if outcome.removed]
+        causes["gutted"] = [outcome for outcome in lately if not outcome.removed]
+    elif _is_much_of(len(went), recent.notes_now + sum(outcome.removed for outcome in went)):
         causes["drained"] = went
     # One note is enough if it said much, or if it was emptied and is still offered to Claude.
     alone = [f for f in now if f.is_gutted and (f.gone >= amounts.of_one_note or (not f.size_now and f.linked))]
     causes["gutted"] = causes.get("gutted") or alone
-    causes["personal"] = [fate for fate in now if fate.personal and fate.gone > fate.statements / 2]
+    causes["personal"] = [outcome for outcome in now if outcome.personal and outcome.gone > outcome.statements / 2]
     return causes
 
 
-def _of_statements(span: Span, amounts: Amounts) -> list[Fate]:
-    recent = [fate for fate in span.fates if fate.period == "check" and fate.gone]
-    shrunk = [fate for fate in recent if fate.shrank]
-    shrinkage = sum(fate.size_before - fate.size_now for fate in shrunk)
-    if sum(fate.gone for fate in shrunk) >= amounts.statements and shrinkage >= amounts.size:
+def _of_statements(recent: RecentChanges, amounts: Amounts) -> list[FileOutcome]:
+    losing = [outcome for outcome in recent.outcomes if outcome.period == "check" and outcome.gone]
+    shrunk = [outcome for outcome in losing if outcome.shrank]
+    shrinkage = sum(outcome.size_before - outcome.size_now for outcome in shrunk)
+    if sum(outcome.gone for outcome in shrunk) >= amounts.statements and shrinkage >= amounts.size:
         return shrunk
-    gone, before = sum(fate.gone for fate in recent), sum(fate.statements for fate in recent)
+    gone, before = sum(outcome.gone for outcome in losing), sum(outcome.statements for outcome in losing)
     if gone < amounts.of_a_small_store or gone <= before / 2:
         return []
-    is_most_of_the_store = gone > span.statements_now()
-    return recent if is_most_of_the_store else []
+    is_most_of_the_store = gone > recent.statements_now()
+    return losing if is_most_of_the_store else []
 
 
-def _strands_notes(span: Span, amounts: Amounts) -> bool:
-    count = len(span.unreachable)
-    is_many = max(count, span.dropped_pointers) >= amounts.unreachable or _is_much_of(count, span.notes_now)
-    return count > 0 and (is_many or span.unreachable_personal or any(map(is_list, span.unreachable)))
+def _strands_notes(recent: RecentChanges, amounts: Amounts) -> bool:
+    count = len(recent.unreachable)
+    is_many = max(count, recent.dropped_pointers) >= amounts.unreachable or _is_much_of(count, recent.notes_now)
+    return count > 0 and (is_many or recent.unreachable_personal or any(map(is_list, recent.unreachable)))
 
 
-def causes_of_loss(span: Span, amounts: Amounts) -> dict[Cause, set[str]]:
+def causes_of_loss(recent: RecentChanges, amounts: Amounts) -> dict[Cause, set[str]]:
     """Each reason to call it a loss, with the files whose changes are that loss. Empty if it is none."""
-    fates = _of_notes(span, amounts)
-    fates["statements"] = _of_statements(span, amounts)
-    fates["reverted"] = [fate for fate in span.fates if fate.reverted and (fate.gone or fate.altered)]
-    causes = {cause: {fate.name for fate in its} for cause, its in fates.items() if its}
-    if _strands_notes(span, amounts):
+    outcomes = _of_notes(recent, amounts)
+    outcomes["statements"] = _of_statements(recent, amounts)
+    outcomes["reverted"] = [
+        outcome for outcome in recent.outcomes if outcome.reverted and (outcome.gone or outcome.altered)
+    ]
+    causes = {cause: {outcome.name for outcome in its} for cause, its in outcomes.items() if its}
+    if _strands_notes(recent, amounts):
         causes["unreachable"] = set()
-    if span.index_emptied or (span.vanished and any(fate.name == INDEX for fate in span.fates)):
+    if recent.index_emptied or (recent.vanished and any(outcome.name == INDEX for outcome in recent.outcomes)):
         causes["index"] = {INDEX}
     return causes

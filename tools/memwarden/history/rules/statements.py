@@ -172,7 +172,7 @@ def _is_summed_up(statement: Statement, terms: Terms, store: _Store, old_terms: 
     return store.share(terms, store.by_file.get(note, ())) >= _SUMMARY_OF_STANDING
 
 
-def _fate(statement: Statement, terms: Terms, store: _Store, claimed: set[Statement]) -> Lost | None:
+def _as_lost(statement: Statement, terms: Terms, store: _Store, claimed: set[Statement]) -> Lost | None:
     candidates = store.candidates(terms)
     new = [other for other in store.new_among(candidates) if other not in claimed]
     if altered := next((other for other in new if is_altered(statement, other)), None):
@@ -211,8 +211,8 @@ def lost_statements(old: Texts, new: Mapping[str, str], unchanged: Texts) -> lis
     lost, claimed = [], set[Statement]()
     for key, (statement, terms) in missing.items():
         stands = key in store.found_keys or (statement.about and _is_summed_up(statement, terms, store, old_terms))
-        if not stands and (fate := _fate(statement, terms, store, claimed)):
-            lost.append(fate)
+        if not stands and (gone := _as_lost(statement, terms, store, claimed)):
+            lost.append(gone)
     return lost
 
 

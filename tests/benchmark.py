@@ -20,11 +20,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 from functools import partial
 
 from rig import client, fuzz, released, releases
-from rig.home import MEMWARDEN, Home, note, pointers, sql, write
+from rig.home import MEMWARDEN, PYTHON, Home, note, pointers, sql, write
 from rig.transcripts import Transcript
 from rig.web import serving
 
-BARE = [sys.executable, "-I", "-c", "pass"]
+BARE = [PYTHON, "-I", "-c", "pass"]
 STAT_WALK = """
 import os, sys
 for project in os.scandir(sys.argv[1]):
@@ -67,7 +67,7 @@ def compare(name, ours, floor, floor_name, target=None, rounds=31):
 
 
 def peak(name, home, target, *arguments):
-    kibibytes = int(home.execute([sys.executable, "-I", "-c", PEAK, MEMWARDEN[-1], *arguments]).err)
+    kibibytes = int(home.execute([PYTHON, "-I", "-c", PEAK, MEMWARDEN[-1], *arguments]).err)
     print(f"{name:28} {kibibytes / 1024:7.1f} MiB at its peak  (under {target})", flush=True)
 
 
@@ -95,8 +95,8 @@ def check(home, options):
     fleet(home, options.scale)
     peak("first check", home, "80 MiB", "check")
     peak("unchanged check", home, "80 MiB", "check")
-    walk = command(home, [sys.executable, "-I", "-c", STAT_WALK, home.claude / "projects"])
-    compare("unchanged check", command(home, MEMWARDEN), walk, "bare stat walk", 2.2)
+    walk = command(home, [PYTHON, "-I", "-c", STAT_WALK, home.claude / "projects"])
+    compare("unchanged check", command(home, MEMWARDEN), walk, "bare stat walk", 2)
     if options.agnix and options.scale < 5:  # it refuses more than 10,000 files
         compare("agnix", command(home, [options.agnix, home.claude]), walk, "bare stat walk", rounds=5)
 
@@ -112,7 +112,7 @@ def first_sight(home, options):
         assert home.json("limits", "--client", executable)["limits"]["source"] == "probe"
 
     def floor():
-        command(home, [sys.executable, "-I", "-c", READ_FILE, executable])()
+        command(home, [PYTHON, "-I", "-c", READ_FILE, executable])()
         client.ask(executable, home)
 
     peak("first sight of the client", home, "60 MiB", "limits", "--client", executable)
@@ -217,7 +217,7 @@ def backfill(home, options):
     for n in range(300):
         entries[n % 100] = pointers(1, n % 100 + 1, prose(words, 10))
         rewriter.wrote("MEMORY.md", "".join(entries))
-    floor = command(home, [sys.executable, "-I", "-c", READ_LINES, home.store.parent])
+    floor = command(home, [PYTHON, "-I", "-c", READ_LINES, home.store.parent])
     peak("backfill of 1 GB", home, "80 MiB", "backfill")
     compare("backfill of 1 GB", command(home, [*MEMWARDEN, "backfill"]), floor, "reading its lines", 3, rounds=3)
 

@@ -30,7 +30,7 @@ FORMS = [
 
 
 def facts_in(text):
-    """Each edit writes a word that no other does. Where a link leads, and an overflow line, say nothing of their own."""
+    """Each edit writes a word that no other does. A link's target and an overflow line say nothing."""
     return set(re.findall(r"\bw\d+x?\b", re.sub(r"\(w\w+\.md\)|\[\[\w+\]\]|.*More of this index.*", "", text)))
 
 

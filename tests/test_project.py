@@ -5,50 +5,58 @@ import hashlib
 import json
 import re
 import sys
+from functools import cache
+from graphlib import TopologicalSorter
 
+from memwarden import __version__
 from memwarden.base.statefiles import STATE_FILES
 from rig.home import PACKAGE, REPOSITORY
 
-LAYERS = [
-    "base",
-    "client",
-    "memory",
-    "history",
-    "run",
-    "guard",
-    "upkeep",
-    "recall",
-    "admin",
-    "session",
-    "unattended",
-    "surfaces",
-]
-
-
-HISTORYS_INTERFACE = {
-    "known",
-    "records",
-    "access",
-    "recording",
-    "losses",
-    "past",
-    "plans",
-    "executor",
-    "transfer",
-    "maintenance",
-    "erasure",
-    "rebuilding",
+FLOORS = ["base", "client", "memory", "history", "run", "terminal"]  # each may import those before it
+# Each may import the floors, and what its row names. docs/architecture.md has the same table.
+FEATURES = {
+    "report": "",
+    "index": "",
+    "purge": "index",
+    "plans": "purge",
+    "alerts": "report",
+    "check": "report alerts",
+    "events": "report check",
+    "notes": "index plans",
+    "lint": "report index plans check",
+    "fit": "index plans",
+    "restore": "report index plans events",
+    "review": "report alerts events",
+    "pins": "index plans notes fit",
+    "proposals": "index plans lint",
+    "recall": "",
+    "sync": "index plans",
+    "backfill": "",
+    "session": "report index check pins recall",
+    "install": "report alerts check session",
+    "admin": "plans alerts check proposals",
 }
+SURFACES = ["status", "mcp", "web", "cli"]  # each may import all of the above
 SOURCES = {str(file.relative_to(PACKAGE)): file.read_text() for file in PACKAGE.rglob("*.py")}
 
 
+VERSION = __version__.encode()
+
+
+@cache
 def imports():
     """Each file with each thing that it imports, as the parts of its full name."""
+    found = []
     for file, source in SOURCES.items():
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 start = node.module.split(".") if isinstance(node, ast.ImportFrom) else []
-                yield from ((file, [*start, *alias.name.split(".")]) for alias in node.names)
+                found += ((file, [*start, *alias.name.split(".")]) for alias in node.names)
+    return found
+
+
+def is_of(parts, file):
+    return "/".join(parts[1:-1]) + ".py" == file
 
 
 def importers_of(name):
@@ -59,39 +67,92 @@ def files_matching(pattern):
     return {file for file, source in SOURCES.items() if re.search(pattern, source)}
 
 
-def test_a_folder_imports_only_from_those_below_it():
-    layer = {file: file.partition("/")[0].removesuffix(".py") for file in SOURCES if not file.startswith("__")}
-    inner = [
-        (file, name[1]) for file, name in imports() if name[0] == "memwarden" and file in layer and name[1] in LAYERS
-    ]
-    assert len(inner) > 100
-    assert [(file, used) for file, used in inner if LAYERS.index(used) > LAYERS.index(layer[file])] == []
+def folder_of(file):
+    return file.partition("/")[0].removesuffix(".py")
+
+
+def module_graph():
+    """The files that each file imports, also inside functions and for type checking."""
+    graph = {file: set() for file in SOURCES}
+    for file, (package, *parts) in imports():
+        candidates = ("/".join(parts[:length]) + ".py" for length in (len(parts), len(parts) - 1))
+        graph[file].update([each for each in candidates if each in SOURCES and package == "memwarden"][:1])
+    return graph
+
+
+def test_a_folder_imports_only_the_floors_and_what_its_row_names():
+    allowed = {folder: FLOORS[:at] for at, folder in enumerate(FLOORS)}
+    allowed |= {folder: [*FLOORS, *others.split()] for folder, others in FEATURES.items()}
+    allowed |= {folder: [*FLOORS, *FEATURES] for folder in SURFACES}
+    pairs = {(folder_of(file), folder_of(used)) for file, its in module_graph().items() for used in its}
+    crossing = {(folder, used) for folder, used in pairs if folder not in (used, "__main__")}
+    assert len(crossing) > 100
+    assert sorted(pair for pair in crossing if pair[1] not in allowed[pair[0]]) == []
+    TopologicalSorter(allowed).prepare()
+
+
+def test_no_module_is_in_an_import_circle():
+    graph = module_graph()
+    assert "history/snapshots.py" in graph["history/open.py"]  # which imports it inside a function
+    TopologicalSorter(graph).prepare()
+
+
+def test_the_architecture_page_names_the_folder_of_every_command():
+    page = (REPOSITORY / "docs/architecture.md").read_text().partition("## Words")[0]
+    rows = re.findall(r"(?m)^\| `(\w+)/` \|([^|]*)\|", page)
+    documented = {f"{folder}/{name}_command.py" for folder, names in rows for name in re.findall(r"`(\w+)`", names)}
+    assert documented == {file for file in SOURCES if file.endswith("_command.py")}
+    assert {folder for folder, _ in rows} == {*FLOORS, *FEATURES, *SURFACES} - {"run"}
+
+
+def test_a_function_that_another_folder_calls_returns_no_bare_tuple_or_dict():
+    """A table of records is fine, as is one whose type has a name that says what it maps. So is JSON."""
+    bare = r"tuple\[(?!\w+, \.\.\.)|dict\[\w+, (?![A-Z])"
+    found = []
+    for file, source in SOURCES.items():
+        elsewhere = "".join(text for other, text in SOURCES.items() if folder_of(other) != folder_of(file))
+        imported = {
+            parts[-1] for other, parts in imports() if folder_of(other) != folder_of(file) and is_of(parts, file)
+        }
+        for top in ast.parse(source).body:
+            for function in top.body if isinstance(top, ast.ClassDef) else [top]:
+                if isinstance(function, ast.FunctionDef) and re.search(bare, ast.unparse(function.returns)):
+                    is_used = function.name in imported if function is top else f".{function.name}(" in elsewhere
+                    found += [f"{file}: {function.name}"] if is_used and function.name != "to_json" else []
+    assert found == []
 
 
 def test_other_folders_use_history_only_through_its_interface():
-    outside = [(file, name) for file, name in imports() if not file.startswith("history/")]
-    assert {name[2] for _, name in outside if name[:2] == ["memwarden", "history"]} == HISTORYS_INTERFACE
-    assert all(module in SOURCES["history/__init__.py"] for module in HISTORYS_INTERFACE)
-    assert {file.partition("/")[0] for file in files_matching(r"\.database\b")} == {"history"}
+    used = {each for file, its in module_graph().items() if folder_of(file) != "history" for each in its}
+    modules = {file.removeprefix("history/")[:-3] for file in used if re.fullmatch("history/(?!rules/).*", file)}
+    assert modules == set(re.findall(r"(?m)^(\w+)  ", SOURCES["history/__init__.py"]))
+    assert {folder_of(file) for file in files_matching(r"\.database\b")} == {"history"}
+
+
+def test_the_version_is_stated_in_one_place():
+    folders = ("tools", "systemd", ".claude-plugin", "docs")
+    files = [REPOSITORY / "pyproject.toml", *(file for name in folders for file in (REPOSITORY / name).rglob("*"))]
+    holders = [file for file in files if file.is_file() and file.suffix != ".pyc" and VERSION in file.read_bytes()]
+    assert holders == [PACKAGE / "__init__.py"]
 
 
 def test_sql_stands_only_in_history_db_and_in_the_search_catalogue():
     with_sql = files_matching(r"SELECT |INSERT |UPDATE |DELETE FROM|PRAGMA ") | importers_of("sqlite3")
-    assert {file.rpartition("/")[0] for file in with_sql} == {"history/db", "recall"}
+    assert {file.rpartition("/")[0] for file in with_sql} == {"history/db", "history/db/salvage", "recall"}
     assert not any(file.startswith("recall/") for file in importers_of("DATABASE"))
 
 
 def test_the_rules_of_history_can_reach_neither_files_nor_the_database_nor_the_clock():
     used = {part for file, name in imports() if file.startswith("history/rules/") for part in name}
     assert "records" in used
-    assert used.isdisjoint({"os", "time", "subprocess", "files", "git", "db", "access"})
+    assert used.isdisjoint({"os", "time", "subprocess", "files", "git", "db", "repository"})
 
 
 def test_only_the_run_names_a_store_finds_the_limits_or_opens_history():
     assert importers_of("find_limits") | importers_of("open_history") == {"run.py"}
     assert files_matching(r"\b(store_named|store_called|survey)\(") == {
         "run.py",
-        "memory/naming.py",
+        "memory/store_names.py",
         "memory/survey.py",
     }
 

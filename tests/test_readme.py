@@ -3,11 +3,10 @@
 import re
 import shlex
 import shutil
-import sys
 
 from memwarden.base.config import SETTINGS
 from memwarden.base.findings import RULES
-from rig.home import REPOSITORY, write
+from rig.home import PYTHON, REPOSITORY, write
 from rig.walk import after_a_consolidation
 from rig.web import serving
 
@@ -19,7 +18,7 @@ _TESTED_ELSEWHERE = ("tests/run", "pipx", "claude")  # this run itself, test_ins
 def checkout(home):
     for folder in ("tools", "docs/sample", "evidence"):
         shutil.copytree(REPOSITORY / folder, home.path / "memwarden" / folder)
-    (home.bin / "python3").symlink_to(sys.executable)
+    (home.bin / "python3").symlink_to(PYTHON)
     return home.path / "memwarden"
 
 
@@ -72,3 +71,12 @@ def test_every_setting_and_every_rule_is_in_the_manual():
     manual = "".join(PAGES.values())
     assert [rule for rule in RULES if f"`{rule}`" not in manual] == []
     assert [name for name in SETTINGS if not re.search(r"`\[{}\] (\w+`, `)?{}`".format(*name.split(".")), manual)] == []
+
+
+def test_a_copy_that_was_installed_by_hand_has_all_that_it_needs(home):
+    steps = re.search(r"(?s)To install by hand.*?```sh\n(.*?)```", PAGES[REPOSITORY / "docs/unattended.md"])[1]
+    home.execute(["sh", "-ec", steps], cwd=REPOSITORY, env={"PATH": "/usr/bin:/bin"}, check=True)
+    unit = (home.path / ".config/systemd/user/memwarden.service").read_text().replace("%h", str(home.path))
+    _, *command = re.search("(?m)^ExecStart=(.*)", unit)[1].split()
+    home.fill()
+    assert home.json("--client-version", "latest", launcher=[PYTHON, *command])["limits"]["lines"] == 200

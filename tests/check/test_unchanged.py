@@ -10,11 +10,11 @@ SETTLE = 0.05  # stats that are fresher than a tick of the clock are never remem
 NEEDED = """
     base.caches base.config base.errors base.files base.findings base.git base.jsonfile base.paths base.policy
     base.records base.state base.statefiles base.times base.words client.executable client.homes client.limits
-    client.lock client.managed client.schema client.settings client.slugs client.variables guard.check
-    guard.examining guard.findings guard.growth guard.loading guard.phrases guard.reports history.access
-    history.db.agenda history.db.connection history.db.meta history.db.opening history.db.schema history.db.sizes
-    history.db.stores history.known memory.listing memory.measure memory.stores memory.survey run surfaces.checking
-    surfaces.cli surfaces.report surfaces.terminal unattended.silence
+    client.lock client.managed client.schema client.settings client.slugs client.variables check.by_hand
+    check.check check.growth check.store alerts.watchdog cli.main history.db.connection history.db.meta history.db.open
+    history.db.pending history.db.schema history.db.sizes history.db.stores history.known history.open
+    history.repository memory.listing memory.measure memory.stores memory.survey report.phrases report.records
+    report.text run terminal.output
 """
 
 

@@ -15,7 +15,8 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 PACKAGE = REPOSITORY / "tools" / "memwarden"
-MEMWARDEN = [sys.executable, "-I", str(PACKAGE)]
+PYTHON = os.environ.get("MEMWARDEN_PYTHON") or sys.executable  # the one that runs memwarden; pytest needs a newer one
+MEMWARDEN = [PYTHON, "-I", str(PACKAGE)]
 # Only these reach a throwaway PATH, so that a client installed on the machine is never found.
 _NAMES = ("sh", "bash", "env", "cat", "ls", "rm", "sleep", "git", "node")
 PROGRAMS = {name: path for name in _NAMES if (path := shutil.which(name, path="/usr/bin:/bin") or shutil.which(name))}
@@ -157,7 +158,7 @@ def later(seconds):
         f"import runpy, time; now = time.time; time.time = lambda: now() + {seconds}; "
         f"runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"
     )
-    return [sys.executable, "-I", "-c", script]
+    return [PYTHON, "-I", "-c", script]
 
 
 def markdown(store):

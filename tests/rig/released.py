@@ -8,7 +8,7 @@ import sys
 
 from rig.home import REPOSITORY
 
-RELEASES = (1, 2)  # by the state format that each wrote
+RELEASES = (1, 2)  # the first wrote state format 1, and the second format 2
 
 
 def unpack(folder, release):

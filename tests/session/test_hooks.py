@@ -181,8 +181,8 @@ def test_a_hook_takes_its_flags_before_the_command_too(guarded):
 
 
 IDLE_MODULES = """
-    base.caches base.files base.paths base.statefiles client.variables memory.listing session.choices
-    session.payloads session.replies session.schedule session.watchlists surfaces.hook
+    base.caches base.files base.paths base.statefiles client.plugin client.variables memory.listing
+    session.choices session.entry session.idle session.payloads session.schedule
 """
 
 

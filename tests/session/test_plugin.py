@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from memwarden import __version__
 from memwarden.client.plugin import FLAGS
 from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
 from rig import client, facts, released, releases, sessions
@@ -18,7 +17,7 @@ def test_the_plugin_has_the_hooks_that_install_writes():
     plugin = json.loads((REPOSITORY / ".claude-plugin/plugin.json").read_text())
     matchers = {event: groups[0].get("matcher") for event, groups in plugin["hooks"].items()}
     assert matchers == {event: MATCHER if event in TOOL_EVENTS else None for event in EVENTS}
-    assert plugin["version"] == __version__
+    assert "version" not in plugin  # so the client takes each commit for a new version
     assert {name: option["default"] for name, option in plugin["userConfig"].items()} == dict.fromkeys(FLAGS, False)
 
 
@@ -61,10 +60,10 @@ def test_the_plugin_names_commands_as_its_user_can_run_them(guarded):
 
 
 def test_an_old_python_is_mentioned_once_and_blocks_nothing(home):
-    script = f"import runpy, sys; sys.version_info = (3, 9); runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"
+    script = f"import runpy, sys; sys.version_info = (3, 8); runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"
     launcher = [sys.executable, "-I", "-c", script]
     said = [home.run("hook", "--plugin", stdin='"SessionStart"', launcher=launcher).out for _ in range(2)]
-    assert "needs Python 3.10" in json.loads(said[0])["systemMessage"]
+    assert "needs Python 3.9" in json.loads(said[0])["systemMessage"]
     assert said[1] == ""
 
 

@@ -34,7 +34,7 @@ def start() -> None:
 
 def complain_of_python() -> int:
     """This must run on any Python 3. A hook says it once, and gets in nobody's way."""
-    message = "memwarden: needs Python 3.10 or later, so it is not guarding your memory. Put a newer python3 on PATH."
+    message = "memwarden: needs Python 3.9 or later, so it is not guarding your memory. Put a newer python3 on PATH."
     if sys.argv[1:2] != ["hook"]:
         sys.stderr.write(message + "\n")
         return 2
@@ -48,7 +48,7 @@ def complain_of_python() -> int:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 10):  # noqa: UP036 - an old Python must get a message, and must not exit 1
+    if sys.version_info < (3, 9):  # noqa: UP036 - an old Python must get a message, and must not exit 1
         sys.exit(complain_of_python())
     # Our parent is on the path only while the package is found: no neighbour can shadow the standard library.
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.realpath(__file__))))

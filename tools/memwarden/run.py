@@ -1,5 +1,7 @@
 """The context of one command, request or hook. It is the one way to name a store, get the limits or open history."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -42,7 +44,7 @@ class Run:
         self._history: History | None = None
         self._held = ExitStack()
 
-    def __enter__(self) -> "Run":
+    def __enter__(self) -> Run:
         return self
 
     def __exit__(

@@ -104,24 +104,23 @@ def main(run: Run, args: Namespace) -> int:
         raise Usage(f"`admin {args.action}` has no --dry-run", hint="it goes with compact and rebuild")
     if args.forget and args.action != "folders":
         raise Usage(f"`admin {args.action}` has no --forget", hint="it goes with folders")
-    match args.action:
-        case "folders":
-            present(run, args, forget_folder(run, args.forget) if args.forget else folders(run), _say_folders)
-        case "scheduled":
-            present(run, args, run_on_schedule(run.config, args.metrics_file, by_cron=not args.for_hooks), _say_alerted)
-        case "stats":
-            present(run, args, stats(run), _say_stats)
-        case "compact":
-            present(run, args, compact(run, args.dry_run), _say_compacted)
-        case "rebuild":
-            present(run, args, rebuild(run.config.state_dir, args.dry_run), _say_rebuilt)
-        case "verify":
-            present(run, args, verified := verify(run), _say_verified)
-            return int(bool(verified.damage))
-        case "recover":
-            present(run, args, recovered := recover_all(run), _say_recovered)
-            return int(not recovered.ok)
-        case "weekly":
-            present(run, args, done := weekly(run), _say_weekly)
-            return int(bool(done.verified.damage))
+    if args.action == "verify":
+        present(run, args, verified := verify(run), _say_verified)
+        return int(bool(verified.damage))
+    if args.action == "recover":
+        present(run, args, recovered := recover_all(run), _say_recovered)
+        return int(not recovered.ok)
+    if args.action == "weekly":
+        present(run, args, done := weekly(run), _say_weekly)
+        return int(bool(done.verified.damage))
+    if args.action == "folders":
+        present(run, args, forget_folder(run, args.forget) if args.forget else folders(run), _say_folders)
+    elif args.action == "scheduled":
+        present(run, args, run_on_schedule(run.config, args.metrics_file, by_cron=not args.for_hooks), _say_alerted)
+    elif args.action == "stats":
+        present(run, args, stats(run), _say_stats)
+    elif args.action == "compact":
+        present(run, args, compact(run, args.dry_run), _say_compacted)
+    else:
+        present(run, args, rebuild(run.config.state_dir, args.dry_run), _say_rebuilt)
     return 0

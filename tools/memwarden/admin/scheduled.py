@@ -1,5 +1,7 @@
 """The weekly work; and for where there is no systemd, one run that does the work of all the units."""
 
+from __future__ import annotations
+
 import os
 import time
 from contextlib import suppress

@@ -1,5 +1,7 @@
 """Look after the state directory: count it, verify it, compact it, and list the client's folders that are guarded."""
 
+from __future__ import annotations
+
 import os
 import time
 from contextlib import suppress

@@ -1,5 +1,7 @@
 """The ways to a person. Each has a timeout, raises nothing, and says in a few words what happened."""
 
+from __future__ import annotations
+
 import html
 import json
 import os

@@ -1,5 +1,7 @@
 """Get each alert to a person, once. It counts as undelivered until every channel has sent it."""
 
+from __future__ import annotations
+
 import os
 import time
 from contextlib import suppress

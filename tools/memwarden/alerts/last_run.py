@@ -3,6 +3,8 @@
 An alert unit that an earlier release installed reads them too, so their keys only ever grow.
 """
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Iterator
@@ -48,7 +50,7 @@ class AlertingParts(NamedTuple):
         return fields_of(self, without=("limits",)) | (self.limits.as_reported() if self.limits else {})
 
     @staticmethod
-    def from_json(saved: Json) -> "AlertingParts":
+    def from_json(saved: Json) -> AlertingParts:
         return AlertingParts(
             [StoreReport.from_json(entry) for entry in saved["stores"]],
             [Event.from_json(event) for event in saved["events"]],

@@ -1,5 +1,7 @@
 """Work out why a unit failed, and put that into words."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Callable
@@ -37,7 +39,7 @@ class Alert(NamedTuple):
         return document(fields_of(self, without=("parts",)) | fields_of(self.parts, without=("limits",)))
 
     @staticmethod
-    def from_json(saved: Json) -> "Alert":
+    def from_json(saved: Json) -> Alert:
         return from_fields(Alert, saved | {"parts": AlertingParts.from_json(saved)})
 
 
@@ -52,7 +54,7 @@ class Ending(NamedTuple):
 def make_alert(kind: Kind, title: str, lines: list[str], parts: AlertingParts | None = None) -> Alert:
     whole = [shortened(printable(line), _LONGEST // 3) for line in lines]
     sizes = accumulate(utf16_length(line) + 1 for line in whole)
-    fitting = [line for line, size in zip(whole, sizes, strict=True) if size <= _LONGEST]
+    fitting = [line for line, size in zip(whole, sizes) if size <= _LONGEST]
     shown = fitting if len(fitting) == len(whole) <= _MOST_LINES else fitting[: _MOST_LINES - 1]
     more = [f"and {len(whole) - len(shown):,} more; run memwarden check"] if len(shown) < len(whole) else []
     message = "\n".join([printable(title), *shown, *more])

@@ -1,5 +1,7 @@
 """Notice a timer that has stopped running, and hooks that cannot run."""
 
+from __future__ import annotations
+
 import os
 import re
 import time

@@ -1,5 +1,7 @@
 """Fill history from the client's transcripts. This runs only when it is asked for, and writes in no store."""
 
+from __future__ import annotations
+
 import os
 import re
 import tempfile
@@ -30,12 +32,17 @@ _USUAL = re.compile(r"(?s)(.*?)/(projects/[^/]+/memory|agent-memory(?:-local)?/[
 _REMEMBERED = 10_000  # paths
 
 
+class StoreFile(NamedTuple):
+    store: Store
+    name: str
+
+
 class Locator:
     def __init__(self, run: Run) -> None:
         self._config = run.config
         self._known = {store.path: store for store in run.stores(emptied=True)}
         self._bases = {home.memory_base for settings in run.all_settings for home in (settings.home, settings.named)}
-        self._found: dict[str, tuple[Store, str] | None] = {}
+        self._found: dict[str, StoreFile | None] = {}
 
     def _usual_store(self, base: str, folder: str) -> Store | None:
         """It may be gone, folder and all."""
@@ -48,23 +55,22 @@ class Locator:
             return store if is_trusted(store) else None
         return None
 
-    def _locate(self, path: str) -> tuple[Store, str] | None:
+    def _locate(self, path: str) -> StoreFile | None:
         if "\0" in path or os.path.normpath(path) != path or not path.startswith("/"):
             return None
         if (usual := _USUAL.fullmatch(path)) and (store := self._usual_store(usual[1], usual[2])):
-            return self._known.get(store.path, store), usual[3]
+            return StoreFile(self._known.get(store.path, store), usual[3])
         folder = os.path.dirname(path)
         while folder not in self._known and folder != os.path.dirname(folder):
             folder = os.path.dirname(folder)
-        return (self._known[folder], path[len(folder) + 1 :]) if folder in self._known else None
+        return StoreFile(self._known[folder], path[len(folder) + 1 :]) if folder in self._known else None
 
     def _is_ours_to_keep(self, store: Store, name: str) -> bool:
         """The text behind a symlink is never copied."""
         is_inside = is_note_name(name) and os.path.realpath(f"{store.path}/{name}") == f"{store.path}/{name}"
         return is_inside and not is_ignored(store, self._config)
 
-    def find(self, path: str) -> tuple[Store, str] | None:
-        """The store, and the file's name in it."""
+    def find(self, path: str) -> StoreFile | None:
         if path not in self._found:
             if len(self._found) > _REMEMBERED:
                 self._found.clear()
@@ -147,7 +153,7 @@ class _Scan:
             progress(earlier.offset)
             for record in reader.records(file, progress):
                 if (found := self._locator.find(record.path)) and record.time <= time.time():
-                    its = self.records.setdefault(found[0], {}).setdefault(found[1], [])
+                    its = self.records.setdefault(found.store, {}).setdefault(found.name, [])
                     its.append(save_record(self._temp, record, earlier.seen))
             self.bytes_read += file.tell() - earlier.offset
             self.offsets[path] = ReadOffset(reader.offset, _checksum(file, reader.offset), earlier.seen)

@@ -1,5 +1,7 @@
 """From what transcripts show of one file to its past versions."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

@@ -1,5 +1,7 @@
 """Caches of stats, which can be large and are read on every run. Idle hooks import this, so it stays light."""
 
+from __future__ import annotations
+
 import marshal
 import os
 
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def read_cache(path: str) -> "dict[Any, Any]":
+def read_cache(path: str) -> dict[Any, Any]:
     """Empty if it is missing or damaged."""
     try:
         return dict(marshal.loads(read_file(path, 64 << 20)))
@@ -18,7 +20,7 @@ def read_cache(path: str) -> "dict[Any, Any]":
         return {}
 
 
-def write_cache(path: str, values: "dict[Any, Any]") -> None:
+def write_cache(path: str, values: dict[Any, Any]) -> None:
     """If it cannot be written, the next run does without."""
     try:
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)

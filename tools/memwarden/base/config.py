@@ -1,5 +1,7 @@
 """The user's settings from config.ini, with the command line's overrides."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -143,7 +145,7 @@ def load_config(state_dir: str | None = None, *, lenient: bool = False) -> Confi
         text = read_file(path).decode("utf-8-sig", "replace")
     except OSError as error:
         text = ""
-        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        if not isinstance(error, (FileNotFoundError, NotADirectoryError)):
             complain(None, cause(error), "make it a readable file, or remove it")
     if "\0" in text:
         complain(None, "it is not UTF-8 text", "save it as UTF-8")

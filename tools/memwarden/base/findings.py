@@ -1,5 +1,7 @@
 """The table of rules: all that `check` and `lint` can find. A finding holds names and counts, never memory text."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 Severity = Literal["error", "warning", "info"]
@@ -33,7 +35,7 @@ class Finding(NamedTuple):
         return RULES[self.rule].command
 
 
-RULES: dict[str, "Rule"] = {}
+RULES: dict[str, Rule] = {}
 
 
 class Rule:
@@ -49,7 +51,7 @@ class Rule:
     def found(
         self,
         message: str,
-        store: "Subject | None" = None,
+        store: Subject | None = None,
         file: str | None = None,
         line: int | None = None,
         *,

@@ -1,9 +1,10 @@
 """What we need to know of a git repository: its place, found as the client finds it; all else from `git`."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import NamedTuple
 
 from memwarden.base.errors import Unusable, cause
@@ -108,6 +109,6 @@ def checkouts(top: str, since: float) -> list[Checkout]:
     entries = re.findall(r"(?m)^([0-9a-f]+) \S*@\{(\d+)\} (.*)", decode(reflog or b""))[::-1]
     return [
         Checkout(old, new)
-        for (old, _, _), (new, when, action) in pairwise(entries)
+        for (old, _, _), (new, when, action) in zip(entries, entries[1:])
         if int(when) >= int(since) and old != new and re.match(_SWAPS_FILES, action)
     ]

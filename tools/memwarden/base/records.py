@@ -9,7 +9,7 @@ Record = TypeVar("Record")
 
 def to_json(value: Any) -> Any:
     """A record is its fields, unless it has a `to_json` of its own."""
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, (str, int, float)):
         return value
     if hasattr(value, "to_json"):
         return value.to_json()
@@ -21,7 +21,7 @@ def to_json(value: Any) -> Any:
 
 
 def fields_of(record: Any, without: tuple[str, ...] = ()) -> Json:
-    return {name: to_json(value) for name, value in zip(record._fields, record, strict=True) if name not in without}
+    return {name: to_json(value) for name, value in zip(record._fields, record) if name not in without}
 
 
 def document(result: object) -> Json:

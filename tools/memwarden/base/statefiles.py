@@ -1,5 +1,7 @@
 """The table of all that the state directory holds. Idle hooks import this, so it stays light."""
 
+from __future__ import annotations
+
 import os
 
 from memwarden.base.files import names_in, remove
@@ -8,7 +10,7 @@ PRECIOUS = "precious"  # it cannot be made again
 RECORD = "record"  # without it something is said or done twice, and no memory is lost
 CACHE = "cache"  # it is made again when it is needed
 
-STATE_FILES: "list[StateFile]" = []
+STATE_FILES: list[StateFile] = []
 
 
 class StateFile:

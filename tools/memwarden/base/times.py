@@ -1,5 +1,7 @@
 """Moments: seconds since the epoch inside, ISO 8601 in JSON, local time for people."""
 
+from __future__ import annotations
+
 import time
 from datetime import datetime, timedelta
 from typing import NamedTuple

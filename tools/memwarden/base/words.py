@@ -1,5 +1,7 @@
 """Numbers, names and commands as they read in a message."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 

@@ -1,5 +1,7 @@
 """A check at the terminal: run it, print its report, and say whether that is a finding."""
 
+from __future__ import annotations
+
 import os
 import sys
 from typing import NamedTuple

@@ -136,7 +136,7 @@ def _with_new_secrets(run: Run, checked: list[CheckedStore]) -> list[CheckedStor
     from memwarden.check.secrets import new_secret_findings
 
     found = (new_secret_findings(run.history, each.store, watched.get(each.store.path, {})) for each in checked)
-    return [each._replace(findings=each.findings + more) for each, more in zip(checked, found, strict=True)]
+    return [each._replace(findings=each.findings + more) for each, more in zip(checked, found)]
 
 
 def _store_reports(run: Run, checked: Sequence[CheckedStore], urgent: Sequence[Event]) -> list[StoreReport]:

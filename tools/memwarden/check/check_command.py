@@ -6,6 +6,8 @@ With paths, measure just the stores at or below them, and record nothing.
   memwarden check --client-version latest .claude/agent-memory/reviewer
 """
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 from functools import partial
 

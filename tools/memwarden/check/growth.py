@@ -1,5 +1,7 @@
 """How an index has grown, and when it will be full."""
 
+from __future__ import annotations
+
 import time
 
 from memwarden.base.times import DAY
@@ -27,14 +29,15 @@ def days_until_full(points: list[Point]) -> int | None:
     """By least squares, given growth on three different days that a straight line explains."""
     start = max((at for at in range(1, len(points)) if points[at][1] < points[at - 1][1] - _RESET), default=0)
     last_of_each_day = {int(moment // DAY): (moment / DAY, fill) for moment, fill in points[start:]}
-    days, fills = zip(*last_of_each_day.values(), strict=True)
+    days, fills = zip(*last_of_each_day.values())
     if len(set(fills)) < 3 or days[-1] - days[0] < 2 or fills[-1] >= 1:
         return None
-    from statistics import correlation, linear_regression  # slow to import, and seldom needed
-
-    if correlation(days, fills) < _STRAIGHT:
+    mean_day, mean_fill = sum(days) / len(days), sum(fills) / len(fills)
+    covariance = sum((day - mean_day) * (fill - mean_fill) for day, fill in zip(days, fills))
+    day_spread, fill_spread = sum((day - mean_day) ** 2 for day in days), sum((fill - mean_fill) ** 2 for fill in fills)
+    if covariance < _STRAIGHT * (day_spread * fill_spread) ** 0.5:
         return None
-    left = max(1, round((1 - fills[-1]) / linear_regression(days, fills).slope))
+    left = max(1, round((1 - fills[-1]) * day_spread / covariance))
     return left if left <= _HORIZON else None
 
 

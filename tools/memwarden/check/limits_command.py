@@ -3,6 +3,8 @@
 memwarden limits --method probe
 """
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """Findings of likely secrets, and the check's watch on the files that were newly given one."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Check one store: its index, its files, and whether sessions load it. An unchanged one costs a listing and no more."""
 
+from __future__ import annotations
+
 import errno
 import json
 import os

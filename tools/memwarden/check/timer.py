@@ -1,5 +1,7 @@
 """The run that the timer makes every six hours."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from typing import NamedTuple

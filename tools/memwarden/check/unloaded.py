@@ -1,5 +1,7 @@
 """Stores that no session loads, each with the reason and where its notes belong; and projects that share a store."""
 
+from __future__ import annotations
+
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -138,13 +140,12 @@ def _likely_successor(run: Run, store: Store, gone: str) -> tuple[str, str] | No
     if not run.records:
         return successor(gone, None, [*neighbours(gone), *projects])
     candidates = [zlib.crc32(encode("\0".join(projects))), os.path.isdir(parent) and os.stat(parent).st_mtime_ns]
-    match run.history.meta.of_store(store, "successor"):
-        case {"among": among, "heir": None} if among == candidates:
+    saved = run.history.meta.of_store(store, "successor")
+    if isinstance(saved, dict) and saved.get("among") == candidates:
+        if (moved_to := saved.get("heir")) is None:
             return None
-        case {"among": among, "heir": str(moved_to), "why": str(why)} if among == candidates and os.path.isdir(
-            moved_to
-        ):
-            return moved_to, why
+        if isinstance(moved_to, str) and os.path.isdir(moved_to):
+            return moved_to, str(saved.get("why"))
     found = successor(gone, run.history.snapshots.last_commit(store), [*neighbours(gone), *projects])
     saved = {"among": candidates, "heir": found and found[0], "why": found and found[1]}
     run.history.meta.put_for_store(store, "successor", saved)
@@ -210,9 +211,7 @@ def left_behind_by(run: Run, project: str) -> Iterator[Finding]:
     """The stranded stores that were probably this project's, under an earlier path."""
     loaded_stores = LoadedStores(run)
     for store, _ in _of_vanished_projects(run):
-        yield from (
-            (store, found) for found in why_unloaded(run, store, loaded_stores).findings if found.target == project
-        )
+        yield from (found for found in why_unloaded(run, store, loaded_stores).findings if found.target == project)
 
 
 def predecessor(run: Run, project: str) -> str | None:

@@ -4,6 +4,8 @@ The loader's warning names the variables that hold the limits. Minified names ar
 a value counts only where the loader's constants are declared: after the index's name, or beside the loader.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Which HTML comments the client drops: those that a Markdown parser sees as blocks at the top level."""
 
+from __future__ import annotations
+
 import re
 
 from memwarden.base.text import indent_of
@@ -95,6 +97,6 @@ def drop_comments(text: str, first: int, reflows: bool) -> tuple[str, list[int]]
             while not rest.strip() and end < len(lines) and not lines[end]:
                 end += 1
         else:
-            kept += zip(lines[at:end], numbers[at:end], strict=True)
+            kept += zip(lines[at:end], numbers[at:end])
         at = end
     return ("\n".join(line for line, _ in kept), [number for _, number in kept]) if changed else None

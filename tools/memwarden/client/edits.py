@@ -1,5 +1,7 @@
 """What a file held after one of the client's edits."""
 
+from __future__ import annotations
+
 import re
 from difflib import SequenceMatcher
 from itertools import takewhile
@@ -29,7 +31,7 @@ def _patched(lines: list[str], hunks: list[Json]) -> list[str] | None:
     for hunk in hunks:
         result += lines[at : (start := max(at, hunk["oldStart"] - 1))]
         at, marks = start, hunk["lines"]
-        for mark, following in zip(marks, [*marks[1:], ""], strict=True):
+        for mark, following in zip(marks, [*marks[1:], ""]):
             sign, text = mark[:1], mark[1:]
             if sign == "+":
                 result.append(text if following.startswith("\\") else text + "\n")
@@ -54,7 +56,7 @@ def _replaced(text: str, edit: Edit) -> str | None:
 
 def _with_tabs(patched: list[str], asked: list[str]) -> str:
     """Below the frontmatter the file is as the call asked, tabs included."""
-    pairs = zip(reversed(patched), reversed(asked), strict=False)
+    pairs = zip(reversed(patched), reversed(asked))
     tail = [line for _, line in takewhile(lambda pair: _as_in_a_diff(pair[0]) == _as_in_a_diff(pair[1]), pairs)]
     return "".join(patched[: len(patched) - len(tail)] + tail[::-1])
 

@@ -1,5 +1,7 @@
 """Find the installed client, without running anything."""
 
+from __future__ import annotations
+
 import os
 import re
 import sys

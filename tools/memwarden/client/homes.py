@@ -1,5 +1,7 @@
 """A client home: one config folder of Claude Code, and where it keeps memory. People have one for each account."""
 
+from __future__ import annotations
+
 import os
 import re
 from typing import NamedTuple
@@ -19,10 +21,10 @@ class ClientHome(NamedTuple):
     def user_settings(self) -> str:
         return os.path.join(self.folder, "settings.json")
 
-    def real(self) -> "ClientHome":
+    def real(self) -> ClientHome:
         return self._replace(folder=os.path.realpath(self.folder), memory_base=os.path.realpath(self.memory_base))
 
-    def with_variable(self, name: str, path: str) -> "ClientHome":
+    def with_variable(self, name: str, path: str) -> ClientHome:
         """As it is once a settings file has set one of the variables that name a path."""
         if name == variables.FORCED_STORE:
             return self._replace(forced_store=path)

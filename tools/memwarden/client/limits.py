@@ -1,5 +1,7 @@
 """The limits in force: from the config, the client itself, or recorded evidence; else unknown."""
 
+from __future__ import annotations
+
 import os
 import sys
 import time
@@ -38,13 +40,13 @@ class Limits(NamedTuple):
     def fill(self, lines: int, units: int) -> float:
         return max(lines / self.lines, units / self.units if self.units else 0)
 
-    def differ_from(self, earlier: "Limits | None") -> bool:
+    def differ_from(self, earlier: Limits | None) -> bool:
         """Whether both are known, and the numbers have changed."""
         if earlier is None or not (earlier.known and self.known):
             return False
         return (earlier.lines, earlier.units) != (self.lines, self.units)
 
-    def as_reported(self, previous: "Limits | None" = None) -> Json:
+    def as_reported(self, previous: Limits | None = None) -> Json:
         """The keys `client` and `limits` of a report. `previous` is what they have just changed from."""
         before = previous and {"version": previous.version, "lines": previous.lines, "units": previous.units}
         limits = fields_of(self, without=("version", "path")) | {"assumed": not self.known, "previous": before}
@@ -110,11 +112,13 @@ def _ask(client: str, config: Config, method: str | None, progress: Progress) ->
 def from_saved(saved: object) -> Limits | None:
     """Limits that were saved, unless they have been damaged since."""
     if isinstance(saved, list):  # as state format 1 had them
-        saved = dict(zip(("lines", "units", "source", "version", "path", "reason", "drift"), saved, strict=False))
-    match saved:
-        case {"lines": int(lines), "units": int() | None, "source": str()} if lines > 0 and isinstance(saved, dict):
-            return from_fields(Limits, saved | {"drift": tuple(saved.get("drift") or ())})
-    return None
+        saved = dict(zip(("lines", "units", "source", "version", "path", "reason", "drift"), saved))
+    if not isinstance(saved, dict) or not isinstance(saved.get("source"), str):
+        return None
+    lines, units = saved.get("lines"), saved.get("units", "missing")
+    if not (isinstance(lines, int) and lines > 0 and (units is None or isinstance(units, int))):
+        return None
+    return from_fields(Limits, saved | {"drift": tuple(saved.get("drift") or ())})
 
 
 def last_asked(config: Config) -> Limits | None:

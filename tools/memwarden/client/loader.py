@@ -1,5 +1,7 @@
 """What the client loads of an index. Pure functions, held to real releases by evidence/loader.json."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 

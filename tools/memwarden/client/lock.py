@@ -1,5 +1,7 @@
 """The lock that the client writes when a consolidation starts, and leaves alone when it ends."""
 
+from __future__ import annotations
+
 import os
 from typing import Literal, NamedTuple
 

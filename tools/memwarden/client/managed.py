@@ -1,5 +1,7 @@
 """The administrator's settings. They apply whatever HOME is, and the client obeys just one source of them."""
 
+from __future__ import annotations
+
 import os
 import pwd
 import sys

@@ -1,5 +1,7 @@
 """What the client's settings say of our plugin. Idle hooks import this, so it imports nothing."""
 
+from __future__ import annotations
+
 PLUGIN = "memwarden@memwarden"
 FLAGS = {"recall": "--recall", "protect": "--protect", "fit_tracked": "--fit-tracked"}  # by the plugin's name for it
 

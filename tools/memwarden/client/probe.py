@@ -3,6 +3,8 @@
 One run shows both: many short lines in the project's index, and one huge line in a subagent's.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re

@@ -3,6 +3,8 @@
 It has hundreds of settings. These are the common ones, each seen to have that effect.
 """
 
+from __future__ import annotations
+
 import json
 
 from memwarden.base.files import decode_saved
@@ -50,6 +52,6 @@ def rejection(values: Json) -> str | None:
         return f"permissions.{key} is not a list"
     if "statusLine" in values and values["statusLine"].get("type") != "command":
         return 'statusLine lacks "type": "command"'
-    if not all(isinstance(switch, bool | list) for switch in values.get("enabledPlugins", {}).values()):
+    if not all(isinstance(switch, (bool, list)) for switch in values.get("enabledPlugins", {}).values()):
         return "a value in enabledPlugins is not true or false"
     return None

@@ -1,5 +1,7 @@
 """The client's own settings, as far as they bear on memory."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property

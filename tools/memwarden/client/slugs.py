@@ -16,7 +16,7 @@ def slug(root: str) -> str:
     if root.isascii() and len(root) <= _LONGEST:
         return root.encode().translate(_DASHES).decode()
     data = os.fsencode(root).decode("utf-8", "replace").encode("utf-16-le")
-    units = [low | high << 8 for low, high in zip(data[::2], data[1::2], strict=True)]
+    units = [low | high << 8 for low, high in zip(data[::2], data[1::2])]
     dashed = bytes(min(unit, 255) for unit in units).translate(_DASHES).decode()
     if len(dashed) <= _LONGEST:
         return dashed
@@ -52,7 +52,7 @@ def slugs_of(root: str) -> list[str]:
 def _with_slugs(roots: list[str]) -> Iterable[tuple[str, str]]:
     """Each slug of each, with its root. There may be thousands, so plain ones are all turned at once."""
     if (joined := "\0".join(roots)).isascii() and roots and max(map(len, roots)) <= _LONGEST:
-        return zip(joined.encode().translate(b"\0" + _DASHES[1:]).decode().split("\0"), roots, strict=True)
+        return zip(joined.encode().translate(b"\0" + _DASHES[1:]).decode().split("\0"), roots)
     return ((name, root) for root in roots for name in slugs_of(root))
 
 

@@ -3,11 +3,13 @@
 A session's transcript has each tool's result in full. A subagent's has only the call, and the text that the model got.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple, Union
 
 from memwarden.base.records import Json
 from memwarden.base.times import from_iso
@@ -49,7 +51,7 @@ class TranscriptRecord(NamedTuple):
     shows: Text | Edit
 
 
-_Shown = Iterator[tuple[str, bool, Text | Edit]]
+_Shown = Iterator[tuple[str, bool, Union[Text, Edit]]]
 
 
 def transcripts_in(folder: str) -> Iterator[str]:
@@ -107,7 +109,7 @@ def _in_an_attachment(value: object) -> _Shown:
         yield value["path"], False, Text(text + "\n", "part" if warning else "about")
     elif isinstance(value, dict) and isinstance(value.get("file"), dict):
         yield from _in_a_result({"file": value["file"]})
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _in_an_attachment(inner)
 

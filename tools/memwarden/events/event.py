@@ -1,5 +1,7 @@
 """One event in full, with what it lost."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -125,7 +127,8 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
     loss = lost_by(run, event, run.successor_of(event.store)) if with_lost else None
     if event.kind == "consolidation" and event in run.history.events.unassessed(event.store):
         assess(run.history, event)
-    run.mark_shown([event := run.history.events.get(number)])
+    event = run.history.events.get(number)
+    run.mark_shown([event])
     pieces = run.history.snapshots.changes_of_event(number)
     changes = net(dated.change for dated in pieces)
     inexact = run.history.snapshots.inexact(event.store) if event.source else set()

@@ -1,5 +1,7 @@
 """Looking through history: the log, its table of contents, and which event is the last."""
 
+from __future__ import annotations
+
 import re
 import time
 from collections import Counter
@@ -90,7 +92,7 @@ def contents(run: Run, chosen: EventFilter, node: str, limit: int = 20, page: in
     children: dict[str, Counter[str]] = {}
     for _, kind, moment in sorted(under, key=lambda event: -event[2]):
         children.setdefault(node_of(moment, level + 1), Counter())[kind] += 1
-    rows = [Child(child, kinds.total(), dict(kinds)) for child, kinds in children.items()]
+    rows = [Child(child, sum(kinds.values()), dict(kinds)) for child, kinds in children.items()]
     return Contents(node, rows, Log([], len(under), 1, 1))
 
 

@@ -1,5 +1,7 @@
 """Take notes out of the index into an archive list, and back. The notes themselves stay where they are."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Collection, Sequence
 from textwrap import dedent

@@ -4,6 +4,8 @@ Before the first write, the plan and both sides of every step are committed to h
 each file is wholly old or wholly new, and `recover` has all it needs to bring the rest into line.
 """
 
+from __future__ import annotations
+
 import os
 import stat
 import time

@@ -1,5 +1,7 @@
 """Import history from transcripts or from another machine. None of it becomes the present."""
 
+from __future__ import annotations
+
 import stat
 import time
 from collections.abc import Iterator, Mapping, Sequence

@@ -5,10 +5,11 @@ another command has raised stays provisional: it is judged afresh until someone 
 looking can cut one loss into pieces that each seem harmless, or make a loss of a move that was only half done.
 """
 
+from __future__ import annotations
+
 import time
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 from memwarden.base import git
@@ -210,7 +211,7 @@ def _shortenings(judged: ChangesToJudge) -> set[int]:
     """The quiet events that did nothing but take lines out of the index, as is done after each note that goes."""
     events = {snapshot.event for snapshot, _ in judged.changes}
     index_only = events - {snapshot.event for snapshot, change in judged.changes if change.name != INDEX}
-    shorter = (b for a, b in pairwise(judged.snapshots) if (b.size.lines or 0) < (a.size.lines or 0))
+    shorter = (b for a, b in zip(judged.snapshots, judged.snapshots[1:]) if (b.size.lines or 0) < (a.size.lines or 0))
     return {snapshot.event for snapshot in shorter if snapshot.event and snapshot.event in index_only}
 
 

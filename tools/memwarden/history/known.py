@@ -1,5 +1,7 @@
 """What history knows of each store, and whom it tells. A check that finds nothing new needs no other record."""
 
+from __future__ import annotations
+
 from typing import Literal, NamedTuple
 
 from memwarden.client.lock import Lock

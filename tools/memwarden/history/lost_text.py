@@ -1,5 +1,7 @@
 """What some changes have lost: the statements that a store no longer makes, and the notes that nothing leads to."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple

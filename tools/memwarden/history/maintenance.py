@@ -1,5 +1,7 @@
 """Keep the history as a whole in order: verify it, thin it out, and rebuild it after damage."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Collection, Iterator, Sequence

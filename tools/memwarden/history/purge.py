@@ -1,5 +1,7 @@
 """Take what is purged out of the state directory, and keep a transcript or an archive from bringing it back."""
 
+from __future__ import annotations
+
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -59,7 +61,7 @@ class Purges:
     def _without_texts(self, text: str) -> str:
         lines = [" ".join(line.split()) for line in text.split("\n") if line.strip()]
         spaced, longest = " ".join(lines), max(self._lengths)
-        for line, at in zip(lines, accumulate((len(line) + 1 for line in lines), initial=0), strict=False):
+        for line, at in zip(lines, accumulate((len(line) + 1 for line in lines), initial=0)):
             for found in self._starting_in(spaced[at : at + len(line) + longest], len(line)):
                 text = re.sub(r"\s+".join(map(re.escape, found.split())), PURGED, text)
         return text

@@ -1,5 +1,7 @@
 """A reading: what was in a store at one moment. It needs no database, so a hook can take one during a check."""
 
+from __future__ import annotations
+
 import os
 import stat
 import time

@@ -1,5 +1,7 @@
 """What history is made of."""
 
+from __future__ import annotations
+
 import stat
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -114,7 +116,7 @@ class Event(NamedTuple):
         return own | {"time": iso(self.time), "renamed": renamed} | lost
 
     @staticmethod
-    def from_json(saved: Json) -> "Event":
+    def from_json(saved: Json) -> Event:
         is_counted = saved.get("lost_statements") is not None
         parts = {
             "lost": LostCounts(saved["lost_statements"], saved["unreachable_notes"], saved["causes"])

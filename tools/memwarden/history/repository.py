@@ -1,5 +1,7 @@
 """The open history: a repository of typed records that hides how they are stored."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -38,51 +40,51 @@ class History:
         self.left_their_place: list[KnownStore] | None = None  # a cache of `moves`
 
     @cached_property
-    def copies(self) -> "Copies":
+    def copies(self) -> Copies:
         from memwarden.history.db.copies import Copies
 
         return Copies(self.database)
 
     @cached_property
-    def pins(self) -> "Pins":
+    def pins(self) -> Pins:
         from memwarden.history.db.pins import Pins
 
         return Pins(self.database, self.stores)
 
     @cached_property
-    def transcripts(self) -> "Transcripts":
+    def transcripts(self) -> Transcripts:
         from memwarden.history.db.imports import Transcripts
 
         return Transcripts(self.database)
 
     @cached_property
-    def snapshots(self) -> "Snapshots":
+    def snapshots(self) -> Snapshots:
         from memwarden.history.db.snapshots import Snapshots
 
         return Snapshots(self.database, self.stores, self.meta)
 
     @cached_property
-    def events(self) -> "Events":
+    def events(self) -> Events:
         from memwarden.history.db.events import Events
 
         return Events(self.database, self.stores, self.snapshots)
 
     @cached_property
-    def plans(self) -> "Plans":
+    def plans(self) -> Plans:
         from memwarden.history.db.plans import Plans
 
         return Plans(self.database, self.stores)
 
     @cached_property
-    def retention(self) -> "Retention":
+    def retention(self) -> Retention:
         from memwarden.history.db.retention import Retention
 
         return Retention(self.database)
 
-    def unreviewed(self) -> list["Event"]:
+    def unreviewed(self) -> list[Event]:
         return [self.events.listed(number) for number in self.pending.unreviewed()]
 
-    def unreported(self, reported_to: ReportedTo, *, alerting_only: bool = False) -> list["Event"]:
+    def unreported(self, reported_to: ReportedTo, *, alerting_only: bool = False) -> list[Event]:
         return [self.events.listed(number) for number in self.pending.unreported(reported_to, alerting_only)]
 
     def commit(self) -> None:

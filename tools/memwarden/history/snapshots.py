@@ -1,5 +1,7 @@
 """Add readings to history, as snapshots. Whatever version a reading holds ends up in an event."""
 
+from __future__ import annotations
+
 import marshal
 import os
 import time

@@ -4,6 +4,8 @@ An entry is a file of JSON lines: the reading with its checksum, then the text o
 spool grows with what changed, and neither side ever holds more than one file in memory.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import time
@@ -61,7 +63,9 @@ def _from_format_1(saved: Json) -> tuple[Reading, Iterator[bytes]]:
         "measure": "lines units bytes cut first_cut_line cut_lines cut_links swallowed_lines utf16 skipped",
         "actor": "session agent wrote",
     }
-    named = {key: saved[key] and dict(zip(names.split(), saved[key], strict=True)) for key, names in fields.items()}
+    if any(saved[key] and len(saved[key]) != len(names.split()) for key, names in fields.items()):
+        raise ValueError("the reading is damaged")
+    named = {key: saved[key] and dict(zip(names.split(), saved[key])) for key, names in fields.items()}
     fresh = {name: {"hash": digest(encode(text)).hex(), "mode": mode} for name, (text, mode) in saved["fresh"].items()}
     reading = _from_json(saved | named | {"fresh": fresh, "began": saved["time"], "is_empty": not saved["stats"]})
     return reading, (encode(text) for text, _ in saved["fresh"].values())

@@ -1,5 +1,7 @@
 """What a file held before, for those who plan to bring some of it back."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,5 +1,7 @@
 """Give notes that nothing leads to an entry: the one that they last had, or a new one under a fitting heading."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby, islice

@@ -1,5 +1,7 @@
 """Make an index fit by moving whole entries into overflow notes. No entry is changed or lost."""
 
+from __future__ import annotations
+
 import math
 import time
 from collections.abc import Collection, Iterable, Sequence

@@ -108,7 +108,7 @@ def _new_overflow_lines(draft: Draft, old: list[str], room: int) -> list[str]:
         return []
     everything = "\n".join(draft.text(name) for name in names)
     shares = [min(room, _USUAL_ROOM) * len(draft.text(name)) // len(everything or " ") for name in names]
-    new = [line for name, share in zip(names, shares, strict=True) for line in overflow_lines_of(draft, name, share)]
+    new = [line for name, share in zip(names, shares) for line in overflow_lines_of(draft, name, share)]
     if written_in := [line for line in old if line not in new and says_more_than(line, everything)]:
         draft.write(names[-1], appended(draft.text(names[-1]), ["", *written_in]))
     return new

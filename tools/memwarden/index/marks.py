@@ -1,5 +1,7 @@
 """How owners say what matters in an index: pins, marks of urgency, the names of sections, and dates."""
 
+from __future__ import annotations
+
 import re
 from calendar import timegm
 

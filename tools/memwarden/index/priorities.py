@@ -1,5 +1,7 @@
 """Which entries of an index matter most, and so stay when it must be made to fit."""
 
+from __future__ import annotations
+
 import math
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -30,7 +32,7 @@ class Size(NamedTuple):
     lines: int
     units: int
 
-    def fits_in(self, room: "Size", share: float = 1) -> bool:
+    def fits_in(self, room: Size, share: float = 1) -> bool:
         return self.lines <= room.lines * share and self.units <= room.units * share
 
 
@@ -167,7 +169,7 @@ class _Ranker:
                 ages[number] = math.inf
             elif (date := self._log_date(number)) or self.subjects[number]:
                 ages[number] = date or max((note.modified for note in self._notes(number)), default=0)
-        return dict(zip(sorted(ages, key=lambda number: -ages[number]), ages, strict=True))
+        return dict(zip(sorted(ages, key=lambda number: -ages[number]), ages))
 
     def _marked_weight(self, number: int) -> Weight | None:
         """What the owner, the user of the command or the entry's place at the top says of it."""

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from itertools import pairwise
 
 from memwarden.alerts.last_run import GUARD
 from memwarden.base.config import Config
@@ -24,7 +23,8 @@ def cron_line(config: Config, options: InstallOptions) -> str:
 
 def cron_flags(config: Config) -> dict[str, str]:
     """Those of the last line that was given out."""
-    return dict(pairwise(read_json(INSTALLED.path(config.state_dir)).get("cron", {}).get("flags", [])))
+    words = read_json(INSTALLED.path(config.state_dir)).get("cron", {}).get("flags", [])
+    return dict(zip(words, words[1:]))
 
 
 def prepare_for_cron(config: Config, options: InstallOptions) -> None:

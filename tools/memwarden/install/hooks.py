@@ -3,6 +3,8 @@
 The file is written as the client itself writes it: JSON with an indent of two. No value but ours changes.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re

@@ -1,5 +1,7 @@
 """`install` and `uninstall`: the timers, or a crontab line in their place, and the hooks."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Iterator

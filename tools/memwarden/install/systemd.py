@@ -1,5 +1,7 @@
 """The units for this machine, made from the files in systemd/: put them into the user's systemd, and take them out."""
 
+from __future__ import annotations
+
 import io
 import os
 import re
@@ -12,7 +14,6 @@ import time
 import zipapp
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 from typing import NamedTuple
 
 from memwarden.alerts.last_run import GUARD
@@ -238,7 +239,7 @@ def installed_flags() -> dict[str, str]:
     """The flags of `install` that the guard's service was made with."""
     try:
         unit = decode(read_file(f"{unit_directory() or default_unit_directory()}/{GUARD}.service"))
-        flags = dict(pairwise(word for command in commands_in(unit) for word in command))
+        flags = {flag: value for words in commands_in(unit) for flag, value in zip(words, words[1:])}
     except (OSError, ValueError):
         return {}
     own_handler = re.search(r"(?m)^OnFailure=(?!memwarden-alert@)(\S+)", unit)

@@ -1,5 +1,7 @@
 """What is amiss in one store. `lint` reports these, and `repair` mends those that it safely can."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Find memory that has gone dark or stale. A healthy store, in any of the shapes that people use, gives no warning."""
 
+from __future__ import annotations
+
 import os
 import re
 import time
@@ -54,16 +56,22 @@ def stray_findings(run: Run, projects: Iterable[str]) -> Iterator[Finding]:
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 
 
+class Counts(NamedTuple):
+    error: int
+    warning: int
+    info: int
+
+
 class Linted(NamedTuple):
     stores: list[Store]
     findings: list[Finding]
 
     @property
-    def counts(self) -> dict[str, int]:
-        return {severity: sum(finding.severity == severity for finding in self.findings) for severity in SEVERITIES}
+    def counts(self) -> Counts:
+        return Counts(*(sum(finding.severity == severity for finding in self.findings) for severity in SEVERITIES))
 
     def to_json(self) -> Json:
-        return fields_of(self) | {"counts": self.counts}
+        return fields_of(self) | {"counts": fields_of(self.counts)}
 
 
 def _link_findings(defects: Defects) -> Iterator[Finding]:

@@ -32,7 +32,7 @@ def flags(parser: ArgumentParser) -> None:
 
 def _say_rule(findings: list[Finding], everything: bool) -> None:
     shown = findings if everything else findings[:_MOST]
-    for finding, following in zip(shown, [*shown[1:], None], strict=True):
+    for finding, following in zip(shown, [*shown[1:], None]):
         place = f"{finding.file}:{finding.line or 1}  " if finding.file else ""
         say(
             (_STYLES[finding.severity], f"  {finding.severity:8}"),
@@ -47,7 +47,7 @@ def _say_rule(findings: list[Finding], everything: bool) -> None:
 
 
 def _say(result: Linted, args: Namespace) -> None:
-    counts, labels = result.counts, {store.path: store.label for store in result.stores}
+    counts, labels = result.counts._asdict(), {store.path: store.label for store in result.stores}
     verdict = ", ".join(count(counts[severity], severity) for severity in ("error", "warning") if counts[severity])
     aside = f" · {counts['info']:,} for information, which --all lists" if counts["info"] and not args.all else ""
     say(("bold", f"{verdict or 'No problems'} in {count(len(labels), 'store')}"), ("dim", aside))
@@ -71,4 +71,4 @@ def main(run: Run, args: Namespace) -> int:
     else:
         result = lint(run, only, disabled)
     present(run, args, result, lambda result: _say(result, args))
-    return int(bool(result.counts["error"] or (args.strict and result.counts["warning"])))
+    return int(bool(result.counts.error or (args.strict and result.counts.warning)))

@@ -4,6 +4,8 @@ From revision 2026-07-28 each request names its revision and there is no handsha
 `initialize`.
 """
 
+from __future__ import annotations
+
 import json
 import sys
 import traceback
@@ -62,17 +64,16 @@ def _tools(server: Server) -> list[Json]:
 
 
 def _answer(server: Server, method: str, params: Json) -> Json:
-    match method:
-        case "initialize":
-            asked = params.get("protocolVersion")
-            version = asked if asked in _WITH_HANDSHAKE else _WITH_HANDSHAKE[0]
-            return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": _ABOUT}}
-        case "server/discover":
-            return {"result": {"supportedVersions": [_STATELESS, *_WITH_HANDSHAKE], "capabilities": {"tools": {}}}}
-        case "tools/list":
-            return {"result": {"tools": _tools(server)}}
-        case "tools/call":
-            return _call(server, params)
+    if method == "initialize":
+        asked = params.get("protocolVersion")
+        version = asked if asked in _WITH_HANDSHAKE else _WITH_HANDSHAKE[0]
+        return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": _ABOUT}}
+    if method == "server/discover":
+        return {"result": {"supportedVersions": [_STATELESS, *_WITH_HANDSHAKE], "capabilities": {"tools": {}}}}
+    if method == "tools/list":
+        return {"result": {"tools": _tools(server)}}
+    if method == "tools/call":
+        return _call(server, params)
     return {"result": {}} if method == "ping" else _error(_NO_METHOD, "no such method")
 
 

@@ -1,5 +1,7 @@
 """The tools that the model gets. None of them writes in a store, or marks an event as reported."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from typing import NamedTuple
@@ -127,16 +129,15 @@ def _unless_it_ends_a_pin(run: Run, plan: Plan) -> Plan:
 
 def _plan(call: Call) -> Plan:
     run, store, _, given = call
-    match given["action"]:
-        case "archive":
-            age = parse_duration(given["older_than"]) if "older_than" in given else None
-            return archive(run, store, list(map(str, given.get("notes", ()))), age)
-        case "remember":
-            return remember(run, store, [note_from(given.get("note"), "the note")])
-        case "restore":
-            return _restore(call)
-        case "edit":
-            return _unless_it_ends_a_pin(run, edit(store, given.get("files", [])))
+    if given["action"] == "archive":
+        age = parse_duration(given["older_than"]) if "older_than" in given else None
+        return archive(run, store, list(map(str, given.get("notes", ()))), age)
+    if given["action"] == "remember":
+        return remember(run, store, [note_from(given.get("note"), "the note")])
+    if given["action"] == "restore":
+        return _restore(call)
+    if given["action"] == "edit":
+        return _unless_it_ends_a_pin(run, edit(store, given.get("files", [])))
     return UPKEEP[given["action"]](run, store)
 
 

@@ -1,5 +1,7 @@
 """What a store would lack after a change: lines that are in no file, notes that nothing leads to."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Iterable, Mapping

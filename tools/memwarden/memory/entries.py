@@ -1,5 +1,7 @@
 """An index as whole entries, each knowing what it cannot be read without."""
 
+from __future__ import annotations
+
 import re
 from typing import Literal, NamedTuple
 

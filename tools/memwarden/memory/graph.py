@@ -1,5 +1,7 @@
 """Which note each link means, and what can be reached from the index."""
 
+from __future__ import annotations
+
 import posixpath
 import re
 import sys

@@ -45,7 +45,7 @@ def _joined(pieces: Iterable[tuple[Block, bool]], end: str) -> str:
 def render(blocks: list[Block], chosen: Collection[int]) -> str:
     """The chosen blocks and what they need, in order."""
     numbers = sorted(with_needs(blocks, chosen))
-    pieces = ((blocks[number], number - 1 == before) for before, number in zip([-1, *numbers], numbers, strict=False))
+    pieces = ((blocks[number], number - 1 == before) for before, number in zip([-1, *numbers], numbers))
     return _joined(pieces, line_end(blocks[0].text) if blocks else "\n")
 
 

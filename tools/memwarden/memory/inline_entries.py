@@ -4,9 +4,10 @@ A link opens an entry if nothing but a marker, a short label or a separator stan
 its note, and the words around it belong to the line.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from memwarden.memory.links import DEFINITION, Link
@@ -76,7 +77,7 @@ def _entries_between(line: str, links: list[Link], start: int) -> list[Entry]:
 
 def _with_inline_entries(line: str, entries: list[Entry]) -> Iterator[Entry]:
     """What divides the pointers of a line also sets apart words that have no link: they may be a rule of their own."""
-    between = (line[one.end : other.start] for one, other in pairwise(entries) if one.link and other.link)
+    between = (line[one.end : other.start] for one, other in zip(entries, entries[1:]) if one.link and other.link)
     dividers = set(filter(_DIVIDER.fullmatch, between))
     for entry in entries:
         for found in _DIVIDER.finditer(line, entry.link.end, entry.end) if entry.link and dividers else ():

@@ -1,5 +1,7 @@
 """The one parser of links. Every pattern is bounded, so time grows in line with the text."""
 
+from __future__ import annotations
+
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator

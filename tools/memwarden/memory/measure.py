@@ -1,5 +1,7 @@
 """An index as the client will load it, in names and counts."""
 
+from __future__ import annotations
+
 import os
 import re
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,7 +26,7 @@ class Measure(NamedTuple):
     skipped: bool  # too large for the client to read at all
 
 
-def load_index(data: bytes, kind: str, limits: Limits) -> "Loaded":
+def load_index(data: bytes, kind: str, limits: Limits) -> Loaded:
     from memwarden.client.loader import SUBAGENT, dialect_of, load  # an unchanged check measures nothing
 
     return load(data, limits.lines, limits.units, SUBAGENT if kind == "agent" else dialect_of(limits.version))

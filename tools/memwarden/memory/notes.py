@@ -1,5 +1,7 @@
 """The one parser of notes. Frontmatter is often not valid YAML, so it is read leniently and never written back."""
 
+from __future__ import annotations
+
 import re
 import stat
 from collections.abc import Iterator

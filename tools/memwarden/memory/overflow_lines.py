@@ -73,7 +73,7 @@ def _level(heading: Block) -> int:
 
 
 def _as_many_as_fit(items: Sequence[str], room: int) -> list[str]:
-    return [item for item, used in zip(items, accumulate(len(item) + 2 for item in items), strict=True) if used <= room]
+    return [item for item, used in zip(items, accumulate(len(item) + 2 for item in items)) if used <= room]
 
 
 def _section_names(headings: list[Block], staying: Collection[str], room: int) -> list[str]:

@@ -1,5 +1,7 @@
 """The text of a change, for a user who asks for it."""
 
+from __future__ import annotations
+
 import difflib
 import re
 

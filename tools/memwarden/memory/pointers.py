@@ -1,5 +1,7 @@
 """Add and remove an index's pointers to notes, leaving every other byte as it is."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -119,7 +121,7 @@ def lines_beside(text: str, is_wanted: Callable[[Link], bool]) -> list[int]:
     index, numbers = _Index(text), set()
     for at, entries in index.entries.items():
         wanted = [bool(entry.link and is_wanted(entry.link)) for entry in entries]
-        if any(is_it and not following.link for is_it, following in zip(wanted, entries[1:], strict=False)):
+        if any(is_it and not following.link for is_it, following in zip(wanted, entries[1:])):
             numbers.add(at + 1)
         if (
             wanted[-1]

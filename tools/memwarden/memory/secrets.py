@@ -1,5 +1,7 @@
 """Likely secrets. Only their kind and their line leave this module."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

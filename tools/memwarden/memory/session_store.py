@@ -1,5 +1,7 @@
 """Which store a session would load. This is the one answer to that, held to real releases by evidence/stores.json."""
 
+from __future__ import annotations
+
 import os
 import re
 from typing import NamedTuple

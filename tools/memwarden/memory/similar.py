@@ -7,7 +7,6 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -30,7 +29,7 @@ def sketch(text: str) -> array[int]:
         crc32(word.encode("utf-8", "replace"))
         for word in re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", text.casefold())
     ]
-    return array("q", heapq.nsmallest(_SKETCH, set(map(hash, pairwise(words)))) if len(words) >= 6 else ())
+    return array("q", heapq.nsmallest(_SKETCH, set(map(hash, zip(words, words[1:])))) if len(words) >= 6 else ())
 
 
 def likeness(one: array[int], other: array[int]) -> float:

@@ -1,5 +1,7 @@
 """A file as statements: its sentences, list items, table rows and lines of code."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,5 +1,7 @@
 """Which store a path or a name means."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Sequence
 

@@ -1,5 +1,7 @@
 """A store: a directory of notes with an index."""
 
+from __future__ import annotations
+
 import os
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """Find every store on the machine."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -66,7 +68,7 @@ def _entries(folder: str, problems: list[Finding]) -> dict[str, bool]:
     try:
         return {entry.name: entry.is_symlink() for entry in os.scandir(folder)}
     except OSError as error:
-        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        if not isinstance(error, (FileNotFoundError, NotADirectoryError)):
             problems.append(findings.UNREADABLE.found(f"{tilde(folder)} cannot be listed: {cause(error)}", file=folder))
         return {}
 

@@ -121,5 +121,5 @@ def terms_in(text: str) -> list[str]:
 def query_terms(text: str) -> list[str]:
     """A query's distinct terms. The last character of a CJK run is already in the pair before it."""
     terms = terms_in(text)
-    wanted = (t for before, t in zip(["", *terms], terms, strict=False) if not (is_cjk(t[0]) and before[1:] == t))
+    wanted = (t for before, t in zip(["", *terms], terms) if not (is_cjk(t[0]) and before[1:] == t))
     return list(dict.fromkeys(wanted))

@@ -1,5 +1,7 @@
 """One note: its text, its links, and whether the project files that it names are still as they were."""
 
+from __future__ import annotations
+
 import os
 import re
 from typing import NamedTuple

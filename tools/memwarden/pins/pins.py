@@ -1,5 +1,7 @@
 """A pin keeps a note in being, and its entry in the index. It is held in history, out of the model's reach."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """What is done with a plan once it is made: it is previewed, applied or proposed."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator

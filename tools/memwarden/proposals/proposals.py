@@ -1,5 +1,7 @@
 """Plans that wait for a person."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from contextlib import suppress

@@ -46,14 +46,13 @@ def _say_plan(proposed: proposals.ProposedPlan) -> None:
 def main(run: Run, args: Namespace) -> int:
     if args.action != "list" and not args.proposal:
         raise Usage(f"`proposals {args.action}` needs a proposal's number", hint="`memwarden proposals` lists them")
-    match args.action:
-        case "list":
-            present(run, args, proposals.list_proposals(run, run.chosen(args.store)), _say_list)
-        case "show":
-            present(run, args, proposals.show_proposal(run, args.proposal), _say_plan)
-        case "reject":
-            rejected = proposals.reject_proposal(run, args.proposal)
-            present(run, args, rejected, lambda _: say(f"Rejected proposal {args.proposal}."))
-        case "apply":
-            return present_outcome(run, args, proposals.apply_proposal(run, args.proposal))
+    if args.action == "list":
+        present(run, args, proposals.list_proposals(run, run.chosen(args.store)), _say_list)
+    if args.action == "show":
+        present(run, args, proposals.show_proposal(run, args.proposal), _say_plan)
+    if args.action == "reject":
+        rejected = proposals.reject_proposal(run, args.proposal)
+        present(run, args, rejected, lambda _: say(f"Rejected proposal {args.proposal}."))
+    if args.action == "apply":
+        return present_outcome(run, args, proposals.apply_proposal(run, args.proposal))
     return 0

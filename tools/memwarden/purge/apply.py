@@ -1,5 +1,7 @@
 """Carry out a purge. It is noted first, so that one that is interrupted is reported, and can be finished later."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused, Unusable, Usage

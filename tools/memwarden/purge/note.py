@@ -1,5 +1,7 @@
 """Plan to remove a note for good: from its store, from the index, and from all of history."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress

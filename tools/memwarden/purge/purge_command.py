@@ -1,4 +1,4 @@
-"""Remove a note or a text for good, from its store and from all history. This alone cannot be undone.
+"""Remove a note or a text for good, from its store and from all history. This cannot be undone.
 
 memwarden purge token.md
 memwarden purge token.md --expected-hash HASH --reason 'leaked key' --apply

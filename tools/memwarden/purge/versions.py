@@ -1,5 +1,7 @@
 """Which versions in history are one note's. A note may have had other names, and its name other notes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -94,7 +96,7 @@ class NoteHistories:
                     yield other
 
     def whole(self, last: NoteVersions) -> list[NoteVersions]:
-        """A note and the earlier ones that it continues. Of several predecessors, only the one most like it is taken."""
+        """A note and the earlier ones that it continues. Of several predecessors, only the most alike is taken."""
         notes = [last]
         for note in notes:
             predecessors = list(self._predecessors(note))

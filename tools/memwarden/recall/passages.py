@@ -1,5 +1,7 @@
 """Fill the catalogue. A note is one passage, and so is each entry of the index and of its lists."""
 
+from __future__ import annotations
+
 import marshal
 import sqlite3
 import time

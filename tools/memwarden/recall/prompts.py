@@ -1,5 +1,7 @@
 """Automatic recall: the few notes that bear on a prompt, or nothing at all."""
 
+from __future__ import annotations
+
 import math
 import os
 import re
@@ -237,7 +239,7 @@ def recall(state_dir: str, store: str, session: str, prompt: str, budget: int, f
     # A note that was only pointed to may still earn its text.
     new = [each for each in found if each.key not in given and (each.is_sure or f"/{each.key}" not in given)]
     context, before = _PREFACE.format(store=store), len(given)
-    for left, each in zip(range(len(new), 0, -1), new, strict=True):
+    for left, each in zip(range(len(new), 0, -1), new):
         room = budget - utf16_length(context)
         more = _excerpt(each, min(room, max(400, 2 * room // (left + 1)))) if each.is_sure else _pointer(each)
         if utf16_length(more) <= room and room > 200:

@@ -1,5 +1,7 @@
 """Rank passages: BM25, plus the best single line, plus a share for words that only start alike. It is lexical."""
 
+from __future__ import annotations
+
 import math
 import re
 import sqlite3

@@ -1,5 +1,7 @@
 """Full-text search over one store or all."""
 
+from __future__ import annotations
+
 import math
 import re
 import sqlite3

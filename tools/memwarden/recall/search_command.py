@@ -3,6 +3,8 @@
 memwarden search 'retry backoff' --type feedback --since 30d
 """
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.files import names_in

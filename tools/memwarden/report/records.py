@@ -1,5 +1,7 @@
 """What a check found. A store's status and the report's are each worked out here, and nowhere else."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,7 +42,7 @@ class StoreReport(NamedTuple):
         return self.store.to_json() | fields_of(self, without=("store", "measure", "fill")) | {"index": index}
 
     @staticmethod
-    def from_json(saved: Json) -> "StoreReport":
+    def from_json(saved: Json) -> StoreReport:
         parts = {
             "store": from_fields(Store, saved),
             "measure": saved["index"] and from_fields(Measure, saved["index"]),
@@ -58,9 +60,9 @@ class Report(NamedTuple):
     stores: list[StoreReport]  # the most urgent first
     empty_stores: int
     out_of_sight: list[str]
-    events: list["Event"]  # those that are reported for the first time
-    unreviewed: list["Event"]
-    urgent: list["Event"]  # those that make their store's status an alert
+    events: list[Event]  # those that are reported for the first time
+    unreviewed: list[Event]
+    urgent: list[Event]  # those that make their store's status an alert
     findings: list[Finding]  # those that are not about one store's files
     proposals: Sequence[int] = ()  # those that wait
     has_had_memory: bool = False  # no store holds any now, but history shows that one did
@@ -78,7 +80,7 @@ class Report(NamedTuple):
             {each.store.path: each.store for each in self.unreviewed if each.store.path not in accounted_for}.values()
         )
 
-    def with_findings(self, more: Iterable[Finding]) -> "Report":
+    def with_findings(self, more: Iterable[Finding]) -> Report:
         return self._replace(findings=[*self.findings, *more])
 
     def to_json(self) -> Json:

@@ -1,5 +1,7 @@
 """The plan that undoes an event, or what it did to some files, and spares the work that came after it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 

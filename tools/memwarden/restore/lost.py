@@ -1,5 +1,7 @@
 """The plan that brings back just what an event lost, and takes nothing away."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from itertools import chain

@@ -1,7 +1,9 @@
 """Put statements of an earlier version back into a file's text, near where they stood. No present line changes."""
 
+from __future__ import annotations
+
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from itertools import groupby, takewhile
 from typing import NamedTuple
@@ -52,7 +54,7 @@ def _start_of_its_list(
     item: Statement, body: list[Statement], standing: dict[str, Statement], earlier: list[str], lines: list[str]
 ) -> int | None:
     """Where the next item of the same list stands now, if it does."""
-    start = bisect_right(body, item.lines[1], key=lambda each: each.line)
+    start = bisect_left(body, (item.file, item.lines[1] + 1))
     rest = takewhile(lambda each: earlier[each.lines[0] - 2].strip(), body[start : start + _NEAR])
     then, now = next(((each, standing[each.key]) for each in rest if each.key in standing), (None, None))
     starts = [earlier[item.lines[0] - 1], earlier[then.lines[0] - 1], lines[now.lines[0] - 1]] if then and now else [""]

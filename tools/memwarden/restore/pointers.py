@@ -1,5 +1,7 @@
 """What every restore ends with: see that the index leads to what came back, and say what else the plan does."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Collection, Sequence
 

@@ -1,5 +1,7 @@
 """Accept consolidations and losses, as far as a person has been shown them."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """Pins, around one tool call: refuse a call that would plainly end a pinned note, and remember what stood before it."""
 
+from __future__ import annotations
+
 import os
 
 from memwarden.base.caches import read_cache, write_cache
@@ -25,9 +27,8 @@ def pinned_at_start(state_dir: str, payload: Payload, otherwise: Pinned) -> Pinn
 
 
 def _text_after(payload: Payload, path: str) -> str:
-    match payload.tool_input:
-        case {"content": str(text)}:
-            return text
+    if isinstance(content := payload.tool_input.get("content"), str):
+        return content
     text = decode_saved(read_file(path))
     edits = payload.tool_input.get("edits")
     for edit in edits if isinstance(edits, list) else [payload.tool_input]:

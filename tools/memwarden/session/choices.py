@@ -1,5 +1,7 @@
 """What the user has switched on, by `install` or in the plugin. Idle hooks import this, so it stays light."""
 
+from __future__ import annotations
+
 import json
 import os
 

@@ -3,6 +3,8 @@
 Idle hooks import this, so it stays light.
 """
 
+from __future__ import annotations
+
 import os
 import time
 
@@ -10,7 +12,7 @@ from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.statefiles import LAST_SEEN
 from memwarden.memory.listing import Listing, Stat, list_store, stat_of
 
-Stats = dict[str, Stat | None]  # by path; None for a file that is not there
+Stats = dict[str, "Stat | None"]  # by path; None for a file that is not there
 Pinned = dict[str, dict[str, bool]]  # by store and name, whether the index has an entry for the pinned note
 
 

@@ -1,5 +1,7 @@
 """What the user of a session has not yet been told. The timer's mark is another, and is left alone."""
 
+from __future__ import annotations
+
 import time
 
 from memwarden.base.paths import within

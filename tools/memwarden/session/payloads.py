@@ -1,5 +1,7 @@
 """What the client tells a hook, and what the hook answers. Idle hooks import this, so it stays light."""
 
+from __future__ import annotations
+
 import os
 
 from memwarden.client import variables

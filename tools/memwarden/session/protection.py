@@ -1,5 +1,7 @@
 """What `--protect` does once a hook has recorded a store: put pins back, audit, and keep the index from filling."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterator
 from contextlib import suppress

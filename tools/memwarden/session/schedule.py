@@ -1,5 +1,7 @@
 """With no timer, the hooks keep the schedule. Idle hooks import this, so it stays light."""
 
+from __future__ import annotations
+
 import os
 import sys
 import time

@@ -1,8 +1,11 @@
 """What a hook does when something has changed: snapshot the session's stores, and leave their stats for the next."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Optional
 
 from memwarden.base import paths
 from memwarden.base.config import load_config
@@ -28,7 +31,7 @@ from memwarden.session.shell import only_looks
 
 _BRIEFLY = 1.5  # seconds that a hook waits for the state, if it has a message to give or a store to protect
 
-Readings = dict[Store, Reading | None]  # None for a store that is out of sight; one that cannot be listed is left out
+Readings = dict[Store, Optional[Reading]]  # None for a store out of sight; one that cannot be listed is left out
 
 
 def _actor(payload: Payload, store: Store) -> Actor:

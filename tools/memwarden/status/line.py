@@ -3,6 +3,8 @@
 A kept line is served with no more imports than an idle hook has.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import select
@@ -19,11 +21,11 @@ _FRESH_FOR = 600  # seconds; a timer falls silent without any file changing
 
 
 def _is_current(kept: dict[str, object], key: str) -> bool:
-    match kept:
-        case {"key": str(its_key), "time": float(then), "files": dict(files), "store": str(store), "listing": listing}:
-            is_fresh = its_key == key and 0 <= time.time() - then < _FRESH_FOR
-            return is_fresh and stats_of(list(files)) == files and list_store(store) == listing
-    return False
+    then, files, store = kept.get("time"), kept.get("files"), kept.get("store")
+    if not (isinstance(then, float) and isinstance(files, dict) and isinstance(store, str)):
+        return False
+    is_fresh = kept.get("key") == key and 0 <= time.time() - then < _FRESH_FOR
+    return is_fresh and stats_of(list(files)) == files and list_store(store) == kept.get("listing")
 
 
 def _work_out(directory: str, state_dir: str) -> dict[str, object]:

@@ -1,5 +1,7 @@
 """`status`: whether each part of the guard is working. A part that was never installed is no problem."""
 
+from __future__ import annotations
+
 import os
 import shlex
 from collections.abc import Iterable, Iterator
@@ -129,7 +131,7 @@ def _hooks(run: Run, directory: str) -> Part:
             Problem("hooks blocked", "the hooks are in a file that the client ignores", f"mend {tilde(file)}")
         )
     if by_plugin is not None and not installed and not which("python3"):
-        problems.append(Problem("hooks broken", "the plugin needs python3 on PATH", "install Python 3.10 or later"))
+        problems.append(Problem("hooks broken", "the plugin needs python3 on PATH", "install Python 3.9 or later"))
     if by_plugin is None and (missing := [event for event in EVENTS[:4] if event not in installed]):
         problems.append(Problem("hooks broken", f"there is no hook for {missing[0]}", again))
     switches = sorted({*(by_plugin or ()), *(chosen_in(file) or ())})

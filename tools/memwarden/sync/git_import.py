@@ -1,5 +1,7 @@
 """Plan to import what another machine has exported."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -142,7 +144,8 @@ class _Import:
         for name in sorted(filter(is_list, self.draft.edits()), key=lambda name: name != INDEX):
             blocks, repeats = self._blocks_of(name), set()
             for number in loose_blocks(blocks):
-                seen[identity := identity_of(blocks, number)] += 1
+                identity = identity_of(blocks, number)
+                seen[identity] += 1
                 if blocks[number].kind in ("entry", "row") and seen[identity] > max(1, most[identity]):
                     repeats.add(number)
             if repeats:

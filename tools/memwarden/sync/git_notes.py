@@ -4,6 +4,8 @@ A git note holds one JSON line for each version that was written at its commit. 
 so two machines' exports merge as a union of lines, and what was changed on both shows as two tips.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import time
@@ -62,18 +64,13 @@ def line_for(scope: str, name: str, text: str | None, when: str, replaces: list[
 def _parse(line: bytes) -> tuple[str, Record] | None:
     """A line's scope and record, unless it is damaged or names a file outside the store."""
     try:
-        match json.loads(line):
-            case {
-                "format": 1,
-                "scope": str(scope),
-                "name": str(name),
-                "text": str() | None as text,
-                "time": str(when),
-                "replaces": list(ids),
-            } if is_note_name(name):
-                encode(text or "")
-                return scope, Record(id_of(line), name, text, when, list(map(str, ids)))
-    except (ValueError, RecursionError):
+        saved = json.loads(line)
+        scope, name, when, text, ids = (saved[key] for key in ("scope", "name", "time", "text", "replaces"))
+        are_texts = all(isinstance(each, str) for each in (scope, name, when, "" if text is None else text))
+        if saved["format"] == 1 and are_texts and isinstance(ids, list) and is_note_name(name):
+            encode(text or "")
+            return scope, Record(id_of(line), name, text, when, list(map(str, ids)))
+    except (ValueError, KeyError, TypeError, RecursionError):
         pass
     return None
 

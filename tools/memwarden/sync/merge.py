@@ -1,5 +1,7 @@
 """Plan the union of two stores. The one that is merged from is left as it is."""
 
+from __future__ import annotations
+
 import math
 import os
 import re

@@ -1,11 +1,12 @@
 """Merge what two machines have made of one file. git does it by lines; where that fails in a list, entries decide."""
 
+from __future__ import annotations
+
 import operator
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
-from itertools import pairwise
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ def _hunks(versions: Versions) -> Iterator[Versions]:
 
 
 def _joined(hunks: Iterable[Versions]) -> Versions:
-    return Versions(*map("".join, zip(*hunks, strict=True)))
+    return Versions(*map("".join, zip(*hunks)))
 
 
 def merged_lines(versions: Versions) -> str | None:
@@ -91,7 +92,7 @@ def merged_note(versions: Versions) -> str | None:
     heads = [text[: body_start(text)] for text in versions]
     latest = max((stamp for head in heads for stamp in re.findall(MODIFIED, head)), key=str.strip, default="")
     base, ours, theirs = (
-        re.sub(MODIFIED, lambda _: latest, head) + text[len(head) :] for head, text in zip(heads, versions, strict=True)
+        re.sub(MODIFIED, lambda _: latest, head) + text[len(head) :] for head, text in zip(heads, versions)
     )
     by_hand = (text for text, other in ((ours, theirs), (theirs, ours)) if _holds_the_changes(text, base, other))
     return merged_lines(Versions(base, ours, theirs)) or next(by_hand, None)
@@ -115,14 +116,14 @@ class _Side:
             context = () if number in definitions else context_of(self.blocks, number)
             self.numbers.setdefault(_Entry(context, _text_of(self.blocks[number])), []).append(number)
 
-    def rewrites(self, base: "_Side", elsewhere: Collection[str]) -> dict[_Entry, _Entry]:
+    def rewrites(self, base: _Side, elsewhere: Collection[str]) -> dict[_Entry, _Entry]:
         """What each entry that this side has changed now is: it has the same note, the same start or like words."""
         gone = [entry for entry in base.numbers if entry not in self.numbers and entry.text not in elsewhere]
         new = {entry.text: entry for entry in self.numbers if entry not in base.numbers}
         found = {}
         by_subject = {_subject(text): text for text in new}
-        following = dict(pairwise([None, *self.numbers]))
-        in_place_of = {entry: following.get(previous) for previous, entry in pairwise([None, *base.numbers])}
+        following = dict(zip([None, *self.numbers], self.numbers))
+        in_place_of = {entry: following.get(previous) for previous, entry in zip([None, *base.numbers], base.numbers)}
         is_affordable = len(gone) * len(new) <= _MOST_COMPARISONS
         for entry in gone:
             alike = [text for text in (entry.text, by_subject.get(_subject(entry.text), "")) if text in new]
@@ -228,7 +229,8 @@ class _EntryMerge:
             self.kept.discard(ours)
             return
         self.incoming.discard(theirs)
-        block = self.ours.blocks[number := self.ours.numbers[ours][0]]
+        number = self.ours.numbers[ours][0]
+        block = self.ours.blocks[number]
         indent = block.text[: len(block.text) - len(block.text.lstrip())]
         self.ours.blocks[number] = block._replace(
             text=indent + text.replace("\n", "\r\n" if "\r\n" in block.text else "\n")

@@ -9,7 +9,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO, NamedTuple
 
 from memwarden.base.errors import Unusable, Usage, cause
@@ -209,10 +209,9 @@ def pack(run: Run, given: str) -> Packed:
     is_free = not os.path.exists(path) or (os.path.isfile(path) and not os.path.getsize(path))
     if not is_free and not is_an_archive(path):
         raise Usage(f"{tilde(path)} exists, and is not an earlier archive", hint="name another file")
-    with (
-        tempfile.TemporaryDirectory(prefix=UNPACKED.name, dir=run.history.directory) as folder,
-        tempfile.TemporaryFile(dir=folder) as staged,
-    ):
+    with ExitStack() as held:
+        folder = held.enter_context(tempfile.TemporaryDirectory(prefix=UNPACKED.name, dir=run.history.directory))
+        staged = held.enter_context(tempfile.TemporaryFile(dir=folder))
         with zipfile.ZipFile(staged, "w", zipfile.ZIP_DEFLATED) as archive:
             stores = _pack(run, folder, archive, left_out).stores
         staged.seek(0)

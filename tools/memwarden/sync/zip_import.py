@@ -1,5 +1,7 @@
 """Bring an archive in: its history is added to ours, and each store gets a plan that only adds."""
 
+from __future__ import annotations
+
 import os
 import tempfile
 import zipfile

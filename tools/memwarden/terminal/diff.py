@@ -11,7 +11,7 @@ _LONG_LINE = 100  # characters
 
 def _say_changed_words(removed: list[str], added: list[str]) -> None:
     """Under a run of lines that were replaced one for one, the words that differ in each long one."""
-    for old, new in zip(removed, added, strict=True) if len(removed) == len(added) else ():
+    for old, new in zip(removed, added) if len(removed) == len(added) else ():
         if min(len(old), len(new)) > _LONG_LINE and len(marked := changed_words(old[1:], new[1:])) < len(new):
             say(("warn", f"~{marked}"))
 

@@ -1,10 +1,13 @@
 """All that a command prints passes through here, so no name or note can steer a terminal."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Union
 
 from memwarden.base.words import printable
 from memwarden.client.limits import Progress
@@ -12,7 +15,7 @@ from memwarden.client.limits import Progress
 _COLOURS = {"alert": "1;31", "warn": "33", "ok": "32", "dim": "2", "bold": "1", "added": "32", "removed": "31"}
 _HAVE_JSON: list[object] = []  # the streams
 
-Piece = str | tuple[str, str]  # text, or (style, text)
+Piece = Union[str, tuple[str, str]]  # text, or (style, text)
 
 
 def _write(text: str) -> None:

@@ -39,8 +39,7 @@ def one_store(request: Request) -> StoreView:
 
 def events(request: Request) -> Log:
     chosen = EventFilter(request.only, request.text("file", "") or None)
-    page = log(request.run, chosen, request.number("limit", 30), request.number("page", 1))
-    return page
+    return log(request.run, chosen, request.number("limit", 30), request.number("page", 1))
 
 
 def event_by_now(request: Request) -> Event:

@@ -1,5 +1,7 @@
 """The list of events, and one event: first what it lost, then its files."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import NamedTuple
 

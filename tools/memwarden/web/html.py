@@ -1,5 +1,7 @@
 """The HTML that several pages share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import TypeVar

@@ -1,5 +1,7 @@
 """The pages of a note and of a search."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 

@@ -1,5 +1,7 @@
 """The pages about plans: a preview, a conflict, a proposal, and the result."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 from memwarden.base.words import count, some
@@ -66,7 +68,7 @@ def _diffs(steps: Sequence[Step]) -> list[Markup]:
             diff(patch),
             open=is_short,
         )
-        for step, patch in zip(steps, patches, strict=True)
+        for step, patch in zip(steps, patches)
     ]
 
 

@@ -1,5 +1,7 @@
 """A request that has passed the server's guards, and what the server remembers from one to the next."""
 
+from __future__ import annotations
+
 import threading
 from typing import NamedTuple
 

@@ -5,8 +5,11 @@ makes a second click harmless, and the fingerprint makes sure that what is appli
 that posts without a fingerprint has seen no preview: it gets a refusal as its status, and is sent on to the new event.
 """
 
+from __future__ import annotations
+
 import secrets
 from collections.abc import Callable
+from typing import Union
 
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.check.check import check
@@ -24,7 +27,7 @@ from memwarden.web.notes import search_page
 from memwarden.web.requests import Receipt, Request
 from memwarden.web.views import lint_errors, note_view
 
-Answer = Markup | str
+Answer = Union[Markup, str]
 
 
 def _overview(request: Request) -> Markup:

@@ -1,5 +1,7 @@
 """The HTTP server, and every guard that stands between a request and a route."""
 
+from __future__ import annotations
+
 import json
 import os
 import re

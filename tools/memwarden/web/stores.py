@@ -1,5 +1,7 @@
 """The pages about stores: the overview, and one store."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Collection, Mapping, Sequence
 

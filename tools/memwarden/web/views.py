@@ -1,5 +1,7 @@
 """What the pages show of all stores, of one store and of one note."""
 
+from __future__ import annotations
+
 import math
 import os
 import time

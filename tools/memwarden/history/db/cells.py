@@ -28,12 +28,12 @@ def _is_json(value: object) -> bool:
 
 _TESTS: dict[str, Callable[[object], bool]] = {
     "INTEGER": lambda value: isinstance(value, int),
-    "REAL": lambda value: isinstance(value, int | float),
-    "TIME_REAL": lambda value: isinstance(value, int | float) and 0 <= value < 1e11,
+    "REAL": lambda value: isinstance(value, (int, float)),
+    "TIME_REAL": lambda value: isinstance(value, (int, float)) and 0 <= value < 1e11,
     "TEXT": _is_text,
     "JSON_TEXT": _is_json,
-    "NAME_TEXT": lambda value: isinstance(value, str | bytes),
-    "PATH_TEXT": lambda value: isinstance(value, str | bytes) and b"\0" not in os.fsencode(value),
+    "NAME_TEXT": lambda value: isinstance(value, (str, bytes)),
+    "PATH_TEXT": lambda value: isinstance(value, (str, bytes)) and b"\0" not in os.fsencode(value),
     "BLOB": lambda value: isinstance(value, bytes),
     "HASH_BLOB": lambda value: isinstance(value, bytes) and len(value) == 32,
 }

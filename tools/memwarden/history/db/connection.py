@@ -1,5 +1,7 @@
 """A connection to the database, and the making of a new one."""
 
+from __future__ import annotations
+
 import os
 import sqlite3
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Every version's bytes, compressed and named by their SHA-256."""
 
+from __future__ import annotations
+
 import zlib
 
 from memwarden.base.state import Damaged

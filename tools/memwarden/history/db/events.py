@@ -1,5 +1,7 @@
 """Events, and the marks that say who has reported or reviewed them."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Collection, Iterable, Sequence

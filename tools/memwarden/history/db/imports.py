@@ -3,10 +3,13 @@
 Imported rows go in out of order, so they never alter a store's present.
 """
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from typing import Optional
 
 from memwarden.base.records import fields_of, from_fields
 from memwarden.base.statefiles import DATABASE
@@ -20,7 +23,7 @@ from memwarden.history.records import ReadOffset, Version
 from memwarden.memory.stores import Store
 
 SOURCE = "archive"
-Cleaner = Callable[[Store, str, bytes], bytes | None]
+Cleaner = Callable[[Store, str, bytes], Optional[bytes]]
 
 
 def copy_database(database: Database, directory: str) -> None:

@@ -1,5 +1,7 @@
 """Small JSON values, of the whole history or of one store."""
 
+from __future__ import annotations
+
 import json
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -55,14 +57,14 @@ class Meta:
     def note_limits_told(self, reported_to: ReportedTo, limits: Limits) -> None:
         self._put(f"limits {reported_to}", fields_of(limits))
 
-    def unfinished_purge(self) -> "PurgeOrder | None":
+    def unfinished_purge(self) -> PurgeOrder | None:
         if not (saved := self._get("purge")):
             return None
         from memwarden.history.records import PurgeOrder
 
         return from_fields(PurgeOrder, saved | {"store": from_fields(Store, saved["store"])})
 
-    def note_purge(self, order: "PurgeOrder | None") -> None:
+    def note_purge(self, order: PurgeOrder | None) -> None:
         self._put("purge", order and fields_of(order) | {"store": order.store._asdict()})
 
     def of_every_store(self, key: StoreKey) -> dict[str, Any]:
@@ -80,7 +82,7 @@ class Meta:
 
     def _moment(self, key: str) -> float:
         value = self._get(key)
-        return value if isinstance(value, int | float) else 0
+        return value if isinstance(value, (int, float)) else 0
 
     def thinned_until(self) -> float:
         """What was replaced before this time may have been thinned out."""

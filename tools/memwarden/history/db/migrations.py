@@ -112,7 +112,8 @@ _KEYED_BY_PATH = ("told cut", "told predecessor", "successor", "exchanged")  # f
 def _store_from_1(row: Json) -> Json:
     lock = {}
     with suppress(TypeError, ValueError):  # it had none
-        lock = dict(zip(("lock_time", "lock_empty", "lock_touched"), json.loads(row["lock"]), strict=True))
+        time, empty, touched = json.loads(row["lock"])
+        lock = {"lock_time": time, "lock_empty": empty, "lock_touched": touched}
     kept = {name: value for name, value in row.items() if name not in ("lock", "stats", "measured")}
     return kept | lock | {"checked": row.get("judged", 0)}
 
@@ -139,7 +140,7 @@ def _rekey_meta(database: Database) -> None:
         if kind in _KEYED_BY_PATH or key == "limits":
             database.rows("DELETE FROM meta WHERE key = ?", key)
         elif kind.startswith("limits ") and isinstance(limits := json.loads(value), list):
-            named = dict(zip(("lines", "units", "source", "version"), limits, strict=False))
+            named = dict(zip(("lines", "units", "source", "version"), limits))
             database.insert("meta", "REPLACE", key=key, value=json.dumps(named))
 
 

@@ -70,7 +70,7 @@ def _format_of(database: Database) -> int:
     by_tables = next((known for known, tables in FORMATS.items() if _has_tables(database, tables)), None)
     if number == by_tables:
         return number
-    if by_tables and (number ^ by_tables).bit_count() == 1:
+    if by_tables and bin(number ^ by_tables).count("1") == 1:
         raise damaged(database.path, f"its tables are of format {by_tables}, but its header says a newer or older one")
     if number > schema.VERSION:
         raise Unusable(f"{database.path} was written by a newer memwarden (format {number})", hint="upgrade memwarden")

@@ -1,5 +1,7 @@
 """What waits for a check or for a person, by number alone: when nothing does, no event or plan need be read."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from memwarden.history.db.connection import Database

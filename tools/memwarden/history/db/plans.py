@@ -1,5 +1,7 @@
 """Plans that wait for a person, and plans that are being applied."""
 
+from __future__ import annotations
+
 import json
 
 from memwarden.base.errors import NotFound

@@ -1,5 +1,7 @@
 """Take text out of history for good."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Collection
 from typing import NamedTuple

@@ -86,8 +86,8 @@ class Retention:
 
     def drop_empty_changes(self) -> None:
         self._db.rows(
-            "DELETE FROM snapshots WHERE id NOT IN (SELECT snapshot FROM changes) AND id NOT IN (SELECT judged FROM stores)"
-            " AND event IN (SELECT id FROM events WHERE kind = 'change')"
+            "DELETE FROM snapshots WHERE id NOT IN (SELECT snapshot FROM changes)"
+            " AND id NOT IN (SELECT judged FROM stores) AND event IN (SELECT id FROM events WHERE kind = 'change')"
         )
         self._db.rows(
             "DELETE FROM events WHERE kind = 'change' AND id NOT IN (SELECT event FROM snapshots WHERE event)"

@@ -4,6 +4,8 @@ Snapshots are in the order of their numbers, whatever the clock did. One that wa
 that it `follows`. Its versions can be shown and restored like any other, but it never alters the present.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 
 from memwarden.history.db.connection import Database, Row
@@ -249,7 +251,7 @@ class Snapshots:
     def written_elsewhere(self, store: Store, since: float, until: float) -> list[Version]:
         """The present versions of the files that other stores gained or changed in that time.
 
-        What no check has seen yet counts however old it is, since only a reading between two checks can have given it so early a date.
+        What no check has seen yet counts however old it is: an earlier reading must change no verdict.
         """
         rows = self._db.rows(
             "SELECT DISTINCT hash, mode FROM snapshots CROSS JOIN changes ON snapshot = id"

@@ -1,5 +1,7 @@
 """The stores and the client homes that have been met."""
 
+from __future__ import annotations
+
 import os
 from zlib import crc32
 

@@ -1,5 +1,7 @@
 """Whose work each change is: a plan's, a consolidation's or nobody's in particular; and which session's."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from memwarden.memory.listing import INDEX, is_list
 
 Cause = Literal["removed", "gutted", "statements", "personal", "unreachable", "index", "reverted", "drained"]
-# When a file lost something: since the last check, since the timer's last run, or before that but since the last review.
+# When a file shrank: since the last check, since the timer's last run, or before that but since the last review.
 Period = Literal["check", "timer", "month"]
 
 LARGE_SHARE = 0.25  # of a store's notes

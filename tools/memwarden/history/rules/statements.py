@@ -4,6 +4,8 @@ A statement still stands if its very words do, or if some passage of three state
 the rare ones counting for more.
 """
 
+from __future__ import annotations
+
 import math
 import re
 from collections import Counter

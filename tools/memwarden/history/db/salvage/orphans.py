@@ -1,5 +1,7 @@
 """After a salvage: make the rows hang together again. A row whose parent is gone gets one, and is never dropped."""
 
+from __future__ import annotations
+
 import json
 import os
 import time
@@ -107,9 +109,8 @@ def _drop_broken_plans(database: Database) -> None:
     )
     counted = "SELECT id, details, (SELECT count(*) FROM steps WHERE plan = id) FROM plans"
     for number, details, steps in database.rows(counted):
-        match json.loads(details):
-            case {"steps": expected} if expected != steps:
-                database.rows("DELETE FROM plans WHERE id = ?", number)
+        if isinstance(saved := json.loads(details), dict) and saved.get("steps", steps) != steps:
+            database.rows("DELETE FROM plans WHERE id = ?", number)
     database.rows("DELETE FROM steps WHERE plan NOT IN (SELECT id FROM plans)")
 
 

@@ -4,11 +4,13 @@ SQLite reaches a row only through the schema and a tree of pages, so one bad byt
 and each cell stands for itself. The layout is that of https://sqlite.org/fileformat2.html, sections 1.6 and 2.1.
 """
 
+from __future__ import annotations
+
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from mmap import mmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memwarden.base.files import decode
 from memwarden.history.db.schema import PAGE_SIZE
@@ -23,7 +25,7 @@ _FLOAT = 7
 class Cell(NamedTuple):
     page: int
     rowid: int | None  # None in an index, and in a table without rowids, which is stored like one
-    values: list[object]
+    values: list[Any]
 
 
 def _page(file: mmap, number: int) -> bytes:
@@ -103,7 +105,7 @@ def _cell_offsets(page: bytes, header: int, kind: int) -> Iterator[int]:
 def _cells_of(file: mmap, number: int) -> Iterator[Cell]:
     page, header = _page(file, number), _FILE_HEADER if number == 1 else 0
     for kind in (_TABLE_LEAF, _INDEX_LEAF, _INDEX_INTERIOR):
-        may_be_of_that_kind = (_number(page, header, 1) ^ kind).bit_count() <= 1
+        may_be_of_that_kind = bin(_number(page, header, 1) ^ kind).count("1") <= 1
         for offset in (
             _cell_offsets(page, header, kind) if may_be_of_that_kind and any(page[header : header + 8]) else ()
         ):

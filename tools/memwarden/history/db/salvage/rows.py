@@ -4,6 +4,8 @@ Nothing is taken from the damaged file's own schema: a row belongs to the table,
 it fits. So damage costs the rows that it touched, and no others.
 """
 
+from __future__ import annotations
+
 import mmap
 import os
 import time
@@ -23,7 +25,7 @@ _WIDE = 6  # a row with this many columns is still told by its shape if one of i
 
 
 def _as_row(cell: Cell, table: Table) -> Json:
-    row: Json = {column.name: value for column, value in zip(table.columns, cell.values, strict=True)}
+    row: Json = {column.name: value for column, value in zip(table.columns, cell.values)}
     return row | {"id": cell.rowid} if "id" in row else row  # that column is stored as the rowid
 
 
@@ -54,12 +56,16 @@ def _mended(row: Json, table: Table) -> Json | None:
     return row
 
 
+def _holds(cell: Cell, *kinds: type) -> bool:
+    return tuple(map(type, cell.values)) == kinds
+
+
 def _steps_of_format_1(file: mmap.mmap) -> set[int]:
     """The pages of that table, whose rows alone look just like those of another."""
     for cell in cells_in(file):
-        match cell.values:
-            case ["table", "steps", "steps", int(root), str(sql)]:
-                return set() if "position" in sql else pages_under(file, root)
+        if _holds(cell, str, str, str, int, str) and cell.values[:3] == ["table", "steps", "steps"]:
+            root, sql = cell.values[3:]
+            return set() if "position" in sql else pages_under(file, root)
     return set()
 
 
@@ -71,20 +77,20 @@ def _copy_rows(file: mmap.mmap, new: Database) -> None:
     used_numbers = []
     is_format_1 = False
     for cell in cells_in(file):
-        match cell.values:
-            case [str(path), int(store)] if cell.rowid is None and path.startswith("/"):
-                indexed_paths[store] = path  # from the index of the stores' paths
-            case ["events" | "snapshots" | "plans" as name, int(number)] if 0 < number < 2**40:
-                used_numbers.append((str(name), number))
-            case _:
-                table = _table_for(cell, old_steps if cell.page in old_step_pages else current + released)
-                if table and (row := _mended(_as_row(cell, table), table)):
-                    is_format_1 |= table not in current and table.name in ("stores", "events", "snapshots")
-                    row = row if table in current else row_from_1(table.name, row)
-                    if table.name == "stores":
-                        stores.append(row)
-                    else:
-                        new.insert(table.name, "IGNORE", **row)
+        text, number = cell.values if _holds(cell, str, int) else ("", 0)
+        if cell.rowid is None and text.startswith("/"):
+            indexed_paths[number] = text  # from the index of the stores' paths
+        elif text in ("events", "snapshots", "plans") and 0 < number < 2**40:
+            used_numbers.append((text, number))
+        else:
+            table = _table_for(cell, old_steps if cell.page in old_step_pages else current + released)
+            if table and (row := _mended(_as_row(cell, table), table)):
+                is_format_1 |= table not in current and table.name in ("stores", "events", "snapshots")
+                row = row if table in current else row_from_1(table.name, row)
+                if table.name == "stores":
+                    stores.append(row)
+                else:
+                    new.insert(table.name, "IGNORE", **row)
     settle_stores(new, stores, indexed_paths)
     reserve_numbers(new, used_numbers)
     if is_format_1:

@@ -6,8 +6,6 @@ import pytest
 
 from rig.home import note, pointers, rules, write
 
-pytestmark = pytest.mark.slow
-
 FORMS = {
     "BOM": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),

@@ -39,10 +39,10 @@ def old(home, release):
     return launcher
 
 
-def fire_hook(home, event):
+def fire_hook(home, event, **fields):
     """Run the command that stands in the client's settings."""
     command = json.loads(home.settings.read_text())["hooks"][event][0]["hooks"][0]["command"]
-    payload = {"hook_event_name": event, "session_id": "s", "cwd": str(home.project)}
+    payload = {"hook_event_name": event, "session_id": "s", "cwd": str(home.project)} | fields
     return home.execute(["sh", "-c", command], stdin=json.dumps(payload)).out
 
 
@@ -114,6 +114,7 @@ def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, fault):
     assert formats == {1, 2}
 
 
+@pytest.mark.slow
 @pytest.mark.needs("root", "systemctl", "setpriv", "ip", "dbus-daemon")
 def test_its_units_go_on_guarding_under_a_real_systemd(home, release):
     stage = home.root / "stage"
@@ -159,10 +160,11 @@ def test_the_number_of_a_proposal_that_it_dropped_is_not_used_again(home, old):
 def test_its_protecting_hooks_go_on_defending_its_pins(home, old):
     home.run("install", "--hooks", "--protect", launcher=old)
     home.run("pin", "note-5", launcher=old)
-    fire_hook(home, "PreToolUse")
+    call = {"tool_name": "Bash", "tool_use_id": "c", "tool_input": {"command": "./tidy.sh"}}
+    fire_hook(home, "PreToolUse", **call)
     released.upgrade(home.root / "app")
     (home.store / "note-5.md").unlink()
-    fire_hook(home, "PostToolUse")
+    fire_hook(home, "PostToolUse", **call)
     assert markdown(home.store)["note-5.md"] == home.before["note-5.md"]
 
 

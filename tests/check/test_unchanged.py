@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from rig.home import modules_loaded, write
+from rig.home import PACKAGE, modules_loaded, write
 
 SETTLE = 0.05  # stats that are fresher than a tick of the clock are never remembered
 NEEDED = """
@@ -24,6 +24,8 @@ def test_a_check_that_finds_nothing_new_imports_only_what_it_needs(guarded):
     ours, others = modules_loaded(guarded)
     assert ours == set(NEEDED.split())
     assert "sqlite3" in others and not others & {"argparse", "hashlib", "subprocess"}
+    sources = {name: (PACKAGE / f"{name.replace('.', '/')}.py").read_text() for name in ours}
+    assert [name for name, text in sources.items() if "(NamedTuple)" in text and "from __future__" in text] == []
 
 
 def test_a_folder_that_was_empty_is_guarded_once_it_holds_a_note_and_counted_as_empty_once_it_does_not(guarded):

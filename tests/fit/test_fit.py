@@ -55,6 +55,7 @@ def test_fit_holds_on_random_stores(home, seed):
     fit_and_hold_to_its_promises(home, store, "--target", percent, percent=percent)
 
 
+@pytest.mark.slow
 def test_an_index_ten_times_over_and_a_subagents_fit_too(home):
     fit_and_hold_to_its_promises(home, generate(home.store, "sections", random.Random(1), 2000))
     fit_and_hold_to_its_promises(home, generate(home.claude / "agent-memory/a", "inline", random.Random(2), 60))

@@ -136,7 +136,7 @@ def test_verify_sees_and_rebuild_mends_a_value_that_makes_no_sense(guarded, spoi
 def test_a_mistake_in_our_sql_is_a_bug_and_not_damage(guarded):
     copy = shutil.copytree(PACKAGE, guarded.root / "tools/memwarden")
     shutil.copytree(REPOSITORY / "evidence", guarded.root / "evidence")
-    source = copy / "history/db/agenda.py"
+    source = copy / "history/db/pending.py"
     source.write_text(source.read_text().replace("reviewed < revision", "reviewed < revisoin"))
     done = guarded.execute([sys.executable, "-I", copy])
     assert done.returncode == 2

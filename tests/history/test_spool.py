@@ -10,8 +10,6 @@ import pytest
 
 from rig.home import everything_in_the_state, note, write
 
-pytestmark = pytest.mark.slow
-
 
 @contextmanager
 def state_held(home):
@@ -42,6 +40,7 @@ def authors(home):
     return {name: event["session"] for event in home.events() for name in event["added"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sessions", "rounds"), [(6, 2), (20, 10)])
 def test_every_short_lived_note_of_many_sessions_is_in_an_event_under_its_author(home, sessions, rounds):
     home.fill(300)
@@ -116,6 +115,7 @@ def test_what_is_spooled_while_a_command_holds_the_state_goes_in_before_its_snap
     ]
 
 
+@pytest.mark.slow
 def test_the_spool_holds_what_changed_and_not_the_store(home):
     home.fill(300)
     time.sleep(0.05)
@@ -129,6 +129,7 @@ def test_the_spool_holds_what_changed_and_not_the_store(home):
     assert len(home.events()) == 3
 
 
+@pytest.mark.slow
 def test_a_large_store_is_spooled_and_absorbed_a_file_at_a_time(guarded):
     def capped():
         resource.setrlimit(resource.RLIMIT_AS, (150 << 20,) * 2)

@@ -5,8 +5,6 @@ import pytest
 from rig import client, facts, releases
 from rig.home import MEMWARDEN, REPOSITORY, contents, note, write
 
-pytestmark = pytest.mark.slow
-
 TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "propose"]
 
 
@@ -71,6 +69,7 @@ def test_a_long_result_comes_in_parts_that_add_up(guarded):
     assert max(len(json.dumps(part, ensure_ascii=False).encode()) for part in parts) < 25_000
 
 
+@pytest.mark.slow
 def test_an_event_that_is_too_large_by_itself_goes_on_in_the_next_part(guarded):
     names = [write(guarded.store / f"a-decision-of-the-project-{n:03}.md", str(n)).name for n in range(900)]
     guarded.run("check")

@@ -5,8 +5,6 @@ import pytest
 
 from rig.home import MEMWARDEN, contents, note, pointers, write
 
-pytestmark = pytest.mark.slow
-
 
 def waiting(home):
     return [(p["title"], p["origin"], p["stale"]) for p in home.json("proposals")["proposals"]]
@@ -65,6 +63,7 @@ def test_the_weekly_run_proposes_without_piling_up_and_takes_no_for_an_answer(gu
     assert guarded.json("admin", "weekly")["proposals"] == numbers[1:]
 
 
+@pytest.mark.slow
 @pytest.mark.needs("strace")
 def test_what_claude_writes_while_a_plan_is_being_applied_is_left_as_it_wrote_it(guarded):
     write(guarded.store / "MEMORY.md", pointers(250))

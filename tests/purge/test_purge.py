@@ -8,8 +8,6 @@ import pytest
 
 from rig.home import everything_in_the_state, markdown, note, pointers, rules, write
 
-pytestmark = pytest.mark.slow
-
 DAY = 86400
 KEY = "ghp_" + "a1B2" * 9
 

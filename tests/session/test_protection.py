@@ -7,8 +7,6 @@ import pytest
 from rig import facts
 from rig.home import contents, markdown, note, pointers, write
 
-pytestmark = pytest.mark.slow
-
 DREAM = {"agent_id": "dream"}
 
 

@@ -8,8 +8,6 @@ import pytest
 from rig import facts
 from rig.home import Home, contents, everything_in_the_state, markdown, note, write
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def archive(learned):
@@ -149,6 +147,7 @@ SPOILS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("word", SPOILS)
 def test_a_bad_archive_is_refused_before_anything_is_written(archive, new, word):
     SPOILS[word](archive)
@@ -163,6 +162,7 @@ def test_an_archive_cannot_choose_a_folder_where_markdown_means_something_else(l
     assert not (new.claude / "commands").exists()
 
 
+@pytest.mark.slow
 def test_it_is_whole_while_hooks_are_running(learned, new):
     def session():
         for n in range(25):

@@ -1,11 +1,9 @@
 """The user's settings from config.ini, with the command line's overrides."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from memwarden.base import findings, paths
 from memwarden.base.errors import Usage, cause
@@ -17,13 +15,13 @@ from memwarden.base.words import suggestion
 
 class Config(NamedTuple):
     state_dir: str
-    client: str | None = None
+    client: Optional[str] = None
     client_required: bool = False  # it was named on the command line, so its absence is a mistake
-    client_version: str | None = None
-    probe: bool | None = None  # None: only on Linux
+    client_version: Optional[str] = None
+    probe: Optional[bool] = None  # None: only on Linux
     probe_timeout: int = 45
-    lines: int | None = None
-    units: int | None = None
+    lines: Optional[int] = None
+    units: Optional[int] = None
     policy: Policy = Policy()
     sensitivity: str = "normal"
     extra: tuple[str, ...] = ()
@@ -31,7 +29,7 @@ class Config(NamedTuple):
     alert_command: str = ""
     alert_timeout: int = 20
     desktop: bool = True
-    metrics_file: str | None = None
+    metrics_file: Optional[str] = None
     keep_days: int = 90
     disabled_rules: tuple[str, ...] = ()
     old_days: int = 180
@@ -111,7 +109,7 @@ def _without_comment(line: str) -> str:
 def entries(text: str) -> Iterator[tuple[int, str, list[str]]]:
     """Each setting's line, name and value lines. Unlike configparser, an indented `key = value` is still a key."""
     section = ""
-    value: list[str] | None = None
+    value: Optional[list[str]] = None
     for number, raw in enumerate(text.splitlines(), 1):
         line = _without_comment(raw)
         if line.startswith("[") and line.endswith("]"):
@@ -125,17 +123,17 @@ def entries(text: str) -> Iterator[tuple[int, str, list[str]]]:
             yield number, "", []
 
 
-def default_config(state_dir: str | None = None) -> Config:
+def default_config(state_dir: Optional[str] = None) -> Config:
     return Config(os.path.abspath(state_dir or paths.default_state_dir()))
 
 
-def load_config(state_dir: str | None = None, *, lenient: bool = False) -> Config:
+def load_config(state_dir: Optional[str] = None, *, lenient: bool = False) -> Config:
     """Read the settings. A bad value is an error unless `lenient`; an unknown name is only ever a finding."""
     path = paths.config_file()
     fields: dict[str, Any] = {}
     problems: list[Finding] = []
 
-    def complain(line: int | None, message: str, hint: str, fatal: bool = True) -> None:
+    def complain(line: Optional[int], message: str, hint: str, fatal: bool = True) -> None:
         message = f"{paths.tilde(path)}{f', line {line}' if line else ''}: {message}"
         if fatal and not lenient:
             raise Usage(message, hint)

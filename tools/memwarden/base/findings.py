@@ -1,8 +1,6 @@
 """The table of rules: all that `check` and `lint` can find. A finding holds names and counts, never memory text."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Optional, Protocol
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -24,25 +22,25 @@ class Finding(NamedTuple):
     severity: Severity
     message: str
     remedy: str
-    store: str | None = None
-    file: str | None = None
-    line: int | None = None
-    target: str | None = None
+    store: Optional[str] = None
+    file: Optional[str] = None
+    line: Optional[int] = None
+    target: Optional[str] = None
 
     @property
-    def mended_by(self) -> str | None:
+    def mended_by(self) -> Optional[str]:
         """The command that mends it, if one does."""
         return RULES[self.rule].command
 
 
-RULES: dict[str, Rule] = {}
+RULES: dict[str, "Rule"] = {}
 
 
 class Rule:
     """A kind of finding, with its usual severity, and either the command that mends it or advice."""
 
     def __init__(
-        self, name: str, severity: Severity, command: str | None = None, advice: str = "", *, lint: bool = True
+        self, name: str, severity: Severity, command: Optional[str] = None, advice: str = "", *, lint: bool = True
     ) -> None:
         self.name, self.severity, self.command, self.advice = name, severity, command, advice
         self.lint = lint  # `lint` reports it, and it can be switched off
@@ -51,13 +49,13 @@ class Rule:
     def found(
         self,
         message: str,
-        store: Subject | None = None,
-        file: str | None = None,
-        line: int | None = None,
+        store: "Subject | None" = None,
+        file: Optional[str] = None,
+        line: Optional[int] = None,
         *,
-        target: str | None = None,
-        severity: Severity | None = None,
-        remedy: str | None = None,
+        target: Optional[str] = None,
+        severity: Optional[Severity] = None,
+        remedy: Optional[str] = None,
     ) -> Finding:
         usual = store.command(self.command) if store and self.command and not self.advice else self.advice
         path = store.path if store else None

@@ -1,11 +1,9 @@
 """What we need to know of a git repository: its place, found as the client finds it; all else from `git`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import decode, read_file
@@ -33,7 +31,7 @@ def _text_of(*parts: str) -> str:
         return ""
 
 
-def top_level(path: str) -> str | None:
+def top_level(path: str) -> Optional[str]:
     """The work tree that holds `path`, which need not exist."""
     while not os.path.exists(os.path.join(path, ".git")):
         if path == os.path.dirname(path):
@@ -42,7 +40,7 @@ def top_level(path: str) -> str | None:
     return path
 
 
-def shared_directory(top: str) -> str | None:
+def shared_directory(top: str) -> Optional[str]:
     """For a linked worktree, the git directory that it shares. One that was moved by hand is linked no more."""
     link = os.path.join(top, ".git")
     if os.path.isdir(link) or not (pointer := _text_of(link)).startswith("gitdir:") or "\0" in pointer:
@@ -53,7 +51,7 @@ def shared_directory(top: str) -> str | None:
     return os.path.normpath(common) if is_linked else None
 
 
-def head_commit(path: str) -> str | None:
+def head_commit(path: str) -> Optional[str]:
     top = top_level(path)
     answer = top and ask(top, "rev-parse", "--verify", "--quiet", "HEAD")
     return decode(answer).strip() if answer else None
@@ -83,7 +81,7 @@ def run(directory: str, *arguments: str, given: bytes = b"", worst: int = 0) -> 
     return done.stdout
 
 
-def ask(directory: str, *arguments: str, given: bytes = b"") -> bytes | None:
+def ask(directory: str, *arguments: str, given: bytes = b"") -> Optional[bytes]:
     """Like `run`, for a question that may go unanswered."""
     try:
         return run(directory, *arguments, given=given)

@@ -1,10 +1,8 @@
 """Moments: seconds since the epoch inside, ISO 8601 in JSON, local time for people."""
 
-from __future__ import annotations
-
 import time
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.base.errors import Usage
 
@@ -14,15 +12,15 @@ _UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY, "y": 365 * DAY}
 
 
 class Period(NamedTuple):
-    since: float | None
-    until: float | None
+    since: Optional[float]
+    until: Optional[float]
 
 
 def iso(moment: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
 
 
-def from_iso(text: str) -> float | None:
+def from_iso(text: str) -> Optional[float]:
     """The moment in an ISO 8601 text; local time unless it gives a zone."""
     try:
         return datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00")).timestamp()
@@ -43,7 +41,7 @@ def ago(moment: float) -> str:
     return f"{age // HOUR:.0f} h ago" if age < 2 * DAY else f"{age // DAY:.0f} days ago"
 
 
-def _duration(text: str) -> int | None:
+def _duration(text: str) -> Optional[int]:
     number, unit = text.strip()[:-1].strip(), text.strip()[-1:].lower()
     return int(number) * _UNITS[unit] if number.isdecimal() and len(number) < 7 and unit in _UNITS else None
 
@@ -76,5 +74,5 @@ def parse_moment(text: str, *, end: bool = False) -> float:
     return moment + (60 if full[13:17].count(":") < 2 else 1) - 1e-6
 
 
-def parse_period(since: str | None, until: str | None) -> Period:
+def parse_period(since: Optional[str], until: Optional[str]) -> Period:
     return Period(parse_moment(since) if since else None, parse_moment(until, end=True) if until else None)

@@ -1,10 +1,8 @@
 """A check at the terminal: run it, print its report, and say whether that is a finding."""
 
-from __future__ import annotations
-
 import os
 import sys
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.alerts.watchdog import not_running
 from memwarden.base.records import document
@@ -18,7 +16,7 @@ from memwarden.terminal.output import progress_line, say, say_json
 
 
 class Options(NamedTuple):
-    store: str | None = None
+    store: Optional[str] = None
     format: str = "text"  # or json, or github
     strict: bool = False
     lists_all: bool = False

@@ -1,14 +1,12 @@
 """Check one store: its index, its files, and whether sessions load it. An unchanged one costs a listing and no more."""
 
-from __future__ import annotations
-
 import errno
 import json
 import os
 import stat
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.base import findings, git
 from memwarden.base.errors import cause
@@ -172,9 +170,9 @@ class LoadedStores:
 class CheckedStore(NamedTuple):
     store: Store
     notes: int
-    measure: Measure | None
+    measure: Optional[Measure]
     findings: list[Finding]
-    merged_into: Store | None = None
+    merged_into: Optional[Store] = None
 
     @property
     def holds_memory(self) -> bool:
@@ -189,7 +187,7 @@ def _measured_by(limits: Limits) -> list[object]:
     return [limits.lines, limits.units, limits.version]
 
 
-def _as_last_time(store: Store, known: KnownStore, stats: Listing, limits: Limits) -> CheckedStore | None:
+def _as_last_time(store: Store, known: KnownStore, stats: Listing, limits: Limits) -> Optional[CheckedStore]:
     """What the last check made of the store, if nothing that it depends on has changed."""
     if not known.measured or known.stats != signature(stats) or known.store.project != store.project:
         return None
@@ -202,7 +200,7 @@ def _as_last_time(store: Store, known: KnownStore, stats: Listing, limits: Limit
         return None
 
 
-def _snapshot(history: History, store: Store, limits: Limits) -> CheckedStore | None:
+def _snapshot(history: History, store: Store, limits: Limits) -> Optional[CheckedStore]:
     from memwarden.history.snapshots import take_snapshot  # an unchanged check needs none of this
 
     if not (reading := take_snapshot(history, store, limits)):
@@ -216,7 +214,7 @@ def _snapshot(history: History, store: Store, limits: Limits) -> CheckedStore | 
     return checked
 
 
-def check_store(history: History, store: Store, known: KnownStore | None, limits: Limits) -> CheckedStore | None:
+def check_store(history: History, store: Store, known: Optional[KnownStore], limits: Limits) -> Optional[CheckedStore]:
     """Snapshot a store if its stats have changed. None if it is out of sight."""
     try:
         stats = list_store(store.path)
@@ -230,7 +228,7 @@ def check_store(history: History, store: Store, known: KnownStore | None, limits
         return CheckedStore(store, 0, None, [unlistable(store, error)])
 
 
-def check_unrecorded(store: Store, index_file: str | None, limits: Limits) -> CheckedStore | None:
+def check_unrecorded(store: Store, index_file: Optional[str], limits: Limits) -> Optional[CheckedStore]:
     """Measure a store, or just that file as its index. None if there is nothing there."""
     try:
         stats = {} if index_file else markdown(list_store(store.path))

@@ -1,10 +1,8 @@
 """A client home: one config folder of Claude Code, and where it keeps memory. People have one for each account."""
 
-from __future__ import annotations
-
 import os
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.base import paths
 from memwarden.client import variables
@@ -14,17 +12,17 @@ class ClientHome(NamedTuple):
     folder: str  # the real path
     global_config: str
     memory_base: str  # where `projects` and `agent-memory` are
-    forced_store: str | None = None  # one store for every project
-    project_name: str | None = None  # in place of every project's slug
+    forced_store: Optional[str] = None  # one store for every project
+    project_name: Optional[str] = None  # in place of every project's slug
 
     @property
     def user_settings(self) -> str:
         return os.path.join(self.folder, "settings.json")
 
-    def real(self) -> ClientHome:
+    def real(self) -> "ClientHome":
         return self._replace(folder=os.path.realpath(self.folder), memory_base=os.path.realpath(self.memory_base))
 
-    def with_variable(self, name: str, path: str) -> ClientHome:
+    def with_variable(self, name: str, path: str) -> "ClientHome":
         """As it is once a settings file has set one of the variables that name a path."""
         if name == variables.FORCED_STORE:
             return self._replace(forced_store=path)

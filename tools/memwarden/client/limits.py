@@ -1,13 +1,11 @@
 """The limits in force: from the config, the client itself, or recorded evidence; else unknown."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, Usage, cause
@@ -25,11 +23,11 @@ Progress = Callable[[str], None]
 
 class Limits(NamedTuple):
     lines: int
-    units: int | None
+    units: Optional[int]
     source: str  # binary, probe, recorded, configured, last-known or unknown
-    version: str | None = None
-    path: str | None = None
-    reason: str | None = None  # why the client did not give them
+    version: Optional[str] = None
+    path: Optional[str] = None
+    reason: Optional[str] = None  # why the client did not give them
     drift: tuple[str, ...] = ()
 
     @property
@@ -40,13 +38,13 @@ class Limits(NamedTuple):
     def fill(self, lines: int, units: int) -> float:
         return max(lines / self.lines, units / self.units if self.units else 0)
 
-    def differ_from(self, earlier: Limits | None) -> bool:
+    def differ_from(self, earlier: "Limits | None") -> bool:
         """Whether both are known, and the numbers have changed."""
         if earlier is None or not (earlier.known and self.known):
             return False
         return (earlier.lines, earlier.units) != (self.lines, self.units)
 
-    def as_reported(self, previous: Limits | None = None) -> Json:
+    def as_reported(self, previous: "Limits | None" = None) -> Json:
         """The keys `client` and `limits` of a report. `previous` is what they have just changed from."""
         before = previous and {"version": previous.version, "lines": previous.lines, "units": previous.units}
         limits = fields_of(self, without=("version", "path")) | {"assumed": not self.known, "previous": before}
@@ -60,20 +58,20 @@ def _recorded() -> dict[str, Json]:
     return releases
 
 
-def recorded(version: str) -> Limits | None:
+def recorded(version: str) -> Optional[Limits]:
     releases = _recorded()
     version = max(releases, key=release) if version == "latest" else version
     found = releases.get(version)
     return Limits(found["lines"], found["units"], "recorded", version) if found else None
 
 
-def assumed(reason: str, version: str | None = None, path: str | None = None) -> Limits:
+def assumed(reason: str, version: Optional[str] = None, path: Optional[str] = None) -> Limits:
     newest = recorded("latest")
     assert newest
     return Limits(newest.lines, newest.units, "unknown", version, path, reason)
 
 
-def _probe_refusal(config: Config, requested: bool) -> str | None:
+def _probe_refusal(config: Config, requested: bool) -> Optional[str]:
     if config.probe is False:
         return "the probe is switched off in the config"
     if managed := policy_in_force():
@@ -83,7 +81,7 @@ def _probe_refusal(config: Config, requested: bool) -> str | None:
     return None
 
 
-def _ask(client: str, config: Config, method: str | None, progress: Progress) -> Limits:
+def _ask(client: str, config: Config, method: Optional[str], progress: Progress) -> Limits:
     """Ask the client by `method`, or by each in turn."""
     from memwarden.client import binary, probe
 
@@ -109,7 +107,7 @@ def _ask(client: str, config: Config, method: str | None, progress: Progress) ->
         return assumed(f"the client cannot be read: {cause(error)}", path=client)
 
 
-def from_saved(saved: object) -> Limits | None:
+def from_saved(saved: object) -> Optional[Limits]:
     """Limits that were saved, unless they have been damaged since."""
     if isinstance(saved, list):  # as state format 1 had them
         saved = dict(zip(("lines", "units", "source", "version", "path", "reason", "drift"), saved))
@@ -121,7 +119,7 @@ def from_saved(saved: object) -> Limits | None:
     return from_fields(Limits, saved | {"drift": tuple(saved.get("drift") or ())})
 
 
-def last_asked(config: Config) -> Limits | None:
+def last_asked(config: Config) -> Optional[Limits]:
     """What the client said when it was last asked."""
     return from_saved(read_json(CLIENT_LIMITS.path(config.state_dir)).get("limits"))
 
@@ -134,7 +132,7 @@ def note_checked(config: Config, limits: Limits) -> None:
             write_json(file, saved)
 
 
-def _cached(client: str, config: Config, method: str | None, save: bool, progress: Progress) -> Limits:
+def _cached(client: str, config: Config, method: Optional[str], save: bool, progress: Progress) -> Limits:
     status = os.stat(client)
     identity = [client, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
     file = CLIENT_LIMITS.path(config.state_dir)
@@ -155,7 +153,7 @@ def _cached(client: str, config: Config, method: str | None, save: bool, progres
     return limits
 
 
-def _or_last_known(config: Config, limits: Limits, last: Limits | None, save: bool) -> Limits:
+def _or_last_known(config: Config, limits: Limits, last: Optional[Limits], save: bool) -> Limits:
     """An update seldom changes the limits, so what this machine's client last gave is better than no alert at all."""
     file = KNOWN_LIMITS.path(config.state_dir)
     kept = from_saved(read_json(file))
@@ -169,7 +167,7 @@ def _or_last_known(config: Config, limits: Limits, last: Limits | None, save: bo
     return limits._replace(lines=newest.lines, units=newest.units, source="last-known", reason=reason)
 
 
-def _from_client(config: Config, method: str | None, save: bool, progress: Progress) -> Limits:
+def _from_client(config: Config, method: Optional[str], save: bool, progress: Progress) -> Limits:
     last = last_asked(config)
     try:
         limits = _cached(find_client(config.client), config, method, save, progress)
@@ -198,7 +196,7 @@ def _of_release(version: str) -> Limits:
     raise Usage(f"no limits are recorded for {version}", hint=f"use latest, or one of {known}")
 
 
-def find_limits(config: Config, method: str | None, *, ask: bool, save: bool, progress: Progress) -> Limits:
+def find_limits(config: Config, method: Optional[str], *, ask: bool, save: bool, progress: Progress) -> Limits:
     """With `method`, that way alone. Unless we may `ask`, the client is left alone; unless we may `save`, the state."""
     if config.client_version:
         if method:

@@ -1,9 +1,7 @@
 """The lock that the client writes when a consolidation starts, and leaves alone when it ends."""
 
-from __future__ import annotations
-
 import os
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Optional
 
 from memwarden.base.files import read_file
 
@@ -14,7 +12,7 @@ class Lock(NamedTuple):
     touched: int  # its ctime, the only trace of a second cancelled run
 
 
-def read_lock(path: str) -> Lock | None:
+def read_lock(path: str) -> Optional[Lock]:
     """The lock, or None if there is none. One that is there and cannot be read is an OSError."""
     try:
         status = os.lstat(path)
@@ -26,7 +24,9 @@ def read_lock(path: str) -> Lock | None:
     return Lock(int(fields[1]) / 1000 if written else status.st_mtime, not fields, status.st_ctime_ns)
 
 
-def lock_move(before: Lock | None, after: Lock | None, *, edits: bool) -> Literal["started", "interrupted"] | None:
+def lock_move(
+    before: Optional[Lock], after: Optional[Lock], *, edits: bool
+) -> Optional[Literal["started", "interrupted"]]:
     """What happened between two looks at the lock. `edits` says whether any file changed meanwhile."""
     if after is None:
         return "interrupted" if before else None

@@ -1,11 +1,9 @@
 """The client's own settings, as far as they bear on memory."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from memwarden.base import findings
 from memwarden.base.errors import cause
@@ -24,15 +22,15 @@ _LARGEST = 128 << 20  # global configs of tens of megabytes are common
 class Scope(NamedTuple):
     file: str
     values: Json
-    project: str | None = None  # the folder whose file it is. It came with a checkout, so it may be a stranger's
+    project: Optional[str] = None  # the folder whose file it is. It came with a checkout, so it may be a stranger's
 
 
 class Dream(NamedTuple):
     """The switches of consolidation: the user's setting, and the server's flag as the client has cached it."""
 
-    setting: bool | None
-    enabled: bool | None
-    available: bool | None
+    setting: Optional[bool]
+    enabled: Optional[bool]
+    available: Optional[bool]
 
     @property
     def is_on(self) -> bool:
@@ -79,7 +77,7 @@ def is_path(value: object) -> bool:
         return False
 
 
-def _variable(scopes: Sequence[Scope], name: str) -> tuple[str, str] | None:
+def _variable(scopes: Sequence[Scope], name: str) -> Optional[tuple[str, str]]:
     """Its value in the strongest `env` that has it, and that one's file."""
     for scope in scopes:
         if (value := _object(scope.values.get("env")).get(name)) is not None:
@@ -102,7 +100,7 @@ class Settings:
         self.named = self.home = named
         self.problems: list[Finding] = []
         self.rejected: list[Scope] = []
-        self.moved_by: str | None = None  # the variable that moves the home, and where it is set
+        self.moved_by: Optional[str] = None  # the variable that moves the home, and where it is set
         self._projects: dict[str, list[Scope]] = {}
         self.managed, self.user = self._managed_scopes(), self._scope(named.user_settings)
         self._move_home([*self.managed, self.user, *([] if in_a_hook else [self.global_config.env])])
@@ -119,7 +117,7 @@ class Settings:
             self.problems.append(findings.SETTINGS_UNREADABLE.found(message, file=file))
             return {}
 
-    def _scope(self, file: str, project: str | None = None) -> Scope:
+    def _scope(self, file: str, project: Optional[str] = None) -> Scope:
         scope = Scope(file, self._read(file), project)
         if not (why := scope.values and rejection(scope.values)):
             return scope
@@ -166,17 +164,17 @@ class Settings:
             self._projects[project] = [self._scope(file, project) for file in files if file != self.user.file]
         return self._projects[project]
 
-    def scopes(self, start: str | None = None, checkout: str | None = None) -> list[Scope]:
+    def scopes(self, start: Optional[str] = None, checkout: Optional[str] = None) -> list[Scope]:
         """Those of a session that starts there, strongest first. Of its main `checkout` only the local file counts."""
         above = self.of_project(checkout)[:1] if checkout and checkout != start else []
         return [*self.managed, *above, *(self.of_project(start) if start else ()), self.user]
 
 
-def strongest(scopes: Sequence[Scope], key: str) -> Scope | None:
+def strongest(scopes: Sequence[Scope], key: str) -> Optional[Scope]:
     return next((scope for scope in scopes if scope.values.get(key) is not None), None)
 
 
-def memory_directory(scope: Scope) -> str | None:
+def memory_directory(scope: Scope) -> Optional[str]:
     """The scope's `autoMemoryDirectory`, if the client would accept it."""
     value = scope.values.get("autoMemoryDirectory")
     if isinstance(value, str) and value.startswith("~/"):
@@ -186,7 +184,7 @@ def memory_directory(scope: Scope) -> str | None:
     return os.path.normpath(str(value)) if is_path(value) and len(os.path.normpath(str(value))) > 2 else None
 
 
-def switched_off(scopes: Sequence[Scope]) -> Switch | None:
+def switched_off(scopes: Sequence[Scope]) -> Optional[Switch]:
     """The switch that keeps the index from loading."""
     for name in (variables.NO_INSTRUCTIONS, variables.NO_MEMORY):
         value, where = _variable(scopes, name) or (os.environ.get(name, ""), "the environment")
@@ -198,7 +196,7 @@ def switched_off(scopes: Sequence[Scope]) -> Switch | None:
     return Switch("autoMemoryEnabled", scope.file) if scope and scope.values["autoMemoryEnabled"] is False else None
 
 
-def hooks_blocked(settings: Settings, scopes: Sequence[Scope], *, of_a_plugin: bool = False) -> Switch | None:
+def hooks_blocked(settings: Settings, scopes: Sequence[Scope], *, of_a_plugin: bool = False) -> Optional[Switch]:
     """The setting that keeps the user's hooks from running."""
     if (scope := strongest(scopes, "disableAllHooks")) and scope.values["disableAllHooks"] is True:
         return Switch("disableAllHooks", scope.file)

@@ -1,8 +1,6 @@
 """What history knows of each store, and whom it tells. A check that finds nothing new needs no other record."""
 
-from __future__ import annotations
-
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Optional
 
 from memwarden.client.lock import Lock
 from memwarden.memory.stores import Store
@@ -15,8 +13,8 @@ class KnownStore(NamedTuple):
 
     store: Store
     present: bool  # it held something when it was last read
-    mount: str | None
-    taken: float | None  # when that was
-    lock: Lock | None
-    stats: bytes | None  # a cache: the signature of its listing then
-    measured: bytes | None  # a cache: what the last check made of it
+    mount: Optional[str]
+    taken: Optional[float]  # when that was
+    lock: Optional[Lock]
+    stats: Optional[bytes]  # a cache: the signature of its listing then
+    measured: Optional[bytes]  # a cache: what the last check made of it

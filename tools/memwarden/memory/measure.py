@@ -1,10 +1,8 @@
 """An index as the client will load it, in names and counts."""
 
-from __future__ import annotations
-
 import os
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Optional
 
 from memwarden.base.files import is_utf16, read_file
 from memwarden.client.limits import Limits
@@ -18,7 +16,7 @@ class Measure(NamedTuple):
     units: int
     bytes: int
     cut: bool
-    first_cut_line: int | None
+    first_cut_line: Optional[int]
     cut_lines: int
     cut_links: list[str]  # the notes that are linked only below the cut
     swallowed_lines: int  # entries that the client takes for frontmatter
@@ -26,7 +24,7 @@ class Measure(NamedTuple):
     skipped: bool  # too large for the client to read at all
 
 
-def load_index(data: bytes, kind: str, limits: Limits) -> Loaded:
+def load_index(data: bytes, kind: str, limits: Limits) -> "Loaded":
     from memwarden.client.loader import SUBAGENT, dialect_of, load  # an unchanged check measures nothing
 
     return load(data, limits.lines, limits.units, SUBAGENT if kind == "agent" else dialect_of(limits.version))

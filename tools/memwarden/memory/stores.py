@@ -1,9 +1,7 @@
 """A store: a directory of notes with an index."""
 
-from __future__ import annotations
-
 import os
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.base.config import Config
 from memwarden.base.paths import home, tilde
@@ -19,11 +17,11 @@ AGENT_FOLDERS = ("agent-memory", "agent-memory-local")
 class Store(NamedTuple):
     path: str  # the real path
     kind: str
-    project: str | None
+    project: Optional[str]
     anchor: str = ""  # while this directory is missing too, a missing store is only out of sight
 
     @property
-    def folder_name(self) -> str | None:
+    def folder_name(self) -> Optional[str]:
         """For a default store, the name of its folder under `projects/`."""
         parts = self.path.rsplit("/", 3)
         return parts[2] if parts[1::2] == ["projects", "memory"] else None
@@ -70,7 +68,7 @@ def kind_of(path: str) -> str:
     return "project" if os.path.basename(os.path.dirname(parent)) == "projects" else "extra"
 
 
-def store_at(path: str, kind: str, project: str | None, anchor: str | None = None) -> Store:
+def store_at(path: str, kind: str, project: Optional[str], anchor: Optional[str] = None) -> Store:
     """A store that is reached through a symlink is anchored where it really is."""
     real = os.path.realpath(path)
     return Store(real, kind, project, anchor if anchor and real == path else os.path.dirname(real))

@@ -1,11 +1,9 @@
 """Find every store on the machine."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.base import findings
 from memwarden.base.config import Config
@@ -43,7 +41,7 @@ class EmptyFolders:
         self.missing: list[str] = []
         self.settled: Folders = {}  # for the next survey
 
-    def holds_something(self, path: str) -> bool | None:
+    def holds_something(self, path: str) -> Optional[bool]:
         """None if there is no such directory."""
         try:
             status = os.stat(path)
@@ -105,7 +103,7 @@ def _default_stores(
             yield Store(path, "project", project, base)
 
 
-def _agent_stores(folder: str, names: Iterable[str], project: str | None, anchor: str) -> Iterator[Store]:
+def _agent_stores(folder: str, names: Iterable[str], project: Optional[str], anchor: str) -> Iterator[Store]:
     paths = (f"{folder}/{name}" for name in sorted(names))
     return (store_at(path, "agent", project, anchor) for path in paths if os.path.isdir(path))
 

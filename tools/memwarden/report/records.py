@@ -1,9 +1,7 @@
 """What a check found. A store's status and the report's are each worked out here, and nowhere else."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Optional
 
 from memwarden.base.findings import Finding
 from memwarden.base.records import Json, fields_of, from_fields
@@ -31,18 +29,18 @@ class StoreReport(NamedTuple):
     store: Store
     status: str
     notes: int
-    measure: Measure | None  # None if there is no index
+    measure: Optional[Measure]  # None if there is no index
     fill: float  # the index's share of the limit that it is closest to
     findings: list[Finding]
-    full_in_days: int | None = None
-    merged_into: str | None = None  # the store that sessions load in its place
+    full_in_days: Optional[int] = None
+    merged_into: Optional[str] = None  # the store that sessions load in its place
 
     def to_json(self) -> Json:
         index = self.measure and fields_of(self.measure) | {"fill": self.fill}
         return self.store.to_json() | fields_of(self, without=("store", "measure", "fill")) | {"index": index}
 
     @staticmethod
-    def from_json(saved: Json) -> StoreReport:
+    def from_json(saved: Json) -> "StoreReport":
         parts = {
             "store": from_fields(Store, saved),
             "measure": saved["index"] and from_fields(Measure, saved["index"]),
@@ -55,14 +53,14 @@ class StoreReport(NamedTuple):
 class Report(NamedTuple):
     time: float
     limits: Limits
-    previous_limits: Limits | None  # what was last reported, if they have changed since
+    previous_limits: Optional[Limits]  # what was last reported, if they have changed since
     dream: Dream
     stores: list[StoreReport]  # the most urgent first
     empty_stores: int
     out_of_sight: list[str]
-    events: list[Event]  # those that are reported for the first time
-    unreviewed: list[Event]
-    urgent: list[Event]  # those that make their store's status an alert
+    events: list["Event"]  # those that are reported for the first time
+    unreviewed: list["Event"]
+    urgent: list["Event"]  # those that make their store's status an alert
     findings: list[Finding]  # those that are not about one store's files
     proposals: Sequence[int] = ()  # those that wait
     has_had_memory: bool = False  # no store holds any now, but history shows that one did
@@ -80,7 +78,7 @@ class Report(NamedTuple):
             {each.store.path: each.store for each in self.unreviewed if each.store.path not in accounted_for}.values()
         )
 
-    def with_findings(self, more: Iterable[Finding]) -> Report:
+    def with_findings(self, more: Iterable[Finding]) -> "Report":
         return self._replace(findings=[*self.findings, *more])
 
     def to_json(self) -> Json:

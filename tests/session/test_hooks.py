@@ -8,7 +8,7 @@ import time
 import pytest
 
 from rig import client, releases
-from rig.home import PACKAGE, contents, later, modules_loaded, note, pointers, write
+from rig.home import PACKAGE, PYTHON, contents, later, modules_loaded, note, pointers, write
 
 SETTINGS = {
     "none": None,
@@ -192,7 +192,8 @@ def test_an_idle_hook_imports_nothing_heavy(guarded):
     payload = json.dumps({"hook_event_name": "UserPromptSubmit", "cwd": str(guarded.project)})
     ours, others = modules_loaded(guarded, "hook", stdin=payload)
     assert ours == set(IDLE_MODULES.split())
-    assert "json" in others and not others & {"sqlite3", "typing", "argparse"}
+    anyway = guarded.execute([PYTHON, "-I", "-c", "import runpy, sys; print(*sys.modules)"]).out.split()
+    assert "json" in others and not others.difference(anyway) & {"sqlite3", "typing", "argparse"}
 
 
 @pytest.mark.needs("root", "clients")

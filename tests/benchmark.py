@@ -4,15 +4,20 @@ python3 tests/benchmark.py [--scale 10] [--agnix PATH] [NAME...]
 """
 
 import argparse
+import hashlib
 import json
 import os
 import random
 import re
+import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import zlib
+from contextlib import closing
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
@@ -61,9 +66,14 @@ def command(home, words, stdin=b"", env=None):
 def compare(name, ours, floor, floor_name, target=None, rounds=31):
     """Medians of alternating runs, after one of each to warm the caches."""
     pairs = [(timed(ours), timed(floor)) for _ in range(rounds + 1)][1:]
-    mine, least = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
+    mine, least = map(statistics.median, zip(*pairs, strict=True))
+    report(name, mine, floor_name, least, target)
+
+
+def report(name, seconds, floor_name, floor, target=None):
     aim = f"  (at most {target})" if target else ""
-    print(f"{name:28} {mine:7.1f} ms   {floor_name:24} {least:7.1f} ms   {mine / least:5.2f}x{aim}", flush=True)
+    times = f"{name:32} {seconds * 1000:7.1f} ms   {floor_name:24} {floor * 1000:7.1f} ms"
+    print(f"{times}   {seconds / floor:5.2f}x{aim}", flush=True)
 
 
 def peak(name, home, target, *arguments):
@@ -236,12 +246,9 @@ def rewrite(home, options):
         check()
         for n, sentences in enumerate(notes):
             write(store / f"note-{n}.md", note(f"note-{n}", " ".join(sentences[1:]).replace("Fact", "Note that", 1)))
-        return timed(check) * 1000
+        return timed(check)
 
-    small, large = judging(1000), judging(10000)
-    print(
-        f"{'a rewrite, 10,000 notes':28} {large:7.1f} ms   {'1,000 notes':24} {small:7.1f} ms   {large / small:5.2f}x"
-    )
+    report("a rewrite, 10,000 notes", judging(10000), "1,000 notes", judging(1000))
 
 
 def long_history(home, options):
@@ -262,6 +269,125 @@ def long_history(home, options):
     with serving(home) as server:
         view = partial(server.api, "GET", f"/note?store={home.store}&note=note-3")
         compare("the page's note view", view, log, "a plain log", 3, rounds=9)
+
+
+def with_events(home, name, count):
+    """A home whose store has had `count` small edits since its last check, and has then lost six notes."""
+    home, words = Home(home.root / name), random.Random(1)
+    home.set_limits()
+    home.fill(100)
+    home.run("check")
+    with closing(sqlite3.connect(home.state / "state.db")) as database, database:
+        present, now = dict(database.execute("SELECT name, hash FROM files")), time.time()
+        for n in range(1, count + 1):
+            name = "MEMORY.md" if n % 3 == 0 else f"note-{n % 20 + 1}.md"
+            text = (
+                f"{pointers(100)}- Step {n}.\n" if n % 3 == 0 else note(name[:-3], f"{prose(words, 40)} key-x9y8z7w6.")
+            )
+            data, old = write(home.store / name, text).read_bytes(), present[name]
+            present[name] = new = hashlib.sha256(data).digest()
+            database.execute("INSERT INTO copies VALUES (?, ?, ?)", (new, len(data), zlib.compress(data)))
+            database.execute(
+                "INSERT INTO events (id, store, kind, time) VALUES (?, 1, 'change', ?)", (n, now + n / 1e6)
+            )
+            row = (n + 1, n, now + n / 1e6)
+            database.execute(
+                "INSERT INTO snapshots (id, store, event, time, lines, units) VALUES (?, 1, ?, ?, 101, 4000)", row
+            )
+            database.execute("INSERT INTO changes VALUES (?, ?, ?, 33188, ?, 33188)", (n + 1, name, old, new))
+            database.execute("UPDATE files SET hash = ? WHERE name = ?", (new, name))
+    for n in range(1, 7):
+        (home.store / f"note-{n}.md").unlink()
+    write(home.store / "MEMORY.md", pointers(94, 7))
+    home.run("check", status=1)
+    home.run("export", "--archive", home.root / "all.zip")
+    shutil.copytree(home.path, home.root / "saved")
+    return home
+
+
+def many_events(home, options):
+    def afresh(home, *arguments, stdin=b"", in_an_empty_home=False):
+        shutil.rmtree(home.path)
+        shutil.copytree(home.root / "saved", home.path)
+        for folder in (home.state, home.store) if in_an_empty_home else ():
+            shutil.rmtree(folder)
+        return timed(partial(home.run, *arguments, stdin=stdin, timeout=600))
+
+    def purge_note(home):
+        return afresh(home, "purge", "note-1", "--expected-hash", home.hash, "--reason", "r", "--apply")
+
+    homes = [with_events(home, str(count), count) for count in (10_000, 1_000)]
+    for each in homes:
+        each.hash = each.json("purge", "note-1")["hash"]
+    for name, measure in {
+        "restore --lost": lambda home: afresh(home, "restore", "last", "--lost", "--apply"),
+        "import --archive": lambda home: afresh(
+            home, "import", "--archive", home.root / "all.zip", "--apply", in_an_empty_home=True
+        ),
+        "purge of a note": purge_note,
+        "purge --text": lambda home: afresh(home, "purge", "--text", "--reason", "r", "--apply", stdin="x9y8z7w6"),
+    }.items():
+        large, small = (min(measure(each) for _ in range(2)) for each in homes)
+        report(f"{name}, 10,000 events", large, "1,000 events", small, 12)
+
+
+def long_patch(home, options):
+    """Every other line of a note is rewritten."""
+
+    def showing(count):
+        its = Home(home.root / str(count))
+        its.set_limits()
+        lines = [f"- Job {n} ran on host h{n * 7919 % 10007}." for n in range(count)]
+        for text in (lines, [line + " Done." * (n % 2) for n, line in enumerate(lines)]):
+            write(its.store / "jobs.md", note("jobs", "\n".join(text)))
+            its.hook("PostToolUse")
+        return command(its, [*MEMWARDEN, "show", "1", "--patch"])
+
+    compare("show --patch, 30,000 lines", showing(30_000), showing(3_000), "3,000 lines", 12, rounds=3)
+
+
+def prompt_after_rewrite(home, options):
+    """Each of 3,000 notes loses one sentence of six, and has another reworded."""
+    times = []
+    for round in range(3):
+        its, words = Home(home.root / str(round)), random.Random(1)
+        its.set_limits()
+        notes = [[f"Fact {prose(words, 10)} n{n}s{at}." for at in range(6)] for n in range(3000)]
+        write(its.store / "MEMORY.md", pointers(100))
+        for n, sentences in enumerate(notes):
+            write(its.store / f"note-{n}.md", note(f"note-{n}", " ".join(sentences)))
+        first_check = timed(partial(its.run, "check"))
+        for n, sentences in enumerate(notes):
+            write(
+                its.store / f"note-{n}.md", note(f"note-{n}", " ".join(sentences[1:]).replace("Fact", "Note that", 1))
+            )
+        times.append((timed(partial(its.hook, "UserPromptSubmit")), first_check))
+        deadline = time.monotonic() + 120
+        while "lost memory" not in str(its.hook("UserPromptSubmit")):
+            assert time.monotonic() < deadline, "the loss was never told"
+            time.sleep(1)
+    ours, floor = map(statistics.median, zip(*times, strict=True))
+    report("a prompt after a rewrite", ours, "a first check", floor, 2)
+
+
+def prompt_after_appends(home, options):
+    """Each is of one line, to a note of 220 kB."""
+
+    def prompting(count):
+        its, words = Home(home.root / str(count)), random.Random(1)
+        its.set_limits()
+        log = write(its.fill(10) / "note-1.md", note("log", "".join(f"- {prose(words, 14)}.\n" for _ in range(3000))))
+        its.run("check")
+
+        def append():
+            write(log, f"{log.read_text()}- {prose(words, 14)}.\n")
+            its.hook("PostToolUse", tool_name="Edit", tool_input={"file_path": str(log)})
+
+        for _ in range(count - 1):
+            append()
+        return statistics.median(append() or timed(partial(its.hook, "UserPromptSubmit")) for _ in range(5))
+
+    report("a prompt after 300 appends", prompting(300), "after 3", prompting(3), 1.2)
 
 
 def recall_hook(home, options):
@@ -321,6 +447,10 @@ BENCHMARKS = {
     "backfill": backfill,
     "rewrite": rewrite,
     "log": long_history,
+    "events": many_events,
+    "patch": long_patch,
+    "prompt": prompt_after_rewrite,
+    "appends": prompt_after_appends,
     "recall": recall_hook,
     "upkeep": upkeep,
     "parsers": parsers,

@@ -2,8 +2,10 @@
 
 import fcntl
 import json
+import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -97,11 +99,10 @@ def test_its_damaged_state_is_salvaged_with_its_proposal(home, old):
     assert markdown(home.store) == home.before
 
 
-@only(1)
 @pytest.mark.slow
 @pytest.mark.needs("strace")
 @pytest.mark.parametrize("fault", ["kill", "full"])
-def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, fault):
+def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, release, fault):
     formats = set()
     for step, _ in at_every_write(home, fault, ["log"]):
         formats.add(sql(home, "PRAGMA user_version")[0][0])
@@ -111,7 +112,7 @@ def test_a_migration_that_fails_at_any_write_loses_nothing(home, old, fault):
         assert markdown(home.store) == home.before, step
         assert home.json("admin", "verify")["ok"], step
         assert not list(home.state.glob("state.db.*")), step
-    assert formats == {1, 2}
+    assert formats == {release, 3}
 
 
 @pytest.mark.slow
@@ -176,3 +177,12 @@ def test_its_archive_comes_in_whole(home, old):
     home.run("import", "--archive", archive, "--apply")
     home.run("restore", 2, "--apply")
     assert markdown(home.store) == home.before
+
+
+def test_a_note_that_only_it_has_seen_comes_back_with_its_date(home, old):
+    os.utime(home.store / "note-5.md", (1.6e9, 1.6e9))
+    time.sleep(0.05)  # fresher stats are not remembered
+    home.run("check", status=None, launcher=old)
+    (home.store / "note-5.md").unlink()
+    home.run("restore", "last", "--apply")
+    assert (home.store / "note-5.md").stat().st_mtime == 1.6e9

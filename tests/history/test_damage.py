@@ -77,6 +77,27 @@ def test_no_flipped_bit_costs_a_tenth_of_the_versions_sticks_or_hides_a_later_lo
         assert [event["kind"] for event in clock.run("check", "--timer")["unreviewed"]] == ["loss"], flip
 
 
+@pytest.mark.parametrize(
+    "flip",
+    [
+        "UPDATE events SET reviewed = revision",
+        "UPDATE events SET revision = 0",
+        "UPDATE events SET by_timer = 3",
+        "UPDATE events SET kind = 'lnss'",
+        "UPDATE snapshots SET event = NULL",
+        "UPDATE changes SET old = randomblob(32) WHERE name = 'deploys.md' AND new IS NULL",
+    ],
+)
+def test_damage_to_a_loss_that_waits_never_reads_as_fine(learned, flip):
+    for name in ("deploys.md", "backups.md", "MEMORY.md"):
+        (learned.store / name).unlink()
+    learned.run("check", status=1)
+    sql(learned, flip)
+    assert "damaged" in learned.run("show", 1, "--lost", status=2).err
+    learned.run("admin", "rebuild")
+    assert [event["id"] for event in learned.check(status=None)["unreviewed"]] == [1]
+
+
 def test_a_salvage_finds_every_row_of_every_table_with_no_help_from_the_schema(home, monkeypatch):
     home.set_limits()
     write(home.store / "large \udce9.md", random.Random(1).randbytes(30_000))

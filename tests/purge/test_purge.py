@@ -7,6 +7,7 @@ import zlib
 import pytest
 
 from rig.home import everything_in_the_state, markdown, note, pointers, rules, write
+from rig.transcripts import Transcript
 
 DAY = 86400
 KEY = "ghp_" + "a1B2" * 9
@@ -233,3 +234,66 @@ def test_a_purge_removes_the_database_that_a_rebuild_set_aside(guarded):
     assert guarded.json("admin", "rebuild")["set_aside"]
     purge(guarded, "key.md")
     assert not list(guarded.state.glob("state.db.damaged-*"))
+
+
+@pytest.mark.parametrize(
+    ("text", "before", "after"),
+    [
+        ("Postgres!", "Postgres! opens PostgreSQL, as user postgres.", "[purged] opens PostgreSQL, as user postgres."),
+        ("Sunshine", "Sunshine is it. No sunshine today.", "[purged] is it. No sunshine today."),
+        ("#admin login", "#admin login; the admin login page", "[purged]; the admin login page"),
+        ("Hunter2xk9", "Hunter2xk9, hunter2xk9 and hunter2xk9b", "[purged], [purged] and hunter2xk9b"),
+    ],
+)
+def test_another_spelling_goes_only_if_it_gives_the_text_away(guarded, text, before, after):
+    record(guarded, login=before)
+    purge_text(guarded, text, "--apply")
+    assert (guarded.store / "login.md").read_text() == after
+
+
+def test_the_preview_counts_each_other_spelling_without_showing_it(guarded):
+    record(guarded, **{"key-s3cr3t-door": "It is S3cr3t!Door, or s3cr3t!door, or s3cr3t!door."})
+    said = purge_text(guarded, "S3cr3t!Door").out
+    assert "another spelling too: in another letter case, in 2 places" in said
+    assert "another spelling too: in another letter case, with other punctuation or none, in 1 place" in said
+    assert "3cr3t" not in said and "2 places: s3cr3t!door" in purge_text(guarded, "S3cr3t!Door", "--patch").out
+
+
+@pytest.mark.parametrize("way_back", ["transcript", "archive", "git notes"])
+def test_a_text_in_a_name_is_in_no_file_of_the_state_and_does_not_come_back(guarded, way_back):
+    name, text = "key-hunter2-xk9q7.md", note("key", "The rota says that the key is Hunter2#xk9q7.", type="feedback")
+    record(guarded, **{name[:-3]: text})
+    Transcript(guarded).wrote(name, text.replace("rota", "diary"))
+    guarded.commit()
+    for command in (
+        ["backfill", "--apply"],
+        ["pin", name],
+        ["export"],
+        ["export", "--archive", guarded.root / "a.zip"],
+    ):
+        guarded.run(*command)
+    guarded.hook("UserPromptSubmit", "--recall", prompt="what does the rota say of the key")
+    guarded.hook("PreToolUse", "--protect", tool_name="Bash", tool_use_id="c")
+    (guarded.store / name).unlink()
+    guarded.run("check", "--timer", status=1)
+    guarded.run("alert", "memwarden")
+    purge_text(guarded, "Hunter2#xk9q7", "--apply")
+    assert b"xk9q7" not in everything_in_the_state(guarded)
+    Transcript(guarded, "later").wrote(name, text.replace("rota", "plan"))
+    again = {
+        "transcript": ["backfill"],
+        "archive": ["import", "--archive", guarded.root / "a.zip"],
+        "git notes": ["import"],
+    }
+    if way_back == "archive":  # another store, so that none of its history is known
+        again["archive"] += ["--map", f"{guarded.project}={guarded.add_project('copy')}"]
+    said = guarded.run(*again[way_back], "--apply").out
+    stores = str({path: path.read_bytes() for path in guarded.claude.rglob("*.md")})
+    assert "xk9q7" not in said + stores and b"xk9q7" not in everything_in_the_state(guarded)
+    assert guarded.json("admin", "verify")["ok"]
+
+
+def test_a_reason_reaches_no_terminal_with_its_control_characters(guarded):
+    expected = guarded.json("purge", "note-1")["hash"]
+    guarded.run("purge", "note-1", "--expected-hash", expected, "--reason", "a\x1b[2J\nleak", "--apply")
+    assert guarded.events()[0]["title"] == "purge of note-1.md (a\\x1b[2J\\x0aleak)"

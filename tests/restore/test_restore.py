@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 import time
@@ -149,3 +150,18 @@ def test_an_edit_after_a_crash_survives_recovery(consolidated, renames_done, fin
     edited = markdown(home.store)["MEMORY.md"]
     assert ("Finished" if finished else "Undid") in home.run("admin", "recover").out
     assert markdown(home.store) == (home.before if finished else after) | {"MEMORY.md": edited}
+
+
+@pytest.mark.parametrize("how", [["last"], ["last", "--lost"], ["--at", "now"]])
+def test_a_note_comes_back_with_its_date(learned, how):
+    """The client tells the model how old a note is."""
+    for name in ("deploys.md", "backups.md"):
+        os.utime(learned.store / name, (1.6e9, 1.6e9))
+    learned.run("check")
+    how = [str(time.time()) if word == "now" else word for word in how]
+    (learned.store / "deploys.md").unlink()
+    write(learned.store / "backups.md", (learned.store / "backups.md").read_text().rpartition(". ")[0] + ".\n")
+    os.utime(learned.store / "backups.md", (1.6e9, 1.6e9))
+    learned.run("check", status=None)
+    learned.run("restore", *how, "--apply")
+    assert [(learned.store / name).stat().st_mtime for name in ("deploys.md", "backups.md")] == [1.6e9, 1.6e9]

@@ -124,11 +124,11 @@ class Home:
     def check(self, *arguments, **options):
         return self.json("check", *arguments, **options)
 
-    def hook(self, event, *arguments, env=None, launcher=MEMWARDEN, **fields):
+    def hook(self, event, *arguments, env=None, launcher=MEMWARDEN, status=0, **fields):
         """Run the hook as the client would; return what it tells the client, if anything."""
         payload = {"hook_event_name": event, "session_id": "session-1", "cwd": str(self.project)} | fields
         env = {"MEMWARDEN_DEBUG": "1"} | (env or {})
-        done = self.run("hook", *arguments, stdin=json.dumps(payload), env=env, launcher=launcher)
+        done = self.run("hook", *arguments, stdin=json.dumps(payload), env=env, launcher=launcher, status=status)
         return json.loads(done.out) if done.out else None
 
     def events(self, *arguments):
@@ -159,6 +159,23 @@ def later(seconds):
         f"runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"
     )
     return [PYTHON, "-I", "-c", script]
+
+
+def killed_at(function, ending):
+    """A launcher that is killed as it calls that function of `os` with a first or second argument that ends so."""
+    script = f"""import os, runpy
+real = os.{function}
+def call(*given, **more):
+    if any(str(each).endswith({ending!r}) for each in given[:2] if not isinstance(each, bytes)):
+        os.kill(os.getpid(), 9)
+    return real(*given, **more)
+os.{function} = call
+runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"""
+    return [PYTHON, "-I", "-c", script]
+
+
+def text_of(store):
+    return "\n".join(data.decode(errors="replace") for data, _ in markdown(store).values())
 
 
 def markdown(store):

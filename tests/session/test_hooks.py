@@ -181,8 +181,8 @@ def test_a_hook_takes_its_flags_before_the_command_too(guarded):
 
 
 IDLE_MODULES = """
-    base.caches base.files base.paths base.statefiles client.plugin client.variables memory.listing
-    session.choices session.entry session.idle session.payloads session.schedule
+    base.caches base.files base.paths base.statefiles client.plugin client.variables history.calls
+    memory.listing session.choices session.entry session.idle session.payloads session.schedule
 """
 
 

@@ -185,7 +185,8 @@ def _fill(
     run: Run, store: Store, records: dict[str, list[SavedRecord]], temp: TempFile, purges: Purges, apply: bool
 ) -> Backfilled:
     history, changes = run.history, list[DatedChange]()
-    for name, its in sorted(records.items()):
+    for written_as, its in sorted(records.items()):
+        name = purges.name_for(written_as)
         past = list(Replay(history, store, name, temp).versions(its, purges))
         changes += changes_for(history, store, name, past)
     imported, present = judge_changes(history, store, changes), history.snapshots.present(store)

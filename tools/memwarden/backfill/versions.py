@@ -8,12 +8,12 @@ from contextlib import suppress
 from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from memwarden.base.files import MAX_FILE, decode
+from memwarden.base.files import MAX_FILE, decode, encode
 from memwarden.client.edits import after_edit, with_line_ends
 from memwarden.client.transcripts import Edit, Text, TranscriptRecord
 from memwarden.history.imports import PastVersion
 from memwarden.history.purge import Purges
-from memwarden.history.records import Author, digest
+from memwarden.history.records import Author, Version, digest
 from memwarden.history.repository import History
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import is_list
@@ -63,7 +63,10 @@ def _key(text: str) -> str:
 class Replay:
     def __init__(self, history: History, store: Store, name: str, temp: TempFile) -> None:
         self._history, self._store, self._name, self._temp = history, store, name, temp
-        self._path, self._trail = f"{store.path}/{name}", list(history.snapshots.trail(store, name))
+        self._path_hash, self._trail = (
+            digest(encode(f"{store.path}/{name}")).hex(),
+            list(history.snapshots.trail(store, name)),
+        )
         self._last: Text | None = None  # as the transcripts so far have shown it, with its own line ends
 
     def _held(self, moment: float) -> Iterator[str]:
@@ -76,7 +79,7 @@ class Replay:
 
     def _before(self, each: SavedRecord) -> Text | None:
         """An edit is exact only on a text that its own session had seen whole."""
-        seen = each.seen.get(self._path)
+        seen = each.seen.get(self._path_hash)
         if self._last and self._last.extent in ("written", "read") and _key(self._last.text) == seen:
             return Text(_as_read(self._last.text), "read")
         if held := seen and next((text for text in self._held(each.time) if _key(text) == seen), None):
@@ -97,18 +100,18 @@ class Replay:
         saved = self._temp.get(each.place)
         edit = Edit(*saved) if each.is_an_edit else None
         if edit and edit.is_stale:
-            each.seen.pop(self._path, None)
+            each.seen.pop(self._path_hash, None)
         shown = (
             after_edit(self._before(each), edit, may_be_stamped=self._store.kind != "agent") if edit else Text(*saved)
         )
         text = self._as_on_disk(shown, each.time, edit)
         if text.extent in ("written", "read"):
-            each.seen[self._path], self._last = _key(text.text), text
+            each.seen[self._path_hash], self._last = _key(text.text), text
         elif each.author.certain:
-            each.seen.pop(self._path, None)
+            each.seen.pop(self._path_hash, None)
             self._last = text if text.extent == "about" else None
         elif not (self._last and lines_of(self._last.text) >= lines_of(text.text)):  # it has changed unseen
-            each.seen.pop(self._path, None)
+            each.seen.pop(self._path_hash, None)
             self._last = text if text.extent == "about" else self._last
         return text
 
@@ -132,4 +135,6 @@ class Replay:
             if is_exact or not lines_of(text) <= lines:
                 lines |= set() if is_exact else lines_of(text)
                 copy = self._history.copies.keep(text.encode("utf-8", "surrogateescape"))
+                if each.author.certain and not self._history.copies.date(self._store, Version(copy, 0)):
+                    self._history.copies.note_date(self._store, Version(copy, 0), each.time)
                 yield PastVersion(each.time, copy, is_exact, each.author)

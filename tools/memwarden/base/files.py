@@ -74,6 +74,7 @@ def write_atomic(
     mode: int = 0o600,
     *,
     durable: bool = True,
+    modified: float | None = None,
     only_if: Callable[[], bool] = lambda: True,
 ) -> bool:
     """Replace `path` whole or not at all, `only_if` being asked at the last moment. A cache need not be `durable`."""
@@ -84,6 +85,8 @@ def write_atomic(
             file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fchmod(file.fileno(), mode)
+            if modified is not None:
+                os.utime(file.fileno(), (modified, modified))
             if durable:
                 _flush(file.fileno())
         if not only_if():

@@ -12,6 +12,7 @@ from memwarden.base.files import names_in
 from memwarden.base.statefiles import DATABASE, DIFFS, LOCK, SPOOL
 
 PATIENCE = 120.0
+JUDGING = "judging"  # the part of the work that a hook has left to a run in the background
 
 
 class Busy(Unusable):
@@ -74,3 +75,13 @@ def locked(directory: str, patience: float = PATIENCE, part: str = "") -> Iterat
         yield
     finally:
         os.close(descriptor)
+
+
+def is_locked(directory: str, part: str) -> bool:
+    if not os.path.exists(f"{LOCK.path(directory)}-{part}"):
+        return False
+    try:
+        with locked(directory, 0, part):
+            return False
+    except Unusable:
+        return True

@@ -31,6 +31,13 @@ class StateFile:
     def matches(self, name: str) -> bool:
         return name.startswith(self.name) if self.pattern != self.name else name == self.name
 
+    def files(self, state_dir: str) -> list[str]:
+        """The paths of those that are there; of a folder, the files in it."""
+        paths = [os.path.join(state_dir, name) for name in names_in(state_dir) if self.matches(name)]
+        return [
+            file for path in paths for file in (path, *(f"{path}/{n}" for n in names_in(path))) if os.path.isfile(file)
+        ]
+
     def remove(self, state_dir: str) -> None:
         from shutil import rmtree
 
@@ -47,6 +54,7 @@ JOURNAL = StateFile("state.db-journal", PRECIOUS, holds_text=True)
 SET_ASIDE = StateFile("state.db.damaged-*", PRECIOUS, holds_text=True)
 SPOOL = StateFile("spool", PRECIOUS, holds_text=True)
 
+REPLACED = StateFile("replaced", PRECIOUS, holds_text=True)  # files that plans replaced, and a writer may have open
 DIFFS = StateFile("diffs", RECORD)
 CHECKED = StateFile("checked", RECORD)  # its mtime is the start of the last reading of every store
 LAST_PURGE = StateFile("purged", RECORD)  # its mtime is the end of the last purge
@@ -59,6 +67,7 @@ HOOK_SEEN = StateFile("hook-seen", RECORD)  # its mtime is when a hook last saw 
 HOOK_SCHEDULE = StateFile("hook-schedule", RECORD)  # its mtime is when a hook last started a check
 OLD_PYTHON = StateFile("old-python", RECORD)  # the plugin has said that Python is too old
 KNOWN_LIMITS = StateFile("limits-known.json", RECORD)
+CALLS = StateFile("calls", RECORD)  # the tool calls that are under way, and the pinned notes as each began
 RECALLED = StateFile("recalled", RECORD)
 LOCK = StateFile("lock*", RECORD)
 
@@ -71,4 +80,4 @@ EMPTY_FOLDERS = StateFile("empty-folders", CACHE)
 LISTINGS = StateFile("listings", CACHE)
 LAST_SEEN = StateFile("watchlists", CACHE)
 STATUS_LINES = StateFile("status-lines", CACHE)
-CALLS = StateFile("calls", CACHE)  # the pinned notes as each tool call began
+JUDGEMENTS = StateFile("judgements", CACHE, holds_text=True)  # what each recent change took away

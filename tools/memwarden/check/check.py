@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from memwarden.base import findings, git
-from memwarden.base.files import touch
+from memwarden.base.files import remove, touch
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
 from memwarden.base.state import Damaged, locked
-from memwarden.base.statefiles import CHECKED
+from memwarden.base.statefiles import CHECKED, JUDGEMENTS
 from memwarden.check.growth import forecasts
 from memwarden.check.store import (
     CheckedStore,
@@ -77,12 +77,14 @@ def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
     from memwarden.check.secrets import watch_new_secrets  # an unchanged check needs none of this
     from memwarden.history.judgement import judge, record_verdict
 
-    watch_new_secrets(run.history, store)
+    if not run.hurried:  # a hook does not report them
+        watch_new_secrets(run.history, store)
     verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     if verdict.causes and is_alone:  # what went from this store may have arrived in another
         _check_each(run, [other for other in run.stores() if other.path != store.path])
         verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     record_verdict(run.history, verdict)
+    run.history.taken.save()
 
 
 def judge_stores(run: Run, only: Store | None, reported_to: ReportedTo | None) -> list[Finding]:
@@ -103,6 +105,7 @@ def judge_stores(run: Run, only: Store | None, reported_to: ReportedTo | None) -
         pending.advance(judged, "checked")
     if is_timer:
         pending.advance(judged, "judged")
+        remove(JUDGEMENTS.path(run.config.state_dir))
     return unjudged
 
 

@@ -10,7 +10,7 @@ from memwarden.base import findings
 from memwarden.base.files import decode_saved
 from memwarden.base.findings import Finding
 from memwarden.base.times import DAY
-from memwarden.history.records import EventFilter, Version
+from memwarden.history.records import EventFilter, Version, net
 from memwarden.history.repository import History
 from memwarden.memory.listing import stat_of
 from memwarden.memory.notes import Note, read_note
@@ -36,10 +36,13 @@ def watch_new_secrets(history: History, store: Store) -> None:
     """Note the files that have gained one since the last check. What a plan wrote, a person has chosen."""
     watched = dict(history.meta.of_store(store, "secrets") or {})
     plans = {number for number, *_ in history.events.outline(EventFilter(store, kind="plan"))}
-    for snapshot in history.snapshots.since(store, history.snapshots.mark_of(store, "checked") + 1):
-        for name, old, new in history.snapshots.changes_of(snapshot) if snapshot.event not in {None, *plans} else ():
-            if (suspects := _suspect_lines(history, new)) and suspects - _suspect_lines(history, old):
-                watched[name] = snapshot.time
+    since = history.snapshots.since(store, history.snapshots.mark_of(store, "checked") + 1)
+    changes = (
+        c for each in since if each.event not in plans and each.event for c in history.snapshots.changes_of(each)
+    )
+    for name, old, new in net(changes):
+        if (suspects := _suspect_lines(history, new)) and suspects - _suspect_lines(history, old):
+            watched[name] = since[-1].time
     history.meta.put_for_store(store, "secrets", watched or None)
 
 

@@ -12,6 +12,7 @@ lost_text    the statements and notes that some changes have lost
 versions     the earlier versions of a file
 plans        draft a change to a store
 executor     check a plan, and apply it
+calls        the tool calls that are under way, which automatic plans wait for
 imports      import what transcripts or another machine know
 maintenance  verify, thin out and rebuild
 purge        take out what is purged

@@ -2,6 +2,9 @@
 
 Before the first write, the plan and both sides of every step are committed to history. So after a crash at any point,
 each file is wholly old or wholly new, and `recover` has all it needs to bring the rest into line.
+
+Others may be writing too. An automatic plan waits while a tool call is under way that may write in its store, and what
+is written into a file after any plan has replaced it is kept by `replaced`.
 """
 
 from __future__ import annotations
@@ -10,22 +13,38 @@ import os
 import stat
 import time
 from contextlib import suppress
+from itertools import takewhile
 
 from memwarden.base.errors import Error, Refused, Unusable, cause
-from memwarden.base.files import decode_saved, remove_staged, sync_directory, write_atomic
+from memwarden.base.files import decode, decode_saved, remove_staged, sync_directory, write_atomic
 from memwarden.base.records import fields_of, from_fields
 from memwarden.base.state import Damaged
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.history.plans import Drop, File, Plan, Step, before_and_after, read_target
+from memwarden.history.calls import noted_calls
+from memwarden.history.plans import Draft, Drop, File, Plan, Step, before_and_after, read_target
 from memwarden.history.records import SavedPlan, Size, Version
+from memwarden.history.replaced import keeping
 from memwarden.history.repository import History
 from memwarden.history.snapshots import is_unmounted, record_steps, take_snapshot
 from memwarden.memory.differences import cut_off_notes, lines_of, vanished_lines, words_in
+from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import measure
 from memwarden.memory.notes import read_notes
+from memwarden.memory.pointers import entries_by_note
 from memwarden.memory.stores import Store
+
+AUTOMATIC = ("hook",)  # the origins of the plans that no person has just asked for
+
+
+class Postponed(Refused):
+    """An automatic plan must wait for a tool call to end."""
+
+
+class Unwritable(Unusable):
+    """The store cannot be written. The state is sound."""
+
 
 # A plan drops no text that it does not name. This is checked against the files, whatever the planner believed.
 
@@ -86,6 +105,7 @@ def save_plan(
         drops=[fields_of(drop, without=("text",)) for drop in plan.drops],
         unlinks=list(plan.unlinks),
         asked=plan.asked,
+        keeps_dates=plan.keeps_dates,
     )
     return history.plans.add(saved)
 
@@ -120,16 +140,27 @@ def stale_files(plan: Plan) -> list[str]:
     return [step.name for step in plan.steps if not _holds(plan.store, step.name, step.old)]
 
 
-def _swap(store: Store, name: str, old: File | None, new: File | None) -> bool:
-    """Replace one file if it holds `old`. The client takes no lock, so the comparison is the last thing before it."""
+def _date_for(history: History, plan: Plan, step: Step) -> float | None:
+    """The client tells the model how old a note is, so a version that comes back has the date that it had."""
+    known = step.new and step.new.data and history.copies.date(plan.store, step.new.version)
+    return known or (history.copies.date(plan.store, step.old.version) if step.old and plan.keeps_dates else None)
+
+
+def _swap(history: History, plan: Plan, step: Step) -> bool:
+    """Replace one file if it is as expected. The client takes no lock, so the comparison is the last thing before."""
+    store, (name, old, new) = plan.store, step
     if not _holds(store, name, old):
         return False
     path = f"{store.path}/{name}"
     folder = os.path.dirname(path)
-    if new:
-        os.makedirs(folder, 0o700, exist_ok=True)
-        return write_atomic(path, new.data, stat.S_IMODE(new.mode), only_if=lambda: _holds(store, name, old))
-    os.unlink(path)
+    with keeping(history.directory, store, name):
+        if new:
+            os.makedirs(folder, 0o700, exist_ok=True)
+            mode, modified = stat.S_IMODE(new.mode), _date_for(history, plan, step)
+            return write_atomic(path, new.data, mode, modified=modified, only_if=lambda: _holds(store, name, old))
+        if not _holds(store, name, old):
+            return False
+        os.unlink(path)
     sync_directory(folder)
     with suppress(OSError):
         while folder != store.path:
@@ -138,9 +169,31 @@ def _swap(store: Store, name: str, old: File | None, new: File | None) -> bool:
     return True
 
 
-def _undo(store: Store, steps: list[Step]) -> list[Step]:
-    """Returns the steps that could not be undone, because their file no longer holds what they wrote."""
-    return [step for step in reversed(steps) if not _swap(store, step.name, step.new, step.old)]
+def _safe_to_undo(plan: Plan, written: list[Step]) -> list[Step]:
+    """The reverse of the `written` steps, but for those whose file has become the last to hold an older line."""
+    older = lines_of(*(decode_saved(old.data) for _, old, _ in plan.steps if old))
+    undoing = [Step(name, new, old) for name, old, new in reversed(written) if _holds(plan.store, name, new)]
+    notes = read_notes(plan.store.path) if undoing else {}
+    while True:
+        vanishing = vanished_lines(*before_and_after(notes, undoing))
+        if not (last_holders := {line.file for line in vanishing if lines_of(line.text) & older}):
+            return undoing
+        undoing = [step for step in undoing if step.name not in last_holders]
+
+
+def _undo(history: History, plan: Plan, written: list[Step]) -> list[Step]:
+    """Returns the steps that still stand."""
+    undone = {step.name for step in _safe_to_undo(plan, written) if _swap(history, plan, step)}
+    return [step for step in written if step.name not in undone]
+
+
+def _entries_for(plan: Plan, standing: list[Step]) -> Plan:
+    """Link the new notes that an undoing had to leave, by the entries that the plan meant them to have."""
+    draft, meant = Draft(plan.store), next((new for name, _, new in plan.steps if name == INDEX), None)
+    entries, added = entries_by_note(decode(meant.data) if meant else ""), [s.name for s in standing if not s.old]
+    if unlinked := [name for name in draft.graph().unreachable() if name in added and name in entries]:
+        draft.write(INDEX, appended(draft.text(INDEX), [line for name in unlinked for line in entries[name]]))
+    return draft.plan(f"link to what is left of an undone {plan.title}")
 
 
 def _size_after(history: History, store: Store, steps: list[Step], limits: Limits) -> Size:
@@ -193,23 +246,39 @@ def _prepare(history: History, limits: Limits, plan: Plan) -> None:
     check_plan(plan)
 
 
-def _write(plan: Plan, written: list[Step]) -> Error | None:
+def _write(history: History, plan: Plan, written: list[Step]) -> Error | None:
     """Write the steps in turn, adding each to `written`, until one fails."""
     for step in plan.steps:
         try:
-            if not _swap(plan.store, *step):
+            if not _swap(history, plan, step):
                 return Refused(f"{step.name} changed while the plan was applied", hint="it was undone; make it again")
         except OSError as error:
             if _holds(plan.store, step.name, step.new):  # it was only the sync after the write that failed
                 written.append(step)
             message = f"cannot write in {plan.store.path}: {cause(error)}"
-            return Unusable(message, hint="the plan was undone; mend that and retry")
+            return Unwritable(message, hint="the plan was undone; mend that and retry")
         written.append(step)
     return None
 
 
+def _undo_and_close(history: History, limits: Limits, saved: SavedPlan, plan: Plan, written: list[Step]) -> None:
+    _close(history, limits, saved, standing := _undo(history, plan, written), done=False)
+    with suppress(Refused, Unwritable):  # `lint` then reports the notes
+        if standing and (linking := _entries_for(plan, standing)).steps:
+            apply_plan(history, limits, linking, saved.origin or "cli")
+
+
+def wait_for_calls(history: History, store: Store) -> None:
+    if any(call.may_write_in(store.path) for call in noted_calls(history.directory)):
+        raise Postponed(
+            f"a tool call may be writing in {store.label}", hint="it is tried again when the call has ended"
+        )
+
+
 def apply_plan(history: History, limits: Limits, plan: Plan, origin: str, replacing: SavedPlan | None = None) -> int:
     """Apply a plan whole or not at all, and return its event. `replacing` is the proposal that it came from."""
+    if origin in AUTOMATIC:
+        wait_for_calls(history, plan.store)
     _prepare(history, limits, plan)
     event = history.events.add_plan(plan.store, time.time(), plan.title, origin)
     saved = save_plan(history, plan, origin, event=event)
@@ -217,10 +286,10 @@ def apply_plan(history: History, limits: Limits, plan: Plan, origin: str, replac
         history.plans.delete(replacing)
     history.commit()
     written: list[Step] = []
-    failure = _write(plan, written)
-    _close(history, limits, saved, _undo(plan.store, written) if failure else written, done=not failure)
-    if failure:
+    if failure := _write(history, plan, written):
+        _undo_and_close(history, limits, saved, plan, written)
         raise failure
+    _close(history, limits, saved, written, done=True)
     return event
 
 
@@ -241,26 +310,36 @@ def _was_written(store: Store, step: Step) -> bool:
     return False
 
 
+def _can_finish(plan: Plan, remaining: list[Step]) -> bool:
+    """The store may have changed since the plan was checked, so that its other steps would now drop a last copy."""
+    try:
+        check_plan(plan._replace(steps=remaining))
+    except Refused:
+        return False
+    return True
+
+
 def _finish_or_undo(history: History, limits: Limits, saved: SavedPlan) -> bool:
-    store, steps = saved.store, load_plan(history, saved).steps
-    for folder in {os.path.dirname(f"{store.path}/{step.name}") for step in steps}:
+    store, plan = saved.store, load_plan(history, saved)
+    for folder in {os.path.dirname(f"{store.path}/{step.name}") for step in plan.steps}:
         remove_staged(folder)
-    edited = [step for step in steps if not any(_holds(store, step.name, file) for file in (step.old, step.new))]
-    written_then_edited = [step for step in edited if _was_written(store, step)]
-    finish = written_then_edited == edited
-    if finish:
-        for step in steps:
-            _swap(store, *step)
+    remaining = [step for step in plan.steps if _holds(store, step.name, step.old)]
+    waiting = {step.name for step in remaining}
+    others = (step for step in plan.steps if step.name not in waiting)
+    written = [step for step in others if _holds(store, step.name, step.new) or _was_written(store, step)]
+    if len(written) + len(remaining) == len(plan.steps) and _can_finish(plan, remaining):
+        written += takewhile(lambda step: _swap(history, plan, step), remaining)
+    if is_finished := len(written) == len(plan.steps):
+        _close(history, limits, saved, plan.steps, done=True)
     else:
-        _undo(store, steps)
-    _close(history, limits, saved, steps if finish else written_then_edited, done=finish)
-    return finish
+        _undo_and_close(history, limits, saved, plan, written)
+    return is_finished
 
 
-def recover(history: History, limits: Limits) -> list[str]:
-    """Finish each interrupted plan, or undo it if someone has since edited a file that it had yet to write."""
+def recover(history: History, limits: Limits, store: Store | None = None) -> list[str]:
+    """Finish each interrupted plan, or undo it if someone has since made that unsafe."""
     said = []
-    for saved in history.plans.running():
+    for saved in history.plans.running(store):
         what = f"an interrupted plan for {saved.store.label}"
         if not os.path.isdir(saved.store.path) and is_unmounted(history.stores.get(saved.store)):
             said.append(f"Cannot finish {what}: its disk is not mounted.")

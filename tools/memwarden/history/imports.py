@@ -195,9 +195,9 @@ def import_history(history: History, theirs: History, places: Mapping[Store, Sto
     """Add what `theirs` knows of each store to the store in its place."""
     rows = RowImport(history.database, theirs.database, history.stores, history.snapshots, history.events)
     rows.import_purges(places)
-    gained = rows.import_logs(places, purges.kept_of, history.meta.thinned_until())
+    gained = rows.import_logs(places, purges, history.meta.thinned_until())
     for old, new in places.items():
         for name in theirs.pins.of(old) if gained[old] or old not in rows.met_before else ():
-            history.pins.add(new, name)
+            history.pins.add(new, purges.name_for(name))
     history.meta.note_lost_copies(history.meta.lost_copies() | rows.lacking)
     return gained

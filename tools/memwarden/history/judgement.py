@@ -7,23 +7,29 @@ looking can cut one loss into pieces that each seem harmless, or make a loss of 
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from memwarden.base import git
-from memwarden.base.files import encode
+from memwarden.base.files import encode, read_file
 from memwarden.base.times import DAY
 from memwarden.history.lost_text import (
+    Loss,
     arrived_elsewhere,
     earlier_versions,
+    is_quick_to_judge,
+    loss_of_changes,
     loss_of_event,
     statements_lost,
     stranded,
+    taking_changes,
     text_of,
 )
-from memwarden.history.records import Change, DatedChange, Event, LostCounts, Snapshot, Version
+from memwarden.history.records import Author, Change, DatedChange, Event, LostCounts, Size, Snapshot, Version
+from memwarden.history.replaced import LateWrite, note_read
 from memwarden.history.repository import History
 from memwarden.history.rules.loss import SENSITIVITIES, Cause, FileOutcome, Period, RecentChanges, causes_of_loss
 from memwarden.history.rules.statements import Lost, count_statements
@@ -77,11 +83,24 @@ class ChangesToJudge:
     """The quiet changes of one store that are up for judgement."""
 
     def __init__(self, history: History, store: Store, is_timer: bool) -> None:
-        self.history, self.store = history, store
+        self.history, self.store, self._is_timer = history, store, is_timer
         self.starts = _starts(history, store, is_timer)
         self.now = history.snapshots.present(store)
         self.snapshots = history.snapshots.since(store, self.starts.check)
         self.recent = history.snapshots.quiet_changes(store, self.starts.check)
+
+    def without_protection(self) -> ChangesToJudge | None:
+        """The same changes, in a store that no hook has written in since. None if none has."""
+        plans = self.history.events.plans_by("hook", self.store)
+        if not (protecting := [each for each in self.snapshots[1:] if each.event in plans]):
+            return None
+        other = ChangesToJudge(self.history, self.store, self._is_timer)
+        other.snapshots = [each for each in self.snapshots if each not in protecting]
+        for name, old, new in (c for each in reversed(protecting) for c in self.history.snapshots.changes_of(each)):
+            if other.now.get(name) == new:
+                other.now.pop(name, None)
+                other.now |= {name: old} if old else {}
+        return other
 
     def _period(self, snapshot: Snapshot) -> Period:
         if snapshot.id > self.starts.check:
@@ -134,7 +153,7 @@ class ChangesToJudge:
     def _outcome(
         self, name: str, versions: list[Version], lost: Sequence[Lost], period: Period, listed: set[str]
     ) -> FileOutcome:
-        text = max((text_of(self.history, version) for version in versions), key=len)
+        text = text_of(self.history, max(versions, key=self.history.copies.size))
         gone = [each.statement for each in lost if not each.changed]
         return FileOutcome(
             name=name,
@@ -168,7 +187,7 @@ class ChangesToJudge:
 
     def summary(self, losing: bool) -> tuple[RecentChanges, set[str]] | None:
         """With it, the files that dropped a link. None if nothing was replaced or removed."""
-        if not self.emptying and not any(change.old for _, change in self.changes):
+        if not self.emptying and not taking_changes(self.history, self.changes):
             return None
         outcomes = self._outcomes() if self.changes else []
         cut_off = stranded(
@@ -199,11 +218,12 @@ class Verdict(NamedTuple):
     provisional: set[int]  # the losses that were raised earlier from the same changes
     open_loss: int | None  # an unreviewed loss that it adds to
     unseen_emptying: Snapshot | None  # an index that was emptied behind a symlink, where no file of the store changed
+    files: set[str]  # those that it is about
 
 
 def _shrinking(history: History, changes: Sequence[DatedChange]) -> list[DatedChange]:
     """Of one file's changes, those that made it smaller; or, if none did, all that replaced some of it."""
-    replacing = [dated for dated in changes if dated.change.old]
+    replacing = [dated for dated in changes if history.taken.anything(dated.change)]
     return [d for d in replacing if history.copies.size(d.change.new) < history.copies.size(d.change.old)] or replacing
 
 
@@ -226,11 +246,37 @@ def _pieces(history: History, judged: ChangesToJudge, names: Collection[str], op
 
 
 def judge(history: History, store: Store, sensitivity: str, is_timer: bool) -> Verdict:
-    judged = ChangesToJudge(history, store, is_timer)
+    """What protection has put back must not hide the rest, so a loss without it is one while any of it is lost."""
+    verdict = _verdict(history, judged := ChangesToJudge(history, store, is_timer), sensitivity)
+    if verdict.causes or not (unprotected := judged.without_protection()):
+        return verdict
+    without = _verdict(history, unprotected, sensitivity)
+    changes = [dated for dated in unprotected.changes if dated.snapshot.event in without.pieces]
+    loss = loss_of_changes(history, store, changes) if changes else Loss({}, [])
+    is_still_lost = loss.unreachable or any(each.statement.file in without.files for each in loss.statements.values())
+    return without if is_still_lost else verdict
+
+
+def can_judge_quickly(history: History, store: Store, budget: int) -> bool:
+    changes = history.snapshots.quiet_changes(store, history.snapshots.mark_of(store, "checked"))
+    changes += (
+        each for event in history.events.unassessed(store) for each in history.snapshots.changes_of_event(event.id)
+    )
+    if not is_quick_to_judge(history, store, changes, budget):
+        return False
+    open_loss = history.events.open_loss(store, after=history.snapshots.mark_of(store, "judged"))
+    may_add_to_it = open_loss and taking_changes(history, changes)
+    return not may_add_to_it or is_quick_to_judge(
+        history, store, history.snapshots.changes_of_event(open_loss or 0), budget
+    )
+
+
+def _verdict(history: History, judged: ChangesToJudge, sensitivity: str) -> Verdict:
+    store = judged.store
     provisional = history.events.provisional_losses(store)
     open_loss = history.events.open_loss(store, after=judged.starts.timer)
     if not (gathered := judged.summary(losing=open_loss is not None)):
-        return Verdict(store, [], set(), provisional, None, None)
+        return Verdict(store, [], set(), provisional, None, None, set())
     summary, dropped_a_link = gathered
     causes = causes_of_loss(summary, SENSITIVITIES[sensitivity])
     # Once it is a loss, every note that went belongs to it.
@@ -241,7 +287,13 @@ def judge(history: History, store: Store, sensitivity: str, is_timer: bool) -> V
     pieces = _pieces(history, judged, names, open_loss) if causes else set()
     emptying = judged.emptying if "index" in causes else None
     return Verdict(
-        store, list(causes), pieces, provisional, open_loss, emptying if emptying and not emptying.event else None
+        store,
+        list(causes),
+        pieces,
+        provisional,
+        open_loss,
+        emptying if emptying and not emptying.event else None,
+        names,
     )
 
 
@@ -262,7 +314,7 @@ def assess(history: History, event: Event, causes: Sequence[str] = ()) -> Event:
 
 
 def record_verdict(history: History, verdict: Verdict) -> None:
-    store, causes, pieces, provisional, open_loss, unseen_emptying = verdict
+    store, causes, pieces, provisional, open_loss, unseen_emptying, _ = verdict
     if unseen_emptying:
         pieces = pieces | {event := history.events.add_change(store, unseen_emptying.time)}
         history.snapshots.set_event(unseen_emptying, event)
@@ -276,3 +328,20 @@ def record_verdict(history: History, verdict: Verdict) -> None:
         assess(history, history.events.get(number), causes)
     for consolidation in history.events.unassessed(store):
         assess(history, consolidation)
+
+
+def record_late_write(history: History, write: LateWrite) -> None:
+    """What was written into a file after a plan had replaced it is a loss, however little it is."""
+    store, now = history.stores.get(write.store).store, time.time()
+    late = Version(history.copies.keep(read_file(os.path.realpath(write.link), truncate=True)), write.status.st_mode)
+    if not history.snapshots.has_held(store, write.name, late.hash):
+        latest, present = history.snapshots.latest(store), history.snapshots.present(store).get(write.name)
+        event = history.events.add_earlier(store, "loss", now, f"written into {write.name} as it was replaced")
+        snapshot = Snapshot(0, event, now, latest.size if latest else Size(0, 0), Author(), None)
+        history.snapshots.add_out_of_order(store, snapshot, [Change(write.name, late, present)], "plan")
+        if not loss_of_event(history, history.events.get(event)).statements:
+            history.events.retract_loss(event)
+        else:
+            assess(history, history.events.get(event))
+    history.commit()
+    note_read(write)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
+from memwarden.base.state import Damaged
 from memwarden.base.times import DAY
-from memwarden.history.records import DatedChange, Event, Version, Versions
+from memwarden.base.words import count
+from memwarden.history.records import Change, DatedChange, Event, Version, Versions
 from memwarden.history.repository import History
 from memwarden.history.rules.statements import Lost, lost_statements
 from memwarden.memory.graph import Graph
@@ -18,6 +20,8 @@ from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
 from memwarden.memory.stores import Store
 
 _SAME_MOVE = DAY  # text that arrives in another store this close to its going may be the other half of a move
+_QUICK_CHANGES = 500
+_LINES_ARE_QUICKER = 20  # than statements, to compare
 _Files = tuple[tuple[str, Version], ...]
 
 
@@ -42,10 +46,18 @@ def text_of(history: History, version: Version | None) -> str:
 def earlier_versions(changes: Sequence[DatedChange]) -> dict[str, list[Version]]:
     """By name, the versions that the changes replaced, oldest first."""
     versions: dict[str, list[Version]] = {}
-    for _, (name, old, _) in changes:
-        if old and old not in versions.setdefault(name, []):
-            versions[name].append(old)
+    for name, old in dict.fromkeys((name, old) for _, (name, old, _) in changes if old):
+        versions.setdefault(name, []).append(old)
     return versions
+
+
+def taking_changes(history: History, changes: Iterable[DatedChange]) -> dict[str, list[Change]]:
+    """By name, those that took something out of their file, oldest first."""
+    taking: dict[str, list[Change]] = {}
+    for _, change in changes:
+        if history.taken.anything(change):
+            taking.setdefault(change.name, []).append(change)
+    return taking
 
 
 def arrived_elsewhere(history: History, store: Store, changes: Sequence[DatedChange]) -> list[Version]:
@@ -58,21 +70,43 @@ def statements_lost(
 ) -> list[Lost]:
     """Those that the `changes` replaced, and that neither the files `now` nor those `elsewhere` make."""
     standing = {version.hash for version in (*now.values(), *elsewhere)}
-    replaced = earlier_versions(changes).items()
-    old = tuple((name, each) for name, versions in replaced for each in versions if each.hash not in standing)
+    old: list[tuple[str, Version]] = []
+    between: list[Change] = []
+    for name, taking in taking_changes(history, changes).items():
+        # Only a file's first and last versions are read whole. What went in between is known from each change.
+        its = [change for change in taking if change.old and change.old.hash not in standing]
+        old += ((name, change.old) for change in dict.fromkeys([*its[:1], *its[-1:]]) if change.old)
+        between += its[1:-1]
+    if not old:
+        return []
     touched = {name for _, (name, _, _) in changes}
     new = tuple((name, version) for name, version in now.items() if name in touched)
     unchanged = [(name, version) for name, version in now.items() if name not in touched]
     foreign = [(f"/{number}.md", version) for number, version in enumerate(elsewhere)]
-    return _compared(history, old, new, (*unchanged, *foreign))
+    return _compared(history, tuple(old), tuple(between), new, (*unchanged, *foreign))
 
 
 @lru_cache(maxsize=1)  # a loss is counted right after it is judged, and usually from the very same files
-def _compared(history: History, old: _Files, new: _Files, unchanged: _Files) -> list[Lost]:
+def _compared(history: History, old: _Files, between: tuple[Change, ...], new: _Files, unchanged: _Files) -> list[Lost]:
     def texts(files: _Files) -> Iterator[tuple[str, str]]:
         return ((name, text_of(history, version)) for name, version in files)
 
-    return lost_statements(texts(old), dict(texts(new)), texts(unchanged))
+    more = (statement for change in between for statement in history.taken.statements(change))
+    return lost_statements(texts(old), dict(texts(new)), texts(unchanged), more)
+
+
+def is_quick_to_judge(history: History, store: Store, changes: Sequence[DatedChange], budget: int) -> bool:
+    """Whether finding what the `changes` lost means parsing at most `budget` bytes."""
+    size, taken = history.copies.size, history.taken
+    unknown = [change for _, change in changes if change.old and not taken.is_known(change)]
+    if len(unknown) > _QUICK_CHANGES or sum(size(each.old) for each in unknown) > _LINES_ARE_QUICKER * budget:
+        return False
+    if not (taking := taking_changes(history, changes).values()):
+        return True
+    whole = [*history.snapshots.present(store).values(), *arrived_elsewhere(history, store, changes)]
+    whole += (change.old for its in taking for change in {its[0], its[-1]} if change.old)
+    between = (change.old for its in taking for change in its[1:-1] if not taken.is_known(change, "statements"))
+    return sum(map(size, whole)) + sum(map(size, between)) <= budget
 
 
 def _notes(history: History, files: Versions) -> dict[str, Note]:
@@ -93,6 +127,8 @@ def _starting_texts(history: History, changes: Sequence[DatedChange]) -> dict[st
 
 def stranded(history: History, changes: Sequence[DatedChange], now: Versions) -> Stranded:
     """The notes that the index led to, had it not been for the `changes`, and no longer does."""
+    if not taking_changes(history, changes):
+        return Stranded([], False, 0, set())
     then = _starting_texts(history, changes)
 
     def targets(name: str, text: str) -> set[str]:
@@ -145,11 +181,20 @@ def loss_of_changes(history: History, store: Store, changes: Sequence[DatedChang
     return Loss(dict(enumerate(ranked, 1)), stranded(history, changes, now).unreachable)
 
 
+def _missing_copies(history: History, changes: Sequence[DatedChange]) -> int:
+    """Without one, all that it said would seem never to have been said."""
+    replaced = {old for _, (_, old, _) in changes if old}
+    return len({old.hash.hex() for old in replaced if not history.copies.has(old)} - history.meta.lost_copies())
+
+
 def loss_of_event(history: History, event: Event, store_now: Store | None = None) -> Loss:
     """What an event lost that is still lost. `store_now` is where its project's memory is today."""
     changes = history.snapshots.changes_of_event(event.id)
     if not changes:
         return Loss({}, [])
+    if event.unreviewed and (missing := _missing_copies(history, changes)):
+        message = f"history is damaged: event {event.id} needs {count(missing, 'copy')} that it cannot find"
+        raise Damaged(message, hint="run `memwarden admin rebuild`")
     store = store_now or event.store
     now, last = history.snapshots.present(store), changes[-1].snapshot
     is_latest = store.path == event.store.path and last == history.snapshots.latest(event.store)

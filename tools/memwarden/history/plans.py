@@ -77,6 +77,7 @@ class Plan(NamedTuple):
     drops: Sequence[Drop] = ()
     unlinks: Sequence[str] = ()  # the notes that stay, but that nothing will lead to any more
     asked: Json | None = None  # for a fit, what is needed to plan it again
+    keeps_dates: bool = False  # what it adds to a note is old, so the note gets no younger
 
     @property
     def only_adds(self) -> bool:

@@ -9,25 +9,33 @@ from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from memwarden.base.files import edited, encode, names_in, remove, remove_staged, touch
-from memwarden.base.statefiles import LAST_PURGE, SET_ASIDE, SPOOL
+from memwarden.base.files import decode, edited, encode, names_in, read_file, remove, remove_staged, touch
+from memwarden.base.jsonfile import map_strings, read_json, write_json
+from memwarden.base.statefiles import LAST_PURGE, RECORD, SET_ASIDE, SPOOL, STATE_FILES
 from memwarden.history.db.purge import (
     drop_proposals,
     purge_copies,
+    purge_details,
     purge_titles,
     purge_versions,
     purges,
     remember_text,
     rename,
-    replace_version,
+    replace_versions,
 )
 from memwarden.history.maintenance import drop_caches, missing_copies, write_diffs
 from memwarden.history.records import SavedPlan, digest
+from memwarden.history.replaced import let_go_of_all
 from memwarden.history.repository import History
 from memwarden.memory.listing import is_list
 from memwarden.memory.stores import Store
 
 PURGED = "[purged]"  # what stands in the place of a text
+
+
+def _as_words(folded: str) -> bytes:
+    """What is hashed for a text's words, so that they are not taken for a text."""
+    return encode(f"\0{folded}")
 
 
 class Purges:
@@ -58,7 +66,28 @@ class Purges:
             self._found[key] = [part for part in parts if digest(encode(part)) in self._texts]
         return self._found[key]
 
-    def _without_texts(self, text: str) -> str:
+    def _without_words(self, text: str) -> str:
+        """Those of a purged text, in any letter case and with any punctuation between them."""
+        words, longest = list(re.finditer(r"[^\W_]+", text)), max(self._lengths)
+        pieces, done = [], 0
+        for first, start in enumerate(words):
+            folded = ""
+            for end in words[first : first + longest]:
+                if len(folded := f"{folded} {end[0].lower()}".lstrip()) > longest:
+                    break
+                if len(folded) in self._lengths and start.start() >= done and digest(_as_words(folded)) in self._texts:
+                    pieces += [text[done : start.start()], PURGED]
+                    done = end.end()
+        return "".join(pieces) + text[done:]
+
+    def without_texts(self, text: str) -> str:
+        """For a title as well as for a file."""
+        return self._without_words(self._without_literals(text)) if self._lengths else text
+
+    def name_for(self, name: str) -> str:
+        return self.without_texts(name[:-3]) + name[-3:]
+
+    def _without_literals(self, text: str) -> str:
         lines = [" ".join(line.split()) for line in text.split("\n") if line.strip()]
         spaced, longest = " ".join(lines), max(self._lengths)
         for line, at in zip(lines, accumulate((len(line) + 1 for line in lines), initial=0)):
@@ -89,7 +118,7 @@ class Purges:
         if self._is_purged(store, name, time):
             return None
         if self._lengths:
-            data = edited(data, self._without_texts)
+            data = edited(data, self.without_texts)
         if self._notes and is_list(name):
             data = edited(data, lambda text: self._without_entries(text, store, time))
         return None if digest(data) in self._versions else data
@@ -99,7 +128,8 @@ class Purges:
 
 
 class PurgedText(NamedTuple):
-    spellings: list[str]
+    literals: list[str]
+    words: list[str]  # if they give it away in any letter case
     without_text: Callable[[str], str]
     renamed: Mapping[tuple[Store, str], str]  # for a name in the log that holds it, one that does not
     proposals: list[SavedPlan]  # those that quote it
@@ -116,10 +146,23 @@ def _purge_text(history: History, text: PurgedText) -> None:
         history.plans.delete(plan)
     for (store, name), new_name in text.renamed.items():
         rename(history.database, store, name, new_name)
-        watched = history.meta.of_store(store, "secrets") or {}
-        history.meta.put_for_store(store, "secrets", {n: since for n, since in watched.items() if n != name} or None)
     purge_titles(history.database, text.without_text)
-    remember_text(history.database, text.spellings)
+    purge_details(history.database, text.without_text)
+    folded = " ".join(text.words).lower()
+    for length, data in [*((len(each), encode(each)) for each in text.literals), (len(folded), _as_words(folded))]:
+        if length:
+            remember_text(history.database, digest(data), length)
+
+
+def _purge_records(state_dir: str, without_text: Callable[[str], str]) -> None:
+    """The small files of the state directory hold the names of notes. JSON stays valid; any other file just goes."""
+    for path in (path for file in STATE_FILES if file.role == RECORD for path in file.files(state_dir)):
+        text = decode(read_file(path, 1 << 30))
+        if path.endswith(".json") and (saved := read_json(path)):
+            if (cleaned := map_strings(saved, without_text)) != saved:
+                write_json(path, cleaned)
+        elif without_text(text) != text:
+            remove(path)
 
 
 def _purge_rows(history: History, store: Store, purge: HistoryPurge) -> None:
@@ -129,8 +172,7 @@ def _purge_rows(history: History, store: Store, purge: HistoryPurge) -> None:
     for (holder, name), its_hashes in purge.versions.items():
         purge_versions(database, holder, name, its_hashes)
     purge_copies(database, hashes)
-    for (holder, old), data in purge.rewritten.items():
-        replace_version(database, holder, old, history.copies.keep(data))
+    replace_versions(database, {key: history.copies.keep(data) for key, data in purge.rewritten.items()})
     if purge.text:
         _purge_text(history, purge.text)
     history.retention.sweep()
@@ -147,6 +189,7 @@ def purge_history(history: History, store: Store, purge: HistoryPurge) -> None:
         remove(SPOOL.path(history.directory, name))
     drop_caches(history)
     SET_ASIDE.remove(history.directory)
+    let_go_of_all(history.directory)
     remove_staged(history.directory)
     _purge_rows(history, store, purge)
     for each in {
@@ -154,5 +197,7 @@ def purge_history(history: History, store: Store, purge: HistoryPurge) -> None:
         *(holder for holder, _ in (*purge.versions, *(purge.text.renamed if purge.text else ()))),
     }:
         write_diffs(history, each)
+    if purge.text:
+        _purge_records(history.directory, purge.text.without_text)
     history.meta.note_purge(None)
     history.database.vacuum()

@@ -178,6 +178,7 @@ class SavedPlan(NamedTuple):
     drops: list[Json] | None = None  # without their text; None in a plan from before they were named
     unlinks: Sequence[str] = ()
     asked: Json | None = None
+    keeps_dates: bool = False
 
 
 class PurgeOrder(NamedTuple):
@@ -227,4 +228,4 @@ class Totals(NamedTuple):
 class ReadOffset(NamedTuple):
     offset: int
     checksum: int  # of the bytes just before that, to tell if the file has been replaced
-    seen: dict[str, str]  # by a store file's path, the hash of its text as that session last saw it
+    seen: dict[str, str]  # by the hash of a store file's path, the hash of its text as that session last saw it

@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # an unchanged check needs none of these
     from memwarden.history.db.retention import Retention
     from memwarden.history.db.snapshots import Snapshots
     from memwarden.history.records import Event
+    from memwarden.history.taken import Taken
 
 
 class History:
@@ -80,6 +81,12 @@ class History:
         from memwarden.history.db.retention import Retention
 
         return Retention(self.database)
+
+    @cached_property
+    def taken(self) -> Taken:
+        from memwarden.history.taken import Taken
+
+        return Taken(self.copies, self.directory)
 
     def unreviewed(self) -> list[Event]:
         return [self.events.listed(number) for number in self.pending.unreviewed()]

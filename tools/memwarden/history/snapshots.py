@@ -204,6 +204,11 @@ def _claim(history: History, reading: Reading) -> None:
         history.events.write_diff(event.id)
 
 
+def _note_dates(history: History, reading: Reading) -> None:
+    for name, version in reading.fresh.items():
+        history.copies.note_date(reading.store, version, reading.stats[name][2] / 1e9)
+
+
 def _record(history: History, known: KnownStore, reading: Reading) -> None:
     """Make a reading the store's present. The copies of its fresh files are already in history."""
     is_newly_filled = not known.present and not reading.is_empty
@@ -221,6 +226,7 @@ def _record(history: History, known: KnownStore, reading: Reading) -> None:
     elif after and (latest is None or latest.size != reading.size):  # the text behind a symlinked index has changed
         _add(history, reading, None, Share("change", Author(), []))
     _claim(history, reading)
+    _note_dates(history, reading)
     is_whole = reading.gone is None
     stats = signature(reading.settled_stats) if is_whole else _unsettled(known, [*reading.fresh, *(reading.gone or ())])
     lock, mount = _lock(known, reading), _mount_point(store.path)

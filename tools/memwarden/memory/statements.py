@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -87,10 +87,10 @@ def body_start(text: str) -> int:
     return start if fields else 0
 
 
-def statements_in(file: str, text: str) -> list[Statement]:
-    """In order. Of the frontmatter, only the description says anything."""
+def statements_in(file: str, text: str, skipping: Collection[str] = ()) -> list[Statement]:
+    """In order, `skipping` each paragraph or item that has only such lines."""
     found, start = [], body_start(text)
-    if description := frontmatter(text).fields.get("description"):
+    if description := frontmatter(text).fields.get("description"):  # the only field that says anything
         number = text.count("\n", 0, text[:start].lower().find("description")) + 1
         found.append(Statement(file, number, description, "description", (number, number)))
     scanned, offset = [*scan(text[start:]), ("", True, ""), ("", True, "")], text.count("\n", 0, start) + 1
@@ -98,10 +98,11 @@ def statements_in(file: str, text: str) -> list[Statement]:
     for at, (line, is_prose, _) in enumerate(scanned[:-1]):
         stands_alone = not is_prose or _STANDS_ALONE.match(line)
         if paragraph and (stands_alone or _STARTS_A_PARAGRAPH.match(line)):
-            found += _sentences(file, offset + at - len(paragraph), paragraph)
+            if not skipping or any(each[0] not in skipping for each in scanned[at - len(paragraph) : at]):
+                found += _sentences(file, offset + at - len(paragraph), paragraph)
             paragraph = []
         if stands_alone:
-            found += _alone(file, offset + at, line, is_prose, scanned[at + 1][0])
+            found += _alone(file, offset + at, line, is_prose, scanned[at + 1][0]) if line not in skipping else ()
         else:
             paragraph.append(_MARKER.sub("", line, count=1))
     return found

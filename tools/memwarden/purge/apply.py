@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused, Unusable, Usage
+from memwarden.base.words import printable
 from memwarden.history.executor import apply_plan, recover
 from memwarden.history.plans import Plan, name_in
 from memwarden.history.purge import purge_history
 from memwarden.history.records import PurgeOrder
 from memwarden.memory.stores import Store
 from memwarden.purge.note import NotePurge
-from memwarden.purge.text import TextPurge
+from memwarden.purge.text import OtherSpelling, TextPurge
 from memwarden.run import Run
 
 _EXPORTS = "exports in git notes, the client's transcripts, and backups"
@@ -31,6 +32,7 @@ class Purged(NamedTuple):
     changes: list[str]
     lines: list[Line]  # those of other files that go, or lose some words
     earlier_lines: list[Line]  # where a text stands only in history
+    other_spellings: list[OtherSpelling]  # of a text, which go too
     not_reached: list[str]
     applied: bool
     patch: str | None  # only if it was asked for: it holds the text
@@ -43,7 +45,7 @@ class Request(NamedTuple):
 
 
 def _title(order: PurgeOrder) -> str:
-    return f"purge of {order.file or 'a text'} ({order.reason})"
+    return f"purge of {order.file or 'a text'} ({printable(order.reason)})"
 
 
 def _carry_out(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, plan: Plan) -> None:
@@ -97,6 +99,7 @@ def _result(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, request: 
         changes=list(dict.fromkeys(shown(step.name) for step in plan.steps)),
         lines=[Line(shown(drop.file), drop.line) for drop in plan.drops if drop.file != order.file],
         earlier_lines=[Line(*each) for each in purge.earlier_lines()] if isinstance(purge, TextPurge) else [],
+        other_spellings=purge.other_spellings(request.with_patch) if isinstance(purge, TextPurge) else [],
         not_reached=[*purge.not_reached(), _EXPORTS],
         applied=request.apply,
         patch="".join(step.patch for step in plan.steps) if request.with_patch else None,

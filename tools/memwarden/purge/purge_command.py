@@ -44,6 +44,12 @@ def _say(result: Purged) -> None:
         for file, lines in groupby(found, lambda line: line.file):
             numbers = [str(line.line) for line in lines]
             say(f"{verb} from {where.format(file)}: {'line' if len(numbers) == 1 else 'lines'} {', '.join(numbers)}")
+    for how, places, text in result.other_spellings:
+        say(
+            ("warn", f"{verb} another spelling too: "),
+            f"{how}, in {count(places, 'place')}",
+            f": {text}" if text else "",
+        )
     for place in result.not_reached:
         say(("warn", "not reached: "), place)
     if result.patch:

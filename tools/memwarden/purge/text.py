@@ -1,18 +1,25 @@
 """Plan to remove a text for good, wherever it stands in a store and in all of history. The rest of each line stays."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
+from urllib.parse import quote
 
 from memwarden.base.errors import Usage
-from memwarden.base.files import decode_saved, edited, read_file
+from memwarden.base.files import decode, decode_saved, edited, encode, is_utf16, read_file
 from memwarden.base.paths import tilde
 from memwarden.history.lost_text import text_of
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.purge import PURGED, HistoryPurge, PurgedText
-from memwarden.history.records import SavedPlan
+from memwarden.history.records import SavedPlan, Version
 from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.stores import Store
@@ -33,32 +40,46 @@ def other_files(store: Store, notes: Collection[str]) -> Iterator[tuple[str, str
 
 # The forms in which a text that is to be purged may stand in a store.
 
-
-_SHORTEST_DISTINCTIVE = 8  # letters and digits; in lower case, a shorter text could be part of any word
-
-
-def _words(text: str) -> list[str]:
-    words = re.findall(r"[^\W_]+", text)
-    return words if len("".join(words)) >= _SHORTEST_DISTINCTIVE else []
+_WORD = r"[^\W_]+"
+_SHORTEST_DISTINCTIVE = 8  # letters and digits
 
 
-def _literal(text: str) -> list[str]:
-    """As it is, and as it is quoted in frontmatter."""
+class OtherSpelling(NamedTuple):
+    how: str
+    places: int  # in the names and the versions that hold it
+    text: str | None  # only if the patch was asked for
+
+
+def _literals(text: str) -> list[str]:
+    """As it is, as it is quoted in frontmatter, and as it stands in a link."""
     spaced = " ".join(text.split())
-    return list(dict.fromkeys([spaced, json.dumps(spaced, ensure_ascii=False)[1:-1]]))
+    return list(dict.fromkeys([spaced, json.dumps(spaced, ensure_ascii=False)[1:-1], quote(encode(spaced))]))
 
 
-def spellings(text: str) -> list[str]:
-    """The usual ones. A note's name, its title and an overflow line have just the words, in lower case."""
-    folded = (joint.join(_words(text)).lower() for joint in " -")
-    return list(dict.fromkeys([*_literal(text), *filter(None, folded)]))
+def _distinctive_words(text: str) -> list[str]:
+    """Its words, if they give the text away in any letter case. One ordinary word does not, nor a part of a phrase."""
+    words = re.findall(_WORD, text)
+    is_a_code = all(any(map(test, text)) for test in (str.isalpha, str.isdigit))
+    is_a_whole_phrase = len(words) > 1 and text[0].isalnum() and text[-1].isalnum()
+    return words if len("".join(words)) >= _SHORTEST_DISTINCTIVE and (is_a_code or is_a_whole_phrase) else []
 
 
-def pattern_for(text: str) -> re.Pattern[str]:
-    """It matches all of them, however the text was wrapped, indented or quoted."""
-    literal = (r"\s[\s>]*".join(map(re.escape, each.split())) for each in _literal(text))
-    folded = [f"(?i:{'[- ]'.join(words)})"] if (words := _words(text)) else []
-    return re.compile("|".join([*literal, *folded]))
+def _pattern_for(text: str) -> re.Pattern[str]:
+    """The text, however it is wrapped or quoted; and its words as a note's name or title has them."""
+    patterns = [r"\s[\s>]*".join(map(re.escape, each.split())) for each in _literals(text)]
+    if words := _distinctive_words(text):
+        joints = (f"(?:[-_ ]|{re.escape(joint)})" for joint in re.split(_WORD, text)[1:-1])
+        spelt = "".join(word + joint for word, joint in zip(words, [*joints, ""]))
+        patterns.append(rf"(?<![^\W_])(?i:{spelt})(?![^\W_])")
+    return re.compile("|".join(patterns))
+
+
+def _how_it_differs(found: str, text: str) -> str:
+    if found in _literals(text):
+        return "escaped, as in frontmatter or a link"
+    case = "" if re.findall(_WORD, found) == re.findall(_WORD, text) else "in another letter case"
+    punctuation = "" if found.lower() == text.lower() else "with other punctuation or none"
+    return ", ".join(filter(None, [case, punctuation]))
 
 
 # The purge itself.
@@ -75,13 +96,14 @@ class TextPurge:
             raise Usage(
                 f"the text is too short to purge: it needs {_SHORTEST} characters", hint="give it on standard input"
             )
-        self.store, self.text, self.pattern = store, text.strip(), pattern_for(text)
+        self.store, self.text, self.pattern = store, text.strip(), _pattern_for(text.strip())
         self.history: History = run.history
         take_snapshot(self.history, store, run.limits)
         for other in (other for other in run.stores() if other.path != store.path):
             with suppress(OSError):
                 take_snapshot(self.history, other, run.limits)
         self.draft = Draft(store)
+        self._text_holding = cache(self._read_if_holding)
 
     def without_text(self, text: str) -> str:
         return self.pattern.sub(PURGED, text)
@@ -89,22 +111,40 @@ class TextPurge:
     def _without_text(self, data: bytes) -> bytes:
         return edited(data, self.without_text)
 
+    def _read_if_holding(self, version: Version | None) -> str:
+        """Empty unless the version holds the text. Each is searched once."""
+        data = self.history.copies.read(version) if version and not version.is_link else None
+        text = decode_saved(data) if data and is_utf16(data) else decode(data or b"")
+        return text if self.pattern.search(text) else ""
+
     def _present_holders(self, store: Store) -> dict[str, bytes]:
         """By name, the hash of each file that holds the text now."""
         present = self.history.snapshots.present(store).items()
-        texts = ((name, version, self.history.copies.read(version) or b"") for name, version in present)
-        return {
-            name: version.hash
-            for name, version, data in texts
-            if not version.is_link and self._without_text(data) != data
-        }
+        return {name: version.hash for name, version in present if self._text_holding(version)}
+
+    def _holding_versions(self) -> Iterator[tuple[Store, Version]]:
+        """What another store holds now is left: its next snapshot would only bring it back."""
+        for store in [self.store, *self._other_stores()]:
+            held_now = set() if store == self.store else set(self._present_holders(store).values())
+            versions = (each for each in self.history.snapshots.versions(store) if each.hash not in held_now)
+            yield from ((store, version) for version in versions if self._text_holding(version))
+
+    def other_spellings(self, with_text: bool) -> list[OtherSpelling]:
+        texts = map(self._text_holding, {version for _, version in self._holding_versions()})
+        names = (
+            name for store in [self.store, *self._other_stores()] for name in self.history.snapshots.names_in_log(store)
+        )
+        found = (re.sub(r"\s[\s>]*", " ", each) for text in chain(texts, names) for each in self.pattern.findall(text))
+        given = _literals(self.text)[0]
+        counts = Counter(each for each in found if each != re.sub(r"\s[\s>]*", " ", given)).most_common()
+        return [OtherSpelling(_how_it_differs(each, given), n, each if with_text else None) for each, n in counts]
 
     def _other_stores(self) -> list[Store]:
         return [known.store for known in self.history.stores.all() if known.store.path != self.store.path]
 
     @property
     def versions(self) -> int:
-        return len({hashed for _, hashed in self.in_history().rewritten})
+        return len({version.hash for _, version in self._holding_versions()})
 
     def is_found(self) -> bool:
         logs = (self.history.snapshots.names_in_log(store) for store in [self.store, *self._other_stores()])
@@ -127,7 +167,7 @@ class TextPurge:
                 draft.put(name, None)
                 draft.put(renames.get(name, name), file._replace(data=self._without_text(file.data)))
         draft.let_unlink(draft.cut_off())  # the text was in a link
-        return draft.plan(title)
+        return draft.plan(title)._replace(keeps_dates=True)
 
     def _quotes_it(self, plan: SavedPlan) -> bool:
         said = [plan.title, plan.reason or "", *plan.remarks, *plan.conflicts, *(step.name for step in plan.steps)]
@@ -139,19 +179,19 @@ class TextPurge:
         return list(filter(self._quotes_it, self.history.plans.proposals()))
 
     def in_history(self) -> HistoryPurge:
-        """What another store holds now is left: its next snapshot would only bring it back."""
-        rewritten, renamed = {}, dict[tuple[Store, str], str]()
+        read, snapshots = self.history.copies.read, self.history.snapshots
+        rewritten = {
+            (store, each.hash): self._without_text(read(each) or b"") for store, each in self._holding_versions()
+        }
+        renamed: dict[tuple[Store, str], str] = {}
         for store in [self.store, *self._other_stores()]:
-            held_now = set() if store == self.store else set(self._present_holders(store).values())
-            sides = (side for _, (_, old, new) in self.history.snapshots.all_changes(store) for side in (old, new))
-            for version in {side for side in sides if side and not side.is_link and side.hash not in held_now}:
-                if (data := self.history.copies.read(version)) and (without_text := self._without_text(data)) != data:
-                    rewritten[store, version.hash] = without_text
-            past_names = (
-                self.history.snapshots.names_in_log(store).keys() - self.history.snapshots.present(store).keys()
-            )
+            past_names = {*snapshots.names_in_log(store), *self.history.pins.of(store)} - snapshots.present(
+                store
+            ).keys()
             renamed |= {(store, name): new for name in past_names if (new := self._new_name(name)) != name}
-        text = PurgedText(spellings(self.text), self.without_text, renamed, self.proposals())
+        text = PurgedText(
+            _literals(self.text), _distinctive_words(self.text), self.without_text, renamed, self.proposals()
+        )
         return HistoryPurge({}, rewritten, text)
 
     def earlier_lines(self) -> list[tuple[str, int]]:
@@ -160,8 +200,7 @@ class TextPurge:
         for store in [self.store, *self._other_stores()]:
             for name in sorted(self.history.snapshots.names_in_log(store).keys() - self._present_holders(store).keys()):
                 sides = (side for _, (_, old, new) in self.history.snapshots.trail(store, name) for side in (new, old))
-                texts = (text_of(self.history, side) for side in dict.fromkeys(sides))
-                text = next(filter(self.pattern.search, texts), "")
+                text = next(filter(None, map(self._text_holding, sides)), "")
                 numbers = {text.count("\n", 0, match.start()) + 1 for match in self.pattern.finditer(text)}
                 folder = "" if store.path == self.store.path else f"{tilde(store.path)}/"
                 found += [(folder + self._new_name(name), number) for number in sorted(numbers)]
@@ -178,6 +217,10 @@ class TextPurge:
                 yield f"{self._new_name(name)}, which is a symlink"
             elif self._new_name(name) != name and name not in renames:
                 yield f"the name of a file, which cannot become {self._new_name(name)}: rename it, and purge again"
+        for store in (
+            each for each in [self.store, *self._other_stores()] if self.pattern.search(f"{each.path}\0{each.project}")
+        ):
+            yield f"the path of {self.without_text(store.label)}, by which history knows that store"
         for name, text in other_files(self.store, present):
             if self.pattern.search(text):
                 yield f"{self.without_text(name)}, which is not a note"

@@ -94,7 +94,7 @@ def finished(
     draft: Draft, limits: Limits, title: str, undoes: int | None = None, unlinkable: Collection[str] = ()
 ) -> Plan:
     keep_reachable(draft, but=unlinkable)
-    plan, store = draft.plan(title, undoes=undoes), draft.store
+    plan, store = draft.plan(title, undoes=undoes)._replace(keeps_dates=True), draft.store
     if deleted := [step.name for step in plan.steps if not step.new]:
         plan.remarks.append(f"This deletes {some(deleted, 20)}. History keeps a copy.")
     if orphans := out_of_reach(draft, written_notes(draft)):

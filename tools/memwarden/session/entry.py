@@ -1,5 +1,7 @@
 """The command that the client's hooks run. It exits 0 whatever happens, and when idle imports next to nothing."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
@@ -8,9 +10,10 @@ import time
 from memwarden.base.files import touch
 from memwarden.base.paths import default_state_dir
 from memwarden.base.statefiles import HOOK_SEEN
+from memwarden.history.calls import Call, noted_calls, open_call
 from memwarden.session.choices import HookOptions, hook_options
-from memwarden.session.idle import LastSeen, Pins, saved_last_seen
-from memwarden.session.payloads import Payload, Reply
+from memwarden.session.idle import LastSeen, saved_last_seen
+from memwarden.session.payloads import JUDGE, Payload, Reply
 from memwarden.session.schedule import keep_schedule
 
 
@@ -31,31 +34,55 @@ def _has_work(payload: Payload, options: HookOptions, last_seen: LastSeen) -> bo
     return protects_now or last_seen.covers(payload.written_file) or not last_seen.is_current(payload.is_heard)
 
 
+def _end_calls(payload: Payload, state_dir: str, last_seen: LastSeen | None, is_idle: bool) -> None:
+    """Unless the stores are as a call found them, it stays noted until its pinned notes have been looked after."""
+    if payload.follows_a_call:
+        pinned = last_seen.pinned if last_seen else {}
+        call = open_call(state_dir, payload.call) or Call(payload.call, pinned)
+        if call.pinned and not (is_idle and call.pinned == pinned):
+            call.note_ended(state_dir)
+        else:
+            call.forget(state_dir)
+    elif payload.ends_its_calls:
+        for call in noted_calls(state_dir):
+            if call.session == payload.session and (call.agent == payload.agent_id or payload.event == "SessionEnd"):
+                call.forget(state_dir)
+
+
+def _begin_call(payload: Payload, state_dir: str, last_seen: LastSeen, reply: Reply) -> None:
+    places = payload.places(last_seen.own_stores)
+    call = Call(payload.call, last_seen.pinned, payload.session, payload.agent_id, time.time(), places)
+    if payload.call and (places or call.pinned):
+        call.note_begun(state_dir)
+    if any(last_seen.pinned.values()):
+        from memwarden.session.refusals import refusal_of
+
+        if refusal := refusal_of(payload, last_seen.pinned):
+            reply.refusal = refusal
+            call.forget(state_dir)
+
+
 def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply) -> None:
     if not payload.is_ours:
         return
+    if payload.event == JUDGE:
+        from memwarden.session.judgement import judge_in_background
+
+        judge_in_background(payload, state_dir)
+        return
     surroundings = f"{payload.surroundings}\0{options.protect}"
     last_seen = saved_last_seen(state_dir, surroundings)
-    pins = Pins(last_seen.pinned, last_seen.to_put_back) if last_seen else Pins({}, {})
-    is_behind = bool(pins.to_put_back)  # the state was busy last time
-    if options.protect and payload.follows_a_call:
-        from memwarden.session.calls import pinned_at_start
-
-        before = pinned_at_start(state_dir, payload, pins.standing)
-        is_behind |= before != pins.standing
-        pins.to_put_back = {
-            path: before.get(path, {}) | pins.to_put_back.get(path, {}) for path in {*before, *pins.to_put_back}
-        }
-    if not last_seen or is_behind or _has_work(payload, options, last_seen):
+    is_idle = last_seen is not None and not _has_work(payload, options, last_seen)
+    _end_calls(payload, state_dir, last_seen, is_idle)
+    if not last_seen or not is_idle or (options.protect and noted_calls(state_dir, ended=True)):
         from memwarden.session.snapshot import record_session
 
-        last_seen = record_session(payload, state_dir, options, surroundings, pins, reply)
+        pinned = last_seen.pinned if last_seen else {}
+        last_seen = record_session(payload, state_dir, options, surroundings, pinned, reply)
     elif payload.event == "SessionStart" and last_seen.trouble:
         reply.messages.append(last_seen.trouble)
-    if payload.event == "PreToolUse" and any(last_seen.pinned.values()):
-        from memwarden.session.calls import guard_call
-
-        reply.refusal = guard_call(state_dir, payload, last_seen.pinned)
+    if payload.event == "PreToolUse":
+        _begin_call(payload, state_dir, last_seen, reply)
     if payload.opens_a_turn and not last_seen.trouble:
         touch(HOOK_SEEN.path(state_dir), time.time())
         keep_schedule(state_dir)
@@ -74,6 +101,8 @@ def _answer(arguments: list[str]) -> None:
     finally:
         if said := reply.to_json(payload.event, "/memwarden:run" if options.is_the_plugin else "memwarden"):
             os.write(1, json.dumps(said).encode() + b"\n")
+        for mark_as_given in reply.once_written:
+            mark_as_given()
 
 
 def main(arguments: list[str]) -> int:

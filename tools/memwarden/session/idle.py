@@ -10,18 +10,10 @@ import time
 
 from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.statefiles import LAST_SEEN
+from memwarden.history.calls import Pinned
 from memwarden.memory.listing import Listing, Stat, list_store, stat_of
 
 Stats = dict[str, "Stat | None"]  # by path; None for a file that is not there
-Pinned = dict[str, dict[str, bool]]  # by store and name, whether the index has an entry for the pinned note
-
-
-class Pins:
-    def __init__(self, standing: Pinned, to_put_back: Pinned) -> None:
-        self.standing = standing
-        self.to_put_back = (
-            to_put_back  # as they stood before a call that has ended, and after which they have yet to be put back
-        )
 
 
 def stats_of(paths: list[str]) -> Stats:
@@ -44,7 +36,7 @@ class LastSeen:
         told: Stats | None,
         remind_at: float | None,
         pinned: Pinned,
-        to_put_back: Pinned,
+        own_stores: list[str],
         trouble: str | None,
         recall_from: str | None,
         recall_budget: int,
@@ -55,7 +47,8 @@ class LastSeen:
         self.stores = stores
         self.told = told  # the database as it was when the user was last given its messages; None if they have not been
         self.remind_at = remind_at  # when a cut index is to be mentioned again
-        self.pinned, self.to_put_back = pinned, to_put_back  # only under --protect; as in `Pins`
+        self.own_stores = own_stores  # the others are watched only for their pins
+        self.pinned = pinned  # only under --protect
         self.trouble = trouble  # why the state cannot be used, if it cannot
         self.recall_from, self.recall_budget, self.first_cut_line = recall_from, recall_budget, first_cut_line
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from memwarden.base.paths import within
 from memwarden.base.times import DAY
@@ -10,9 +12,15 @@ from memwarden.base.words import count
 from memwarden.check.unloaded import predecessor
 from memwarden.history.readings import Reading
 from memwarden.history.records import Event
+from memwarden.history.repository import History
 from memwarden.memory.stores import Store
 from memwarden.report import phrases
 from memwarden.run import Run
+
+
+class Message(NamedTuple):
+    text: str
+    mark_as_given: Callable[[History], None]  # only once it has been written, so that a killed hook swallows nothing
 
 
 def _is_about(event: Event, store: Store) -> bool:
@@ -21,24 +29,37 @@ def _is_about(event: Event, store: Store) -> bool:
     return event.store.path == store.path or bool(is_its_agents or is_its_projects)
 
 
-def _events(run: Run, store: Store) -> list[str]:
-    if any(each.path == store.path for each in run.history.pending.stores_beyond("checked")):
-        from memwarden.check.check import judge_stores
-
-        judge_stores(run, store, reported_to=None)
-    events = run.history.unreported("by_hook", alerting_only=True)
-    waiting = [event for event in events if _is_about(event, store)]
-    run.history.events.mark_reported("by_hook", waiting)
-    messages = [f"{phrases.happening(event)} ({phrases.review_command(event)})" for event in waiting[-1:]]
-    return [*messages, f"{count(len(waiting) - 1, 'earlier event')} unreviewed"] if len(waiting) > 1 else messages
+def _about_events(events: list[Event], parts: list[str]) -> Iterator[Message]:
+    if events:
+        yield Message("; ".join(parts), lambda history: history.events.mark_reported("by_hook", events))
 
 
-def protections(run: Run, store: Store) -> list[str]:
+def _losses(run: Run, store: Store) -> Iterator[Message]:
+    waiting = [event for event in run.history.unreported("by_hook", alerting_only=True) if _is_about(event, store)]
+    parts = [f"{phrases.happening(event)} ({phrases.review_command(event)})" for event in waiting[-1:]]
+    return _about_events(
+        waiting, parts + [f"{count(len(waiting) - 1, 'earlier event')} unreviewed"] * bool(waiting[1:])
+    )
+
+
+def protections(run: Run, store: Store) -> Iterator[Message]:
     """The plans that hooks have applied."""
     done = [event for event in run.history.events.untold_plans("hook") if _is_about(event, store)]
-    run.history.events.mark_reported("by_hook", done)
-    messages = [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
-    return [*messages, f"{len(done) - 3} more before those (memwarden log --kind plan)"] if done[3:] else messages
+    parts = [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
+    return _about_events(
+        done, parts + [f"{len(done) - 3} more before those (memwarden log --kind plan)"] * bool(done[3:])
+    )
+
+
+def _is_within_a_day(moment: float | None) -> bool:
+    return bool(moment and 0 <= time.time() - moment < DAY)
+
+
+def unwritable(run: Run, store: Store, reason: str) -> Iterator[Message]:
+    """At most once a day."""
+    if not _is_within_a_day(run.history.meta.of_store(store, "told unwritable")):
+        text = f"protection could not act, because it {reason}"
+        yield Message(text, lambda history: history.meta.put_for_store(store, "told unwritable", time.time()))
 
 
 def cut_told_at(run: Run, store: Store) -> float | None:
@@ -48,31 +69,27 @@ def cut_told_at(run: Run, store: Store) -> float | None:
     return told
 
 
-def _cut(run: Run, store: Store, reading: Reading | None) -> list[str]:
+def _cut(run: Run, store: Store, reading: Reading | None) -> Iterator[Message]:
     """At most once a day."""
-    measure, told = reading.measure if reading else None, cut_told_at(run, store)
+    measure = reading.measure if reading else None
     if not measure or not measure.cut or not run.limits.known:
         run.history.meta.put_for_store(store, "told cut", None)
-        return []
-    if told and 0 <= time.time() - told < DAY:
-        return []
-    run.history.meta.put_for_store(store, "told cut", time.time())
-    return [f"the index is cut, {count(measure.cut_lines, 'line')} not loaded ({store.command('fit')})"]
+    elif not _is_within_a_day(cut_told_at(run, store)):
+        text = f"the index is cut, {count(measure.cut_lines, 'line')} not loaded ({store.command('fit')})"
+        yield Message(text, lambda history: history.meta.put_for_store(store, "told cut", time.time()))
 
 
-def _predecessor(run: Run, store: Store, reading: Reading | None) -> list[str]:
+def _predecessor(run: Run, store: Store, reading: Reading | None) -> Iterator[Message]:
     has_memory = reading and not reading.is_empty
     if has_memory or not store.project or run.history.meta.of_store(store, "told predecessor"):
-        return []
-    line = predecessor(run, store.project)
-    run.history.meta.put_for_store(store, "told predecessor", bool(line) or None)
-    return [line] if line else []
+        return
+    if text := predecessor(run, store.project):
+        yield Message(text, lambda history: history.meta.put_for_store(store, "told predecessor", True))
 
 
-def messages_for(run: Run, store: Store, reading: Reading | None) -> list[str]:
-    """Each thing is returned once."""
+def messages_for(run: Run, store: Store, reading: Reading | None) -> list[Message]:
     return [
-        *_events(run, store),
+        *_losses(run, store),
         *protections(run, store),
         *_cut(run, store, reading),
         *_predecessor(run, store, reading),

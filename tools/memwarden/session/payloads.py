@@ -6,6 +6,11 @@ import os
 
 from memwarden.client import variables
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+JUDGE = "memwarden:judge"  # not an event of the client's: a hook starts this in the background
 _OPENING = ("SessionStart", "UserPromptSubmit")
 _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
 _ENDING = ("Stop", "SubagentStop")
@@ -56,7 +61,7 @@ class Payload:
 
     @property
     def is_ours(self) -> bool:
-        return self.event in EVENTS and os.path.isabs(self.directory)
+        return self.event in (*EVENTS, JUDGE) and os.path.isabs(self.directory)
 
     @property
     def is_heard(self) -> bool:
@@ -73,6 +78,19 @@ class Payload:
         """The real path of the one file that the call writes, if it says so."""
         file = _text(self.tool_input, "file_path")
         return os.path.realpath(file) if self.tool in _WRITING_TOOLS and file and "\0" not in file else None
+
+    @property
+    def ends_its_calls(self) -> bool:
+        """A call that was denied or interrupted gets no hook after it, but is over by now."""
+        return self.ends_a_turn or self.event in ("UserPromptSubmit", "StopFailure", "SessionEnd")
+
+    def places(self, stores: list[str]) -> list[str]:
+        """Where the call may write: the file that it names; anywhere, if it speaks of memory; else its own stores."""
+        if self.tool in _READING_TOOLS:
+            return []
+        if self.named_file:
+            return [self.named_file]
+        return ["/"] if "memory" in str(self.tool_input).lower() else stores
 
     @property
     def written_file(self) -> str | None:
@@ -106,6 +124,7 @@ class Reply:
         self.context: list[str] = []  # for the model
         self.holds: list[str] = []  # why it gets another turn
         self.refusal: str | None = None  # why its call is not made
+        self.once_written: list[Callable[[], None]] = []  # each marks some of the messages as given
 
     def to_json(self, event: str, program: str) -> dict[str, object]:
         """`program` is how the user runs memwarden."""

@@ -3,34 +3,37 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 
 from memwarden.base import git
-from memwarden.base.errors import Refused
+from memwarden.base.errors import Refused, cause
 from memwarden.base.policy import CLIENTS_REMINDER
 from memwarden.base.text import quoted_within
 from memwarden.base.times import DAY
 from memwarden.base.words import count, some
-from memwarden.history.executor import apply_plan
-from memwarden.history.lost_text import Loss, loss_of_changes
+from memwarden.history.calls import noted_calls
+from memwarden.history.executor import Postponed, Unwritable, apply_plan, recover, wait_for_calls
+from memwarden.history.lost_text import Loss, is_quick_to_judge, loss_of_changes
 from memwarden.history.plans import Plan
 from memwarden.history.readings import Reading
 from memwarden.history.records import DatedChange
 from memwarden.history.repository import History
 from memwarden.history.rules.attribution import OPEN_FOR
+from memwarden.history.snapshots import take_snapshot
 from memwarden.index.fit import FitFlags, fit
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
 from memwarden.pins.pins import keep_pinned, put_back, unlists_a_pin
 from memwarden.run import Run
 from memwarden.session.choices import HookOptions
+from memwarden.session.messages import Message, protections, unwritable
 from memwarden.session.payloads import Payload, Reply
 
 # Before a consolidation or a compaction ends: what it has lost, as a reason to give it one more turn.
 
 
 _BUDGET = 6000  # characters
+_AUDITED_BYTES = 4_000_000  # more would take too long, and is left to the alert
 _COMPACTION = 3  # lost statements and unreachable notes; fewer are an ordinary edit
 _REMEMBERED = 20  # sessions
 _ASKING = (
@@ -86,7 +89,7 @@ def audit(history: History, reading: Reading, payload: Payload) -> str | None:
         changes, least = _consolidations_changes(history, store, payload), 1
     else:
         changes, least = _sessions_changes(history, reading, payload), _COMPACTION
-    if not changes or payload.was_held:
+    if not changes or payload.was_held or not is_quick_to_judge(history, store, changes, _AUDITED_BYTES):
         return None
     loss = loss_of_changes(history, store, changes)
     if len(loss.statements) + len(loss.unreachable) < least:
@@ -104,13 +107,6 @@ _MOVE = (
     "memwarden: MEMORY.md is nearly full. Do not drop, merge or shorten entries to make room, whatever a reminder "
     "says. Move them word for word into a note that MEMORY.md links to{or_wait}."
 )
-
-
-def _apply(run: Run, plan: Plan) -> bool:
-    """A plan that is refused leaves the store as the session made it, and the next check judges that."""
-    with suppress(Refused):
-        return bool(plan.steps and apply_plan(run.history, run.limits, plan, ORIGIN))
-    return False
 
 
 def _is_the_consolidations_end(run: Run, store: Store, payload: Payload) -> bool:
@@ -132,50 +128,102 @@ def _may_fit(reading: Reading, options: HookOptions) -> bool:
     return options.fit_tracked or not git.top_level(path) or git.ask(path, "ls-files", "--", ".") == b""
 
 
-def _percent(run: Run, reading: Reading) -> float:
-    return round(100 * run.limits.fill(reading.measure.lines, reading.measure.units), 6) if reading.measure else 0
-
-
-def defend_pins(run: Run, store: Store, pinned: dict[str, bool], payload: Payload, reply: Reply) -> bool:
-    """`pinned` is as things stood before a call. Returns whether it has written in the store."""
-    if unmarked := keep_pinned(run, store, pinned):
-        reply.messages.append(
-            f"{some(unmarked)} lost its mark and stays pinned (to unpin: memwarden pin --remove NOTE)"
-        )
-    plan, names = put_back(run, store, pinned)
-    if (has_written := _apply(run, plan)) and payload.follows_a_call:
-        told = some(list(map(ascii, names)), 10)
-        reply.context.append(f"memwarden: the user has pinned {told}, so the note and its entry in MEMORY.md are back.")
-    return has_written
-
-
 def _was_just_undone(run: Run, store: Store) -> bool:
     """A person who has taken a fit back does not want it again before the index has changed."""
     last = next(run.history.snapshots.trail(store, INDEX), None)
     return bool(last and last.snapshot.event and run.history.events.is_an_undoing(last.snapshot.event))
 
 
-def _fit(run: Run, reading: Reading) -> bool:
-    """While the index is still loaded whole, no pinned entry is moved to make room."""
-    with suppress(Refused):
-        plan = fit(run, reading.store, FitFlags())
-        return (bool(reading.measure and reading.measure.cut) or not unlists_a_pin(run, plan)) and _apply(run, plan)
-    return False
+class Protection:
+    """One hook's. A plan that is refused or fails leaves the store as the session made it, for the next check."""
 
+    def __init__(self, run: Run, payload: Payload, options: HookOptions, reply: Reply) -> None:
+        self._run, self._payload, self._options, self._reply = run, payload, options, reply
+        self._ended = noted_calls(run.config.state_dir, ended=True)
+        self._postponed: set[str] = set()  # the paths of the stores that a call may still be writing in
+        self.messages: list[Message] = []
 
-def protect(run: Run, reading: Reading, payload: Payload, options: HookOptions, reply: Reply) -> bool:
-    """Returns whether it has written in the store."""
-    store, percent = reading.store, _percent(run, reading)
-    if payload.written_file == f"{store.path}/{INDEX}" and percent >= CLIENTS_REMINDER:
-        or_wait = ", or leave it: memwarden does that between turns" if _may_fit(reading, options) else ""
-        reply.context.append(_MOVE.format(or_wait=or_wait))
-    if payload.ends_a_turn and (reason := audit(run.history, reading, payload)):
-        reply.holds.append(reason)
-        return False
-    if payload.ends_a_turn and reading.lock and _is_the_consolidations_end(run, store, payload):
-        run.history.meta.put_for_store(store, "lock that ended", reading.lock.time)
-    starts_a_turn = payload.opens_a_turn and payload.source != "compact"  # that can come in the middle of one
-    is_between_turns = starts_a_turn or payload.event == "Stop" or (payload.ends_a_turn and store.kind == "agent")
-    if not is_between_turns or percent < run.config.policy.fit_from or _may_be_consolidating(run, reading, payload):
-        return False
-    return _may_fit(reading, options) and not _was_just_undone(run, store) and _fit(run, reading)
+    def stores_of_ended_calls(self) -> list[Store]:
+        """They may be those of another session, or of a subagent that has stopped."""
+        paths = {path for call in self._ended for path in call.pinned}
+        return [self._run.known[path].store for path in sorted(paths) if path in self._run.known]
+
+    def forget_ended_calls(self) -> None:
+        for call in self._ended:
+            call.pinned = {path: names for path, names in call.pinned.items() if path in self._postponed}
+            if call.pinned:
+                call.note_ended(self._run.config.state_dir)
+            else:
+                call.forget(self._run.config.state_dir, ended=True)
+
+    def _attempt(self, reading: Reading, write: Callable[[Reading], object]) -> Reading:
+        """`write` says whether it has written. Returns the store as it is afterwards."""
+        run, store = self._run, reading.store
+        try:
+            if not write(reading):
+                return reading
+            self.messages += protections(run, store)
+        except Postponed:
+            self._postponed.add(store.path)
+        except (Unwritable, OSError) as error:
+            reason = error.message if isinstance(error, Unwritable) else f"cannot write in {store.path}: {cause(error)}"
+            self.messages += unwritable(run, store, reason)
+        except Refused:
+            pass
+        return take_snapshot(run.history, store, run.limits) or reading
+
+    def _apply(self, plan: Plan) -> bool:
+        return bool(plan.steps and apply_plan(self._run.history, self._run.limits, plan, ORIGIN))
+
+    def _recover(self, reading: Reading) -> bool:
+        """No other plan is applied in a store until an interrupted one has been finished or undone."""
+        history = self._run.history
+        if not history.plans.running(reading.store):
+            return False
+        wait_for_calls(history, reading.store)
+        return bool(recover(history, self._run.limits, reading.store))
+
+    def _return_pins(self, reading: Reading) -> bool:
+        store, pinned = reading.store, dict[str, bool]()
+        for call in sorted(self._ended, key=lambda call: -call.began):
+            pinned |= call.pinned.get(store.path, {})
+        if not pinned:
+            return False
+        if unmarked := keep_pinned(self._run, store, pinned):
+            how = "to unpin: memwarden pin --remove NOTE"
+            self._reply.messages.append(f"{some(unmarked)} lost its mark and stays pinned ({how})")
+        plan, names = put_back(self._run, store, pinned)
+        if (has_written := self._apply(plan)) and self._payload.follows_a_call:
+            told = some(list(map(ascii, names)), 10)
+            self._reply.context.append(
+                f"memwarden: the user has pinned {told}, so the note and its entry in MEMORY.md are back."
+            )
+        return has_written
+
+    def _fit(self, reading: Reading) -> bool:
+        """While the index is still loaded whole, no pinned entry is moved to make room."""
+        wait_for_calls(self._run.history, reading.store)
+        plan, is_cut = fit(self._run, reading.store, FitFlags()), reading.measure and reading.measure.cut
+        return bool(is_cut or not unlists_a_pin(self._run, plan)) and self._apply(plan)
+
+    def _audit_or_fit(self, reading: Reading) -> bool:
+        run, payload, store, measure = self._run, self._payload, reading.store, reading.measure
+        percent = round(100 * run.limits.fill(measure.lines, measure.units), 6) if measure else 0
+        if payload.written_file == f"{store.path}/{INDEX}" and percent >= CLIENTS_REMINDER:
+            or_wait = ", or leave it: memwarden does that between turns" if _may_fit(reading, self._options) else ""
+            self._reply.context.append(_MOVE.format(or_wait=or_wait))
+        if payload.ends_a_turn and (reason := audit(run.history, reading, payload)):
+            self._reply.holds.append(reason)
+            return False
+        if payload.ends_a_turn and reading.lock and _is_the_consolidations_end(run, store, payload):
+            run.history.meta.put_for_store(store, "lock that ended", reading.lock.time)
+        starts_a_turn = payload.opens_a_turn and payload.source != "compact"  # that can come in the middle of one
+        is_between_turns = starts_a_turn or payload.event == "Stop" or (payload.ends_a_turn and store.kind == "agent")
+        if not is_between_turns or percent < run.config.policy.fit_from or _may_be_consolidating(run, reading, payload):
+            return False
+        return _may_fit(reading, self._options) and not _was_just_undone(run, store) and self._fit(reading)
+
+    def protect(self, reading: Reading, is_own: bool) -> Reading:
+        """Only the session's own stores are audited and fitted."""
+        reading = self._attempt(self._attempt(reading, self._recover), self._return_pins)
+        return self._attempt(reading, self._audit_or_fit) if is_own else reading

@@ -32,13 +32,19 @@ def _is_due(state_dir: str) -> bool:
     return since_scheduled is not None and since_scheduled > _AT_LEAST_EVERY
 
 
-def keep_schedule(state_dir: str) -> None:
-    """Start a check in the background if one is due. It outlives the hook and the session."""
-    if not _is_due(state_dir):
-        return
-    import subprocess
+def start_in_background(arguments: list[str], given: bytes = b"") -> None:
+    """It outlives the hook and the session."""
+    from subprocess import DEVNULL, PIPE, Popen
 
-    touch(HOOK_SCHEDULE.path(state_dir), time.time())
-    command = [sys.executable, "-I", PACKAGE, "admin", "scheduled", "--for-hooks", "--state-dir", state_dir]
-    nowhere = subprocess.DEVNULL
-    subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
+    command = [sys.executable, "-I", PACKAGE, *arguments]
+    started = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+    assert started.stdin
+    with started.stdin:
+        started.stdin.write(given)
+
+
+def keep_schedule(state_dir: str) -> None:
+    """Start a check if one is due."""
+    if _is_due(state_dir):
+        touch(HOOK_SCHEDULE.path(state_dir), time.time())
+        start_in_background(["admin", "scheduled", "--for-hooks", "--state-dir", state_dir])

@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Optional
+from typing import TYPE_CHECKING, Optional
 
 from memwarden.base import paths
 from memwarden.base.config import load_config
 from memwarden.base.errors import Unusable
-from memwarden.base.state import Busy, private_directory
+from memwarden.base.state import JUDGING, Busy, is_locked, private_directory
 from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS, DATABASE
 from memwarden.base.times import DAY
 from memwarden.base.words import printable
 from memwarden.client.managed import managed_sources
 from memwarden.client.settings import local_settings, project_settings_files, switched_off
 from memwarden.client.slugs import project_root
+from memwarden.history.calls import Pinned
 from memwarden.history.readings import Reading
 from memwarden.history.rules.attribution import Actor
 from memwarden.history.snapshots import take_snapshot
@@ -25,12 +26,16 @@ from memwarden.memory.session_store import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
 from memwarden.session.choices import HookOptions
-from memwarden.session.idle import LastSeen, Pinned, Pins, Stats, stats_of
+from memwarden.session.idle import LastSeen, Stats, stats_of
 from memwarden.session.payloads import Payload, Reply
 from memwarden.session.shell import only_looks
 
+if TYPE_CHECKING:
+    from memwarden.session.messages import Message
+
 _BRIEFLY = 1.5  # seconds that a hook waits for the state, if it has a message to give or a store to protect
 
+_FEW_FILES = 20
 Readings = dict[Store, Optional[Reading]]  # None for a store out of sight; one that cannot be listed is left out
 
 
@@ -68,53 +73,65 @@ class _Hook:
         self.watched = [store for store in (self.own, *agents) if not is_ignored(store, run.config)]
         self.stores = [store for store in self.watched if store == self.own or os.path.isdir(store.path)]
         self.readings: Readings = {}
+        self.own_paths = [store.path for store in self.watched]
         self.pinned: Pinned = {}
+        self.messages: list[Message] = []
         self.remind_at: float | None = None
 
     def _snapshot(self, store: Store) -> Reading | None:
-        return take_snapshot(self.run.history, store, self.run.limits, _actor(self.payload, store))
+        """Whether each change took anything is worked out at once, so that the next prompt need not."""
+        history = self.run.history
+        before = history.snapshots.latest(store)
+        reading = take_snapshot(history, store, self.run.limits, _actor(self.payload, store))
+        if before and reading and 0 < len(reading.fresh) <= _FEW_FILES:
+            for _, change in history.snapshots.quiet_changes(store, before.id):
+                history.taken.anything(change)
+            history.taken.save()
+        return reading
 
-    def _protect(self, to_put_back: Pinned) -> None:
+    def _protect(self) -> None:
         """A call can reach any store, so those of other projects are watched too if they have a pin."""
         from memwarden.pins.pins import standing_pins
-        from memwarden.session.messages import protections
-        from memwarden.session.protection import defend_pins, protect
+        from memwarden.session.protection import Protection
 
-        run, payload, own = self.run, self.payload, {store.path for store in self.watched}
-        others = [
-            each for each in run.history.pins.stores() if each.path not in own and not is_ignored(each, run.config)
-        ]
-        self.watched += others
-        self.readings |= _read_each(others, lambda store: take_snapshot(run.history, store, run.limits))
-        for store, reading in ((store, reading) for store, reading in list(self.readings.items()) if reading):
-            has_written = store.path in to_put_back and defend_pins(
-                run, store, to_put_back[store.path], payload, self.reply
-            )
-            if has_written:
-                reading = take_snapshot(run.history, store, run.limits) or reading
-            if (store.path in own and protect(run, reading, payload, self.options, self.reply)) or has_written:
-                self.readings[store] = take_snapshot(run.history, store, run.limits)
-                self.reply.messages += protections(run, store) if payload.is_attended else []
-            if standing := standing_pins(run, store):
-                self.pinned[store.path] = standing
+        run, protection = self.run, Protection(self.run, self.payload, self.options, self.reply)
+        with_pins = [*run.history.pins.stores(), *protection.stores_of_ended_calls()]
+        others = {each.path: each for each in with_pins if each.path not in self.own_paths}
+        watched = [each for each in others.values() if not is_ignored(each, run.config)]
+        self.watched += watched
+        self.readings |= _read_each(watched, lambda store: take_snapshot(run.history, store, run.limits))
+        for store, reading in list(self.readings.items()):
+            if reading:
+                self.readings[store] = protection.protect(reading, is_own=store.path in self.own_paths)
+                self.pinned |= {store.path: standing} if (standing := standing_pins(run, store)) else {}
+        protection.forget_ended_calls()
+        self.messages += protection.messages if self.payload.is_attended else []
 
     def _tell(self) -> None:
+        from memwarden.session.judgement import judge_or_hand_over
         from memwarden.session.messages import cut_told_at, messages_for
 
-        messages = messages_for(self.run, self.own, self.readings[self.own])
+        judge_or_hand_over(self.run, self.own, self.payload)
+        self.messages += messages_for(self.run, self.own, self.readings[self.own])
         self.remind_at = (told := cut_told_at(self.run, self.own)) and told + DAY
-        self.run.release()
-        self.reply.messages += messages
 
-    def record(self, to_put_back: Pinned) -> None:
+    def mark_as_given(self) -> None:
+        """If the state is busy, they are given again."""
+        with self.run:
+            for message in self.messages:
+                message.mark_as_given(self.run.history)
+
+    def record(self) -> None:
         with self.run:
             self.run.remember_home(self.own)
             self.run.history.commit()
             self.readings = _read_each(self.stores, self._snapshot)
             if self.options.protect:
-                self._protect(to_put_back)
+                self._protect()
             if self.payload.is_heard and self.own in self.readings:
                 self._tell()
+        self.reply.messages += dict.fromkeys(message.text for message in self.messages)
+        self.reply.once_written += [self.mark_as_given] if self.messages else []
 
     def spool(self) -> None:
         state_dir, limits = self.run.config.state_dir, self.run.limits
@@ -124,16 +141,16 @@ class _Hook:
 
 
 def record_session(
-    payload: Payload, state_dir: str, options: HookOptions, surroundings: str, pins: Pins, reply: Reply
+    payload: Payload, state_dir: str, options: HookOptions, surroundings: str, pinned: Pinned, reply: Reply
 ) -> LastSeen:
-    """Snapshot the session's stores, fill in the reply, and return the new stats."""
+    """Snapshot the session's stores, fill in the reply, and return the new stats. `pinned` is what was seen last."""
     run, directory = Run(load_config(state_dir, lenient=True), hurried=True), payload.directory
-    run.patience = _BRIEFLY if payload.is_heard or options.protect else 0
+    run.patience = _BRIEFLY if (payload.is_heard or options.protect) and not is_locked(state_dir, JUDGING) else 0
     settings = settings_stats(run, directory)  # before the project's are read, so that an edit meanwhile is not missed
     hook, trouble, has_told = _Hook(run, payload, options, reply), None, payload.is_heard
     try:
-        hook.record(pins.to_put_back)
-        pins = Pins(hook.pinned, to_put_back={})
+        hook.record()
+        pinned, has_told = hook.pinned, has_told and not hook.messages
     except Unusable as error:
         with suppress(Unusable):  # the directory itself may be what cannot be used
             hook.spool()
@@ -151,8 +168,8 @@ def record_session(
         stores={store.path: its.settled_stats if (its := hook.readings.get(store)) else {} for store in hook.watched},
         told=stats_of([DATABASE.path(state_dir)]) if has_told else None,
         remind_at=hook.remind_at,
-        pinned=pins.standing,
-        to_put_back=pins.to_put_back,
+        own_stores=hook.own_paths,
+        pinned=pinned,
         trouble=trouble and printable(trouble),
         recall_from=hook.own.path if recalls else None,
         recall_budget=run.config.recall_budget,

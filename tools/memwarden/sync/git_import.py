@@ -184,8 +184,8 @@ def _without_what_was_purged(run: Run, draft: Draft, records: dict[str, list[Rec
 
     kept = {name: its for name, its in records.items() if all(map(cleaned, tips(its)))}
     if left_out := sorted(records.keys() - kept.keys()):
-        draft.remarks.append(f"Purged here, and so left out: {some(left_out)}.")
-    return {name: [cleaned(record) or record for record in its] for name, its in kept.items()}
+        draft.remarks.append(f"Purged here, and so left out: {some(list(map(purges.name_for, left_out)))}.")
+    return {purges.name_for(name): [cleaned(record) or record for record in its] for name, its in kept.items()}
 
 
 def plan_import(run: Run, store: Store, named_repository: str | None, force: bool) -> Plan:

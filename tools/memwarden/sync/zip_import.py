@@ -164,7 +164,8 @@ def _their_history(run: Run, archive: zipfile.ZipFile) -> Iterator[History]:
 
 def _plan(run: Run, archive: zipfile.ZipFile, files: Sequence[PackedFile], store: Store, purges: Purges) -> Plan:
     draft, lists, differing = Draft(store), {}, []
-    for file in (file for file in files if draft.can_edit(file.name)):
+    renamed = (file._replace(name=purges.name_for(file.name)) for file in files)
+    for file in (file for file in renamed if draft.can_edit(file.name)):
         data, ours = purges.kept_of(store, file.name, packed := archive.read(file.member)), draft.file(file.name)
         if ours and ours.data == packed:
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -14,6 +15,11 @@ from memwarden.base.statefiles import DATABASE, JOURNAL, NEW_DATABASE
 from memwarden.history.db import schema
 
 Row = sqlite3.Row
+_WAITING = (
+    "SELECT id, store, revision, by_hand, by_timer, by_hook,"
+    " (SELECT count(*) FROM snapshots JOIN changes ON snapshot = snapshots.id WHERE event = events.id)"
+    f" FROM events WHERE {schema.UNREVIEWED} ORDER BY id"
+)
 
 sqlite3.register_converter("NAME_TEXT", decode)
 sqlite3.register_converter("PATH_TEXT", decode)
@@ -35,6 +41,7 @@ class Database:
         self.connection = sqlite3.connect(path, detect_types=sqlite3.PARSE_DECLTYPES)
         self.connection.row_factory = sqlite3.Row
         self.connection.execute("PRAGMA fullfsync = ON")  # for a Mac
+        self._changes_committed = 0
 
     def each(self, sql: str, *values: object) -> sqlite3.Cursor:
         return self.connection.execute(sql, [_bindable(value) for value in values])
@@ -59,7 +66,18 @@ class Database:
     def update(self, table: str, key: int, /, **columns: object) -> None:
         self.rows(f"UPDATE {table} SET {' = ?, '.join(columns)} = ? WHERE id = ?", *columns.values(), key)
 
+    def waiting_events(self) -> str:
+        return json.dumps([list(row) for row in self.each(_WAITING)])
+
+    def waiting_events_as_committed(self) -> str:
+        return self.value("SELECT value FROM meta WHERE key = 'waiting'") or "[]"
+
     def commit(self) -> None:
+        """One flipped bit in an event's row could hide a loss, so the events that wait are listed a second time."""
+        if self.connection.total_changes != self._changes_committed:
+            if (waiting := self.waiting_events()) != self.waiting_events_as_committed():
+                self.insert("meta", "REPLACE", key="waiting", value=waiting)
+            self._changes_committed = self.connection.total_changes
         self.connection.commit()
 
     def vacuum(self) -> None:

@@ -13,7 +13,7 @@ from memwarden.base.records import document, fields_of, from_fields
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import DIFFS
 from memwarden.history.db.connection import Database, Row
-from memwarden.history.db.pending import UNREVIEWED
+from memwarden.history.db.schema import UNREVIEWED
 from memwarden.history.db.snapshots import CHANGES, PROVISIONAL, Snapshots
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
 from memwarden.history.known import ReportedTo
@@ -148,11 +148,12 @@ class Events:
         return set(self._db.column(query, store.path))
 
     def open_loss(self, store: Store, after: int) -> int | None:
-        """The last loss since a snapshot, if someone knows of it and nobody has reviewed it or applied a plan since."""
+        """The last loss since a snapshot, if a person knows of it, and has neither reviewed it nor applied a plan."""
         row = self._db.row(
             f"SELECT events.id, {UNREVIEWED} AND NOT ({PROVISIONAL}) AS is_open"
             f" FROM snapshots JOIN events ON events.id = event WHERE snapshots.store = {STORE_ID}"
-            f" AND snapshots.id > ? AND {_OWN} AND kind IN ('loss', 'plan') ORDER BY events.id DESC",
+            f" AND snapshots.id > ? AND {_OWN} AND kind IN ('loss', 'plan') AND origin IS NOT 'hook'"
+            " ORDER BY events.id DESC",
             *(store.path, after),
         )
         return int(row["id"]) if row and row["is_open"] else None
@@ -194,13 +195,19 @@ class Events:
         row = self._db.row(query, store.path, store.path)
         return store_in(row) if row else None
 
+    def plans_by(self, origin: str, store: Store) -> set[int]:
+        query = f"SELECT id FROM events WHERE store = {STORE_ID} AND kind = 'plan' AND origin = ?"
+        return set(self._db.column(query, store.path, origin))
+
     def is_an_undoing(self, event: int) -> bool:
         return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))
 
     # Marks
 
     def untold_plans(self, origin: str) -> list[Event]:
-        return self._where("events.kind = 'plan' AND origin = ? AND by_hook < revision ORDER BY events.id", origin)
+        is_done = "NOT interrupted AND events.id NOT IN (SELECT event FROM plans WHERE event)"
+        condition = f"events.kind = 'plan' AND origin = ? AND by_hook < revision AND {is_done}"
+        return self._where(f"{condition} ORDER BY events.id", origin)
 
     def mark_reported(self, reported_to: ReportedTo, events: Sequence[Event]) -> None:
         for event in events:

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
-from typing import Optional
+from typing import Protocol
 
 from memwarden.base.records import fields_of, from_fields
 from memwarden.base.statefiles import DATABASE
@@ -23,7 +23,14 @@ from memwarden.history.records import ReadOffset, Version
 from memwarden.memory.stores import Store
 
 SOURCE = "archive"
-Cleaner = Callable[[Store, str, bytes], Optional[bytes]]
+
+
+class Cleaner(Protocol):
+    """What is left of each thing once all that was purged here is taken out."""
+
+    def kept_of(self, store: Store, name: str, data: bytes) -> bytes | None: ...
+    def name_for(self, name: str) -> str: ...
+    def without_texts(self, text: str) -> str: ...
 
 
 def copy_database(database: Database, directory: str) -> None:
@@ -52,22 +59,28 @@ class RowImport:
         if hashed is None or (data := Copies(self._theirs).read(Version(hashed, 0))) is None:
             self.lacking |= {hashed.hex()} if hashed else set()
             return hashed
-        kept = clean(store, name, data)
-        return None if kept is None else Copies(self._ours).keep(kept)
+        if (kept := clean.kept_of(store, name, data)) is None:
+            return None
+        ours, modified = Copies(self._ours), Copies(self._theirs).date(store, Version(hashed, 0))
+        version = Version(ours.keep(kept), 0)
+        if modified and not ours.date(store, version):
+            ours.note_date(store, version, modified)
+        return version.hash
 
     def _changes(self, store: Store, snapshot: Row, clean: Cleaner) -> list[dict[str, object]]:
         changes = []
         for row in self._theirs.rows("SELECT * FROM changes WHERE snapshot = ?", snapshot["id"]):
             sides = {side: self._copy(store, row["name"], row[side], clean) for side in ("old", "new")}
-            changes += [dict(row) | sides] if any(sides.values()) else []
+            changes += [dict(row) | sides | {"name": clean.name_for(row["name"])}] if any(sides.values()) else []
         return changes
 
-    def _add_event(self, store: Store, number: int) -> None:
+    def _add_event(self, store: Store, number: int, clean: Cleaner) -> None:
         """The other machine has reported it, but it may still wait for review."""
         row = dict(self._theirs.rows("SELECT * FROM events WHERE id = ?", number)[0])
         row |= dict.fromkeys(("by_hand", "by_timer", "by_hook"), row["revision"]) | {"merged": None, "ends": None}
         row |= {"store": self._stores.id_of(store), "undoes": self._numbers.get(row["undoes"])}
         row |= {"id": number if self._keeps_numbers else None, "comes_after": self._events.last_before(row["time"])}
+        row |= {"title": row["title"] and clean.without_texts(row["title"])}
         self._numbers[number] = self._ours.insert("events", **row)
 
     def _add_snapshot(self, store: Store, row: Row, clean: Cleaner) -> bool:
@@ -77,14 +90,14 @@ class RowImport:
             bool(row["event"]) and row["event"] not in self._numbers,
         )
         if has_new_event:
-            self._add_event(store, row["event"])
+            self._add_event(store, row["event"], clean)
         before = self._snapshots.at(store, row["time"])
         place = {"store": self._stores.id_of(store), "follows": before.id if before else 0}
         source = row["source"] if row["source"] == "transcript" else SOURCE
         own = {"id": None, "event": self._numbers.get(row["event"]), "source": source}
         number = self._ours.insert("snapshots", **dict(row) | place | own)
         for change in changes:
-            self._ours.insert("changes", **change | {"snapshot": number})
+            self._ours.insert("changes", "IGNORE", **change | {"snapshot": number})
         return has_new_event
 
     def import_logs(self, places: Mapping[Store, Store], clean: Cleaner, thinned_until: float) -> dict[Store, int]:

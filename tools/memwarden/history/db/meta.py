@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 StoreKey = Literal[
     "told cut",  # when a session was last told that the index is cut
+    "told unwritable",  # and that protection cannot write in it
+    "judged by hook",  # the last snapshot that a hook has judged
     "worktree of",  # for a subagent's store in a worktree, the repository
     "told predecessor",  # and of a stranded store that may be this project's
     "successor",  # a cache: where a project that is gone may now be

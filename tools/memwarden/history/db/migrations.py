@@ -1,9 +1,11 @@
 """From each released format to the current one.
 
-A migration copies the rows into a new database, which replaces the old one in one rename. Salvage uses the same steps.
+Format 1's rows are copied into a new database, which replaces the old one in one rename; salvage uses the same steps.
+Format 2 gains some tables, in one transaction.
 """
 
 import json
+import marshal
 import os
 import re
 from collections.abc import Iterable
@@ -13,7 +15,7 @@ from memwarden.base.files import encode, names_in, remove
 from memwarden.base.records import Json
 from memwarden.history.db import schema
 from memwarden.history.db.cells import tables_of
-from memwarden.history.db.connection import Database, new_database
+from memwarden.history.db.connection import Database, Row, new_database
 from memwarden.history.db.schema import IN_ORDER
 from memwarden.history.db.snapshots import CHANGES, UNDATED
 from memwarden.history.records import digest
@@ -104,7 +106,7 @@ CREATE TABLE steps (
     PRIMARY KEY (plan, name)
 ) WITHOUT ROWID;
 """
-FORMATS = {1: FORMAT_1, schema.VERSION: schema.TABLES}
+FORMATS = {3: schema.TABLES, 2: schema.FORMAT_2, 1: FORMAT_1}  # the newest first: it has all the tables of format 2
 
 _KEYED_BY_PATH = ("told cut", "told predecessor", "successor", "exchanged")  # format 1 put a store's path after these
 
@@ -202,7 +204,38 @@ def _remove_retired_files(directory: str) -> None:
             remove(os.path.join(directory, name))
 
 
-def migrate(old: Database) -> None:
+def _date_present_files(database: Database, old_stats: Iterable[Row]) -> None:
+    """Earlier formats knew a file's mtime only in the cache of its store's stats."""
+    for store, stats in old_stats:
+        with suppress(ValueError, EOFError, TypeError):  # there is no such cache
+            listing = marshal.loads(stats)
+            for name, hashed in database.rows("SELECT name, hash FROM files WHERE store = ?", store):
+                if name in listing and 0 < (modified := listing[name][2] / 1e9) < 1e11:
+                    database.insert("dates", "REPLACE", hash=hashed, store=store, modified=modified)
+
+
+def _hide_paths_in_offsets(database: Database) -> None:
+    """Format 2 kept the paths of the notes that a transcript shows, and a name may hold what is later purged."""
+    for path, progress in database.rows("SELECT path, progress FROM transcripts"):
+        saved = json.loads(progress)
+        saved["seen"] = {digest(encode(file)).hex(): key for file, key in saved["seen"].items()}
+        database.rows("UPDATE transcripts SET progress = ? WHERE path = ?", json.dumps(saved), path)
+
+
+def _migrate_from_2(database: Database) -> None:
+    database.connection.executescript(
+        f"PRAGMA secure_delete = ON; BEGIN; {schema.ADDED_IN_3} PRAGMA user_version = {schema.VERSION};"
+    )
+    _date_present_files(database, database.rows("SELECT id, substr(stats, 5) FROM stores"))  # after the checksum
+    _hide_paths_in_offsets(database)
+    database.insert("meta", "REPLACE", key="waiting", value=database.waiting_events())
+    database.commit()
+
+
+def migrate(old: Database, number: int) -> None:
+    if number == 2:
+        _migrate_from_2(old)
+        return
     _remove_retired_files(old.directory)
     with new_database(old.directory) as new:
         for table in tables_of(FORMAT_1):
@@ -210,3 +243,4 @@ def migrate(old: Database) -> None:
                 new.insert(table.name, **row_from_1(table.name, dict(row)))
         reserve_numbers(new, old.each("SELECT name, seq FROM sqlite_sequence"))
         finish_from_1(new)
+        _date_present_files(new, old.rows("SELECT id, stats FROM stores"))

@@ -95,15 +95,17 @@ def open_database(directory: str) -> Iterator[Database]:
             _create(directory)
         _check_file(path)
         with closing(Database(path)) as database, _telling_damage_from_bugs(database):
-            if _format_of(database) == schema.VERSION:
+            if (number := _format_of(database)) == schema.VERSION:
                 database.rows("PRAGMA foreign_keys = ON")
                 database.rows("PRAGMA secure_delete = ON")  # what is deleted must not linger in free pages
                 database.rows("BEGIN")  # or SQLite takes and drops its own locks around every query
+                if database.waiting_events() != database.waiting_events_as_committed():
+                    raise damaged(path, "the events that wait for review are not those that it last listed")
                 yield database
                 database.commit()
                 return
             from memwarden.history.db.migrations import migrate
 
-            migrate(database)
+            migrate(database, number)
     with open_database(directory) as database:
         yield database

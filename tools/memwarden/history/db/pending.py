@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from memwarden.history.db.connection import Database
-from memwarden.history.db.schema import IN_ORDER
+from memwarden.history.db.schema import IN_ORDER, UNREVIEWED
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, store_in
 from memwarden.history.known import ReportedTo
 from memwarden.memory.stores import Store
 
-UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
 PROPOSED = "event IS NULL AND NOT rejected"
 RUNNING = "event IS NOT NULL"
 _LATEST = f"(SELECT id FROM snapshots WHERE store = stores.id AND {IN_ORDER} ORDER BY id DESC LIMIT 1)"

@@ -13,7 +13,7 @@ from memwarden.history.records import SavedPlan
 from memwarden.memory.stores import Store
 
 _COLUMNS = ("time", "title", "reason", "origin", "merged", "undoes", "rejected", "event")
-_DETAILS = ("remarks", "conflicts", "exchanged", "drops", "unlinks", "asked")
+_DETAILS = ("remarks", "conflicts", "exchanged", "drops", "unlinks", "asked", "keeps_dates")
 
 
 class Plans:
@@ -33,6 +33,7 @@ class Plans:
             drops=details.get("drops"),
             unlinks=details.get("unlinks", []),
             asked=details.get("asked"),
+            keeps_dates=details.get("keeps_dates", False),
             **{name: row[name] for name in _COLUMNS},
         )
 

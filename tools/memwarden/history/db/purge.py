@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from memwarden.base.files import encode
+from memwarden.base.jsonfile import map_strings
 from memwarden.history.db.connection import Database
+from memwarden.history.db.snapshots import CHANGES
 from memwarden.history.db.stores import STORE_ID
 from memwarden.history.records import digest
 from memwarden.memory.stores import Store
@@ -38,11 +41,13 @@ def purge_versions(database: Database, store: Store, name: str, hashes: Collecti
     query = f"INSERT INTO purged (time, hash, store) VALUES (?, ?, {STORE_ID})"
     database.rows(query, time.time(), digest(encode(name)), store.path)
     of_file = f"name = ? AND {_OF_STORE}"
-    for hashed in hashes:
-        for side in ("old", "new"):
-            query = f"UPDATE changes SET {side} = NULL, {side}_mode = NULL WHERE {side} = ? AND {of_file}"
-            database.rows(query, hashed, name, store.path)
-        database.rows(f"DELETE FROM files WHERE hash = ? AND name = ? AND store = {STORE_ID}", hashed, name, store.path)
+    for row in database.rows(f"SELECT * FROM changes WHERE {of_file}", name, store.path):
+        for side in (side for side in ("old", "new") if row[side] in hashes):
+            query = f"UPDATE changes SET {side} = NULL, {side}_mode = NULL WHERE snapshot = ? AND name = ?"
+            database.rows(query, row["snapshot"], name)
+    of_store = f"name = ? AND store = {STORE_ID}"
+    if database.value(f"SELECT hash FROM files WHERE {of_store}", name, store.path) in hashes:
+        database.rows(f"DELETE FROM files WHERE {of_store}", name, store.path)
     database.rows(f"DELETE FROM changes WHERE old IS NULL AND new IS NULL AND {of_file}", name, store.path)
 
 
@@ -52,10 +57,22 @@ def purge_titles(database: Database, without_text: Callable[[str], str]) -> None
             database.update("events", number, title=without_text(title))
 
 
-def remember_text(database: Database, spellings: Collection[str]) -> None:
-    """By their hashes alone."""
-    for text in spellings:
-        database.insert("purged", time=time.time(), hash=digest(encode(text)), length=len(text))
+def purge_details(database: Database, without_text: Callable[[str], str]) -> None:
+    """The small values of each store hold names. A transcript whose path has the text is simply read again."""
+    for store, key, value in database.rows("SELECT store, key, value FROM store_meta"):
+        if (cleaned := map_strings(json.loads(value), without_text)) != json.loads(value):
+            database.insert("store_meta", "REPLACE", store=store, key=key, value=json.dumps(cleaned))
+    for path in database.column("SELECT path FROM transcripts"):
+        if without_text(path) != path:
+            database.rows("DELETE FROM transcripts WHERE path = ?", path)
+    for column in ("session", "agent"):
+        for name in database.column(f"SELECT DISTINCT {column} FROM snapshots WHERE {column} IS NOT NULL"):
+            if without_text(name) != name:
+                database.rows(f"UPDATE snapshots SET {column} = ? WHERE {column} = ?", without_text(name), name)
+
+
+def remember_text(database: Database, hashed: bytes, length: int) -> None:
+    database.insert("purged", time=time.time(), hash=hashed, length=length)
 
 
 def rename(database: Database, store: Store, old: str, new: str) -> None:
@@ -76,9 +93,18 @@ def purge_copies(database: Database, hashes: Collection[bytes]) -> None:
         database.insert("purged", time=time.time(), hash=name)
 
 
-def replace_version(database: Database, store: Store, old: bytes, new: bytes) -> None:
-    """Have all of a store's history name another copy in place of one."""
-    for side in ("old", "new"):
-        database.rows(f"UPDATE changes SET {side} = ? WHERE {side} = ? AND {_OF_STORE}", new, old, store.path)
-    database.rows(f"UPDATE files SET hash = ? WHERE hash = ? AND store = {STORE_ID}", new, old, store.path)
-    database.insert("purged", time=time.time(), hash=old)
+def replace_versions(database: Database, replacements: Mapping[tuple[Store, bytes], bytes]) -> None:
+    """Have all of each store's history name other copies in place of some."""
+    new_hashes = {(store.path, old): new for (store, old), new in replacements.items()}
+    query = f"SELECT path, snapshot, name, old, new FROM {CHANGES} JOIN stores ON stores.id = store"
+    for path, snapshot, name, *sides in database.rows(query) if new_hashes else ():
+        if (replaced := [new_hashes.get((path, side), side) for side in sides]) != sides:
+            database.rows(
+                "UPDATE changes SET old = ?, new = ? WHERE snapshot = ? AND name = ?", *replaced, snapshot, name
+            )
+    for path, store, name, old in database.rows("SELECT path, store, name, hash FROM files JOIN stores ON id = store"):
+        if new := new_hashes.get((path, old)):
+            database.rows("UPDATE files SET hash = ? WHERE store = ? AND name = ?", new, store, name)
+    for (_, old), new in new_hashes.items():
+        database.rows("INSERT OR IGNORE INTO dates SELECT ?, store, modified FROM dates WHERE hash = ?", new, old)
+        database.insert("purged", time=time.time(), hash=old)

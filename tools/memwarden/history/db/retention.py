@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from memwarden.base.times import DAY
 from memwarden.history.db.connection import Database
-from memwarden.history.db.pending import PROPOSED, UNREVIEWED
+from memwarden.history.db.pending import PROPOSED
+from memwarden.history.db.schema import UNREVIEWED
 from memwarden.history.db.snapshots import CHANGES, UNDATED
 from memwarden.history.db.stores import STORE_COLUMNS, store_in
 from memwarden.history.records import Totals
@@ -85,6 +86,7 @@ class Retention:
         self.drop_empty_changes()
 
     def drop_empty_changes(self) -> None:
+        self._db.rows("DELETE FROM dates WHERE hash NOT IN (SELECT hash FROM copies)")
         self._db.rows(
             "DELETE FROM snapshots WHERE id NOT IN (SELECT snapshot FROM changes)"
             " AND id NOT IN (SELECT judged FROM stores) AND event IN (SELECT id FROM events WHERE kind = 'change')"

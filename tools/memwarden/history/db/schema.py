@@ -4,11 +4,11 @@ A declared type says what a sound cell holds, which is how `cells` tells damage 
 PATH_TEXT is a path or a file name, NAME_TEXT any other text from outside. Neither need be UTF-8.
 """
 
-VERSION = 2
+VERSION = 3
 APPLICATION_ID = 0x6D656D77  # "memw"
 PAGE_SIZE = 4096
 
-TABLES = """
+FORMAT_2 = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value JSON_TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE client_homes (
@@ -152,5 +152,15 @@ CREATE INDEX snapshots_by_store ON snapshots (store);
 CREATE INDEX snapshots_by_event ON snapshots (event);
 CREATE INDEX changes_by_name ON changes (name);
 """
+ADDED_IN_3 = """
+CREATE TABLE dates (
+    hash HASH_BLOB NOT NULL,
+    store INTEGER NOT NULL REFERENCES stores,
+    modified TIME_REAL NOT NULL,         -- the mtime that a file with this version last had
+    PRIMARY KEY (hash, store)
+) WITHOUT ROWID;
+"""
+TABLES = FORMAT_2 + ADDED_IN_3
 
 IN_ORDER = "follows IS NULL"  # a snapshot that was not learnt afterwards
+UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"

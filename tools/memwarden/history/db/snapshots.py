@@ -162,6 +162,13 @@ class Snapshots:
         query = f"SELECT name, max(snapshot) FROM {CHANGES} WHERE store = {STORE_ID} GROUP BY name"
         return dict(self._db.each(query, store.path))
 
+    def versions(self, store: Store) -> set[Version]:
+        """Every version that the store has had."""
+        query = f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID}"
+        return {
+            side for row in self._db.each(query, store.path) for side in change_in(row)[1:] if isinstance(side, Version)
+        }
+
     def inexact(self, store: Store) -> set[bytes]:
         """The hashes of the versions that are partial or uncertain."""
         query = f"SELECT new FROM {CHANGES} WHERE store = {STORE_ID} AND exact = "

@@ -186,9 +186,10 @@ def _as_lost(statement: Statement, terms: Terms, store: _Store, claimed: set[Sta
     return Lost(statement, 1 - share, store.weight(terms), nearest, changed=False)
 
 
-def lost_statements(old: Texts, new: Mapping[str, str], unchanged: Texts) -> list[Lost]:
+def lost_statements(old: Texts, new: Mapping[str, str], unchanged: Texts, more: Iterable[Statement] = ()) -> list[Lost]:
     """Those of the `old` versions that neither the `new` ones nor the `unchanged` files make, in their order.
 
+    `more` are statements of other old versions.
     `unchanged` is read only if some statement is not in `new` word for word.
     """
     new_keys = {statement.key for name, text in new.items() for statement in statements_in(name, text)}
@@ -196,16 +197,15 @@ def lost_statements(old: Texts, new: Mapping[str, str], unchanged: Texts) -> lis
     old_keys: set[str] = set()
     met: set[tuple[str | None, ...]] = set()  # in an earlier version
     old_terms: dict[str, set[str]] = {}
-    for name, text in old:
-        for statement in statements_in(name, text):
-            if (wording := (name, statement.text, statement.kind, statement.about)) in met:
-                continue
-            met.add(wording)
-            key, terms = statement.key, _terms(statement)
-            old_keys.add(key)
-            old_terms.setdefault(name, set()).update(terms)
-            if key not in new_keys and states_something(statement, terms):
-                missing.setdefault(key, (statement, terms))
+    for statement in chain((each for name, text in old for each in statements_in(name, text)), more):
+        if (wording := (statement.file, statement.text, statement.kind, statement.about)) in met:
+            continue
+        met.add(wording)
+        key, terms = statement.key, _terms(statement)
+        old_keys.add(key)
+        old_terms.setdefault(statement.file, set()).update(terms)
+        if key not in new_keys and states_something(statement, terms):
+            missing.setdefault(key, (statement, terms))
     if not missing:
         return []
     vocabulary = frozenset(term for _, terms in missing.values() for term in terms)

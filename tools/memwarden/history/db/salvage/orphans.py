@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import suppress
 
 from memwarden.base.files import names_in
 from memwarden.base.jsonfile import read_json
@@ -122,6 +123,14 @@ def _settle_marks(database: Database) -> None:
     )
 
 
+def _reopen_waiting_events(database: Database) -> None:
+    """Where an event's row and the list of those that wait disagree, it is reported again."""
+    listed, found = (json.loads(text) for text in (database.waiting_events_as_committed(), database.waiting_events()))
+    for number, *_ in (row for row in listed if row not in found):
+        marks = "reviewed = 0, by_hand = 0, by_timer = 0, by_hook = 0, revision = max(revision, 1)"
+        database.rows(f"UPDATE events SET {marks} WHERE id = ? AND kind IN ('consolidation', 'loss')", number)
+
+
 def adopt_orphans(database: Database) -> None:
     # The diffs of events that could not be salvaged stay, so their numbers are in use too.
     stems = (name.removesuffix(".json") for name in names_in(DIFFS.path(database.directory)))
@@ -133,7 +142,9 @@ def adopt_orphans(database: Database) -> None:
     derive_present(database)
     _adopt_copies(database)
     _drop_broken_plans(database)
-    for table in ("events", "snapshots", "files", "store_meta", "pins", "purged"):
+    for table in ("events", "snapshots", "files", "store_meta", "pins", "purged", "dates"):
         for number in _missing(database, table, "store", "stores"):
             _add_store(database, number, _UNKNOWN.format(number))
     _settle_marks(database)
+    with suppress(TypeError):  # that list is what was damaged
+        _reopen_waiting_events(database)

@@ -1,29 +1,18 @@
-"""Pins, around one tool call: refuse a call that would plainly end a pinned note, and remember what stood before it."""
+"""Refuse a tool call that would plainly end a pinned note."""
 
 from __future__ import annotations
 
 import os
 
-from memwarden.base.caches import read_cache, write_cache
-from memwarden.base.files import decode_saved, read_file, remove
-from memwarden.base.statefiles import CALLS
+from memwarden.base.files import decode_saved, read_file
+from memwarden.history.calls import Pinned
 from memwarden.memory.lines import says_something
-from memwarden.session.idle import Pinned
 from memwarden.session.payloads import Payload
 
 _REASON = (
     "memwarden: {name} is pinned, so it must not be removed or emptied. Leave it and its entry in MEMORY.md in place; "
     "you may edit it. Only the user can unpin it."
 )
-
-
-def pinned_at_start(state_dir: str, payload: Payload, otherwise: Pinned) -> Pinned:
-    """The pinned notes as they stood when this call began. Those that a person removed before are not among them."""
-    saved = read_cache(file := CALLS.path_for(state_dir, payload.call)) if payload.call else {}
-    if saved.get("call") != payload.call or not payload.call:
-        return otherwise
-    remove(file)
-    return dict(saved["pinned"])
 
 
 def _text_after(payload: Payload, path: str) -> str:
@@ -48,10 +37,7 @@ def _ended_by(payload: Payload, paths: list[str]) -> str | None:
     return path if path and path in paths and not says_something(_text_after(payload, path)) else None
 
 
-def guard_call(state_dir: str, payload: Payload, pinned: Pinned) -> str | None:
-    """The reason to refuse the call, if there is one."""
-    if payload.call:
-        write_cache(CALLS.path_for(state_dir, payload.call), {"call": payload.call, "pinned": pinned})
+def refusal_of(payload: Payload, pinned: Pinned) -> str | None:
     if "--remove" in (command := str(payload.tool_input.get("command"))):
         from memwarden.session.shell import removes_a_pin
 

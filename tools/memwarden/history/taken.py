@@ -1,0 +1,62 @@
+"""What each change took out of its file. This is worked out once, and cached by the hashes of the two versions."""
+
+from __future__ import annotations
+
+import marshal
+from typing import TYPE_CHECKING, Any
+from zlib import crc32
+
+from memwarden.base.caches import read_cache, write_cache
+from memwarden.base.files import decode_saved
+from memwarden.base.statefiles import JUDGEMENTS
+from memwarden.history.db.copies import Copies
+from memwarden.history.records import Change
+
+if TYPE_CHECKING:
+    from memwarden.memory.statements import Statement
+
+
+def _key(change: Change, question: str) -> tuple[object, ...]:
+    return question, change.name, change.old and change.old.hash, change.new and change.new.hash
+
+
+class Taken:
+    def __init__(self, copies: Copies, state_dir: str) -> None:
+        self._copies, self._file = copies, JUDGEMENTS.path(state_dir)
+        saved = read_cache(self._file)
+        is_sound = isinstance(data := saved.get("answers"), bytes) and crc32(data) == saved.get("checksum")
+        self._answers: dict[tuple[object, ...], Any] = marshal.loads(saved["answers"]) if is_sound else {}
+        self._saved = len(self._answers)
+
+    def _texts(self, change: Change) -> list[str]:
+        versions = (version if version and not version.is_link else None for version in (change.old, change.new))
+        return [decode_saved(self._copies.read(version) or b"") for version in versions]
+
+    def is_known(self, change: Change, question: str = "anything") -> bool:
+        return _key(change, question) in self._answers
+
+    def anything(self, change: Change) -> bool:
+        """Whether the file went, or one of its lines. A change that only adds lines loses nothing."""
+        if not change.old or not change.new:
+            return bool(change.old)
+        if (key := _key(change, "anything")) not in self._answers:
+            old, new = (set(text.split("\n")) for text in self._texts(change))
+            self._answers[key] = not old - {""} <= new
+        return bool(self._answers[key])
+
+    def statements(self, change: Change) -> list[Statement]:
+        """Those that the old version makes, and the new one does not make word for word."""
+        from memwarden.memory.statements import Statement, statements_in  # most hooks need none
+
+        if (key := _key(change, "statements")) not in self._answers:
+            old, new = self._texts(change)
+            shared = set(old.split("\n")) & set(new.split("\n"))
+            kept = {each.key for each in statements_in(change.name, new, skipping=shared)}
+            touched = statements_in(change.name, old, skipping=shared)
+            self._answers[key] = [tuple(each) for each in touched if each.key not in kept]
+        return [Statement(*fields) for fields in self._answers[key]]
+
+    def save(self) -> None:
+        if len(self._answers) != self._saved:
+            data, self._saved = marshal.dumps(self._answers), len(self._answers)
+            write_cache(self._file, {"answers": data, "checksum": crc32(data)})

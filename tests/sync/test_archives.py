@@ -139,6 +139,7 @@ SPOILS = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-200]),
     "damaged": lambda path: path.write_bytes((data := path.read_bytes())[:100] + b"\0\0\0" + data[103:]),
     "altered": lambda path: rewritten(path, lambda _, members: members.update({"history.sqlite": b""})),
+    "makes no sense": lambda path: rewritten(path, lambda m, _: m["stores"][1].update(anchor=[])),
     "newer": lambda path: rewritten(path, lambda manifest, _: manifest.update(format=2)),
     "leads outside": lambda path: rewritten(
         path, lambda m, _: m["stores"][1]["files"][0].update(name="../../CLAUDE.md")

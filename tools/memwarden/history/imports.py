@@ -193,7 +193,7 @@ def open_copy(directory: str) -> Iterator[History]:
 
 def import_history(history: History, theirs: History, places: Mapping[Store, Store], purges: Purges) -> EventsGained:
     """Add what `theirs` knows of each store to the store in its place."""
-    rows = RowImport(history.database, theirs.database, history.stores, history.snapshots, history.events)
+    rows = RowImport(history.database, theirs.database, history.stores)
     rows.import_purges(places)
     gained = rows.import_logs(places, purges, history.meta.thinned_until())
     for old, new in places.items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -40,7 +41,7 @@ def scan(text: str) -> Iterator[ScannedLine]:
         prose = False
         if closer:
             closer = "" if ("-->" in line if closer == "-->" else closes_fence(line, closer)) else closer
-        elif opened := re.match(OPENS_A_FENCE, line):
+        elif ("```" in line or "~~~" in line) and (opened := re.match(OPENS_A_FENCE, line)):
             closer = opened[1]
         elif line.lstrip().startswith("<!--") and "-->" not in line and at < last_closing:
             closer = "-->"
@@ -75,27 +76,36 @@ def _blank(match: re.Match[str]) -> str:
     return " " * len(match[0])
 
 
+def _links_on(line: str, source: str) -> list[Link]:
+    """Their line's number is 0."""
+    bare = re.sub(_CODE_OR_COMMENT, _blank, line)
+    found = [
+        Link("wiki", re.split("[|#]", match[1])[0].strip(), 0, *match.span()) for match in re.finditer(_WIKI, bare)
+    ]
+    # `[[note]](a remark)` is a wiki link and a remark, but a label may well hold a wiki link.
+    bare = re.sub(_WIKI, _blank, bare)
+    definition = re.match(DEFINITION, bare)
+    rest, at = [], 0
+    for match in [definition] if definition else re.finditer(_INLINE, bare):
+        if target := _resolve(match[2], source):
+            found.append(Link("markdown", target, 0, *match.span(), line[match.start(1) : match.end(1)]))
+            rest.append(line[at : match.start()].ljust(match.end() - at))
+            at = match.end()
+    mentions = re.finditer(_MENTION, "".join(rest) + line[at:])
+    return found + [Link("mention", match[0], 0, *match.span()) for match in mentions]
+
+
+_links_on_short = lru_cache(maxsize=2048)(_links_on)  # the versions of an index share most of their lines
+
+
 def links_in(text: str, source: str = "") -> list[Link]:
     """The links in the file named `source`. A mention, such as a bare or backticked `x.md`, is only a hint."""
-    found = []
-    for number, (line, prose, _) in enumerate(scan(text), 1):
-        if not prose or ("]" not in line and ".md" not in line):
-            continue
-        bare = re.sub(_CODE_OR_COMMENT, _blank, line)
-        for match in re.finditer(_WIKI, bare):
-            found.append(Link("wiki", re.split("[|#]", match[1])[0].strip(), number, *match.span()))
-        # `[[note]](a remark)` is a wiki link and a remark, but a label may well hold a wiki link.
-        bare = re.sub(_WIKI, _blank, bare)
-        definition = re.match(DEFINITION, bare)
-        rest, at = [], 0
-        for match in [definition] if definition else re.finditer(_INLINE, bare):
-            if target := _resolve(match[2], source):
-                found.append(Link("markdown", target, number, *match.span(), line[match.start(1) : match.end(1)]))
-                rest.append(line[at : match.start()].ljust(match.end() - at))
-                at = match.end()
-        for match in re.finditer(_MENTION, "".join(rest) + line[at:]):
-            found.append(Link("mention", match[0], number, *match.span()))
-    return found
+    return [
+        Link(kind, target, number, start, end, label)
+        for number, (line, is_prose, _) in enumerate(scan(text), 1)
+        if is_prose and ("]" in line or ".md" in line)
+        for kind, target, _, start, end, label in (_links_on_short if len(line) < 2000 else _links_on)(line, source)
+    ]
 
 
 def pointers_in(text: str, source: str = "") -> list[Link]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from memwarden.base.words import shortened
@@ -45,10 +45,16 @@ class _Index(Lines):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.linked = by_line(links_in(text))
-        self.entries = {at: entries_on(self.lines[at], links) for at, links in self.linked.items()}
+
+    def entries_at(self, at: int) -> list[Entry]:
+        return entries_on(self.lines[at], self.linked[at])
+
+    def entries(self, is_wanted: Callable[[Link], bool] = bool) -> Iterator[tuple[int, list[Entry]]]:
+        """Those of each line that has a wanted link."""
+        return ((at, self.entries_at(at)) for at, links in self.linked.items() if any(map(is_wanted, links)))
 
     def _is_pointer(self, at: int) -> bool:
-        first = self.entries[at][0] if at in self.entries else None
+        first = self.entries_at(at)[0] if at in self.linked else None
         return bool(first and first.link and first.link.kind != "mention" and first.is_plain)
 
     def own_end(self, at: int) -> tuple[int, bool]:
@@ -69,7 +75,7 @@ class _Index(Lines):
 
 def subjects_of(text: str) -> list[Link]:
     """The links that open entries. The others only cite their notes."""
-    return [entry.link for entries in _Index(text).entries.values() for entry in entries if entry.link]
+    return [entry.link for _, entries in _Index(text).entries() for entry in entries if entry.link]
 
 
 def entries_by_note(text: str) -> EntryLines:
@@ -77,7 +83,7 @@ def entries_by_note(text: str) -> EntryLines:
     index = _Index(text)
     own: dict[str, list[str]] = {}
     citing: dict[str, list[str]] = {}
-    for at, entries in index.entries.items():
+    for at, entries in index.entries():
         pointers = [link for link in index.linked[at] if link.kind == "markdown"]
         for entry in entries:
             if entry.link and entry.link.kind == "markdown" and entry.link.target not in own:
@@ -98,7 +104,7 @@ def take_entries(text: str, is_wanted: Callable[[Link], bool], *, keep_words: bo
     """Take out the entries that wanted links open. A line that others stand under stays, with or without its words."""
     index = _Index(text)
     lines, taken = list(index.lines), []
-    for at, entries in index.entries.items():
+    for at, entries in index.entries(is_wanted):
         line, going = lines[at], {entry for entry in entries if entry.link and is_wanted(entry.link)}
         if not going or not line:
             continue
@@ -119,7 +125,7 @@ def take_entries(text: str, is_wanted: Callable[[Link], bool], *, keep_words: bo
 def lines_beside(text: str, is_wanted: Callable[[Link], bool]) -> list[int]:
     """Where words with no link follow a wanted entry, on its line or running on from it. `take_entries` leaves them."""
     index, numbers = _Index(text), set()
-    for at, entries in index.entries.items():
+    for at, entries in index.entries(is_wanted):
         wanted = [bool(entry.link and is_wanted(entry.link)) for entry in entries]
         if any(is_it and not following.link for is_it, following in zip(wanted, entries[1:])):
             numbers.add(at + 1)

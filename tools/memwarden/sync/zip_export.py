@@ -7,9 +7,8 @@ import re
 import tempfile
 import time
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
 from memwarden.base.errors import Unusable, Usage, cause
@@ -29,8 +28,6 @@ from memwarden.run import Run
 FORMAT = 1
 MANIFEST, HISTORY = "memwarden.json", "history.sqlite"
 _LARGEST_MANIFEST = 256 << 20
-_BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError)
-_SENSELESS = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class PackedFile(NamedTuple):
@@ -84,8 +81,9 @@ def sha256_of(file: IO[bytes]) -> str:
 def is_an_archive(path: str) -> bool:
     if not os.path.isfile(path) or not zipfile.is_zipfile(path):
         return False
-    with zipfile.ZipFile(path) as archive:
+    with suppress(zipfile.BadZipFile, NotImplementedError, ValueError), zipfile.ZipFile(path) as archive:
         return MANIFEST in archive.namelist()
+    return False
 
 
 def _is_a_plain_path(path: str) -> bool:
@@ -96,6 +94,11 @@ def _packed_store(saved: Json) -> PackedStore:
     files = [from_fields(PackedFile, file) for file in saved["files"]]
     files = [file._replace(mode=0o100000 | file.mode & 0o777, modified=min(abs(file.modified), 4e9)) for file in files]
     return PackedStore(from_fields(Store, saved), files)
+
+
+def _makes_sense(store: Store) -> bool:
+    paths = (store.path, store.anchor, "" if store.project is None else store.project)
+    return store.kind in KINDS and bool(store.path) and all(isinstance(path, str) for path in paths)
 
 
 def _names_that_lead_outside(archive: zipfile.ZipFile, manifest: Manifest) -> Iterator[str]:
@@ -114,7 +117,7 @@ def _checked_manifest(archive: zipfile.ZipFile) -> Manifest:
         raise Unusable(f"the archive is from a newer memwarden (format {saved['format']})", hint="upgrade memwarden")
     clients, stores = [from_fields(ClientHome, each) for each in saved["clients"]], map(_packed_store, saved["stores"])
     manifest = from_fields(Manifest, saved | {"clients": clients, "stores": list(stores)})
-    if not clients or any(each.store.kind not in KINDS for each in manifest.stores):
+    if not clients or not all(_makes_sense(each.store) for each in manifest.stores):
         raise ValueError("its manifest makes no sense")
     for name in _names_that_lead_outside(archive, manifest):
         raise Unusable(f"the archive has a name that leads outside a store: {name}", hint="do not trust this archive")
@@ -136,7 +139,9 @@ def open_archive(path: str) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
     with open(path, "rb") as file:
         try:
             manifest = _checked_manifest(archive := zipfile.ZipFile(file))
-        except (*_BROKEN, *_SENSELESS) as error:
+        except Unusable:
+            raise
+        except Exception as error:  # zipfile, zlib, lzma and json each have errors of their own
             message = f"{tilde(path)} is damaged, cut short or not memwarden's: {cause(error)}"
             raise Unusable(message, hint="nothing was written; copy it again, or export it anew") from error
         yield archive, manifest

@@ -7,17 +7,19 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import cache
+from itertools import accumulate
 from typing import Protocol
 
 from memwarden.base.records import fields_of, from_fields
 from memwarden.base.statefiles import DATABASE
 from memwarden.history.db.connection import Database, Row
 from memwarden.history.db.copies import Copies
-from memwarden.history.db.events import Events
 from memwarden.history.db.purge import purges
-from memwarden.history.db.snapshots import Snapshots
+from memwarden.history.db.schema import IN_ORDER
 from memwarden.history.db.stores import STORE_ID, Stores
 from memwarden.history.records import ReadOffset, Version
 from memwarden.memory.stores import Store
@@ -39,10 +41,18 @@ def copy_database(database: Database, directory: str) -> None:
         database.connection.backup(copy.connection)
 
 
+def _last_by(rows: list[Row]) -> Callable[[float], int]:
+    """From times with numbers, in the order of time: for a moment, the highest number by then; or 0."""
+    times, highest = [time for time, _ in rows], list(accumulate((number for _, number in rows), max, initial=0))
+    return lambda moment: int(highest[bisect_right(times, moment)])
+
+
 class RowImport:
-    def __init__(self, ours: Database, theirs: Database, stores: Stores, snapshots: Snapshots, events: Events) -> None:
-        self._ours, self._theirs = ours, theirs
-        self._stores, self._snapshots, self._events = stores, snapshots, events
+    def __init__(self, ours: Database, theirs: Database, stores: Stores) -> None:
+        self._ours, self._theirs, self._stores = ours, theirs, stores
+        self._event_before = _last_by(ours.rows("SELECT time, id FROM events WHERE comes_after IS NULL ORDER BY time"))
+        in_order = f"SELECT time, id FROM snapshots WHERE store = {STORE_ID} AND {IN_ORDER} ORDER BY time"
+        self._snapshot_before = cache(lambda store: _last_by(ours.rows(in_order, store.path)))
         self._numbers: dict[int, int] = {}  # ours, for each event of theirs
         self._keeps_numbers = not ours.row("SELECT 1 FROM sqlite_sequence WHERE name = 'events'")
         self.met_before: set[Store] = set()  # the stores of theirs of which we had some history already
@@ -79,7 +89,7 @@ class RowImport:
         row = dict(self._theirs.rows("SELECT * FROM events WHERE id = ?", number)[0])
         row |= dict.fromkeys(("by_hand", "by_timer", "by_hook"), row["revision"]) | {"merged": None, "ends": None}
         row |= {"store": self._stores.id_of(store), "undoes": self._numbers.get(row["undoes"])}
-        row |= {"id": number if self._keeps_numbers else None, "comes_after": self._events.last_before(row["time"])}
+        row |= {"id": number if self._keeps_numbers else None, "comes_after": self._event_before(row["time"])}
         row |= {"title": row["title"] and clean.without_texts(row["title"])}
         self._numbers[number] = self._ours.insert("events", **row)
 
@@ -91,8 +101,7 @@ class RowImport:
         )
         if has_new_event:
             self._add_event(store, row["event"], clean)
-        before = self._snapshots.at(store, row["time"])
-        place = {"store": self._stores.id_of(store), "follows": before.id if before else 0}
+        place = {"store": self._stores.id_of(store), "follows": self._snapshot_before(store)(row["time"])}
         source = row["source"] if row["source"] == "transcript" else SOURCE
         own = {"id": None, "event": self._numbers.get(row["event"]), "source": source}
         number = self._ours.insert("snapshots", **dict(row) | place | own)

@@ -26,7 +26,7 @@ FEATURES = {
     "lint": "report index plans check",
     "fit": "index plans",
     "restore": "report index plans events",
-    "review": "report alerts events",
+    "review": "report alerts check plans events restore",
     "pins": "index plans notes fit",
     "proposals": "index plans lint",
     "recall": "",

@@ -227,3 +227,19 @@ def test_a_look_between_copying_notes_to_another_store_and_removing_them_makes_n
     for file in notes:
         file.unlink()
     assert losses(learned, "--timer", launcher=later(2 * DAY)) == []
+
+
+@pytest.mark.parametrize("drops_the_commands", [True, False])
+def test_a_rewrite_that_drops_commands_is_a_loss_although_the_note_does_not_shrink(learned, drops_the_commands):
+    commands = listed(f"Use `{each}` there." for each in ("kiln halt", "probe --raw", "flash -p m328", "log tail"))
+    write(learned.store / "paging.md", note("paging", commands + listed(FACTS["paging"])))
+    learned.run("check")
+    plans = listed(f"Tomorrow: {fact.lower()[::-1]}" for fact in FACTS["style"] + FACTS["tests"])
+    write(learned.store / "paging.md", note("paging", commands * (not drops_the_commands) + plans))
+    learned.run("check", status=int(drops_the_commands))
+
+
+def test_an_entry_that_is_overwritten_is_a_loss(learned):
+    write(learned.store / "new.md", note("new"))
+    write(learned.store / "MEMORY.md", entries([*list(FACTS)[:-1], "new"]))
+    assert [event["causes"] for event in learned.check(status=1)["unreviewed"]] == [["unreachable"]]

@@ -2,11 +2,15 @@
 
 import pytest
 
+from memwarden.history.rules.importance import importance
 from memwarden.history.rules.statements import given_new_values, lost_statements
+from memwarden.memory.statements import statements_in
 
 BACKUPS = "Backups are kept for 35 days in the cold bucket."
 FREEZE = "Nobody deploys on Friday after lunch."
 PORTS = "".join(f"- Port {port} is open on the bastion host.\n" for port in (22, 80, 443))
+TEST, LINT = "Run `make test` before every push to main.", "Run `make lint` before every push."
+CALLS = ["账单服务在生产环境出现故障时请先联系值班组。", "搜索服务在生产环境出现故障时请先联系平台部。"]
 
 CASES = {
     "a dropped sentence": (f"{BACKUPS} {FREEZE}", BACKUPS, "", [FREEZE]),
@@ -25,6 +29,17 @@ CASES = {
     "a row": ("| a | b |\n|---|---|\n| staging | db7.internal |\n", "", "", ["| staging | db7.internal |"]),
     "a command": ("```\nmake release SIGN=yes\n```\n", "```\n```\n", "", ["make release SIGN=yes"]),
     "a heading says nothing": (f"## Old title\n{FREEZE}", f"## Rules\n{FREEZE}", "", []),
+    "nor does a long one": ("## Kiln door seal replacement (batch F, 2026-06-12)\n", "", "", []),
+    "nor a cross-reference": ("See [[glaze-order]] for why the bucket matters.\n\nRelated: kiln.md\n", "", "", []),
+    "nor a question": ("How long did the audit of each screen really take?", "", "", []),
+    "a similar rule that survives": (f"- {TEST}\n- {LINT}\n", f"- {TEST}\n", "", [LINT]),
+    "a similar rule in Chinese": ("".join(f"- {each}\n" for each in CALLS), f"- {CALLS[0]}\n", "", CALLS[1:]),
+    "a translation": (
+        "`launch_viz.sh` 启动脚本同时打开 rviz 和 publisher",
+        "`launch_viz.sh` starts rviz and publisher",
+        "",
+        [],
+    ),
     "Chinese": (
         "部署前必须先运行数据库迁移。周五下午不要发布。",
         "部署前必须先运行数据库迁移。",
@@ -61,3 +76,21 @@ def test_a_new_value_supersedes_a_statement_but_not_its_siblings():
         "backups are kept for 35 days in the cold bucket"
     }
     assert given_new_values("a.md", PORTS, "- Port 8080 is open on the bastion host.\n") == set()
+
+
+def test_a_second_entry_for_a_note_is_no_loss():
+    kept = "- [Backups](b.md) — shipped and verified\n"
+    index = f"- [Backups](b.md) — drafted locally, uncommitted, awaiting a review\n{kept}"
+    assert lost_statements([("MEMORY.md", index)], {"MEMORY.md": kept}, [("b.md", FREEZE)]) == []
+
+
+def test_the_users_rules_come_first_then_commands_and_reasons_and_progress_last():
+    texts = [
+        "The user wants no tag without a push.",
+        "Never deploy on Friday.",
+        "Drain it with `kilnctl halt --drain`.",
+        "The cold bucket is in Frankfurt, beside the warm one, the logs, the invoices and all the rest.",
+        "Release 41 was deployed on 2026-03-04 with the reworked checkout, cart, search and invoice views.",
+    ]
+    scores = [importance(each, is_personal=False) for text in texts for each in statements_in("a.md", text)]
+    assert scores == sorted(set(scores), reverse=True) and scores[-1] == 0

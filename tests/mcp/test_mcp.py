@@ -5,7 +5,7 @@ import pytest
 from rig import client, facts, releases
 from rig.home import MEMWARDEN, REPOSITORY, contents, note, write
 
-TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "propose"]
+TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "review", "propose"]
 
 
 def talk(home, *messages, flags=()):
@@ -161,3 +161,17 @@ def test_the_official_sdk_lists_and_calls_our_tools(learned, mode, revision):
     seen = json.loads(done.out)
     assert (seen["revision"], seen["tools"], seen["is_error"]) == (revision, TOOLS, True)
     assert seen["results"][0]["file"] == "billing.md"
+
+
+@pytest.mark.parametrize("brings_back", [0, 1])
+def test_the_model_sorts_a_review_and_the_user_decides(learned, brings_back):
+    for name in ("paging", "style"):
+        (learned.store / f"{name}.md").unlink()
+    ids = [passage["id"] for passage in call(learned, "review")["passages"]]
+    asked = {"action": "review", "reason": "sorted", "event": 1}
+    assert "no undecided passage" in call(learned, "propose", **asked, let_go=["1.99"])["error"]
+    number = call(learned, "propose", **asked, bring_back=ids[:brings_back], let_go=ids[brings_back:])["proposal"]
+    assert len(ids) == 2 and learned.check(status=1)["unreviewed"]
+    assert f"lets go of {6 - 3 * brings_back} statements" in learned.run("proposals", "show", number).out
+    assert learned.json("proposals", "apply", number)["closed"] == [1]
+    assert len(list(learned.store.glob("*.md"))) == 7 + brings_back

@@ -8,7 +8,9 @@ from memwarden.memory.patches import patch
 from rig.home import write
 
 
-@pytest.mark.parametrize(("seed", "name"), enumerate(["a.md", "two\nlines.md", 'a "b"\t.md', "é.md", "x.md", "y.md"]))
+@pytest.mark.parametrize(
+    ("seed", "name"), [*enumerate(["a.md", "two\nlines.md", 'a "b"\t.md', "é.md", "x.md", "y.md"])]
+)
 def test_git_makes_the_new_version_of_the_old(home, seed, name):
     chance = random.Random(seed)
     old = [f"line {chance.randrange(10 ** (seed % 3 * 2 + 1))}\n" for _ in range(600)]

@@ -121,7 +121,8 @@ def test_work_in_a_consolidations_hour_is_undone_only_with_consent(learned):
 
 def test_a_note_whose_entry_went_in_another_event_is_linked_again(learned):
     write(learned.store / "MEMORY.md", entries(list(FACTS)[1:]))
-    learned.run("check")
+    learned.run("check", status=1)
+    learned.run("ack")
     (learned.store / "backups.md").unlink()
     learned.run("check")
     learned.run("restore", 2, "--apply")
@@ -204,3 +205,27 @@ def test_an_index_that_another_tool_replaced_comes_back_byte_for_byte(learned):
     write(learned.store / "MEMORY.md", "# Stub\n- more in `generated.md`\n")
     assert learned.json("restore", "last", "--apply")["unlinks"] == ["generated.md"]
     assert (learned.store / "MEMORY.md").read_bytes() == before
+
+
+def test_text_comes_back_byte_for_byte(learned):
+    lines = [*FACTS["paging"], "Beträge werden früh geprüft.", "Split sums with `awk -F'  '`. Names hold blanks."]
+    saved = write(learned.store / "paging.md", note("paging", listed(lines).rstrip()).encode("cp1252")).read_bytes()
+    learned.run("check")
+    write(learned.store / "paging.md", note("paging", listed(lines[:1]).rstrip()))
+    learned.run("restore", alert(learned)["id"], "--lost", "--apply")
+    assert (learned.store / "paging.md").read_bytes() == saved
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_text_goes_back_into_the_index_if_there_is_room_and_else_the_plan_says_where(learned, has_room):
+    rest = entries(FACTS) + ("" if has_room else "".join(f"- Shelf {n}.\n" for n in range(150)))
+    depots = "\n## Depots\n\n- The Lisbon warehouse\n  - Refuses pallets taller than 160 centimetres.\n"
+    write(learned.store / "MEMORY.md", rest + depots + "  - Closes at noon.\n")
+    learned.run("check", status=None)
+    learned.lock()
+    write(learned.store / "MEMORY.md", rest)
+    event = alert(learned)
+    number = next(number for number, text in lost(learned, event).items() if "pallets" in text)
+    remarks = " ".join(learned.json("restore", event["id"], "--lost", number, "--apply")["remarks"])
+    assert (learned.store / ("MEMORY.md" if has_room else "restored.md")).read_text().endswith(depots)
+    assert ("goes into restored.md" in remarks) == (not has_room)

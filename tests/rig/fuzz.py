@@ -5,13 +5,15 @@ from memwarden.base.errors import Error
 from memwarden.base.files import encode
 from memwarden.client import loader, probe, schema
 from memwarden.client.executable import LimitsNotFound
+from memwarden.history.plans import File
 from memwarden.history.rules.statements import lost_statements
 from memwarden.index import marks
 from memwarden.memory import entries, graph, links, notes, patches, pointers, secrets, similar, terms
 from memwarden.memory.index_text import loose_blocks, render, with_blocks
 from memwarden.memory.overflow_lines import overflow_lines_for, without_overflow_lines, without_titles
 from memwarden.notes import remember
-from memwarden.restore.placement import with_statements
+from memwarden.restore.excerpts import excerpts_of
+from memwarden.restore.placement import with_excerpts
 from memwarden.sync.git_notes import parse_records
 
 FRAGMENTS = [
@@ -122,7 +124,8 @@ def _shorthands(text):
 def _statements(text):
     """Whatever is taken for lost can be put back."""
     lost = lost_statements([("a.md", text)], {"a.md": text[: len(text) // 2]}, ())
-    return with_statements("a.md", text[: len(text) // 2], text, {each.statement.key for each in lost})
+    excerpts = excerpts_of("a.md", [File(encode(text), 0)], (each.statement for each in lost))
+    return with_excerpts("a.md", text[: len(text) // 2], excerpts)
 
 
 PARSERS = {

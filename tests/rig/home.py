@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import pty
 import re
 import shutil
 import sqlite3
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import time
 import zlib
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -117,6 +118,23 @@ class Home:
         assert "Traceback" not in done.err, done.err
         assert status in (None, done.returncode), f"exit {done.returncode}\n{done.out}{done.err}"
         return done
+
+    def in_terminal(self, *arguments, typed="", status=0):
+        """Run memwarden in a terminal, where each character of `typed` is a line, and then input ends."""
+        screen, terminal = pty.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        command, env = [*MEMWARDEN, *map(str, arguments)], self.env | {"NO_COLOR": "1"}
+        with subprocess.Popen(command, cwd=self.project, env=env, **streams) as process:
+            os.close(terminal)
+            os.write(screen, "".join(f"{key}\n" for key in typed).encode() + b"\x04")
+            shown = b""
+            with suppress(OSError):  # which is how a terminal ends
+                while more := os.read(screen, 65536):
+                    shown += more
+        os.close(screen)
+        text = shown.decode().replace("\r\n", "\n")
+        assert process.returncode == status and "Traceback" not in text, text
+        return text
 
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).out)

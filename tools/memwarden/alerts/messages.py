@@ -17,6 +17,7 @@ from memwarden.base.text import utf16_length
 from memwarden.base.times import iso
 from memwarden.base.words import count, printable, shortened, some
 from memwarden.report import phrases
+from memwarden.report.causes import by_cause
 from memwarden.run import Run
 
 _FRESH = 600  # without systemd's word for it, a run this recent is the one that failed
@@ -63,11 +64,13 @@ def make_alert(kind: Kind, title: str, lines: list[str], parts: AlertingParts | 
 
 def _finding(parts: AlertingParts) -> Alert:
     lines = []
-    for event in parts.events:
-        removed = f" (removed: {some(event.removed)})" if event.removed else ""
-        lines.append(
-            f"{event.store.label} {phrases.happening(event)}{removed}. Review: {phrases.review_command(event)}"
+    for events in by_cause(parts.events):
+        event, where = events[0], phrases.subjects(events)
+        named = (
+            f" (removed: {some(event.removed)})" if event.removed and not events[1:] else f" ({where})" * bool(where)
         )
+        happening = phrases.common_happening(events)
+        lines.append(f"{phrases.owner(events)} {happening}{named}. Review: {phrases.review_command(event)}")
     for entry in parts.stores:
         size = f" ({phrases.fullness(entry.measure, parts.limits)})" if entry.measure and parts.limits else ""
         lines += [f"{entry.store.label}{size}: {finding.message}. Fix: {finding.remedy}" for finding in entry.findings]

@@ -3,7 +3,7 @@
 It adds the past versions of your notes to history, and writes nothing in a store.
 
   memwarden backfill
-  memwarden backfill --apply && memwarden show last --lost
+  memwarden backfill --apply && memwarden review
 """
 
 from argparse import ArgumentParser, Namespace
@@ -37,7 +37,7 @@ def _say_store(each: Backfilled) -> None:
     if len(each.lost) > _SHOWN:
         say(f"    and {len(each.lost) - _SHOWN:,} more, which --json lists")
     for loss in each.losses:
-        say(("dim", "  review: "), f"memwarden show {loss} --lost")
+        say(("dim", "  review: "), f"memwarden review {loss}")
 
 
 def _say(result: Backfill) -> None:

@@ -42,9 +42,9 @@ def is_utf16(data: bytes) -> bool:
     return data[:2] in (b"\xff\xfe", b"\xfe\xff")
 
 
-def decode_saved(data: bytes) -> str:
-    """Text for reading only, as an editor would show it. The byte order mark decides, and a lone CR ends a line."""
-    text = data.decode("utf-16" if is_utf16(data) else "utf-8-sig", "replace")
+def decode_saved(data: bytes, errors: str = "replace") -> str:
+    """Text as an editor would show it. The byte order mark decides, and a lone CR ends a line."""
+    text = data.decode("utf-16", "replace") if is_utf16(data) else data.decode("utf-8-sig", errors)
     return "\r\n".join(part.replace("\r", "\n") for part in text.split("\r\n")) if "\r" in text else text
 
 

@@ -65,3 +65,8 @@ def suggestion(word: str, known: Sequence[str], otherwise: str | None = None) ->
 
     close = get_close_matches(word, known, 1)
     return f"did you mean {close[0]}?" if close else otherwise or f"use one of {', '.join(known)}"
+
+
+def numbered(noun: str, numbers: Sequence[int], most: int = 10) -> str:
+    """`event 3`, or `events 3 and 4`."""
+    return f"{noun}{'s' if numbers[1:] else ''} {some(list(map(str, numbers)), most)}"

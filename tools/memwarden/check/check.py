@@ -75,7 +75,8 @@ def _check_each(run: Run, stores: Sequence[Store]) -> dict[Store, CheckedStore |
 
 def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
     from memwarden.check.secrets import watch_new_secrets  # an unchanged check needs none of this
-    from memwarden.history.judgement import judge, record_verdict
+    from memwarden.history.closing import close_reported
+    from memwarden.history.judgement import HOOK_BUDGET, judge, record_verdict
 
     if not run.hurried:  # a hook does not report them
         watch_new_secrets(run.history, store)
@@ -84,6 +85,7 @@ def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
         _check_each(run, [other for other in run.stores() if other.path != store.path])
         verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     record_verdict(run.history, verdict)
+    close_reported(run.history, store, HOOK_BUDGET if run.hurried else None)
     run.history.taken.save()
 
 

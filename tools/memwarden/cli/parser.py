@@ -16,7 +16,7 @@ from memwarden.terminal.commands import common_flags
 from memwarden.terminal.output import complain, say_text
 
 COMMANDS = {
-    "guard": ("check", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
+    "guard": ("check", "review", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
     "history": ("log", "show", "restore", "backfill", "purge", "export", "import", "admin"),
     "upkeep": ("lint", "links", "fit", "repair", "archive", "pin", "merge", "proposals"),
     "recall": ("search", "get", "wake", "remember"),
@@ -39,7 +39,7 @@ _FOLDERS = {
     "sync": ("merge", "export", "import"),
     "web": ("serve",),
 }
-_FIRST = ("check", "install", "show", "restore", "fit")
+_FIRST = ("check", "install", "review", "restore", "fit")
 _TAKE_A_VALUE = (
     "--(state-dir|client|client-version|store|metrics-file|file|reason|tag|keep|move|repo|archive|name|description"
     "|batch|forget|on-failure|output)"

@@ -51,7 +51,7 @@ class LostStatement(NamedTuple):
 
     def to_json(self) -> Json:
         return fields_of(self) | {
-            "nearest": self.nearest and fields_of(self.nearest, without=("kind", "lines", "about"))
+            "nearest": self.nearest and fields_of(self.nearest, without=("kind", "lines", "about", "under"))
         }
 
 
@@ -101,10 +101,14 @@ def _edited_renames(run: Run, event: Event, changes: list[Change], with_patch: b
 
 
 def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Loss:
-    """What an event lost that the store lacks at this moment."""
+    """What an event lost that the store lacks at this moment. From now on it is listed until its own words are back."""
     with suppress(OSError):  # history's last word must then do
         take_snapshot(run.history, store_now or event.store, run.limits)
-    return loss_of_event(run.history, run.history.events.get(event.id), store_now)
+    event = run.history.events.get(event.id)
+    loss = loss_of_event(run.history, event, store_now)
+    if event.alerts and not run.history.listed.of(event.id):  # an earlier release counted it, and kept no list
+        run.history.listed.add(event.id, loss.hashes)
+    return loss
 
 
 def refuse_stale_numbers(run: Run, event: Event) -> None:

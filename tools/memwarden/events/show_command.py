@@ -56,7 +56,9 @@ def _say_files(shown: Shown) -> None:
 
 def _say_lost(event: Event, lost: list[LostStatement], unreachable: Sequence[str]) -> None:
     heading = (
-        f"{count(len(lost), 'statement')} possibly lost, the likeliest first" if lost else "No statement seems lost"
+        f"{count(len(lost), 'statement')} possibly lost, the most important first"
+        if lost
+        else "No statement seems lost"
     )
     say(("bold", heading))
     for each in lost:

@@ -106,6 +106,7 @@ def save_plan(
         unlinks=list(plan.unlinks),
         asked=plan.asked,
         keeps_dates=plan.keeps_dates,
+        decisions=plan.decisions,
     )
     return history.plans.add(saved)
 

@@ -31,6 +31,7 @@ from memwarden.history.lost_text import (
 from memwarden.history.records import Author, Change, DatedChange, Event, LostCounts, Size, Snapshot, Version
 from memwarden.history.replaced import LateWrite, note_read
 from memwarden.history.repository import History
+from memwarden.history.rules.importance import is_instruction
 from memwarden.history.rules.loss import SENSITIVITIES, Cause, FileOutcome, Period, RecentChanges, causes_of_loss
 from memwarden.history.rules.statements import Lost, count_statements
 from memwarden.memory.links import links_in
@@ -39,6 +40,7 @@ from memwarden.memory.notes import AGELESS, Note, frontmatter
 from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 
+HOOK_BUDGET = 300_000  # the bytes that a hook may parse, which takes about a third of a second
 _DRAIN = 30 * DAY
 _BLANK = 2  # bytes: at most a line's end
 
@@ -164,6 +166,7 @@ class ChangesToJudge:
             statements=max(len(gone), count_statements(name, text)),
             gone=len(gone),
             gone_size=sum(len(encode(statement.text)) for statement in gone),
+            instructions=sum(map(is_instruction, gone)),
             altered=len(lost) - len(gone),
             personal=Note(name, text, *frontmatter(text), 0).type in AGELESS,
             reverted=bool(lost) and self._is_reverted(name),
@@ -299,12 +302,16 @@ def _verdict(history: History, judged: ChangesToJudge, sensitivity: str) -> Verd
 
 def assess(history: History, event: Event, causes: Sequence[str] = ()) -> Event:
     """Count what a consolidation or a loss has lost. If that is more than someone was told, it is reported again."""
-    loss, before = loss_of_event(history, event), event.lost
+    if not history.events.revision_seen(event):
+        history.listed.withdraw(event.id)
+    loss, before, listed = loss_of_event(history, event), event.lost, history.listed.of(event.id)
+    history.listed.add(event.id, unlisted := loss.hashes - listed.keys())
     lost = LostCounts(
         len(loss.statements), len(loss.unreachable), sorted({*causes, *(before.causes if before else ())})
     )
     known = before or LostCounts(0, 0, [])
-    is_worse = lost.statements > known.statements or lost.unreachable > known.unreachable
+    is_more = lost.statements > known.statements or lost.unreachable > known.unreachable
+    is_worse = bool(unlisted) if listed else is_more  # an event of an earlier release has only its counts
     if is_worse and event.kind == "consolidation" and (before or history.events.revision_seen(event)):
         history.events.report_again(event.id)
     if lost != before:

@@ -6,17 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from memwarden.base.files import decode_saved
+from memwarden.base.files import decode_saved, encode
 from memwarden.base.state import Damaged
 from memwarden.base.times import DAY
 from memwarden.base.words import count
-from memwarden.history.records import Change, DatedChange, Event, Version, Versions
+from memwarden.history.records import Change, DatedChange, Event, Version, Versions, changes_between, digest
 from memwarden.history.repository import History
-from memwarden.history.rules.statements import Lost, lost_statements
+from memwarden.history.rules.importance import importance
+from memwarden.history.rules.statements import Lost, lost_statements, still_lost
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import links_in, targets_in
 from memwarden.memory.listing import INDEX, RESERVED, is_list
 from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 
 _SAME_MOVE = DAY  # text that arrives in another store this close to its going may be the other half of a move
@@ -33,9 +35,24 @@ class Stranded(NamedTuple):
 
 
 class Loss(NamedTuple):
-    statements: dict[int, Lost]  # the likeliest and weightiest first; each keeps its number when others come back
+    statements: dict[int, Lost]  # the most important first; each keeps its number when others come back
     unreachable: list[str]
-    back: Sequence[tuple[int, Lost]] = ()  # those that have come back since
+    back: Sequence[tuple[int, Lost]] = ()  # those whose own words have come back since
+    let_go: Sequence[tuple[int, Lost]] = ()  # those that a person has decided to do without
+
+    @property
+    def hashes(self) -> set[bytes]:
+        """Of all that is undecided."""
+        statements = (statement_hash(each.statement) for each in self.statements.values())
+        return {*statements, *map(note_hash, self.unreachable)}
+
+
+def statement_hash(statement: Statement) -> bytes:
+    return digest(statement.key.encode())
+
+
+def note_hash(name: str) -> bytes:
+    return digest(encode(f"\0{name}"))
 
 
 def text_of(history: History, version: Version | None) -> str:
@@ -66,9 +83,16 @@ def arrived_elsewhere(history: History, store: Store, changes: Sequence[DatedCha
 
 
 def statements_lost(
-    history: History, changes: Sequence[DatedChange], now: Versions, elsewhere: Sequence[Version]
+    history: History,
+    changes: Sequence[DatedChange],
+    now: Versions,
+    elsewhere: Sequence[Version],
+    listed: Iterable[bytes] = (),
 ) -> list[Lost]:
-    """Those that the `changes` replaced, and that neither the files `now` nor those `elsewhere` make."""
+    """Those that the `changes` replaced, and that neither the files `now` nor those `elsewhere` make.
+
+    Other words do not stand in for a statement that has been `listed` as lost.
+    """
     standing = {version.hash for version in (*now.values(), *elsewhere)}
     old: list[tuple[str, Version]] = []
     between: list[Change] = []
@@ -83,16 +107,24 @@ def statements_lost(
     new = tuple((name, version) for name, version in now.items() if name in touched)
     unchanged = [(name, version) for name, version in now.items() if name not in touched]
     foreign = [(f"/{number}.md", version) for number, version in enumerate(elsewhere)]
-    return _compared(history, tuple(old), tuple(between), new, (*unchanged, *foreign))
+    return _compared(history, tuple(old), tuple(between), new, (*unchanged, *foreign), frozenset(listed))
 
 
 @lru_cache(maxsize=1)  # a loss is counted right after it is judged, and usually from the very same files
-def _compared(history: History, old: _Files, between: tuple[Change, ...], new: _Files, unchanged: _Files) -> list[Lost]:
+def _compared(
+    history: History, old: _Files, between: tuple[Change, ...], new: _Files, unchanged: _Files, listed: frozenset[bytes]
+) -> list[Lost]:
     def texts(files: _Files) -> Iterator[tuple[str, str]]:
         return ((name, text_of(history, version)) for name, version in files)
 
     more = (statement for change in between for statement in history.taken.statements(change))
-    return lost_statements(texts(old), dict(texts(new)), texts(unchanged), more)
+    return lost_statements(
+        texts(old),
+        dict(texts(new)),
+        texts(unchanged),
+        more,
+        lambda each: bool(listed) and statement_hash(each) in listed,
+    )
 
 
 def is_quick_to_judge(history: History, store: Store, changes: Sequence[DatedChange], budget: int) -> bool:
@@ -157,20 +189,21 @@ def stranded(history: History, changes: Sequence[DatedChange], now: Versions) ->
 
 
 def _ranked(history: History, lost: list[Lost], versions: Mapping[str, list[Version]]) -> list[Lost]:
-    """What is gone comes before what was altered; and what the user said of themselves weighs double."""
+    """The most important first, and among equals the likeliest to be gone. What was altered comes last."""
     files = {each.statement.file for each in lost}
     personal = {
         name for name in files if parse_note(name, history.copies.read(versions[name][0]) or b"").type in AGELESS
     }
+    weighed = (each._replace(importance=importance(each.statement, each.statement.file in personal)) for each in lost)
+    return sorted(weighed, key=lambda each: (each.changed, -each.importance, -round(each.likelihood, 6)))
 
-    def urgency(each: Lost) -> float:
-        return float(each.likelihood * each.weight**0.5 * (2 if each.statement.file in personal else 1))
 
-    return sorted(lost, key=lambda each: (each.changed, -round(urgency(each), 6)))
+def reachable_in(history: History, files: Versions) -> set[str]:
+    return Graph(_notes(history, files)).reach()
 
 
 def reachable_at(history: History, store: Store, snapshot: int) -> set[str]:
-    return Graph(_notes(history, history.snapshots.files_at(store, snapshot))).reach()
+    return reachable_in(history, history.snapshots.files_at(store, snapshot))
 
 
 def loss_of_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> Loss:
@@ -187,8 +220,15 @@ def _missing_copies(history: History, changes: Sequence[DatedChange]) -> int:
     return len({old.hash.hex() for old in replaced if not history.copies.has(old)} - history.meta.lost_copies())
 
 
+def _still_lost(history: History, lost: list[Lost], since: list[Change]) -> dict[Statement, Lost]:
+    if not lost or not since:
+        return {each.statement: each for each in lost}
+    then = {name: text_of(history, old) for name, old, _ in since}
+    return still_lost(lost, then, {name: text_of(history, new) for name, _, new in since})
+
+
 def loss_of_event(history: History, event: Event, store_now: Store | None = None) -> Loss:
-    """What an event lost that is still lost. `store_now` is where its project's memory is today."""
+    """What an event lost that is still lost, and undecided. `store_now` is where its project's memory is today."""
     changes = history.snapshots.changes_of_event(event.id)
     if not changes:
         return Loss({}, [])
@@ -202,13 +242,19 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
     after = now if is_latest else history.snapshots.files_at(event.store, last.id)
     after = {name: version for name, version in after.items() if outcomes.get(name, version)}
     elsewhere = arrived_elsewhere(history, event.store, changes)
-    ranked = _ranked(history, statements_lost(history, changes, after, elsewhere), earlier_versions(changes))
-    lost, unreachable = dict(enumerate(ranked, 1)), stranded(history, changes, after).unreachable
-    all_lost = lost
-    if after != now and lost:
-        still_lost = {each.statement for each in statements_lost(history, changes, now, elsewhere)}
-        lost = {number: each for number, each in lost.items() if each.statement in still_lost}
+    listed = history.listed.of(event.id)
+    ranked = _ranked(history, statements_lost(history, changes, after, elsewhere, listed), earlier_versions(changes))
+    unreachable = [name for name in stranded(history, changes, after).unreachable if not listed.get(note_hash(name))]
     if after != now and unreachable:
-        reached = Graph(_notes(history, now)).reach()
+        reached = reachable_in(history, now)
         unreachable = [name for name in unreachable if name in now and name not in reached]
-    return Loss(lost, unreachable, [(number, each) for number, each in all_lost.items() if number not in lost])
+    still = _still_lost(history, ranked, changes_between(after, now))
+    lost, back, let_go = {}, [], []
+    for number, each in enumerate(ranked, 1):
+        if each.statement not in still:
+            back.append((number, each))
+        elif listed.get(statement_hash(each.statement)):
+            let_go.append((number, each))
+        else:
+            lost[number] = still[each.statement]
+    return Loss(lost, unreachable, back, let_go)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memwarden.base.errors import Refused, Usage, cause
 from memwarden.base.files import MAX_FILE, decode, decode_saved, encode, is_utf16, read_file
 from memwarden.base.records import Json, to_json
-from memwarden.history.records import Change, Version, digest
+from memwarden.history.records import Change, Decision, Version, digest
 from memwarden.memory.differences import Line, Notes, cut_off_notes, lines_of, vanished_lines, with_files
 from memwarden.memory.graph import Graph
 from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list, list_store
@@ -78,6 +78,15 @@ class Plan(NamedTuple):
     unlinks: Sequence[str] = ()  # the notes that stay, but that nothing will lead to any more
     asked: Json | None = None  # for a fit, what is needed to plan it again
     keeps_dates: bool = False  # what it adds to a note is old, so the note gets no younger
+    decisions: Sequence[Decision] = ()
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.steps or self.merged)
+
+    @property
+    def lets_go(self) -> bool:
+        return any(decision.let_go for decision in self.decisions)
 
     @property
     def only_adds(self) -> bool:

@@ -158,6 +158,14 @@ class Consolidation(NamedTuple):
     ends: float | None  # until when it may still act; None once it is known to have stopped
 
 
+class Decision(NamedTuple):
+    """What a person says about an event by applying a plan."""
+
+    event: int
+    let_go: Sequence[str] = ()  # the hashes of what need not come back, in hex
+    accepts: int = 0  # the revision of the event that needs no more review, whatever is still listed
+
+
 class SavedPlan(NamedTuple):
     """A proposal; or, if it has an event, a plan that is being applied."""
 
@@ -179,6 +187,7 @@ class SavedPlan(NamedTuple):
     unlinks: Sequence[str] = ()
     asked: Json | None = None
     keeps_dates: bool = False
+    decisions: Sequence[Decision] = ()
 
 
 class PurgeOrder(NamedTuple):

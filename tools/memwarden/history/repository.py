@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # an unchanged check needs none of these
     from memwarden.history.db.copies import Copies
     from memwarden.history.db.events import Events
     from memwarden.history.db.imports import Transcripts
+    from memwarden.history.db.listed import Listed
     from memwarden.history.db.pins import Pins
     from memwarden.history.db.plans import Plans
     from memwarden.history.db.retention import Retention
@@ -45,6 +46,12 @@ class History:
         from memwarden.history.db.copies import Copies
 
         return Copies(self.database)
+
+    @cached_property
+    def listed(self) -> Listed:
+        from memwarden.history.db.listed import Listed
+
+        return Listed(self.database)
 
     @cached_property
     def pins(self) -> Pins:

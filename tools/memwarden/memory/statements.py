@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from memwarden.memory.entries import ITEM
@@ -32,6 +33,7 @@ class Statement(NamedTuple):
     kind: Kind
     lines: tuple[int, int]  # the first and last of its paragraph, item or row
     about: str | None = None  # in a list, the note that its entry points to
+    under: str = ""  # the headings above it, a line for each
 
     @property
     def prose(self) -> str:
@@ -48,10 +50,28 @@ def _about(file: str, text: str) -> str | None:
     return next((link.target for link in pointers_in(text, file)), None) if is_list(file) else None
 
 
+def _sentence_ends(text: str) -> list[int]:
+    return [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+
+
+def sentences_as_written(lines: Sequence[str]) -> list[str]:
+    """A paragraph or an item in pieces that join to its very text: its marker, then each of its statements."""
+    markers = [len(line) - len(_MARKER.sub("", line, count=1)) for line in lines]
+    text, bare = "\n".join(lines), "\n".join(line[skipped:] for line, skipped in zip(lines, markers))
+    before = list(accumulate(markers))  # by line, how much of `text` is not in `bare`
+    cuts, start, row = [0, markers[0]], 0, 0
+    for end in _sentence_ends(bare):
+        row += bare.count("\n", start, end)
+        if bare[start:end].strip():
+            cuts.append(end + before[row])
+        start = end
+    return [text[first:last] for first, last in zip(cuts, [*cuts[1:-1], len(text)])]
+
+
 def _split(text: str) -> list[tuple[int, str]]:
     """Each sentence, with the number of line ends before it."""
     sentences, below, start = [], 0, 0
-    for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
+    for end in _sentence_ends(text):
         if sentence := " ".join(text[start:end].split()):
             sentences.append((below, sentence))
         below, start = below + text.count("\n", start, end), end
@@ -61,24 +81,24 @@ def _split(text: str) -> list[tuple[int, str]]:
 _split_short = lru_cache(maxsize=2048)(_split)  # the versions of a file share most of their paragraphs
 
 
-def _sentences(file: str, first_line: int, lines: list[str]) -> list[Statement]:
+def _sentences(file: str, first_line: int, lines: list[str], under: str) -> list[Statement]:
     """Those of one paragraph or item, whose lines are joined first."""
     text, span = "\n".join(lines), (first_line, first_line + len(lines) - 1)
     about = _about(file, text) if "]" in text else None
     sentences = _split_short(text) if len(text) < 2000 else _split(text)
-    return [Statement(file, first_line + below, sentence, "prose", span, about) for below, sentence in sentences]
+    return [Statement(file, first_line + below, sentence, "prose", span, about, under) for below, sentence in sentences]
 
 
-def _alone(file: str, number: int, line: str, is_prose: bool, following: str) -> Iterator[Statement]:
+def _alone(file: str, number: int, line: str, is_prose: bool, following: str, under: str) -> Iterator[Statement]:
     """A line that is not part of a paragraph or an item, if it says anything."""
     text = " ".join(line.split())
     if not is_prose:
         if text and not re.match(OPENS_A_FENCE, text):
-            yield Statement(file, number, text, "code", (number, number))
+            yield Statement(file, number, text, "code", (number, number), None, under)
     elif re.match(_HEADING, line) or ("|" in line and "|" in following and re.match(_RULE, following)):
         yield Statement(file, number, text.strip("# "), "heading", (number, number))
     elif not re.match(_RULE, line) and not re.match(DEFINITION, line):
-        yield Statement(file, number, text, "row", (number, number), _about(file, line))
+        yield Statement(file, number, text, "row", (number, number), _about(file, line), under)
 
 
 def body_start(text: str) -> int:
@@ -95,14 +115,21 @@ def statements_in(file: str, text: str, skipping: Collection[str] = ()) -> list[
         found.append(Statement(file, number, description, "description", (number, number)))
     scanned, offset = [*scan(text[start:]), ("", True, ""), ("", True, "")], text.count("\n", 0, start) + 1
     paragraph: list[str] = []
+    headings, under = dict[int, str](), ""
     for at, (line, is_prose, _) in enumerate(scanned[:-1]):
         stands_alone = not is_prose or _STANDS_ALONE.match(line)
         if paragraph and (stands_alone or _STARTS_A_PARAGRAPH.match(line)):
             if not skipping or any(each[0] not in skipping for each in scanned[at - len(paragraph) : at]):
-                found += _sentences(file, offset + at - len(paragraph), paragraph)
+                found += _sentences(file, offset + at - len(paragraph), paragraph, under)
             paragraph = []
         if stands_alone:
-            found += _alone(file, offset + at, line, is_prose, scanned[at + 1][0]) if line not in skipping else ()
+            found += (
+                _alone(file, offset + at, line, is_prose, scanned[at + 1][0], under) if line not in skipping else ()
+            )
+            if is_prose and re.match(_HEADING, line):
+                level = len(line.split()[0])
+                headings = {n: text for n, text in headings.items() if n < level} | {level: line.strip("# \r")[:200]}
+                under = "\n".join(headings.values())
         else:
             paragraph.append(_MARKER.sub("", line, count=1))
     return found

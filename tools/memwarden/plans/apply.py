@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
 from memwarden.base.errors import Error, as_error
 from memwarden.base.files import decode_saved
-from memwarden.base.records import Json
+from memwarden.base.records import Json, to_json
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
+from memwarden.history.closing import record_decisions
 from memwarden.history.executor import apply_plan, check_plan, recover, save_plan
 from memwarden.history.plans import File, Plan
 from memwarden.memory.differences import lines_of
@@ -93,9 +94,15 @@ class Outcome(NamedTuple):
     plan: Plan
     event: int | None = None  # if it was applied
     proposal: int | None = None  # if it was queued
+    closed: Sequence[int] = ()  # the events that need no more review because of it
 
     def to_json(self) -> Json:
-        done = {"applied": self.event is not None, "event": self.event, "proposal": self.proposal}
+        done = {
+            "applied": self.event is not None,
+            "event": self.event,
+            "proposal": self.proposal,
+            "closed": list(self.closed),
+        }
         return self.plan.to_json() | {"summary": summary_of(self.plan)} | done
 
 
@@ -129,7 +136,12 @@ def queue(run: Run, plan: Plan, reason: str | None, origin: str) -> int:
     """Keep a plan as a proposal, unless the very same one is there already."""
     wanted = {step.change for step in plan.steps}
     for proposal in run.history.plans.proposals(plan.store):
-        if (set(proposal.steps), proposal.merged, proposal.conflicts) == (wanted, plan.merged, plan.conflicts):
+        writes_the_same = (set(proposal.steps), proposal.merged, proposal.conflicts) == (
+            wanted,
+            plan.merged,
+            plan.conflicts,
+        )
+        if writes_the_same and to_json(proposal.decisions) == to_json(plan.decisions):
             if origin != "timer":  # a person who asks again overrules their rejection; the timer does not
                 run.history.plans.set_rejected(proposal, False)
             return proposal.id
@@ -162,12 +174,13 @@ def preview_or_apply(
     plan = _with_doubts(run, build())
     applies = mode == "apply" or (mode == "add" and plan.only_adds)
     shown = plan._replace(remarks=recovered + plan.remarks)
-    if not plan.steps and not plan.merged:
-        if applies and plan.exchanged is not None:
-            history.meta.put_for_store(plan.store, "exchanged", plan.exchanged)
-        return Outcome(shown)
     if applies:
-        return Outcome(shown, event=apply_plan(history, run.limits, plan, origin))
+        event = apply_plan(history, run.limits, plan, origin) if plan.writes else None
+        if not event and plan.exchanged is not None:
+            history.meta.put_for_store(plan.store, "exchanged", plan.exchanged)
+        return Outcome(shown, event, closed=record_decisions(history, plan.store, plan.decisions))
+    if not plan.writes and not plan.lets_go:
+        return Outcome(shown)
     check_plan(plan)
     return Outcome(shown, proposal=queue(run, plan, reason, origin) if mode == "propose" else None)
 

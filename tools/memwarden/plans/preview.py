@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable
 
-from memwarden.base.words import count
+from memwarden.base.words import count, numbered
 from memwarden.history.plans import Plan
 from memwarden.plans.apply import Outcome, preview_or_apply, summary_of
 from memwarden.run import Run
@@ -48,7 +48,7 @@ def _say_drops(plan: Plan) -> None:
 
 
 def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
-    plan, event, proposal = outcome
+    plan, event, proposal, closed = outcome
     _say_summary(plan)
     if plan.steps and not event and not proposal:
         _say_drops(plan)
@@ -62,8 +62,10 @@ def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
         say(("bold", f"Queued as proposal {proposal}."), f" Review: memwarden proposals show {proposal}")
     elif plan.steps:
         say(("bold", f"This would change {count(len(plan.steps), 'file')}."), f" {how}")
-    else:
+    elif not plan.lets_go:
         say("Nothing to change.")
+    if closed:
+        say(f"No more review is needed of {numbered('event', closed)}.")
 
 
 def present_outcome(run: Run, args: Namespace, outcome: Outcome) -> int:

@@ -11,6 +11,7 @@ from memwarden.base.errors import NotFound, Refused
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.times import iso
 from memwarden.base.words import some
+from memwarden.history.closing import record_decisions
 from memwarden.history.executor import apply_plan, load_plan, stale_files
 from memwarden.history.plans import Plan
 from memwarden.history.records import SavedPlan
@@ -83,7 +84,8 @@ def list_proposals(run: Run, store: Store | None = None) -> Proposals:
     """One that has nothing left to do is withdrawn."""
     proposals = []
     for saved in (saved for saved in run.history.plans.proposals(store) if not saved.rejected):
-        if (proposal := _proposed(run, saved).proposal).files or saved.merged:
+        proposal, plan = _proposed(run, saved)
+        if plan.writes or plan.lets_go:
             proposals.append(proposal)
         else:
             run.history.plans.delete(saved)
@@ -102,10 +104,10 @@ def apply_proposal(run: Run, number: int) -> Outcome:
     if proposal.stale_files:
         message = f"proposal {number} is stale: {some(proposal.stale_files)} changed since"
         raise Refused(message, hint="reject it, and make the plan again")
-    if not plan.steps and not plan.merged:
+    event = apply_plan(run.history, run.limits, plan, proposal.origin, replacing=saved) if plan.writes else None
+    if not event:
         run.history.plans.delete(saved)
-        return Outcome(shown)
-    return Outcome(shown, apply_plan(run.history, run.limits, plan, proposal.origin, replacing=saved))
+    return Outcome(shown, event, closed=record_decisions(run.history, plan.store, plan.decisions))
 
 
 def reject_proposal(run: Run, number: int) -> Rejected:

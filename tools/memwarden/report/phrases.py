@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from memwarden.base.paths import tilde
 from memwarden.base.times import ago
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
+from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import Measure
 from memwarden.report.records import Report, StoreReport
 
@@ -70,8 +73,7 @@ def files(event: Event) -> str:
 
 
 def review_command(event: Event) -> str:
-    has_lost = event.lost and (event.lost.statements or event.lost.unreachable)
-    return f"memwarden show {event.id}" + (" --lost" if has_lost else "")
+    return f"memwarden review {event.id}"
 
 
 def _circumstances(event: Event) -> str:
@@ -83,6 +85,44 @@ def happening(event: Event) -> str:
     """`consolidated 3 h ago: 4 removed, 1 added`."""
     verb = event.title or {"consolidation": "consolidated", "loss": "lost memory"}.get(event.kind, "changed")
     return f"{verb} {ago(event.time)}{_circumstances(event)}: {counts(event)}"
+
+
+def owner(events: Sequence[Event]) -> str:
+    """The store of some events with one cause; or, if they have several, their project."""
+    projects = {event.store.project for event in events}
+    stores = list(dict.fromkeys(event.store.label for event in events))
+    return tilde(project) if len(stores) > 1 and len(projects) == 1 and (project := projects.pop()) else some(stores)
+
+
+def subjects(events: Sequence[Event], most: int = 3) -> str:
+    """Where to look: the subagents, or else the files that lost something."""
+    agents = list(dict.fromkeys(event.store.name for event in events if event.store.kind == "agent"))
+    names = [name for event in events for name in (*event.removed, *event.changed)]
+    notes = list(dict.fromkeys(sorted(names, key=INDEX.__eq__)))
+    whose = f"{'agent' if len(agents) == 1 else 'agents'} {some(agents, most)}" if agents else ""
+    return ": ".join(filter(None, [whose, some(notes, most) if len(agents) < 2 else ""]))
+
+
+def common_happening(events: Sequence[Event]) -> str:
+    """What some events with one cause did together."""
+    first = events[0]
+    if len(events) == 1:
+        return happening(first)
+    counted = [event.lost for event in events if event.lost]
+    statements, unreachable = sum(each.statements for each in counted), sum(each.unreachable for each in counted)
+    parts = [count(len(events), "event"), f"{count(statements, 'statement')} lost"]
+    parts += [f"{count(unreachable, 'note')} made unreachable"] if unreachable else []
+    stores = count(len({event.store.path for event in events}), "store")
+    return f"lost memory in {stores} {ago(first.time)}, by {cause(events)}: {', '.join(parts)}"
+
+
+def cause(events: Sequence[Event]) -> str:
+    first = events[0]
+    if any(event.kind == "consolidation" for event in events):
+        return "a consolidation"
+    if first.session:
+        return "a session"
+    return f"a change at commit {first.commit[:7]}" if first.commit and events[1:] else "a change"
 
 
 def protection(event: Event) -> str:

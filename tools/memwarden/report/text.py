@@ -54,17 +54,22 @@ def _store(entry: StoreReport, limits: Limits, width: int) -> None:
         say(_INDENT, f"and {len(entry.findings) - _MOST_FINDINGS:,} more, which --json lists")
 
 
-def _event(event: Event, status: str, width: int, gone: list[Store]) -> None:
-    _row(status, event.store.label, width, phrases.happening(event))
-    if event.store in gone:
-        say(_INDENT, "the store is gone: none of its files is left")
-    if event.removed:
+def _cause(events: list[Event], status: str, width: int, gone: list[Store]) -> None:
+    event = events[0]
+    _row(status, phrases.owner(events), width, phrases.common_happening(events))
+    if emptied := [each.store.label for each in events if each.store in gone]:
+        say(
+            _INDENT,
+            f"gone, with no file left: {some(emptied)}"
+            if events[1:]
+            else "the store is gone: none of its files is left",
+        )
+    if events[1:]:
+        say(_INDENT, phrases.subjects(events, 5))
+    elif event.removed:
         say(_INDENT, f"removed: {some(event.removed, 5)}")
-    steps = {
-        "review": phrases.review_command(event),
-        "undo": f"memwarden restore {event.id}",
-        "accept": f"memwarden ack {event.id}",
-    }
+    undo = {} if events[1:] else {"undo": f"memwarden restore {event.id}"}
+    steps = {"review": phrases.review_command(event), **undo, "accept": f"memwarden ack {event.id}"}
     pieces: list[Piece] = []
     for label, command in steps.items():
         pieces += [("dim", f"    {label}: "), command]
@@ -101,26 +106,33 @@ def _say_asides(report: Report, unlisted: int, everything: bool) -> None:
         say(("dim", aside))
 
 
+def _causes(events: list[Event]) -> list[list[Event]]:
+    if not events:
+        return []
+    from memwarden.report.causes import by_cause  # a healthy check needs none
+
+    return by_cause(events)
+
+
 def say_report(report: Report, everything: bool = False) -> None:
     say(("bold", phrases.verdict(report)), f" · {phrases.limits_phrase(report.limits)}")
     say_limits_changes(report.limits, report.previous_limits)
     urgent, gone = {event.id for event in report.urgent}, report.gone
     waiting = [event for event in report.unreviewed if event.id not in urgent]
     with_events = {event.store.path for event in (*report.urgent, *waiting)}
+    causes = _causes([*report.urgent, *waiting])
     loud = [entry for entry in report.stores if entry.findings]
     quiet = [entry for entry in report.stores if not entry.findings and entry.store.path not in with_events]
     shown = quiet if everything else quiet[:_QUIET_ROWS]
-    names = [each.store.label for each in (*loud, *shown)] + [event.store.label for event in (*report.urgent, *waiting)]
+    names = [each.store.label for each in (*loud, *shown)] + list(map(phrases.owner, causes))
     width = min(40, max(map(len, names), default=0))
     if names or report.findings:
         say()
     for entry in loud:
         if entry.status == "alert":
             _store(entry, report.limits, width)
-    for event in report.urgent:
-        _event(event, "alert", width, gone)
-    for event in waiting:
-        _event(event, "review", width, gone)
+    for events in sorted(causes, key=lambda events: urgent.isdisjoint(event.id for event in events)):
+        _cause(events, "alert" if any(event.id in urgent for event in events) else "review", width, gone)
     for finding in report.findings:
         status = "alert" if finding.severity == "error" else "warn"
         say((status, f"{_TAGS[status]:7}"), finding.message)

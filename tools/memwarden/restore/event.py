@@ -11,17 +11,22 @@ from memwarden.base.words import some
 from memwarden.events.event import lost_by
 from memwarden.history.lost_text import reachable_at
 from memwarden.history.plans import Draft, File, Plan, name_in
-from memwarden.history.records import Change, DatedChange, Event, Version, digest, net
+from memwarden.history.records import Change, DatedChange, Decision, Event, Version, digest, net
 from memwarden.history.repository import History
 from memwarden.index import lists
 from memwarden.memory.differences import lines_of
 from memwarden.memory.index_text import loose_blocks
+from memwarden.memory.lines import appended, unpadded
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.memory.outline import outline
 from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
+from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
-from memwarden.restore.lost import replaced_files, takes_statements, with_lost
+from memwarden.restore.excerpts import Excerpt, excerpts_of, replaced_files
+from memwarden.restore.lost import chosen_by, takes_statements
+from memwarden.restore.placement import as_text, with_excerpts
 from memwarden.restore.pointers import (
     INEXACT,
     LINK,
@@ -113,13 +118,33 @@ def _spared(history: History, event: Event, draft: Draft, pieces: list[DatedChan
 
 def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set[str]:
     """Files that cannot simply go back get what they lost. Returns the notes that the event cut off."""
-    loss = lost_by(run, event, draft.store)
-    gone = [each.statement for each in loss.statements.values() if not each.changed]
+    chosen = chosen_by(event, lost_by(run, event, draft.store), draft.store, ())
+    gone, left_out = chosen.by_file, chosen.left_out
     for name, versions in replaced_files(run.history, event).items():
         if name in names and takes_statements(draft, name):
-            its = [statement for statement in gone if statement.file == name and not statement.about]
-            draft.write(name, with_lost(name, draft.text(name), versions, its))
-    return set(loss.unreachable)
+            excerpts = excerpts_of(name, versions, (each for each in gone.get(name, ()) if not each.about))
+            draft.write(name, with_excerpts(name, draft.text(name), excerpts, left_out))
+    return set(chosen.notes)
+
+
+def _was_wiped(history: History, index: Change) -> bool:
+    return index.old is not None and not (history.copies.read(index.new) or b"").strip()
+
+
+def _keep_the_new_index(draft: Draft, begun_since: str) -> None:
+    """The old index is back whole. What a new one had come to say besides goes after it."""
+    old = draft.text(INDEX)
+    new = outline(INDEX, begun_since)
+    known = {each.key for each in statements_in(INDEX, old)}
+    keys = {at: [each.key for each in part.statements if each.key not in known] for at, part in enumerate(new.parts)}
+    wanted = {at: its for at, its in keys.items() if its and new.parts[at].kind not in ("heading", "header")}
+    added = as_text(Excerpt(new, wanted)).split("\n")[:-1]
+    is_a_second_title = bool(added) and added[0].startswith("# ")
+    lines = unpadded("\n".join(added[is_a_second_title:])).split("\n") if added else []
+    runs_on = bool(lines) and all(
+        line.startswith(("- ", "* ")) for line in (lines[0], old.rstrip("\r\n").rpartition("\n")[2])
+    )
+    draft.write(INDEX, appended(old, [""] * (bool(lines) and not runs_on) + lines))
 
 
 def _keep_later_pointers(draft: Draft, index_now: str) -> None:
@@ -209,9 +234,10 @@ def restore_event(
         draft.remarks.append(f"This goes to {store.path}, which the project uses now.")
         edited = [name for name in edited if draft.file(name)]
     mends_the_index = not names and (has_moved or (event.kind == "loss" and not force))
+    was_begun_anew = mends_the_index and not has_moved and INDEX in edited and _was_wiped(history, changes[INDEX])
     if mends_the_index and INDEX in edited:
         edited.remove(INDEX)
-        spared.add(INDEX)
+        spared.update(() if was_begun_anew else [INDEX])
     if not force and (unanswered := [name for name in edited if name not in overwrite]):
         raise EditedSince(event, {name: _later_edit(history, draft, changes[name], pieces) for name in unanswered})
 
@@ -221,6 +247,8 @@ def restore_event(
     spared.update(unsure)
 
     replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])
+    if was_begun_anew and INDEX not in spared:
+        _keep_the_new_index(draft, replaced_index or "")
     is_byte_for_byte = event.kind == "plan" and not names and not kept
     until = history.snapshots.number_before(event.store, pieces[0].snapshot) if pieces else 0
     if pieces and not is_byte_for_byte:
@@ -238,4 +266,6 @@ def restore_event(
     if replaced_index and event.kind == "loss":  # what took the index's place may have merely mentioned a new file
         unlinkable |= set(event.added) - entries_by_note(replaced_index).keys() - set(names)
     title = f"restore of event {event.id}"
-    return finished(draft, run.limits, title, None if names or kept else event.id, unlinkable)
+    is_all = not names and not kept
+    plan = finished(draft, run.limits, title, event.id if is_all else None, unlinkable)
+    return plan._replace(decisions=[Decision(event.id, accepts=event.revision if is_all and not plan.conflicts else 0)])

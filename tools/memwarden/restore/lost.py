@@ -3,39 +3,54 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from memwarden.base.errors import NotFound
-from memwarden.base.files import decode_saved, is_utf16
+from memwarden.base.files import decode_saved, encode, is_utf16
 from memwarden.base.words import count, some
 from memwarden.events.event import lost_by
 from memwarden.history.lost_text import Loss
 from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in
-from memwarden.history.records import Event, net
+from memwarden.history.records import Decision, Event, net
 from memwarden.history.repository import History
 from memwarden.history.rules.statements import count_statements
 from memwarden.memory.lines import appended
-from memwarden.memory.links import pointers_in, replaced
 from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.measure import load_index
 from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement, body_start, statements_in
 from memwarden.memory.stores import Store
-from memwarden.restore.placement import with_statements
+from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of, lines_of_part, replaced_files
+from memwarden.restore.placement import with_excerpts
 from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, put_back, written_notes
 from memwarden.run import Run
 
-RESTORED = "restored.md"  # for statements that have no note to go back to
+RESTORED = "restored.md"  # for passages that cannot go back to where they stood
 _ITS_HEAD = "---\nname: restored\ndescription: Lost statements that were brought back, from {}\ntype: project\n---\n"
 
 
-def replaced_files(history: History, event: Event) -> dict[str, list[File]]:
-    """By name, the versions that an event replaced and that are still kept, oldest first."""
-    files: dict[str, list[File]] = {}
-    for _, (name, old, _) in history.snapshots.changes_of_event(event.id):
-        if old and not old.is_link and (data := history.copies.read(old)) is not None:
-            files.setdefault(name, []).append(File(data, old.mode))
-    return files
+class Chosen(NamedTuple):
+    """What should come back of one event's loss."""
+
+    event: Event
+    loss: Loss
+    numbers: Collection[int]  # of statements
+    notes: Collection[str]  # those to link again
+
+    @property
+    def by_file(self) -> dict[str, list[Statement]]:
+        files: dict[str, list[Statement]] = {}
+        for number in sorted(self.numbers):
+            statement = self.loss.statements[number].statement
+            files.setdefault(statement.file, []).append(statement)
+        return files
+
+    @property
+    def left_out(self) -> set[str]:
+        """The keys of the other lost statements, which must not come back along with a neighbour."""
+        listed = (*self.loss.statements.items(), *self.loss.let_go)
+        return {each.statement.key for number, each in listed if number not in self.numbers}
 
 
 def takes_statements(draft: Draft, name: str) -> bool:
@@ -44,135 +59,150 @@ def takes_statements(draft: Draft, name: str) -> bool:
     return file is not None and not is_utf16(file.data)
 
 
-def with_lost(name: str, text: str, versions: Sequence[File], statements: Sequence[Statement]) -> str:
-    """`text` with the `statements`, which stood in those `versions` of a file."""
-    keys = {statement.key for statement in statements}
-    for version in versions if keys else ():
-        text = with_statements(name, text, decode_saved(version.data), keys)
-    return text
-
-
-def _chosen(loss: Loss, choices: Sequence[str], store: Store, event: Event) -> list[Statement]:
+def chosen_by(event: Event, loss: Loss, store: Store, choices: Sequence[str]) -> Chosen:
     """By number or by file. Unless it is asked for by number, a statement that now stands altered stays as it is."""
     numbers = {int(choice) for choice in choices if choice.isdecimal() and len(choice) < 10}
     files = {name_in(store, choice) for choice in choices if not choice.isdecimal() or len(choice) >= 10}
+    regretted = {number: each for number, each in loss.let_go if number in numbers}
+    loss = loss._replace(statements=loss.statements | regretted)
     known = {*loss.statements, *(each.statement.file for each in loss.statements.values()), *loss.unreachable}
     if unknown := sorted(map(str, {*numbers, *files} - known)):
         message = f"{some(unknown)}: not among what event {event.id} lost, or back already"
         raise NotFound(message, hint=f"`memwarden show {event.id} --lost` lists what is")
-    return [
-        each.statement
-        for number, each in loss.statements.items()
-        if number in numbers or (not each.changed and (not choices or each.statement.file in files))
-    ]
+    for number, each in loss.statements.items():
+        if not each.changed and (not choices or each.statement.file in files):
+            numbers.add(number)
+    return Chosen(event, loss, numbers, [name for name in loss.unreachable if not choices or name in files])
 
 
-def _new_names(history: History, event: Event, before: dict[str, list[File]]) -> dict[str, str]:
+def _new_names(history: History, event: Event, before: EarlierFiles) -> dict[str, str]:
     changes = net(dated.change for dated in history.snapshots.changes_of_event(event.id))
     added = {name: history.copies.read(new) or b"" for name, old, new in changes if new and not old}
     removed = {name: before[name][0].data for name in event.removed if name in before}
     return likely_renames(removed, added) | event.renamed
 
 
-def _return_whole(draft: Draft, name: str, versions: Sequence[File], statements: Sequence[Statement]) -> None:
-    """A file that says nothing now comes back as it was, if all that it said is wanted."""
+def _return_note(draft: Draft, name: str, versions: Sequence[File], statements: Sequence[Statement]) -> None:
+    """A note that says nothing now comes back whole if all of it is wanted. One that is gone gets its frontmatter."""
     now = decode_saved(file.data) if (file := draft.file(name)) else ""
     fullest = max(versions, key=lambda version: len(version.data))
-    is_all_wanted = count_statements(name, decode_saved(fullest.data), but={each.key for each in statements}) == 0
-    if is_all_wanted and not now[body_start(now) :].strip():
+    text = as_written(fullest)
+    if count_statements(name, text, but={each.key for each in statements}) == 0 and not now[body_start(now) :].strip():
         put_back(draft, name, fullest)
+    elif not file and not is_list(name):
+        draft.put(name, File(encode(text[: body_start(text)]), fullest.mode))
 
 
 def _return_list(draft: Draft, name: str, last: File) -> None:
     """An overflow note that went comes back as it was, unless the index has taken over some of it."""
     its_keys = {each.key for each in statements_in(name, decode_saved(last.data)) if each.kind != "heading"}
-    if not draft.file(name) and its_keys.isdisjoint(each.key for each in statements_in(INDEX, draft.text(INDEX))):
+    if not draft.file(name) and its_keys.isdisjoint(each.key for each in statements_in(INDEX, draft.read(INDEX))):
         draft.put(name, last)
 
 
-def _source(name: str) -> str:
-    return "the index" if is_list(name) else " ".join(re.findall(r"\w+", name[:-3]))
+def _topics(name: str, excerpts: Iterable[Excerpt]) -> list[str]:
+    """What tells Claude when to open restored.md: the name of a note, or the headings that stood in the index."""
+    sections = (version.parts[at].statements[0].under for version, wanted in excerpts for at in wanted if is_list(name))
+    headings = [" ".join(re.findall(r"\w+", each.rpartition("\n")[2])[:5]) for each in sections]
+    return list(dict.fromkeys(filter(None, headings))) or [" ".join(re.findall(r"\w+", name[:-3]))]
 
 
-def _excerpt(name: str, versions: Sequence[File], statements: Sequence[Statement]) -> list[str]:
-    """Statements as lines for another file. Links become their labels, since they may lead to notes that are gone."""
-    lines = with_lost(name, "", versions, statements).replace("\r\n", "\n").rstrip("\n").split("\n")
-    return [replaced(line, pointers_in(line), lambda link: link.label) for line in lines]
+def _keep_in_restored(draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: set[str], why: str) -> None:
+    if any(excerpt.wanted for excerpt in excerpts):
+        text = draft.text(RESTORED) or _ITS_HEAD.format(some(_topics(name, excerpts)))
+        draft.write(RESTORED, with_excerpts(RESTORED, text, excerpts, left_out))
+        draft.remarks.append(f"Text from {name} goes into {RESTORED}, because {why}.")
 
 
-def _place(draft: Draft, name: str, now_called: str, versions: Sequence[File], its: list[Statement]) -> list[str]:
-    """Put a file's statements back in it, and a pointer's words in its note. Returns the lines that have no place.
-
-    The index is short of room, so nothing goes back into it.
-    """
-    if not is_list(name) and takes_statements(draft, now_called):
-        draft.write(now_called, with_lost(now_called, draft.text(now_called), versions, its))
-        return []
-    by_note: dict[str | None, list[Statement]] = {}
-    for statement in its:
-        has_a_note = statement.about and not is_list(statement.about) and takes_statements(draft, statement.about)
-        by_note.setdefault(statement.about if has_a_note else None, []).append(statement)
-    for note in filter(None, by_note):
-        words = [replaced(each.text, pointers_in(each.text), lambda link: link.label) for each in by_note[note]]
-        draft.write(note, appended(draft.text(note), ["", " ".join(words)]))
-    return ["", f"# From {_source(name)}", "", *_excerpt(name, versions, by_note[None])] if None in by_note else []
+def _entries_into_notes(draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: set[str]) -> None:
+    """A note has one entry, so the words of an earlier entry go to the end of the note. They leave the `excerpts`."""
+    notes = {}
+    for version, wanted in excerpts:
+        parents = {part.parent for part in version.parts}
+        for number in list(wanted):
+            part = version.parts[number]
+            note = part.statements[0].about
+            stands_alone = part.kind in ("item", "paragraph") and number not in parents and not part.depth
+            if note and stands_alone and not is_list(note) and takes_statements(draft, note):
+                draft.write(note, appended(draft.text(note), ["", *lines_of_part(version, part, left_out)]))
+                notes[note] = wanted.pop(number)
+    if notes:
+        draft.remarks.append(f"What {name} said about {some(list(notes), 10)} goes to the end of that note.")
 
 
-def _topics(name: str, lines: list[str]) -> list[str]:
-    """What tells Claude when to open them: their note's name, or the headings that they had in the index."""
-    headings = [" ".join(re.findall(r"\w+", line)[:5]) for line in lines if line.startswith("##") and is_list(name)]
-    return list(filter(None, headings)) or [_source(name)]
+def _has_room(run: Run, store: Store, index: str) -> bool:
+    loaded = load_index(encode(index), store.kind, run.limits)
+    return 100 * run.limits.fill(loaded.lines, loaded.units) < run.config.policy.warn
 
 
-def _keep_in_restored(draft: Draft, homeless: dict[str, list[str]]) -> None:
-    if topics := [topic for name, lines in homeless.items() if lines for topic in _topics(name, lines)]:
-        text = draft.text(RESTORED) or _ITS_HEAD.format(some(list(dict.fromkeys(topics))))
-        draft.write(RESTORED, appended(text, chain(*homeless.values())))
+def _return_to_list(run: Run, draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: set[str]) -> None:
+    """Earlier entries that have no note to go to stay out of the index, where they would lead nowhere."""
+    _entries_into_notes(draft, name, excerpts, left_out)
+    entries = [
+        Excerpt(v, {at: keys for at, keys in its.items() if v.parts[at].statements[0].about}) for v, its in excerpts
+    ]
+    inline = [
+        Excerpt(v, {at: keys for at, keys in its.items() if not v.parts[at].statements[0].about}) for v, its in excerpts
+    ]
+    if not any(excerpt.wanted for excerpt in inline):
+        _keep_in_restored(draft, name, entries, left_out, "a list holds one entry for each note that exists")
+    elif not takes_statements(draft, name):
+        _keep_in_restored(draft, name, excerpts, left_out, "that file is gone, or cannot be added to")
+    elif not _has_room(run, draft.store, text := with_excerpts(name, draft.text(name), inline, left_out)):
+        _keep_in_restored(draft, name, excerpts, left_out, "that list would be too full with it")
+    else:
+        draft.write(name, text)
+        _keep_in_restored(draft, name, entries, left_out, "a list holds one entry for each note that exists")
 
 
-def _return_files(draft: Draft, before: dict[str, list[File]], lost: dict[str, list[Statement]], lists: bool) -> None:
-    for name, versions in before.items():
-        if name in lost and name != INDEX:
-            _return_whole(draft, name, versions, lost[name])
-        if lists and is_list(name) and name != INDEX and draft.can_edit(name):
-            _return_list(draft, name, versions[-1])
-
-
-def _return_statements(
-    draft: Draft, before: dict[str, list[File]], lost: dict[str, list[Statement]], new_names: dict[str, str]
-) -> None:
-    """Those that did not come back with a whole file or with a pointer."""
+def _return_passages(run: Run, draft: Draft, chosen: Chosen, before: EarlierFiles, new_names: dict[str, str]) -> None:
+    """Those that did not come back with a whole file or with an entry."""
     edited = ((name, decode_saved(file.data)) for name, file in draft.edits().items() if file)
-    back = {statement.key for name, text in edited for statement in statements_in(name, text)}
-    homeless = {}
-    for name in sorted(lost):
-        if missing := [statement for statement in lost[name] if statement.key not in back]:
-            homeless[name] = _place(draft, name, new_names.get(name, name), before[name], missing)
-    _keep_in_restored(draft, homeless)
+    back, left_out = {each.key for name, text in edited for each in statements_in(name, text)}, chosen.left_out
+    for name, statements in sorted(chosen.by_file.items()):
+        excerpts = excerpts_of(name, before.get(name, ()), (each for each in statements if each.key not in back))
+        now_called = new_names.get(name, name)
+        if not excerpts:
+            continue
+        if is_list(name):
+            _return_to_list(run, draft, name, excerpts, left_out)
+        elif takes_statements(draft, now_called):
+            draft.write(now_called, with_excerpts(now_called, draft.text(now_called), excerpts, left_out))
+            draft.remarks += [f"{name} is now called {now_called}, so its text goes there."] * (now_called != name)
+        elif draft.can_edit(now_called):
+            _keep_in_restored(draft, name, excerpts, left_out, "that file is gone, or is saved as UTF-16")
+
+
+def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
+    """Each statement comes with its passage, and each note that is written or was cut off gets an entry."""
+    history, event, lost = run.history, chosen.event, chosen.by_file
+    before = replaced_files(history, event)
+    new_names = _new_names(history, event, before)
+    wants_every_link = chosen.notes and len(chosen.notes) == len(chosen.loss.unreachable) and not chosen.left_out
+    for name, versions in before.items():
+        is_wanted = name in lost or (wants_every_link and is_list(name))
+        if is_wanted and name != INDEX and name not in new_names and draft.can_edit(name):
+            if name in lost:
+                _return_note(draft, name, versions, lost[name])
+            if wants_every_link and is_list(name):
+                _return_list(draft, name, versions[-1])
+    give_back_pointers(history, event.store, draft, {*chosen.notes, *written_notes(draft)}, None)
+    _return_passages(run, draft, chosen, before, new_names)
+    give_back_pointers(history, event.store, draft, written_notes(draft), None)
+    add_pointers(draft, {*chosen.notes, *written_notes(draft)})
+    draft.conflicts[:] = dict.fromkeys(draft.conflicts)
 
 
 def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = ()) -> Plan:
     """Bring back into `store` the statements that `event` lost, and link the notes that it cut off."""
-    history, draft = run.history, Draft(store)
-    loss = lost_by(run, event, store)
-    statements, before = _chosen(loss, choices, store, event), replaced_files(history, event)
-    by_file: dict[str, list[Statement]] = {}
-    for statement in statements:
-        by_file.setdefault(statement.file, []).append(statement)
-    by_file = {name: its for name, its in by_file.items() if name == INDEX or draft.can_edit(name)}
-    new_names = _new_names(history, event, before)
-    named = {name_in(store, choice) for choice in choices if not choice.isdecimal()}
-    cut_off = {name for name in loss.unreachable if not choices or name in named}
-    not_renamed = {name: versions for name, versions in before.items() if name not in new_names}
-    _return_files(draft, not_renamed, by_file, lists=bool(cut_off) and not choices)
-    give_back_pointers(history, event.store, draft, {*cut_off, *written_notes(draft)}, None)
-    _return_statements(draft, before, by_file, new_names)
-    give_back_pointers(history, event.store, draft, written_notes(draft), None)
-    add_pointers(draft, {*cut_off, *written_notes(draft)})
-    if statements:
-        draft.remarks.append(f"This brings back {count(sum(map(len, by_file.values())), 'statement')}.")
-    if altered := [str(number) for number, each in loss.statements.items() if each.changed and not choices]:
+    draft, chosen = Draft(store), chosen_by(event, lost_by(run, event, store), store, choices)
+    if chosen.numbers:
+        draft.remarks.append(f"This brings back {count(len(chosen.numbers), 'statement')}.")
+    bring_back(run, draft, chosen)
+    if altered := [str(number) for number, each in chosen.loss.statements.items() if each.changed and not choices]:
         draft.remarks.append(
             f"Left as changed: number {some(altered, 10)}. Choose one by itself to add its old wording too."
         )
-    return finished(draft, run.limits, f"restore of what event {event.id} lost")
+    is_all = not choices and not draft.conflicts
+    plan = finished(draft, run.limits, f"restore of what event {event.id} lost")
+    return plan._replace(decisions=[Decision(event.id, accepts=event.revision if is_all else 0)])

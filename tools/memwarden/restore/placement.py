@@ -1,137 +1,208 @@
-"""Put statements of an earlier version back into a file's text, near where they stood. No present line changes."""
+"""Put parts of earlier versions back into a file's text, where they stood. No present line changes.
+
+A part goes under its parent, after the nearest earlier sibling that still stands. Ancestors that are gone come with it.
+"""
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_left
-from collections.abc import Collection, Iterator
-from itertools import groupby, takewhile
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from memwarden.memory.entries import ITEM
-from memwarden.memory.lines import appended, ended, line_end, split_lines
-from memwarden.memory.links import scan
-from memwarden.memory.statements import Statement, statements_in
+from memwarden.memory.lines import appended, line_end, split_lines
+from memwarden.memory.outline import TOP, Outline, Part, outline
+from memwarden.restore.excerpts import Excerpt, lines_of_part
 
-_NEAR = 50  # statements
+Matches = dict[int, int]  # for each part of an earlier version that still stands, its number in the present text
 
 
-class _Piece(NamedTuple):
-    """Some lines to put back."""
-
+class _Addition(NamedTuple):
+    part: Part
+    version: Outline
     lines: list[str]
-    like: Statement  # one of the statements in them
-    follows: Statement | None  # in the present text; None puts it at the end
-    is_attached: bool  # it goes on the very next line, in the same list, table or fence
-    opens_at: int | None = None  # for the first items of a list that still stands, how many lines come before that
+    children: dict[object, _Addition]
+
+    def flattened(self) -> Iterator[_Addition]:
+        yield self
+        yield from _in_order(self.children)
 
 
-def _lines_of(block: list[Statement], wanted: list[Statement], earlier: list[str]) -> list[str]:
-    """A whole paragraph, item or row comes back as it was written; a part of one, as a paragraph or an item."""
-    first, last = block[0].lines
-    if wanted == block:
-        return [line.rstrip("\r\n") for line in earlier[first - 1 : last]]
-    return [("- " if re.match(ITEM, earlier[first - 1]) else "") + " ".join(statement.text for statement in wanted)]
+def _in_order(siblings: dict[object, _Addition]) -> Iterator[_Addition]:
+    """Headings come last, or they would take in what follows them."""
+    for each in sorted(siblings.values(), key=lambda each: each.part.kind == "heading"):
+        yield from each.flattened()
 
 
-def _framed(lines: list[str], like: Statement, earlier: list[str]) -> list[str]:
-    """Code needs a fence, and a row its table's header."""
-    if like.kind == "code":
-        return ["```", *lines, "```"]
-    if like.kind != "row":
-        return lines
-    top = like.line - 1
-    while top and "|" in earlier[top - 1]:
-        top -= 1
-    return [*(line.rstrip("\r\n") for line in earlier[top : min(top + 2, like.line - 1)]), *lines]
+def _family(part: Part) -> str:
+    return "prose" if part.kind in ("item", "paragraph") else part.kind
 
 
-def _is_heading(statement: Statement, earlier: list[str]) -> bool:
-    return statement.kind == "heading" and earlier[statement.line - 1].lstrip().startswith("#")
+class _Present:
+    """The text that things are put into."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.lines, self.parts = outline(name, text)
+        self.keys = {each.key for part in self.parts for each in part.statements}
+        self.ends = {TOP: len(self.lines)}  # by part, where its last descendant ends
+        self.first_headings: dict[int, int] = {}  # by part, the first heading under it
+        self.own_ends: dict[int, int] = {}  # by part, where it ends without its subheadings
+        self.holders: dict[tuple[str, str], dict[int, int]] = {}  # by family and key, then by parent, the first part
+        for number, part in reversed(list(enumerate(self.parts))):
+            self.ends.setdefault(part.parent, self.ends.setdefault(number, part.end))
+            if part.kind == "heading":
+                self.first_headings[part.parent] = number
+            else:
+                self.own_ends.setdefault(part.parent, self.ends[number])
+            for statement in part.statements:
+                self.holders.setdefault((_family(part), statement.key), {})[part.parent] = number
+
+    def _find(self, part: Part, parent: int | None) -> int | None:
+        """Words that stand in several places, such as a usual heading, count only under the same parent."""
+        places = [self.holders.get((_family(part), each.key), {}) for each in part.statements if each.key]
+        under_its_parent = (each[parent] for each in places if parent is not None and parent in each)
+        only_once = (number for each in places if len(each) == 1 for number in each.values())
+        return next(under_its_parent, next(only_once, None))
+
+    def matches(self, version: Outline) -> Matches:
+        found, taken = {TOP: TOP}, {TOP}
+        for is_strict in (True, False):  # a part that stands under its own parent has the first claim
+            for number, part in enumerate(version.parts):
+                now = None if number in found else self._find(part, found.get(part.parent))
+                if now is not None and (
+                    self.parts[now].parent == found.get(part.parent) if is_strict else now not in taken
+                ):
+                    found[number] = now
+                    taken.add(now)
+        for number, part in reversed(list(enumerate(version.parts))):  # a parent that was only reworded
+            parent = self.parts[found[number]].parent if number in found else TOP
+            is_new_text = part.parent not in found and parent not in taken
+            if is_new_text and self.parts[parent].kind == version.parts[part.parent].kind:
+                found[part.parent] = parent
+                taken.add(parent)
+        return found
+
+    def end_of(self, parent: int, part: Part) -> int:
+        """Where a last child goes."""
+        if part.kind == "heading" or parent not in self.first_headings:
+            return self.ends[parent]
+        first = self.first_headings[parent]
+        is_a_title = parent == TOP and first == 0 and self.parts[first].depth == 1
+        if is_a_title:
+            return self.end_of(first, part)
+        return self.own_ends.get(parent, self.parts[first].first if parent == TOP else self.parts[parent].end)
 
 
-def _start_of_its_list(
-    item: Statement, body: list[Statement], standing: dict[str, Statement], earlier: list[str], lines: list[str]
-) -> int | None:
-    """Where the next item of the same list stands now, if it does."""
-    start = bisect_left(body, (item.file, item.lines[1] + 1))
-    rest = takewhile(lambda each: earlier[each.lines[0] - 2].strip(), body[start : start + _NEAR])
-    then, now = next(((each, standing[each.key]) for each in rest if each.key in standing), (None, None))
-    starts = [earlier[item.lines[0] - 1], earlier[then.lines[0] - 1], lines[now.lines[0] - 1]] if then and now else [""]
-    return now.lines[0] - 1 if now and all(line.startswith(("- ", "* ")) for line in starts) else None
+def _places(present: _Present, version: Outline, matches: Matches) -> dict[int, int]:
+    """For the parts that have a sibling in place, how many of the present lines come before them."""
+    places: dict[int, int] = {}
+    for is_forwards in (False, True):
+        nearest: dict[tuple[int, bool], int] = {}
+        for number, part in list(enumerate(version.parts))[:: 1 if is_forwards else -1]:
+            siblings, now = (part.parent, part.kind == "heading"), matches.get(number)
+            if now is not None and present.parts[now].parent == matches.get(part.parent):
+                nearest[siblings] = present.ends[now] if is_forwards else present.parts[now].first
+            if siblings in nearest:
+                places[number] = nearest[siblings]
+    return places
 
 
-def _pieces(name: str, text: str, earlier_text: str, keys: Collection[str]) -> Iterator[_Piece]:
-    standing = {statement.key: statement for statement in reversed(statements_in(name, text))}
-    earlier, waiting = split_lines(earlier_text), set(keys) - standing.keys()
-    follows: Statement | None = None
-    heading: list[str] = []  # that of the section, if it is gone too
-    reached = -1  # the last line of the earlier text that stands, or has been put back
-    body = [statement for statement in statements_in(name, earlier_text) if statement.kind != "description"]
-    present = split_lines(text)
-    for (first, last), group in groupby(body, lambda statement: statement.lines):
-        block = list(group)
-        wanted = [statement for statement in block if statement.key in waiting]
-        stands = next((standing[each.key] for each in block if each.key in standing), None)
-        if stands and stands.kind != "description":
-            follows, heading, reached = stands, [], last if stands.kind == block[0].kind else -1
-        elif _is_heading(block[0], earlier):
-            follows, heading = None, [] if wanted else [earlier[first - 1].strip(), ""]
-        if wanted:
-            lines = _lines_of(block, wanted, earlier)
-            after_a_rule = block[0].kind == "row" and reached == first - 2 and "|" in earlier[first - 2]
-            is_attached = not heading and (reached in (first - 1, last) or after_a_rule)
-            is_attached &= block[0].kind != "prose" or bool(re.match(ITEM, lines[0]))
-            framed = lines if is_attached else [*heading, *_framed(lines, block[0], earlier)]
-            is_first = not follows and not heading and block[0].kind == "prose" and standing
-            opens_at = _start_of_its_list(block[0], body, standing, earlier, present) if is_first else None
-            yield _Piece(framed, block[0], follows, is_attached or opens_at is not None, opens_at)
-            waiting -= {statement.key for statement in wanted}
-            heading, reached = [], last
-
-
-def _place(piece: _Piece, lines: list[str], is_prose: list[bool], previous: int | None) -> int:
-    """How many of the present lines come before a piece. It splits no fence, table or item that it is no part of."""
-    if piece.opens_at is not None:
-        return piece.opens_at
-    if piece.is_attached and previous is not None:
-        return previous
-    if piece.follows is None:
-        return len(lines)
-    at = piece.follows.lines[1]
-
-    def is_within(line: str, prose: bool) -> bool:
-        if piece.is_attached and piece.like.kind != "prose":
-            return prose and piece.like.kind == "row" and bool(re.fullmatch(r"[-:|\s]+", line)) and "|" in line
-        is_a_child = line[:1] in " \t" and bool(line.strip()) and piece.lines[0][:1] not in " \t"
-        return not prose or line.lstrip().startswith("|") or is_a_child
-
-    while at < len(lines) and is_within(lines[at], is_prose[at]):
-        at += 1
-    return at
-
-
-def with_statements(name: str, text: str, earlier: str, keys: Collection[str]) -> str:
-    """`text` with those statements of `earlier` that have one of the `keys` and that it lacks."""
-    lines, end = split_lines(text), line_end(text or earlier)
-    is_prose = [prose for _, prose, _ in scan(text)]
-    added: dict[int, list[str]] = {}
-    openings: set[int | None] = set()
-    last: tuple[_Piece, int] | None = None
-    for piece in _pieces(name, text, earlier, keys):
-        at = _place(piece, lines, is_prose, last[1] if last and last[0].follows == piece.follows else None)
-        here = added.setdefault(at, [])
-        if piece.is_attached and piece.like.kind == "code" and here[-1:] == ["```"]:
-            here[-1:-1] = piece.lines
+def _gaps_in_code(now: list[str], then: list[str]) -> dict[int, list[str]] | None:
+    """If a block has only lost lines, by position in it the lines that make it what it was."""
+    gaps, at = dict[int, list[str]](), 1
+    for line in then[1:-1]:
+        if at < len(now) - 1 and line == now[at]:
+            at += 1
         else:
-            needs_a_gap = not piece.is_attached and bool(here or (at and lines[at - 1].strip()))
-            here += [""] * needs_a_gap + piece.lines
-        last = piece, at
-        openings.add(piece.opens_at)
+            gaps.setdefault(at, []).append(line)
+    return gaps if at == len(now) - 1 else None
+
+
+class _Additions:
+    def __init__(self, present: _Present, leaving_out: Collection[str]) -> None:
+        self._present, self._leaving_out = present, leaving_out
+        self.in_code: dict[int, list[str]] = {}  # by position
+        self.trees: dict[tuple[int, int], dict[object, _Addition]] = {}  # by position and present parent
+        self._mended: set[int] = set()
+
+    def _mends_code(self, number: int, lines: list[str]) -> bool:
+        block = self._present.parts[number]
+        gaps = _gaps_in_code(self._present.lines[block.first : block.end], lines)
+        if gaps is None or number in self._mended:
+            return False
+        self._mended.add(number)
+        self.in_code |= {block.first + at: more for at, more in gaps.items()}
+        return True
+
+    def _lines(self, version: Outline, part: Part, wanted: Collection[str]) -> list[str]:
+        keys = {each.key for each in part.statements}.difference(wanted)
+        return lines_of_part(
+            version, part, [key for key in keys if key in self._present.keys or key in self._leaving_out]
+        )
+
+    def add(self, excerpt: Excerpt) -> None:
+        version, present = excerpt.version, self._present
+        matches = present.matches(version)
+        places = _places(present, version, matches)
+        for number, wanted in excerpt.wanted.items():
+            part = version.parts[number]
+            if (
+                part.kind == "code"
+                and number in matches
+                and self._mends_code(matches[number], self._lines(version, part, wanted))
+            ):
+                continue
+            gone = [number]
+            while version.parts[gone[-1]].parent not in matches:
+                gone.append(version.parts[gone[-1]].parent)
+            top = version.parts[gone[-1]]
+            parent = matches[top.parent]
+            siblings = self.trees.setdefault((places.get(gone[-1], present.end_of(parent, top)), parent), {})
+            for each in reversed(gone):
+                part = version.parts[each]
+                lines = self._lines(version, part, excerpt.wanted.get(each, ()))
+                siblings = siblings.setdefault(tuple(lines), _Addition(part, version, lines, {})).children
+
+
+def _runs_on(above: Part | None, addition: _Addition) -> bool:
+    """Whether a part goes on the very next line after the one `above` it."""
+    part, version = addition.part, addition.version
+    if above is None or part.kind == "row":
+        return above is not None and above.kind in ("header", "row")
+    was_close = not version.follows_a_blank_line(part)
+    stays_apart = part.kind in ("item", "code", "heading") or above.kind in ("heading", "code")
+    opened_a_close_list = all(map(str.strip, version.lines[part.end : part.end + 1]))
+    return (was_close and stays_apart) or (part.kind == above.kind == "item" and opened_a_close_list)
+
+
+def as_text(excerpt: Excerpt, leaving_out: Collection[str] = ()) -> str:
+    """The wanted parts under their ancestors, as they would come back into an empty file."""
+    version, wanted = excerpt
+    needed = sorted({each for number in wanted for each in (number, *version.ancestors(number))})
+    renumbered = {number: at for at, number in enumerate(needed)} | {TOP: TOP}
+    parts = [version.parts[number]._replace(parent=renumbered[version.parts[number].parent]) for number in needed]
+    small = Excerpt(Outline(version.lines, parts), {renumbered[number]: keys for number, keys in wanted.items()})
+    return with_excerpts("", "", [small], leaving_out)  # in time that does not grow with the rest of the version
+
+
+def with_excerpts(name: str, text: str, excerpts: Sequence[Excerpt], leaving_out: Collection[str] = ()) -> str:
+    """`text` with the wanted parts. Sentences beside the wanted ones come too, unless their keys are to be left out."""
+    present = _Present(name, text)
+    additions = _Additions(present, leaving_out)
+    for excerpt in excerpts:
+        additions.add(excerpt)
+    added, ending, starting = additions.in_code, {p.end: p for p in present.parts}, {p.first: p for p in present.parts}
+    last: dict[int, Part] = {}
+    for at, parent in sorted(additions.trees, key=lambda place: (place[0], -place[1])):  # the deepest parent first
+        here = added.setdefault(at, [])
+        for addition in _in_order(additions.trees[at, parent]):
+            is_under_text = bool(here or (at and present.lines[at - 1].strip()))
+            here += [""] * (is_under_text and not _runs_on(last.get(at, ending.get(at)), addition)) + addition.lines
+            last[at] = addition.part
+    for at, part in last.items():
+        below = starting.get(at)
+        continues_it = below and below.kind == part.kind and part.kind in ("item", "row")
+        added[at] += [""] * (at < len(present.lines) and bool(present.lines[at].strip()) and not continues_it)
+    lines, end = split_lines(text), line_end(text)
+    at_the_end = added.pop(len(lines), [])
     for at, more in added.items():
-        if at < len(lines):
-            runs_on = (
-                bool(lines[at].strip()) and at not in openings and ("" in more or not at or not lines[at - 1].strip())
-            )
-            lines[at] = "".join(line + end for line in [*more, *[""] * runs_on]) + lines[at]
-    return appended("".join(ended(line, end) for line in lines) if added else text, added.get(len(lines), ()))
+        lines[at] = "".join(line + end for line in more) + lines[at]
+    return appended("".join(lines), at_the_end)

@@ -1,1 +1,1 @@
-"""`ack`: deciding on a loss."""
+"""`review` and `ack`: deciding on a loss."""

@@ -7,12 +7,19 @@ from typing import NamedTuple
 
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
+from memwarden.report.causes import by_cause
 from memwarden.run import Run
 
 
 class Acknowledged(NamedTuple):
     acknowledged: list[int]
     unseen: list[Event]  # those that have done more than the person was shown, and so still wait
+
+
+def with_one_cause(run: Run, event: Event) -> list[Event]:
+    """An event, and those that wait and have the same cause."""
+    groups = by_cause(run.history.unreviewed())
+    return next((group for group in groups if any(each.id == event.id for each in group)), [event])
 
 
 def ack(

@@ -1,6 +1,7 @@
 """Mark consolidations and losses as reviewed, so that no check lists them again.
 
 It accepts only what you have been shown. An event that has done more since then still waits, with exit 1.
+An event stands for all that were reported with it as having one cause.
 
   memwarden ack 41
   memwarden ack
@@ -12,7 +13,7 @@ from memwarden.alerts.delivery import undelivered_events
 from memwarden.base.words import some
 from memwarden.events.log import event_number
 from memwarden.report import phrases
-from memwarden.review.ack import Acknowledged, ack
+from memwarden.review.ack import Acknowledged, ack, with_one_cause
 from memwarden.run import Run
 from memwarden.terminal.commands import present, store_flag
 from memwarden.terminal.output import say
@@ -38,6 +39,11 @@ def _say(result: Acknowledged) -> None:
 def main(run: Run, args: Namespace) -> int:
     store = run.chosen(args.store)
     numbers = [event_number(run, each, store, that_lost=True) for each in args.events]
-    result = ack(run, numbers, store, undelivered=undelivered_events(run.config))
+    events = run.history.events
+    related = (each for number in numbers for each in with_one_cause(run, events.get(number)))
+    numbers += [
+        each.id for each in related if events.revision_seen(each) and (not store or each.store.path == store.path)
+    ]
+    result = ack(run, list(dict.fromkeys(numbers)), store, undelivered=undelivered_events(run.config))
     present(run, args, result, _say)
     return int(bool(result.unseen))

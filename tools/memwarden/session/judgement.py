@@ -12,8 +12,6 @@ from memwarden.run import Run
 from memwarden.session.payloads import JUDGE, Payload
 from memwarden.session.schedule import start_in_background
 
-_BUDGET = 300_000  # bytes to parse, which takes about a third of a second
-
 
 def _unjudged(run: Run, store: Store) -> int | None:
     """Its last snapshot, unless a check or a hook has judged that."""
@@ -32,9 +30,9 @@ def _judge(run: Run, store: Store, latest: int) -> None:
 def judge_or_hand_over(run: Run, store: Store, payload: Payload) -> None:
     if not (latest := _unjudged(run, store)):
         return
-    from memwarden.history.judgement import can_judge_quickly
+    from memwarden.history.judgement import HOOK_BUDGET, can_judge_quickly
 
-    if can_judge_quickly(run.history, store, _BUDGET):
+    if can_judge_quickly(run.history, store, HOOK_BUDGET):
         _judge(run, store, latest)
     else:
         given = json.dumps({"hook_event_name": JUDGE, "cwd": payload.directory}).encode()

@@ -15,6 +15,7 @@ from memwarden.history.records import Event
 from memwarden.history.repository import History
 from memwarden.memory.stores import Store
 from memwarden.report import phrases
+from memwarden.report.causes import by_cause
 from memwarden.run import Run
 
 
@@ -34,12 +35,17 @@ def _about_events(events: list[Event], parts: list[str]) -> Iterator[Message]:
         yield Message("; ".join(parts), lambda history: history.events.mark_reported("by_hook", events))
 
 
+def _notice(events: list[Event]) -> str:
+    where = phrases.subjects(events)
+    return f"{phrases.common_happening(events)}{f', in {where}' * bool(where)} ({phrases.review_command(events[0])})"
+
+
 def _losses(run: Run, store: Store) -> Iterator[Message]:
     waiting = [event for event in run.history.unreported("by_hook", alerting_only=True) if _is_about(event, store)]
-    parts = [f"{phrases.happening(event)} ({phrases.review_command(event)})" for event in waiting[-1:]]
-    return _about_events(
-        waiting, parts + [f"{count(len(waiting) - 1, 'earlier event')} unreviewed"] * bool(waiting[1:])
-    )
+    causes = by_cause(waiting)
+    parts = [_notice(events) for events in causes[-1:]]
+    earlier = sum(map(len, causes[:-1]))
+    return _about_events(waiting, parts + [f"{count(earlier, 'earlier event')} unreviewed"] * bool(earlier))
 
 
 def protections(run: Run, store: Store) -> Iterator[Message]:

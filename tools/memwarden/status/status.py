@@ -31,6 +31,7 @@ from memwarden.install.systemd import inactive_timers, installed_commands
 from memwarden.memory.session_store import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.report import phrases
+from memwarden.report.causes import by_cause
 from memwarden.report.records import Report, StoreReport
 from memwarden.run import Run
 from memwarden.session.payloads import EVENTS
@@ -169,13 +170,13 @@ def _history(run: Run, is_thorough: bool) -> Part:
 
 
 def _waiting(run: Run, store: Store, report: Report) -> Iterator[Problem]:
-    for event in report.unreviewed:
-        remedy = f"{phrases.review_command(event)}, then memwarden ack {event.id}"
-        yield Problem(f"{count(len(report.unreviewed), 'event')} to review", phrases.happening(event), remedy)
+    for events in by_cause(report.unreviewed):
+        brief = f"{count(len(report.unreviewed), 'event')} to review"
+        yield Problem(brief, phrases.common_happening(events), phrases.review_command(events[0]))
     others = [e for e in run.history.unreviewed() if e.store.path != store.path and not is_ignored(e.store, run.config)]
     if others:
         yield Problem(
-            "review other stores", f"in other stores, {count(len(others), 'event')} to review", "memwarden check"
+            "review other stores", f"in other stores, {count(len(others), 'event')} to review", "memwarden review"
         )
 
 

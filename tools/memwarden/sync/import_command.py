@@ -27,7 +27,7 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def _say_arrival(arrival: Arrival) -> None:
-    plan, event, _ = arrival.outcome
+    plan, event = arrival.outcome.plan, arrival.outcome.event
     say(("bold", plan.store.label), ("dim", f"   from {arrival.old.project or arrival.old.path}"))
     say(("dim", f"  into {tilde(plan.store.path)}"))
     for verb, action in (("adds", "add"), ("adds entries to", "change")):

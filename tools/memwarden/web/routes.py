@@ -150,7 +150,7 @@ def _restore(request: Request) -> Answer:
 
 
 def _propose(request: Request) -> Answer:
-    plan, _, proposal = api.propose(request)
+    plan, _, proposal, _ = api.propose(request)
     if proposal:
         return f"/proposals/{proposal}"
     back = ("Back to the store", url("/store", store=plan.store.path))

@@ -272,6 +272,7 @@ class Events:
         """Make one loss of several events. The numbers of the others go out of use."""
         for piece in set(pieces) - {loss}:
             self._db.rows("UPDATE snapshots SET event = ? WHERE event = ?", loss, piece)
+            self._db.rows("UPDATE OR IGNORE listed SET event = ? WHERE event = ?", loss, piece)
             self._db.rows("DELETE FROM events WHERE id = ?", piece)
             remove(DIFFS.path(self._db.directory, f"{piece}.json"))
         self._db.update("events", loss, kind="loss")

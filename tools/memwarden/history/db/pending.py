@@ -12,6 +12,7 @@ from memwarden.memory.stores import Store
 
 PROPOSED = "event IS NULL AND NOT rejected"
 RUNNING = "event IS NOT NULL"
+_OF_STORE = f"(?1 IS NULL OR store = {STORE_ID.replace('?', '?1')})"
 _LATEST = f"(SELECT id FROM snapshots WHERE store = stores.id AND {IN_ORDER} ORDER BY id DESC LIMIT 1)"
 
 
@@ -28,16 +29,17 @@ class Pending:
         for store in stores:
             self._db.rows(f"UPDATE stores SET {mark} = {_LATEST} WHERE path = ?", store.path)
 
-    def unreviewed(self) -> list[int]:
-        return self._db.column(f"SELECT id FROM events WHERE {UNREVIEWED} ORDER BY id")
+    def unreviewed(self, store: Store | None = None) -> list[int]:
+        return self._db.column(
+            f"SELECT id FROM events WHERE {UNREVIEWED} AND {_OF_STORE} ORDER BY id", store and store.path
+        )
 
     def unreported(self, reported_to: ReportedTo, alerting_only: bool) -> list[int]:
         waiting = UNREVIEWED if alerting_only else "reviewed < revision"
         return self._db.column(f"SELECT id FROM events WHERE {reported_to} < revision AND {waiting} ORDER BY id")
 
     def proposals(self, store: Store | None) -> list[int]:
-        query = f"SELECT id FROM plans WHERE {PROPOSED} AND (?1 IS NULL OR store = {STORE_ID.replace('?', '?1')})"
-        return self._db.column(query, store and store.path)
+        return self._db.column(f"SELECT id FROM plans WHERE {PROPOSED} AND {_OF_STORE}", store and store.path)
 
     def has_a_running_plan(self) -> bool:
         return bool(self._db.row(f"SELECT 1 FROM plans WHERE {RUNNING}"))

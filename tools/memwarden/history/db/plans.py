@@ -9,11 +9,11 @@ from memwarden.history.db.connection import Database, Row
 from memwarden.history.db.pending import PROPOSED, RUNNING
 from memwarden.history.db.snapshots import change_in, columns_of
 from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, Stores, store_in
-from memwarden.history.records import SavedPlan
+from memwarden.history.records import Decision, SavedPlan
 from memwarden.memory.stores import Store
 
 _COLUMNS = ("time", "title", "reason", "origin", "merged", "undoes", "rejected", "event")
-_DETAILS = ("remarks", "conflicts", "exchanged", "drops", "unlinks", "asked", "keeps_dates")
+_DETAILS = ("remarks", "conflicts", "exchanged", "drops", "unlinks", "asked", "keeps_dates", "decisions")
 
 
 class Plans:
@@ -34,6 +34,7 @@ class Plans:
             unlinks=details.get("unlinks", []),
             asked=details.get("asked"),
             keeps_dates=details.get("keeps_dates", False),
+            decisions=list(map(Decision._make, details.get("decisions", []))),
             **{name: row[name] for name in _COLUMNS},
         )
 

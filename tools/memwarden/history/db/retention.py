@@ -94,6 +94,7 @@ class Retention:
         self._db.rows(
             "DELETE FROM events WHERE kind = 'change' AND id NOT IN (SELECT event FROM snapshots WHERE event)"
         )
+        self._db.rows("DELETE FROM listed WHERE event NOT IN (SELECT id FROM events)")
 
     def sweep(self) -> None:
         """Drop the copies and the events that nothing needs any more."""

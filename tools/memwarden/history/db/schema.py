@@ -159,6 +159,13 @@ CREATE TABLE dates (
     modified TIME_REAL NOT NULL,         -- the mtime that a file with this version last had
     PRIMARY KEY (hash, store)
 ) WITHOUT ROWID;
+
+CREATE TABLE listed (
+    event INTEGER NOT NULL,
+    hash HASH_BLOB NOT NULL,             -- of a lost statement's words, or the name of a note that was cut off
+    let_go TIME_REAL,                    -- when a person decided that it need not come back
+    PRIMARY KEY (event, hash)
+) WITHOUT ROWID;
 """
 TABLES = FORMAT_2 + ADDED_IN_3
 

@@ -21,15 +21,30 @@ class Amounts(NamedTuple):
     notes: int  # removed or gutted
     statements: int
     size: int  # by which the files that lost those statements shrank
+    rewritten: int  # statements, although no file shrank
+    instructions: int  # the same for rules and commands
     unreachable: int
     of_one_note: int  # statements, for one gutted note
     of_a_small_store: int  # statements, if they were most of it
 
 
 SENSITIVITIES = {
-    "low": Amounts(notes=10, statements=15, size=1500, unreachable=6, of_one_note=8, of_a_small_store=8),
-    "normal": Amounts(notes=5, statements=5, size=150, unreachable=3, of_one_note=3, of_a_small_store=2),
-    "high": Amounts(notes=2, statements=1, size=1, unreachable=1, of_one_note=1, of_a_small_store=1),
+    "low": Amounts(
+        notes=10,
+        statements=15,
+        size=1500,
+        rewritten=30,
+        instructions=12,
+        unreachable=6,
+        of_one_note=8,
+        of_a_small_store=8,
+    ),
+    "normal": Amounts(
+        notes=5, statements=5, size=150, rewritten=10, instructions=4, unreachable=1, of_one_note=3, of_a_small_store=2
+    ),
+    "high": Amounts(
+        notes=2, statements=1, size=1, rewritten=5, instructions=1, unreachable=1, of_one_note=1, of_a_small_store=1
+    ),
 }
 
 
@@ -47,6 +62,7 @@ class FileOutcome(NamedTuple):
     statements: int = 0  # that it made before
     gone: int = 0  # of those, the ones that nothing in the store says any more
     gone_size: int = 0
+    instructions: int = 0  # the rules and commands among those
     altered: int = 0  # and the ones that now stand with another number
     personal: bool = False  # its type is user or feedback
     reverted: bool = False  # its bytes are those of an older version
@@ -119,6 +135,8 @@ def _of_statements(recent: RecentChanges, amounts: Amounts) -> list[FileOutcome]
     if sum(outcome.gone for outcome in shrunk) >= amounts.statements and shrinkage >= amounts.size:
         return shrunk
     gone, before = sum(outcome.gone for outcome in losing), sum(outcome.statements for outcome in losing)
+    if gone >= amounts.rewritten or sum(outcome.instructions for outcome in losing) >= amounts.instructions:
+        return losing
     if gone < amounts.of_a_small_store or gone <= before / 2:
         return []
     is_most_of_the_store = gone > recent.statements_now()

@@ -1,0 +1,90 @@
+"""Where lost text goes back, and what comes with it, from tables of cases."""
+
+import random
+
+import pytest
+
+from memwarden.history.plans import File
+from memwarden.memory.statements import statements_in
+from memwarden.restore.excerpts import excerpts_of
+from memwarden.restore.placement import with_excerpts
+
+TABLE = "| env | host |\n|---|---|\n"
+RETURNS = {  # the earlier text, the present one, and the result if it is not the earlier text
+    "an item between its neighbours": ("- one\n- two\n- three\n", "- one\n- three\n", None),
+    "the first item under a heading": ("# H\n- one\n- two\n", "# H\n- two\n", None),
+    "a paragraph": ("One.\n\nTwo.\n\nThree.\n", "One.\n\nThree.\n", None),
+    "a sentence of a paragraph": ("One. Two  spaces.\n", "One.\n", "One.\n\nTwo  spaces.\n"),
+    "rows": (f"{TABLE}| a | x |\n| b | y |\n| c | z |\n", f"{TABLE}| b | y |\n", None),
+    "a whole table": (f"Intro.\n\n{TABLE}| a | x |\n| b | y |\n", "Intro.\n", None),
+    "a line of code": ("```\nmake a\nmake b\n```\nEnd.\n", "```\nmake a\n```\nEnd.\n", None),
+    "a whole fence": ("Run:\n\n```sh\nmake a\n\nmake b\n```\n", "Run:\n", None),
+    "a fence that was rewritten": (
+        "```\na 1\nb 2\n```\n",
+        "```\na 1\nc 3\n```\n",
+        "```\na 1\nc 3\n```\n\n```\na 1\nb 2\n```\n",
+    ),
+    "a fence that was never closed": ("One.\n\n```\nmake a\n", "One.\n", "One.\n\n```\nmake a\n```\n"),
+    "prose stays out of a fence": ("```\nmake a\n```\n\nEnd.\n", "```\nmake a\n```\n", None),
+    "an item stays clear of another's children": ("- a\n- b\n", "- a\n  - new\n", "- a\n  - new\n- b\n"),
+    "a section with its heading": ("# A\nOne.\n\n# B\nTwo.\n\n# C\nSix.\n", "# A\nOne.\n\n# C\nSix.\n", None),
+    "text above a subheading": ("# A\n\nOne.\n\n## B\n\nTwo.\n", "# A\n\n## B\n\nTwo.\n", None),
+    "a heading that was reworded": ("## Old\n- one\n- two\n", "## New\n- one\n", "## New\n- one\n- two\n"),
+    "the second of two like headings": ("# A\n## N\n- a\n# B\n## N\n- b\n", "# A\n## N\n- a\n# B\n## N\n", None),
+    "under frontmatter": ("---\nname: a\n---\n\n- one\n- two\n", "---\nname: a\n---\n\n- two\n", None),
+    "line ends": ("- one\r\n- two\r\n", "- one\r\n", None),
+    "no last line end": ("- one\n- two\n", "- one", None),
+    "what stands already": ("- one\n- two\n", "Two.\n\nOne.\n", "Two.\n\nOne.\n"),
+}
+NEEDS = {  # the earlier text, and what comes back with the statement that holds `X`
+    "the item above it": ("- Lisbon\n  - X tall\n  - noon\n- Ghent\n", "- Lisbon\n  - X tall\n"),
+    "its headings": ("# A\n## B\nOne.\n## C\nX.\n", "# A\n## C\nX.\n"),
+    "its table's header": (f"{TABLE}| a | b |\n| X | y |\n", f"{TABLE}| X | y |\n"),
+    "its block, and the line that leads in": ("No.\n\nRun:\n```\na\nX\n```\n", "Run:\n```\na\nX\n```\n"),
+    "the item that holds its block": ("- a\n- b\n  ```\n  X\n  ```\n", "- b\n  ```\n  X\n  ```\n"),
+    "its paragraph": ("The key is in\nthe safe. X opens it.\n", "The key is in\nthe safe. X opens it.\n"),
+}
+
+
+def statements_of(text):
+    return [each for each in statements_in("a.md", text) if each.kind != "heading"]
+
+
+def keys_of(text):
+    return [each.key for each in statements_of(text)]
+
+
+def restored(text, *versions, only=""):
+    wanted = [
+        each for old in versions for each in statements_of(old) if each.key not in keys_of(text) and only in each.text
+    ]
+    return with_excerpts("a.md", text, excerpts_of("a.md", [File(old.encode(), 0) for old in versions], wanted))
+
+
+@pytest.mark.parametrize("case", RETURNS)
+def test_text_goes_back_where_it_stood(case):
+    earlier, text, expected = RETURNS[case]
+    assert restored(text, earlier) == (expected or earlier)
+
+
+@pytest.mark.parametrize("case", NEEDS)
+def test_a_statement_comes_with_what_it_needs(case):
+    earlier, expected = NEEDS[case]
+    assert restored("", earlier, only="X") == expected
+
+
+def test_a_heading_that_several_versions_had_comes_back_once():
+    assert restored("", "## H\n- one\n", "## H\n- two\n") == "## H\n- one\n- two\n"
+
+
+def test_whatever_was_dropped_each_statement_ends_up_there_once_and_no_line_changes():
+    chance = random.Random(7)
+    shapes = ["- item {}\n", "  - child {}\n", "\nSaid {0}. Also {0}.\n\n", "\n## Part {}\n\n", "\n### Sub {}\n"]
+    shapes += ["\n```\nrun {}\n```\n\n", "\nSteps {}:\n", f"\n{TABLE}| row | {{}} |\n\n"]
+    for _ in range(400):
+        blocks = [chance.choice(shapes).format(n) for n in range(8)]
+        earlier, text = "".join(blocks), "".join(block for block in blocks if chance.random() < 0.5)
+        result = restored(text, earlier)
+        assert sorted(keys_of(result)) == sorted(keys_of(earlier)), (earlier, text, result)
+        lines = iter(result.splitlines())
+        assert all(line in lines for line in text.splitlines()), (earlier, text, result)

@@ -1,0 +1,63 @@
+"""When an event needs no more review: all that it lost is back or was let go, or its store is as it was before."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+from memwarden.history.lost_text import note_hash, reachable_in, statement_hash, text_of
+from memwarden.history.records import Decision, Event, Versions, net
+from memwarden.history.repository import History
+from memwarden.memory.statements import statements_in
+from memwarden.memory.stores import Store
+
+
+def _hashes_in(history: History, files: Versions) -> set[bytes]:
+    """Of each statement that they make, and each note that the index leads to."""
+    statements = (each for name, version in files.items() for each in statements_in(name, text_of(history, version)))
+    return {*map(statement_hash, statements), *map(note_hash, reachable_in(history, files))}
+
+
+def _is_taken_back(history: History, event: Event, now: Versions) -> bool:
+    """Whether each file is as it was before the event. What a loss merely added may stay."""
+    pieces = [dated.change for dated in history.snapshots.changes_of_event(event.id)]
+    first = {name: old for name, old, _ in reversed(pieces) if event.kind != "loss" or old}
+    has_done_something = bool(net(pieces)) or event.kind == "loss"
+    return (
+        bool(first)
+        and has_done_something
+        and all((old and old.hash) == (now[name].hash if name in now else None) for name, old in first.items())
+    )
+
+
+def close_settled(history: History, store: Store, events: Sequence[Event], budget: int | None = None) -> None:
+    """Close those of the `events` that `store` has made up for. It is parsed only if it has at most `budget` bytes."""
+    now = history.snapshots.present(store) if events else {}
+    is_quick = budget is None or sum(map(history.copies.size, now.values())) <= budget
+    standing = cache(lambda: _hashes_in(history, now))
+    for event in events:
+        listed = history.listed.of(event.id)
+        undecided = {hashed for hashed, is_let_go in listed.items() if not is_let_go}
+        may_be_back = is_quick and history.snapshots.of_event(event.id)[-1:] != [history.snapshots.latest(store)]
+        is_decided = bool(listed) and (not undecided or (may_be_back and undecided <= standing()))
+        if is_decided or _is_taken_back(history, event, now):
+            history.events.mark_reviewed(event, event.revision)
+
+
+def close_reported(history: History, store: Store, budget: int | None) -> None:
+    """What a check does. An event that nobody has been told of stays open, so that no alert is lost."""
+    waiting = map(history.events.listed, history.pending.unreviewed(store))
+    close_settled(history, store, [event for event in waiting if history.events.revision_seen(event)], budget)
+
+
+def record_decisions(history: History, store: Store, decisions: Sequence[Decision]) -> list[int]:
+    """Once their plan has been applied in `store`. Returns the events that this has closed."""
+    waiting = set(history.pending.unreviewed())
+    for event, let_go, accepts in decisions:
+        history.listed.let_go(event, map(bytes.fromhex, let_go))
+        if event in waiting:
+            history.events.mark_reviewed(history.events.get(event), accepts)
+    its_events = waiting.intersection(each.event for each in decisions)
+    close_settled(history, store, list(map(history.events.get, its_events)))
+    close_reported(history, store, None)
+    return sorted(waiting.difference(history.pending.unreviewed()))

@@ -32,7 +32,7 @@ def test_every_command_runs(guarded):
     write(guarded.store / "note-1.md", "How to deploy")
     lines = [line for block in re.findall(r"(?s)```sh\n(.*?)```", README) for line in block.splitlines()]
     commands = [words for line in lines if (words := shlex.split(line, comments=True))[0] not in _TESTED_ELSEWHERE]
-    assert len(commands) == 11
+    assert len(commands) == 10
     for words in commands:
         if words[0] == "python3":
             guarded.execute(words, cwd=checkout(guarded), check=True)
@@ -44,15 +44,14 @@ def test_every_command_runs(guarded):
 
 
 def test_the_walk_from_an_alert_gives_the_output_that_is_shown(home):
-    def undated(text):
-        return re.sub(r"\d{4}-\d\d-\d\d \d\d:\d\d", "", text)
-
     after_a_consolidation(home)
     blocks = re.findall(r"(?s)```console\n(.*?)```", PAGES[REPOSITORY / "docs/walk.md"])
     steps = [step.partition("\n") for step in "".join(blocks).split("$ memwarden ")[1:]]
-    assert len(steps) == 6
+    assert len(steps) == 3
     for command, _, shown in steps:
-        assert undated(home.run(*command.split(), status=None).out) == undated(shown)
+        typed = "".join(re.findall(r",\?\] (.)\n", shown))
+        printed = home.in_terminal(command, typed=typed) if typed else home.run(command, status=None).out
+        assert printed == re.sub(r"(?<=,\?\] ).\n", "", shown)
 
 
 def test_every_link_in_the_manual_leads_somewhere():

@@ -93,8 +93,7 @@ def test_a_few_short_facts_in_chinese_count_as_much_as_in_english(learned):
     write(learned.store / "MEMORY.md", entries(FACTS))
     (event,) = losses(learned)
     learned.run("restore", event["id"], "--lost", "--apply")
-    assert listed(chinese) in (learned.store / "restored.md").read_text()
-    assert (learned.store / "MEMORY.md").read_text().endswith("from 部署\n")
+    assert (learned.store / "MEMORY.md").read_text() == entries(FACTS) + "\n## 部署\n" + listed(chinese)
 
 
 def test_one_note_about_the_user_is_a_loss_but_one_about_the_project_is_not(learned):

@@ -229,3 +229,4 @@ def test_text_goes_back_into_the_index_if_there_is_room_and_else_the_plan_says_w
     remarks = " ".join(learned.json("restore", event["id"], "--lost", number, "--apply")["remarks"])
     assert (learned.store / ("MEMORY.md" if has_room else "restored.md")).read_text().endswith(depots)
     assert ("goes into restored.md" in remarks) == (not has_room)
+    assert ("from Depots" in (learned.store / "MEMORY.md").read_text()) == (not has_room)

@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import termios
 import time
 import zlib
 from contextlib import closing, suppress
@@ -122,6 +123,9 @@ class Home:
     def in_terminal(self, *arguments, typed="", status=0):
         """Run memwarden in a terminal, where each character of `typed` is a line, and then input ends."""
         screen, terminal = pty.openpty()
+        modes = termios.tcgetattr(terminal)
+        modes[3] &= ~termios.ECHO  # all is typed ahead
+        termios.tcsetattr(terminal, termios.TCSANOW, modes)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
         command, env = [*MEMWARDEN, *map(str, arguments)], self.env | {"NO_COLOR": "1"}
         with subprocess.Popen(command, cwd=self.project, env=env, **streams) as process:

@@ -53,7 +53,9 @@ def metrics_text(report: Report, config: Config, succeeded: float = 0) -> str:
     statuses, kinds = [entry.status for entry in report.stores], [event.kind for event in report.unreviewed]
     gauge("stores", "Stores that hold something.", (({"status": s}, statuses.count(s)) for s in URGENCY))
     gauge(
-        "unreviewed_events", "Events that wait for `memwarden ack`.", (({"kind": k}, kinds.count(k)) for k in ALERTING)
+        "unreviewed_events",
+        "Events that wait for `memwarden review`.",
+        (({"kind": k}, kinds.count(k)) for k in ALERTING),
     )
     severities = [finding.severity for finding in report.findings]
     meaning = "Findings that are about the guard itself, or about a store that cannot be seen."

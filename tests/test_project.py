@@ -32,7 +32,7 @@ FEATURES = {
     "recall": "",
     "sync": "index plans",
     "backfill": "",
-    "session": "report index check pins recall",
+    "session": "report index check pins recall backfill",
     "install": "report alerts check session",
     "admin": "plans alerts check proposals",
 }

@@ -55,7 +55,7 @@ def test_consolidation_is_mentioned_only_when_one_has_just_happened(guarded):
 
 def test_help_leads_with_five_commands(home):
     first = home.run("--help").out.split("\n\n")[2].splitlines()[1:]
-    assert [line.split()[0] for line in first] == ["check", "install", "show", "restore", "fit"]
+    assert [line.split()[0] for line in first] == ["check", "install", "review", "restore", "fit"]
 
 
 def test_last_is_what_has_just_happened_and_numbers_that_have_shifted_are_refused(learned):

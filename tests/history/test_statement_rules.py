@@ -33,6 +33,12 @@ CASES = {
     "nor a cross-reference": ("See [[glaze-order]] for why the bucket matters.\n\nRelated: kiln.md\n", "", "", []),
     "nor a question": ("How long did the audit of each screen really take?", "", "", []),
     "a similar rule that survives": (f"- {TEST}\n- {LINT}\n", f"- {TEST}\n", "", [LINT]),
+    "the opposite mark": (
+        "- ❌ Deploy on Friday.\n- ✅ Deploy on Friday.\n",
+        "- ✅ Deploy on Friday.\n",
+        "",
+        ["❌ Deploy on Friday."],
+    ),
     "a similar rule in Chinese": ("".join(f"- {each}\n" for each in CALLS), f"- {CALLS[0]}\n", "", CALLS[1:]),
     "a translation": (
         "`launch_viz.sh` 启动脚本同时打开 rviz 和 publisher",

@@ -35,3 +35,10 @@ def test_a_text_is_cut_into_statements_with_their_lines(text):
 )
 def test_the_sentences_of_a_paragraph_keep_their_bytes(pieces):
     assert sentences_as_written("".join(pieces).split("\n")) == pieces
+
+
+@pytest.mark.parametrize(
+    "pair", [("t > 30", "t < 30"), ("use C++", "use C#"), ("by -5", "by +5"), ("`br -d`", "`br -D`")]
+)
+def test_a_sign_makes_another_statement(pair):
+    assert len({each.key for text in pair for each in statements_in("a.md", text)}) == 2

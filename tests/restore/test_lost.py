@@ -230,3 +230,32 @@ def test_text_goes_back_into_the_index_if_there_is_room_and_else_the_plan_says_w
     assert (learned.store / ("MEMORY.md" if has_room else "restored.md")).read_text().endswith(depots)
     assert ("goes into restored.md" in remarks) == (not has_room)
     assert ("from Depots" in (learned.store / "MEMORY.md").read_text()) == (not has_room)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("- The API server listens on port 8080.\n  - Never expose it.", "- The API server listens on port 9090."),
+        ("```\nexport API_PORT=8080\nmake backup now\nmake deploy\n```", "```\nexport API_PORT=9090\nmake deploy\n```"),
+    ],
+)
+def test_an_old_value_does_not_come_back_with_its_neighbour(learned, before, after):
+    write(learned.store / "api.md", note("api", before))
+    learned.run("check")
+    learned.lock()
+    write(learned.store / "api.md", note("api", after))
+    learned.run("restore", alert(learned)["id"], "--lost", "--apply")
+    assert (learned.store / "api.md").read_text() == note("api", before.replace("8080", "9090"))
+
+
+def test_a_parent_that_was_not_chosen_is_named_and_a_later_rename_is_followed(learned):
+    items = "- Always deploy with the legacy job.\n  - Smoke tests follow afterwards.\n"
+    write(learned.store / "deploys.md", note("deploys", listed(FACTS["deploys"]) + items))
+    learned.run("check")
+    learned.set_limits("[check]\nsensitivity = high\n")
+    write(learned.store / "deploys.md", note("deploys", listed(FACTS["deploys"])))
+    event = alert(learned)
+    (learned.store / "deploys.md").rename(learned.store / "releases.md")
+    write(learned.store / "MEMORY.md", entries(FACTS).replace("deploys.md", "releases.md"))
+    assert "Number 1 of event 2 comes back too" in learned.run("restore", event["id"], "--lost", 2, "--apply").out
+    assert items in (learned.store / "releases.md").read_text() and not (learned.store / "deploys.md").exists()

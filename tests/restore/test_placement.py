@@ -14,7 +14,10 @@ RETURNS = {  # the earlier text, the present one, and the result if it is not th
     "an item between its neighbours": ("- one\n- two\n- three\n", "- one\n- three\n", None),
     "the first item under a heading": ("# H\n- one\n- two\n", "# H\n- two\n", None),
     "a paragraph": ("One.\n\nTwo.\n\nThree.\n", "One.\n\nThree.\n", None),
-    "a sentence of a paragraph": ("One. Two  spaces.\n", "One.\n", "One.\n\nTwo  spaces.\n"),
+    "a sentence of a paragraph": ("One. Two  spaces.\n", "One.\n", None),
+    "the first, and one in the middle": ("- One. Two.\n  Six. Ten.\n", "- Two.\n  Ten.\n", None),
+    "one of a paragraph that has grown": ("One. Two.\n", "One. New.\n", "One. Two. New.\n"),
+    "one without spaces": ("先迁移。周五不要发布。\n", "先迁移。\n", None),
     "rows": (f"{TABLE}| a | x |\n| b | y |\n| c | z |\n", f"{TABLE}| b | y |\n", None),
     "a whole table": (f"Intro.\n\n{TABLE}| a | x |\n| b | y |\n", "Intro.\n", None),
     "a line of code": ("```\nmake a\nmake b\n```\nEnd.\n", "```\nmake a\n```\nEnd.\n", None),
@@ -42,6 +45,8 @@ NEEDS = {  # the earlier text, and what comes back with the statement that holds
     "its table's header": (f"{TABLE}| a | b |\n| X | y |\n", f"{TABLE}| X | y |\n"),
     "its block, and the line that leads in": ("No.\n\nRun:\n```\na\nX\n```\n", "Run:\n```\na\nX\n```\n"),
     "the item that holds its block": ("- a\n- b\n  ```\n  X\n  ```\n", "- b\n  ```\n  X\n  ```\n"),
+    "the warning above a command": ("No.\n\nNever run:\n\n    X --force\n", "Never run:\n\n    X --force\n"),
+    "an underlined heading": ("Data\n----\n\nNo.\n\nX.\n", "Data\n----\n\nX.\n"),
     "its paragraph": ("The key is in\nthe safe. X opens it.\n", "The key is in\nthe safe. X opens it.\n"),
 }
 

@@ -103,6 +103,15 @@ def ask(client, home, prompt="hi", calls=(), flags=(), cwd=None):
     return strings_in(requests[-1])
 
 
+def type_in(client, home, prompt, host=None):
+    """What the client prints for a prompt, and the text of each request that it makes. `host` is an editor's name."""
+    requests = []
+    with _api(home, lambda request: requests.append(strings_in(request["messages"])) or DONE) as env:
+        env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"} | ({"CLAUDE_CODE_ENTRYPOINT": host} if host else {})
+        done = home.execute([client, "-p", prompt], env=env)
+    return done.out + done.err, requests
+
+
 def loaded_index(client, home):
     """What the client sends of the project's index, or None; and whether it warned of a cut."""
     sent = ask(client, home)

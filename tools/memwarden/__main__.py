@@ -4,8 +4,13 @@ import gc
 import os
 import sys
 
+_TOO_OLD = "memwarden: needs Python 3.9 or later, so it is not guarding your memory. Put a newer python3 on PATH."
+_ON_WINDOWS = "memwarden: native Windows is not supported, so nothing is guarded. Run Claude Code in WSL."
+
 
 def main() -> int:
+    if sys.platform == "win32":
+        return give_up(_ON_WINDOWS)
     # Most runs are so short that collecting garbage, during the imports and again at exit, is a tenth of their time.
     gc.set_threshold(100_000)
     try:
@@ -32,16 +37,15 @@ def start() -> None:
     os._exit(main())
 
 
-def complain_of_python() -> int:
-    """This must run on any Python 3. A hook says it once, and gets in nobody's way."""
-    message = "memwarden: needs Python 3.9 or later, so it is not guarding your memory. Put a newer python3 on PATH."
+def give_up(message: str) -> int:
+    """This must run on any Python 3, and on Windows. A hook says it once, and gets in nobody's way."""
     if sys.argv[1:2] != ["hook"]:
         sys.stderr.write(message + "\n")
         return 2
     state_dir = os.path.join(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "memwarden")
     is_heard = b"SessionStart" in sys.stdin.buffer.read() and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
     if is_heard and not os.path.exists(state_dir + "/old-python"):
-        sys.stdout.write('{"systemMessage": "' + message + '"}\n')
+        os.write(1, ('{"systemMessage": "' + message + '"}\n').encode())
         os.makedirs(state_dir, 0o700, exist_ok=True)
         os.close(os.open(state_dir + "/old-python", os.O_CREAT, 0o600))
     return 0
@@ -49,7 +53,7 @@ def complain_of_python() -> int:
 
 if __name__ == "__main__":
     if sys.version_info < (3, 9):  # noqa: UP036 - an old Python must get a message, and must not exit 1
-        sys.exit(complain_of_python())
+        sys.exit(give_up(_TOO_OLD))
     # Our parent is on the path only while the package is found: no neighbour can shadow the standard library.
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
     import memwarden  # noqa: F401

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from memwarden.alerts.last_run import AlertingParts, LastRun, last_run
+from memwarden.base.commands import as_typed
 from memwarden.base.config import Config, load_config
 from memwarden.base.errors import Error, cause
 from memwarden.base.paths import which
@@ -53,11 +54,13 @@ class Ending(NamedTuple):
 
 
 def make_alert(kind: Kind, title: str, lines: list[str], parts: AlertingParts | None = None) -> Alert:
-    whole = [shortened(printable(line), _LONGEST // 3) for line in lines]
+    whole = [shortened(printable(as_typed(line)), _LONGEST // 3) for line in lines]
     sizes = accumulate(utf16_length(line) + 1 for line in whole)
     fitting = [line for line, size in zip(whole, sizes) if size <= _LONGEST]
     shown = fitting if len(fitting) == len(whole) <= _MOST_LINES else fitting[: _MOST_LINES - 1]
-    more = [f"and {len(whole) - len(shown):,} more; run memwarden check"] if len(shown) < len(whole) else []
+    more = (
+        [f"and {len(whole) - len(shown):,} more; run {as_typed('memwarden check')}"] if len(shown) < len(whole) else []
+    )
     message = "\n".join([printable(title), *shown, *more])
     return Alert(kind, iso(time.time()), os.uname().nodename, title, message, parts or AlertingParts([], [], []))
 

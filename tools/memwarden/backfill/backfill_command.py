@@ -33,7 +33,7 @@ def _say_store(each: Backfilled) -> None:
     if each.lost:
         say("  ", ("warn", f"{count(len(each.lost), 'statement')} that it no longer makes:"))
     for file, line, text in each.lost[:_SHOWN]:
-        say(("dim", f"    {file}:{line}  "), shortened(text, 200))
+        say(("dim", f"    {file}:{line}  "), ("quoted", shortened(text, 200)))
     if len(each.lost) > _SHOWN:
         say(f"    and {len(each.lost) - _SHOWN:,} more, which --json lists")
     for loss in each.losses:

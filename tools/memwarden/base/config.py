@@ -36,6 +36,7 @@ class Config(NamedTuple):
     recall_budget: int = 4000
     problems: tuple[Finding, ...] = ()
     is_impersonal: bool = False  # the user's config was passed over
+    copy_of: Optional[str] = None  # the real state directory, if `state_dir` is a throwaway copy
 
 
 def _unquoted(text: str) -> str:

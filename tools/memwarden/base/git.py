@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple, Optional
 
 from memwarden.base.errors import Unusable, cause
@@ -57,11 +58,22 @@ def head_commit(path: str) -> Optional[str]:
     return decode(answer).strip() if answer else None
 
 
+@cache
+def _is_a_stub(program: str) -> bool:
+    """On a Mac without developer tools, /usr/bin/git only opens a dialog that offers them."""
+    import subprocess
+
+    if not os.path.exists(select := f"{os.path.dirname(os.path.realpath(program))}/xcode-select"):
+        return False
+    tools = decode(subprocess.run([select, "-p"], capture_output=True).stdout).strip()
+    return not tools or not os.path.exists(f"{tools}/usr/bin/git")
+
+
 def run(directory: str, *arguments: str, given: bytes = b"", worst: int = 0) -> bytes:
     """Its output, if its exit status is at most `worst`."""
     import subprocess
 
-    programs = which("git")
+    programs = [program for program in which("git") if not _is_a_stub(program)]
     if not programs:
         raise Unusable("git is not on PATH", hint="install git")
     # Inside a git hook these name another repository than the one we ask about.

@@ -37,6 +37,15 @@ def shipped(name: str) -> str:
     return inside if os.path.exists(inside) else os.path.join(os.path.dirname(os.path.dirname(PACKAGE)), name)
 
 
+def lasting_copy() -> str:
+    """Where `install` puts the package, if it runs from a folder that the plugin's next update removes."""
+    return os.path.join(xdg("DATA"), "memwarden", "copies", "current")
+
+
+def is_in_the_plugin_cache(path: str) -> bool:
+    return "/plugins/cache/" in path
+
+
 def within(path: str, directory: str) -> bool:
     return path == directory or path.startswith(directory.rstrip("/") + "/")
 

@@ -65,7 +65,7 @@ INSTALLED = StateFile("installed.json", RECORD)
 HOOK_CONTAINERS = StateFile("hooks.json", RECORD)
 HOOK_SEEN = StateFile("hook-seen", RECORD)  # its mtime is when a hook last saw a session start or a prompt
 HOOK_SCHEDULE = StateFile("hook-schedule", RECORD)  # its mtime is when a hook last started a check
-OLD_PYTHON = StateFile("old-python", RECORD)  # the plugin has said that Python is too old
+OLD_PYTHON = StateFile("old-python", RECORD)  # the plugin has said that it cannot run here
 KNOWN_LIMITS = StateFile("limits-known.json", RECORD)
 CALLS = StateFile("calls", RECORD)  # the tool calls that are under way, and the pinned notes as each began
 RECALLED = StateFile("recalled", RECORD)
@@ -73,6 +73,7 @@ LOCK = StateFile("lock*", RECORD)
 
 NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)
 UNPACKED = StateFile("unpacked-*", CACHE, holds_text=True)  # an archive's history, on its way out or in
+PYTHON = StateFile("python", CACHE)  # the one that tools/bin/memwarden has found
 CATALOGUE = StateFile("search.db*", CACHE, holds_text=True)
 CLIENT_LIMITS = StateFile("limits.json", CACHE)
 CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)

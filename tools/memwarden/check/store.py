@@ -47,10 +47,10 @@ def _cut_message(measure: Measure, limits: Limits) -> str:
 
 
 def size_findings(store: Store, measure: Measure, limits: Limits, policy: Policy) -> Iterator[Finding]:
-    """With unknown limits these are information, and no more."""
+    """With unknown limits, only a cut is reported; and it is only information, unless the limits are probable."""
     percent = round(100 * limits.fill(measure.lines, measure.units), 6)
     if measure.cut:
-        severity: Severity = "error" if limits.known else "info"
+        severity: Severity = "error" if limits.known or limits.are_probable else "info"
         message = _cut_message(measure, limits)
         yield findings.INDEX_CUT.found(message, store, INDEX, measure.first_cut_line, severity=severity)
     elif limits.known and percent >= policy.full:

@@ -12,7 +12,8 @@ from memwarden.terminal.output import complain, say_json
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if arguments in ([], ["check"]):  # the commonest command has no flags, and their parser is a tenth of its time
+    # The commonest command has no flags, and their parser is a tenth of its time.
+    if arguments in ([], ["check"]) and "SANDBOX_RUNTIME" not in os.environ:
         from memwarden.check.by_hand import Options, by_hand
 
         with Run(load_config()) as run:

@@ -8,20 +8,15 @@ from itertools import takewhile
 from typing import NoReturn
 
 from memwarden import __version__
+from memwarden.base.commands import COMMANDS
 from memwarden.base.config import Config, default_config, load_config
 from memwarden.base.errors import Usage
 from memwarden.base.words import suggestion
+from memwarden.cli.sandbox import usable_state
 from memwarden.run import Run
 from memwarden.terminal.commands import common_flags
 from memwarden.terminal.output import complain, say_text
 
-COMMANDS = {
-    "guard": ("check", "review", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
-    "history": ("log", "show", "restore", "backfill", "purge", "export", "import", "admin"),
-    "upkeep": ("lint", "links", "fit", "repair", "archive", "pin", "merge", "proposals"),
-    "recall": ("search", "get", "wake", "remember"),
-    "serving": ("hook", "mcp", "serve"),
-}
 # Where NAME_command.py is, if not in the folder of the same name. Each such module has its help as its docstring,
 # `flags(parser)` and `main(run, args)`.
 _FOLDERS = {
@@ -131,6 +126,6 @@ def dispatch(arguments: list[str]) -> int:
     for problem in config.problems if command not in ("check", "status") else ():
         complain(problem.message, problem.remedy)
     has_paths = bool(getattr(args, "paths", None))  # `check PATH` and `lint PATH` record nothing
-    with Run(config, records=not has_paths) as run:
+    with usable_state(config, command, args) as usable, Run(usable, records=not has_paths) as run:
         status: int = module.main(run, args)
     return status

@@ -32,8 +32,13 @@ class Limits(NamedTuple):
 
     @property
     def known(self) -> bool:
-        """If not, the numbers are the newest recorded ones, and no alert may rest on them."""
+        """If not, the numbers are the newest recorded ones."""
         return self.source != "unknown"
+
+    @property
+    def are_probable(self) -> bool:
+        """The limits have not moved for hundreds of releases, so they probably hold for one that is newer still."""
+        return not self.known and release(self.version or "") > max(map(release, _recorded()))
 
     def fill(self, lines: int, units: int) -> float:
         return max(lines / self.lines, units / self.units if self.units else 0)
@@ -182,11 +187,11 @@ def _from_client(config: Config, method: Optional[str], save: bool, progress: Pr
 
 def _at_hand(config: Config) -> Limits:
     """The best to be had without touching the client."""
-    for limits in (from_saved(read_json(CHECKED_LIMITS.path(config.state_dir))), last_asked(config)):
+    for limits in (from_saved(read_json(CHECKED_LIMITS.path(config.state_dir))), asked := last_asked(config)):
         if limits and limits.known and limits.source != "configured":
             return limits
-    running = release(os.environ.get("AI_AGENT", ""))  # inside a hook: claude-code_2-1-358_harness
-    return recorded(".".join(map(str, running))) or assumed("no check has run yet")
+    running = ".".join(map(str, release(os.environ.get("AI_AGENT", ""))))  # inside a hook: claude-code_2-1-358_harness
+    return recorded(running) or assumed("no check has run yet", running or (asked.version if asked else None))
 
 
 def _of_release(version: str) -> Limits:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-PLUGIN = "memwarden@memwarden"
+_PREFIX = "memwarden@"  # the name of a marketplace follows
 FLAGS = {"recall": "--recall", "protect": "--protect", "fit_tracked": "--fit-tracked"}  # by the plugin's name for it
 
 
@@ -14,7 +14,13 @@ def value_at(values: object, *keys: str) -> object:
 
 def plugin_options(stronger: list[object], users: object) -> set[str] | None:
     """None unless the plugin is enabled. Any settings can do that, but only the user's own hold its options."""
-    said = (value_at(settings, "enabledPlugins", PLUGIN) for settings in (*stronger, users))
-    if next((each for each in said if each is not None), False) is not True:
+    switches: dict[str, object] = {}
+    for settings in (users, *reversed(stronger)):
+        if isinstance(enabled := value_at(settings, "enabledPlugins"), dict):
+            switches |= {
+                name: is_on for name, is_on in enabled.items() if name.startswith(_PREFIX) and is_on is not None
+            }
+    if not (plugins := [name for name, is_on in switches.items() if is_on is True]):
         return None
-    return {name for name in FLAGS if value_at(users, "pluginConfigs", PLUGIN, "options", name) in (True, "true")}
+    options = [value_at(users, "pluginConfigs", plugin, "options") for plugin in plugins]
+    return {name for name in FLAGS for its in options if value_at(its, name) in (True, "true")}

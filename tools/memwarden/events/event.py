@@ -65,10 +65,11 @@ class Shown(NamedTuple):
     lost: list[LostStatement] | None = None  # None unless they were asked for
     unreachable: Sequence[str] = ()
     back: Sequence[LostStatement] = ()  # those that it lost, and that have come back
+    let_go: Sequence[LostStatement] = ()
 
     def to_json(self) -> Json:
         files = [fields_of(file, without=() if self.with_patch else ("patch",)) for file in self.files]
-        unasked = ("lost", "unreachable", "back") if self.lost is None else ()
+        unasked = ("lost", "unreachable", "back", "let_go") if self.lost is None else ()
         return self.event.to_json() | fields_of(self, without=("event", "with_patch", *unasked)) | {"files": files}
 
 
@@ -148,5 +149,7 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
     )
     if not loss:
         return shown
-    lost, back = ([_numbered(*pair) for pair in pairs] for pairs in (loss.statements.items(), loss.back))
-    return shown._replace(lost=lost, unreachable=loss.unreachable, back=back)
+    lost, back, let_go = (
+        [_numbered(*pair) for pair in pairs] for pairs in (loss.statements.items(), loss.back, loss.let_go)
+    )
+    return shown._replace(lost=lost, unreachable=loss.unreachable, back=back, let_go=let_go)

@@ -5,10 +5,9 @@ memwarden show 41 --patch
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 
 from memwarden.base.words import count
-from memwarden.events.event import ChangedFile, LostStatement, Shown, show
+from memwarden.events.event import ChangedFile, Shown, show
 from memwarden.events.log import event_number
 from memwarden.events.log_command import say_event
 from memwarden.history.records import Event
@@ -54,13 +53,15 @@ def _say_files(shown: Shown) -> None:
         say_patch(patch, mark_words=True)
 
 
-def _say_lost(event: Event, lost: list[LostStatement], unreachable: Sequence[str]) -> None:
+def _say_lost(shown: Shown) -> None:
+    event, lost, unreachable = shown.event, shown.lost or [], shown.unreachable
     heading = (
         f"{count(len(lost), 'statement')} possibly lost, the most important first"
         if lost
         else "No statement seems lost"
     )
-    say(("bold", heading))
+    decided = f"{len(shown.back):,} back, {len(shown.let_go):,} let go" if shown.back or shown.let_go else ""
+    say(("bold", "No statement is undecided" if decided and not lost else heading), decided and f" ({decided})")
     for each in lost:
         say(("bold", f"{each.number:>4}"), f"  {each.file}:{each.line}", ("warn", "  changed" if each.changed else ""))
         say("      ", ("removed", each.text))
@@ -79,7 +80,7 @@ def _say(shown: Shown) -> None:
     say_event(shown.event)
     say()
     if shown.lost is not None:
-        _say_lost(shown.event, shown.lost, shown.unreachable)
+        _say_lost(shown)
         if not shown.with_patch:
             return
         say()

@@ -19,13 +19,16 @@ from memwarden.client.plugin import FLAGS
 from memwarden.client.settings import hooks_blocked
 from memwarden.install.cron import cron_flags, cron_line, prepare_for_cron
 from memwarden.install.hooks import chosen_in, hook_command, install_hooks, read_settings, uninstall_hooks
+from memwarden.install.lasting_copy import put_lasting_copy, remove_lasting_copy
 from memwarden.install.systemd import (
     InstallOptions,
     default_unit_directory,
     install_timers,
     installed_flags,
     lingers,
+    put_spare_copy,
     sandbox_text,
+    spare_copy,
     uninstall_timers,
     unit_directory,
     unit_files,
@@ -81,7 +84,7 @@ def _first_check(config: Config, started: float) -> Iterator[str]:
     found = "found something that needs you: run `memwarden check`" if last.outcome == "finding" else "raised no alert"
     yield f"The first check {found}. {phrases.limits_phrase(limits)}."
     if not limits.known:
-        yield f"Size alerts are off, because the limits are unknown: {limits.reason}."
+        yield f"{phrases.sentence(phrases.without_limits(limits))}, because the limits are unknown: {limits.reason}."
 
 
 def _without_systemd(run: Run, options: InstallOptions, has_hooks: bool, dry_run: bool) -> Iterator[str]:
@@ -128,6 +131,7 @@ def install(run: Run, request: Request) -> Iterator[str]:
         Run(config, records=False).limits_by(None)  # a mistake in these flags should show now, not in six hours
     is_the_first = not dry_run and not os.path.exists(CHECKED.path(config.state_dir))
     if not dry_run:
+        put_lasting_copy()
         with run:
             run.remember_home()
     if (metrics := options.metrics_file or config.metrics_file) and not metrics.endswith(".prom"):
@@ -150,6 +154,13 @@ def install(run: Run, request: Request) -> Iterator[str]:
         yield phrases.BACKFILL
 
 
+def follow_the_plugin() -> None:
+    """After an update, bring what was installed from the plugin up to date, or it could not read newer state."""
+    put_lasting_copy()
+    if os.path.exists(spare_copy()):
+        put_spare_copy()
+
+
 def uninstall(run: Run, only_hooks: bool, dry_run: bool) -> Uninstalled:
     by_cron = not only_hooks and is_run_by_cron(run.config)
     removed = [] if only_hooks else [tilde(path) for path in uninstall_timers(run.config, dry_run)]
@@ -160,4 +171,6 @@ def uninstall(run: Run, only_hooks: bool, dry_run: bool) -> Uninstalled:
     for file in dict.fromkeys(files):
         if uninstall_hooks(run.config, file, dry_run):
             removed.append(f"the hooks in {tilde(file)}")
+    if not only_hooks and not dry_run and not by_cron:
+        remove_lasting_copy()
     return Uninstalled(removed, dry_run, by_cron)

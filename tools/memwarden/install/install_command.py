@@ -6,14 +6,14 @@ memwarden install --on-failure notify@%N.service
 
 import os
 import re
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.records import document
 from memwarden.client.plugin import FLAGS
-from memwarden.install.install import Request, install
+from memwarden.install.install import Request, follow_the_plugin, install
 from memwarden.run import Run
-from memwarden.terminal.output import say_json, say_text
+from memwarden.terminal.output import say, say_json
 
 _SWITCHES = {
     "--hooks": "also add hooks to Claude Code's user settings",
@@ -40,9 +40,13 @@ def flags(parser: ArgumentParser) -> None:
     for name in ("on-failure", "metrics-file"):
         parser.add_argument(f"--no-{name}", dest=name.replace("-", "_"), action="store_const", const="", help="drop it")
     parser.add_argument("--no-client", action="store_true", help="drop an earlier --client or --client-version")
+    parser.add_argument("--follow-plugin", action="store_true", help=SUPPRESS)  # a hook passes it after an update
 
 
 def main(run: Run, args: Namespace) -> int:
+    if args.follow_plugin:
+        follow_the_plugin()
+        return 0
     switches = {name: chosen for name in FLAGS if (chosen := getattr(args, name)) is not None}
     steps = install(
         run, Request(args.hooks, switches, args.on_failure, args.metrics_file, args.no_client, args.dry_run)
@@ -51,5 +55,6 @@ def main(run: Run, args: Namespace) -> int:
         say_json(document({"done": list(steps)}))
     else:
         for step in steps:
-            say_text(step)
+            for line in step.removesuffix("\n").split("\n"):
+                say(line)
     return 0

@@ -26,6 +26,7 @@ from memwarden.base.state import private_directory
 from memwarden.base.statefiles import INSTALLED
 from memwarden.base.words import printable
 from memwarden.client import variables
+from memwarden.install.lasting_copy import lasting_package
 
 # The text of the units for this machine, made from the files in systemd/.
 
@@ -55,7 +56,7 @@ def spare_copy() -> str:
 
 def launcher() -> list[str]:
     is_in_a_venv = sys.prefix != sys.base_prefix
-    return [sys.executable if is_in_a_venv else _lasting_python(), "-I", paths.PACKAGE]
+    return [sys.executable if is_in_a_venv else _lasting_python(), "-I", lasting_package()]
 
 
 def _lasting_python() -> str:
@@ -117,7 +118,7 @@ def unit_text(name: str, config: Config, options: InstallOptions) -> str:
         return text
     if name == ALERT_UNIT:
         command = _command(alert_launcher(config)) + " %i"
-        carried["MEMWARDEN_GUARD"] = paths.PACKAGE
+        carried["MEMWARDEN_GUARD"] = lasting_package()
     else:
         words = start[1].split()
         command = _command([*launcher(), *words, *guard_flags(config, options if words[0] == "check" else None)])

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
+from memwarden.base.commands import as_typed
 from memwarden.base.config import Config
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.base.files import decode_saved
@@ -104,9 +105,8 @@ def _log(call: Call) -> Log:
 
 def _event(call: Call) -> Event:
     event, events = call.run.history.events.get(call.arguments.get("event", 0)), call.run.history.events
-    if not call.spans_all and event.store.path not in {
-        each.path for each in (call.store, *events.merged_from(call.store))
-    }:
+    merged = {each.path for each in events.merged_from(call.store)}
+    if not (call.spans_all or event.store.belongs_with(call.store) or event.store.path in merged):
         raise NotFound(f"event {event.id} is not of this store", hint="the log tool lists those that are")
     return event
 
@@ -161,7 +161,11 @@ def _propose(call: Call) -> Queued:
     plan, _, proposal, _ = preview_or_apply(
         call.run, lambda: _plan(call), "propose", call.arguments["reason"][:500], "mcp"
     )
-    following = f"Ask the user to review it: memwarden proposals show {proposal}" if proposal else "Nothing to change."
+    following = (
+        as_typed(f"Ask the user to review it: memwarden proposals show {proposal}")
+        if proposal
+        else "Nothing to change."
+    )
     return Queued(proposal, [step.name for step in plan.steps], plan.remarks, following)
 
 

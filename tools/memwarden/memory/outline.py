@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from memwarden.memory.entries import ITEM
 from memwarden.memory.links import scan
-from memwarden.memory.statements import Statement, body_start, statements_in
+from memwarden.memory.statements import Statement, body_start, heading_level, is_underlined, statements_in
 
 Kind = Literal["heading", "header", "row", "item", "paragraph", "code"]  # a header is a table's
 TOP = -1  # the parent of a part that has none
@@ -52,8 +52,9 @@ def _code_blocks(text: str) -> dict[int, tuple[int, int]]:
 def _part(lines: list[str], first: int, end: int, statements: list[Statement]) -> Part:
     line, kind = lines[first], statements[0].kind
     indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
-    if kind == "heading" and line.lstrip().startswith("#"):
-        return Part("heading", first, end, statements, len(line.split()[0]))
+    following = "".join(lines[end : end + 1])
+    if kind == "heading" and (line.lstrip().startswith("#") or is_underlined(line, following)):
+        return Part("heading", first, end + is_underlined(line, following), statements, heading_level(line, following))
     if kind == "heading":
         return Part("header", first, end + 1, statements, indent)  # with the rule under it
     if kind == "code" or kind == "row":
@@ -70,7 +71,7 @@ def _holds(outer: Part, part: Part, is_next: bool) -> bool:
     if outer.kind == "item":
         return part.kind != "heading" and part.depth > outer.depth
     leads_in = outer.kind == "paragraph" and outer.statements[-1].text.rstrip("*_ ").endswith((":", "："))
-    return leads_in and (part.kind == "item" or (is_next and part.kind in ("code", "header")))
+    return leads_in and (part.kind == "item" or (is_next and part.kind != "heading"))
 
 
 def outline(name: str, text: str) -> Outline:

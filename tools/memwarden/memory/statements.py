@@ -23,6 +23,12 @@ _STARTS_A_PARAGRAPH = re.compile(rf"[>\s]{{0,40}}(?:{ITEM}|{_LABEL}|{_LINK})")
 _MARKER = re.compile(r"[>\s]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?")
 _NO_ABBREVIATION = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\bincl)(?<!\bapprox)(?<!\b[A-Z])"
 _SENTENCE_END = re.compile(rf"""(?=[.!?]){_NO_ABBREVIATION}[.!?]["'”)*_]{{0,3}}\s+(?![a-z\s])|[。！？]\s*""")
+# Marks that change what is said: a one-letter flag, a number's sign, a comparison, C++ and C#, a tick and a cross.
+_SIGNS = re.compile(
+    r"(?=[-+#<>=!≤≥≠✅❌✓✗🚫])"
+    r"(?:(?<![\w-])-[A-Za-z]\b|(?<![\w-])[-+](?=\d)|(?<= )[<>]=?(?= ?\d| )|[=!]=|(?<=\w)(?:\+\+|#(?!\w))|[≤≥≠✅❌✓✗🚫])"
+)
+_UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*$")
 _DESTINATION = re.compile(r"\]\([^()]{0,300}\.md(?:#[^()]{0,200})?\)")
 
 
@@ -42,8 +48,8 @@ class Statement(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What is the same for two statements that differ only in case, punctuation and markup."""
-        return " ".join(re.findall(r"[^\W_]+", self.prose.casefold()))
+        """What is the same for two statements that differ only in case, markup, and punctuation that is no sign."""
+        return " ".join([*re.findall(r"[^\W_]+", (prose := self.prose).casefold()), *_SIGNS.findall(prose)])
 
 
 def _about(file: str, text: str) -> str | None:
@@ -89,16 +95,33 @@ def _sentences(file: str, first_line: int, lines: list[str], under: str) -> list
     return [Statement(file, first_line + below, sentence, "prose", span, about, under) for below, sentence in sentences]
 
 
+def is_underlined(line: str, following: str) -> bool:
+    """Whether a line is a heading in the older style, and not a sentence with a rule after it."""
+    return (
+        bool(_UNDERLINE.match(following)) and line[:1].isalnum() and len(line) < 80 and line.rstrip()[-1] not in ".!?。"
+    )
+
+
 def _alone(file: str, number: int, line: str, is_prose: bool, following: str, under: str) -> Iterator[Statement]:
     """A line that is not part of a paragraph or an item, if it says anything."""
     text = " ".join(line.split())
     if not is_prose:
         if text and not re.match(OPENS_A_FENCE, text):
             yield Statement(file, number, text, "code", (number, number), None, under)
-    elif re.match(_HEADING, line) or ("|" in line and "|" in following and re.match(_RULE, following)):
+    elif (
+        re.match(_HEADING, line)
+        or is_underlined(line, following)
+        or ("|" in line and "|" in following and re.match(_RULE, following))
+    ):
         yield Statement(file, number, text.strip("# "), "heading", (number, number))
     elif not re.match(_RULE, line) and not re.match(DEFINITION, line):
         yield Statement(file, number, text, "row", (number, number), _about(file, line), under)
+
+
+def heading_level(line: str, following: str) -> int:
+    if is_underlined(line, following):
+        return 1 if "=" in following else 2
+    return len(line.split()[0])
 
 
 def body_start(text: str) -> int:
@@ -117,7 +140,8 @@ def statements_in(file: str, text: str, skipping: Collection[str] = ()) -> list[
     paragraph: list[str] = []
     headings, under = dict[int, str](), ""
     for at, (line, is_prose, _) in enumerate(scanned[:-1]):
-        stands_alone = not is_prose or _STANDS_ALONE.match(line)
+        is_a_title = is_prose and not paragraph and is_underlined(line, scanned[at + 1][0])
+        stands_alone = not is_prose or is_a_title or _STANDS_ALONE.match(line)
         if paragraph and (stands_alone or _STARTS_A_PARAGRAPH.match(line)):
             if not skipping or any(each[0] not in skipping for each in scanned[at - len(paragraph) : at]):
                 found += _sentences(file, offset + at - len(paragraph), paragraph, under)
@@ -126,8 +150,8 @@ def statements_in(file: str, text: str, skipping: Collection[str] = ()) -> list[
             found += (
                 _alone(file, offset + at, line, is_prose, scanned[at + 1][0], under) if line not in skipping else ()
             )
-            if is_prose and re.match(_HEADING, line):
-                level = len(line.split()[0])
+            if is_a_title or (is_prose and re.match(_HEADING, line)):
+                level = heading_level(line, scanned[at + 1][0])
                 headings = {n: text for n, text in headings.items() if n < level} | {level: line.strip("# \r")[:200]}
                 under = "\n".join(headings.values())
         else:

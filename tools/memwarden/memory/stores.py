@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple, Optional
 
 from memwarden.base.config import Config
-from memwarden.base.paths import home, tilde
+from memwarden.base.paths import home, tilde, within
 from memwarden.base.records import Json
 from memwarden.base.words import quoted
 from memwarden.client.homes import current_home
@@ -46,6 +46,11 @@ class Store(NamedTuple):
         if self.kind == "agent":
             return f"{tilde(self.project) + ', ' if self.project else ''}agent {self.name}{where}"
         return tilde(self.project) + where if self.project else tilde(self.path)
+
+    def belongs_with(self, other: "Store") -> bool:
+        """Whether it is that store, another of the same project, or that of one of the project's subagents."""
+        is_its_agents = self.kind == "agent" and other.project and within(self.project or "", other.project)
+        return self.path == other.path or bool(other.project and (is_its_agents or self.project == other.project))
 
     def command(self, name: str) -> str:
         """A command line for this store that works from any directory, and under any client home."""

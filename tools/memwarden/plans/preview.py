@@ -44,7 +44,7 @@ def _say_drops(plan: Plan) -> None:
         for file, lines in Counter(drop.file for drop in drops if drop.file in whole_files).items():
             say(("dim", f"  {file}  "), f"{count(lines, 'line')}, as the diff shows")
         for drop in (drop for drop in drops if drop.file not in whole_files):
-            say(("dim", f"  {drop.file}:{drop.line}  "), drop.text.strip())
+            say(("dim", f"  {drop.file}:{drop.line}  "), ("quoted", drop.text.strip()))
 
 
 def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:

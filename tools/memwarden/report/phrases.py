@@ -21,7 +21,7 @@ HOW_TO_GIVE_LIMITS = "pass --client PATH or --client-version latest, or set [lim
 BACKFILL = "This was the first check. `memwarden backfill` looks in the client's transcripts for earlier losses."
 _CAUSES = {  # those that the counts do not make plain
     "gutted": "notes emptied or gutted",
-    "personal": "a user or feedback note gone",
+    "personal": "a user or feedback note gone or gutted",
     "reverted": "files put back to older text",
     "drained": "a quarter of the notes within 30 days",
 }
@@ -36,6 +36,10 @@ def limits_phrase(limits: Limits) -> str:
         return f"limits unknown, {amounts(limits)} assumed"
     client = f"Claude Code {limits.version}" if limits.version else "Claude Code"
     return f"{client} loads {amounts(limits)} ({_SOURCES.get(limits.source, limits.source)})"
+
+
+def without_limits(limits: Limits) -> str:
+    return "only an index that is probably cut alerts" if limits.are_probable else "size alerts are off"
 
 
 def fullness(measure: Measure, limits: Limits) -> str:

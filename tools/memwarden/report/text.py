@@ -78,7 +78,7 @@ def _cause(events: list[Event], status: str, width: int, gone: list[Store]) -> N
 
 def say_limits_changes(limits: Limits, previous: Limits | None) -> None:
     if not limits.known:
-        say(("warn", "Size alerts are off: "), f"{limits.reason}.")
+        say(("warn", f"{phrases.sentence(phrases.without_limits(limits))}: "), f"{limits.reason}.")
         say(f"{phrases.sentence(phrases.HOW_TO_GIVE_LIMITS)}.")
     if limits.source == "last-known":
         say(("warn", "The client no longer gives its limits: "), f"{limits.reason}.")

@@ -12,7 +12,7 @@ from memwarden.base.words import count, some
 from memwarden.events.event import lost_by
 from memwarden.history.lost_text import Loss
 from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in
-from memwarden.history.records import Decision, Event, net
+from memwarden.history.records import Change, Decision, Event, changes_between, net, renames
 from memwarden.history.repository import History
 from memwarden.history.rules.statements import count_statements
 from memwarden.memory.lines import appended
@@ -22,7 +22,7 @@ from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement, body_start, statements_in
 from memwarden.memory.stores import Store
 from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of, lines_of_part, replaced_files
-from memwarden.restore.placement import with_excerpts
+from memwarden.restore.placement import LeftOut, with_excerpts
 from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, put_back, written_notes
 from memwarden.run import Run
 
@@ -47,10 +47,14 @@ class Chosen(NamedTuple):
         return files
 
     @property
-    def left_out(self) -> set[str]:
-        """The keys of the other lost statements, which must not come back along with a neighbour."""
+    def left_out(self) -> LeftOut:
+        """The other lost statements, which must not come back along with a neighbour."""
         listed = (*self.loss.statements.items(), *self.loss.let_go)
-        return {each.statement.key for number, each in listed if number not in self.numbers}
+        return {
+            each.statement.key: each.nearest.key if each.changed and each.nearest else ""
+            for number, each in listed
+            if number not in self.numbers
+        }
 
 
 def takes_statements(draft: Draft, name: str) -> bool:
@@ -68,18 +72,28 @@ def chosen_by(event: Event, loss: Loss, store: Store, choices: Sequence[str]) ->
     known = {*loss.statements, *(each.statement.file for each in loss.statements.values()), *loss.unreachable}
     if unknown := sorted(map(str, {*numbers, *files} - known)):
         message = f"{some(unknown)}: not among what event {event.id} lost, or back already"
-        raise NotFound(message, hint=f"`memwarden show {event.id} --lost` lists what is")
+        raise NotFound(message, hint=f"`memwarden show {event.id} --lost` lists what is still lost")
     for number, each in loss.statements.items():
         if not each.changed and (not choices or each.statement.file in files):
             numbers.add(number)
     return Chosen(event, loss, numbers, [name for name in loss.unreachable if not choices or name in files])
 
 
-def _new_names(history: History, event: Event, before: EarlierFiles) -> dict[str, str]:
-    changes = net(dated.change for dated in history.snapshots.changes_of_event(event.id))
-    added = {name: history.copies.read(new) or b"" for name, old, new in changes if new and not old}
-    removed = {name: before[name][0].data for name in event.removed if name in before}
-    return likely_renames(removed, added) | event.renamed
+def _renamed(history: History, changes: list[Change]) -> dict[str, str]:
+    read = history.copies.read
+    removed = {name: read(old) or b"" for name, old, new in changes if old and not new}
+    added = {name: read(new) or b"" for name, old, new in changes if new and not old and removed}
+    return likely_renames(removed, added) | renames(changes)
+
+
+def _new_names(history: History, event: Event) -> dict[str, str]:
+    """Of the notes that the event renamed, or anything after it."""
+    pieces, snapshots = history.snapshots.changes_of_event(event.id), history.snapshots
+    if not pieces:
+        return {}
+    since = changes_between(snapshots.files_at(event.store, pieces[-1].snapshot.id), snapshots.present(event.store))
+    later, own = _renamed(history, since), _renamed(history, net(dated.change for dated in pieces))
+    return later | {old: later.get(new, new) for old, new in own.items()}
 
 
 def _return_note(draft: Draft, name: str, versions: Sequence[File], statements: Sequence[Statement]) -> None:
@@ -107,14 +121,14 @@ def _topics(name: str, excerpts: Iterable[Excerpt]) -> list[str]:
     return list(dict.fromkeys(filter(None, headings))) or [" ".join(re.findall(r"\w+", name[:-3]))]
 
 
-def _keep_in_restored(draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: set[str], why: str) -> None:
+def _keep_in_restored(draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: LeftOut, why: str) -> None:
     if any(excerpt.wanted for excerpt in excerpts):
         text = draft.text(RESTORED) or _ITS_HEAD.format(some(_topics(name, excerpts)))
-        draft.write(RESTORED, with_excerpts(RESTORED, text, excerpts, left_out))
+        draft.reword(RESTORED, with_excerpts(RESTORED, text, excerpts, left_out))
         draft.remarks.append(f"Text from {name} goes into {RESTORED}, because {why}.")
 
 
-def _entries_into_notes(draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: set[str]) -> None:
+def _entries_into_notes(draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: LeftOut) -> None:
     """A note has one entry, so the words of an earlier entry go to the end of the note. They leave the `excerpts`."""
     notes = {}
     for version, wanted in excerpts:
@@ -135,7 +149,7 @@ def _has_room(run: Run, store: Store, index: str) -> bool:
     return 100 * run.limits.fill(loaded.lines, loaded.units) < run.config.policy.warn
 
 
-def _return_to_list(run: Run, draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: set[str]) -> None:
+def _return_to_list(run: Run, draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: LeftOut) -> None:
     """Earlier entries that have no note to go to stay out of the index, where they would lead nowhere."""
     _entries_into_notes(draft, name, excerpts, left_out)
     entries = [
@@ -151,7 +165,7 @@ def _return_to_list(run: Run, draft: Draft, name: str, excerpts: Sequence[Excerp
     elif not _has_room(run, draft.store, text := with_excerpts(name, draft.text(name), inline, left_out)):
         _keep_in_restored(draft, name, excerpts, left_out, "that list would be too full with it")
     else:
-        draft.write(name, text)
+        draft.reword(name, text)
         _keep_in_restored(draft, name, entries, left_out, "a list holds one entry for each note that exists")
 
 
@@ -167,7 +181,7 @@ def _return_passages(run: Run, draft: Draft, chosen: Chosen, before: EarlierFile
         if is_list(name):
             _return_to_list(run, draft, name, excerpts, left_out)
         elif takes_statements(draft, now_called):
-            draft.write(now_called, with_excerpts(now_called, draft.text(now_called), excerpts, left_out))
+            draft.reword(now_called, with_excerpts(now_called, draft.text(now_called), excerpts, left_out))
             draft.remarks += [f"{name} is now called {now_called}, so its text goes there."] * (now_called != name)
         elif draft.can_edit(now_called):
             _keep_in_restored(draft, name, excerpts, left_out, "that file is gone, or is saved as UTF-16")
@@ -177,7 +191,7 @@ def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
     """Each statement comes with its passage, and each note that is written or was cut off gets an entry."""
     history, event, lost = run.history, chosen.event, chosen.by_file
     before = replaced_files(history, event)
-    new_names = _new_names(history, event, before)
+    new_names = _new_names(history, event)
     wants_every_link = chosen.notes and len(chosen.notes) == len(chosen.loss.unreachable) and not chosen.left_out
     for name, versions in before.items():
         is_wanted = name in lost or (wants_every_link and is_list(name))
@@ -190,6 +204,14 @@ def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
     _return_passages(run, draft, chosen, before, new_names)
     give_back_pointers(history, event.store, draft, written_notes(draft), None)
     add_pointers(draft, {*chosen.notes, *written_notes(draft)})
+    written = {each.key for name in draft.edits() for each in statements_in(name, draft.read(name))}
+    unchosen = (
+        pair for pair in (*chosen.loss.statements.items(), *chosen.loss.let_go) if pair[0] not in chosen.numbers
+    )
+    if along := [str(number) for number, each in unchosen if each.statement.key in written]:
+        draft.remarks.append(
+            f"Number {some(along, 10)} of event {event.id} comes back too, as what was chosen needs it to make sense."
+        )
     draft.conflicts[:] = dict.fromkeys(draft.conflicts)
 
 
@@ -201,7 +223,8 @@ def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = 
     bring_back(run, draft, chosen)
     if altered := [str(number) for number, each in chosen.loss.statements.items() if each.changed and not choices]:
         draft.remarks.append(
-            f"Left as changed: number {some(altered, 10)}. Choose one by itself to add its old wording too."
+            f"Left as changed, since memory has a newer value: number {some(altered, 10)}."
+            f" To add the old wording too: memwarden restore {event.id} --lost {altered[0]}"
         )
     is_all = not choices and not draft.conflicts
     plan = finished(draft, run.limits, f"restore of what event {event.id} lost")

@@ -1,18 +1,21 @@
-"""Put parts of earlier versions back into a file's text, where they stood. No present line changes.
+"""Put parts of earlier versions back into a file's text, where they stood. No present word is taken away.
 
 A part goes under its parent, after the nearest earlier sibling that still stands. Ancestors that are gone come with it.
+A paragraph or a code block that still stands in part gets what it lacks.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memwarden.memory.lines import appended, line_end, split_lines
 from memwarden.memory.outline import TOP, Outline, Part, outline
+from memwarden.memory.statements import sentences_as_written
 from memwarden.restore.excerpts import Excerpt, lines_of_part
 
 Matches = dict[int, int]  # for each part of an earlier version that still stands, its number in the present text
+LeftOut = Mapping[str, str]  # by key, the statements that must not come back; with the key of a newer value, if any
 
 
 class _Addition(NamedTuple):
@@ -39,7 +42,8 @@ def _family(part: Part) -> str:
 class _Present:
     """The text that things are put into."""
 
-    def __init__(self, name: str, text: str) -> None:
+    def __init__(self, name: str, text: str, left_out: LeftOut) -> None:
+        self.left_out = left_out
         self.lines, self.parts = outline(name, text)
         self.keys = {each.key for part in self.parts for each in part.statements}
         self.ends = {TOP: len(self.lines)}  # by part, where its last descendant ends
@@ -57,7 +61,8 @@ class _Present:
 
     def _find(self, part: Part, parent: int | None) -> int | None:
         """Words that stand in several places, such as a usual heading, count only under the same parent."""
-        places = [self.holders.get((_family(part), each.key), {}) for each in part.statements if each.key]
+        keys = (self.left_out.get(each.key) or each.key for each in part.statements)
+        places = [self.holders.get((_family(part), key), {}) for key in keys if key]
         under_its_parent = (each[parent] for each in places if parent is not None and parent in each)
         only_once = (number for each in places if len(each) == 1 for number in each.values())
         return next(under_its_parent, next(only_once, None))
@@ -116,27 +121,70 @@ def _gaps_in_code(now: list[str], then: list[str]) -> dict[int, list[str]] | Non
     return gaps if at == len(now) - 1 else None
 
 
+def _with_sentences(now: list[tuple[str, str]], then: list[tuple[str, str]], wanted: Collection[str]) -> None:
+    """Both are sentences as written, after their keys. Each wanted one goes in after the one that it followed."""
+    standing = {key for key, _ in now}
+    at = next(([key for key, _ in now].index(key) for key, _ in then if key in standing), len(now))
+    for number, (key, text) in enumerate(then):
+        if key in standing:
+            at = [key for key, _ in now].index(key) + 1
+        elif key in wanted:
+            if at == len(now):  # the space between the two belonged to the earlier one
+                before = then[number - 1][1] if number else " "
+                now[-1] = now[-1][0], now[-1][1].rstrip() + before[len(before.rstrip("> \t\n")) :]
+            is_run_together = at < len(now) and number == len(then) - 1 and text[-1:].isascii()
+            now.insert(at, (key, text + " " * is_run_together))
+            at += 1
+
+
+def _sentences(lines: list[str], part: Part) -> list[tuple[str, str]]:
+    keys = (each.key for each in part.statements)
+    return list(zip(keys, sentences_as_written(lines[part.first : part.end])[1:]))
+
+
 class _Additions:
-    def __init__(self, present: _Present, leaving_out: Collection[str]) -> None:
-        self._present, self._leaving_out = present, leaving_out
+    def __init__(self, present: _Present) -> None:
+        self._present = present
         self.in_code: dict[int, list[str]] = {}  # by position
         self.trees: dict[tuple[int, int], dict[object, _Addition]] = {}  # by position and present parent
-        self._mended: set[int] = set()
+        self._in_prose: dict[int, list[tuple[str, str]]] = {}  # by present part, the sentences that it is to have
+        self._mended_code: set[int] = set()
 
-    def _mends_code(self, number: int, lines: list[str]) -> bool:
-        block = self._present.parts[number]
-        gaps = _gaps_in_code(self._present.lines[block.first : block.end], lines)
-        if gaps is None or number in self._mended:
+    def _mends_code(self, number: int, version: Outline, part: Part) -> bool:
+        """A line that has a newer value counts as standing."""
+        present, then = self._present, lines_of_part(version, part, ())
+        block = present.parts[number]
+        standing = {each.key: present.lines[each.line - 1] for each in block.statements}
+        for each in part.statements:
+            at = each.line - 1 - part.first
+            then[at] = standing.get(present.left_out.get(each.key) or "\0", then[at])
+        gaps = _gaps_in_code(present.lines[block.first : block.end], then)
+        if gaps is None or number in self._mended_code:
             return False
-        self._mended.add(number)
+        self._mended_code.add(number)
         self.in_code |= {block.first + at: more for at, more in gaps.items()}
         return True
 
+    def _mends(self, number: int, version: Outline, part: Part, wanted: Collection[str]) -> bool:
+        """Whether the present part of that number takes in what the earlier `part` has lost."""
+        if _family(part) != "prose":
+            return part.kind == "code" and self._mends_code(number, version, part)
+        present = self._present
+        now = self._in_prose.setdefault(number, _sentences(present.lines, present.parts[number]))
+        then = [(present.left_out.get(key) or key, text) for key, text in _sentences(version.lines, part)]
+        _with_sentences(now, then, wanted)
+        return True
+
+    def paragraphs(self) -> Iterator[tuple[Part, str]]:
+        """The present ones that gain sentences, each with its new text."""
+        for number, sentences in self._in_prose.items():
+            part = self._present.parts[number]
+            marker = sentences_as_written(self._present.lines[part.first : part.end])[0]
+            yield part, (marker + "".join(text for _, text in sentences)).rstrip().removesuffix("\n>")
+
     def _lines(self, version: Outline, part: Part, wanted: Collection[str]) -> list[str]:
-        keys = {each.key for each in part.statements}.difference(wanted)
-        return lines_of_part(
-            version, part, [key for key in keys if key in self._present.keys or key in self._leaving_out]
-        )
+        keys, present = {each.key for each in part.statements}.difference(wanted), self._present
+        return lines_of_part(version, part, [key for key in keys if key in present.keys or key in present.left_out])
 
     def add(self, excerpt: Excerpt) -> None:
         version, present = excerpt.version, self._present
@@ -144,11 +192,7 @@ class _Additions:
         places = _places(present, version, matches)
         for number, wanted in excerpt.wanted.items():
             part = version.parts[number]
-            if (
-                part.kind == "code"
-                and number in matches
-                and self._mends_code(matches[number], self._lines(version, part, wanted))
-            ):
+            if number in matches and self._mends(matches[number], version, part, wanted):
                 continue
             gone = [number]
             while version.parts[gone[-1]].parent not in matches:
@@ -173,20 +217,20 @@ def _runs_on(above: Part | None, addition: _Addition) -> bool:
     return (was_close and stays_apart) or (part.kind == above.kind == "item" and opened_a_close_list)
 
 
-def as_text(excerpt: Excerpt, leaving_out: Collection[str] = ()) -> str:
+def as_text(excerpt: Excerpt, left_out: LeftOut | None = None) -> str:
     """The wanted parts under their ancestors, as they would come back into an empty file."""
     version, wanted = excerpt
     needed = sorted({each for number in wanted for each in (number, *version.ancestors(number))})
     renumbered = {number: at for at, number in enumerate(needed)} | {TOP: TOP}
     parts = [version.parts[number]._replace(parent=renumbered[version.parts[number].parent]) for number in needed]
     small = Excerpt(Outline(version.lines, parts), {renumbered[number]: keys for number, keys in wanted.items()})
-    return with_excerpts("", "", [small], leaving_out)  # in time that does not grow with the rest of the version
+    return with_excerpts("", "", [small], left_out)  # in time that does not grow with the rest of the version
 
 
-def with_excerpts(name: str, text: str, excerpts: Sequence[Excerpt], leaving_out: Collection[str] = ()) -> str:
-    """`text` with the wanted parts. Sentences beside the wanted ones come too, unless their keys are to be left out."""
-    present = _Present(name, text)
-    additions = _Additions(present, leaving_out)
+def with_excerpts(name: str, text: str, excerpts: Sequence[Excerpt], left_out: LeftOut | None = None) -> str:
+    """`text` with the wanted parts. Sentences beside the wanted ones come too, unless they are to be left out."""
+    present = _Present(name, text, left_out or {})
+    additions = _Additions(present)
     for excerpt in excerpts:
         additions.add(excerpt)
     added, ending, starting = additions.in_code, {p.end: p for p in present.parts}, {p.first: p for p in present.parts}
@@ -202,6 +246,8 @@ def with_excerpts(name: str, text: str, excerpts: Sequence[Excerpt], leaving_out
         continues_it = below and below.kind == part.kind and part.kind in ("item", "row")
         added[at] += [""] * (at < len(present.lines) and bool(present.lines[at].strip()) and not continues_it)
     lines, end = split_lines(text), line_end(text)
+    for part, paragraph in additions.paragraphs():
+        lines[part.first : part.end] = [paragraph.replace("\n", end) + end, *[""] * (part.end - part.first - 1)]
     at_the_end = added.pop(len(lines), [])
     for at, more in added.items():
         lines[at] = "".join(line + end for line in more) + lines[at]

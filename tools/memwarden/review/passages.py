@@ -60,11 +60,15 @@ def _lead(lost: list[Lost]) -> str:
 def _passage(event: int, excerpt: Excerpt, lost: dict[str, tuple[int, Lost]]) -> Passage:
     its = sorted(lost[key] for keys in excerpt.wanted.values() for key in keys)
     first = its[0][1].statement
+    numbers = {each for number in excerpt.wanted for each in (number, *excerpt.version.ancestors(number))}
+    neighbours = {
+        each.key: "" for number in numbers for each in excerpt.version.parts[number].statements if each.key in lost
+    }
     return Passage(
         event=event,
         file=first.file,
         line=excerpt.version.parts[min(excerpt.wanted)].first + 1,
-        text=decode_saved(encode(as_text(excerpt, lost))),
+        text=decode_saved(encode(as_text(excerpt, neighbours))),
         statements=[number for number, _ in its],
         keys=[each.statement.key for _, each in its],
         lead=_lead([each for _, each in its]),

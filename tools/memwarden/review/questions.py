@@ -79,7 +79,8 @@ class _Questions:
             self._folded = [other for other in self._folded if not is_meant(other)]
 
     def _show(self, passage: Passage) -> None:
-        left = f"{len(self._waiting):,} more after this" if self._waiting else "the last"
+        more = len(self._waiting) + bool(self._folded)
+        left = f"{count(more, 'more question')}" if more else "the last question"
         if not passage.statements:
             say(("bold", self._name(passage)), " is still there, but nothing leads Claude to it", ("dim", f" ({left})"))
             return
@@ -103,9 +104,12 @@ class _Questions:
 
     def _ask_folded(self, folded: Sequence[Passage]) -> None:
         statements = count(sum(len(passage.statements) for passage in folded), "statement")
-        say(("bold", f"Probably outdated: {statements}"), ("dim", ", which report progress or have newer values"))
+        say(
+            ("bold", f"Probably outdated: {statements} in {len(folded):,} passages"),
+            ("dim", ", which report progress or have newer values"),
+        )
         for passage in folded[:_FOLDED_ROWS]:
-            say(("dim", f"  {self._name(passage)}:{passage.line}  "), shortened(passage.lead, _LONGEST_ROW))
+            say(("dim", f"  {self._name(passage)}:{passage.line}  "), ("quoted", shortened(passage.lead, _LONGEST_ROW)))
         if more := folded[_FOLDED_ROWS:]:
             say(("dim", f"  and {count(len(more), 'passage')} more"))
         answer = _ask("Bring them all back?", can_split=True)

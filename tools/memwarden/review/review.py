@@ -96,12 +96,17 @@ def review_of(run: Run, events: Sequence[Event]) -> Cause:
 
 
 def review(run: Run, number: int | None, only: Store | None) -> Review:
-    """Of an event and those with the same cause; or of all that waits. It looks at the stores first."""
-    waiting = check(run, only).unreviewed
+    """Of an event and those with the same cause; or of all that waits. A project includes its subagents."""
+
+    def is_wanted(event: Event) -> bool:
+        return (
+            not only
+            or event.id == number
+            or (event.store.belongs_with(only) if only.kind == "project" else event.store == only)
+        )
+
+    waiting = check(run).unreviewed
     groups = by_cause(waiting) if number is None else [with_one_cause(run, run.history.events.get(number))]
-    in_scope = (
-        [each for each in group if not only or each.id == number or each.store.path == only.path] for group in groups
-    )
-    causes = [review_of(run, events) for events in in_scope]
+    causes = [review_of(run, events) for group in groups if (events := list(filter(is_wanted, group)))]
     run.mark_shown(event for cause in causes for event in cause.events)
     return Review(causes)

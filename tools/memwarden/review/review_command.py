@@ -67,7 +67,8 @@ def _apply(run: Run, answers: Sequence[Answers]) -> int:
 def main(run: Run, args: Namespace) -> int:
     store = run.chosen(args.store)
     found = review(run, event_number(run, args.event, store, that_lost=True) if args.event else None, store)
-    if args.json or not found.causes or not (sys.stdin.isatty() and sys.stdout.isatty()):
+    can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not run.config.copy_of
+    if args.json or not found.causes or not can_ask:
         present(run, args, found, say_summary)
         return 0
     run.release()  # the timer and the hooks go on while a person reads

@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from memwarden.base.commands import is_for_the_plugin
 from memwarden.base.times import ago
 from memwarden.base.words import count, numbered, printable, shortened
 from memwarden.report import phrases
@@ -43,7 +44,7 @@ def _gist(note: Note, room: int) -> Piece:
         return "warn", first.lead
     if note.outdated:
         return "dim", f'probably outdated: "{shortened(first.lead, room - 19)}"'
-    return f'"{shortened(first.lead, room)}"'
+    return "quoted", f'"{shortened(first.lead, room)}"'
 
 
 def _named(notes: Sequence[Note], cause: Cause) -> str:
@@ -84,7 +85,11 @@ def _next_steps(causes: Sequence[Cause]) -> Iterator[Line]:
     first = f" {events[0].id}" if len(causes) == 1 else ""
     accept = f"memwarden ack{first}" if any(event.unreviewed for event in events) else ""
     if any(cause.notes for cause in causes):
-        yield [("dim", "decide: "), f"memwarden review{first}", ("dim", ", in a terminal")]
+        yield [
+            ("dim", "decide: "),
+            f"memwarden review{first}",
+            ("dim", "" if is_for_the_plugin() else ", in a terminal"),
+        ]
         yield [
             ("dim", "or:     "),
             f"memwarden restore {'EVENT' if events[1:] else events[0].id} --lost [NOTE…]    {accept}".rstrip(),

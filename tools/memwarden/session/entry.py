@@ -13,8 +13,11 @@ from memwarden.base.statefiles import HOOK_SEEN
 from memwarden.history.calls import Call, noted_calls, open_call
 from memwarden.session.choices import HookOptions, hook_options
 from memwarden.session.idle import LastSeen, saved_last_seen
-from memwarden.session.payloads import JUDGE, Payload, Reply
-from memwarden.session.schedule import keep_schedule
+from memwarden.session.payloads import JUDGE, LOOK_BACK, Payload, Reply
+from memwarden.session.schedule import keep_schedule, start_in_background
+
+_AT_THE_END = 0.7  # seconds; the client cancels a plugin's last hook after 1.5, whatever its timeout
+_HANDED_OVER = "--handed-over"
 
 
 def _recall(payload: Payload, last_seen: LastSeen, state_dir: str) -> str:
@@ -31,7 +34,7 @@ def _recall(payload: Payload, last_seen: LastSeen, state_dir: str) -> str:
 def _has_work(payload: Payload, options: HookOptions, last_seen: LastSeen) -> bool:
     """Another session's hook may have recorded our write already, without knowing whose it was or what it undid."""
     protects_now = options.protect and (payload.ends_a_turn or payload.event == "SessionStart")
-    return protects_now or last_seen.covers(payload.written_file) or not last_seen.is_current(payload.is_heard)
+    return protects_now or last_seen.covers(payload.written_file) or not last_seen.is_current(payload.needs_messages)
 
 
 def _end_calls(payload: Payload, state_dir: str, last_seen: LastSeen | None, is_idle: bool) -> None:
@@ -70,10 +73,18 @@ def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply
 
         judge_in_background(payload, state_dir)
         return
+    if payload.event == LOOK_BACK:
+        from memwarden.session.day_one import look_back
+
+        look_back(state_dir)
+        return
     surroundings = f"{payload.surroundings}\0{options.protect}"
     last_seen = saved_last_seen(state_dir, surroundings)
     is_idle = last_seen is not None and not _has_work(payload, options, last_seen)
     _end_calls(payload, state_dir, last_seen, is_idle)
+    if payload.event == "SessionEnd" and options.is_the_plugin and not is_idle and _HANDED_OVER not in sys.argv:
+        start_in_background([*sys.argv[1:], _HANDED_OVER], json.dumps(payload.values).encode(), _AT_THE_END)
+        return
     if not last_seen or not is_idle or (options.protect and noted_calls(state_dir, ended=True)):
         from memwarden.session.snapshot import record_session
 
@@ -90,16 +101,30 @@ def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply
         reply.context += filter(None, [_recall(payload, last_seen, state_dir)])
 
 
+def _as_the_plugin(payload: Payload, reply: Reply) -> None:
+    """This is done even if the plugin leaves the rest to a hook that `install` wrote."""
+    os.environ["MEMWARDEN_SLASH"] = "1"
+    if payload.event == "SessionStart":
+        from memwarden.session import plugin
+
+        plugin.start_session()
+    elif payload.event == "UserPromptSubmit" and payload.prompt.lstrip().startswith("/memwarden:"):
+        from memwarden.session.slash import answer_command
+
+        answer_command(payload, reply)
+
+
 def _answer(arguments: list[str]) -> None:
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     state_dir = words[words.index("--state-dir") + 1] if "--state-dir" in words else default_state_dir()
     payload, reply = Payload(json.loads(sys.stdin.buffer.read().decode("utf-8", "replace"))), Reply()
-    if not (options := hook_options(words, payload.event)):
-        return
     try:
-        respond(payload, os.path.abspath(state_dir), options, reply)
+        if "--plugin" in words:
+            _as_the_plugin(payload, reply)
+        if not reply.answer and (options := hook_options(words, payload.event)):
+            respond(payload, os.path.abspath(state_dir), options, reply)
     finally:
-        if said := reply.to_json(payload.event, "/memwarden:run" if options.is_the_plugin else "memwarden"):
+        if said := reply.to_json(payload):
             os.write(1, json.dumps(said).encode() + b"\n")
         for mark_as_given in reply.once_written:
             mark_as_given()

@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from memwarden.base.paths import within
 from memwarden.base.times import DAY
-from memwarden.base.words import count
+from memwarden.base.words import count, some
 from memwarden.check.unloaded import predecessor
+from memwarden.client.executable import release
+from memwarden.client.limits import Limits
 from memwarden.history.readings import Reading
 from memwarden.history.records import Event
 from memwarden.history.repository import History
+from memwarden.memory.measure import Measure
 from memwarden.memory.stores import Store
 from memwarden.report import phrases
 from memwarden.report.causes import by_cause
 from memwarden.run import Run
+from memwarden.session.payloads import Payload
+
+_WARNS_OF_A_CUT = (2, 1, 358)  # by itself, as it starts in a terminal
 
 
 class Message(NamedTuple):
     text: str
     mark_as_given: Callable[[History], None]  # only once it has been written, so that a killed hook swallows nothing
-
-
-def _is_about(event: Event, store: Store) -> bool:
-    is_its_agents = store.project and event.store.kind == "agent" and within(event.store.project or "", store.project)
-    is_its_projects = store.project and event.store.project == store.project
-    return event.store.path == store.path or bool(is_its_agents or is_its_projects)
 
 
 def _about_events(events: list[Event], parts: list[str]) -> Iterator[Message]:
@@ -40,8 +40,10 @@ def _notice(events: list[Event]) -> str:
     return f"{phrases.common_happening(events)}{f', in {where}' * bool(where)} ({phrases.review_command(events[0])})"
 
 
-def _losses(run: Run, store: Store) -> Iterator[Message]:
-    waiting = [event for event in run.history.unreported("by_hook", alerting_only=True) if _is_about(event, store)]
+def new_losses(run: Run, store: Store) -> Iterator[Message]:
+    waiting = [
+        event for event in run.history.unreported("by_hook", alerting_only=True) if event.store.belongs_with(store)
+    ]
     causes = by_cause(waiting)
     parts = [_notice(events) for events in causes[-1:]]
     earlier = sum(map(len, causes[:-1]))
@@ -50,7 +52,7 @@ def _losses(run: Run, store: Store) -> Iterator[Message]:
 
 def protections(run: Run, store: Store) -> Iterator[Message]:
     """The plans that hooks have applied."""
-    done = [event for event in run.history.events.untold_plans("hook") if _is_about(event, store)]
+    done = [event for event in run.history.events.untold_plans("hook") if event.store.belongs_with(store)]
     parts = [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
     return _about_events(
         done, parts + [f"{len(done) - 3} more before those (memwarden log --kind plan)"] * bool(done[3:])
@@ -75,13 +77,26 @@ def cut_told_at(run: Run, store: Store) -> float | None:
     return told
 
 
-def _cut(run: Run, store: Store, reading: Reading | None) -> Iterator[Message]:
+def _about_the_cut(measure: Measure, limits: Limits, payload: Payload) -> str:
+    notes = some(measure.cut_links, 4)
+    has_been_warned = (
+        payload.event == "SessionStart"
+        and payload.host == "cli"
+        and release(os.environ.get("AI_AGENT", "")) >= _WARNS_OF_A_CUT
+    )
+    if has_been_warned:
+        return f"{'not loaded' if limits.known else 'probably cut'}: {notes or count(measure.cut_lines, 'line')}"
+    how = f"the index is {'cut' if limits.known else 'probably cut'}, {count(measure.cut_lines, 'line')} not loaded"
+    return ": ".join(filter(None, [how, notes]))
+
+
+def _cut(run: Run, store: Store, reading: Reading | None, payload: Payload) -> Iterator[Message]:
     """At most once a day."""
     measure = reading.measure if reading else None
-    if not measure or not measure.cut or not run.limits.known:
+    if not measure or not measure.cut or not (run.limits.known or run.limits.are_probable):
         run.history.meta.put_for_store(store, "told cut", None)
     elif not _is_within_a_day(cut_told_at(run, store)):
-        text = f"the index is cut, {count(measure.cut_lines, 'line')} not loaded ({store.command('fit')})"
+        text = f"{_about_the_cut(measure, run.limits, payload)} ({store.command('fit')})"
         yield Message(text, lambda history: history.meta.put_for_store(store, "told cut", time.time()))
 
 
@@ -93,10 +108,9 @@ def _predecessor(run: Run, store: Store, reading: Reading | None) -> Iterator[Me
         yield Message(text, lambda history: history.meta.put_for_store(store, "told predecessor", True))
 
 
-def messages_for(run: Run, store: Store, reading: Reading | None) -> list[Message]:
+def messages_for(run: Run, store: Store, reading: Reading | None, payload: Payload) -> list[Message]:
     return [
-        *_losses(run, store),
         *protections(run, store),
-        *_cut(run, store, reading),
+        *_cut(run, store, reading, payload),
         *_predecessor(run, store, reading),
     ]

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-JUDGE = "memwarden:judge"  # not an event of the client's: a hook starts this in the background
+JUDGE, LOOK_BACK = "memwarden:judge", "memwarden:look back"  # not the client's: a hook starts these in the background
 _OPENING = ("SessionStart", "UserPromptSubmit")
 _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
 _ENDING = ("Stop", "SubagentStop")
@@ -58,15 +58,32 @@ class Payload:
         self.opens_a_turn, self.ends_a_turn = self.event in _OPENING, self.event in _ENDING
         self.follows_a_call = self.event in _AFTER_A_CALL
         self.is_attended = _is_attended() and not self.agent_id
+        self.host = os.environ.get("CLAUDE_CODE_ENTRYPOINT") or "cli"
+        self.values = values
 
     @property
     def is_ours(self) -> bool:
-        return self.event in (*EVENTS, JUDGE) and os.path.isabs(self.directory)
+        return self.event in (*EVENTS, JUDGE, LOOK_BACK) and os.path.isabs(self.directory)
 
     @property
     def is_heard(self) -> bool:
         """Whether a person is there, with their attention on the session."""
         return self.opens_a_turn and self.is_attended
+
+    @property
+    def needs_messages(self) -> bool:
+        """Claude hears of a loss as any session starts, although nobody else may."""
+        return self.is_heard or (self.event == "SessionStart" and not self.agent_id)
+
+    @property
+    def is_in_an_editor(self) -> bool:
+        """Editors and the desktop app show no message of a hook's, so Claude must pass it on."""
+        return self.is_attended and self.host != "cli"
+
+    @property
+    def reaches_the_user(self) -> bool:
+        """What Claude is told as a session starts reaches nobody, unless a prompt follows."""
+        return self.event == "UserPromptSubmit" if self.is_in_an_editor else self.is_attended
 
     @property
     def may_have_written(self) -> bool:
@@ -116,6 +133,14 @@ class Payload:
         return "\0".join([self.directory, *agent, *(os.environ.get(name, "") for name in variables.ALL)])
 
 
+def as_typed(text: str) -> str:
+    if not text:
+        return text
+    from memwarden.base import commands
+
+    return commands.as_typed(text)
+
+
 class Reply:
     """It is filled in step by step, so that a later failure cannot swallow what there is to say."""
 
@@ -124,15 +149,21 @@ class Reply:
         self.context: list[str] = []  # for the model
         self.holds: list[str] = []  # why it gets another turn
         self.refusal: str | None = None  # why its call is not made
+        self.answer: str | None = None  # to a slash command, in place of a turn
         self.once_written: list[Callable[[], None]] = []  # each marks some of the messages as given
 
-    def to_json(self, event: str, program: str) -> dict[str, object]:
-        """`program` is how the user runs memwarden."""
-        messages = (
-            "; ".join(self.messages).replace("(memwarden ", f"({program} ").replace(": memwarden ", f": {program} ")
-        )
+    def to_json(self, payload: Payload) -> dict[str, object]:
+        event, context, messages = payload.event, self.context, as_typed("; ".join(self.messages))
+        if self.answer:
+            silent = {"hookEventName": event, "suppressOriginalPrompt": True}
+            return {"decision": "block", "reason": self.answer, "hookSpecificOutput": silent}
         reply: dict[str, object] = {"systemMessage": f"memwarden: {messages}"} if messages else {}
-        specific = {"additionalContext": "\n\n".join(self.context)} if self.context else {}
+        if messages and payload.is_in_an_editor and payload.opens_a_turn:
+            context = [
+                f"The user cannot see this notice from memwarden, so begin by telling them: {messages}",
+                *context,
+            ]
+        specific = {"additionalContext": "\n\n".join(context)} if context else {}
         specific |= {"permissionDecision": "deny", "permissionDecisionReason": self.refusal} if self.refusal else {}
         reply |= {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
         return reply | ({"decision": "block", "reason": "\n\n".join(self.holds)} if self.holds else {})

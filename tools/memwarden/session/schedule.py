@@ -32,15 +32,18 @@ def _is_due(state_dir: str) -> bool:
     return since_scheduled is not None and since_scheduled > _AT_LEAST_EVERY
 
 
-def start_in_background(arguments: list[str], given: bytes = b"") -> None:
-    """It outlives the hook and the session."""
-    from subprocess import DEVNULL, PIPE, Popen
+def start_in_background(arguments: list[str], given: bytes = b"", patience: float = 0) -> None:
+    """It outlives the hook and the session. We wait for it for at most `patience` seconds."""
+    from contextlib import suppress
+    from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 
     command = [sys.executable, "-I", PACKAGE, *arguments]
     started = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
     assert started.stdin
     with started.stdin:
         started.stdin.write(given)
+    with suppress(TimeoutExpired):
+        started.wait(patience)
 
 
 def keep_schedule(state_dir: str) -> None:

@@ -27,7 +27,7 @@ from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
 from memwarden.session.choices import HookOptions
 from memwarden.session.idle import LastSeen, Stats, stats_of
-from memwarden.session.payloads import Payload, Reply
+from memwarden.session.payloads import Payload, Reply, as_typed
 from memwarden.session.shell import only_looks
 
 if TYPE_CHECKING:
@@ -105,14 +105,23 @@ class _Hook:
                 self.readings[store] = protection.protect(reading, is_own=store.path in self.own_paths)
                 self.pinned |= {store.path: standing} if (standing := standing_pins(run, store)) else {}
         protection.forget_ended_calls()
-        self.messages += protection.messages if self.payload.is_attended else []
+        self.messages += protection.messages if self.payload.reaches_the_user else []
 
     def _tell(self) -> None:
         from memwarden.session.judgement import judge_or_hand_over
-        from memwarden.session.messages import cut_told_at, messages_for
+        from memwarden.session.messages import cut_told_at, messages_for, new_losses
 
-        judge_or_hand_over(self.run, self.own, self.payload)
-        self.messages += messages_for(self.run, self.own, self.readings[self.own])
+        run, payload = self.run, self.payload
+        judge_or_hand_over(run, self.own, payload)
+        losses = list(new_losses(run, self.own))
+        if not payload.is_in_an_editor:  # there Claude is given every message
+            told = "memwarden, which guards your memory, reports: {}. The user decides what comes back."
+            self.reply.context += (as_typed(printable(told.format(each.text))) for each in losses)
+        self.messages += [*losses, *messages_for(run, self.own, self.readings[self.own], payload)]
+        if self.options.is_the_plugin:
+            from memwarden.session.day_one import day_one
+
+            self.messages += day_one(run, self.own)
         self.remind_at = (told := cut_told_at(self.run, self.own)) and told + DAY
 
     def mark_as_given(self) -> None:
@@ -128,10 +137,12 @@ class _Hook:
             self.readings = _read_each(self.stores, self._snapshot)
             if self.options.protect:
                 self._protect()
-            if self.payload.is_heard and self.own in self.readings:
+            if self.payload.needs_messages and self.own in self.readings:
                 self._tell()
-        self.reply.messages += dict.fromkeys(message.text for message in self.messages)
-        self.reply.once_written += [self.mark_as_given] if self.messages else []
+        if self.payload.is_attended:
+            self.reply.messages += dict.fromkeys(message.text for message in self.messages)
+        if self.messages and self.payload.reaches_the_user:
+            self.reply.once_written.append(self.mark_as_given)
 
     def spool(self) -> None:
         state_dir, limits = self.run.config.state_dir, self.run.limits
@@ -147,7 +158,7 @@ def record_session(
     run, directory = Run(load_config(state_dir, lenient=True), hurried=True), payload.directory
     run.patience = _BRIEFLY if (payload.is_heard or options.protect) and not is_locked(state_dir, JUDGING) else 0
     settings = settings_stats(run, directory)  # before the project's are read, so that an edit meanwhile is not missed
-    hook, trouble, has_told = _Hook(run, payload, options, reply), None, payload.is_heard
+    hook, trouble, has_told = _Hook(run, payload, options, reply), None, payload.needs_messages
     try:
         hook.record()
         pinned, has_told = hook.pinned, has_told and not hook.messages

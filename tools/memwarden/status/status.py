@@ -12,13 +12,14 @@ from memwarden.alerts.delivery import standing
 from memwarden.alerts.last_run import GUARD, WEEKLY, last_run
 from memwarden.alerts.watchdog import blocked_hooks, is_run_by_cron, stopped_timer, timer_installed_at
 from memwarden.base import findings
+from memwarden.base.commands import is_for_the_plugin
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable
 from memwarden.base.findings import Finding
-from memwarden.base.paths import tilde, which, working_directory
+from memwarden.base.paths import is_in_the_plugin_cache, tilde, which, working_directory
 from memwarden.base.records import Json, fields_of
 from memwarden.base.state import Busy
-from memwarden.base.statefiles import HOOK_SEEN
+from memwarden.base.statefiles import HOOK_SEEN, PYTHON
 from memwarden.base.times import ago
 from memwarden.base.words import count
 from memwarden.check.check import check
@@ -85,7 +86,9 @@ def _problems(found: Iterable[Finding]) -> list[Problem]:
 def _client(run: Run) -> Part:
     limits = run.limits
     says = phrases.limits_phrase(limits) + (f", at {tilde(limits.path)}" if limits.path else "")
-    unknown = Problem("limits unknown", f"size alerts are off: {limits.reason}", phrases.HOW_TO_GIVE_LIMITS)
+    unknown = Problem(
+        "limits unknown", f"{phrases.without_limits(limits)}: {limits.reason}", phrases.HOW_TO_GIVE_LIMITS
+    )
     return Part("client", says, [] if limits.known else [unknown])
 
 
@@ -96,8 +99,13 @@ def _folders(run: Run) -> Part:
 
 def _missing_programs(commands: Iterable[list[str]], brief: str, remedy: str) -> list[Problem]:
     """Each command starts with the interpreter, a flag and our package."""
-    missing = [path for words in commands for path in words[:3:2] if not os.path.exists(path)]
-    return [Problem(brief, f"{tilde(path)} is missing, so nothing can run", remedy) for path in dict.fromkeys(missing)]
+    problems = []
+    for path in dict.fromkeys(path for words in commands for path in words[:3:2]):
+        if not os.path.exists(path):
+            problems.append(Problem(brief, f"{tilde(path)} is missing, so nothing can run", remedy))
+        elif is_in_the_plugin_cache(path):
+            problems.append(Problem(brief, f"{tilde(path)} goes when the plugin is updated", remedy))
+    return problems
 
 
 def _timer(config: Config, is_thorough: bool) -> Part:
@@ -131,7 +139,8 @@ def _hooks(run: Run, directory: str) -> Part:
         problems.append(
             Problem("hooks blocked", "the hooks are in a file that the client ignores", f"mend {tilde(file)}")
         )
-    if by_plugin is not None and not installed and not which("python3"):
+    has_python = any(map(which, ("python3", "python"))) or os.path.exists(PYTHON.path(run.config.state_dir))
+    if by_plugin is not None and not installed and not has_python and not is_for_the_plugin():
         problems.append(Problem("hooks broken", "the plugin needs python3 on PATH", "install Python 3.9 or later"))
     if by_plugin is None and (missing := [event for event in EVENTS[:4] if event not in installed]):
         problems.append(Problem("hooks broken", f"there is no hook for {missing[0]}", again))
@@ -166,7 +175,7 @@ def _history(run: Run, is_thorough: bool) -> Part:
         return Part("history", "damaged", _problems(damage))
     totals = run.history.retention.totals() if is_thorough else None
     says = f"{count(totals.events, 'event')} and {count(totals.copies, 'version')} in " if totals else ""
-    return Part("history", says + tilde(run.config.state_dir), [])
+    return Part("history", says + tilde(run.config.copy_of or run.config.state_dir), [])
 
 
 def _waiting(run: Run, store: Store, report: Report) -> Iterator[Problem]:

@@ -24,7 +24,7 @@ def say_patch(patch: str, mark_words: bool = False) -> None:
     for sign, group in groupby(lines[2:], lambda line: line[:1]):
         run_of_lines = list(group)
         for line in run_of_lines:
-            say((_STYLES.get(sign, ""), line))
+            say((_STYLES.get(sign, "quoted"), line))
         if mark_words and sign == "+":
             _say_changed_words(removed, run_of_lines)
         removed = run_of_lines if sign == "-" else []

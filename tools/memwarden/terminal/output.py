@@ -13,6 +13,7 @@ from memwarden.base.words import printable
 from memwarden.client.limits import Progress
 
 _COLOURS = {"alert": "1;31", "warn": "33", "ok": "32", "dim": "2", "bold": "1", "added": "32", "removed": "31"}
+_OF_MEMORY = ("added", "removed", "quoted")  # the styles of text that is not ours
 _HAVE_JSON: list[object] = []  # the streams
 
 Piece = Union[str, tuple[str, str]]  # text, or (style, text)
@@ -25,13 +26,21 @@ def _write(text: str) -> None:
         sys.stdout.write(text.encode(error.encoding, "replace").decode(error.encoding))
 
 
+def _as_typed(text: str) -> str:
+    if "memwarden " not in text:
+        return text
+    from memwarden.base.commands import as_typed  # a healthy check names no command
+
+    return as_typed(text)
+
+
 def say(*pieces: Piece) -> None:
     """Print one line."""
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     line = ""
     for piece in pieces:
         style, text = piece if isinstance(piece, tuple) else ("", piece)
-        text = printable(text, keep="\t")
+        text = printable(text if style in _OF_MEMORY else _as_typed(text), keep="\t")
         line += f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if colour and style in _COLOURS else text
     _write(line + "\n")
 
@@ -39,7 +48,7 @@ def say(*pieces: Piece) -> None:
 def say_text(text: str) -> None:
     """Print text that the user asked for."""
     for line in text.replace("\r\n", "\n").removesuffix("\n").split("\n"):
-        say(line)
+        say(("quoted", line))
 
 
 def say_json(value: object) -> None:
@@ -51,7 +60,8 @@ def say_json(value: object) -> None:
 
 def complain(message: str, hint: str | None = None) -> None:
     with suppress(OSError):  # on a full disk the exit status must still get out
-        os.write(2, (f"memwarden: {printable(message)}\n" + (f"  hint: {printable(hint)}\n" if hint else "")).encode())
+        lines = f"memwarden: {printable(message)}\n" + (f"  hint: {printable(hint)}\n" if hint else "")
+        os.write(2, _as_typed(lines).encode())
 
 
 @contextmanager

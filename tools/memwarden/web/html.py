@@ -7,6 +7,7 @@ from html import escape
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
+from memwarden.base.commands import as_typed
 from memwarden.base.times import ago, iso, local
 from memwarden.base.words import printable
 from memwarden.history.records import Event
@@ -102,7 +103,7 @@ def notice(tone: str, text: object, *beside: object) -> Markup:
 
 def message(text: str) -> list[object]:
     """One of our messages as a sentence, with its commands set as code."""
-    pieces = enumerate(phrases.sentence(text).rstrip(".").split("`"))
+    pieces = enumerate(phrases.sentence(as_typed(text)).rstrip(".").split("`"))
     return [*(h("code", piece) if at % 2 else piece for at, piece in pieces), "."]
 
 

@@ -4,15 +4,19 @@ memwarden serve --port 8642
 """
 
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
+from memwarden.base.commands import SLASH
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.records import document
 from memwarden.run import Run
 from memwarden.terminal.output import say
 from memwarden.web.server import Server
+
+_IDLE = 3600  # seconds; a page that was started from a session has no terminal in which to stop it
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -32,5 +36,8 @@ def main(run: Run, args: Namespace) -> int:
         url = f"http://127.0.0.1:{server.port}/?token={server.token}"
         say(json.dumps(document({"url": url})) if args.json else url)
         sys.stdout.flush()
-        server.serve_forever()
+        if SLASH in os.environ:
+            server.serve_until_idle(_IDLE)
+        else:
+            server.serve_forever()
     return 0

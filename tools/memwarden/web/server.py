@@ -6,6 +6,7 @@ import json
 import os
 import re
 import secrets
+import select
 import socket
 import socketserver
 import threading
@@ -99,6 +100,10 @@ class Server(socketserver.ThreadingTCPServer):
         self.config, self.port = config, self.server_address[1]
         self.token, self.cookie = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
         self.visit = Visit(csrf=secrets.token_urlsafe(32))
+
+    def serve_until_idle(self, seconds: float) -> None:
+        while select.select([self], [], [], seconds)[0]:
+            self.handle_request()
 
     def handle_error(self, *_: object) -> None:
         """Only a connection's own failures get this far, and those are the other side's business."""

@@ -155,7 +155,10 @@ def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, r
     if report.has_had_memory:
         nothing = empty("No store has a file left. ", h("a", "The events", href="/events"), " can bring them back.")
     waits = h("a", f"{count(len(report.proposals), 'proposal')} to review", href="/proposals")
-    unknown = not report.limits.known and f". Size alerts are off: {report.limits.reason}."
+    unknown = (
+        not report.limits.known
+        and f". {phrases.sentence(phrases.without_limits(report.limits))}: {report.limits.reason}."
+    )
     verdict = phrases.verdict(report, lint_errors=sum(errors.values()))
     is_accepted = acknowledged and all(event.id != acknowledged for event in report.unreviewed)
     return page(

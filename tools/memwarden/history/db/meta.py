@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any, Literal
 
-from memwarden.base.records import fields_of, from_fields
+from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.times import DAY, HOUR
 from memwarden.client.limits import Limits, from_saved
 from memwarden.history.db.connection import Database
@@ -68,6 +68,14 @@ class Meta:
 
     def note_purge(self, order: PurgeOrder | None) -> None:
         self._put("purge", order and fields_of(order) | {"store": order.store._asdict()})
+
+    def day_one(self) -> Json:
+        """How far the plugin's first sessions have got."""
+        steps = self._get("day one")
+        return steps if isinstance(steps, dict) else {}
+
+    def note_day_one(self, **steps: object) -> None:
+        self._put("day one", self.day_one() | steps)
 
     def of_every_store(self, key: StoreKey) -> dict[str, Any]:
         """By path, where it is set."""

@@ -25,7 +25,7 @@ _PROGRESS = re.compile(
     r"|fixed|resolved|added|opened|started|pending|blocked|awaiting|in progress|wip|passing|passed|green|as of"
     r"|status)\b|完成|已部署|完了"
 )
-_TASK = re.compile(r"\[[ xX]\] |[✅⏳🔄]")
+_TASK = re.compile(r"\[[xX]\] |[✅⏳🔄]")
 _ABOUT_PROGRESS = re.compile(
     r"(?im)(?<![^\W_])(?:status|progress|hand-?(?:off|over)|changelog|to-?do|backlog|wip"
     r"|(?:session|release|work)[ _-]log|next[ _-](?:steps?|session)|current[ _-](?:state|work|sprint)"

@@ -1,0 +1,31 @@
+"""The commands, and how someone who has only the plugin types them."""
+
+import os
+import re
+
+from memwarden.base.paths import PACKAGE, lasting_copy, within
+
+COMMANDS = {
+    "guard": ("check", "review", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
+    "history": ("log", "show", "restore", "backfill", "purge", "export", "import", "admin"),
+    "upkeep": ("lint", "links", "fit", "repair", "archive", "pin", "merge", "proposals"),
+    "recall": ("search", "get", "wake", "remember"),
+    "serving": ("hook", "mcp", "serve"),
+}
+SLASH = "MEMWARDEN_SLASH"  # the plugin sets it for whatever it starts
+_HAVE_THEIR_OWN = ("status", "review")
+_NAMED = rf"(?<![\w/:.-])memwarden ({'|'.join(name for names in COMMANDS.values() for name in names)})\b(?![-.]\w)"
+
+
+def is_for_the_plugin() -> bool:
+    """Then there may be no `memwarden` on the user's PATH."""
+    return SLASH in os.environ or within(PACKAGE, os.path.dirname(lasting_copy()))
+
+
+def as_slash_commands(text: str) -> str:
+    return re.sub(_NAMED, lambda m: f"/memwarden:{m[1]}" if m[1] in _HAVE_THEIR_OWN else f"/memwarden:run {m[1]}", text)
+
+
+def as_typed(text: str) -> str:
+    """One of our messages, with each command spelt as its reader can type it."""
+    return as_slash_commands(text) if "memwarden " in text and is_for_the_plugin() else text

@@ -25,7 +25,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 from functools import partial
 
 from rig import client, fuzz, released, releases
-from rig.home import MEMWARDEN, PYTHON, Home, note, pointers, sql, write
+from rig.home import MEMWARDEN, PYTHON, REPOSITORY, Home, note, pointers, sql, write
 from rig.transcripts import Transcript
 from rig.web import serving
 
@@ -143,6 +143,11 @@ def hook(home, options):
         payload = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(home.project), "prompt": "hi"})
         ours = command(home, [*MEMWARDEN, "hook"], payload.encode())
         compare(f"idle {event}", ours, command(home, BARE), "bare interpreter", 2.2)
+    (home.bin / "python3").symlink_to(sys.executable)
+    plugin = json.loads((REPOSITORY / ".claude-plugin/plugin.json").read_text())
+    line, root = plugin["hooks"]["PreToolUse"][0]["hooks"][0]["command"], {"CLAUDE_PLUGIN_ROOT": str(REPOSITORY)}
+    ours = command(home, ["sh", "-c", line], payload.replace(event, "PreToolUse").encode(), root)
+    compare("the plugin's, with its shells", ours, command(home, BARE), "bare interpreter", 2.5)
 
 
 def hook_after_edit(home, options):

@@ -17,7 +17,7 @@ from memwarden.base.config import Config
 from memwarden.base.text import utf16_length
 from memwarden.client import binary, probe
 from memwarden.client.executable import LimitsNotFound
-from rig import client, indexes, layouts, releases, sessions, systemd, transcripts
+from rig import client, indexes, layouts, plugin, releases, sessions, systemd, transcripts
 from rig.home import REPOSITORY, Home, note, pointers, write
 
 LOADER_RELEASES = ("2.1.83", "2.1.200", "2.1.300", "2.1.358")
@@ -115,6 +115,15 @@ def protection():
         return {"model": "scripted", "releases": dict(pool.map(_protection, sessions.RELEASES))}
 
 
+def the_plugin():
+    with throwaway() as home:
+        seen = {"update": plugin.update(home), "commands": {}}
+    for version in plugin.RELEASES:
+        with throwaway() as home:
+            seen["commands"][version] = plugin.commands(home, version)
+    return seen
+
+
 def backfill():
     exact = {}
     for version in transcripts.RELEASES:
@@ -142,6 +151,7 @@ RECORDERS = {
     "stores": stores,
     "consolidation": consolidation,
     "protection": protection,
+    "plugin": the_plugin,
     "backfill": backfill,
     "systemd": unattended,
 }

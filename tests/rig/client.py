@@ -105,7 +105,9 @@ def ask(client, home, prompt="hi", calls=(), flags=(), cwd=None):
 
 def type_in(client, home, prompt, host=None):
     """What the client prints for a prompt, and the text of each request that it makes. `host` is an editor's name."""
-    requests = []
+    requests, config = [], home.path / ".claude.json"
+    approved = {"customApiKeyResponses": {"approved": [DUMMY_KEY], "rejected": []}}  # an editor's session needs that
+    write(config, json.dumps(json.loads(config.read_text()) | approved))
     with _api(home, lambda request: requests.append(strings_in(request["messages"])) or DONE) as env:
         env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"} | ({"CLAUDE_CODE_ENTRYPOINT": host} if host else {})
         done = home.execute([client, "-p", prompt], env=env)

@@ -1,6 +1,6 @@
 """An installed copy of each earlier release, and its upgrade to this checkout.
 
-Each archive is `git archive` of that release's tools, systemd and evidence/limits.json.
+Each archive is `git archive` of that release's tools, systemd and evidence/limits.json, and its plugin if it had one.
 """
 
 import shutil

@@ -5,20 +5,21 @@ import pytest
 
 from memwarden.client.plugin import FLAGS
 from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
-from rig import client, facts, released, releases, sessions
+from rig import client, facts, plugin, released, releases, sessions
 from rig.home import PACKAGE, REPOSITORY, pointers, write
 
 real = pytest.mark.needs("root", "clients")
 NEWEST = releases.executable(releases.NEWEST)
+OF_THE_PLUGIN = REPOSITORY / "evidence/plugin.json"
 RECORDED = REPOSITORY / "evidence/protection.json"
 
 
 def test_the_plugin_has_the_hooks_that_install_writes():
-    plugin = json.loads((REPOSITORY / ".claude-plugin/plugin.json").read_text())
-    matchers = {event: groups[0].get("matcher") for event, groups in plugin["hooks"].items()}
+    manifest = json.loads((REPOSITORY / ".claude-plugin/plugin.json").read_text())
+    matchers = {event: groups[0].get("matcher") for event, groups in manifest["hooks"].items()}
     assert matchers == {event: MATCHER if event in TOOL_EVENTS else None for event in EVENTS}
-    assert "version" not in plugin  # so the client takes each commit for a new version
-    assert {name: option["default"] for name, option in plugin["userConfig"].items()} == dict.fromkeys(FLAGS, False)
+    assert "version" not in manifest  # so the client takes each commit for a new version
+    assert {name: option["default"] for name, option in manifest["userConfig"].items()} == dict.fromkeys(FLAGS, False)
 
 
 def test_with_both_kinds_of_hook_only_one_acts_and_it_does_what_either_has_chosen(guarded):
@@ -71,11 +72,26 @@ def test_an_old_python_is_mentioned_once_and_blocks_nothing(home):
 def test_the_real_client_validates_it_and_runs_its_commands_and_settings(learned):
     clone = sessions.install_plugin(NEWEST, learned, "--config", "protect=true")
     assert "Validation passed" in sessions.manage(NEWEST, learned, "validate", clone)
-    assert "from the plugin, with protect" in client.ask(NEWEST, learned, "/memwarden:status")
-    assert "Pinned: deploys.md" in client.ask(NEWEST, learned, "/memwarden:run pin deploys")
+    assert "from the plugin, with protect" in client.type_in(NEWEST, learned, "/memwarden:status")[0]
+    assert "Pinned: deploys.md" in client.type_in(NEWEST, learned, "/memwarden:run pin deploys")[0]
     removals = [client.tool_call("Bash", command=f"rm {learned.store}/{name}.md") for name in facts.GROUPS["ops"]]
     assert "is pinned" in client.ask(NEWEST, learned, calls=removals, flags=["--allowedTools", "Bash"])
-    assert facts.FACTS["paging"][0] in client.ask(NEWEST, learned, "/memwarden:review")
+    look = client.tool_call("mcp__plugin_memwarden_memwarden__review")
+    assert facts.FACTS["paging"][2] in client.ask(NEWEST, learned, "/memwarden:review", calls=[look])
+
+
+@real
+def test_the_real_client_updates_it_as_the_evidence_says(home):
+    seen = json.loads(OF_THE_PLUGIN.read_text())["update"]
+    assert plugin.update(home) == seen and all(seen.values())
+
+
+@real
+@pytest.mark.parametrize("version", plugin.RELEASES)
+def test_real_clients_answer_its_commands_as_the_evidence_says(home, version):
+    seen = json.loads(OF_THE_PLUGIN.read_text())["commands"][version]
+    assert plugin.commands(home, version) == seen and not seen["a shell read it"]
+    assert seen["in a terminal"]["printed"] == (seen["in a terminal"]["requests"] == 0) == (version != "2.1.112")
 
 
 @real

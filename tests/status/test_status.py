@@ -128,3 +128,11 @@ def test_a_loss_in_a_subagents_store_is_told_at_once(guarded, flags):
 def test_the_line_names_a_history_that_cannot_be_opened(guarded):
     BREAKAGES["history unusable"](guarded)
     assert guarded.run("status", "--line").out == "memwarden · history unusable\n"
+
+
+@pytest.mark.parametrize(("version", "status"), [("2.1.999", 1), ("2.1.341", 1), ("2.1.60", 0)])
+def test_a_client_that_is_not_in_the_records_alerts_on_what_is_probably_cut(home, version, status):
+    home.fill(203)
+    home.configure("[client]\nprobe = off\n")
+    client = write(home.bin / "claude", f'\x7fELF VERSION:"{version}"')
+    assert "3 lines probably cut" in home.run("check", "--client", client, status=status).out

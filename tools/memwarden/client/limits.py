@@ -37,8 +37,11 @@ class Limits(NamedTuple):
 
     @property
     def are_probable(self) -> bool:
-        """The limits have not moved for hundreds of releases, so they probably hold for one that is newer still."""
-        return not self.known and release(self.version or "") > max(map(release, _recorded()))
+        """The limits have not moved for hundreds of releases, so they probably hold for any since then."""
+        if self.known or not self.version:
+            return False
+        alike = (name for name, its in _recorded().items() if (its["lines"], its["units"]) == (self.lines, self.units))
+        return release(self.version) >= min(map(release, alike))
 
     def fill(self, lines: int, units: int) -> float:
         return max(lines / self.lines, units / self.units if self.units else 0)

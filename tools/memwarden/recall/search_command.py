@@ -43,7 +43,7 @@ def _say(found: Found, only: Store | None) -> None:
         say(
             "    ",
             ("dim", f"{result.entry.file}:{result.entry.line}  " if result.entry else ""),
-            result.snippet or result.description,
+            ("quoted", result.snippet or result.description),
         )
     if found.total > len(found.results):
         say(("dim", f"The best {len(found.results):,} of {found.total:,}; -n shows more."))

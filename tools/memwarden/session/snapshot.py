@@ -115,8 +115,8 @@ class _Hook:
         judge_or_hand_over(run, self.own, payload)
         losses = list(new_losses(run, self.own))
         if not payload.is_in_an_editor:  # there Claude is given every message
-            told = "memwarden, which guards your memory, reports: {}. The user decides what comes back."
-            self.reply.context += (as_typed(printable(told.format(each.text))) for each in losses)
+            line = "memwarden, which guards your memory, reports: {}. The user decides what comes back."
+            self.reply.context += (as_typed(printable(line.format(each.text))) for each in losses)
         self.messages += [*losses, *messages_for(run, self.own, self.readings[self.own], payload)]
         if self.options.is_the_plugin:
             from memwarden.session.day_one import day_one

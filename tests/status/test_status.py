@@ -130,7 +130,7 @@ def test_the_line_names_a_history_that_cannot_be_opened(guarded):
     assert guarded.run("status", "--line").out == "memwarden · history unusable\n"
 
 
-@pytest.mark.parametrize(("version", "status"), [("2.1.999", 1), ("2.1.341", 1), ("2.1.60", 0)])
+@pytest.mark.parametrize(("version", "status"), [("2.1.999", 1), ("2.1.301", 1), ("2.1.60", 0)])
 def test_a_client_that_is_not_in_the_records_alerts_on_what_is_probably_cut(home, version, status):
     home.fill(203)
     home.configure("[client]\nprobe = off\n")

@@ -17,7 +17,7 @@ from memwarden.base.config import Config
 from memwarden.base.text import utf16_length
 from memwarden.client import binary, probe
 from memwarden.client.executable import LimitsNotFound
-from rig import client, indexes, layouts, plugin, releases, sessions, systemd, transcripts
+from rig import client, indexes, layouts, modes, plugin, releases, sessions, systemd, transcripts
 from rig.home import REPOSITORY, Home, note, pointers, write
 
 LOADER_RELEASES = ("2.1.83", "2.1.200", "2.1.300", "2.1.358")
@@ -124,6 +124,14 @@ def the_plugin():
     return seen
 
 
+def newer_modes():
+    seen = {}
+    for name, scenario in modes.SCENARIOS.items():
+        with throwaway() as home:
+            seen[name] = scenario(home)
+    return {"release": releases.NEWEST, "scenarios": seen}
+
+
 def backfill():
     exact = {}
     for version in transcripts.RELEASES:
@@ -152,6 +160,7 @@ RECORDERS = {
     "consolidation": consolidation,
     "protection": protection,
     "plugin": the_plugin,
+    "modes": newer_modes,
     "backfill": backfill,
     "systemd": unattended,
 }

@@ -308,13 +308,13 @@ def test_a_slug_that_several_folders_have_is_not_guessed_at(guarded):
 
 
 @pytest.mark.slow
-def test_a_worktree_that_goes_with_notes_that_git_lacks_is_a_warning(guarded):
+def test_a_worktree_that_goes_with_notes_that_git_lacks_is_a_loss(guarded):
     guarded.commit()
     guarded.git("worktree", "add", "-q", tree := guarded.add_project("tree"))
     guarded.fill(2, tree / ".claude/agent-memory/reviewer")
     guarded.run("check")
     shutil.rmtree(tree)
-    assert rules(guarded.check()) == ["out-of-sight"]
+    assert [event["causes"] for event in guarded.check(status=1)["unreviewed"]] == [["worktree"]]
 
 
 @pytest.mark.slow

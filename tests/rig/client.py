@@ -89,17 +89,26 @@ def _api(home, answer):
             server.shutdown()
 
 
-def ask(client, home, prompt="hi", calls=(), flags=(), cwd=None):
-    """Run one prompt, the model making `calls` in turn; return the text of the last request."""
+def cache_flag(home, flag):
+    """As if the server had switched a feature on for this account."""
+    config = home.path / ".claude.json"
+    write(config, json.dumps(json.loads(config.read_text()) | {"cachedGrowthBookFeatures": {flag: True}}))
+
+
+def ask(client, home, prompt="hi", calls=(), flags=(), cwd=None, env=None):
+    """Run one prompt, the model making `calls` in turn; return the text of the last request.
+
+    By default the client ignores its cached flags. `env` takes the place of the variable that sees to that.
+    """
     requests, pending = [], list(calls)
 
     def answer(request):
         requests.append(request)
         return pending.pop(0) if pending and request.get("tools") else DONE
 
-    with _api(home, answer) as env:
-        env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
-        home.execute([client, "-p", prompt, *flags], env=env, cwd=cwd, check=True)
+    with _api(home, answer) as to_the_api:
+        more = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"} if env is None else env
+        home.execute([client, "-p", prompt, *flags], env=to_the_api | more, cwd=cwd, check=True)
     return strings_in(requests[-1])
 
 

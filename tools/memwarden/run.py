@@ -18,7 +18,7 @@ from memwarden.base.state import PATIENCE
 from memwarden.base.statefiles import EMPTY_FOLDERS
 from memwarden.client.homes import ClientHome, current_home
 from memwarden.client.limits import Limits, Progress, find_limits
-from memwarden.client.settings import Settings
+from memwarden.client.settings import RECALLS_BY_FILE, Settings
 from memwarden.history.known import KnownStore
 from memwarden.history.open import open_history
 from memwarden.history.repository import History
@@ -94,6 +94,13 @@ class Run:
     @cached_property
     def all_settings(self) -> list[Settings]:
         return [self.settings, *map(Settings, self.homes[1:])]
+
+    def recalls_by_file(self, store: Store) -> bool:
+        """Whether the client picks single notes of this store for each prompt, and never loads its index."""
+        if store.kind != "project" or self.config.is_impersonal:
+            return False
+        settings = self.settings if self.hurried else self.survey.settings.get(store.path, self.settings)
+        return settings.has_flag(RECALLS_BY_FILE, store.project)
 
     def remember_home(self, session_store: Store | None = None) -> None:
         """From now on every check guards it, and the store that only our own environment names."""
@@ -179,11 +186,26 @@ class Run:
             raise NotFound(f"{name} is no known store or project", hint="a check lists them")
         return store_called(name, self.stores(emptied=True))
 
+    def in_the_main_checkout(self, store: Store) -> Store | None:
+        """For a subagent's store in a worktree that has been removed, the one that the agent looks in next."""
+        if store.kind != "agent" or os.path.isdir(store.anchor):
+            return None
+        main, is_the_clients, _ = store.anchor.partition("/.claude/worktrees/")
+        if not is_the_clients:
+            main = os.path.dirname(self.history.meta.of_store(store, "worktree of") or "")
+        if (
+            not os.path.exists(f"{main}/.git")
+            or not main
+            or not (is_the_clients or os.path.isdir(os.path.dirname(store.anchor)))
+        ):
+            return None
+        return Store(main + store.path.removeprefix(store.anchor), "agent", main, main)
+
     def successor_of(self, store: Store) -> Store | None:
         """Where the memory that was once in `store` belongs now, if that is another place."""
         from memwarden.memory.session_store import resolve
 
-        merged_into = self.history.events.merged_into(store)
+        merged_into = self.history.events.merged_into(store) or self.in_the_main_checkout(store)
         now = merged_into or store._replace(path=os.path.realpath(store.path))
         if not merged_into and store.kind == "project" and store.project and os.path.isdir(store.project):
             holders = (each for each in self.all_settings if within(store.path, each.named.memory_base))

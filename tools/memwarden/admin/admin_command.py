@@ -19,6 +19,7 @@ from memwarden.admin.state import Compacted, Folders, Stats, Verified, compact, 
 from memwarden.base.errors import Usage
 from memwarden.base.paths import tilde
 from memwarden.base.words import count
+from memwarden.check.out_of_reach import in_words
 from memwarden.history.maintenance import Rebuilt, rebuild
 from memwarden.plans.apply import Recovered, recover_all
 from memwarden.run import Run
@@ -90,6 +91,8 @@ def _say_weekly(result: Weekly) -> None:
         _say_compacted(result.compacted)
     for number in result.proposals:
         say(f"Proposal {number} waits for review.")
+    for finding in result.out_of_reach:
+        say(f"{in_words(finding)}. Fix: {finding.remedy}")
 
 
 def _say_alerted(result: Alerted) -> None:
@@ -112,7 +115,7 @@ def main(run: Run, args: Namespace) -> int:
         return int(not recovered.ok)
     if args.action == "weekly":
         present(run, args, done := weekly(run), _say_weekly)
-        return int(bool(done.verified.damage))
+        return int(done.alerts)
     if args.action == "folders":
         present(run, args, forget_folder(run, args.forget) if args.forget else folders(run), _say_folders)
     elif args.action == "scheduled":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,11 +14,14 @@ from memwarden.alerts.last_run import GUARD, WEEKLY, AlertingParts, last_run, no
 from memwarden.alerts.watchdog import take_up_environment
 from memwarden.base import findings
 from memwarden.base.config import Config
+from memwarden.base.findings import Finding
 from memwarden.base.jsonfile import read_json, write_json
-from memwarden.base.records import Json, fields_of
+from memwarden.base.records import Json, fields_of, to_json
 from memwarden.base.state import private_directory
-from memwarden.base.statefiles import INSTALLED
+from memwarden.base.statefiles import HOOK_SEEN, INSTALLED
 from memwarden.base.times import DAY
+from memwarden.check.misplaced import conflict_findings, search
+from memwarden.check.out_of_reach import in_words, mark_as_told, untold
 from memwarden.check.timer import scheduled_check
 from memwarden.proposals.proposals import propose_upkeep
 from memwarden.run import Run
@@ -27,22 +31,47 @@ class Weekly(NamedTuple):
     verified: Verified
     compacted: Compacted | None
     proposals: list[int]
+    out_of_reach: Sequence[Finding] = ()  # what nobody has been told of
+
+    @property
+    def alerts(self) -> bool:
+        return bool(self.verified.damage or self.out_of_reach)
 
     def to_json(self) -> Json:
         rest = fields_of(self.compacted) | {"proposals": self.proposals} if self.compacted else {}
-        return self.verified.to_json() | rest
+        return self.verified.to_json() | rest | {"out_of_reach": to_json(self.out_of_reach)}
+
+
+def _search(run: Run) -> list[Finding]:
+    """Returns what is new. A hook tells that better, in the project that it is about, so it is given a week."""
+    found = list(search(run, None))
+    for store in run.stores():
+        with suppress(OSError):
+            found += conflict_findings(store)
+    earlier = untold(run.history)
+    run.history.meta.note_out_of_reach("search", [each for each in found if each.rule not in run.config.disabled_rules])
+    seen = HOOK_SEEN.path(run.config.state_dir)
+    has_hooks = os.path.exists(seen) and time.time() - os.path.getmtime(seen) < 7 * DAY
+    is_the_first = not last_run(run.config, WEEKLY).time
+    return [each for each in untold(run.history) if not has_hooks or (each in earlier and not is_the_first)]
 
 
 def weekly(run: Run) -> Weekly:
-    """Verify; and only if all is whole, compact and propose upkeep."""
+    """Verify; and only if all is whole, compact, propose upkeep, and search for notes that are out of reach."""
     with noting_errors(run.config, WEEKLY):
         with run:
             verified = verify(run)
             result = (
-                Weekly(verified, None, []) if verified.damage else Weekly(verified, compact(run), propose_upkeep(run))
+                Weekly(verified, None, [])
+                if verified.damage
+                else Weekly(verified, compact(run), propose_upkeep(run), _search(run))
             )
         found = [findings.HISTORY_DAMAGED.found(f"the history is damaged: {what}") for what in verified.damage]
+        found += (each._replace(message=in_words(each)) for each in result.out_of_reach)
         save_success(run.config, WEEKLY, AlertingParts([], [], found), failing=bool(found))
+        if result.out_of_reach:
+            with run:
+                mark_as_told(run.history, result.out_of_reach)
         return result
 
 
@@ -71,6 +100,6 @@ def run_on_schedule(config: Config, metrics_file: str | None, *, by_cron: bool) 
     if not 0 <= time.time() - last_run(config, WEEKLY).time < 7 * DAY:
         has_failed = True
         with suppress(Exception):
-            has_failed = bool(weekly(Run(config)).verified.damage)
+            has_failed = weekly(Run(config)).alerts
         alerts += [send_alert(config, WEEKLY)] if has_failed else []
     return Alerted(alerts)

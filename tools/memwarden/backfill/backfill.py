@@ -1,4 +1,4 @@
-"""Fill history from the client's transcripts. This runs only when it is asked for, and writes in no store."""
+"""Fill history from the client's transcripts. This writes in no store."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from memwarden.backfill.versions import Replay, SavedRecord, TempFile, save_reco
 from memwarden.base.errors import cause
 from memwarden.base.paths import tilde
 from memwarden.base.records import Json, fields_of
+from memwarden.client.settings import Settings
 from memwarden.client.slugs import slugs_of
 from memwarden.client.transcripts import Reader, transcripts_in
 from memwarden.history.imports import changes_for, judge_changes, record_imported
@@ -22,6 +23,7 @@ from memwarden.history.plans import is_note_name
 from memwarden.history.purge import Purges
 from memwarden.history.records import DatedChange, ReadOffset
 from memwarden.history.snapshots import take_snapshot
+from memwarden.memory.session_store import resolve
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, store_at
 from memwarden.run import Run
 
@@ -139,13 +141,16 @@ class _Scan:
         self.unreadable: list[str] = []
         self.bytes_read = self.skipped_lines = 0
 
-    def read(self, path: str, place: str) -> None:
+    def read(self, path: str, settings: Settings, place: str) -> None:
+        def store_for(folder: str) -> str:
+            return resolve(folder, settings).store.path
+
         with open(path, "rb", buffering=1 << 20) as file:
             earlier = self._earlier.get(path)
             earlier = (
                 earlier if earlier and _checksum(file, earlier.offset) == earlier.checksum else ReadOffset(0, 0, {})
             )
-            reader = Reader(lambda path: bool(self._locator.find(path)), earlier.offset)
+            reader = Reader(path, lambda path: bool(self._locator.find(path)), store_for, earlier.offset)
 
             def progress(at: int) -> None:
                 self._run.progress(f"reading transcript {place}, {(self.bytes_read + at - earlier.offset) >> 20:,} MiB")
@@ -155,18 +160,18 @@ class _Scan:
                 if (found := self._locator.find(record.path)) and record.time <= time.time():
                     its = self.records.setdefault(found.store, {}).setdefault(found.name, [])
                     its.append(save_record(self._temp, record, earlier.seen))
-            self.bytes_read += file.tell() - earlier.offset
+            self.bytes_read += (has_grown := file.tell() - earlier.offset)
             self.offsets[path] = ReadOffset(reader.offset, _checksum(file, reader.offset), earlier.seen)
         self.skipped_lines += reader.skipped
-        self.start_folders.update([reader.start_folder] if isinstance(reader.start_folder, str) else [])
+        self.start_folders.update([reader.start_folder] if has_grown and reader.start_folder else [])
 
     def read_all(self) -> None:
-        folders = dict.fromkeys(home.folder for each in self._run.all_settings for home in (each.home, each.named))
-        paths = [path for folder in folders for path in transcripts_in(folder)]
+        folders = {home.folder: each for each in self._run.all_settings for home in (each.home, each.named)}
+        paths = {path: settings for folder, settings in folders.items() for path in transcripts_in(folder)}
         self._run.release()  # hooks must not wait for this
         for number, path in enumerate(paths, 1):
             try:
-                self.read(path, f"{number:,} of {len(paths):,}")
+                self.read(path, paths[path], f"{number:,} of {len(paths):,}")
             except OSError as error:
                 self.unreadable.append(f"{tilde(path)}: {cause(error)}")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -10,7 +11,7 @@ from typing import IO, Any, NamedTuple
 
 from memwarden.base.files import MAX_FILE, decode, encode
 from memwarden.client.edits import after_edit, with_line_ends
-from memwarden.client.transcripts import Edit, Text, TranscriptRecord
+from memwarden.client.transcripts import EXACT, Edit, Text, TranscriptRecord
 from memwarden.history.imports import PastVersion
 from memwarden.history.purge import Purges
 from memwarden.history.records import Author, Version, digest
@@ -19,6 +20,7 @@ from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import is_list
 from memwarden.memory.stores import Store
 
+_HALF_A_PAIR = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for bytes that are not UTF-8
 _RECENT = 20  # versions in which one that a session saw is looked for
 
 
@@ -42,13 +44,15 @@ class SavedRecord(NamedTuple):
     time: float
     place: int  # in the temporary file
     is_an_edit: bool
+    is_a_copy: bool
     author: Author
     seen: dict[str, str]  # that of its transcript's `ReadOffset`
 
 
 def save_record(temp: TempFile, record: TranscriptRecord, seen: dict[str, str]) -> SavedRecord:
     author = Author(record.session or "unknown", record.agent, certain=record.wrote)
-    return SavedRecord(record.time, temp.put(record.shows), isinstance(record.shows, Edit), author, seen)
+    is_a_copy = isinstance(record.shows, Text) and record.shows.extent == "copied"
+    return SavedRecord(record.time, temp.put(record.shows), isinstance(record.shows, Edit), is_a_copy, author, seen)
 
 
 def _as_read(text: str) -> str:
@@ -57,7 +61,8 @@ def _as_read(text: str) -> str:
 
 def _key(text: str) -> str:
     """It is the same for a file and for what reading it shows."""
-    return digest(_as_read(text).removeprefix("\ufeff").encode("utf-8", "replace")).hex()
+    shown = _as_read(text).removeprefix("\ufeff").replace("\ufffd", "?")  # as a byte that is not UTF-8 is encoded next
+    return digest(shown.encode("utf-8", "replace")).hex()
 
 
 class Replay:
@@ -68,6 +73,7 @@ class Replay:
             list(history.snapshots.trail(store, name)),
         )
         self._last: Text | None = None  # as the transcripts so far have shown it, with its own line ends
+        self._copies: dict[str, int] = {}  # by key, where each text from the client's file history is in `temp`
 
     def _held(self, moment: float) -> Iterator[str]:
         """What history holds, the nearest in time first."""
@@ -80,7 +86,7 @@ class Replay:
     def _before(self, each: SavedRecord) -> Text | None:
         """An edit is exact only on a text that its own session had seen whole."""
         seen = each.seen.get(self._path_hash)
-        if self._last and self._last.extent in ("written", "read") and _key(self._last.text) == seen:
+        if self._last and self._last.extent in EXACT and _key(self._last.text) == seen:
             return Text(_as_read(self._last.text), "read")
         if held := seen and next((text for text in self._held(each.time) if _key(text) == seen), None):
             return Text(_as_read(held), "read")
@@ -89,8 +95,10 @@ class Replay:
 
     def _as_on_disk(self, shown: Text, moment: float, edit: Edit | None) -> Text:
         """Reading a file shows neither its CRLF nor its byte order mark, but an earlier version may."""
-        if shown.extent == "written":
+        if shown.extent in ("written", "copied"):
             return shown
+        if shown.extent == "read" and (copied := self._copies.get(_key(shown.text))) is not None:
+            return Text(*self._temp.get(copied))
         earlier = self._last.text if self._last else next(self._held(moment), "")
         if _key(earlier) == _key(shown.text) and (earlier.startswith("\ufeff") or shown.text[:1] != "\ufeff"):
             return shown._replace(text=earlier)
@@ -105,7 +113,7 @@ class Replay:
             after_edit(self._before(each), edit, may_be_stamped=self._store.kind != "agent") if edit else Text(*saved)
         )
         text = self._as_on_disk(shown, each.time, edit)
-        if text.extent in ("written", "read"):
+        if text.extent in EXACT:
             each.seen[self._path_hash], self._last = _key(text.text), text
         elif each.author.certain:
             each.seen.pop(self._path_hash, None)
@@ -119,16 +127,18 @@ class Replay:
         """Their copies are put in history. One that is not exact counts only if it has a line that no other has."""
         found: list[tuple[SavedRecord, bool, int]] = []
         lines = lines_of(*self._held(0), *self._held(float("inf")))
-        for each in sorted(records, key=lambda each: (each.time, each.place)):
+        records = sorted(records, key=lambda each: (each.time, each.place))
+        self._copies = {_key(self._temp.get(each.place)[0]): each.place for each in records if each.is_a_copy}
+        for each in records:
             with suppress(LookupError, TypeError, AttributeError):  # a diff that makes no sense
                 text, extent = self._text_after(each)
-                data = purges.cleaned(self._store, self._name, each.time, text.encode("utf-8", "replace"))
+                data = purges.cleaned(self._store, self._name, each.time, encode(_HALF_A_PAIR.sub("?", text)))
                 if data is None and not is_list(self._name):  # it was purged, perhaps under a later name
                     found.clear()
                 if extent == "part" and purges.may_hold_part_of_a_text(each.time):
                     continue
                 if data is not None and len(data) <= MAX_FILE:
-                    found.append((each, is_exact := extent in ("written", "read"), self._temp.put(decode(data))))
+                    found.append((each, is_exact := extent in EXACT, self._temp.put(decode(data))))
                     lines |= lines_of(decode(data)) if is_exact else set()
         for each, is_exact, place in found:
             text = self._temp.get(place)

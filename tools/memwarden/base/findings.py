@@ -79,7 +79,7 @@ LOST_POINTER = Rule("lost-pointer", "warning", "repair")
 BELOW_CUT = Rule("below-cut", "warning", "fit")
 EMPTY_NOTE = Rule("empty-note", "warning")
 FRONTMATTER_WIPED = Rule("frontmatter-wiped", "warning", "repair")
-SYNC_CONFLICT = Rule("sync-conflict", "warning")
+SYNC_CONFLICT = Rule("sync-conflict", "warning", "repair")
 NEAR_DUPLICATE = Rule("near-duplicate", "info", advice="merge the two by hand")
 SECRET = Rule("secret", "warning")
 OLD_NOTE = Rule("old-note", "info", "archive")
@@ -93,6 +93,12 @@ STRANDED = Rule("stranded", "warning", "merge")
 NOT_LOADED = Rule("not-loaded", "warning", "merge")
 NO_INDEX = Rule("no-index", "warning", "repair")
 IN_PROJECT = Rule("in-project", "info", "merge")
+MISPLACED = Rule("misplaced", "warning", "merge")
+WRONG_STORE = Rule("wrong-store", "warning", "merge")
+SECOND_STORE = Rule("second-store", "info", "merge")
+SETTING_IGNORED = Rule("setting-ignored", "warning")
+ONLY_IN_TRANSCRIPTS = Rule("only-in-transcripts", "warning", "backfill", "memwarden backfill")
+BEYOND_RECALL = Rule("beyond-recall", "warning", advice="merge small notes, or remove old ones", lint=False)
 WORKTREE_STORE = Rule("worktree-store", "warning", "merge")
 SHARED_SLUG = Rule(
     "shared-slug", "warning", advice="give each its own autoMemoryDirectory in its .claude/settings.local.json"
@@ -117,3 +123,14 @@ HOOKS_BLOCKED = Rule("hooks-blocked", "warning", advice="remove that setting, or
 METRICS_UNWRITTEN = Rule("metrics-unwritten", "error", lint=False)
 
 ABOUT_SIZE = (INDEX_CUT.name, INDEX_FULL.name)
+ABOUT_THE_INDEX = (  # they do not apply while the client recalls single notes
+    *ABOUT_SIZE,
+    *(rule.name for rule in (INDEX_SWALLOWED, INDEX_UTF16, INDEX_MISNAMED, NO_INDEX)),
+    *(rule.name for rule in (UNREACHABLE, LOST_POINTER, BELOW_CUT)),
+)
+UNLOADED = (
+    STRANDED.name,
+    NOT_LOADED.name,
+    WORKTREE_STORE.name,
+    SETTING_IGNORED.name,
+)  # what a check finds out of reach

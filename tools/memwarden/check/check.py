@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from memwarden.base import findings, git
+from memwarden.base import findings
 from memwarden.base.files import remove, touch
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
@@ -21,6 +21,7 @@ from memwarden.check.store import (
     check_store,
     check_unrecorded,
     no_store_in,
+    recall_findings,
     shape_findings,
     size_findings,
     switch_findings,
@@ -35,17 +36,6 @@ if TYPE_CHECKING:
     from memwarden.history.records import Event
 
 
-def _went_with_its_worktree(run: Run, store: Store) -> bool:
-    """The client clears away its own. One of the user's counts only if git still has all that the store held."""
-    if os.path.isdir(store.anchor):
-        return False
-    if "/.claude/worktrees/" in store.anchor:
-        return True
-    repository, history = run.history.meta.of_store(store, "worktree of"), run.history
-    texts = (history.copies.read(version) or b"" for version in history.snapshots.present(store).values())
-    return bool(repository) and git.holds_all(repository, texts)
-
-
 def _has_gone_for_good(run: Run, store: Store) -> bool:
     """Whether a known store needs no more checks: it has moved, or went with a worktree that was cleared away.
 
@@ -56,9 +46,12 @@ def _has_gone_for_good(run: Run, store: Store) -> bool:
     is_replaced = os.path.realpath(store.path) != store.path and os.path.isdir(store.path)
     if is_replaced:
         check_store(run.history, store, run.known.get(store.path), run.limits)
-    if has_gone := is_replaced or _went_with_its_worktree(run, store):
         run.history.stores.retire(store)
-    return has_gone
+    if is_replaced or store.kind != "agent" or os.path.isdir(store.anchor):
+        return is_replaced
+    from memwarden.check.worktrees import retire_with_its_worktree
+
+    return retire_with_its_worktree(run, store)
 
 
 def _check_each(run: Run, stores: Sequence[Store]) -> dict[Store, CheckedStore | None]:
@@ -81,6 +74,10 @@ def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
     if not run.hurried:  # a hook does not report them
         watch_new_secrets(run.history, store)
     verdict = judge(run.history, store, run.config.sensitivity, is_timer)
+    matters = not run.hurried or verdict.causes or run.history.events.unassessed(store)  # the file can be large
+    if matters and bool(run.history.meta.of_store(store, "recalled by file")) != run.recalls_by_file(store):
+        run.history.meta.put_for_store(store, "recalled by file", run.recalls_by_file(store))
+        verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     if verdict.causes and is_alone:  # what went from this store may have arrived in another
         _check_each(run, [other for other in run.stores() if other.path != store.path])
         verdict = judge(run.history, store, run.config.sensitivity, is_timer)
@@ -148,6 +145,8 @@ def _store_reports(run: Run, checked: Sequence[CheckedStore], urgent: Sequence[E
     limits, reports = run.limits, []
     has_urgent_event = {event.store.path for event in urgent}
     for store, notes, measure, found, merged_into in checked:
+        if is_recalled := run.recalls_by_file(store):
+            measure, found = None, list(recall_findings(store, found))
         if measure and not merged_into:
             by_path = store._replace(project=None) if any(each.mended_by == "merge" for each in found) else store
             found = [
@@ -158,7 +157,16 @@ def _store_reports(run: Run, checked: Sequence[CheckedStore], urgent: Sequence[E
         fill = round(limits.fill(measure.lines, measure.units), 6) if measure else 0
         status = status_of(found, limits, store.path in has_urgent_event)
         reports.append(
-            StoreReport(store, status, notes, measure, fill, found, merged_into=merged_into and merged_into.path)
+            StoreReport(
+                store,
+                status,
+                notes,
+                measure,
+                fill,
+                found,
+                merged_into=merged_into and merged_into.path,
+                recalled_by_file=is_recalled,
+            )
         )
     return sorted(reports, key=lambda entry: (-URGENCY.index(entry.status), -entry.fill, entry.store.path))
 
@@ -208,6 +216,10 @@ def check(
     stores = _store_reports(
         run, [_with_surroundings(run, each, loaded_stores) for each in _with_new_secrets(run, filled)], urgent
     )
+    if reported_to and not only:
+        run.history.meta.note_out_of_reach(
+            "check", [f for entry in stores for f in entry.findings if f.rule in findings.UNLOADED]
+        )
     days_left = forecasts(run.history, limits, {entry.store.path: entry.fill for entry in stores if entry.measure})
     told = run.history.meta.limits_told(reported_to) if reported_to else None
     return Report(

@@ -8,7 +8,7 @@ from memwarden.alerts.last_run import WEEKLY, last_run
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import write_atomic
-from memwarden.base.findings import SEVERITIES
+from memwarden.base.findings import HISTORY_DAMAGED, SEVERITIES
 from memwarden.base.words import printable
 from memwarden.history.records import ALERTING
 from memwarden.report.records import URGENCY, Report
@@ -60,7 +60,9 @@ def metrics_text(report: Report, config: Config, succeeded: float = 0) -> str:
     severities = [finding.severity for finding in report.findings]
     meaning = "Findings that are about the guard itself, or about a store that cannot be seen."
     gauge("findings", meaning, (({"severity": s}, severities.count(s)) for s in SEVERITIES[:2]))
-    weekly_failed = last_run(config, WEEKLY).outcome in ("finding", "error")
+    weekly = last_run(config, WEEKLY)
+    found = {finding.rule for finding in weekly.report.findings} if weekly.report else set()
+    weekly_failed = weekly.outcome == "error" or HISTORY_DAMAGED.name in found
     gauge("weekly_failed", "1 if the last weekly run found damage, or failed.", [({}, int(weekly_failed))])
     gauge("limits_known", "0 if the limits are only assumed.", [({}, int(report.limits.known))])
     gauge("check_timestamp_seconds", "When these figures were taken.", [({}, int(report.time))])

@@ -4,11 +4,12 @@ import errno
 import json
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import NamedTuple, Optional
 
-from memwarden.base import findings, git
+from memwarden.base import findings
 from memwarden.base.errors import cause
 from memwarden.base.findings import Finding, Severity
 from memwarden.base.git import top_level
@@ -17,7 +18,7 @@ from memwarden.base.policy import Policy
 from memwarden.base.records import fields_of, from_fields
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.client.settings import Settings, strongest, switched_off
+from memwarden.client.settings import MOST_RECALLED, Settings, strongest, switched_off
 from memwarden.history.known import KnownStore
 from memwarden.history.repository import History
 from memwarden.memory.listing import (
@@ -56,6 +57,18 @@ def size_findings(store: Store, measure: Measure, limits: Limits, policy: Policy
     elif limits.known and percent >= policy.full:
         severity = "error" if percent >= policy.alert else "warning"
         yield findings.INDEX_FULL.found(f"the index is {int(percent)}% full", store, INDEX, severity=severity)
+
+
+def recall_findings(store: Store, found: Iterable[Finding]) -> Iterator[Finding]:
+    """For a store whose notes the client recalls one by one: what was `found` that still applies, and its own limit."""
+    yield from (finding for finding in found if finding.rule not in findings.ABOUT_THE_INDEX)
+    with suppress(OSError):  # that is among what was found
+        notes = sum(
+            name not in (INDEX, LOCK, BEHIND_INDEX) and not name.startswith("logs/") for name in list_store(store.path)
+        )
+        if notes > MOST_RECALLED:
+            message = f"it has {notes:,} notes, and the client recalls only from the {MOST_RECALLED} newest"
+            yield findings.BEYOND_RECALL.found(message, store)
 
 
 def shape_findings(store: Store, measure: Measure) -> Iterator[Finding]:
@@ -205,8 +218,6 @@ def _snapshot(history: History, store: Store, limits: Limits) -> Optional[Checke
 
     if not (reading := take_snapshot(history, store, limits)):
         return None
-    if store.kind == "agent" and store.project and (repository := git.shared_directory(store.project)):
-        history.meta.put_for_store(store, "worktree of", repository)
     findings = list(file_findings(store, reading.stats, reading.unreadable))
     checked = CheckedStore(store, _notes(reading.stats), reading.measure, findings)
     saved = fields_of(checked, without=("store", "merged_into")) | {"by": _measured_by(limits)}

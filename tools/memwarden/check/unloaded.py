@@ -15,7 +15,7 @@ from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
 from memwarden.base.words import quoted, some
 from memwarden.check.store import LoadedStores
-from memwarden.client.settings import Settings
+from memwarden.client.settings import Settings, is_path, memory_directory, strongest
 from memwarden.client.slugs import project_root, slug
 from memwarden.memory.listing import list_store
 from memwarden.memory.session_store import Resolved, agent_folder, resolve, store_for_every_project
@@ -167,6 +167,20 @@ def _shared_slug(run: Run, store: Store) -> Iterator[Finding]:
         yield findings.SHARED_SLUG.found(message, store, severity="warning" if both_exist else "info")
 
 
+def _ignored_directory(store: Store, loaded_stores: LoadedStores) -> Iterator[Finding]:
+    if store.kind != "project" or not store.project or not store.folder_name:
+        return
+    scope = strongest(loaded_stores.settings_of(store).scopes(store.project), "autoMemoryDirectory")
+    if scope and not memory_directory(scope) and (value := scope.values["autoMemoryDirectory"]):
+        meant = os.path.normpath(os.path.join(store.project, str(value).replace("\0", "")))
+        meant = meant if is_path(meant) and len(meant) > 2 and str(value)[0] not in "~$" else "NEW_FOLDER"
+        message = (
+            f"the client ignores autoMemoryDirectory in {tilde(scope.file)}, which is no full path, so notes land here"
+        )
+        remedy = f"set it to {meant}, then: {merge_command(store, meant)}"
+        yield findings.SETTING_IGNORED.found(message, store, target=scope.file, remedy=remedy)
+
+
 def _is_excused(run: Run, store: Store) -> bool:
     is_named_by_a_variable = store.path == os.path.realpath(run.settings.named.forced_store or "/")
     return is_named_by_a_variable or (run.records and bool(run.history.meta.of_store(store, "by variable")))
@@ -197,7 +211,12 @@ def why_unloaded(run: Run, store: Store, loaded_stores: LoadedStores) -> Unloade
     why = _reason(run, store, loaded_stores)
     merged_into = _merged_into(run, store) if why else None
     is_settled = why and why.mended_by == "merge" and (merged_into or _is_excused(run, store))
-    return Unloaded([*_shared_slug(run, store), *([why] if why and not is_settled else [])], merged_into)
+    found = [
+        *_shared_slug(run, store),
+        *_ignored_directory(store, loaded_stores),
+        *([why] if why and not is_settled else []),
+    ]
+    return Unloaded(found, merged_into)
 
 
 def _of_vanished_projects(run: Run) -> Iterator[tuple[Store, str]]:

@@ -16,6 +16,9 @@ from memwarden.client.homes import ClientHome
 from memwarden.client.managed import has_policy, managed_sources, read_managed
 from memwarden.client.schema import parse_settings, rejection
 
+RECALLS_BY_FILE, HAS_MEMORY_TOOLS = "tengu_moth_copse", "tengu_linen_orbit"
+MOST_RECALLED = 200  # the newest notes, among which it then chooses
+_TRUE = ("1", "true", "yes", "on")
 _LARGEST = 128 << 20  # global configs of tens of megabytes are common
 
 
@@ -44,6 +47,8 @@ class GlobalConfig(NamedTuple):
     projects: list[str]
     flag: Json
     env: Scope
+    switched_on: frozenset[str] = frozenset()  # those of the two flags below that are
+    ignored_keys: tuple[str, ...] = ()  # settings for memory, which have no effect in this file
 
 
 class Switch(NamedTuple):
@@ -146,10 +151,26 @@ class Settings:
     def global_config(self) -> GlobalConfig:
         legacy = f"{self.named.folder}/.config.json"
         values = self._read(file := legacy if os.path.exists(legacy) else self.named.global_config)
-        flag = _object(_object(values.get("cachedGrowthBookFeatures")).get("tengu_onyx_plover"))
+        flags = _object(values.get("cachedGrowthBookFeatures"))
+        switched_on = frozenset(name for name in (RECALLS_BY_FILE, HAS_MEMORY_TOOLS) if flags.get(name) is True)
+        ignored = tuple(key for key in ("autoMemoryDirectory",) if values.get(key))
         projects = [path.rstrip("/") or "/" for path in _object(values.get("projects")) if is_path(path)]
-        env = {name: value for name, value in _object(values.get("env")).items() if name in variables.PATHS}
-        return GlobalConfig(projects, flag, Scope(file, {"env": env}))
+        env = {
+            name: value
+            for name, value in _object(values.get("env")).items()
+            if name in (*variables.PATHS, *variables.NO_FLAGS)
+        }
+        return GlobalConfig(
+            projects, _object(flags.get("tengu_onyx_plover")), Scope(file, {"env": env}), switched_on, ignored
+        )
+
+    def has_flag(self, flag: str, project: Optional[str] = None) -> bool:
+        """The client ignores the flags that it has cached if its telemetry is off."""
+        if flag not in self.global_config.switched_on:
+            return False
+        scopes = [*self.scopes(project), self.global_config.env]
+        values = ((_variable(scopes, name) or (os.environ.get(name, ""),))[0] for name in variables.NO_FLAGS)
+        return not any(value.strip().lower() in _TRUE for value in values)
 
     @property
     def dream(self) -> Dream:
@@ -188,7 +209,7 @@ def switched_off(scopes: Sequence[Scope]) -> Optional[Switch]:
     """The switch that keeps the index from loading."""
     for name in (variables.NO_INSTRUCTIONS, variables.NO_MEMORY):
         value, where = _variable(scopes, name) or (os.environ.get(name, ""), "the environment")
-        if value.strip().lower() in ("1", "true", "yes", "on"):
+        if value.strip().lower() in _TRUE:
             return Switch(name, where)
     if value.strip().lower() in ("0", "false", "no", "off"):  # this forces memory on, whatever the setting says
         return None

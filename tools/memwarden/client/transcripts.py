@@ -9,13 +9,20 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from hashlib import sha256
 from typing import Any, BinaryIO, Literal, NamedTuple, Union
 
+from memwarden.base.files import decode, read_file
 from memwarden.base.records import Json
 from memwarden.base.times import from_iso
+from memwarden.client.settings import is_path
 
 LONGEST_LINE = 8 << 20
 _END_OF_A_PATH = b'.md"'  # within a longer text, the quote would be escaped
+_OF_FILE_HISTORY = (b'{"type":"file-history-', b'{"type": "file-history-')
+_BACKUP = r"[0-9a-f]{16}@v\d{1,9}"
 _READ_AT_ONCE = 2000  # lines
 _SURELY_UNCUT = 25_000  # characters; the client cuts a reading at that many tokens
 _JUST_BEFORE = 0.0005  # seconds: one record can show a file both before and after a write
@@ -24,10 +31,12 @@ _CUT_WARNING = re.compile(r"\n\n> WARNING: MEMORY\.md is ")
 
 Extent = Literal[
     "written",  # the very bytes
+    "copied",  # the same, from the client's file history
     "read",  # all of it, but with LF for every line end
     "about",  # all that it says, but the client may have trimmed it, or added to its frontmatter
     "part",
 ]
+EXACT = ("written", "copied", "read")
 
 
 class Text(NamedTuple):
@@ -72,7 +81,11 @@ def _edit_in(values: Json, hunks: list[Json] | None, old: str, new: str, everywh
 def _in_a_result(result: Json) -> _Shown:
     if isinstance(file := result.get("file"), dict) and "content" in file:
         is_whole = file.get("startLine", 1) <= 1 and file.get("numLines", 0) >= file.get("totalLines", 0)
-        yield file["filePath"], False, Text(file["content"], "read" if is_whole else "part")
+        yield (
+            file["filePath"],
+            False,
+            Text(file["content"], "read" if is_whole and not file.get("truncatedByTokenCap") else "part"),
+        )
     if not (path := result.get("filePath")):
         return
     if original := result.get("originalFile") or result.get("originalFileContents"):
@@ -86,6 +99,25 @@ def _in_a_result(result: Json) -> _Shown:
     else:
         edit = {"oldString": "", "newString": ""} | result
         yield path, True, _edit_in(edit, result.get("structuredPatch"), "oldString", "newString", "replaceAll")
+
+
+def _in_a_memory_result(result: Json, store: str) -> _Shown:
+    """That of the client's own `memory_read` or `memory_write`. A write that is refused shows what is in its way."""
+    is_done = result.get("outcome") == "ok"
+    text, version = (
+        result.get(key) for key in (("content", "version") if is_done else ("currentContent", "currentVersion"))
+    )
+    if isinstance(text, str):
+        is_as_on_disk = sha256(text.encode("utf-8", "replace")).hexdigest()[:12] == version
+        extent: Extent = "written" if is_as_on_disk else "read" if len(text) < _SURELY_UNCUT else "part"
+        yield f"{store}/{result['path'].lstrip('/')}", is_done and "op" in result, Text(text, extent)
+
+
+def _backups_in(record: Json) -> Json:
+    """By the path of a file, its entry in the client's file history."""
+    if record["type"] == "file-history-delta":
+        return {record["trackingPath"]: record["backup"]}
+    return dict(record["snapshot"]["trackedFileBackups"])
 
 
 def _in_a_call(call: Json, answer: Any) -> _Shown:
@@ -122,18 +154,47 @@ def _blocks(record: Json, kind: str) -> list[Json]:
 class Reader:
     """Reads one transcript from an offset, for the files that it `wants`."""
 
-    def __init__(self, wants: Callable[[str], bool], offset: int) -> None:
-        self._wants, self._at = wants, offset
+    def __init__(self, path: str, wants: Callable[[str], bool], store_for: Callable[[str], str], offset: int) -> None:
+        """`store_for` gives the store of a session that starts in a folder."""
+        self._path, self._wants, self._store_for, self._at = path, wants, store_for, offset
+        self._backups: set[str] = set()  # those that have been read; each prompt lists them all again
         self._calls: dict[bytes, tuple[int, Json]] = {}  # by id, those that have had no answer, each with its offset
         self.skipped = 0  # lines that are torn, too long or make no sense
-        self.start_folder: str | None = None
 
     @property
     def offset(self) -> int:
         """Where a later run must go on."""
         return min([self._at, *(at for at, _ in self._calls.values())])
 
+    @cached_property
+    def start_folder(self) -> str | None:
+        with open(self._path, "rb") as file:
+            for line in file.read(1 << 20).split(b"\n"):
+                with suppress(ValueError, AttributeError, RecursionError):
+                    if b'"cwd"' in line and is_path(folder := json.loads(line).get("cwd")):
+                        return str(folder)
+        return None
+
+    @cached_property
+    def _own_store(self) -> str:
+        return self._store_for(self.start_folder) if self.start_folder else f"{os.path.dirname(self._path)}/memory"
+
+    def _copies_in(self, record: Json) -> Iterator[TranscriptRecord]:
+        """Each is made before a session first writes a file, and at a later prompt if the file has changed."""
+        session = os.path.basename(self._path).removesuffix(".jsonl")
+        folder = f"{self._path.rpartition('/projects/')[0]}/file-history/{session}"
+        for tracked, backup in _backups_in(record).items():
+            path, name = os.path.join(self.start_folder or "", tracked), str(backup["backupFileName"])
+            if self._wants(path) and re.fullmatch(_BACKUP, name) and name not in self._backups:
+                self._backups.add(name)
+                made = (from_iso(backup["backupTime"]) or 0) - _JUST_BEFORE
+                with suppress(OSError):  # it has been cleared away
+                    text = Text(decode(read_file(f"{folder}/{name}", follow=False)), "copied")
+                    yield TranscriptRecord(path, made, session, None, False, text)
+
     def _is_of_interest(self, line: bytes) -> bool:
+        if b'"store_kind"' in line or line.startswith(_OF_FILE_HISTORY):
+            return True
         end = line.find(_END_OF_A_PATH)
         while end >= 0:
             path = line[line.rfind(b'"', 0, end) + 1 : end + 3]
@@ -151,11 +212,14 @@ class Reader:
             if asked and not answer.get("is_error") and "toolUseResult" not in record:
                 yield from _in_a_call(asked, answer["content"])
         if isinstance(result := record.get("toolUseResult"), dict):
-            yield from _in_a_result(result)
+            is_of_memory = result.get("store_kind") == "personal"
+            yield from _in_a_memory_result(result, self._own_store) if is_of_memory else _in_a_result(result)
         yield from _in_an_attachment(record.get("attachment"))
 
     def _records_in(self, line: bytes, at: int) -> list[TranscriptRecord]:
         record = json.loads(line)
+        if record.get("type") in ("file-history-delta", "file-history-snapshot"):
+            return list(self._copies_in(record))
         if not (shown := [each for each in self._shown_in(record, at) if self._wants(each[0])]):
             return []
         time = from_iso(record["timestamp"])
@@ -179,7 +243,7 @@ class Reader:
 
     def records(self, file: BinaryIO, progress: Callable[[int], None]) -> Iterator[TranscriptRecord]:
         file.seek(self._at)
-        next_report, opening_ends = self._at, self._at + (1 << 20)
+        next_report = self._at
         while line := file.readline(LONGEST_LINE):
             at, self._at = self._at, self._at + len(line)
             if not line.endswith(b"}\n") and not (len(line) < LONGEST_LINE and line.rstrip().endswith(b"}")):
@@ -191,8 +255,6 @@ class Reader:
                     return
                 continue
             try:
-                if at < opening_ends and not self.start_folder and b'"cwd"' in line:
-                    self.start_folder = json.loads(line).get("cwd")
                 if (_END_OF_A_PATH in line or self._calls) and self._is_of_interest(line):
                     yield from self._records_in(line, at)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -194,7 +194,10 @@ class ChangesToJudge:
             return None
         outcomes = self._outcomes() if self.changes else []
         cut_off = stranded(
-            self.history, [dated for dated in self.changes if dated.snapshot.id > self.starts.check], self.now
+            self.history,
+            self.store,
+            [dated for dated in self.changes if dated.snapshot.id > self.starts.check],
+            self.now,
         )
         moved_with_its_store = not self.now and all(outcome.name != INDEX for outcome in outcomes)
         summary = RecentChanges(
@@ -204,7 +207,9 @@ class ChangesToJudge:
             unreachable=cut_off.unreachable,
             unreachable_personal=cut_off.is_personal,
             dropped_pointers=cut_off.dropped_pointers,
-            index_emptied=self.emptying is not None and not moved_with_its_store,
+            index_emptied=self.emptying is not None
+            and not moved_with_its_store
+            and not self.history.meta.of_store(self.store, "recalled by file"),
             vanished=not self.now,
             losing=losing,
         )

@@ -157,9 +157,9 @@ def _starting_texts(history: History, changes: Sequence[DatedChange]) -> dict[st
     return texts
 
 
-def stranded(history: History, changes: Sequence[DatedChange], now: Versions) -> Stranded:
+def stranded(history: History, store: Store, changes: Sequence[DatedChange], now: Versions) -> Stranded:
     """The notes that the index led to, had it not been for the `changes`, and no longer does."""
-    if not taking_changes(history, changes):
+    if not taking_changes(history, changes) or history.meta.of_store(store, "recalled by file"):
         return Stranded([], False, 0, set())
     then = _starting_texts(history, changes)
 
@@ -211,7 +211,7 @@ def loss_of_changes(history: History, store: Store, changes: Sequence[DatedChang
     now = history.snapshots.present(store)
     lost = statements_lost(history, changes, now, arrived_elsewhere(history, store, changes))
     ranked = _ranked(history, lost, earlier_versions(changes))
-    return Loss(dict(enumerate(ranked, 1)), stranded(history, changes, now).unreachable)
+    return Loss(dict(enumerate(ranked, 1)), stranded(history, store, changes, now).unreachable)
 
 
 def _missing_copies(history: History, changes: Sequence[DatedChange]) -> int:
@@ -244,7 +244,9 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
     elsewhere = arrived_elsewhere(history, event.store, changes)
     listed = history.listed.of(event.id)
     ranked = _ranked(history, statements_lost(history, changes, after, elsewhere, listed), earlier_versions(changes))
-    unreachable = [name for name in stranded(history, changes, after).unreachable if not listed.get(note_hash(name))]
+    unreachable = [
+        name for name in stranded(history, store, changes, after).unreachable if not listed.get(note_hash(name))
+    ]
     if after != now and unreachable:
         reached = reachable_in(history, now)
         unreachable = [name for name in unreachable if name in now and name not in reached]

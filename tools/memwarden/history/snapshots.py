@@ -244,6 +244,13 @@ def take_snapshot(history: History, store: Store, limits: Limits, actor: Actor |
         reading = reading._replace(commit=git.head_commit(store.project))
     with history.transaction():
         _record(history, known, reading)
+        if (
+            store.kind == "agent"
+            and store.project
+            and reading.fresh
+            and (repository := git.shared_directory(store.project))
+        ):
+            history.meta.put_for_store(store, "worktree of", repository)
     keep_listing(history.directory, reading)
     return reading
 

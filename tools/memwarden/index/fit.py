@@ -191,4 +191,5 @@ def needs_fitting(run: Run, store: Store, percent: int | None = None) -> bool:
         measure = measure_file(f"{store.path}/{INDEX}", store.kind, run.limits)
     except OSError:  # it has no index, or the check reports what is wrong with it
         return False
-    return measure.cut or 100 * run.limits.fill(measure.lines, measure.units) >= (percent or run.config.policy.full)
+    is_full = 100 * run.limits.fill(measure.lines, measure.units) >= (percent or run.config.policy.full)
+    return (measure.cut or is_full) and not run.recalls_by_file(store)

@@ -75,6 +75,7 @@ def environment() -> dict[str, str]:
     """What a unit needs to see the stores, settings, client and node that this shell sees."""
     named_paths = (*variables.PATHS, "VOLTA_HOME", "MISE_DATA_DIR")
     carried = {name: os.path.abspath(os.environ[name]) for name in named_paths if os.environ.get(name)}
+    carried |= {name: os.environ[name] for name in variables.NO_FLAGS if os.environ.get(name)}
     carried |= {f"XDG_{kind}_HOME": paths.xdg(kind) for kind in ("CONFIG", "STATE", "DATA")}
     entries = [*filter(os.path.isabs, os.environ.get("PATH", "").split(":")), *_SYSTEM_PATH]
     return carried | {"PATH": ":".join(dict.fromkeys(entries))}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
@@ -14,6 +13,7 @@ from memwarden.history.plans import File
 from memwarden.history.repository import History
 from memwarden.history.versions import earlier_files
 from memwarden.index.entries import LastEntry, last_entries
+from memwarden.memory.conflict_copies import conflict_copies
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.index_text import Context, context_of
@@ -23,12 +23,6 @@ from memwarden.memory.links import Link, links_in, targets_in
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import Note, frontmatter, parse_note, read_notes
 from memwarden.memory.stores import Store
-
-_CONFLICT = (
-    r"(?i)\.sync-conflict-[\w-]+| ?\([^()]{0,80}conflict[^()]{0,80}\)"
-    r"|\.conflict[\w-]{0,40}|-(?:DESKTOP|LAPTOP)-[A-Z0-9]{5,9}"
-)
-_COPY = r"(?i)(?: \(\d\)| \d| - copy| copy)(?=\.md$)"
 
 
 def _is_blank(path: str) -> bool:
@@ -114,12 +108,8 @@ class Defects:
     @cached_property
     def conflict_copies(self) -> dict[str, str]:
         """For each copy that a sync tool left, the name that it is a copy of."""
-        marked = {name: re.sub(_CONFLICT, "", name) for name in self.notes}
-        numbered = {name: original for name in self.notes if (original := re.sub(_COPY, "", name)) in self.notes}
         return {
-            name: original
-            for name, original in (*marked.items(), *numbered.items())
-            if original != name and name not in self.listed
+            name: original for name, original in conflict_copies(self.store.path).items() if name not in self.listed
         }
 
 

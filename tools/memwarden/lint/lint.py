@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from memwarden.base import findings
 from memwarden.base.errors import Usage, cause
-from memwarden.base.files import names_in, read_file
+from memwarden.base.files import read_file
 from memwarden.base.findings import RULES, SEVERITIES, Finding
-from memwarden.base.paths import tilde
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted, suggestion
+from memwarden.check.misplaced import conflict_findings, search
 from memwarden.check.secrets import secret_findings
 from memwarden.check.store import LoadedStores, file_findings, no_store_in, shape_findings, unlistable
 from memwarden.check.unloaded import why_unloaded
@@ -25,33 +25,9 @@ from memwarden.lint.defects import Defects, repeats_in
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
 from memwarden.memory.measure import load_index, measure
-from memwarden.memory.notes import TYPES
 from memwarden.memory.similar import near_duplicates, sketch
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-
-# Memory that was saved inside a project, where the client does not look. It may also be a deliberate copy.
-
-
-def _holds_memory(folder: str) -> bool:
-    prefixes = tuple(f"{kind}_" for kind in TYPES)
-    return any(name == INDEX or (name.startswith(prefixes) and name.endswith(".md")) for name in names_in(folder))
-
-
-def stray_findings(run: Run, projects: Iterable[str]) -> Iterator[Finding]:
-    stores = {store.path for store in run.survey.stores}
-    for project in projects:
-        slugs = names_in(f"{project}/.claude/projects")
-        folders = ["memory", ".claude/memory", *(f".claude/projects/{name}/memory" for name in slugs)]
-        for path in (f"{project}/{folder}" for folder in folders):
-            if _holds_memory(path) and os.path.realpath(path) not in stores:
-                message = f"{tilde(path)} looks like memory, but no session loads it from there"
-                remedy = f"unless it is a copy: memwarden merge {quoted(path)} {quoted(project)}"
-                yield findings.IN_PROJECT.found(message, run.store(project), target=path, remedy=remedy)
-
-
-# The findings of each store.
-
 
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 
@@ -96,11 +72,7 @@ def _link_findings(defects: Defects) -> Iterator[Finding]:
 def _reach_findings(defects: Defects, index: bytes, limits: Limits) -> Iterator[Finding]:
     store, graph = defects.store, defects.graph
     copies, unreachable = defects.conflict_copies, set(defects.unreachable())
-    for name, original in copies.items():
-        remedy = f"carry what is new over to {original}, then remove the copy"
-        yield findings.SYNC_CONFLICT.found(
-            f"a sync tool's copy of {original}", store, name, 1, target=original, remedy=remedy
-        )
+    yield from (each for each in conflict_findings(store) if each.file in copies)
     for name in sorted((unreachable | defects.lost_pointers.keys()) - copies.keys()):
         lost = "the index has lost its pointer to this note"
         if name not in defects.lost_pointers:
@@ -182,7 +154,9 @@ def _linted(run: Run, stores: Sequence[Store], found: Iterable[Finding], disable
     off, switchable = {*run.config.disabled_rules, *disabled}, [name for name, rule in RULES.items() if rule.lint]
     if unknown := sorted(off.difference(switchable)):
         raise Usage(f"{unknown[0]} is not a rule that can be switched off", suggestion(unknown[0], switchable))
-    wanted = [finding for finding in found if finding.rule not in off]
+    recalled = {store.path for store in stores if run.recalls_by_file(store)}
+    applies = (each for each in found if each.store not in recalled or each.rule not in findings.ABOUT_THE_INDEX)
+    wanted = [finding for finding in applies if finding.rule not in off]
     wanted.sort(key=lambda f: (f.store or "", SEVERITIES.index(f.severity), f.rule, f.file or "", f.line or 0))
     return Linted(list(stores), wanted)
 
@@ -191,8 +165,7 @@ def lint(run: Run, only: Store | None, disabled: Sequence[str] = ()) -> Linted:
     """One store, or with none every store."""
     stores, loaded_stores = run.scope(only), LoadedStores(run)
     found = (finding for store in stores for finding in _store_findings(run, store, loaded_stores))
-    projects = filter(None, [only.project]) if only else run.survey.projects
-    return _linted(run, stores, chain(found, stray_findings(run, projects)), disabled)
+    return _linted(run, stores, chain(found, search(run, only)), disabled)
 
 
 def dangling_links(run: Run, store: Store) -> int:

@@ -5,14 +5,15 @@ import re
 
 from memwarden.base import findings
 from memwarden.base.errors import Refused
-from memwarden.base.files import decode_saved, encode, is_utf16
+from memwarden.base.files import decode_saved, encode, is_utf16, read_file
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.history.plans import Draft, Plan, is_note_name
+from memwarden.history.plans import Draft, File, Plan, is_note_name
 from memwarden.index.entries import give_entries, keep_reachable
 from memwarden.index.fit import fit_if_cut, is_cut, loaded_index
 from memwarden.index.lists import add_to_overflow, renew_overflow_lines
 from memwarden.lint.defects import Defects, repeats_in, without
+from memwarden.memory.conflict_copies import lacking
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.index_text import loose_blocks
@@ -22,7 +23,12 @@ from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index, measure
 from memwarden.memory.notes import frontmatter
 from memwarden.memory.pointers import leads_to, unlinked
+from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
+from memwarden.restore.excerpts import excerpts_of
+from memwarden.restore.lost import takes_statements
+from memwarden.restore.placement import with_excerpts
+from memwarden.restore.pointers import put_back
 from memwarden.run import Run
 
 
@@ -129,6 +135,23 @@ def _reach_all(run: Run, draft: Draft, defects: Defects) -> None:
     _index(run, draft, defects, [name for name in defects.unreachable() if name not in copies and needs_an_entry(name)])
 
 
+def _take_in_conflict_copies(draft: Draft, defects: Defects) -> None:
+    """What only a copy says goes into its original, where it stood. Then a copy that is a note goes."""
+    for name, original in defects.conflict_copies.items():
+        path = f"{draft.store.path}/{name}"
+        statements = lacking(draft.store.path, name)
+        if not statements or not takes_statements(draft, original):
+            continue
+        said = {each.key for each in statements_in(original, draft.text(original))}  # another copy may have had it too
+        excerpts = excerpts_of(
+            original, [File(read_file(path, follow=False), 0)], (each for each in statements if each.key not in said)
+        )
+        draft.reword(original, with_excerpts(original, draft.text(original), excerpts))
+        draft.remarks.append(f"{original} gets {count(len(statements), 'statement')} that only {name} had.")
+        if is_note_name(name) and draft.can_edit(name):
+            put_back(draft, name, None)
+
+
 def _give_back_frontmatter(draft: Draft, defects: Defects) -> None:
     for note, whole in defects.wiped():
         if whole and (file := draft.file(note.name)) and not is_utf16(file.data):
@@ -145,6 +168,8 @@ def repair(run: Run, store: Store) -> Plan:
     draft, defects = Draft(store), Defects(store, run.history)
     was_cut = (file := draft.file(INDEX)) and load_index(file.data, store.kind, limits).cut
     _make_readable(draft, limits, off)
+    if findings.SYNC_CONFLICT.name not in off:
+        _take_in_conflict_copies(draft, defects)
     for source in (name for name in defects.lists if not os.path.islink(f"{store.path}/{name}")):
         if findings.DANGLING_LINK.name not in off:
             _mend_links(draft, defects, source)

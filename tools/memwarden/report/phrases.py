@@ -23,6 +23,7 @@ _CAUSES = {  # those that the counts do not make plain
     "gutted": "notes emptied or gutted",
     "personal": "a user or feedback note gone or gutted",
     "reverted": "files put back to older text",
+    "worktree": "gone with a worktree",
     "drained": "a quarter of the notes within 30 days",
 }
 

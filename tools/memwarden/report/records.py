@@ -34,6 +34,7 @@ class StoreReport(NamedTuple):
     findings: list[Finding]
     full_in_days: Optional[int] = None
     merged_into: Optional[str] = None  # the store that sessions load in its place
+    recalled_by_file: bool = False  # then its index is not loaded, and so not measured
 
     def to_json(self) -> Json:
         index = self.measure and fields_of(self.measure) | {"fill": self.fill}

@@ -31,6 +31,8 @@ def _row(status: str, name: str, width: int, *rest: Piece) -> None:
 def _gauge(entry: StoreReport, limits: Limits) -> list[Piece]:
     if entry.merged_into:
         return [("dim", f"not in use: merged into {tilde(entry.merged_into)}")]
+    if entry.recalled_by_file:
+        return [f"{count(entry.notes, 'note')}, which the client recalls one by one"]
     if not entry.measure:
         return [f"{count(entry.notes, 'note')}, no index" if entry.notes else "not measured"]
     filled = min(10, round(10 * entry.fill))

@@ -11,6 +11,7 @@ from memwarden.base.files import touch
 from memwarden.base.paths import default_state_dir
 from memwarden.base.statefiles import HOOK_SEEN
 from memwarden.history.calls import Call, noted_calls, open_call
+from memwarden.memory.listing import INDEX
 from memwarden.session.choices import HookOptions, hook_options
 from memwarden.session.idle import LastSeen, saved_last_seen
 from memwarden.session.payloads import JUDGE, LOOK_BACK, Payload, Reply
@@ -31,10 +32,17 @@ def _recall(payload: Payload, last_seen: LastSeen, state_dir: str) -> str:
     return prompts.briefing(store, cut, budget) if store and cut and payload.source != "resume" else ""
 
 
+def _may_be_a_note(path: str) -> bool:
+    """Of any store."""
+    is_in_a_usual_store = "/memory/" in path.partition("/projects/")[2]
+    return path.endswith(".md") and (is_in_a_usual_store or os.path.exists(f"{os.path.dirname(path)}/{INDEX}"))
+
+
 def _has_work(payload: Payload, options: HookOptions, last_seen: LastSeen) -> bool:
     """Another session's hook may have recorded our write already, without knowing whose it was or what it undid."""
     protects_now = options.protect and (payload.ends_a_turn or payload.event == "SessionStart")
-    return protects_now or last_seen.covers(payload.written_file) or not last_seen.is_current(payload.needs_messages)
+    has_written_memory = last_seen.covers(payload.written_file) or _may_be_a_note(payload.written_file or "")
+    return protects_now or has_written_memory or not last_seen.is_current(payload.needs_messages)
 
 
 def _end_calls(payload: Payload, state_dir: str, last_seen: LastSeen | None, is_idle: bool) -> None:
@@ -80,6 +88,7 @@ def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply
         return
     surroundings = f"{payload.surroundings}\0{options.protect}"
     last_seen = saved_last_seen(state_dir, surroundings)
+    payload.own_store = next(iter(last_seen.own_stores), "") if last_seen else ""
     is_idle = last_seen is not None and not _has_work(payload, options, last_seen)
     _end_calls(payload, state_dir, last_seen, is_idle)
     if payload.event == "SessionEnd" and options.is_the_plugin and not is_idle and _HANDED_OVER not in sys.argv:

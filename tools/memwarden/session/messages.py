@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
+from memwarden.base.findings import STRANDED
 from memwarden.base.times import DAY
 from memwarden.base.words import count, some
+from memwarden.check.out_of_reach import concerns, in_words, mark_as_told, untold
 from memwarden.check.unloaded import predecessor
 from memwarden.client.executable import release
 from memwarden.client.limits import Limits
@@ -93,7 +96,12 @@ def _about_the_cut(measure: Measure, limits: Limits, payload: Payload) -> str:
 def _cut(run: Run, store: Store, reading: Reading | None, payload: Payload) -> Iterator[Message]:
     """At most once a day."""
     measure = reading.measure if reading else None
-    if not measure or not measure.cut or not (run.limits.known or run.limits.are_probable):
+    if (
+        not measure
+        or not measure.cut
+        or not (run.limits.known or run.limits.are_probable)
+        or run.recalls_by_file(store)
+    ):
         run.history.meta.put_for_store(store, "told cut", None)
     elif not _is_within_a_day(cut_told_at(run, store)):
         text = f"{_about_the_cut(measure, run.limits, payload)} ({store.command('fit')})"
@@ -108,9 +116,19 @@ def _predecessor(run: Run, store: Store, reading: Reading | None) -> Iterator[Me
         yield Message(text, lambda history: history.meta.put_for_store(store, "told predecessor", True))
 
 
+def _out_of_reach(run: Run, store: Store, reading: Reading | None) -> Iterator[Message]:
+    """What checks and the weekly search have found, each thing once."""
+    is_empty = not reading or reading.is_empty
+    its = [each for each in untold(run.history) if concerns(each, store)]
+    its = [each for each in its if not (is_empty and each.rule == STRANDED.name)]  # that has a message of its own
+    for finding in its[:2]:
+        yield Message(f"{in_words(finding)} (fix: {finding.remedy})", partial(mark_as_told, found=[finding]))
+
+
 def messages_for(run: Run, store: Store, reading: Reading | None, payload: Payload) -> list[Message]:
     return [
         *protections(run, store),
         *_cut(run, store, reading, payload),
         *_predecessor(run, store, reading),
+        *_out_of_reach(run, store, reading),
     ]

@@ -16,10 +16,13 @@ _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
 _ENDING = ("Stop", "SubagentStop")
 TOOL_EVENTS = ("PreToolUse", *_AFTER_A_CALL)
 EVENTS = (*_OPENING, *TOOL_EVENTS, *_ENDING, "StopFailure", "SubagentStart", "SessionEnd")
-MATCHER = "Write|Edit|MultiEdit|Bash|PowerShell|mcp__.*"  # the tools that can change a store
+MATCHER = "Write|Edit|MultiEdit|Bash|PowerShell|memory_write|mcp__.*"  # the tools that can change a store
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit")
-_READING_TOOLS = ("Read", "Glob", "Grep", "LS", "WebFetch", "WebSearch", "TodoWrite", "ToolSearch", "AskUserQuestion")
+_READING_TOOLS = (
+    *("Read", "Glob", "Grep", "LS", "WebFetch", "WebSearch", "TodoWrite", "ToolSearch", "AskUserQuestion"),
+    *("memory_read", "memory_list"),
+)
 
 
 def _text(values: object, *keys: str) -> str:
@@ -51,6 +54,8 @@ class Payload:
         self.agent_type = _name(values, "agent_type")
         self.tool, self.call = _text(values, "tool_name"), _name(values, "tool_use_id")
         self.tool_input = given if isinstance(given := fields.get("tool_input"), dict) else {}
+        self.own_store = ""  # the client's own memory tools name no folder, so this is filled in once it is known
+        self._has_failed = _text(values, "tool_response", "outcome") not in ("", "ok")  # as those tools say it
         self.prompt = _text(values, "prompt")
         self.source = _text(values, "source")
         self.was_held = fields.get("stop_hook_active") is True
@@ -88,13 +93,15 @@ class Payload:
     @property
     def may_have_written(self) -> bool:
         has_acted = self.follows_a_call or self.ends_a_turn or self.event in ("StopFailure", "SessionEnd")
-        return has_acted and self.tool not in _READING_TOOLS
+        return has_acted and self.tool not in _READING_TOOLS and not self._has_failed
 
     @property
     def named_file(self) -> str | None:
         """The real path of the one file that the call writes, if it says so."""
-        file = _text(self.tool_input, "file_path")
-        return os.path.realpath(file) if self.tool in _WRITING_TOOLS and file and "\0" not in file else None
+        file = _text(self.tool_input, "file_path") if self.tool in _WRITING_TOOLS else ""
+        if self.tool == "memory_write" and self.own_store and _text(self.tool_input, "store") == "personal":
+            file = f"{self.own_store}/{_text(self.tool_input, 'path')}"
+        return os.path.realpath(file) if file and "\0" not in file else None
 
     @property
     def ends_its_calls(self) -> bool:
@@ -111,7 +118,7 @@ class Payload:
 
     @property
     def written_file(self) -> str | None:
-        return self.named_file if self.event == "PostToolUse" else None
+        return self.named_file if self.event == "PostToolUse" and not self._has_failed else None
 
     @property
     def is_consolidating(self) -> bool:

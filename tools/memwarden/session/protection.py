@@ -221,7 +221,8 @@ class Protection:
         is_between_turns = starts_a_turn or payload.event == "Stop" or (payload.ends_a_turn and store.kind == "agent")
         if not is_between_turns or percent < run.config.policy.fit_from or _may_be_consolidating(run, reading, payload):
             return False
-        return _may_fit(reading, self._options) and not _was_just_undone(run, store) and self._fit(reading)
+        is_wanted = _may_fit(reading, self._options) and not run.recalls_by_file(store)
+        return is_wanted and not _was_just_undone(run, store) and self._fit(reading)
 
     def protect(self, reading: Reading, is_own: bool) -> Reading:
         """Only the session's own stores are audited and fitted."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Optional
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Optional
 from memwarden.base import paths
 from memwarden.base.config import load_config
 from memwarden.base.errors import Unusable
+from memwarden.base.paths import within
 from memwarden.base.state import JUDGING, Busy, is_locked, private_directory
 from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS, DATABASE
 from memwarden.base.times import DAY
@@ -22,6 +25,7 @@ from memwarden.history.readings import Reading
 from memwarden.history.rules.attribution import Actor
 from memwarden.history.snapshots import take_snapshot
 from memwarden.history.spool import spool_reading
+from memwarden.memory.listing import INDEX
 from memwarden.memory.session_store import session_scopes
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.run import Run
@@ -70,6 +74,7 @@ class _Hook:
     def __init__(self, run: Run, payload: Payload, options: HookOptions, reply: Reply) -> None:
         self.run, self.payload, self.options, self.reply = run, payload, options, reply
         self.own, *agents = run.session_stores(payload.directory, payload.now_in, payload.agent_type)
+        payload.own_store = self.own.path
         self.watched = [store for store in (self.own, *agents) if not is_ignored(store, run.config)]
         self.stores = [store for store in self.watched if store == self.own or os.path.isdir(store.path)]
         self.readings: Readings = {}
@@ -88,6 +93,39 @@ class _Hook:
                 history.taken.anything(change)
             history.taken.save()
         return reading
+
+    def _note_a_foreign_write(self, path: str) -> None:
+        """A note that the session adds to another project's store is not there for its own next session."""
+        run, own = self.run, self.own
+        usual = re.match(rf"{re.escape(run.home.memory_base)}/projects/[^/]+/memory(?=/)", path)
+        known = (each.store for each in run.known.values() if within(path, each.store.path))
+        store = next(known, usual and Store(usual[0], "project", None, run.home.memory_base))
+        if not store or store.kind != "project" or is_ignored(store, run.config):
+            return
+        is_new = (name := os.path.relpath(path, store.path)) not in run.history.snapshots.present(store)
+        if not _read_each([store], self._snapshot) or not is_new or name == INDEX or self.payload.tool != "Write":
+            return
+        from memwarden.check.misplaced import foreign_notes
+
+        noted = run.history.meta.of_store(store, "foreign notes") or {}
+        run.history.meta.put_for_store(
+            store, "foreign notes", noted | {name: [own.path, self.payload.directory, time.time()]}
+        )
+        found = [*run.history.meta.out_of_reach("search"), *foreign_notes(run, store)]
+        run.history.meta.note_out_of_reach("search", list(dict.fromkeys(found)))
+        self.reply.context.append(
+            printable(f"memwarden: that is another project's memory. This project's sessions load only {own.path}.")
+        )
+
+    def _retire_worktrees(self) -> None:
+        """Those of this project's subagents that have been removed."""
+        for store, is_present in (
+            (each.store, each.present) for each in self.run.known.values() if each.store.kind == "agent"
+        ):
+            if is_present and store.belongs_with(self.own) and not os.path.isdir(store.anchor):
+                from memwarden.check.worktrees import retire_with_its_worktree
+
+                retire_with_its_worktree(self.run, store)
 
     def _protect(self) -> None:
         """A call can reach any store, so those of other projects are watched too if they have a pin."""
@@ -113,6 +151,7 @@ class _Hook:
 
         run, payload = self.run, self.payload
         judge_or_hand_over(run, self.own, payload)
+        self._retire_worktrees()
         losses = list(new_losses(run, self.own))
         if not payload.is_in_an_editor:  # there Claude is given every message
             line = "memwarden, which guards your memory, reports: {}. The user decides what comes back."
@@ -135,6 +174,8 @@ class _Hook:
             self.run.remember_home(self.own)
             self.run.history.commit()
             self.readings = _read_each(self.stores, self._snapshot)
+            if (path := self.payload.written_file) and not any(within(path, each) for each in self.own_paths):
+                self._note_a_foreign_write(path)
             if self.options.protect:
                 self._protect()
             if self.payload.needs_messages and self.own in self.readings:

@@ -25,6 +25,7 @@ from memwarden.base.words import count
 from memwarden.check.check import check
 from memwarden.check.unloaded import left_behind_by
 from memwarden.client.plugin import plugin_options
+from memwarden.client.settings import HAS_MEMORY_TOOLS, RECALLS_BY_FILE
 from memwarden.client.slugs import project_root
 from memwarden.history import maintenance
 from memwarden.install.hooks import chosen_in, installed_hooks
@@ -90,6 +91,13 @@ def _client(run: Run) -> Part:
         "limits unknown", f"{phrases.without_limits(limits)}: {limits.reason}", phrases.HOW_TO_GIVE_LIMITS
     )
     return Part("client", says, [] if limits.known else [unknown])
+
+
+def _mode(run: Run) -> Part:
+    project = project_root(working_directory())
+    recalls, has_tools = (run.settings.has_flag(flag, project) for flag in (RECALLS_BY_FILE, HAS_MEMORY_TOOLS))
+    says = "the client recalls single notes, and loads no index" if recalls else "the client loads the index"
+    return Part("mode", says + "; it has its own memory tools" * has_tools, [])
 
 
 def _folders(run: Run) -> Part:
@@ -171,6 +179,7 @@ def _history(run: Run, is_thorough: bool) -> Part:
         damage = list(map(findings.HISTORY_DAMAGED.found, maintenance.damage_in(run.history)))
     else:
         damage = weekly.findings if (weekly := last_run(run.config, WEEKLY).report) else []
+        damage = [each for each in damage if each.rule == findings.HISTORY_DAMAGED.name]
     if damage:
         return Part("history", "damaged", _problems(damage))
     totals = run.history.retention.totals() if is_thorough else None
@@ -239,7 +248,7 @@ def _from_history(run: Run, directory: str, is_thorough: bool) -> Status:
 def status(run: Run, named: str | None) -> Status:
     """It marks nothing as reported. A hurried run asks neither systemd nor the client, and verifies nothing."""
     directory, is_thorough = named or working_directory(), not run.hurried
-    own = [_client(run), _timer(run.config, is_thorough), _alerts(run.config)]
+    own = [_client(run), *([_mode(run)] if is_thorough else []), _timer(run.config, is_thorough), _alerts(run.config)]
     try:
         with run:
             parts, entry = _from_history(run, directory, is_thorough)
@@ -248,5 +257,5 @@ def status(run: Run, named: str | None) -> Status:
     except Unusable as error:
         parts, entry = [Part("history", "unusable", [Problem("history unusable", error.message, error.hint)])], None
     own.append(_hooks(run, _start_of(directory, entry and entry.store)))
-    order = ["store", "client", "folders", "timer", "hooks", "alerts", "history"]
+    order = ["store", "client", "mode", "folders", "timer", "hooks", "alerts", "history"]
     return Status(sorted([*own, *parts], key=lambda part: order.index(part.name)), entry)

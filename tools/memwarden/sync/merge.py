@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import os
 import re
+from contextlib import suppress
 from itertools import count
 
 from memwarden.base.errors import Usage
-from memwarden.base.files import decode, encode, is_utf16, names_in
+from memwarden.base.files import decode, encode, is_utf16, names_in, read_file
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
@@ -16,17 +17,17 @@ from memwarden.history.snapshots import take_snapshot
 from memwarden.index.entries import give_entries
 from memwarden.index.fit import fit_index, is_cut, usual_options
 from memwarden.index.lists import add_to_index, renew_overflow_lines, split_index
-from memwarden.memory.differences import lines_of
+from memwarden.memory.differences import Notes, lines_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.index_text import identity_of, is_title, loose_blocks
-from memwarden.memory.links import DEFINITION, Link, relink
+from memwarden.memory.links import DEFINITION, Link, relink, targets_in
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
 from memwarden.memory.measure import load_index, swallowed_lines
-from memwarden.memory.notes import read_notes
+from memwarden.memory.notes import parse_note, read_notes
 from memwarden.memory.overflow_lines import without_overflow_lines
 from memwarden.memory.statements import body_start
-from memwarden.memory.stores import Store
+from memwarden.memory.stores import AGENT_FOLDERS, Store
 from memwarden.run import Run
 
 _FOR_OVERFLOW_LINES = 8  # percent of the limits
@@ -125,20 +126,43 @@ def _left_behind(source: Store, links: list[str]) -> list[str]:
     return [f"Not copied, being symlinks or not Markdown: {some(names, 10)}."] if names else []
 
 
-def merge(run: Run, source: Store, target: Store) -> Plan:
+def is_a_lone_file(path: str) -> bool:
+    """A note; or an index that lies among the client's own files, where its folder is no store."""
+    folder, name = os.path.split(os.path.abspath(os.path.expanduser(path)))
+    is_among_others = (
+        os.path.basename(folder) in (".claude", "projects", *AGENT_FOLDERS)
+        or os.path.basename(os.path.dirname(folder)) == "projects"
+    )
+    return name.endswith(".md") and os.path.isfile(f"{folder}/{name}") and (name != INDEX or is_among_others)
+
+
+def _with_what_it_lists(folder: str, name: str) -> Notes:
+    notes = {name: parse_note(name, read_file(f"{folder}/{name}"))}
+    for target in targets_in(notes[name].text) if name == INDEX else ():
+        with suppress(OSError):
+            notes[target] = parse_note(target, read_file(f"{folder}/{target}"))
+    return notes
+
+
+def merge(run: Run, source: Store, target: Store, only: str | None = None) -> Plan:
+    """With `only`, just that file of the source; and if that is an index, the notes that it lists."""
     limits = run.limits
     if source.path == target.path:
         raise Usage(
             f"both name the store {source.path}", hint="give the old store's own path; `memwarden check` shows it"
         )
-    theirs, ours = Graph(read_notes(source.path)), Graph(read_notes(target.path))
+    theirs, ours = (
+        Graph(_with_what_it_lists(source.path, only) if only else read_notes(source.path)),
+        Graph(read_notes(target.path)),
+    )
     if not theirs.notes:
         raise Usage(f"{source.label} holds no memory", hint="the order is: memwarden merge FROM TO")
-    take_snapshot(run.history, source, limits)  # what it gains after this is stranded anew
+    if not only:
+        take_snapshot(run.history, source, limits)  # what it gains after this is stranded anew
     draft, reader = Draft(target), Draft(source)
     links = [name for name in theirs.notes if os.path.islink(f"{source.path}/{name}")]
     files = {name: file for name in theirs.notes if name not in links and (file := reader.file(name))}
-    draft.remarks += _left_behind(source, links)
+    draft.remarks += [] if only else _left_behind(source, links)
     label = re.sub(r"\W+", "-", os.path.basename(source.project or "")).strip("-")[:30] or "merged"
     shadowed = {name: name for name, note in theirs.notes.items() if ours.find(note.title) not in (None, name)}
     renamed = _new_names(draft, files, theirs, label, shadowed)
@@ -154,7 +178,9 @@ def merge(run: Run, source: Store, target: Store) -> Plan:
     if in_use.strip() and any(name.startswith(OVERFLOW) for name in draft.edits()):
         renew_overflow_lines(draft)
     # A note that both have, and that links to a clashing one, leads only to our version of that.
-    give_entries(draft, ours.reach() | {renamed.get(name, name) for name in theirs.reach()}, {})
+    give_entries(
+        draft, ours.reach() | {renamed.get(name, name) for name in (theirs.notes if only else theirs.reach())}, {}
+    )
     if is_cut(draft, limits):
         _fit_what_came(run, draft, in_use)
-    return draft.plan(f"merge from {source.label}", merged=source.path)
+    return draft.plan(f"merge from {source.label}", merged=None if only else source.path)

@@ -3,18 +3,23 @@
 memwarden merge ~/src/old-name ~/src/new-name --apply
 """
 
+import os
 from argparse import ArgumentParser, Namespace
 
+from memwarden.memory.stores import store_at
 from memwarden.plans.preview import plan_flags, run_plan
 from memwarden.run import Run
-from memwarden.sync.merge import merge
+from memwarden.sync.merge import is_a_lone_file, merge
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("source", metavar="FROM", help="a store or a project, which may be gone")
+    parser.add_argument("source", metavar="FROM", help="a store or a project, which may be gone; or one note")
     parser.add_argument("target", metavar="TO", help="a store or a project")
     plan_flags(parser)
 
 
 def main(run: Run, args: Namespace) -> int:
+    if is_a_lone_file(args.source):
+        folder, name = os.path.split(os.path.realpath(os.path.expanduser(args.source)))
+        return run_plan(run, args, lambda: merge(run, store_at(folder, "extra", None), run.store(args.target), name))
     return run_plan(run, args, lambda: merge(run, run.store(args.source), run.store(args.target)))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from memwarden.base.findings import Finding
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.times import DAY, HOUR
 from memwarden.client.limits import Limits, from_saved
@@ -28,6 +30,8 @@ StoreKey = Literal[
     "audited event",  # the last consolidation that was audited
     "audited sessions",  # by session, the last of its snapshots that was
     "lock that ended",  # the time of a lock whose consolidation a hook saw end
+    "recalled by file",  # as the last judgement found it: the client loads no index, and picks notes itself
+    "foreign notes",  # by name, the store and the project of the session that added a note here
     "secrets",  # by name, when a file was given what looks like one
 ]
 
@@ -68,6 +72,18 @@ class Meta:
 
     def note_purge(self, order: PurgeOrder | None) -> None:
         self._put("purge", order and fields_of(order) | {"store": order.store._asdict()})
+
+    def note_out_of_reach(self, by: Literal["check", "search"], found: Sequence[Finding]) -> None:
+        self._put(f"out of reach by {by}", list(map(fields_of, found)) or None)
+
+    def out_of_reach(self, by: Literal["check", "search"]) -> list[Finding]:
+        return [from_fields(Finding, each) for each in self._get(f"out of reach by {by}") or ()]
+
+    def told_out_of_reach(self) -> set[str]:
+        return set(self._get("told out of reach") or ())
+
+    def note_told_out_of_reach(self, names: set[str]) -> None:
+        self._put("told out of reach", sorted(names))
 
     def day_one(self) -> Json:
         """How far the plugin's first sessions have got."""

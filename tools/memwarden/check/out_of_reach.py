@@ -1,0 +1,47 @@
+"""Does the user have notes that the sessions which need them will not load?
+
+A check finds the stores that no session loads (`unloaded`). The rest takes a search (`misplaced`), which `lint` and the
+weekly run make. Either way a person is told once, by a hook or else by the weekly run.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from memwarden.base import findings
+from memwarden.base.findings import Finding
+from memwarden.base.paths import tilde
+from memwarden.history.repository import History
+from memwarden.memory.stores import Store
+
+
+def _name(finding: Finding) -> str:
+    return "\0".join(filter(None, [finding.rule, finding.store, finding.file, finding.target]))
+
+
+def _found(history: History) -> list[Finding]:
+    return [*history.meta.out_of_reach("check"), *history.meta.out_of_reach("search")]
+
+
+def untold(history: History) -> list[Finding]:
+    told = history.meta.told_out_of_reach()
+    return [finding for finding in _found(history) if _name(finding) not in told]
+
+
+def mark_as_told(history: History, found: Iterable[Finding]) -> None:
+    """What is found no more is forgotten, so that it is told again if it comes back."""
+    told = history.meta.told_out_of_reach() | set(map(_name, found))
+    history.meta.note_told_out_of_reach(told.intersection(map(_name, _found(history))))
+
+
+def concerns(finding: Finding, store: Store) -> bool:
+    """Whether a session with that store should hear of it."""
+    return not finding.store or bool({finding.store, finding.target} & {store.path, store.project} - {None})
+
+
+def in_words(finding: Finding) -> str:
+    """A check's findings say "this memory", under the name of its store."""
+    is_about_its_store = finding.rule in (*findings.UNLOADED, findings.SYNC_CONFLICT.name) and finding.store
+    where = os.path.join(finding.store or "", finding.file or "").rstrip("/")
+    return f"{tilde(where)}: {finding.message}" if is_about_its_store else finding.message

@@ -28,6 +28,7 @@ from rig import client, fuzz, released, releases
 from rig.home import MEMWARDEN, PYTHON, REPOSITORY, Home, note, pointers, sql, write
 from rig.transcripts import Transcript
 from rig.web import serving
+from rig.written import turn
 
 BARE = [PYTHON, "-I", "-c", "pass"]
 STAT_WALK = """
@@ -148,6 +149,28 @@ def hook(home, options):
     line, root = plugin["hooks"]["PreToolUse"][0]["hooks"][0]["command"], {"CLAUDE_PLUGIN_ROOT": str(REPOSITORY)}
     ours = command(home, ["sh", "-c", line], payload.replace(event, "PreToolUse").encode(), root)
     compare("the plugin's, with its shells", ours, command(home, BARE), "bare interpreter", 2.5)
+
+
+def why(home, options):
+    """A gigabyte of this project's transcripts, in which one session in ten writes in memory."""
+    home.set_limits()
+    home.fill()
+    filler = json.dumps(
+        {
+            "type": "user",
+            "message": {
+                "content": [{"type": "tool_result", "tool_use_id": "t", "content": prose(random.Random(1), 300)}]
+            },
+        }
+    )
+    for number in range(100):
+        text = note("note-1", f"The kiln cools for {number} hours.")
+        calls = [("Write", {"file_path": str(home.store / "note-1.md"), "content": text})] * (number % 10 == 0)
+        path = turn(home, f"session-{number}", 1 + number // 4, "note that", *calls)
+        write(path, path.read_text() + f"{filler}\n" * (10_000_000 // len(filler)))
+    read = "import sys; [0 for path in sys.argv[1:] for line in open(path, 'rb') if not line]"
+    floor = command(home, [*BARE[:2], "-c", read, *home.store.parent.glob("*.jsonl")])
+    compare("why, in 1 GB", lambda: home.run("why", "kiln cools"), floor, "reading their lines", 2, rounds=3)
 
 
 def hook_after_edit(home, options):
@@ -446,6 +469,7 @@ BENCHMARKS = {
     "client": first_sight,
     "page": page,
     "hook": hook,
+    "why": why,
     "edit": hook_after_edit,
     "session": session,
     "status": status_line,

@@ -18,7 +18,7 @@ FEATURES = {
     "report": "",
     "index": "",
     "purge": "index",
-    "plans": "purge",
+    "plans": "index purge",
     "alerts": "report",
     "check": "report alerts",
     "events": "report check",
@@ -26,6 +26,8 @@ FEATURES = {
     "fit": "index plans",
     "restore": "report index plans events",
     "lint": "report index plans check restore",
+    "why": "",
+    "forget": "index plans",
     "review": "report alerts check plans events restore",
     "pins": "index plans notes fit",
     "proposals": "index plans lint",
@@ -34,7 +36,7 @@ FEATURES = {
     "backfill": "",
     "session": "report index check pins recall backfill",
     "install": "report alerts check session",
-    "admin": "plans alerts check proposals",
+    "admin": "plans alerts check lint proposals",
 }
 SURFACES = ["status", "mcp", "web", "cli"]  # each may import all of the above
 SOURCES = {str(file.relative_to(PACKAGE)): file.read_text() for file in PACKAGE.rglob("*.py")}

@@ -32,7 +32,7 @@ def test_every_command_runs(guarded):
     write(guarded.store / "note-1.md", "How to deploy")
     lines = [line for block in re.findall(r"(?s)```sh\n(.*?)```", README) for line in block.splitlines()]
     commands = [words for line in lines if (words := shlex.split(line, comments=True))[0] not in _TESTED_ELSEWHERE]
-    assert len(commands) == 10
+    assert len(commands) == 11
     for words in commands:
         if words[0] == "python3":
             guarded.execute(words, cwd=checkout(guarded), check=True)

@@ -121,3 +121,34 @@ def test_archive_moves_old_project_notes_only_and_is_reversible(guarded):
     for undone in (back, event):
         guarded.run("restore", undone, "--apply")
     assert contents(guarded.store) == before
+
+
+def fitted(home, notes, index):
+    """`notes` are by name a text, a type and an age in days. Returns the index after a fit."""
+    for name, (text, kind, days) in notes.items():
+        write(home.store / f"{name}.md", note(name, text, kind), age=days * 86400)
+    write(home.store / "MEMORY.md", "".join(f"- [{title}]({name}.md)\n" for title, name in index))
+    home.run("fit", "--store", home.store, "--apply", "--client-version", "latest")
+    return (home.store / "MEMORY.md").read_text()
+
+
+def test_repeated_pointers_move_before_any_notes_only_one(home):
+    notes = {f"n{n}": ("Text.", "project", 300 - n) for n in range(130)}
+    index = fitted(
+        home, notes, [*((n, n) for n in notes), *((state, f"n{n}") for state in "ab" for n in range(90, 130))]
+    )
+    assert all(f"({name}.md)" in index for name in notes) and "[b](n99.md)" in index
+
+
+def test_how_the_project_works_stays_before_incidents_whatever_their_ages(home):
+    notes = {f"n{n}": ("See [[queue]]." if n < 2 else "It broke.", "project", 100 if n < 60 else 1) for n in range(200)}
+    index = [(f"Incident {name}", name) for name in notes]
+    index[50:50] = [("How to run the tests", "checks"), ("The queue", "queue")]
+    index = fitted(home, notes | dict.fromkeys(("checks", "queue"), ("Text.", "project", 400)), index)
+    assert "(checks.md)" in index and "(queue.md)" in index and "(n40.md)" not in index
+
+
+def test_feedback_leaves_room_for_the_project(home):
+    notes = {f"{kind}{n}": ("Text.", kind, 30 + n) for kind in ("feedback", "project") for n in range(150)}
+    index = fitted(home, notes, [(name, name) for name in notes])
+    assert index.count("](feedback") > index.count("](project") > 30

@@ -4,8 +4,9 @@ import pytest
 
 from rig import client, facts, releases
 from rig.home import MEMWARDEN, REPOSITORY, contents, note, write
+from rig.written import turn
 
-TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "review", "propose"]
+TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "why", "review", "propose"]
 
 
 def talk(home, *messages, flags=()):
@@ -175,3 +176,12 @@ def test_the_model_sorts_a_review_and_the_user_decides(learned, brings_back):
     assert f"lets go of {6 - 3 * brings_back} statements" in learned.run("proposals", "show", number).out
     assert learned.json("proposals", "apply", number)["closed"] == [1]
     assert len(list(learned.store.glob("*.md"))) == 7 + brings_back
+
+
+def test_the_model_may_ask_why_but_gets_no_prompt_and_only_proposes_to_forget(learned):
+    path = write(learned.store / "kiln.md", note("kiln", "The kiln cools overnight."))
+    turn(learned, "first", 4, "a private remark", ("Write", {"file_path": str(path), "content": path.read_text()}))
+    (origin,) = call(learned, "why", text="kiln cools")["statements"]
+    assert (origin["steps"][0]["session"], origin["prompt"]) == ("first", None)
+    number = call(learned, "propose", action="forget", text="kiln cools", reason="wrong")["proposal"]
+    assert path.exists() and learned.run("proposals", "apply", number) and learned.json("forget")["forgotten"]

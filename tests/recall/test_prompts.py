@@ -117,3 +117,27 @@ def test_a_note_below_the_cut_reaches_a_real_request_only_when_it_matters(dark):
     dark.run("install", "--hooks", "--recall")
     assert "PAYLOAD-250" in client.ask(executable, dark, CONCERNING)
     assert "PAYLOAD-250" not in client.ask(executable, dark, "Write a haiku about autumn")
+
+
+@pytest.mark.parametrize(
+    ("fact", "topical", "everyday"),
+    [
+        (
+            "Comment lire la jauge : ligne par ligne. La jauge dérive. Tapote la jauge.",
+            "la jauge est bloquée",
+            "comment lire un fichier ligne par ligne ?",
+        ),
+        ("釉薬を混ぜる順番を守ってください。", "釉薬を混ぜる順番は？", "この2つの引数の順番を入れ替えて"),
+        (
+            "Die Reihenfolge der Glasuren muss bleiben: Glasuren nie mischen, Glasuren kühlen.",
+            "wo sind die Glasuren?",
+            "ändere die Reihenfolge der Argumente",
+        ),
+    ],
+)
+def test_in_another_language_a_topic_brings_its_note_and_an_everyday_prompt_nothing(guarded, fact, topical, everyday):
+    write(guarded.store / "note-1.md", note("note-1", fact))
+    replies = [
+        guarded.hook("UserPromptSubmit", "--recall", prompt=each, session_id=each) for each in (topical, everyday)
+    ]
+    assert "note-1.md" in str(replies[0]) and replies[1] is None

@@ -91,6 +91,8 @@ def _say_weekly(result: Weekly) -> None:
         _say_compacted(result.compacted)
     for number in result.proposals:
         say(f"Proposal {number} waits for review.")
+    for finding in result.stale_paths:
+        say(f"{tilde(finding.store or '')}/{finding.file}:{finding.line}: {finding.message}")
     for finding in result.out_of_reach:
         say(f"{in_words(finding)}. Fix: {finding.remedy}")
 

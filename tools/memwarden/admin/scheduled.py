@@ -23,6 +23,7 @@ from memwarden.base.times import DAY
 from memwarden.check.misplaced import conflict_findings, search
 from memwarden.check.out_of_reach import in_words, mark_as_told, untold
 from memwarden.check.timer import scheduled_check
+from memwarden.lint.stale_paths import stale_paths
 from memwarden.proposals.proposals import propose_upkeep
 from memwarden.run import Run
 
@@ -32,6 +33,7 @@ class Weekly(NamedTuple):
     compacted: Compacted | None
     proposals: list[int]
     out_of_reach: Sequence[Finding] = ()  # what nobody has been told of
+    stale_paths: Sequence[Finding] = ()
 
     @property
     def alerts(self) -> bool:
@@ -39,7 +41,11 @@ class Weekly(NamedTuple):
 
     def to_json(self) -> Json:
         rest = fields_of(self.compacted) | {"proposals": self.proposals} if self.compacted else {}
-        return self.verified.to_json() | rest | {"out_of_reach": to_json(self.out_of_reach)}
+        return (
+            self.verified.to_json()
+            | rest
+            | {"out_of_reach": to_json(self.out_of_reach), "stale_paths": to_json(self.stale_paths)}
+        )
 
 
 def _search(run: Run) -> list[Finding]:
@@ -56,15 +62,19 @@ def _search(run: Run) -> list[Finding]:
     return [each for each in untold(run.history) if not has_hooks or (each in earlier and not is_the_first)]
 
 
+def _stale_paths(run: Run) -> list[Finding]:
+    return [] if findings.STALE_PATH.name in run.config.disabled_rules else list(stale_paths(run, run.stores()))
+
+
 def weekly(run: Run) -> Weekly:
-    """Verify; and only if all is whole, compact, propose upkeep, and search for notes that are out of reach."""
+    """Verify; and only if all is whole, compact, propose upkeep, and search for what is amiss in memory."""
     with noting_errors(run.config, WEEKLY):
         with run:
             verified = verify(run)
             result = (
                 Weekly(verified, None, [])
                 if verified.damage
-                else Weekly(verified, compact(run), propose_upkeep(run), _search(run))
+                else Weekly(verified, compact(run), propose_upkeep(run), _search(run), _stale_paths(run))
             )
         found = [findings.HISTORY_DAMAGED.found(f"the history is damaged: {what}") for what in verified.damage]
         found += (each._replace(message=in_words(each)) for each in result.out_of_reach)

@@ -67,12 +67,14 @@ def _check_each(run: Run, stores: Sequence[Store]) -> dict[Store, CheckedStore |
 
 
 def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
+    from memwarden.check.forgotten import watch_forgotten
     from memwarden.check.secrets import watch_new_secrets  # an unchanged check needs none of this
     from memwarden.history.closing import close_reported
     from memwarden.history.judgement import HOOK_BUDGET, judge, record_verdict
 
     if not run.hurried:  # a hook does not report them
         watch_new_secrets(run.history, store)
+    watch_forgotten(run.history, store)
     verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     matters = not run.hurried or verdict.causes or run.history.events.unassessed(store)  # the file can be large
     if matters and bool(run.history.meta.of_store(store, "recalled by file")) != run.recalls_by_file(store):
@@ -138,6 +140,16 @@ def _with_new_secrets(run: Run, checked: list[CheckedStore]) -> list[CheckedStor
     from memwarden.check.secrets import new_secret_findings
 
     found = (new_secret_findings(run.history, each.store, watched.get(each.store.path, {})) for each in checked)
+    return [each._replace(findings=each.findings + more) for each, more in zip(checked, found)]
+
+
+def _with_the_forgotten(run: Run, checked: list[CheckedStore]) -> list[CheckedStore]:
+    places = run.history.meta.of_every_store("written again")
+    if not places or findings.FORGOTTEN.name in run.config.disabled_rules:
+        return checked
+    from memwarden.check.forgotten import forgotten_findings
+
+    found = (forgotten_findings(each.store, places.get(each.store.path, ())) for each in checked)
     return [each._replace(findings=each.findings + more) for each, more in zip(checked, found)]
 
 
@@ -214,7 +226,12 @@ def check(
     }
     loaded_stores = LoadedStores(run)
     stores = _store_reports(
-        run, [_with_surroundings(run, each, loaded_stores) for each in _with_new_secrets(run, filled)], urgent
+        run,
+        [
+            _with_surroundings(run, each, loaded_stores)
+            for each in _with_the_forgotten(run, _with_new_secrets(run, filled))
+        ],
+        urgent,
     )
     if reported_to and not only:
         run.history.meta.note_out_of_reach(

@@ -21,6 +21,7 @@ _ALWAYS_READ = (
     "search",
     "get",
     "wake",
+    "why",
     "metrics",
 )
 

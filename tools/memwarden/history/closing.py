@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
+from memwarden.history.forgotten import forgotten_in
 from memwarden.history.lost_text import note_hash, reachable_in, statement_hash, text_of
 from memwarden.history.records import Decision, Event, Versions, net
 from memwarden.history.repository import History
@@ -35,9 +36,10 @@ def close_settled(history: History, store: Store, events: Sequence[Event], budge
     now = history.snapshots.present(store) if events else {}
     is_quick = budget is None or sum(map(history.copies.size, now.values())) <= budget
     standing = cache(lambda: _hashes_in(history, now))
+    forgotten = set(map(statement_hash, forgotten_in(history, store).statements)) if events else set()
     for event in events:
         listed = history.listed.of(event.id)
-        undecided = {hashed for hashed, is_let_go in listed.items() if not is_let_go}
+        undecided = {hashed for hashed, is_let_go in listed.items() if not is_let_go} - forgotten
         may_be_back = is_quick and history.snapshots.of_event(event.id)[-1:] != [history.snapshots.latest(store)]
         is_decided = bool(listed) and (not undecided or (may_be_back and undecided <= standing()))
         if is_decided or _is_taken_back(history, event, now):

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from memwarden.base import git
 from memwarden.base.files import encode, read_file
 from memwarden.base.times import DAY
+from memwarden.history.forgotten import forgotten_in
 from memwarden.history.lost_text import (
     Loss,
     arrived_elsewhere,
@@ -177,9 +178,10 @@ class ChangesToJudge:
         """Those of the files that lost a statement, or went with bytes that are nowhere now."""
         elsewhere = arrived_elsewhere(self.history, self.store, self.changes)
         standing = {version.hash for version in (*self.now.values(), *elsewhere)}
-        lost: dict[str, list[Lost]] = {}
+        lost, forgotten = dict[str, list[Lost]](), forgotten_in(self.history, self.store)
         for each in statements_lost(self.history, self.changes, self.now, elsewhere):
-            lost.setdefault(each.statement.file, []).append(each)
+            if each.statement not in forgotten:
+                lost.setdefault(each.statement.file, []).append(each)
         periods = {change.name: self._period(snapshot) for snapshot, change in self.changes}
         listed = {link.target for link in links_in(text_of(self.history, self.now.get(INDEX)))}
         return [

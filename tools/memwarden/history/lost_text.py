@@ -10,6 +10,7 @@ from memwarden.base.files import decode_saved, encode
 from memwarden.base.state import Damaged
 from memwarden.base.times import DAY
 from memwarden.base.words import count
+from memwarden.history.forgotten import forgotten_in
 from memwarden.history.records import Change, DatedChange, Event, Version, Versions, changes_between, digest
 from memwarden.history.repository import History
 from memwarden.history.rules.importance import importance
@@ -210,7 +211,8 @@ def loss_of_changes(history: History, store: Store, changes: Sequence[DatedChang
     """What some changes have lost that the store lacks now."""
     now = history.snapshots.present(store)
     lost = statements_lost(history, changes, now, arrived_elsewhere(history, store, changes))
-    ranked = _ranked(history, lost, earlier_versions(changes))
+    forgotten = forgotten_in(history, store)
+    ranked = _ranked(history, [each for each in lost if each.statement not in forgotten], earlier_versions(changes))
     return Loss(dict(enumerate(ranked, 1)), stranded(history, store, changes, now).unreachable)
 
 
@@ -251,11 +253,11 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
         reached = reachable_in(history, now)
         unreachable = [name for name in unreachable if name in now and name not in reached]
     still = _still_lost(history, ranked, changes_between(after, now))
-    lost, back, let_go = {}, [], []
+    lost, back, let_go, forgotten = {}, [], [], forgotten_in(history, store)
     for number, each in enumerate(ranked, 1):
         if each.statement not in still:
             back.append((number, each))
-        elif listed.get(statement_hash(each.statement)):
+        elif listed.get(statement_hash(each.statement)) or each.statement in forgotten:
             let_go.append((number, each))
         else:
             lost[number] = still[each.statement]

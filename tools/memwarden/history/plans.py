@@ -79,6 +79,7 @@ class Plan(NamedTuple):
     asked: Json | None = None  # for a fit, what is needed to plan it again
     keeps_dates: bool = False  # what it adds to a note is old, so the note gets no younger
     decisions: Sequence[Decision] = ()
+    is_as_asked: bool = False  # a person has named its very text, so even a forgotten statement may be in it
 
     @property
     def writes(self) -> bool:

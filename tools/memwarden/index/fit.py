@@ -67,7 +67,7 @@ def _keep(blocks: list[Block], groups: Iterable[Group], sizes: list[Size], whole
     kept: set[int] = set()
     room, heaviest_moved = whole_room, 0
     for (weight, _, _), numbers in groups:
-        if weight < Weight.ORDINARY and weight <= heaviest_moved:
+        if weight < Weight.SURPLUS and weight <= heaviest_moved:
             continue
         new = with_needs(blocks, numbers) - kept
         if (size := total(sizes, new)).fits_in(room):

@@ -12,6 +12,14 @@ _CORRECTS = r"correction|corrected"
 _FINISHED_ANYWHERE = r"archived?|reference only|for reference|deprecated|obsolete|superseded|inactive|no longer \w+"
 _FINISHED_WORDS = r"finished|done|completed?|resolved|closed|shipped|retired|historical|past|old|older"
 _STANDING = r"(?i)\b(user|feedback|preferences?|rules?|conventions?|overview|never|always|gotchas?|pitfalls?)\b"
+_KNOWLEDGE = (
+    r"(?i)(?<![^\W_])(how[ _-]to|build(ing)?|test(s|ing)?|set[ _-]?up|architecture|conventions?|commands?"
+    r"|workflow|runbook|overview|glossary|layout|structure|getting[ _-]started)(?![^\W_])"
+)
+_INCIDENT = (
+    r"(?i)(?<![^\W_])(incidents?|post-?mortem|outage|hotfix|bug|regression|crash|fail(ure|ed)|fix(ed)?"
+    r"|20\d\d-\d\d)(?![^\W_])"
+)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
 _DATES = (
@@ -51,6 +59,14 @@ def is_finished_heading(heading: str) -> bool:
 def is_standing_heading(heading: str) -> bool:
     """Whether what stands under it holds for all work, as the notes of type `user` and `feedback` do."""
     return bool(re.search(_STANDING, heading))
+
+
+def is_knowledge(title: str) -> bool:
+    return bool(re.search(_KNOWLEDGE, title))
+
+
+def is_an_incident(title: str) -> bool:
+    return bool(re.search(_INCIDENT, title))
 
 
 def latest_date(text: str) -> float | None:

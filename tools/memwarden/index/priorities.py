@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum, auto
 from itertools import accumulate, groupby
@@ -16,13 +17,16 @@ from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import FRAMES, Block, heading_text
 from memwarden.memory.graph import Graph
 from memwarden.memory.index_text import is_title, loose_blocks
-from memwarden.memory.links import targets_in
+from memwarden.memory.links import pointers_in, targets_in
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import AGELESS, Note
+from memwarden.memory.pointers import plain_pointers
 
 WEEK = 7 * DAY
 _OPENING = 12  # lines, not counting blank ones
 _SHORTEST_LOG = 5  # dated entries; so many of the newest of a log are not yet old
+_LINKED_TO = 2  # so many other notes link to one that they rest on
+_PERSONAL_SHARE = 0.6  # of the room
 _LONGEST_LIST_POINTER = 400  # units
 
 
@@ -56,12 +60,14 @@ class Weight(IntEnum):
     """The lightest goes first."""
 
     INCOMING = auto()  # a merge brings it
+    REPEATED = auto()  # its note has another entry
     BULKY = auto()  # it alone would take more than half the room
     FINISHED = auto()
     OLD_IN_A_LOG = auto()
     CUT = auto()
+    SURPLUS = auto()  # about the user, but past the share of the room that such entries get
     ORDINARY = auto()
-    STANDING = auto()  # about the user, or a rule
+    STANDING = auto()  # about the user, a rule, or how the project works
     NEW = auto()
     URGENT = auto()
     OPENING = auto()
@@ -119,6 +125,9 @@ class _Ranker:
         self.old_in_a_log: set[int] = set()
         self._find_logs()
         self.new, self.places = self._new_entries(), self._places()
+        self.repeats = self._repeats()
+        sources = (name for name in graph.notes if not is_list(name))
+        self.inbound = Counter(target for name in sources for target in {to for _, to in graph.links(name)} - {name})
 
     def _notes(self, number: int) -> list[Note]:
         return [self.graph.notes[name] for name in self.subjects[number] if name in self.graph.notes]
@@ -171,6 +180,31 @@ class _Ranker:
                 ages[number] = date or max((note.modified for note in self._notes(number)), default=0)
         return dict(zip(sorted(ages, key=lambda number: -ages[number]), ages))
 
+    def _repeats(self) -> set[int]:
+        """Of the plain pointers to one note, the one in the opening counts, or else the last, which is the newest."""
+        plain = (n for n in self.loose if len(self.subjects[n]) == 1 and len(plain_pointers(self.blocks[n].text)) == 1)
+        by_note: dict[str, list[int]] = {}
+        for number in (n for n in plain if self.blocks[n].text.strip().count("\n") == 0):
+            by_note.setdefault(min(self.subjects[number]), []).append(number)
+        return {n for its in by_note.values() for n in (its[1:] if its[0] < self.after_opening else its[:-1])}
+
+    def _is_knowledge(self, number: int) -> bool:
+        """Whether its note says how the project works, going by its title or by the notes that link to it."""
+        notes = [] if self._is_an_incident(number) else self._notes(number)
+        return any(self.inbound[note.name] >= _LINKED_TO for note in notes) or (
+            bool(notes) and marks.is_knowledge(self._title(number))
+        )
+
+    def _title(self, number: int) -> str:
+        return " ".join(f"{link.label} {link.target}" for link in pointers_in(self.blocks[number].text[:500]))
+
+    def _is_an_incident(self, number: int) -> bool:
+        return marks.is_an_incident(self._title(number))
+
+    def is_personal(self, group: Group) -> bool:
+        notes = [note for number in group.blocks for note in self._notes(number)]
+        return group.rank.weight == Weight.STANDING and bool(notes) and all(note.type in AGELESS for note in notes)
+
     def _marked_weight(self, number: int) -> Weight | None:
         """What the owner, the user of the command or the entry's place at the top says of it."""
         text = self.blocks[number].text
@@ -185,6 +219,8 @@ class _Ranker:
             return Weight.PINNED
         if number < self.after_opening:
             return Weight.OPENING
+        if number in self.repeats:
+            return Weight.REPEATED
         if not self.space.sizes[number].fits_in(self.space.room, 0.5):
             return Weight.BULKY
         if marks.is_urgent_entry(text):
@@ -210,8 +246,10 @@ class _Ranker:
         if marked := self._marked_weight(number):
             return marked
         block, types = self.blocks[number], {note.type for note in self._notes(number) if note.type}
-        if number in self.new:
+        if number in self.new and (types.intersection(AGELESS) or not self._is_an_incident(number)):
             return Weight.NEW
+        if self._is_knowledge(number):
+            return Weight.STANDING
         if types.intersection(AGELESS) or (not types and any(map(marks.is_standing_heading, self._headings(number)))):
             return Weight.STANDING
         if self.old_in_a_log.intersection([number, *block.needs]):
@@ -246,4 +284,14 @@ class _Ranker:
 def ranked_groups(blocks: list[Block], graph: Graph, space: Space, options: FitOptions) -> list[Group]:
     """The most important first."""
     ranker = _Ranker(blocks, graph, space, options)
-    return sorted((group for numbers in ranker.sections.values() for group in ranker.groups_in(numbers)), reverse=True)
+    groups = sorted(
+        (group for numbers in ranker.sections.values() for group in ranker.groups_in(numbers)), reverse=True
+    )
+    lines = units = 0
+    for at, group in enumerate(groups):  # or they could leave no room for anything about the project
+        if ranker.is_personal(group):
+            size = total(space.sizes, group.blocks)
+            lines, units = lines + size.lines, units + size.units
+            if not Size(lines, units).fits_in(space.room, _PERSONAL_SHARE):
+                groups[at] = group._replace(rank=group.rank._replace(weight=Weight.SURPLUS))
+    return sorted(groups, reverse=True)

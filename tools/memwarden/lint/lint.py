@@ -16,12 +16,15 @@ from memwarden.base.findings import RULES, SEVERITIES, Finding
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted, suggestion
+from memwarden.check.forgotten import forgotten_findings
 from memwarden.check.misplaced import conflict_findings, search
 from memwarden.check.secrets import secret_findings
 from memwarden.check.store import LoadedStores, file_findings, no_store_in, shape_findings, unlistable
 from memwarden.check.unloaded import why_unloaded
 from memwarden.client.limits import Limits
+from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.lint.defects import Defects, repeats_in
+from memwarden.lint.stale_paths import stale_paths
 from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
 from memwarden.memory.measure import load_index, measure
@@ -147,6 +150,9 @@ def _store_findings(run: Run, store: Store, loaded_stores: LoadedStores | None) 
     if INDEX not in unreadable:
         yield from _reach_findings(defects, index, run.limits)
     yield from _text_findings(defects)
+    if run.records and (forgotten := forgotten_in(run.history, store)):
+        again = (each for name, note in defects.notes.items() for each in forgotten_repeats(forgotten, name, note.text))
+        yield from forgotten_findings(store, ((each.file, each.line, "") for each in again))
     yield from _note_findings(defects, run.config.old_days)
 
 
@@ -161,11 +167,12 @@ def _linted(run: Run, stores: Sequence[Store], found: Iterable[Finding], disable
     return Linted(list(stores), wanted)
 
 
-def lint(run: Run, only: Store | None, disabled: Sequence[str] = ()) -> Linted:
-    """One store, or with none every store."""
+def lint(run: Run, only: Store | None, disabled: Sequence[str] = (), *, asks_git: bool = False) -> Linted:
+    """One store, or with none every store. Only if it `asks_git`, which is slow, does it find stale paths."""
     stores, loaded_stores = run.scope(only), LoadedStores(run)
     found = (finding for store in stores for finding in _store_findings(run, store, loaded_stores))
-    return _linted(run, stores, chain(found, search(run, only)), disabled)
+    is_on = asks_git and findings.STALE_PATH.name not in (*run.config.disabled_rules, *disabled)
+    return _linted(run, stores, chain(found, search(run, only), stale_paths(run, stores) if is_on else ()), disabled)
 
 
 def dangling_links(run: Run, store: Store) -> int:

@@ -25,7 +25,7 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="a store, an index file, or a folder to search")
     store_flag(parser, "every store")
     parser.add_argument("--disable", action="append", default=[], metavar="RULE", help="switch rules off")
-    parser.add_argument("--all", action="store_true", help="list every finding, information too")
+    parser.add_argument("--all", action="store_true", help="list every finding, information and stale paths too")
     parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
     format_flag(parser)
 
@@ -69,6 +69,6 @@ def main(run: Run, args: Namespace) -> int:
     if args.paths:
         result = lint_paths(run, [*args.paths, only.path] if only else args.paths, disabled)
     else:
-        result = lint(run, only, disabled)
+        result = lint(run, only, disabled, asks_git=args.all)
     present(run, args, result, lambda result: _say(result, args))
     return int(bool(result.counts.error or (args.strict and result.counts.warning)))

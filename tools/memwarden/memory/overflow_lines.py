@@ -77,9 +77,11 @@ def _as_many_as_fit(items: Sequence[str], room: int) -> list[str]:
 
 
 def _section_names(headings: list[Block], staying: Collection[str], room: int) -> list[str]:
-    """Each heading whole. If they are too many, those of the higher levels are named."""
+    """Each heading whole. If they are too many, those of the higher levels are named; subsections get little room."""
     highest_first = dict.fromkeys(map(whole_heading, sorted(headings, key=_level)))
-    named = set(_as_many_as_fit(list(highest_first), room))
+    top = max(2, min(map(_level, headings), default=0))
+    sections = list(dict.fromkeys(whole_heading(each) for each in sorted(headings, key=_level) if _level(each) <= top))
+    named = {*_as_many_as_fit(sections, room), *_as_many_as_fit(list(highest_first), room // 4)}
     in_order = (name for name in dict.fromkeys(map(whole_heading, headings)) if name in named)
     names = [f"{name} (the rest)" if name in staying else name for name in in_order]
     unnamed = len(highest_first) - len(named)

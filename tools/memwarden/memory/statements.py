@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from memwarden.base.errors import Usage
 from memwarden.memory.entries import ITEM
 from memwarden.memory.links import DEFINITION, OPENS_A_FENCE, pointers_in, scan
 from memwarden.memory.listing import is_list
 from memwarden.memory.notes import frontmatter
+from memwarden.memory.terms import is_cjk
 
 Kind = Literal["prose", "row", "code", "heading", "description"]
 
@@ -50,6 +52,17 @@ class Statement(NamedTuple):
     def key(self) -> str:
         """What is the same for two statements that differ only in case, markup, and punctuation that is no sign."""
         return " ".join([*re.findall(r"[^\W_]+", (prose := self.prose).casefold()), *_SIGNS.findall(prose)])
+
+
+def finder(given: str) -> Callable[[str], bool]:
+    """Whether a text holds the `given` words in a row, whatever their case and markup. The last may be begun only."""
+    words = re.findall(r"[^\W_]+", given.casefold())
+    if len("".join(words)) < (3 if given.isascii() else 2):
+        raise Usage(f"{given!r} is too little to look for", hint="give some words of the statement")
+    start = "" if is_cjk(words[0][0]) else r"(?<![^\W_])"
+    end = r"(?![^\W_])" if words[-1][-1].isdigit() else ""  # port 80 is not port 8080
+    pattern = re.compile(start + r"[\W_]+".join(map(re.escape, words)) + end)
+    return lambda text: bool(pattern.search(text.casefold()))
 
 
 def _about(file: str, text: str) -> str | None:

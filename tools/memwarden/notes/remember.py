@@ -109,4 +109,4 @@ def remember(run: Run, store: Store, notes: Sequence[NewNote]) -> Plan:
     draft.write(INDEX, appended(index, lines.values()))
     keep_reachable(draft)  # a wiki link that meant another note may now mean a new one
     fit_if_cut(run, draft, first=lines)
-    return draft.plan("remember")
+    return draft.plan("remember")._replace(is_as_asked=True)

@@ -15,7 +15,10 @@ from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.closing import record_decisions
 from memwarden.history.executor import apply_plan, check_plan, recover, save_plan
-from memwarden.history.plans import File, Plan
+from memwarden.history.forgotten import forgotten_in, forgotten_repeats
+from memwarden.history.plans import Draft, File, Plan
+from memwarden.history.rules.repeats import Forgotten
+from memwarden.index.removal import take_out
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of, heading_text
 from memwarden.memory.listing import INDEX, OVERFLOW_TITLE, is_list
@@ -165,13 +168,34 @@ def _with_doubts(run: Run, plan: Plan) -> Plan:
     return plan._replace(remarks=[*plan.remarks, doubt]) if names else plan
 
 
+def _without_the_forgotten(run: Run, plan: Plan) -> Plan:
+    """Whichever planner would bring a forgotten statement back, it stays out."""
+    forgotten = forgotten_in(run.history, plan.store) if plan.steps and not plan.is_as_asked else Forgotten(())
+    returning = {
+        (name, each.key)
+        for name, old, new in plan.steps
+        for each in forgotten_repeats(forgotten, name, _text(new))
+        if each.key not in {there.key for there in forgotten_repeats(forgotten, name, _text(old))}
+    }
+    if not returning:
+        return plan
+    draft = Draft(plan.store)
+    for name, _, new in plan.steps:
+        draft.put(name, new)
+    draft.let_go(*(drop.text for drop in plan.drops))
+    draft.let_unlink(plan.unlinks)
+    take_out(draft, {name for name, _ in returning}, lambda each: (each.file, each.key) in returning)
+    rest, remark = draft.plan(plan.title), f"Left out, having been forgotten: {count(len(returning), 'statement')}."
+    return plan._replace(steps=rest.steps, drops=rest.drops, remarks=[*plan.remarks, remark])
+
+
 def preview_or_apply(
     run: Run, build: Callable[[], Plan], mode: Mode, reason: str | None = None, origin: str = "cli"
 ) -> Outcome:
     """Make a plan while the state is held, then preview, apply or propose it."""
     history = run.history
     recovered = finish_interrupted(run) if mode in ("apply", "add") else []
-    plan = _with_doubts(run, build())
+    plan = _with_doubts(run, _without_the_forgotten(run, build()))
     applies = mode == "apply" or (mode == "add" and plan.only_adds)
     shown = plan._replace(remarks=recovered + plan.remarks)
     if applies:

@@ -15,21 +15,17 @@ from memwarden.base.files import decode, decode_saved, encode, read_file, remove
 from memwarden.base.statefiles import RECALLED
 from memwarden.base.text import quotation, quoted_within, utf16_length
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.terms import query_terms, terms_in
+from memwarden.memory.terms import query_terms
+from memwarden.recall import other_languages
 from memwarden.recall.catalogue import store_part, with_catalogue
-from memwarden.recall.rank import Hit, rank
+from memwarden.recall.everyday import EVERYDAY_WEIGHT, everyday_among
+from memwarden.recall.rank import Match, rank
 
 # Which notes bear on a prompt, and how surely.
 
 
-_EVERYDAY_WEIGHT = 0.3
 _MOST_TERMS = 64
 _OUTPUT = r"\s{2,}[^\s*-]|\t|[$>] |\W?\d+[-:/]\d|\W?[A-Z]{4,}\b\W|Traceback |[\w.]*(Error|Exception)\b[:\[]"
-
-
-class Match(NamedTuple):
-    hit: Hit
-    is_sure: bool  # enough for its text; otherwise it earns a pointer
 
 
 def _is_mostly_words(line: str) -> bool:
@@ -61,11 +57,11 @@ def _terms(lines: list[str]) -> list[str]:
 
 def _matches(database: sqlite3.Connection, part: int, terms: list[str]) -> list[Match]:
     """The longer the prompt, the more words it shares with some note by chance."""
-    weights = dict.fromkeys(everyday_among(terms), _EVERYDAY_WEIGHT)
+    weights = dict.fromkeys(everyday_among(terms), EVERYDAY_WEIGHT)
     hits = rank(database, [part], terms, weights) if terms else []
     particular = len(terms) - len(weights)
     likely = 0.55 * len(terms) ** 0.25
-    sure = 0.7 * (particular + _EVERYDAY_WEIGHT * len(weights)) ** 0.4 if particular else math.inf
+    sure = 0.7 * (particular + EVERYDAY_WEIGHT * len(weights)) ** 0.4 if particular else math.inf
     if not any(hit.on_one_line + hit.in_all >= 2 * likely or hit.on_one_line >= sure for hit in hits[:10]):
         return []
     return [Match(hit, hit.on_one_line >= sure) for hit in hits if hit.in_all >= likely / 2]
@@ -74,73 +70,10 @@ def _matches(database: sqlite3.Connection, part: int, terms: list[str]) -> list[
 def relevant(database: sqlite3.Connection, part: int, prompt: str) -> list[Match]:
     """The best first. What was pasted is looked up apart, so that it cannot drown the question, and must be sure."""
     asked, pasted = asked_and_pasted(prompt)
-    for_the_question = _matches(database, part, _terms(asked))
+    matches = _matches if other_languages.is_english(" ".join(asked)[:2000]) else other_languages.matches
+    for_the_question = matches(database, part, _terms(asked))
     for_the_output = [match for match in _matches(database, part, _terms(pasted)) if match.is_sure][:1]
     return [*for_the_question[:3], *for_the_output, *for_the_question[3:]]
-
-
-# The words that come up in any talk about code. That a note shares some with a prompt says little.
-
-
-_WORDS = """
-    able above absolute abstract accept access according across action active actual add addition address adjust ahead
-    algorithm alias align allow almost along already alternative always amount annotation another answer anything anyway
-    api appear append application apply approach appropriate argument args arithmetic around array ask assert assign
-    assume async attempt attribute automatic available average avoid await away back backwards bad base basic bash
-    become begin behave behaviour behavior below best better between big binary bit blank block body bool boolean bottom
-    bound brace bracket branch break brief bring buffer bug build builtin byte calculate call callback caller care case
-    cast catch cause center certain chain change char character check child choice choose chunk class clause clean clear
-    cli close closure code collection column combine come comma command comment common compare comparison compile
-    complete complex complicated component comprehension compute concatenate concise condition conditional confuse
-    consider consistent console const constant construct constructor contain content context continue control convention
-    conversion convert copy copyright correct count counter cover create css csv current custom data date deal debug
-    decide decimal declare decode decorator deep default define definition delete depend deprecated depth describe
-    description detail detect determine dict dictionary diff difference different digit direct directory disable display
-    divide doc docs docstring document documentation double down drop dump duplicate dynamic early easy edge edit effect
-    efficient either element else empty enable encode end enough ensure enter entire entry enum equal equivalent error
-    escape evaluate even event ever every everything exact example exceed except exception exclude execute exist exit
-    expand expect explain explanation explicit export expression extend extension extra extract fact fail failure fall
-    fallback false far fast feature few field figure file filename fill filter final find fine finish first fix flag
-    flat flatten float folder follow foo force form format forward free front full function further general generate
-    generator generic get give global go good great group guess half hand handle handler happen hard hash head header
-    hello help helper hi high hint hold hook however html idea identical identifier ignore immediate implement implicit
-    import important improve include incorrect increase increment indent index indicate individual info information
-    inherit init initial initialize inline inner input insert inside instance instead int integer intend interface
-    internal introduce invalid inverse invoke issue item iterate iterator java javascript join json keep key keyword
-    kind know label lambda language large last late latest lead least leave left length less let letter level library
-    like likely limit line linear link list literal little load local locate log logic long look lookup loop lot low
-    lower lowercase magic main make manual map mark markdown match math matter max maximum maybe mean member mention
-    merge message method middle min minimal minimum minor miss mistake mix mode model modify module move multiple
-    multiply name namespace necessary need negative neither nest never new newline next nice node none normal normalize
-    note nothing notice now null number numeric object obtain occur odd offset often ok okay old omit one open operation
-    operator optimize option optional order ordinary original otherwise outer output outside overflow override overwrite
-    package pad pair paragraph param parameter parent parenthesis parse parser part partial particular pass past path
-    pattern per perform perhaps pick piece place plain plus point pointer pop position positive possible prefer prefix
-    prepare prepend present preserve pretty prevent previous print prior private probably problem proceed process
-    produce program project promise proper property provide public pull pure purpose push put python query question
-    queue quick quite quote raise random range rather raw reach read readable real really reason recall receive recent
-    recognize recommend record recursion recursive reduce redundant refactor refer reference regex regular reject
-    related relative relevant remain remember remind remove rename reorder repeat replace report represent request
-    require reset resolve respect response rest result retrieve return reuse reverse review rewrite right root round
-    routine row rule run runtime rust safe save say scope script search second section see seem select self semicolon
-    send sense sentence separate sequence set setup several shape share shell shift short show side sign signature
-    similar simple simplify since single size skip slice slight slow small snippet solution solve something sometimes
-    sort source space special specific specify speed spell split spread sql square stack standard start state statement
-    static stay stderr stdin stdout step still stop store stream strict string strip struct structure stuff style
-    subclass subset substitute substring subtract success suffix suggest sum summarize summary support suppose sure swap
-    switch symbol syntax system tab table tag take target task tell template temporary ten term ternary test text thanks
-    thing think third though three throw tidy time title today todo together tool top total trace track trail transform
-    translate traverse treat tree trim true truncate try tuple turn twice two type typescript typical typo undefined
-    underscore understand undo unique unit unknown unless unnecessary unused update upper uppercase url usage use useful
-    user usual utility valid validate value var variable various vector verbose verify version via view void wait walk
-    want warn way week well whatever whether whitespace whole width within without word work wrap wrapper write wrong
-    xml yaml year yes yet yield zero
-"""
-
-
-def everyday_among(terms: list[str]) -> set[str]:
-    starts = {term[:2] for term in terms}  # a hook has no time to stem them all
-    return set(terms_in(" ".join(word for word in _WORDS.split() if word[:2] in starts))).intersection(terms)
 
 
 # What the model is given.
@@ -219,6 +152,20 @@ def _look_up(database: sqlite3.Connection, store: str, prompt: str, first_cut_li
     return list(found.values())
 
 
+def _without(found: _Found, forgotten: list[str]) -> _Found | None:
+    """Without the lines of the statements with those hashes. None if that is what it was found by."""
+    from memwarden.history.lost_text import statement_hash
+    from memwarden.memory.statements import statements_in
+
+    def lines_in(text: str) -> set[int]:
+        its = (each for each in statements_in(found.name, text) if statement_hash(each).hex()[:16] in forgotten)
+        return {line for each in its for line in range(each.lines[0], each.lines[1] + 1)}
+
+    gone, summary = lines_in(found.text), "" if lines_in(found.summary) else found.summary
+    text = "\n".join("" if number in gone else line for number, line in enumerate(found.text.split("\n"), 1))
+    return None if found.best_line in gone or not text.strip() else found._replace(text=text, summary=summary)
+
+
 def _memo(state_dir: str, session: str) -> str:
     """A file for each conversation, with the names of what it has been given."""
     return RECALLED.path(state_dir, f"{''.join(filter(str.isalnum, session))[:40]}-{crc32(ascii(session).encode()):x}")
@@ -229,13 +176,16 @@ def forget(state_dir: str, session: str) -> None:
     remove(_memo(state_dir, session))
 
 
-def recall(state_dir: str, store: str, session: str, prompt: str, budget: int, first_cut_line: int | None) -> str:
-    """The lines of the index above `first_cut_line` are left out, since the client has loaded them."""
+def recall(
+    state_dir: str, store: str, session: str, prompt: str, budget: int, first_cut_line: int | None, forgotten: list[str]
+) -> str:
+    """It leaves out what is `forgotten`, and the index above `first_cut_line`, which the client has loaded."""
     try:
         given = decode(read_file(_memo(state_dir, session))).split("\0")
     except FileNotFoundError:
         given = []
     found = with_catalogue(state_dir, lambda database: _look_up(database, store, prompt, first_cut_line), patience=0.2)
+    found = list(filter(None, (_without(each, forgotten) for each in found))) if forgotten else found
     # A note that was only pointed to may still earn its text.
     new = [each for each in found if each.key not in given and (each.is_sure or f"/{each.key}" not in given)]
     context, before = _PREFACE.format(store=store), len(given)

@@ -6,6 +6,7 @@ import math
 import re
 import sqlite3
 from itertools import takewhile
+from typing import NamedTuple
 
 from memwarden.base.files import decode
 from memwarden.memory.listing import is_list
@@ -32,6 +33,11 @@ class Hit:
     @property
     def best_line(self) -> int:
         return max((line for line in self.lines if line > 0), key=self.lines.__getitem__, default=0)
+
+
+class Match(NamedTuple):
+    hit: Hit
+    is_sure: bool  # enough for its text; otherwise it earns a pointer
 
 
 def _best(weights: dict[int, float]) -> float:

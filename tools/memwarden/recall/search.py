@@ -13,8 +13,10 @@ from memwarden.base.errors import Unusable, cause
 from memwarden.base.files import decode
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
+from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.records import Version
 from memwarden.history.repository import History
+from memwarden.history.rules.repeats import Forgotten
 from memwarden.memory.listing import is_list
 from memwarden.memory.notes import Note, parse_note
 from memwarden.memory.statements import statements_in
@@ -187,6 +189,17 @@ def _result(database: sqlite3.Connection, hit: Hit, part: _Part, terms: list[str
     )
 
 
+def _is_forgotten(database: sqlite3.Connection, hit: Hit, forgotten: Forgotten) -> bool:
+    """Whether the line that it was found by is."""
+    if not forgotten:
+        return False
+    summary, text = database.execute("SELECT summary, text FROM passages WHERE id = ?", [hit.passage]).fetchone()
+    repeats = forgotten_repeats(forgotten, "", text)
+    if hit.best_line:
+        return any(each.lines[0] <= hit.best_line <= each.lines[1] for each in repeats)
+    return bool(repeats or forgotten_repeats(forgotten, "", summary))
+
+
 def search(run: Run, query: Query, only: Store | None) -> Found:
     """Search one store, or with none every store."""
     history = run.history  # holding the state keeps a purge from running meanwhile
@@ -207,8 +220,10 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
             for holder in (store, *history.events.merged_from(store)) if query.history else ():
                 for part, is_exact in removed_parts(database, history, holder).items():
                     parts[part] = _Part(holder, removed=True, exact=is_exact)
+        forgotten = {store: forgotten_in(history, store) for store in {part.store for part in parts.values()}}
         ranked = rank(database, list(parts), terms, {}) if terms else scan(database, list(parts), common)
         hits = [hit for hit in ranked if _passes(database, hit, query)]
+        hits = [hit for hit in hits if not _is_forgotten(database, hit, forgotten[parts[hit.key[0]].store])]
         here = hits[(query.page - 1) * query.limit : query.page * query.limit]
         results = [_result(database, hit, parts[hit.key[0]], terms or common, not terms) for hit in here]
         return Found(results, skipped, len(hits))

@@ -268,4 +268,7 @@ def restore_event(
     title = f"restore of event {event.id}"
     is_all = not names and not kept
     plan = finished(draft, run.limits, title, event.id if is_all else None, unlinkable)
-    return plan._replace(decisions=[Decision(event.id, accepts=event.revision if is_all and not plan.conflicts else 0)])
+    return plan._replace(
+        is_as_asked=event.kind == "plan",
+        decisions=[Decision(event.id, accepts=event.revision if is_all and not plan.conflicts else 0)],
+    )

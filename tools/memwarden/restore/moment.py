@@ -64,4 +64,5 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
         restore_pointers(history, store, draft, names, taken.id)
         give_back_pointers(history, store, draft, names, taken.id)
         add_pointers(draft, written_notes(draft))
-    return finished(draft, run.limits, f"restore to {local(moment)}", unlinkable=() if names else then)
+    plan = finished(draft, run.limits, f"restore to {local(moment)}", unlinkable=() if names else then)
+    return plan._replace(is_as_asked=True)

@@ -28,7 +28,7 @@ def _recall(payload: Payload, last_seen: LastSeen, state_dir: str) -> str:
     if payload.source in ("compact", "clear"):
         prompts.forget(state_dir, payload.session)
     if store and payload.event == "UserPromptSubmit":
-        return prompts.recall(state_dir, store, payload.session, payload.prompt, budget, cut)
+        return prompts.recall(state_dir, store, payload.session, payload.prompt, budget, cut, last_seen.forgotten)
     return prompts.briefing(store, cut, budget) if store and cut and payload.source != "resume" else ""
 
 
@@ -86,7 +86,7 @@ def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply
 
         look_back(state_dir)
         return
-    surroundings = f"{payload.surroundings}\0{options.protect}"
+    surroundings = f"{payload.surroundings}\0{options.protect}{options.recall}"
     last_seen = saved_last_seen(state_dir, surroundings)
     payload.own_store = next(iter(last_seen.own_stores), "") if last_seen else ""
     is_idle = last_seen is not None and not _has_work(payload, options, last_seen)

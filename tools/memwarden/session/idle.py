@@ -41,6 +41,7 @@ class LastSeen:
         recall_from: str | None,
         recall_budget: int,
         first_cut_line: int | None,
+        forgotten: list[str],
     ) -> None:
         self.surroundings = surroundings
         self.settings = settings  # the files that chose the stores and the limits
@@ -50,6 +51,7 @@ class LastSeen:
         self.own_stores = own_stores  # the others are watched only for their pins
         self.pinned = pinned  # only under --protect
         self.trouble = trouble  # why the state cannot be used, if it cannot
+        self.forgotten = forgotten  # the forgotten statements that have been written again, by their hashes
         self.recall_from, self.recall_budget, self.first_cut_line = recall_from, recall_budget, first_cut_line
 
     def is_current(self, needs_messages: bool) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from memwarden.base.files import decode_saved
 from memwarden.base.findings import STRANDED
 from memwarden.base.times import DAY
 from memwarden.base.words import count, some
@@ -18,7 +19,11 @@ from memwarden.client.limits import Limits
 from memwarden.history.readings import Reading
 from memwarden.history.records import Event
 from memwarden.history.repository import History
+from memwarden.memory.differences import lines_of
+from memwarden.memory.links import targets_in
+from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import Measure
+from memwarden.memory.overflow_lines import without_overflow_lines
 from memwarden.memory.stores import Store
 from memwarden.report import phrases
 from memwarden.report.causes import by_cause
@@ -53,10 +58,30 @@ def new_losses(run: Run, store: Store) -> Iterator[Message]:
     return _about_events(waiting, parts + [f"{count(earlier, 'earlier event')} unreviewed"] * bool(earlier))
 
 
+def _what_moved(run: Run, event: Event) -> str:
+    """By the names of notes, and a count of other lines."""
+    index = next(
+        (change for _, change in run.history.snapshots.changes_of_event(event.id) if change.name == INDEX), None
+    )
+    if event.title != "fit" or not index:
+        return ""
+    old, new = (
+        without_overflow_lines(decode_saved(run.history.copies.read(each) or b"")) for each in (index.old, index.new)
+    )
+    staying, stay = set(targets_in(new)), lines_of(new)
+    notes = [name for name in dict.fromkeys(targets_in(old)) if name not in staying]
+    others = sum(not targets_in(line) for line in lines_of(old) - stay)
+    moved = [f"the entries of {some(notes, 4)}"] * bool(notes) + [count(others, "other line")] * bool(others)
+    return f", moving {' and '.join(moved) or 'repeated entries'} to the overflow note"
+
+
 def protections(run: Run, store: Store) -> Iterator[Message]:
     """The plans that hooks have applied."""
     done = [event for event in run.history.events.untold_plans("hook") if event.store.belongs_with(store)]
-    parts = [f"{phrases.protection(event)} (undo: memwarden restore {event.id})" for event in done[-3:]]
+    parts = [
+        f"{phrases.protection(event)}{_what_moved(run, event)} (undo: memwarden restore {event.id})"
+        for event in done[-3:]
+    ]
     return _about_events(
         done, parts + [f"{len(done) - 3} more before those (memwarden log --kind plan)"] * bool(done[3:])
     )
@@ -125,10 +150,22 @@ def _out_of_reach(run: Run, store: Store, reading: Reading | None) -> Iterator[M
         yield Message(f"{in_words(finding)} (fix: {finding.remedy})", partial(mark_as_told, found=[finding]))
 
 
+def _written_again(run: Run, store: Store) -> Iterator[Message]:
+    places = run.history.meta.of_store(store, "written again") or []
+    told = run.history.meta.of_store(store, "told written again") or []
+    names = sorted({f"{file} {hashed}" for file, _, hashed in places})
+    if not names:
+        run.history.meta.put_for_store(store, "told written again", None)
+    if new := [f"{file}:{line}" for file, line, hashed in places if f"{file} {hashed}" not in told]:
+        text = f"a statement that was forgotten has been written again, in {some(new)} (memwarden forget TEXT)"
+        yield Message(text, lambda history: history.meta.put_for_store(store, "told written again", names))
+
+
 def messages_for(run: Run, store: Store, reading: Reading | None, payload: Payload) -> list[Message]:
     return [
         *protections(run, store),
         *_cut(run, store, reading, payload),
         *_predecessor(run, store, reading),
+        *_written_again(run, store),
         *_out_of_reach(run, store, reading),
     ]

@@ -56,7 +56,7 @@ class Payload:
         self.tool_input = given if isinstance(given := fields.get("tool_input"), dict) else {}
         self.own_store = ""  # the client's own memory tools name no folder, so this is filled in once it is known
         self._has_failed = _text(values, "tool_response", "outcome") not in ("", "ok")  # as those tools say it
-        self.prompt = _text(values, "prompt")
+        self.prompt, self.prompt_id = _text(values, "prompt"), _name(values, "prompt_id")
         self.source = _text(values, "source")
         self.was_held = fields.get("stop_hook_active") is True
         self._tasks = tasks if isinstance(tasks := fields.get("background_tasks"), list) else []

@@ -11,6 +11,7 @@ from memwarden.base.policy import CLIENTS_REMINDER
 from memwarden.base.text import quoted_within
 from memwarden.base.times import DAY
 from memwarden.base.words import count, some
+from memwarden.check.forgotten import watch_forgotten
 from memwarden.history.calls import noted_calls
 from memwarden.history.executor import Postponed, Unwritable, apply_plan, recover, wait_for_calls
 from memwarden.history.lost_text import Loss, is_quick_to_judge, loss_of_changes
@@ -224,7 +225,24 @@ class Protection:
         is_wanted = _may_fit(reading, self._options) and not run.recalls_by_file(store)
         return is_wanted and not _was_just_undone(run, store) and self._fit(reading)
 
+    def _warn_of_the_forgotten(self, reading: Reading) -> None:
+        """Claude is told once, after the call or at the end of the turn in which it wrote it."""
+        history, store, payload = self._run.history, reading.store, self._payload
+        if not reading.fresh or not payload.may_have_written or not (payload.follows_a_call or payload.ends_a_turn):
+            return
+        places = {
+            f"{file} {hashed}": f"line {line} of {file!a}" for file, line, hashed in watch_forgotten(history, store)
+        }
+        warned = history.meta.of_store(store, "warned written again") or []
+        history.meta.put_for_store(store, "warned written again", sorted(places) or None)
+        if new := [place for name, place in places.items() if name not in warned]:
+            text = (
+                f"memwarden: {some(new, 5)} says what the user has had removed from memory as wrong. Take it out again."
+            )
+            (self._reply.context if payload.follows_a_call else self._reply.holds).append(text)
+
     def protect(self, reading: Reading, is_own: bool) -> Reading:
         """Only the session's own stores are audited and fitted."""
+        self._warn_of_the_forgotten(reading)
         reading = self._attempt(self._attempt(reading, self._recover), self._return_pins)
         return self._attempt(reading, self._audit_or_fit) if is_own else reading

@@ -82,12 +82,17 @@ class _Hook:
         self.pinned: Pinned = {}
         self.messages: list[Message] = []
         self.remind_at: float | None = None
+        self.forgotten: list[str] = []
 
     def _snapshot(self, store: Store) -> Reading | None:
         """Whether each change took anything is worked out at once, so that the next prompt need not."""
         history = self.run.history
         before = history.snapshots.latest(store)
         reading = take_snapshot(history, store, self.run.limits, _actor(self.payload, store))
+        if self.payload.prompt_id and reading and reading.fresh:
+            history.snapshots.note_prompt(
+                store, before.id if before else 0, self.payload.session, self.payload.prompt_id
+            )
         if before and reading and 0 < len(reading.fresh) <= _FEW_FILES:
             for _, change in history.snapshots.quiet_changes(store, before.id):
                 history.taken.anything(change)
@@ -180,6 +185,10 @@ class _Hook:
                 self._protect()
             if self.payload.needs_messages and self.own in self.readings:
                 self._tell()
+            if self.options.recall:
+                from memwarden.check.forgotten import watch_forgotten
+
+                self.forgotten = [hashed for _, _, hashed in watch_forgotten(self.run.history, self.own)]
         if self.payload.is_attended:
             self.reply.messages += dict.fromkeys(message.text for message in self.messages)
         if self.messages and self.payload.reaches_the_user:
@@ -226,6 +235,7 @@ def record_session(
         recall_from=hook.own.path if recalls else None,
         recall_budget=run.config.recall_budget,
         first_cut_line=measure.first_cut_line if measure else None,
+        forgotten=hook.forgotten,
     )
     with suppress(Unusable):
         last_seen.save(private_directory(state_dir))

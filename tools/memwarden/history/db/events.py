@@ -199,6 +199,12 @@ class Events:
         query = f"SELECT id FROM events WHERE store = {STORE_ID} AND kind = 'plan' AND origin = ?"
         return set(self._db.column(query, store.path, origin))
 
+    def standing_plans(self, store: Store, title: str) -> list[Event]:
+        is_done = f"events.kind = 'plan' AND NOT interrupted AND {_STANDS}"
+        return self._where(
+            f"events.store = {STORE_ID} AND title = ? AND {is_done} ORDER BY events.id", store.path, title
+        )
+
     def is_an_undoing(self, event: int) -> bool:
         return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))
 

@@ -32,6 +32,9 @@ StoreKey = Literal[
     "lock that ended",  # the time of a lock whose consolidation a hook saw end
     "recalled by file",  # as the last judgement found it: the client loads no index, and picks notes itself
     "foreign notes",  # by name, the store and the project of the session that added a note here
+    "written again",  # where forgotten statements stand
+    "told written again",  # those that a session has been told of
+    "warned written again",  # and that Claude has
     "secrets",  # by name, when a file was given what looks like one
 ]
 

@@ -38,10 +38,10 @@ class Retention:
         return Totals(*(int(self._db.value(query)) for query in queries))
 
     def promised(self, horizon: float) -> set[bytes]:
-        """The copies that must be there: the current, the recent, the last of each removed note, and all that wait."""
+        """The copies that must stay: the current, the recent, a removed note's last, what waits or was forgotten."""
         rows = self._db.rows(
             f"SELECT old, new FROM {CHANGES} LEFT JOIN events ON events.id = event"
-            f" WHERE {_AGED_FROM} > ? OR new IS NULL OR ({UNREVIEWED})"
+            f" WHERE {_AGED_FROM} > ? OR new IS NULL OR ({UNREVIEWED}) OR title = 'forget'"
             " UNION ALL SELECT old, new FROM steps UNION ALL SELECT hash, NULL FROM files",
             horizon,
         )
@@ -94,6 +94,7 @@ class Retention:
         self._db.rows(
             "DELETE FROM events WHERE kind = 'change' AND id NOT IN (SELECT event FROM snapshots WHERE event)"
         )
+        self._db.rows("DELETE FROM prompts WHERE snapshot NOT IN (SELECT id FROM snapshots)")
         self._db.rows("DELETE FROM listed WHERE event NOT IN (SELECT id FROM events)")
 
     def sweep(self) -> None:

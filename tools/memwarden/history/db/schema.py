@@ -166,6 +166,11 @@ CREATE TABLE listed (
     let_go TIME_REAL,                    -- when a person decided that it need not come back
     PRIMARY KEY (event, hash)
 ) WITHOUT ROWID;
+
+CREATE TABLE prompts (
+    snapshot INTEGER PRIMARY KEY,
+    prompt TEXT NOT NULL                 -- the client's id for the prompt whose turn made it, and never its words
+) WITHOUT ROWID;
 """
 TABLES = FORMAT_2 + ADDED_IN_3
 

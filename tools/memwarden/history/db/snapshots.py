@@ -116,6 +116,15 @@ class Snapshots:
         place = {} if is_last else {"follows": snapshot.id, "source": "spool"}
         self._insert(store, snapshot._replace(event=event, author=author, doubtful=False), [change], **place)
 
+    def note_prompt(self, store: Store, after: int, session: str, prompt: str) -> None:
+        """For that session's snapshots after the one with that number."""
+        its = f"SELECT id, ? FROM snapshots WHERE store = {STORE_ID} AND id > ? AND session = ?"
+        self._db.rows(f"INSERT OR IGNORE INTO prompts {its}", prompt, store.path, after, session)
+
+    def prompt_of(self, snapshot: Snapshot) -> str | None:
+        prompt: str | None = self._db.value("SELECT prompt FROM prompts WHERE snapshot = ?", snapshot.id)
+        return prompt
+
     def set_event(self, snapshot: Snapshot, event: int) -> None:
         self._db.update("snapshots", snapshot.id, event=event)
 

@@ -1,0 +1,1 @@
+"""`forget`: taking a wrong statement out, and keeping it out."""

@@ -1,0 +1,34 @@
+"""Take a wrong statement out of memory, and keep it out. With no TEXT, list what was forgotten.
+
+memwarden forget 'deploys go out on Friday' --apply
+memwarden forget
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from memwarden.base.times import ago
+from memwarden.forget.forget import ForgottenList, forget, list_forgotten
+from memwarden.plans.preview import plan_flags, run_plan
+from memwarden.run import Run
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import say
+
+
+def flags(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="TEXT", help="some of its words, in a row")
+    store_flag(parser)
+    plan_flags(parser)
+
+
+def _say(result: ForgottenList) -> None:
+    for each in result.forgotten:
+        say(("dim", f"event {each.event}, {ago(each.time)}, {each.file}  "), ("quoted", each.text))
+    say("To take one back: memwarden restore EVENT" if result.forgotten else "Nothing has been forgotten here")
+
+
+def main(run: Run, args: Namespace) -> int:
+    store = run.store(args.store)
+    if args.words:
+        return run_plan(run, args, lambda: forget(store, " ".join(args.words)))
+    present(run, args, list_forgotten(run, store), _say)
+    return 0

@@ -1,0 +1,53 @@
+"""What a person has had forgotten: the statements that `forget` took out, for as long as that is not undone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from memwarden.base.files import decode_saved
+from memwarden.history.records import Event, Version
+from memwarden.history.repository import History
+from memwarden.history.rules.repeats import Forgotten
+from memwarden.history.rules.statements import states_something
+from memwarden.memory.statements import Statement, statements_in
+from memwarden.memory.stores import Store
+from memwarden.memory.terms import terms_in
+
+FORGET = "forget"  # the title of its plans
+
+
+def _text(history: History, version: Version | None) -> str:
+    return decode_saved(history.copies.read(version) or b"") if version and not version.is_link else ""
+
+
+def forgetting_events(history: History, store: Store) -> list[Event]:
+    stores = (store, *history.events.merged_from(store))
+    return [event for each in stores for event in history.events.standing_plans(each, FORGET)]
+
+
+def taken_out_by(history: History, event: Event) -> Iterator[Statement]:
+    """Entries, descriptions and headings only repeated or named those."""
+    for _, (name, old, new) in history.snapshots.changes_of_event(event.id):
+        kept = {each.key for each in statements_in(name, _text(history, new))}
+        gone = (each for each in statements_in(name, _text(history, old)) if each.key not in kept and not each.about)
+        yield from (each for each in gone if states_something(each, frozenset(terms_in(each.prose))))
+
+
+def forgotten_in(history: History, store: Store) -> Forgotten:
+    return Forgotten(each for event in forgetting_events(history, store) for each in taken_out_by(history, event))
+
+
+def forgotten_repeats(forgotten: Forgotten, name: str, text: str) -> list[Statement]:
+    """A line of code means little by itself, so it is never taken for a repeat."""
+    statements = statements_in(name, text) if forgotten.may_be_in(text) else ()
+    return [each for each in statements if each.kind != "code" and each in forgotten]
+
+
+def written_again(history: History, store: Store) -> list[Statement]:
+    """As of the store's last snapshot."""
+    present = history.snapshots.present(store) if (forgotten := forgotten_in(history, store)) else {}
+    return [
+        each
+        for name, version in sorted(present.items())
+        for each in forgotten_repeats(forgotten, name, _text(history, version))
+    ]

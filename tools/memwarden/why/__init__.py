@@ -1,0 +1,1 @@
+"""`why`: where a statement came from."""

@@ -1,0 +1,209 @@
+"""Where the statements that hold some text came from, by history and by the client's transcripts."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
+
+from memwarden.base.errors import NotFound, Usage
+from memwarden.base.files import decode_saved, names_in, read_file
+from memwarden.base.records import Json, fields_of
+from memwarden.base.times import iso
+from memwarden.base.words import count, quoted
+from memwarden.client.slugs import slug
+from memwarden.history.lost_text import text_of
+from memwarden.history.records import Version
+from memwarden.history.snapshots import take_snapshot
+from memwarden.memory.session_store import resolve
+from memwarden.memory.statements import Statement, finder, statements_in
+from memwarden.memory.stores import Store
+from memwarden.run import Run
+from memwarden.why.lineage import Edit, Side, Source, Step, lineage
+from memwarden.why.transcripts import Write, of_its_session, prompt_before, writes_in
+
+_MOST = 10
+
+
+class Happening(NamedTuple):
+    """One step in the life of a statement."""
+
+    what: str
+    time: float
+    file: str
+    text: str
+    event: int | None
+    kind: str | None
+    title: str | None
+    session: str | None
+    agent: str | None
+
+    def to_json(self) -> Json:
+        return fields_of(self) | {"time": iso(self.time)}
+
+
+class Origin(NamedTuple):
+    store: str
+    file: str
+    line: int
+    text: str
+    present: bool  # otherwise this is where it last stood
+    steps: list[Happening]  # the first is its origin
+    prompt: str | None
+    resume: str | None  # the command that reopens that session
+    unknown: str | None  # what cannot be known, and why
+
+
+class Origins(NamedTuple):
+    statements: list[Origin]
+
+
+def _worktrees_of(project: str) -> Iterator[str]:
+    for name in names_in(f"{project}/.git/worktrees"):
+        with suppress(OSError):
+            yield os.path.dirname(decode_saved(read_file(f"{project}/.git/worktrees/{name}/gitdir")).strip())
+
+
+def _transcripts_of(run: Run, store: Store) -> list[str]:
+    """Those of sessions that started in its project, below it, or in one of its worktrees."""
+    project = store.project
+    starts = (
+        tuple(slug(each)[:200] for each in (project, *_worktrees_of(project)))
+        if project
+        else (store.folder_name or "",)
+    )
+    tops = (f"{home.folder}/projects" for home in run.homes)
+    folders = [f"{top}/{name}" for top in tops for name in names_in(top) if name.startswith(starts)]
+    return [
+        f"{at}/{name}"
+        for folder in folders
+        for at, _, names in os.walk(folder)
+        for name in names
+        if name.endswith(".jsonl")
+    ]
+
+
+def _originals(writes: list[Write]) -> Iterator[Write]:
+    """A forked session's transcript repeats its parent's calls."""
+    copies: dict[str, list[Write]] = {}
+    for write in writes:
+        copies.setdefault(write.call, []).append(write)
+
+    def is_a_copy(write: Write) -> bool:
+        return bool((prompt := prompt_before(write.transcript, write.time, write.prompt)) and prompt.is_a_copy)
+
+    return (min(its, key=is_a_copy) if its[1:] else its[0] for its in copies.values())
+
+
+def _edits_in_transcripts(run: Run, store: Store, transcripts: list[str]) -> Iterator[Edit]:
+    is_its_own = cache(lambda folder: resolve(folder, run.settings).store.path == store.path)
+    for each in _originals([write for path in transcripts for write in writes_in(path, store.path, is_its_own)]):
+        source = Source(
+            each.time, session=each.session, agent=each.agent, prompt=each.prompt, transcript=each.transcript
+        )
+        old, new = Side(each.file, partial(str, each.old)), Side(each.file, partial(str, each.new), each.is_a_command)
+        yield Edit(source, each.file, old, new, each.is_whole)
+
+
+def _edits_in_history(run: Run, store: Store) -> Iterator[Edit]:
+    history = run.history
+    read = lru_cache(maxsize=256)(lambda version: text_of(history, version))
+
+    def side(name: str, version: Version | None) -> Side:
+        return Side(name, partial(read, version))
+
+    for holder in (*history.events.merged_from(store), store):
+        for snapshot, (name, old, new) in history.snapshots.all_changes(holder):
+            if new and not history.copies.has(new):  # it has been thinned out
+                continue
+            session, agent, _ = snapshot.author
+            source = Source(snapshot.time, snapshot.event, session, agent, history.snapshots.prompt_of(snapshot))
+            yield Edit(source._replace(is_first_sight=not snapshot.event), name, side(name, old), side(name, new), True)
+
+
+def _seeds(edits: Sequence[Edit], present: list[Statement], holds: Callable[[str], bool]) -> list[Statement]:
+    """The present ones first, then those that only history has, the latest first."""
+    sides = (side for edit in reversed(edits) for side in (edit.new, edit.old))
+    past = (each for side in sides for each in side.holding(holds))
+    found = {each.key: each for each in reversed([*present, *past])}
+    said = [each for each in reversed(found.values()) if each.kind != "description" and not each.about]
+    return sorted(said or found.values(), key=lambda each: each not in present)
+
+
+def _happening(run: Run, step: Step) -> Happening:
+    source, statement = step.source, step.statement
+    event = run.history.events.get(source.event) if source.event else None
+    about = (source.event, event and event.kind, event and event.title)
+    return Happening(step.what, source.time, statement.file, statement.text, *about, source.session, source.agent)
+
+
+def _unknown(first: Happening, has_a_prompt: bool) -> str | None:
+    if first.what == "already there":
+        return "who wrote it cannot be known: it is older than memwarden's history and the transcripts that are left"
+    if has_a_prompt or first.kind in ("consolidation", "plan"):
+        return None
+    if first.session:
+        return "the prompt cannot be known, since that session's transcript is gone"
+    return "who wrote it cannot be known: no hook saw that, and no transcript that is left shows it"
+
+
+def _origin(run: Run, store: Store, steps: list[Step], now: Statement | None, transcripts: list[str]) -> Origin:
+    happenings, first, last = [_happening(run, step) for step in steps], steps[0].source, now or steps[-1].statement
+    named = (path for path in transcripts if os.path.basename(path) == f"{first.session}.jsonl")
+    transcript = of_its_session(first.transcript) if first.transcript else next(named, None)
+    is_by_a_prompt = transcript and steps[0].what == "written" and happenings[0].kind not in ("consolidation", "plan")
+    prompt = prompt_before(transcript, first.time, first.prompt) if transcript and is_by_a_prompt else None
+    resume = (
+        f"cd {quoted(prompt.folder or '.')} && claude --resume {shlex.quote(first.session or '')}" if prompt else None
+    )
+    words = prompt.text if prompt and not run.for_model else None
+    return Origin(
+        store.path,
+        last.file,
+        last.line,
+        last.text,
+        bool(now),
+        happenings,
+        words,
+        resume,
+        _unknown(happenings[0], bool(prompt)),
+    )
+
+
+def _origins_in(run: Run, store: Store, holds: Callable[[str], bool]) -> Iterator[Origin]:
+    with suppress(OSError):
+        take_snapshot(run.history, store, run.limits)
+    run.release()  # hooks must not wait while transcripts are read
+    transcripts = _transcripts_of(run, store)
+    edits = [*_edits_in_transcripts(run, store, transcripts), *_edits_in_history(run, store)]
+    edits.sort(key=lambda edit: edit.source.time)
+    texts = (
+        (name, text_of(run.history, version)) for name, version in sorted(run.history.snapshots.present(store).items())
+    )
+    standing = {each.key: each for name, text in texts for each in reversed(statements_in(name, text))}
+    present, told = [each for each in standing.values() if holds(each.prose)], set[str]()
+    for seed in _seeds(edits, present, holds):
+        if seed.key not in told and (steps := lineage(seed, edits)):
+            told.update([seed.key], (step.statement.key for step in steps))
+            yield _origin(
+                run, store, steps, standing.get(steps[-1].statement.key) or standing.get(seed.key), transcripts
+            )
+
+
+def why(run: Run, store: Store, text: str) -> Origins:
+    """In a project's store and those of its subagents."""
+    holds, found = finder(text), list[Origin]()
+    agents = [each for each in run.stores() if each != store and each.kind == "agent" and each.belongs_with(store)]
+    for origin in (
+        origin for each in (store, *agents * (store.kind == "project")) for origin in _origins_in(run, each, holds)
+    ):
+        found.append(origin)
+        if len(found) > _MOST:
+            raise Usage(f"more than {count(_MOST, 'statement')} hold that text", hint="give more of its words")
+    if not found:
+        hint = "give its words in a row, as they stand; `memwarden search --history` finds them"
+        raise NotFound(f"no statement in {store.label} holds that text, or ever did as far as is known", hint)
+    return Origins(found)

@@ -1,0 +1,64 @@
+"""Say where a statement came from: when, which session, and the prompt that led to it.
+
+memwarden why deploy on Friday
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from memwarden.base.times import local
+from memwarden.base.words import shortened
+from memwarden.run import Run
+from memwarden.terminal.commands import present, store_flag
+from memwarden.terminal.output import say
+from memwarden.why.why import Happening, Origin, Origins, why
+
+_PROMPT_LINES = 6
+
+
+def flags(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="+", metavar="TEXT", help="some of its words, in a row")
+    store_flag(parser)
+
+
+def _author(step: Happening) -> str:
+    if step.what == "already there":
+        return ""
+    session = f"session {step.session}" if step.session else ""
+    who = " of ".join(filter(None, [step.agent and f"subagent {step.agent}", session]))
+    who = {"consolidation": "a consolidation", "plan": f"memwarden's {step.title}"}.get(step.kind or "", who)
+    return (f", by {who}" if who else "") + (f" (event {step.event})" if step.event else "")
+
+
+def _say_step(step: Happening, origin: Origin) -> None:
+    verb = {"moved": "moved to", "copied": "copied to", "removed": "removed from", "already there": "already in"}
+    say(("dim", f"  {local(step.time)}  "), f"{verb.get(step.what, f'{step.what} in')} {step.file}{_author(step)}")
+    if step.text != origin.text and step.what in ("written", "already there", "changed"):
+        say(("dim", "      as: "), ("quoted", step.text))
+
+
+def _say_origin(origin: Origin) -> None:
+    say(("bold", f"{origin.file}:{origin.line}"), ("warn", "" if origin.present else "  no longer in memory"))
+    say("  ", ("quoted", origin.text))
+    _say_step(origin.steps[0], origin)
+    lines = shortened(origin.prompt or "", 600).splitlines()
+    for number, line in enumerate(lines[:_PROMPT_LINES] + ["…"] * bool(lines[_PROMPT_LINES:])):
+        say(("dim", "      prompt: " if not number else " " * 14), ("quoted", line))
+    if origin.resume:
+        say(("dim", "      reopen: "), origin.resume)
+    if origin.unknown:
+        say(("dim", f"      {origin.unknown}"))
+    for step in origin.steps[1:]:
+        _say_step(step, origin)
+
+
+def _say(result: Origins) -> None:
+    for origin in result.statements:
+        _say_origin(origin)
+        say()
+    if any(origin.present for origin in result.statements):
+        say(("dim", "if it is wrong: "), "memwarden forget TEXT")
+
+
+def main(run: Run, args: Namespace) -> int:
+    present(run, args, why(run, run.store(args.store), " ".join(args.words)), _say)
+    return 0

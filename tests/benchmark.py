@@ -173,6 +173,20 @@ def why(home, options):
     compare("why, in 1 GB", lambda: home.run("why", "kiln cools"), floor, "reading their lines", 2, rounds=3)
 
 
+def sync(home, options):
+    """Two machines with 100 stores of 20 notes."""
+    other = Home(home.root / "other")
+    for machine in (home, other):
+        machine.set_limits()
+        stores = [machine.store_of(machine.add_project(f"p{number}")) for number in range(100)]
+        for store in stores if machine is home else ():
+            home.fill(20, store)
+        machine.run("sync", home.root / "place", "--apply")
+    for machine in (home, other, home):
+        machine.run("sync", "--apply")
+    compare("an unchanged sync", command(home, [*MEMWARDEN, "sync", "--apply"]), command(home, MEMWARDEN), "a check", 3)
+
+
 def hook_after_edit(home, options):
     words = random.Random(1)
     home.set_limits()
@@ -470,6 +484,7 @@ BENCHMARKS = {
     "page": page,
     "hook": hook,
     "why": why,
+    "sync": sync,
     "edit": hook_after_edit,
     "session": session,
     "status": status_line,

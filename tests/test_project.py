@@ -32,10 +32,10 @@ FEATURES = {
     "pins": "index plans notes fit",
     "proposals": "index plans lint",
     "recall": "",
-    "sync": "index plans",
     "backfill": "",
     "session": "report index check pins recall backfill",
     "install": "report alerts check session",
+    "sync": "index plans check install",
     "admin": "plans alerts check lint proposals",
 }
 SURFACES = ["status", "mcp", "web", "cli"]  # each may import all of the above

@@ -40,7 +40,7 @@ def test_a_wiped_store_is_told_at_the_next_prompt_but_not_to_an_unattended_run(l
     for path in learned.store.glob("*.md"):
         path.unlink()
     learned.hook("PostToolUse", tool_name="Bash")
-    assert learned.hook("SessionStart", env={"CLAUDE_CODE_SESSION_ATTENDED": "0"}) is None
+    assert "systemMessage" not in learned.hook("SessionStart", env={"CLAUDE_CODE_SESSION_ATTENDED": "0"})
     assert "lost memory" in learned.hook("UserPromptSubmit")["systemMessage"]
 
 

@@ -7,6 +7,7 @@ from memwarden.base.paths import PACKAGE, lasting_copy, within
 
 COMMANDS = {
     "guard": ("check", "review", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
+    "machines": ("sync",),
     "history": ("log", "show", "restore", "backfill", "purge", "export", "import", "admin"),
     "wrong memory": ("why", "forget"),
     "upkeep": ("lint", "links", "fit", "repair", "archive", "pin", "merge", "proposals"),

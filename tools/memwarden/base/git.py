@@ -15,6 +15,7 @@ _OF_ONE_REPOSITORY = (
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"),
 )
 Tree = dict[str, bytes]  # each file's object id, by its name
+Variables = dict[str, str]
 _REFLOG_ENTRIES = 100
 # A rebase's steps are logged under the command that began it, as in "pull --rebase (start)".
 _SWAPS_FILES = r"checkout: |rebase|pull[^:]* \(\w+\): "
@@ -69,22 +70,28 @@ def _is_a_stub(program: str) -> bool:
     return not tools or not os.path.exists(f"{tools}/usr/bin/git")
 
 
+def program() -> str:
+    if not (found := [each for each in which("git") if not _is_a_stub(each)]):
+        raise Unusable("git is not on PATH", hint="install git")
+    return found[0]
+
+
+def environment() -> Variables:
+    """Ours, but for the variables that inside a git hook name another repository than the one we ask about."""
+    return {name: value for name, value in os.environ.items() if name not in _OF_ONE_REPOSITORY}
+
+
 def run(directory: str, *arguments: str, given: bytes = b"", worst: int = 0) -> bytes:
     """Its output, if its exit status is at most `worst`."""
     import subprocess
 
-    programs = [program for program in which("git") if not _is_a_stub(program)]
-    if not programs:
-        raise Unusable("git is not on PATH", hint="install git")
-    # Inside a git hook these name another repository than the one we ask about.
-    inherited = {k: v for k, v in os.environ.items() if k not in _OF_ONE_REPOSITORY}
     try:
         done = subprocess.run(
-            [programs[0], "-C", directory, "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments],
+            [program(), "-C", directory, "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments],
             input=given,
             capture_output=True,
             timeout=120,
-            env=inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
+            env=environment() | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unusable(f"git {arguments[0]} failed: {cause(error)}", hint=f"try it in {directory}") from error

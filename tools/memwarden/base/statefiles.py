@@ -69,11 +69,15 @@ OLD_PYTHON = StateFile("old-python", RECORD)  # the plugin has said that it cann
 KNOWN_LIMITS = StateFile("limits-known.json", RECORD)
 CALLS = StateFile("calls", RECORD)  # the tool calls that are under way, and the pinned notes as each began
 RECALLED = StateFile("recalled", RECORD)
+SYNC = StateFile("sync.json", RECORD)  # the place, this machine's identity, and the last exchanges
+SYNCED = StateFile("synced", RECORD)  # it is there while sync is on; its mtime is when nothing was left to do
+TURNS = StateFile("turns", RECORD)  # with sync on, the sessions that are in the middle of a turn
 LOCK = StateFile("lock*", RECORD)
 
 NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)
 UNPACKED = StateFile("unpacked-*", CACHE, holds_text=True)  # an archive's history, on its way out or in
 PYTHON = StateFile("python", CACHE)  # the one that tools/bin/memwarden has found
+SYNC_REPOSITORY = StateFile("sync.git", CACHE, holds_text=True)  # the parts in a git place
 CATALOGUE = StateFile("search.db*", CACHE, holds_text=True)
 CLIENT_LIMITS = StateFile("limits.json", CACHE)
 CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)

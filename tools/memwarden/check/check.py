@@ -153,6 +153,18 @@ def _with_the_forgotten(run: Run, checked: list[CheckedStore]) -> list[CheckedSt
     return [each._replace(findings=each.findings + more) for each, more in zip(checked, found)]
 
 
+def _with_both_kept(run: Run, checked: list[CheckedStore]) -> list[CheckedStore]:
+    if (
+        not (noted := run.history.meta.of_every_store("both kept"))
+        or findings.BOTH_KEPT.name in run.config.disabled_rules
+    ):
+        return checked
+    from memwarden.check.both_kept import both_kept_findings
+
+    found = (both_kept_findings(run.history, each.store) if each.store.path in noted else [] for each in checked)
+    return [each._replace(findings=each.findings + more) for each, more in zip(checked, found)]
+
+
 def _store_reports(run: Run, checked: Sequence[CheckedStore], urgent: Sequence[Event]) -> list[StoreReport]:
     limits, reports = run.limits, []
     has_urgent_event = {event.store.path for event in urgent}
@@ -224,13 +236,12 @@ def check(
         for store, each in checked.items()
         if each == CheckedStore(store, 0, None, []) and os.path.isdir(store.path)
     }
+    for add_findings in (_with_new_secrets, _with_the_forgotten, _with_both_kept):
+        filled = add_findings(run, filled)
     loaded_stores = LoadedStores(run)
     stores = _store_reports(
         run,
-        [
-            _with_surroundings(run, each, loaded_stores)
-            for each in _with_the_forgotten(run, _with_new_secrets(run, filled))
-        ],
+        [_with_surroundings(run, each, loaded_stores) for each in filled],
         urgent,
     )
     if reported_to and not only:

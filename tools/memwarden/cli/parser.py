@@ -37,7 +37,7 @@ _FOLDERS = {
 _FIRST = ("check", "install", "review", "restore", "fit")
 _TAKE_A_VALUE = (
     "--(state-dir|client|client-version|store|metrics-file|file|reason|tag|keep|move|repo|archive|name|description"
-    "|batch|forget|on-failure|output)"
+    "|map|batch|forget|on-failure|output)"
 )
 
 

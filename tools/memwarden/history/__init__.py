@@ -15,6 +15,7 @@ versions     the earlier versions of a file
 plans        draft a change to a store
 executor     check a plan, and apply it
 calls        the tool calls that are under way, which automatic plans wait for
+turns        the turns that are under way, which sync waits for
 imports      import what transcripts or another machine know
 maintenance  verify, thin out and rebuild
 purge        take out what is purged

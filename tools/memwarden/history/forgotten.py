@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from memwarden.base.files import decode_saved
 from memwarden.history.records import Event, Version
 from memwarden.history.repository import History
-from memwarden.history.rules.repeats import Forgotten
+from memwarden.history.rules.repeats import Forgotten, hash_of
 from memwarden.history.rules.statements import states_something
 from memwarden.memory.statements import Statement, statements_in
 from memwarden.memory.stores import Store
@@ -34,7 +34,12 @@ def taken_out_by(history: History, event: Event) -> Iterator[Statement]:
 
 
 def forgotten_in(history: History, store: Store) -> Forgotten:
-    return Forgotten(each for event in forgetting_events(history, store) for each in taken_out_by(history, event))
+    own = (each for event in forgetting_events(history, store) for each in taken_out_by(history, event))
+    return Forgotten(own, history.meta.of_store(store, "forgotten elsewhere") or ())
+
+
+def own_forgotten_hashes(history: History, store: Store) -> list[str]:
+    return sorted(set(map(hash_of, forgotten_in(history, store).statements)))
 
 
 def forgotten_repeats(forgotten: Forgotten, name: str, text: str) -> list[Statement]:

@@ -108,6 +108,11 @@ class Event(NamedTuple):
     def alerts(self) -> bool:
         return self.kind in ALERTING
 
+    @property
+    def has_lost(self) -> bool:
+        """A consolidation may have lost nothing."""
+        return self.kind == "loss" or bool(self.lost and (self.lost.statements or self.lost.unreachable))
+
     def to_json(self) -> Json:
         renamed = [{"from": old, "to": new} for old, new in self.renamed.items()]
         statements, unreachable, causes = self.lost or (None, None, [])

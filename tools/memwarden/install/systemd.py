@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 import zipapp
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ from memwarden.install.lasting_copy import lasting_package
 
 SANDBOX = "sandbox.conf"
 ALERT_UNIT = "memwarden-alert@.service"
+SYNC_UNITS = ("sync/memwarden-sync.service", "sync/memwarden-sync.timer")
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 
@@ -299,6 +300,25 @@ def install_timers(directory: str, config: Config, options: InstallOptions) -> I
     _systemctl("start", f"{GUARD}.service")  # a timer's first start runs nothing
 
 
+def put_units(directory: str, names: Sequence[str], config: Config, options: InstallOptions) -> None:
+    """A service and its timer, which is started."""
+    for name in names:
+        _put(f"{directory}/{os.path.basename(name)}", encode(unit_text(name, config, options)))
+    _systemctl("daemon-reload", must=True)
+    _systemctl("enable", "--now", os.path.basename(names[-1]), must=True)
+
+
+def take_units(names: Sequence[str]) -> None:
+    managed, timer = unit_directory(), os.path.basename(names[-1])
+    directory = managed or default_unit_directory()
+    if managed and os.path.exists(f"{directory}/{timer}"):
+        _systemctl("stop", timer)
+        _systemctl("clean", "--what=state", timer)
+    files = (f"timers.target.wants/{timer}", *map(os.path.basename, names))
+    if [file for file in files if _take(f"{directory}/{file}")] and managed:
+        _systemctl("daemon-reload")
+
+
 def uninstall_timers(config: Config, dry_run: bool) -> list[str]:
     """Remove what `install_timers` made, and name those files."""
     managed = unit_directory()
@@ -309,6 +329,7 @@ def uninstall_timers(config: Config, dry_run: bool) -> list[str]:
     present = [path for path in files if os.path.lexists(path)]
     if dry_run:
         return present
+    take_units(SYNC_UNITS)
     if managed:
         _systemctl("stop", "memwarden*.timer", "memwarden.service", "memwarden-weekly.service", "memwarden-alert@*")
         _systemctl("clean", "--what=state", *_timers())

@@ -16,6 +16,7 @@ from memwarden.base.findings import RULES, SEVERITIES, Finding
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted, suggestion
+from memwarden.check.both_kept import both_kept_findings
 from memwarden.check.forgotten import forgotten_findings
 from memwarden.check.misplaced import conflict_findings, search
 from memwarden.check.secrets import secret_findings
@@ -150,6 +151,7 @@ def _store_findings(run: Run, store: Store, loaded_stores: LoadedStores | None) 
     if INDEX not in unreadable:
         yield from _reach_findings(defects, index, run.limits)
     yield from _text_findings(defects)
+    yield from both_kept_findings(run.history, store) if run.records else ()
     if run.records and (forgotten := forgotten_in(run.history, store)):
         again = (each for name, note in defects.notes.items() for each in forgotten_repeats(forgotten, name, note.text))
         yield from forgotten_findings(store, ((each.file, each.line, "") for each in again))

@@ -6,6 +6,7 @@ memwarden purge --text --reason 'leaked key' --apply < key.txt
 """
 
 import os
+import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from getpass import getpass
@@ -13,6 +14,8 @@ from itertools import groupby
 
 from memwarden.base.errors import Usage
 from memwarden.base.files import MAX_FILE, decode
+from memwarden.base.paths import PACKAGE
+from memwarden.base.sync_state import load_sync_state
 from memwarden.base.words import count, some
 from memwarden.purge.apply import Purged, Request, purge_note, purge_text
 from memwarden.run import Run
@@ -66,6 +69,24 @@ def _given_text() -> str:
     return decode(sys.stdin.buffer.read(MAX_FILE)).removeprefix("\ufeff")
 
 
+def _with_the_place(run: Run, result: Purged) -> Purged:
+    """An exchange cleans this machine's part."""
+    state_dir = run.config.state_dir
+    if not (sync := load_sync_state(state_dir)).place:
+        return result
+    run.release()
+    more = [
+        f"the history of {name}, and its part of {sync.place} until it has synced: purge there too"
+        for name in sync.other_names
+    ]
+    command = [sys.executable, "-I", PACKAGE, "sync", "--apply", "--state-dir", state_dir]
+    if result.applied and subprocess.run(command, input=b"", capture_output=True).returncode > 1:
+        more.append(f"this machine's part of {sync.place}, until `memwarden sync --apply` works again")
+    return result._replace(
+        not_reached=[*result.not_reached, *more, f"earlier versions that {sync.place} or its host keeps"]
+    )
+
+
 def main(run: Run, args: Namespace) -> int:
     if args.text == bool(args.file) or (args.text and args.expected_hash):
         raise Usage("name a note, or give --text alone", hint="the text comes on standard input, never as an argument")
@@ -76,5 +97,5 @@ def main(run: Run, args: Namespace) -> int:
     else:
         store = run.store_holding(args.file) if os.path.isabs(args.file) and not args.store else run.store(args.store)
         result = purge_note(run, store, args.file, args.expected_hash, request)
-    present(run, args, result, _say)
+    present(run, args, _with_the_place(run, result), _say)
     return 0

@@ -12,7 +12,7 @@ from memwarden.report import phrases
 from memwarden.review.review import Cause, Note, Review
 from memwarden.terminal.output import Piece, say
 
-_LINES = 47  # and three for what to do next
+_LINES = 47  # and three for what to do next, and for a word about sync
 _ROWS = 12
 _FEWEST = 5  # the lines that a cause needs for a table of its own
 _WIDTH = 110

@@ -15,7 +15,7 @@ from memwarden.memory.listing import INDEX
 from memwarden.session.choices import HookOptions, hook_options
 from memwarden.session.idle import LastSeen, saved_last_seen
 from memwarden.session.payloads import JUDGE, LOOK_BACK, Payload, Reply
-from memwarden.session.schedule import keep_schedule, start_in_background
+from memwarden.session.schedule import keep_in_sync, keep_schedule, start_in_background
 
 _AT_THE_END = 0.7  # seconds; the client cancels a plugin's last hook after 1.5, whatever its timeout
 _HANDED_OVER = "--handed-over"
@@ -106,6 +106,8 @@ def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply
     if payload.opens_a_turn and not last_seen.trouble:
         touch(HOOK_SEEN.path(state_dir), time.time())
         keep_schedule(state_dir)
+    if not reply.holds:
+        keep_in_sync(state_dir, payload, last_seen.own_stores)
     if options.recall and payload.opens_a_turn:
         reply.context += filter(None, [_recall(payload, last_seen, state_dir)])
 

@@ -8,7 +8,8 @@ import time
 
 from memwarden.base.files import touch
 from memwarden.base.paths import PACKAGE
-from memwarden.base.statefiles import CHECKED, HOOK_SCHEDULE, TIMER_RUN, StateFile
+from memwarden.base.statefiles import CHECKED, DATABASE, HOOK_SCHEDULE, SYNCED, TIMER_RUN, StateFile
+from memwarden.session.payloads import TOOL_EVENTS, Payload
 
 _EVERY = 6 * 3600
 _AT_LEAST_EVERY = 24 * 3600  # checks by hand do neither the alerts nor the weekly work
@@ -44,6 +45,22 @@ def start_in_background(arguments: list[str], given: bytes = b"", patience: floa
         started.stdin.write(given)
     with suppress(TimeoutExpired):
         started.wait(patience)
+
+
+def keep_in_sync(state_dir: str, payload: Payload, stores: list[str]) -> None:
+    """Mark the session's turns, and exchange as it starts and after a turn that has changed anything."""
+    if payload.agent_id or payload.event in TOOL_EVENTS or not os.path.exists(SYNCED.path(state_dir)):
+        return
+    from memwarden.history.turns import begin_turn, end_turn
+
+    if payload.event == "UserPromptSubmit":
+        begin_turn(state_dir, payload.session, stores)
+        return
+    if payload.source != "compact":  # that can come in the middle of a turn
+        end_turn(state_dir, payload.session)
+    has_news = os.path.getmtime(DATABASE.path(state_dir)) >= os.path.getmtime(SYNCED.path(state_dir))
+    if payload.event == "SessionStart" or has_news:
+        start_in_background(["sync", "--apply", "--state-dir", state_dir])
 
 
 def keep_schedule(state_dir: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -20,8 +21,9 @@ from memwarden.base.paths import is_in_the_plugin_cache, tilde, which, working_d
 from memwarden.base.records import Json, fields_of
 from memwarden.base.state import Busy
 from memwarden.base.statefiles import HOOK_SEEN, PYTHON
-from memwarden.base.times import ago
-from memwarden.base.words import count
+from memwarden.base.sync_state import load_sync_state
+from memwarden.base.times import DAY, ago
+from memwarden.base.words import count, some
 from memwarden.check.check import check
 from memwarden.check.unloaded import left_behind_by
 from memwarden.client.plugin import plugin_options
@@ -37,6 +39,8 @@ from memwarden.report.causes import by_cause
 from memwarden.report.records import Report, StoreReport
 from memwarden.run import Run
 from memwarden.session.payloads import EVENTS
+
+_SYNC_MAY_FAIL_FOR = 2 * DAY
 
 
 class Problem(NamedTuple):
@@ -187,6 +191,26 @@ def _history(run: Run, is_thorough: bool) -> Part:
     return Part("history", says + tilde(run.config.copy_of or run.config.state_dir), [])
 
 
+def _sync(run: Run) -> Part:
+    state = load_sync_state(run.config.state_dir)
+    if not state.place:
+        archived = run.history.meta.last_archive()
+        alone = "memory is on this disk only: `memwarden sync PLACE`, or `memwarden export --archive FILE`, copies it"
+        return Part(
+            "sync",
+            f"off; the last archive was made {ago(archived)}" if archived else f"off; {alone}",
+            [],
+            installed=False,
+        )
+    others = [f"{each['name']} {ago(each['time'])}" for each in (state.others or {}).values()]
+    says = f"{tilde(state.place)}, last reached {ago(state.succeeded) if state.succeeded else 'never'}"
+    says += f"; last news of {some(others, 6)}" if others else "; no other machine yet"
+    says += f"; {count(len(state.held), 'thing')} held back, which `memwarden sync` lists" if state.held else ""
+    has_failed_for_days = state.failing_since and time.time() - state.failing_since > _SYNC_MAY_FAIL_FOR
+    message = f"sync began to fail {ago(state.failing_since or 0)}: {state.failure}"
+    return Part("sync", says, [Problem("sync failing", message, "memwarden sync")] if has_failed_for_days else [])
+
+
 def _waiting(run: Run, store: Store, report: Report) -> Iterator[Problem]:
     for events in by_cause(report.unreviewed):
         brief = f"{count(len(report.unreviewed), 'event')} to review"
@@ -234,7 +258,7 @@ def _start_of(named: str, store: Store | None) -> str:
 
 
 def _from_history(run: Run, directory: str, is_thorough: bool) -> Status:
-    parts, store = [_folders(run), _history(run, is_thorough)], run.store(directory)
+    parts, store = [_folders(run), _sync(run), _history(run, is_thorough)], run.store(directory)
     if parts[-1].problems:
         return Status(parts, None)
     if is_ignored(store, run.config):
@@ -257,5 +281,5 @@ def status(run: Run, named: str | None) -> Status:
     except Unusable as error:
         parts, entry = [Part("history", "unusable", [Problem("history unusable", error.message, error.hint)])], None
     own.append(_hooks(run, _start_of(directory, entry and entry.store)))
-    order = ["store", "client", "mode", "folders", "timer", "hooks", "alerts", "history"]
+    order = ["store", "client", "mode", "folders", "timer", "hooks", "alerts", "sync", "history"]
     return Status(sorted([*own, *parts], key=lambda part: order.index(part.name)), entry)

@@ -1,1 +1,1 @@
-"""`merge`, `export` and `import`: memory between stores and between machines."""
+"""`sync`, `merge`, `export` and `import`: between machines and stores."""

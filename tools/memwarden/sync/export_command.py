@@ -6,6 +6,7 @@ It pushes nothing, and touches no branch.
   memwarden export && git push origin refs/notes/memwarden
 """
 
+import time
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
@@ -47,5 +48,7 @@ def main(run: Run, args: Namespace) -> int:
     elif args.store or args.repo:
         raise Usage("an archive holds every store", hint="drop --store and --repo")
     else:
-        present(run, args, pack(run, args.archive), _say_packed)
+        packed = pack(run, args.archive)
+        run.history.meta.note_archive(time.time())
+        present(run, args, packed, _say_packed)
     return 0

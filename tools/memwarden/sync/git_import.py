@@ -90,6 +90,8 @@ class _Import:
         if base and ours and theirs and is_text and (text := threeway.merged_note(versions)):
             self.draft.let_go(*re.findall(threeway.MODIFIED, ours[: body_start(ours)]))
             return text
+        if ours is None and theirs:  # an edit outlives a removal
+            return theirs
         if self.force:
             self.draft.let_go(_readable(ours))
             return theirs

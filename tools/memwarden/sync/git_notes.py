@@ -14,13 +14,13 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from memwarden.base import git
-from memwarden.base.errors import Usage
+from memwarden.base.errors import Refused, Usage
 from memwarden.base.files import decode, encode
 from memwarden.base.times import iso
+from memwarden.check.check import check
 from memwarden.history.plans import is_note_name
 from memwarden.history.records import Version, digest
 from memwarden.history.repository import History
-from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
@@ -164,7 +164,10 @@ def export(run: Run, store: Store, named_repository: str | None) -> Exported:
     repository, scope, history = repository_of(store, named_repository), scope_of(store), run.history
     if not (head := decode(git.ask(repository, "rev-parse", "--verify", "-q", "HEAD") or b"").strip()):
         raise Usage(f"{repository} has no commit to put a note on", hint="commit something first")
-    take_snapshot(history, store, run.limits)
+    if waiting := [each for each in check(run, store).unreviewed if each.has_lost]:
+        run.release()
+        hint = f"decide on it first: `memwarden review {waiting[0].id}`"
+        raise Refused(f"{store.label} has a loss that waits for its review, and an export would pass that on", hint)
     notes = read_notes(repository)
     records, _ = parse_records(notes, scope)
     known, latest = known_records(history, store, records), history.snapshots.last_changes(store)

@@ -4,6 +4,7 @@ memwarden import --archive memory.zip --map ~/src=~/work --apply
 git fetch origin refs/notes/memwarden:refs/notes/memwarden && memwarden import --apply
 """
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
@@ -30,6 +31,14 @@ def _say_arrival(arrival: Arrival) -> None:
     plan, event = arrival.outcome.plan, arrival.outcome.event
     say(("bold", plan.store.label), ("dim", f"   from {arrival.old.project or arrival.old.path}"))
     say(("dim", f"  into {tilde(plan.store.path)}"))
+    if plan.store.project and not os.path.isdir(plan.store.project):
+        say(
+            "  ",
+            (
+                "warn",
+                "That project is not on this machine, so no session loads this yet. If it is elsewhere, use --map.",
+            ),
+        )
     for verb, action in (("adds", "add"), ("adds entries to", "change")):
         if names := [step.name for step in plan.steps if step.action == action]:
             say(f"  {verb} {count(len(names), 'file')}: {some(names, 6)}")

@@ -35,6 +35,10 @@ StoreKey = Literal[
     "written again",  # where forgotten statements stand
     "told written again",  # those that a session has been told of
     "warned written again",  # and that Claude has
+    "sync ledger",  # the version vectors of its files
+    "synced",  # what was published of it, and how things stood when nothing was left to do
+    "forgotten elsewhere",  # the hashes of the statements that were forgotten on other machines
+    "both kept",  # by name, the version in which sync kept two rewrites of a line
     "secrets",  # by name, when a file was given what looks like one
 ]
 
@@ -87,6 +91,13 @@ class Meta:
 
     def note_told_out_of_reach(self, names: set[str]) -> None:
         self._put("told out of reach", sorted(names))
+
+    def last_archive(self) -> float:
+        """When `export --archive` last ran; or 0."""
+        return self._moment("archived")
+
+    def note_archive(self, now: float) -> None:
+        self._put("archived", now)
 
     def day_one(self) -> Json:
         """How far the plugin's first sessions have got."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from hashlib import sha256
 
 from memwarden.memory.statements import Statement
 from memwarden.memory.terms import terms_in
@@ -37,22 +38,29 @@ def repeats(forgotten: Statement, other: Statement) -> bool:
     return _sense(forgotten) == _sense(other) and (is_in_order or not _ORDER_MATTERS.search(forgotten.text.casefold()))
 
 
+def hash_of(statement: Statement) -> str:
+    return sha256(statement.key.encode()).hexdigest()
+
+
 class Forgotten:
     """Ask it with `in`."""
 
-    def __init__(self, statements: Iterable[Statement]) -> None:
-        self.statements = list(statements)
+    def __init__(self, statements: Iterable[Statement], hashes: Iterable[str] = ()) -> None:
+        """Of those forgotten on other machines only the `hashes` are known, so they count word for word."""
+        self.statements, self.hashes = list(statements), set(hashes)
         self._by_term: dict[str, list[Statement]] = {}  # each under its longest term, which a repeat must have
         for statement in self.statements:
             self._by_term.setdefault(max(terms_in(statement.prose), key=len, default=""), []).append(statement)
 
     def __bool__(self) -> bool:
-        return bool(self.statements)
+        return bool(self.statements or self.hashes)
 
     def __contains__(self, other: Statement) -> bool:
+        if self.hashes and hash_of(other) in self.hashes:
+            return True
         terms = self._by_term.keys() & terms_in(other.prose) if self else ()
         return any(repeats(each, other) for term in terms for each in self._by_term[term])
 
     def may_be_in(self, text: str) -> bool:
         """Quicker than parsing it."""
-        return bool(self) and not self._by_term.keys().isdisjoint(terms_in(text))
+        return bool(self.hashes) or (bool(self) and not self._by_term.keys().isdisjoint(terms_in(text)))

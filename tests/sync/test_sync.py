@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from rig import client, releases
-from rig.facts import FACTS, entries, fill, said
+from rig import client, released, releases, systemd
+from rig.facts import FACTS, entries, fill, listed, said
 from rig.home import Home, contents, killed_at, later, note, rules, write
 
 TOKEN = "ghp_" + "q7Zr2LmX9vTb4NcK8sWd1YhP6fGj3AeU5oIx"
@@ -341,3 +341,17 @@ def test_a_note_that_a_real_client_wrote_on_one_machine_is_loaded_on_another(fle
     )
     sync(a, b)
     assert "fired on Tuesdays" in client.loaded_index(executable, b)[0]
+
+
+@pytest.mark.needs(*systemd.NEEDS)
+def test_under_a_real_systemd_its_own_timer_runs_it_and_goes_with_it(home):
+    released.upgrade(app := home.root / "app")
+    script = """set -e; mw="/usr/bin/python3 -I $PWD/tools/memwarden"; store=~/.claude/agent-memory/helper
+        mkdir -p $store; echo 'First.' > $store/a.md; $mw sync ~/place --apply
+        systemctl --user is-active memwarden-sync.timer
+        echo 'By the timer.' > $store/b.md; systemctl --user start memwarden-sync.service; grep -rh 'By the' ~/place
+        $mw sync --off --apply; ls ~/.config/systemd/user/memwarden* || echo 'No unit is left.'"""
+    done = home.execute([systemd.HERE / "with-user-manager", "/bin/sh", "-c", script], cwd=app, env=systemd.SYSTEM_PATH)
+    assert all(each in done.out for each in ("a timer", "\nactive\n", "By the timer.", "No unit is left.")), (
+        done.out + done.err
+    )

@@ -35,7 +35,7 @@ FEATURES = {
     "backfill": "",
     "session": "report index check pins recall backfill",
     "install": "report alerts check session",
-    "sync": "index plans check install",
+    "sync": "report index plans check install",
     "admin": "plans alerts check lint proposals",
 }
 SURFACES = ["status", "mcp", "web", "cli"]  # each may import all of the above

@@ -85,7 +85,7 @@ def test_stores_that_began_apart_are_joined_and_then_a_sync_writes_nothing(fleet
     before = contents(fleet.folder), contents(a.store), a.events()
     assert sync(b, a)["stores"] == [] and (contents(fleet.folder), contents(a.store), a.events()) == before
     assert (
-        a.events()[0]["title"] == f"sync from {os.uname().nodename}"
+        a.events()[0]["title"].startswith(f"sync from {os.uname().nodename}")
         and "last news of" in a.run("status", status=None).out
     )
 
@@ -185,11 +185,9 @@ def test_a_part_that_has_half_arrived_is_skipped_until_it_is_whole(fleet):
     write(a.store / "MEMORY.md", entries(FACTS).replace("paging.md", "pager.md"))
     sync(a)
     late = fleet.part_of(a) / f"{hashlib.sha256((a.store / 'style.md').read_bytes()).hexdigest()}.md"
-    whole = late.read_bytes()
-    write(late, whole[:20])
+    write(late, late.read_bytes()[:20])
     assert "not arrived whole" in str(sync(b)["held"]) and texts(b) == before
-    write(late, whole)
-    sync(b)
+    sync(a, b)  # its owner mends it
     assert texts(b) == texts(a)
 
 
@@ -215,11 +213,7 @@ def test_a_secret_and_the_clients_own_files_stay_and_a_purge_cleans_our_part(fle
     a, b = fleet.pair()
     write(a.store / "key.md", note("key", f"The token is {TOKEN}."))
     write(a.store / "logs/day.md", "A log.")
-    assert (
-        "key.md seems to hold a secret" in str(sync(a)["held"])
-        and not fleet.holds(a, "ghp_")
-        and not fleet.holds(a, "A log")
-    )
+    assert "secret keeps key.md" in str(sync(a)["held"]) and not fleet.holds(a, "ghp_") and not fleet.holds(a, "A log")
     said_by_purge = a.run("purge", "--text", "--reason", "private", "--apply", stdin="the office safe").out
     assert f"the history of {os.uname().nodename}" in said_by_purge
     append(b, "backups.md", "- Edited meanwhile.")
@@ -239,15 +233,27 @@ def test_pins_and_forgotten_statements_travel(fleet):
     append(b, "style.md", f"- {FACTS['deploys'][0]}")
     assert rules(b.check()) == ["forgotten"]
     b.run("pin", "style", "--remove")
-    sync(b, a)
+    assert "having been forgotten" in str(sync(b, a)["held"])
     assert a.json("pin")["pins"] == [] and "Friday" not in said(a.store)
+    a.run("restore", a.json("forget")["forgotten"][0]["event"], "--apply")
+    sync(a, b, a)
+    assert texts(a) == texts(b) and said(b.store).count("Friday") == 1
+
+
+def test_a_note_that_was_deleted_does_not_come_back_with_a_reinstall(fleet):
+    a, b = fleet.pair()
+    (a.store / "paging.md").unlink()
+    sync(a)
+    shutil.rmtree(b.state)
+    sync(fleet.join(b), a)
+    assert texts(a) == texts(b) and "paging.md" not in texts(a)
 
 
 def test_a_clone_of_a_machine_takes_an_identity_of_its_own_and_a_retired_one_leaves(fleet):
     a, b = fleet.pair()
     twin = fleet.join(fleet.machine("twin"))
     saved = json.loads((a.state / "sync.json").read_text()) | {"born_in": twin.state.stat().st_ino}
-    write(twin.state / "sync.json", json.dumps(saved | {"client_folder": str(twin.claude)}))
+    write(twin.state / "sync.json", json.dumps(saved))
     append(a, "style.md", "- From a."), append(twin, "style.md", "- From the twin.")
     assert "new one" in str(sync(a, twin)["held"])
     sync(a, b, twin)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from memwarden.base import findings
 from memwarden.base.files import remove, touch
-from memwarden.base.findings import Finding
+from memwarden.base.findings import Finding, Rule
 from memwarden.base.paths import tilde
 from memwarden.base.state import Damaged, locked
 from memwarden.base.statefiles import CHECKED, JUDGEMENTS
@@ -27,13 +27,19 @@ from memwarden.check.store import (
     switch_findings,
 )
 from memwarden.client.limits import note_checked
-from memwarden.history.known import ReportedTo
+from memwarden.history.known import ReportedTo, StoreKey
 from memwarden.memory.stores import Store, is_ignored
 from memwarden.report.records import URGENCY, Report, StoreReport, status_of
 from memwarden.run import Run
 
 if TYPE_CHECKING:
     from memwarden.history.records import Event
+
+_REMEMBERED: Sequence[tuple[Rule, StoreKey]] = (
+    (findings.SECRET, "secrets"),
+    (findings.FORGOTTEN, "written again"),
+    (findings.BOTH_KEPT, "both kept"),
+)
 
 
 def _has_gone_for_good(run: Run, store: Store) -> bool:
@@ -133,36 +139,18 @@ def _with_surroundings(run: Run, checked: CheckedStore, loaded_stores: LoadedSto
     return checked._replace(findings=checked.findings + found + unloaded.findings, merged_into=unloaded.merged_into)
 
 
-def _with_new_secrets(run: Run, checked: list[CheckedStore]) -> list[CheckedStore]:
-    watched = run.history.meta.of_every_store("secrets")
-    if not watched or findings.SECRET.name in run.config.disabled_rules:
-        return checked
-    from memwarden.check.secrets import new_secret_findings
+def _remembered_findings(run: Run, rule: Rule, key: StoreKey) -> Iterator[Finding]:
+    """Some things are looked for only when a store changes, and are noted under a `key` until they are mended."""
+    noted = {} if rule.name in run.config.disabled_rules else run.history.meta.of_every_store(key)
+    for store in (each for each in run.stores() if each.path in noted) if noted else ():
+        from memwarden.check import both_kept, forgotten, secrets  # an unchanged check needs none of them
 
-    found = (new_secret_findings(run.history, each.store, watched.get(each.store.path, {})) for each in checked)
-    return [each._replace(findings=each.findings + more) for each, more in zip(checked, found)]
-
-
-def _with_the_forgotten(run: Run, checked: list[CheckedStore]) -> list[CheckedStore]:
-    places = run.history.meta.of_every_store("written again")
-    if not places or findings.FORGOTTEN.name in run.config.disabled_rules:
-        return checked
-    from memwarden.check.forgotten import forgotten_findings
-
-    found = (forgotten_findings(each.store, places.get(each.store.path, ())) for each in checked)
-    return [each._replace(findings=each.findings + more) for each, more in zip(checked, found)]
-
-
-def _with_both_kept(run: Run, checked: list[CheckedStore]) -> list[CheckedStore]:
-    if (
-        not (noted := run.history.meta.of_every_store("both kept"))
-        or findings.BOTH_KEPT.name in run.config.disabled_rules
-    ):
-        return checked
-    from memwarden.check.both_kept import both_kept_findings
-
-    found = (both_kept_findings(run.history, each.store) if each.store.path in noted else [] for each in checked)
-    return [each._replace(findings=each.findings + more) for each, more in zip(checked, found)]
+        if rule is findings.SECRET:
+            yield from secrets.new_secret_findings(run.history, store, noted[store.path])
+        elif rule is findings.FORGOTTEN:
+            yield from forgotten.forgotten_findings(store, noted[store.path])
+        else:
+            yield from both_kept.both_kept_findings(run.history, store)
 
 
 def _store_reports(run: Run, checked: Sequence[CheckedStore], urgent: Sequence[Event]) -> list[StoreReport]:
@@ -236,8 +224,10 @@ def check(
         for store, each in checked.items()
         if each == CheckedStore(store, 0, None, []) and os.path.isdir(store.path)
     }
-    for add_findings in (_with_new_secrets, _with_the_forgotten, _with_both_kept):
-        filled = add_findings(run, filled)
+    if more := [finding for rule, key in _REMEMBERED for finding in _remembered_findings(run, rule, key)]:
+        filled = [
+            each._replace(findings=each.findings + [f for f in more if f.store == each.store.path]) for each in filled
+        ]
     loaded_stores = LoadedStores(run)
     stores = _store_reports(
         run,

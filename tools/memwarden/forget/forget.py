@@ -8,7 +8,7 @@ from memwarden.base.errors import NotFound, Usage
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
 from memwarden.base.words import count, some
-from memwarden.history.forgotten import FORGET, forgetting_events, taken_out_by
+from memwarden.history.forgotten import FORGET, forgetting_events, forgotten_in, taken_out_by
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.rules.repeats import Forgotten
 from memwarden.index.removal import take_out
@@ -32,12 +32,14 @@ class ForgottenStatement(NamedTuple):
 class ForgottenList(NamedTuple):
     store: str
     forgotten: list[ForgottenStatement]
+    elsewhere: int  # how many were forgotten on other machines, which send only their hashes
 
 
 def list_forgotten(run: Run, store: Store) -> ForgottenList:
     events = forgetting_events(run.history, store)
     rows = ((event, each) for event in events for each in taken_out_by(run.history, event))
-    return ForgottenList(store.path, [ForgottenStatement(e.id, e.time, each.file, each.text) for e, each in rows])
+    own = [ForgottenStatement(event.id, event.time, each.file, each.text) for event, each in rows]
+    return ForgottenList(store.path, own, len(forgotten_in(run.history, store).hashes))
 
 
 def _holding(draft: Draft, text: str) -> list[Statement]:

@@ -7,6 +7,7 @@ memwarden forget
 from argparse import ArgumentParser, Namespace
 
 from memwarden.base.times import ago
+from memwarden.base.words import count
 from memwarden.forget.forget import ForgottenList, forget, list_forgotten
 from memwarden.plans.preview import plan_flags, run_plan
 from memwarden.run import Run
@@ -24,6 +25,8 @@ def _say(result: ForgottenList) -> None:
     for each in result.forgotten:
         say(("dim", f"event {each.event}, {ago(each.time)}, {each.file}  "), ("quoted", each.text))
     say("To take one back: memwarden restore EVENT" if result.forgotten else "Nothing has been forgotten here")
+    if result.elsewhere:
+        say(f"Forgotten on your other machines, where `forget` lists them: {count(result.elsewhere, 'statement')}")
 
 
 def main(run: Run, args: Namespace) -> int:

@@ -7,6 +7,30 @@ from memwarden.memory.stores import Store
 
 ReportedTo = Literal["by_hand", "by_timer", "by_hook"]  # each keeps its own mark of what it has reported
 
+StoreKey = Literal[
+    "told cut",  # when a session was last told that the index is cut
+    "told unwritable",  # and that protection cannot write in it
+    "judged by hook",  # the last snapshot that a hook has judged
+    "worktree of",  # for a subagent's store in a worktree, the repository
+    "told predecessor",  # and of a stranded store that may be this project's
+    "successor",  # a cache: where a project that is gone may now be
+    "exchanged",  # the exported records that the store has imported
+    "by variable",  # a session's environment named it, which other processes cannot see
+    "audited event",  # the last consolidation that was audited
+    "audited sessions",  # by session, the last of its snapshots that was
+    "lock that ended",  # the time of a lock whose consolidation a hook saw end
+    "recalled by file",  # as the last judgement found it: the client loads no index, and picks notes itself
+    "foreign notes",  # by name, the store and the project of the session that added a note here
+    "written again",  # where forgotten statements stand
+    "told written again",  # those that a session has been told of
+    "warned written again",  # and that Claude has
+    "sync ledger",  # the version vectors of its files
+    "synced",  # what was published of it, and how things stood when nothing was left to do
+    "forgotten elsewhere",  # the hashes of the statements that were forgotten on other machines
+    "both kept",  # by name, the version in which sync kept two rewrites of a line
+    "secrets",  # by name, when a file was given what looks like one
+]
+
 
 class KnownStore(NamedTuple):
     """What history knows of a store, apart from its files."""

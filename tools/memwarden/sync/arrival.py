@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from typing import NamedTuple
 
 from memwarden.base.files import decode_saved, encode
 from memwarden.base.words import some
@@ -19,27 +18,10 @@ from memwarden.index.lists import renew_overflow_lines
 from memwarden.memory.listing import INDEX, OVERFLOW
 from memwarden.run import Run
 from memwarden.sync.ledger import Ledger, version_of
-from memwarden.sync.parts import Entry, Manifest, is_a_mark
+from memwarden.sync.offers import Offer, is_news
+from memwarden.sync.parts import Entry, is_a_mark
 from memwarden.sync.union import union
 from memwarden.sync.vectors import advanced, descends, joined
-
-
-class Offer(NamedTuple):
-    """One machine's versions of a store, with the text of each that is news here."""
-
-    machine: str  # its name
-    manifest: Manifest
-    texts: dict[str, bytes]  # by hash
-
-
-def news_in(manifest: Manifest, ledger: Ledger) -> Manifest:
-    def is_known(name: str, theirs: Entry) -> bool:
-        ours = ledger.entries.get(name)
-        return bool(
-            ours and descends(ours.vector, theirs.vector) and (ours.vector != theirs.vector or ours.hash == theirs.hash)
-        )
-
-    return {name: entry for name, entry in manifest.items() if not is_known(name, entry)}
 
 
 class Arrival:
@@ -53,7 +35,7 @@ class Arrival:
         self._merged: set[str] = set()
         self._outlived: set[str] = set()  # notes that one side removed and the other edited
         self._unaccepted: set[str] = set()
-        self._machines: list[str] = []
+        self.machines: list[str] = []
 
     def _read(self, entry: Entry) -> bytes | None:
         return self._run.history.copies.read(version_of(entry.hash)) if entry.hash else None
@@ -100,7 +82,9 @@ class Arrival:
 
     def take(self, offer: Offer) -> None:
         ledger, draft = self._ledger, self._draft
-        for name, offered in news_in(offer.manifest, ledger).items():
+        for name, offered in offer.manifest.items():
+            if not is_news(name, offered, ledger):  # another machine's offer has brought it
+                continue
             is_a_file = not is_a_mark(name)
             theirs = (
                 self._without_the_purged(name, offered, offer.texts[offered.hash])
@@ -114,7 +98,7 @@ class Arrival:
             ledger.put(name, entry := self._next_entry(name, theirs))
             if is_a_file and entry.hash != before.hash:
                 self._write(name, entry)
-                self._machines += [offer.machine] * (offer.machine not in self._machines)
+                self.machines += [offer.machine] * (offer.machine not in self.machines)
 
     def _write(self, name: str, entry: Entry) -> None:
         draft, data = self._draft, self._read(entry)
@@ -142,7 +126,7 @@ class Arrival:
             if INDEX in self._merged and self._is_protected() and not self._run.recalls_by_file(draft.store):
                 fit_if_cut(self._run, draft)
         draft.let_unlink(draft.cut_off())
-        return draft.plan(f"sync from {some(self._machines)}")
+        return draft.plan(f"sync from {some(self.machines)}")
 
     def is_a_loss(self, plan: Plan) -> bool:
         """Whether those of its steps that nobody has accepted would be one. They are tried out in history."""

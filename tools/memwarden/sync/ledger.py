@@ -8,7 +8,7 @@ from copy import copy
 from memwarden.base.records import from_fields, to_json
 from memwarden.history.forgotten import own_forgotten_hashes
 from memwarden.history.lost_text import text_of
-from memwarden.history.records import Event, Version
+from memwarden.history.records import Version
 from memwarden.history.repository import History
 from memwarden.memory.secrets import first_secret
 from memwarden.memory.stores import Store
@@ -38,10 +38,19 @@ class Ledger:
         marks = {"forgotten": self._own_forgotten, "snapshot": self._snapshot}
         meta, store = self._history.meta, self.store
         meta.put_for_store(store, "sync ledger", to_json(saved | marks))
-        forgotten = [name.removeprefix(FORGOTTEN) for name in self.marks(FORGOTTEN)]
-        meta.put_for_store(store, "forgotten elsewhere", sorted(set(forgotten) - set(self._own_forgotten)) or None)
+        self.save_the_forgotten()
         both = {name: entry.hash for name, entry in self.entries.items() if entry.has_both and entry.hash}
         meta.put_for_store(store, "both kept", both or None)
+
+    def save_the_forgotten(self) -> None:
+        elsewhere = {name.removeprefix(FORGOTTEN) for name in self.marks(FORGOTTEN)} - set(self._own_forgotten)
+        self._history.meta.put_for_store(self.store, "forgotten elsewhere", sorted(elsewhere) or None)
+
+    def adopt(self, manifest: Manifest) -> None:
+        """A file that has the very bytes of a published version is that version, as after a reinstall."""
+        for name, version in self._history.snapshots.present(self.store).items():
+            if name in manifest and manifest[name].hash == version.hash.hex() and name not in self.entries:
+                self.put(name, manifest[name])
 
     def copy(self) -> Ledger:
         other = copy(self)
@@ -76,11 +85,15 @@ class Ledger:
     def _by_a_person(self) -> set[str]:
         """The files that a plan has changed since the last time, or an event that has been reviewed."""
         history, snapshots = self._history, self._history.snapshots.since(self.store, self._snapshot + 1)
-        events: Iterable[Event] = map(history.events.get, {each.event for each in snapshots if each.event})
+        events = list(map(history.events.get, {each.event for each in snapshots if each.event}))
+        was_proposed = self.proposal is not None
+        if any(each.origin == "sync" for each in events):
+            self.proposal = None  # a person has applied it
         accepted = {
             each.id
             for each in events
-            if (each.kind == "plan" and each.origin != "sync") or (each.alerts and not each.unreviewed)
+            if (each.kind == "plan" and (was_proposed or each.origin != "sync"))
+            or (each.alerts and not each.unreviewed)
         }
         its = (each for each in snapshots if each.event in accepted)
         self._snapshot = snapshots[-1].id if snapshots else self._snapshot

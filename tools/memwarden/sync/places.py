@@ -7,7 +7,7 @@ import re
 import shutil
 import stat
 import subprocess
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Union
 
@@ -19,7 +19,6 @@ from memwarden.sync.parts import HEAD, MACHINE, OBJECT
 
 Contents = dict[str, bytes]  # by name in a part
 Usable = dict[str, bool]  # by name in a part, whether it is a regular file within the limit
-Objects = Mapping[str, Callable[[], bytes]]  # read only if the part lacks them
 _BRANCHES = "refs/heads/memwarden"
 _PATIENCE = 180  # seconds for a transfer
 
@@ -56,6 +55,11 @@ class Folder:
                 found[name] = stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE
         return found
 
+    def touched_since(self, machine: str, names: Collection[str], moment: float) -> list[str]:
+        """Those that something may have damaged. Some disks round times to two seconds."""
+        entries = (each for each in os.scandir(f"{self._path}/{machine}") if each.name in names) if names else ()
+        return [each.name for each in entries if each.stat(follow_symlinks=False).st_ctime > moment - 2]
+
     def read(self, machine: str, names: Collection[str]) -> Contents:
         """Those that are there, and usable."""
         found = {}
@@ -64,17 +68,17 @@ class Folder:
                 found[name] = read_file(f"{self._path}/{machine}/{name}", follow=False)
         return found
 
-    def publish(self, machine: str, head: bytes, objects: Objects) -> None:
+    def publish(self, machine: str, head: bytes, new: Contents, kept: Collection[str]) -> None:
         """The head is written after all that it names, and before what it no longer names goes."""
         folder, there = f"{self._path}/{machine}", set(self.names(machine))
         try:
             if os.path.islink(folder):
                 os.unlink(folder)
             os.makedirs(folder, 0o700, exist_ok=True)
-            for name in objects.keys() - there:
-                write_atomic(f"{folder}/{name}", objects[name](), durable=False)
+            for name, data in new.items():
+                write_atomic(f"{folder}/{name}", data, durable=False)
             write_atomic(f"{folder}/{HEAD}", head)
-            for name in there - {HEAD, *objects}:
+            for name in there - {HEAD, *new, *kept}:
                 if re.match(rf"{OBJECT}|\.memwarden-", name):
                     remove(f"{folder}/{name}")
         except OSError as error:
@@ -163,6 +167,10 @@ class Repository:
     def usable(self, machine: str, names: Collection[str]) -> Usable:
         return {name: self._tree(machine)[name][1] for name in names if name in self._tree(machine)}
 
+    def touched_since(self, machine: str, names: Collection[str], moment: float) -> list[str]:
+        """git checks its own objects, so these are only the ones that are no longer plain files."""
+        return [name for name, is_usable in self.usable(machine, names).items() if not is_usable]
+
     def read(self, machine: str, names: Collection[str]) -> Contents:
         wanted = [name for name, is_usable in self.usable(machine, names).items() if is_usable]
         blobs = "".join(f"{self._tree(machine)[name][0]}\n" for name in wanted).encode()
@@ -173,15 +181,12 @@ class Repository:
             found[name] = batch[start : at - 1]
         return found
 
-    def publish(self, machine: str, head: bytes, objects: Objects) -> None:
+    def publish(self, machine: str, head: bytes, new: Contents, kept: Collection[str]) -> None:
         def inline(name: str, data: bytes) -> bytes:
             return b"M 100644 inline %s\ndata %d\n%s\n" % (name.encode(), len(data), data)
 
-        there = {name: blob for name, (blob, is_usable) in self._tree(machine).items() if is_usable}
-        files = (
-            f"M 100644 {there[name]} {name}\n".encode() if name in there else inline(name, read())
-            for name, read in objects.items()
-        )
+        files = [f"M 100644 {self._tree(machine)[name][0]} {name}\n".encode() for name in kept]
+        files += (inline(name, data) for name, data in new.items())
         start = b"reset refs/outgoing\ncommit refs/outgoing\ncommitter memwarden <> 1 +0000\ndata 7\nmemory\n"
         git.run(self._copy, "fast-import", "--quiet", "--force", given=b"".join([start, inline(HEAD, head), *files]))
         self._transfer("push", "--quiet", "--no-verify", "--", self._url, f"+refs/outgoing:{_BRANCHES}/{machine}")

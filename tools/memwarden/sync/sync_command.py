@@ -72,7 +72,7 @@ def _as_given(run: Run, state: SyncState, args: Namespace) -> SyncState:
         maps[old.rstrip("/") or "/"] = os.path.abspath(os.path.expanduser(new))
     state = state._replace(maps=tuple(f"{old}={new}" for old, new in maps.items()))
     if args.place:
-        return state._replace(place=_place(run, args.place, args.apply), client_folder=run.settings.named.folder)
+        return state._replace(place=_place(run, args.place, args.apply), client_folder=tilde(run.settings.named.folder))
     if not state.place:
         raise Usage(
             "sync is not set up on this machine",

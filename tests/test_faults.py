@@ -8,7 +8,12 @@ import pytest
 from rig.faults import at_every_write
 from rig.home import contents, everything_in_the_state, markdown, note, pointers, rules, write
 
-pytestmark = [pytest.mark.needs("strace"), pytest.mark.slow, pytest.mark.parametrize("fault", ["kill", "full"])]
+pytestmark = [pytest.mark.needs("strace"), pytest.mark.slow]
+
+
+@pytest.fixture(params=["kill", "full"])
+def fault(request):
+    return request.param
 
 
 def consolidate(home):
@@ -47,7 +52,11 @@ def remember(home):
     return "proposals", "apply", 1
 
 
-@pytest.mark.parametrize("prepare", [restore, fit, repair, merge, remember])
+# One journal serves every plan, so only the first meets both faults.
+@pytest.mark.parametrize(
+    ("prepare", "fault"),
+    [(restore, "kill"), (restore, "full"), (fit, "kill"), (repair, "full"), (merge, "kill"), (remember, "full")],
+)
 def test_an_interrupted_plan_is_reported_then_left_wholly_old_or_wholly_new(guarded, fault, prepare):
     arguments = prepare(guarded)
     guarded.run("check", status=None)
@@ -117,7 +126,10 @@ def test_history_stays_whole_whatever_write_fails(home, fault, command):
         assert markdown(home.store) == before and home.json("admin", "verify")["ok"], step
 
 
-@pytest.mark.parametrize("what", [["key.md", "--expected-hash", hashlib.sha256(b"LEAK").hexdigest()], ["--text"]])
+@pytest.mark.parametrize(
+    ("what", "fault"),
+    [(["key.md", "--expected-hash", hashlib.sha256(b"LEAK").hexdigest()], "full"), (["--text"], "kill")],
+)
 def test_a_purge_that_fails_at_any_write_has_done_nothing_or_is_reported_and_finished(guarded, fault, what):
     write(guarded.store / "key.md", "LEAK")
     write(guarded.store / "MEMORY.md", pointers(8) + "- [Key](key.md) LEAK\n")

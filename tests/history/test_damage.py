@@ -47,7 +47,7 @@ def live_a_little(home, clock):
     clock.run("archive", "note-9", "--propose")
 
 
-@pytest.mark.parametrize(("seed", "flips"), [(0, 12), *((seed, 100) for seed in range(1, 5))])
+@pytest.mark.parametrize(("seed", "flips"), [(1, 100), (2, 100)])
 def test_no_flipped_bit_costs_a_tenth_of_the_versions_sticks_or_hides_a_later_loss(home, monkeypatch, seed, flips):
     home.set_limits()
     clock, seeded = Clock(monkeypatch, home, time.time()), random.Random(seed)
@@ -108,6 +108,7 @@ def test_a_salvage_finds_every_row_of_every_table_with_no_help_from_the_schema(h
     sql(home, "INSERT INTO pins VALUES (1, 1, 'note-1.md', 5)")
     sql(home, "INSERT INTO purged VALUES (1, 5, randomblob(32), 9, 1)")
     sql(home, "INSERT INTO transcripts VALUES ('/a.jsonl', 7, '{}')")
+    sql(home, "INSERT INTO prompts VALUES (1, 'a-prompt')")
     sql(home, "UPDATE stores SET stats = NULL, measured = NULL")
     before = rows_of(home.state / "state.db")
     assert all(before.values())

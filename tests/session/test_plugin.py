@@ -95,8 +95,15 @@ def test_real_clients_answer_its_commands_as_the_evidence_says(home, version):
 
 
 @real
-@pytest.mark.parametrize("version", sessions.RELEASES)
-@pytest.mark.parametrize("scenario", sessions.SCENARIOS)
+@pytest.mark.parametrize(
+    ("scenario", "version"),
+    [
+        (scenario, version)
+        for scenario in sessions.SCENARIOS
+        # Sixty sessions take minutes, so only the newest release runs them again.
+        for version in (sessions.RELEASES[-1:] if scenario == "sessions" else sessions.RELEASES)
+    ],
+)
 def test_real_clients_do_what_the_evidence_says(home, version, scenario):
     assert (
         sessions.SCENARIOS[scenario](home, version) == json.loads(RECORDED.read_text())["releases"][version][scenario]

@@ -1,8 +1,10 @@
 import json
+import re
 
 import pytest
 
-from rig.home import note, write
+from memwarden.base.commands import COMMAND_NAMES
+from rig.home import PACKAGE, note, write
 
 
 def test_flags_work_before_the_command_too(guarded):
@@ -53,9 +55,34 @@ def test_consolidation_is_mentioned_only_when_one_has_just_happened(guarded):
     assert "Claude Code rewrites memory by itself here" in guarded.run("check", status=1).out
 
 
-def test_help_leads_with_five_commands(home):
-    first = home.run("--help").out.split("\n\n")[2].splitlines()[1:]
-    assert [line.split()[0] for line in first] == ["check", "install", "review", "restore", "fit"]
+def test_help_fits_on_a_small_screen_and_names_every_command(home):
+    shown = home.run("--help").out
+    assert len(shown.splitlines()) <= 30
+    assert max(map(len, shown.splitlines())) <= 80
+    assert re.findall(r"(?m)^  (\w+) +[A-Z]", shown)[:2] == ["check", "review"]
+    commands = {path.name.removesuffix("_command.py") for path in PACKAGE.rglob("*_command.py")}
+    assert commands - set(re.findall(r"\w+", shown)) == set()
+
+
+@pytest.mark.slow
+def test_every_command_has_help_with_an_example(home):
+    for command in COMMAND_NAMES:
+        assert f"memwarden {command}" in home.run(command, "--help").out.partition("example:")[2]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("revew", "review"),
+        ("STATUS", "status"),
+        ("prop", "proposals"),
+        ("undo 3", "restore"),
+        ("help forgte", "forget"),
+        ("--json revew", "review"),
+    ],
+)
+def test_a_mistyped_command_gets_the_nearest(home, typed, meant):
+    assert f"did you mean {meant}?" in home.run(*typed.split(), status=2).err
 
 
 def test_last_is_what_has_just_happened_and_numbers_that_have_shifted_are_refused(learned):

@@ -94,14 +94,6 @@ def test_a_check_by_hand_notices_a_silent_timer(guarded):
     assert rules(guarded.check(launcher=later(25 * 3600))) == ["timer-silent"]
 
 
-def test_every_command_has_help_with_an_example(home):
-    commands = [line.split()[0] for line in home.run("--help").out.splitlines() if line.startswith("  ")]
-    assert len(commands) >= 7
-    for command in commands:
-        assert f"memwarden {command}" in home.run(command, "--help").out.partition("example:")[2]
-    assert "did you mean check" in home.run("chekc", status=2).err
-
-
 @pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_a_terminal_gets_colour_and_a_progress_line(home, env, coloured):
     home.fill()

@@ -6,17 +6,16 @@ import re
 from memwarden.base.paths import PACKAGE, lasting_copy, within
 
 COMMANDS = {
-    "guard": ("check", "review", "status", "limits", "ack", "metrics", "install", "uninstall", "alert"),
-    "machines": ("sync",),
-    "history": ("log", "show", "restore", "backfill", "purge", "export", "import", "admin"),
-    "wrong memory": ("why", "forget"),
-    "upkeep": ("lint", "links", "fit", "repair", "archive", "pin", "merge", "proposals"),
+    "everyday": ("check", "review", "status", "install", "why", "forget", "fit", "sync", "serve"),
+    "history": ("log", "show", "restore", "ack", "backfill", "purge", "export", "import"),
+    "upkeep": ("lint", "repair", "links", "archive", "pin", "merge", "proposals"),
     "recall": ("search", "get", "wake", "remember"),
-    "serving": ("hook", "mcp", "serve"),
+    "set-up": ("limits", "metrics", "alert", "admin", "completion", "uninstall", "hook", "mcp"),
 }
+COMMAND_NAMES = [name for names in COMMANDS.values() for name in names]
 SLASH = "MEMWARDEN_SLASH"  # the plugin sets it for whatever it starts
 _HAVE_THEIR_OWN = ("status", "review")
-_NAMED = rf"(?<![\w/:.-])memwarden ({'|'.join(name for names in COMMANDS.values() for name in names)})\b(?![-.]\w)"
+_NAMED = rf"(?<![\w/:.-])memwarden ({'|'.join(COMMAND_NAMES)})\b(?![-.]\w)"
 
 
 def is_for_the_plugin() -> bool:

@@ -5,13 +5,15 @@ import os
 import re
 from importlib import import_module
 from itertools import takewhile
+from types import ModuleType
 from typing import NoReturn
 
 from memwarden import __version__
-from memwarden.base.commands import COMMANDS
+from memwarden.base.commands import COMMAND_NAMES
 from memwarden.base.config import Config, default_config, load_config
 from memwarden.base.errors import Usage
 from memwarden.base.words import suggestion
+from memwarden.cli.help import nearest_command, overview
 from memwarden.cli.sandbox import usable_state
 from memwarden.run import Run
 from memwarden.terminal.commands import common_flags
@@ -22,6 +24,7 @@ from memwarden.terminal.output import complain, say_text
 _FOLDERS = {
     "alerts": ("alert",),
     "check": ("limits", "metrics"),
+    "cli": ("completion",),
     "events": ("log", "show"),
     "fit": ("archive",),
     "install": ("uninstall",),
@@ -34,7 +37,6 @@ _FOLDERS = {
     "sync": ("merge", "export", "import"),
     "web": ("serve",),
 }
-_FIRST = ("check", "install", "review", "restore", "fit")
 _TAKE_A_VALUE = (
     "--(state-dir|client|client-version|store|metrics-file|file|reason|tag|keep|move|repo|archive|name|description"
     "|map|batch|forget|on-failure|output)"
@@ -46,43 +48,40 @@ class _Parser(argparse.ArgumentParser):
         raise Usage(message, hint=f"see `{self.prog} --help`")
 
 
-def _module(command: str) -> str:
+def module_of(command: str) -> ModuleType:
     folder = next((folder for folder, commands in _FOLDERS.items() if command in commands), command)
-    return f"memwarden.{folder}.{command}_command"
+    return import_module(f"memwarden.{folder}.{command}_command")
 
 
-def _overview() -> str:
-    def row(name: str) -> str:
-        return f"  {name:10} {str(import_module(_module(name)).__doc__).splitlines()[0]}"
+def parser_of(command: str) -> argparse.ArgumentParser:
+    module = module_of(command)
+    summary, _, example = str(module.__doc__).rpartition("\n\n")
+    parser = _Parser(
+        prog=f"memwarden {command}",
+        description=summary,
+        epilog=f"example:\n{example}",
+        allow_abbrev=False,
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=100),
+    )
+    module.flags(parser)
+    common_flags(parser)
+    return parser
 
-    lines = ["usage: memwarden [COMMAND] [FLAGS]", "", "Guards Claude Code's auto-memory. With no command, it checks."]
-    lines += ["", "most people need only these", *map(row, _FIRST)]
-    for group, commands in COMMANDS.items():
-        lines += ["", group, *(row(name) for name in commands if name not in _FIRST)]
-    return "\n".join([*lines, "", "`memwarden COMMAND --help` has each command's flags and an example."])
 
-
-def _take_command(arguments: list[str]) -> str:
+def take_command(arguments: list[str]) -> str:
     """It is the first word, or the first command's name after some flags. A store that is so named stays a path."""
-    known = [name for names in COMMANDS.values() for name in names]
     if arguments and not arguments[0].startswith("-"):
-        if (word := arguments.pop(0)) not in known:
-            raise Usage(
-                f"{word} is not a command",
-                f"try `memwarden check {word}`" if os.path.exists(word) else suggestion(word, known),
-            )
+        if (word := arguments.pop(0)) not in COMMAND_NAMES:
+            raise Usage(f"{word} is not a command", nearest_command(word))
         return word
     for at, word in enumerate(takewhile("--".__ne__, arguments)):
-        if (
-            word in known
-            and not re.fullmatch(_TAKE_A_VALUE, arguments[at - 1])
-            and not os.path.exists(f"{word}/MEMORY.md")
-        ):
+        is_a_value = re.fullmatch(_TAKE_A_VALUE, arguments[at - 1])
+        if word in COMMAND_NAMES and not is_a_value and not os.path.exists(f"{word}/MEMORY.md"):
             return arguments.pop(at)
     return "check"
 
 
-def _parse(parser: _Parser, arguments: list[str]) -> argparse.Namespace:
+def _parse(parser: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
     # Intermixed parsing lets a flag stand between two names, but it is slower, and it mishandles `--`.
     is_intermixed = len(arguments) > 2 and "--" not in arguments
     args, unknown = (parser.parse_known_intermixed_args if is_intermixed else parser.parse_known_args)(arguments)
@@ -107,21 +106,10 @@ def dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:2], "--help"]
     if arguments[:1] in (["--version"], ["-h"], ["--help"]):
-        say_text(f"memwarden {__version__}" if arguments[0] == "--version" else _overview())
+        say_text(f"memwarden {__version__}" if arguments[0] == "--version" else overview())
         return 0
-    command = _take_command(arguments)
-    module = import_module(_module(command))
-    summary, _, example = str(module.__doc__).rpartition("\n\n")
-    parser = _Parser(
-        prog=f"memwarden {command}",
-        description=summary,
-        epilog=f"example:\n{example}",
-        allow_abbrev=False,
-        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=100),
-    )
-    module.flags(parser)
-    common_flags(parser)
-    args = _parse(parser, arguments)
+    command = take_command(arguments)
+    module, args = module_of(command), _parse(parser_of(command), arguments)
     config = _config(args, getattr(module, "LENIENT", False))
     for problem in config.problems if command not in ("check", "status") else ():
         complain(problem.message, problem.remedy)

@@ -23,6 +23,7 @@ _ALWAYS_READ = (
     "wake",
     "why",
     "metrics",
+    "completion",
 )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
+from memwarden.base.commands import COMMAND_NAMES
 from memwarden.base.errors import NotFound, Usage
 from memwarden.base.paths import tilde, within, working_directory
 from memwarden.base.words import some, suggestion
@@ -34,7 +35,8 @@ def store_called(name: str, stores: Sequence[Store]) -> Store:
         paths = some([tilde(store.path) for store in found], 4)
         raise Usage(f"{name} could mean {len(found)} stores: {paths}", hint="give more of the name, or the path")
     if not found:
-        hint = suggestion(name, [store.name for store in labelled], "name a directory; `memwarden check` lists them")
+        names = [*(store.name for store in labelled), *COMMAND_NAMES]  # after a flag, a mistyped command gets here
+        hint = suggestion(name, names, "name a directory; `memwarden check` lists them")
         raise NotFound(f"{name} is neither a store nor a project", hint)
     return found[0]
 

@@ -57,11 +57,14 @@ if __name__ == "__main__":
         }
         views |= {
             "event": f"/events/{event}",
-            "preview": f"/events/{event}/preview?scope=lost",
+            "preview": f"/events/{event}/preview?scope=chosen&rest=back",
             "search": "/search?q=versioned+posts",
             "index": f"/note?{store}&note=MEMORY.md",
             "proposals": "/proposals",
             "proposal": "/proposals/1",
+            "gone": f"/note?{urlencode({'store': home.store_of(home.path / 'src/blog')})}&note=tone.md",
+            "why": f"/why?{store}&statement=The+body+of+orphan.",
+            "sync": "/sync",
             "error": "/events/999",
         }
         with serving(home) as server, browsing(home) as browser:

@@ -78,3 +78,14 @@ def test_what_claude_writes_while_a_plan_is_being_applied_is_left_as_it_wrote_it
         write(guarded.store / "MEMORY.md", pointers(251))
         assert b"changed while the plan was applied" in fit.stderr.read() and fit.wait() == 1
     assert (guarded.store / "MEMORY.md").read_text() == pointers(251) and len(contents(guarded.store)) == 9
+
+
+def test_a_fit_that_is_proposed_again_replaces_the_first_and_one_that_is_applied_withdraws_it(guarded):
+    for lines in (170, 171):
+        guarded.fill(lines)
+        number = guarded.json("fit", "--propose")["proposal"]
+    guarded.fill(172)
+    guarded.run("admin", "weekly")
+    assert guarded.check()["proposals"] == [number]
+    guarded.run("fit", "--apply")
+    assert guarded.check()["proposals"] == []

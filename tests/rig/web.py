@@ -9,9 +9,11 @@ import re
 import signal
 import subprocess
 from contextlib import contextmanager
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
 from rig.home import MEMWARDEN
+
+TAB, ENTER, LEFT, RIGHT = "\ue004", "\ue007", "\ue012", "\ue014"  # as WebDriver spells them
 
 
 def _request(port, method, path, body=None, headers=None):
@@ -39,6 +41,22 @@ class Served:
         assert response.status == 200, response.text
         return " ".join(html.unescape(re.sub("<[^>]*>", " ", response.text)).split())
 
+    def fields_in(self, page):
+        hidden = re.findall('<input type="hidden" name="(.*?)" value="(.*?)">', page)
+        fields = {}
+        for name, value in hidden:
+            fields.setdefault(unquote(name), []).append(unquote(value))
+        return fields
+
+    def apply(self, action, **fields):
+        """Post a form, and apply its preview, as a browser would. Returns the page that says what was done."""
+
+        def post(values):
+            onwards = self.request("POST", action, urlencode(values, doseq=True)).headers["Location"]
+            return self.request("GET", onwards).text
+
+        return post(self.fields_in(post(fields)))
+
     def api(self, method, path, body=None, status=200):
         response = self.request(method, "/v1" + path, body)
         assert response.status == status, response.text
@@ -46,9 +64,9 @@ class Served:
 
 
 @contextmanager
-def serving(home):
+def serving(home, port=0):
     with subprocess.Popen(
-        [*MEMWARDEN, "serve", "--port", "0"],
+        [*MEMWARDEN, "serve", "--port", str(port)],
         env=home.env,
         cwd=home.project,
         stdout=subprocess.PIPE,
@@ -96,14 +114,28 @@ class Browser:
         """Waits until there is such an element."""
         return "/element/" + next(iter(self.send("/element", using="xpath", value=xpath).values()))
 
-    def click(self, text):
-        self.send(self.find(f"//*[self::a or self::button or self::label][contains(., '{text}')]") + "/click")
+    def click_on(self, xpath):
+        """In the middle of the window, where no bar of buttons lies over it."""
+        element = self.send("/element", using="xpath", value=xpath)
+        self.send("/execute/sync", script="arguments[0].scrollIntoView({block: 'center'})", args=[element])
+        self.send(self.find(xpath) + "/click")
+
+    def click(self, label):
+        self.click_on(f"//label[contains(., '{label}')]")
 
     def press(self, text):
         """Click on what leads to another page, and wait for that."""
         self.script("document.body.dataset.left = 1")
-        self.click(text)
+        self.click_on(f"//*[self::a or self::button][contains(., '{text}')]")
         self.find("//body[not(@data-left)]")
+
+    def choose(self, about, answer):
+        """In the review's question whose name holds `about`."""
+        self.click_on(f"//*[@role = 'radiogroup'][contains(@aria-label, '{about}')]/label[contains(., '{answer}')]")
+
+    def type(self, keys):
+        presses = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
+        self.send("/actions", actions=[{"type": "key", "id": "keyboard", "actions": presses}])
 
     @property
     def text(self):

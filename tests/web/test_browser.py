@@ -7,7 +7,7 @@ import pytest
 from rig import client, facts, releases
 from rig.client import tool_call
 from rig.home import contents, later, markdown, note, write
-from rig.web import browsing, serving
+from rig.web import ENTER, LEFT, RIGHT, TAB, browsing, serving
 
 pytestmark = [pytest.mark.needs("chromium", "chromedriver"), pytest.mark.slow]
 
@@ -30,7 +30,7 @@ def consolidated(home):
 
 
 @pytest.mark.needs("root", "clients")
-def test_a_statement_that_a_real_consolidation_lost_is_ticked_previewed_brought_back_and_acknowledged(learned):
+def test_a_statement_that_a_real_consolidation_lost_is_chosen_previewed_brought_back_and_acknowledged(learned):
     learned.run("install", "--hooks")
     path, (kept, wanted, unwanted) = str(learned.store / "billing.md"), facts.FACTS["billing"]
     calls = [tool_call("Read", file_path=path), tool_call("Write", file_path=path, content=note("billing", kept))]
@@ -38,8 +38,9 @@ def test_a_statement_that_a_real_consolidation_lost_is_ticked_previewed_brought_
     with page(learned) as browser:
         browser.press("Consolidation")
         assert browser.text.index("What was lost") < browser.text.index("Its files")
+        browser.click_on("//summary[contains(., 'only some of it')]")
         browser.click(wanted)
-        browser.press("Bring back the ticked")
+        browser.press("Preview my choices")
         assert wanted not in facts.said(learned.store)
         browser.press("Apply to 1 file")
         assert "it worked" in browser.text
@@ -52,6 +53,8 @@ def test_a_statement_that_a_real_consolidation_lost_is_ticked_previewed_brought_
         for step in ("Events", "Consolidation"):
             browser.press(step)
         browser.find(f"//li[contains(., '{wanted}')]//span[. = 'restored']")
+        for words in ("Accepted", "1 statement still lost, 1 back", "alerts no more"):
+            assert words in browser.text
     assert learned.check()["unreviewed"] == []
 
 
@@ -60,7 +63,7 @@ def test_a_deletion_is_previewed_a_rename_is_one_tick_and_a_double_click_acts_on
     with page(learned, f"/events/{event}") as browser:
         for name in ("fresh.md", "style.md → manners.md"):
             browser.click(name)
-        browser.press("Restore the ticked files")
+        browser.press("Preview my choices")
         assert "This deletes 1 file from the store: fresh.md." in browser.text
         assert (learned.store / "fresh.md").exists()
         browser.script(
@@ -83,7 +86,7 @@ def test_a_conflict_shows_the_later_edit_and_asks_file_by_file(learned):
         browser.press("Undo it all")
         assert "Written later in paging.md." in browser.text
         browser.find(f"//a[. = 'Back to event {event}']")
-        browser.send(browser.find("//section[contains(., 'paging.md')]//input[@value = 'overwrite']") + "/click")
+        browser.click_on("//section[contains(., 'paging.md')]//input[@value = 'overwrite']")
         for step in ("Preview", "Apply to"):
             browser.press(step)
         assert "The later edit of fresh.md stays" in browser.text
@@ -129,3 +132,106 @@ def test_a_search_leads_to_the_line_and_on_a_phone_the_status_comes_first(learne
         browser.press("shop")
         tops = "return [...document.querySelectorAll('h2')].map(h => [h.getBoundingClientRect().top, h.innerText])"
         assert min(browser.script(tops))[1] == "Status"
+
+
+def test_whole_notes_are_decided_by_keyboard_and_that_closes_the_event(learned):
+    sections = "".join(f"## Part {n}\n\n{fact}\n\n" for n, fact in enumerate(facts.FACTS["billing"]))
+    write(learned.store / "billing.md", note("billing", sections, type="feedback"), age=7200)
+    learned.run("check")
+    event = consolidated(learned)
+    with page(learned, f"/events/{event}") as browser:
+        browser.script("document.querySelector('.choice :checked').focus()")
+        browser.type(LEFT + TAB + ENTER)  # all of billing.md comes back; on to the next note
+        browser.type(TAB + RIGHT + ENTER)
+        browser.find("//p[contains(., 'brings back 3 statements, and lets go of 2 statements')]")
+        browser.press("Apply to")
+        assert f"Event {event} is closed" in browser.text
+        browser.press("Back to event")
+        assert "3 statements back, 2 let go" in browser.text
+        browser.click(facts.FACTS["paging"][1])
+        for step in ("Preview my choices", "Apply to"):
+            browser.press(step)
+    said = facts.said(learned.store)
+    assert [fact in said for fact in (*facts.FACTS["billing"], *facts.FACTS["paging"])] == [True] * 5 + [False]
+    assert learned.check()["unreviewed"] == []
+
+
+def test_answers_and_ticks_outlast_paging_and_come_to_one_plan(guarded):
+    guarded.fill(60)
+    for n in range(1, 61):
+        write(guarded.store / f"note-{n}.md", note(f"note-{n}", f"Crate k{n}x holds item i{n}y."), age=7200)
+    guarded.run("check", status=None)
+    guarded.run("ack")
+    guarded.lock()
+    for path in guarded.store.glob("note-*"):
+        path.unlink()
+    event = guarded.check(status=1)["unreviewed"][0]["id"]
+    names = [each["file"] for each in guarded.json("review")["notes"]]
+    with page(guarded, f"/events/{event}") as browser:
+        browser.emulate(360, 700)
+        browser.choose(names[0], "Bring back")
+        browser.click_on("//input[@name = 'files'][@value = 'note-2.md']")
+        browser.press("Next →")
+        browser.choose(names[-1], "Bring back")
+        browser.press("Preview my choices")
+        browser.press("Back to event")
+        browser.press("← Previous")
+        assert (
+            browser.script("return document.querySelectorAll('[value=back]:checked, [name=files]:checked').length") == 2
+        )
+        for step in ("Preview my choices", "Apply to"):
+            browser.press(step)
+    assert {path.name for path in guarded.store.glob("note-*")} == {names[0], names[-1], "note-2.md"}
+    assert len(guarded.events("--kind", "plan")) == 1
+
+
+def test_a_deleted_fact_is_found_and_its_note_comes_back(learned):
+    before = markdown(learned.store)
+    (learned.store / "billing.md").unlink()
+    write(learned.store / "MEMORY.md", facts.entries(name for name in facts.FACTS if name != "billing"))
+    with page(learned) as browser:
+        browser.emulate(360, 700)
+        browser.send(browser.find("//input[@type = 'search']") + "/value", text="francs")
+        browser.press("Search")
+        browser.find("//li[contains(., 'Swiss customers')]//span[. = 'gone']")
+        browser.press("billing.md")
+        assert all(words in browser.text for words in ("This note is gone", *facts.FACTS["billing"]))
+        for step in ("Bring it back", "Apply to 2 files", "Back to billing.md"):
+            browser.press(step)
+        assert "as it is now" in browser.text
+    assert markdown(learned.store) == before
+
+
+def test_a_statement_leads_to_its_origin_and_is_forgotten_and_no_version_brings_it_back(learned):
+    wrong, longer = "Deploy on Fridays.", "Only the owner may ever deploy on Fridays and during the holidays."
+    write(learned.store / "deploys.md", note("deploys", facts.listed([*facts.FACTS["deploys"], wrong, longer])))
+    learned.hook("PostToolUse", tool_name="Write", tool_input={"file_path": str(learned.store / "deploys.md")})
+    with page(learned, f"/note?store={learned.store}&note=deploys.md") as browser:
+        browser.click_on(f"//code[contains(., '{wrong}')]/a[. = 'why?']")
+        browser.find("//li[contains(., 'written in deploys.md, by session session-1')]")
+        for step in ("Forget it", "Apply to 1 file"):
+            browser.press(step)
+        assert [each in facts.said(learned.store) for each in (wrong, longer)] == [False, True]
+        browser.open(browser.script("return location.origin") + f"/note?store={learned.store}&note=deploys.md")
+        browser.press("Restore this")
+        assert "Left out, having been forgotten: 1 statement" in browser.text
+    assert [each["text"] for each in learned.json("forget")["forgotten"]] == [wrong]
+
+
+def test_after_a_restart_a_form_leads_back_to_what_was_chosen(learned):
+    event = consolidated(learned)
+    with browsing(learned) as browser:
+        with serving(learned) as server:
+            browser.open(server.url)
+            browser.press("Consolidation")
+            browser.choose("billing.md", "Bring back")
+        with serving(learned, server.port) as again:
+            browser.press("Preview my choices")
+            assert "Then reload this page" in browser.text
+            signed_in = again.request("GET", f"/?token={again.token}", headers={})  # as another tab would
+            name, _, value = signed_in.headers["Set-Cookie"].partition(";")[0].partition("=")
+            browser.send("/cookie", cookie={"name": name, "value": value})
+            browser.send("/refresh")
+            for step in (f"Back to event {event}", "Preview my choices", "Apply to"):
+                browser.press(step)
+    assert (learned.store / "billing.md").exists()

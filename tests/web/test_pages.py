@@ -1,10 +1,13 @@
+import os
 import re
 import shutil
+import time
 from urllib.parse import urlencode
 
 import pytest
 
-from rig.home import later, note, pointers, write
+from rig import facts
+from rig.home import Home, later, note, pointers, write
 from rig.web import serving
 
 pytestmark = pytest.mark.slow
@@ -19,6 +22,10 @@ def server(guarded):
 
 def markup(server, path, **query):
     return server.request("GET", f"{path}?{urlencode(query)}").text
+
+
+def day(days_ago):
+    return time.strftime("%Y-%m-%d", time.gmtime(time.time() - days_ago * DAY))
 
 
 def test_the_first_run_explains_its_words_and_the_next_step(guarded, server):
@@ -47,7 +54,7 @@ def test_a_row_has_every_reason_and_lints_errors_in_place_of_fine(guarded, serve
     write(guarded.store / "MEMORY.md", pointers(10))
     for said in (server.text("/"), server.text("/store", store=guarded.store)):
         assert "2 errors in lint" in said
-        assert "fine" not in said.lower()
+        assert "Fine" not in said
     write(guarded.store / "MEMORY.md", pointers(8) + "- entry\n" * 160)
     write(guarded.store / "a\x1b.md", "x")
     assert [reason in server.text("/") for reason in ("84% full", "control char", "in lint")] == [True, True, False]
@@ -98,7 +105,7 @@ def test_every_long_list_has_a_pager(guarded, server):
     for path in guarded.store.glob("stray-*"):
         path.unlink()
     (event,) = server.api("GET", "/")["unreviewed"]
-    assert re.findall(r"Page \d of \d", server.text(f"/events/{event['id']}", lost=2)) == ["Page 2 of 2", "Page 1 of 3"]
+    assert re.findall(r"Page \d of \d", server.text(f"/events/{event['id']}", lost=2)) == ["Page 2 of 3", "Page 1 of 3"]
 
 
 def test_the_plot_carries_in_what_came_before_it_keeps_a_peak_and_has_a_scale(home):
@@ -109,3 +116,148 @@ def test_the_plot_carries_in_what_came_before_it_keeps_a_peak_and_has_a_scale(ho
     with serving(home) as server:
         assert [fill for _, fill in server.api("GET", "/")["stores"][0]["growth"]] == [0.5, 1.1, 0.6, 0.6]
         assert "0% 100% 90 days ago now" in server.text("/")
+
+
+def test_the_headline_and_the_count_of_notes_are_those_of_a_check(guarded, server):
+    def headline():
+        return re.search("<h1>(.*?)</h1>", markup(server, "/"))[1]
+
+    (guarded.store / "link.md").symlink_to(write(guarded.root / "elsewhere.md", "text"))
+    write(guarded.store / "MEMORY.md", pointers(9))
+    for change in (lambda: None, guarded.lock, lambda: None):
+        change()
+        assert headline() == guarded.run("check", status=None).out.partition(" · ")[0]
+    assert "1 event to review" in headline()
+    assert f"{guarded.check()['stores'][0]['notes']} notes" in server.text("/store", store=guarded.store)
+
+
+def test_a_search_keeps_its_store_and_tells_what_is_gone_from_what_has_moved(learned):
+    moved, gone, kept = facts.FACTS["paging"]
+    write(learned.store / "paging.md", note("paging", f"- {kept}"))
+    write(learned.store / "rota.md", note("rota", moved))
+    with serving(learned) as server:
+        assert "paging.md , and now in rota.md moved" in server.text("/search", q="pager rotation")
+        assert f"paging.md gone {gone}" in server.text("/search", q="disk warnings").replace(" .", ".")
+        assert "0 results" in server.text("/search", q="disk warnings", present=1)
+        box = re.search("<form class=.search.*?</form>", markup(server, "/search", q="disk", store=learned.store))[0]
+        assert f'name="store" value="{learned.store}"' in box
+        shown = server.text("/note", store=learned.store, note="paging.md", gone=gone)
+        assert "left this note on" in shown
+        assert server.api("GET", "/search?q=disk+warnings")["results"] == []
+        assert server.api("GET", "/search?q=disk+warnings&history=1")["results"][0]["removed"]
+
+
+def test_a_timeline_has_each_version_with_its_own_date_and_author_through_renames(home):
+    home.set_limits()
+    facts.fill(home.store)
+    told = [*facts.FACTS["deploys"]]
+
+    def save(name, fact, days_ago=0):
+        told.append(fact)
+        return write(home.store / name, note("deploys", facts.listed(told)), age=days_ago * DAY)
+
+    def by(session, tool, **given):
+        home.hook("PostToolUse", session_id=session, tool_name=tool, tool_input=given)
+
+    save("deploys.md", "Tag every release.", days_ago=40)
+    home.run("check", launcher=later(-30 * DAY))
+    second = save("deploys.md", "Canaries run for an hour.", days_ago=20).read_bytes()
+    home.run("check", launcher=later(-10 * DAY))
+    by("first", "Write", file_path=str(save("shipping.md", "Announce it in the channel.")))
+    (home.store / "deploys.md").unlink()
+    by("first", "Bash", command="rm deploys.md")
+    home.lock()
+    for fact in ("Freeze in December.", "Thaw in January."):
+        save("shipping.md", fact)
+        home.run("check", status=None)
+    with serving(home) as server:
+        shown = markup(server, "/note", store=home.store, note="shipping.md")
+        rows = [
+            " ".join(re.sub("<[^>]*>", " ", row).split()) for row in re.findall('(?s)<li class="version.*?</li>', shown)
+        ]
+        expected = [
+            "By a consolidation .* \\+ - Thaw",
+            "By a consolidation .* \\+ - Freeze",
+            "renamed from deploys.md .* By session first .* \\+ - Announce",
+            f"{day(20)} .* changed as deploys.md .* \\+ - Canaries",
+            f"{day(40)} .* first seen",
+        ]
+        assert [bool(re.search(pattern, row)) for pattern, row in zip(expected, rows, strict=True)] == [True] * 5, rows
+        assert "renamed to shipping.md" in server.text("/note", store=home.store, note="deploys.md")
+        version = re.findall(r'name="version" value="(\d+)"', shown)[-2]
+        server.apply("/note/restore", store=home.store, note="shipping.md", version=version)
+    assert (home.store / "shipping.md").read_bytes() == second
+
+
+def test_a_page_past_the_end_is_the_last_and_a_pager_leads_to_its_own_list(guarded, server):
+    guarded.fill(40)
+    for n in range(9):
+        write(guarded.store / "note-1.md", note("note-1", f"The body of note-1.{' More.' * n}"))
+        guarded.run("check")
+    assert "Page 2 of 2" in server.text("/search", q="body", present=1, page=9)
+    assert "(event 9)" in server.text("/events", page=9)
+    shown = markup(server, "/store", store=guarded.store, page=9, notes=2)
+    assert "(event 1)" in shown
+    assert re.search('page=1&amp;notes=2#page">← Previous', shown)
+
+
+def test_one_cause_is_one_form_with_a_plan_for_each_store(learned):
+    agent = learned.project / ".claude/agent-memory/tester"
+    write(agent / "MEMORY.md", facts.entries(["kiln"]))
+    write(agent / "kiln.md", note("kiln", "Never open the kiln above two hundred degrees.", type="feedback"))
+    learned.run("check")
+    before = facts.said(agent), facts.said(learned.store)
+    learned.lock()
+    for path in (agent / "kiln.md", learned.store / "billing.md"):
+        path.unlink()
+    first, second = (event["id"] for event in learned.check(status=1)["unreviewed"])
+    with serving(learned) as server:
+        assert "and 1 more of the same cause" in server.text("/")
+        shown = markup(server, f"/events/{first}")
+        assert "tester/kiln.md" in shown
+        seen = {name: value for name, value in server.fields_in(shown).items() if name.startswith("revision")}
+        assert list(seen) == ["revision", f"revision:{second}"]
+        assert "is closed" in server.apply(f"/events/{first}/restore", scope="rest", **seen)
+        assert server.text("/events").count("All back") == 2
+    assert (facts.said(agent), facts.said(learned.store)) == before
+
+
+def test_the_api_restores_statements_and_files_together(learned):
+    learned.lock()
+    for name in ("billing.md", "paging.md"):
+        (learned.store / name).unlink()
+    learned.run("check", status=1)
+    wanted = next(each for each in learned.json("show", 1, "--lost")["lost"] if each["file"] == "paging.md")
+    with serving(learned) as server:
+        server.api(
+            "POST", "/events/1/restore", {"files": ["billing.md"], "statements": [wanted["number"]], "apply": True}
+        )
+    back = [fact for name in ("billing", "paging") for fact in facts.FACTS[name] if fact in facts.said(learned.store)]
+    assert back == [*facts.FACTS["billing"], wanted["text"]]
+    assert "2 statements still lost, 4 back" in learned.run("check").out
+    learned.run("restore", "last", "--apply")
+    assert "6 statements lost" in learned.run("check").out
+
+
+def test_a_proposal_that_has_been_carried_out_otherwise_is_not_shown(guarded, server):
+    guarded.run("archive", "note-1", "--propose")
+    assert "1 proposal to review" in server.text("/")
+    guarded.run("archive", "note-1", "--apply")
+    assert "proposal to review" not in server.text("/")
+    assert "no longer waits" in server.text("/proposals/1")
+
+
+def test_the_state_of_sync_names_the_machines_and_what_is_held_back(learned):
+    place, other = learned.root / "place", Home(learned.root / "other")
+    other.set_limits()
+    with serving(learned) as server:
+        assert "Sync is off" in server.text("/sync")
+        for machine in (learned, other):
+            machine.run("sync", place, "--apply")
+        for name in facts.FACTS:
+            (learned.store / f"{name}.md").unlink()
+        learned.run("sync", "--apply")
+        shown = server.text("/sync")
+        assert all(words in shown for words in ("last exchange just now", os.uname().nodename, "a loss waits for its"))
+        assert "1 thing held back" in server.text("/")
+        assert "is then sent on" in server.text("/events/1")

@@ -42,6 +42,13 @@ def pages(home):
     ]
 
 
+def pages_without_json(home):
+    gone = {"store": home.store, "note": ODD_NAME}
+    queries = [("note", gone), ("note/restore", gone | {"version": 2})]
+    queries += [(path, {"store": home.store, "statement": HOSTILE}) for path in ("why", "forget")]
+    return [f"/{path}?{urlencode(query, errors='surrogateescape')}" for path, query in queries]
+
+
 @pytest.mark.needs("chromium", "chromedriver")
 @pytest.mark.slow
 def test_in_a_browser_a_consolidation_is_reviewed_and_a_proposal_applied(guarded, server):
@@ -49,7 +56,7 @@ def test_in_a_browser_a_consolidation_is_reviewed_and_a_proposal_applied(guarded
         browser.open(server.url)
         for width in (1200, 360):
             browser.emulate(width, 800)
-            for path in pages(guarded):
+            for path in (*pages(guarded), *pages_without_json(guarded), "/sync"):
                 browser.open(f"http://127.0.0.1:{server.port}{path}")
                 assert browser.script(
                     "return [document.images.length, document.documentElement.scrollWidth <= innerWidth]"
@@ -58,7 +65,7 @@ def test_in_a_browser_a_consolidation_is_reviewed_and_a_proposal_applied(guarded
             browser.press(step)
         for name in ("note-2.md", "%41"):
             browser.click(name)
-        for step in ("Restore the ticked files", "Apply to"):
+        for step in ("Preview my choices", "Apply to"):
             browser.press(step)
         assert [(guarded.store / name).exists() for name in ("note-1.md", "note-2.md", ODD_NAME)] == [False, True, True]
         for step in ("Proposals", "Archive", "Apply to 2 files"):
@@ -72,6 +79,9 @@ def test_in_a_browser_a_consolidation_is_reviewed_and_a_proposal_applied(guarded
 
 def test_text_stays_text_on_every_page_and_looking_uses_up_no_alert(guarded, server):
     write(guarded.store / "MEMORY.md", pointers(200) + HOSTILE)
+    for path in pages_without_json(guarded):
+        response = server.request("GET", path)
+        assert response.status == 200 and "&lt;img" in response.text and "<img" not in response.text
     for path in pages(guarded):
         response = server.request("GET", path)
         assert response.status == 200 and "<img" not in response.text
@@ -108,7 +118,15 @@ def test_only_healthz_and_the_style_are_open(guarded, server):
     assert json.loads(server.request("GET", "/healthz", headers={}).text) == {"status": "ok"}
     assert server.request("GET", "/style.css", headers={}).status == 200
     assert "A restart changes the token" in server.request("GET", "/", headers={}).text
-    for path in (*pages(guarded), "/v1/", "/metrics", "/?token=wrong", f"/v1/?token={server.token}"):
+    for path in (
+        *pages(guarded),
+        *pages_without_json(guarded),
+        "/sync",
+        "/v1/",
+        "/metrics",
+        "/?token=wrong",
+        f"/v1/?token={server.token}",
+    ):
         for headers in ({}, {"Authorization": "Bearer é"}, {"Cookie": f"memwarden-{server.port}={server.token}"}):
             assert server.request("GET", path, headers=headers).status == 401
 

@@ -8,6 +8,7 @@ from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import SYNC
+from memwarden.base.words import some
 
 
 class SyncState(NamedTuple):
@@ -27,6 +28,12 @@ class SyncState(NamedTuple):
     @property
     def other_names(self) -> list[str]:
         return sorted(each["name"] for each in (self.others or {}).values())
+
+    @property
+    def warning(self) -> str:
+        """For a person who reviews a loss."""
+        names = some(self.other_names) or "your other machines"
+        return f"What you let go or accept is then sent on, and goes from {names} too." if self.place else ""
 
 
 def load_sync_state(state_dir: str) -> SyncState:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memwarden.base.errors import Refused
 from memwarden.base.records import Json, fields_of
 from memwarden.check.check import check
+from memwarden.history.closing import recount
 from memwarden.history.judgement import assess
 from memwarden.history.lost_text import Loss, loss_of_event
 from memwarden.history.records import Change, Event, Versions, net
@@ -109,6 +110,7 @@ def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Loss:
     loss = loss_of_event(run.history, event, store_now)
     if event.alerts and not run.history.listed.of(event.id):  # an earlier release counted it, and kept no list
         run.history.listed.add(event.id, loss.hashes)
+    recount(run.history, event, loss)
     return loss
 
 

@@ -12,7 +12,7 @@ from memwarden.history.forgotten import FORGET, forgetting_events, forgotten_in,
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.rules.repeats import Forgotten
 from memwarden.index.removal import take_out
-from memwarden.memory.statements import Statement, finder, statements_in
+from memwarden.memory.statements import Statement, finder, key_of, statements_in
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
@@ -42,17 +42,20 @@ def list_forgotten(run: Run, store: Store) -> ForgottenList:
     return ForgottenList(store.path, own, len(forgotten_in(run.history, store).hashes))
 
 
-def _holding(draft: Draft, text: str) -> list[Statement]:
+def _holding(draft: Draft, text: str, is_whole: bool) -> list[Statement]:
     """If the text runs over several sentences, the whole of each that it has."""
     holds, given = finder(text), {each.key for each in statements_in("", text)}
     files = {name: draft.read(name) for name in sorted(draft.names())}
     statements = [each for name, its in files.items() if holds(its) for each in statements_in(name, its)]
+    if is_whole:
+        return [each for each in statements if each.key == key_of(text)]
     return [each for each in statements if holds(each.prose) or (len(given) > 1 and each.key in given)]
 
 
-def forget(store: Store, text: str) -> Plan:
+def forget(store: Store, text: str, *, is_whole: bool = False) -> Plan:
+    """If the text `is_whole`, it is one statement, and a longer one that has its words stays."""
     draft = Draft(store)
-    if not (found := _holding(draft, text)):
+    if not (found := _holding(draft, text, is_whole)):
         hint = "give its words in a row, as they stand; `memwarden search` finds them"
         raise NotFound(f"no statement in {store.label} holds that text", hint)
     stated = [each for each in found if each.kind != "description" and not each.about]
@@ -63,7 +66,7 @@ def forget(store: Store, text: str) -> Plan:
     names = [name for name in sorted(draft.names()) if holds(its := draft.read(name)) or alike.may_be_in(its)]
 
     def goes(each: Statement) -> bool:
-        return each.key in keys or holds(each.prose) or (each.kind != "code" and each in alike)
+        return each.key in keys or (not is_whole and holds(each.prose)) or (each.kind != "code" and each in alike)
 
     take_out(draft, [name for name in names if any(map(goes, statements_in(name, draft.read(name))))], goes)
     draft.remarks.append(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 
+from memwarden.base.state import Damaged
 from memwarden.history.forgotten import forgotten_in
-from memwarden.history.lost_text import note_hash, reachable_in, statement_hash, text_of
-from memwarden.history.records import Decision, Event, Versions, net
+from memwarden.history.lost_text import Loss, loss_of_event, note_hash, reachable_in, statement_hash, text_of
+from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, net
 from memwarden.history.repository import History
 from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
@@ -31,6 +33,21 @@ def _is_taken_back(history: History, event: Event, now: Versions) -> bool:
     )
 
 
+def recount(history: History, event: Event, loss: Loss) -> None:
+    """Keep an event's counts in step with what it has `loss` of by now."""
+    if judged := event.lost:
+        decided = max(0, judged.statements - len(loss.statements))
+        let_go, settled = min(decided, len(loss.let_go)), max(0, judged.unreachable - len(loss.unreachable))
+        if (counts := judged._replace(back=decided - let_go, let_go=let_go, settled_notes=settled)) != judged:
+            history.events.set_lost_counts(event.id, counts)
+
+
+def _recount_in(history: History, store: Store, events: Iterable[Event]) -> None:
+    for event in (event for event in events if event.has_lost):
+        with suppress(Damaged):  # whoever asks for its statements is told of that
+            recount(history, event, loss_of_event(history, event, store))
+
+
 def close_settled(history: History, store: Store, events: Sequence[Event], budget: int | None = None) -> None:
     """Close those of the `events` that `store` has made up for. It is parsed only if it has at most `budget` bytes."""
     now = history.snapshots.present(store) if events else {}
@@ -44,6 +61,7 @@ def close_settled(history: History, store: Store, events: Sequence[Event], budge
         is_decided = bool(listed) and (not undecided or (may_be_back and undecided <= standing()))
         if is_decided or _is_taken_back(history, event, now):
             history.events.mark_reviewed(event, event.revision)
+            _recount_in(history, store, [event] if is_quick else [])
 
 
 def close_reported(history: History, store: Store, budget: int | None) -> None:
@@ -62,4 +80,9 @@ def record_decisions(history: History, store: Store, decisions: Sequence[Decisio
     its_events = waiting.intersection(each.event for each in decisions)
     close_settled(history, store, list(map(history.events.get, its_events)))
     close_reported(history, store, None)
+    decided = [history.events.get(each.event) for each in decisions]
+    if any(event.kind == "plan" for event in decided):  # a restore may have been undone
+        latest = (each for kind in ALERTING for each in history.events.newest(EventFilter(store, kind=kind), 3, 0))
+        decided += [event for event in latest if event.lost and (event.lost.back or event.lost.settled_notes)]
+    _recount_in(history, store, decided)
     return sorted(waiting.difference(history.pending.unreviewed()))

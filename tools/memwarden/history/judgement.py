@@ -316,6 +316,9 @@ def assess(history: History, event: Event, causes: Sequence[str] = ()) -> Event:
     lost = LostCounts(
         len(loss.statements), len(loss.unreachable), sorted({*causes, *(before.causes if before else ())})
     )
+    if before and (before.back or before.let_go):
+        back, let_go = len(loss.back), len(loss.let_go)
+        lost = lost._replace(statements=lost.statements + back + let_go, back=back, let_go=let_go)
     known = before or LostCounts(0, 0, [])
     is_more = lost.statements > known.statements or lost.unreachable > known.unreachable
     is_worse = bool(unlisted) if listed else is_more  # an event of an earlier release has only its counts

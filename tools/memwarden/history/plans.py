@@ -96,8 +96,9 @@ class Plan(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """The same for two plans only if they write the same."""
-        return digest(ascii([self.store.path, *(step.change for step in self.steps)]).encode()).hex()[:32]
+        """The same for two plans only if they write the same, and let go of the same."""
+        let_go = sorted(hashed for decision in self.decisions for hashed in decision.let_go)
+        return digest(ascii([self.store.path, *(step.change for step in self.steps), *let_go]).encode()).hex()[:32]
 
     def to_json(self) -> Json:
         steps = [step.to_json() for step in self.steps]
@@ -170,6 +171,17 @@ class Draft:
         self._notes = cache(lambda: read_notes(store.path))
         self._may_go: dict[str, bool] = {}  # by line, whether its words must stay
         self._may_unlink: set[str] = set()
+
+    @staticmethod
+    def after(plan: Plan) -> Draft:
+        """One that starts with all that a plan does and says."""
+        draft = Draft(plan.store)
+        draft.remarks, draft.conflicts = list(plan.remarks), list(plan.conflicts)
+        for name, old, new in plan.steps:
+            draft._old[name], draft._new[name] = old, new
+        draft.let_go(*(drop.text for drop in plan.drops))
+        draft.let_unlink(plan.unlinks)
+        return draft
 
     def file(self, name: str) -> File | None:
         if name not in self._old:

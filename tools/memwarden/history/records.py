@@ -73,11 +73,25 @@ class DatedChange(NamedTuple):
 
 
 class LostCounts(NamedTuple):
-    """What a consolidation or a loss had lost when it was judged."""
+    """What a consolidation or a loss had lost when it was judged, and what has become of that since."""
 
     statements: int
     unreachable: int
     causes: list[str]  # why it is called a loss
+    back: int = 0  # of those statements
+    let_go: int = 0
+    settled_notes: int = 0  # of those notes, the ones that are linked again or were let go
+
+    @property
+    def undecided(self) -> int:
+        return self.statements - self.back - self.let_go
+
+    @property
+    def still_unreachable(self) -> int:
+        return self.unreachable - self.settled_notes
+
+
+_LOST_KEYS = ("lost_statements", "unreachable_notes", "causes", "statements_back", "statements_let_go", "settled_notes")
 
 
 class Event(NamedTuple):
@@ -115,8 +129,7 @@ class Event(NamedTuple):
 
     def to_json(self) -> Json:
         renamed = [{"from": old, "to": new} for old, new in self.renamed.items()]
-        statements, unreachable, causes = self.lost or (None, None, [])
-        lost = {"lost_statements": statements, "unreachable_notes": unreachable, "causes": causes}
+        lost = dict(zip(_LOST_KEYS, self.lost or (None, None, [], 0, 0, 0)))
         own = fields_of(self, without=("lost",)) | self.store.as_owner()
         return own | {"time": iso(self.time), "renamed": renamed} | lost
 
@@ -124,9 +137,7 @@ class Event(NamedTuple):
     def from_json(saved: Json) -> Event:
         is_counted = saved.get("lost_statements") is not None
         parts = {
-            "lost": LostCounts(saved["lost_statements"], saved["unreachable_notes"], saved["causes"])
-            if is_counted
-            else None,
+            "lost": LostCounts(*(saved[key] for key in _LOST_KEYS if key in saved)) if is_counted else None,
             "time": from_iso(saved["time"]),
             "store": Store(saved["store"], saved["store_kind"], saved["project"]),
             "renamed": {pair["from"]: pair["to"] for pair in saved["renamed"]},

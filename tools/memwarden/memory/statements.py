@@ -54,6 +54,10 @@ class Statement(NamedTuple):
         return " ".join([*re.findall(r"[^\W_]+", (prose := self.prose).casefold()), *_SIGNS.findall(prose)])
 
 
+def key_of(text: str) -> str:
+    return Statement("", 0, text, "prose", (0, 0)).key
+
+
 def finder(given: str) -> Callable[[str], bool]:
     """Whether a text holds the `given` words in a row, whatever their case and markup. The last may be begun only."""
     words = re.findall(r"[^\W_]+", given.casefold())

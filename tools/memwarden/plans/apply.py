@@ -17,6 +17,7 @@ from memwarden.history.closing import record_decisions
 from memwarden.history.executor import apply_plan, check_plan, recover, save_plan
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.plans import Draft, File, Plan
+from memwarden.history.records import SavedPlan
 from memwarden.history.rules.repeats import Forgotten
 from memwarden.index.removal import take_out
 from memwarden.memory.differences import lines_of
@@ -91,6 +92,7 @@ def index_sizes(plan: Plan, limits: Limits) -> str | None:
 
 
 Mode = Literal["preview", "apply", "propose", "add"]  # add: apply if the plan only adds, else preview
+PLANNED_AGAIN = ("fit", "repair")
 
 
 class Outcome(NamedTuple):
@@ -135,20 +137,37 @@ def recover_all(run: Run) -> Recovered:
     return Recovered(said, ok=not run.history.plans.running() and not run.history.meta.unfinished_purge())
 
 
+def _asks_the_same(proposal: SavedPlan, plan: Plan) -> bool:
+    """A fit or a repair is planned again when its files change, so two with the same flags come to one."""
+    return plan.title in PLANNED_AGAIN and (proposal.title, proposal.asked) == (plan.title, to_json(plan.asked))
+
+
+def _does_the_same(proposal: SavedPlan, plan: Plan) -> bool:
+    theirs = set(proposal.steps), proposal.merged, proposal.conflicts, to_json(proposal.decisions)
+    return theirs == ({step.change for step in plan.steps}, plan.merged, plan.conflicts, to_json(plan.decisions))
+
+
 def queue(run: Run, plan: Plan, reason: str | None, origin: str) -> int:
-    """Keep a plan as a proposal, unless the very same one is there already."""
-    wanted = {step.change for step in plan.steps}
-    for proposal in run.history.plans.proposals(plan.store):
-        writes_the_same = (set(proposal.steps), proposal.merged, proposal.conflicts) == (
-            wanted,
-            plan.merged,
-            plan.conflicts,
-        )
-        if writes_the_same and to_json(proposal.decisions) == to_json(plan.decisions):
+    """Keep a plan as a proposal, unless the very same one is there already. It replaces one that asks the same."""
+    proposals = run.history.plans.proposals(plan.store)
+    for proposal in proposals:
+        if _does_the_same(proposal, plan):
             if origin != "timer":  # a person who asks again overrules their rejection; the timer does not
                 run.history.plans.set_rejected(proposal, False)
             return proposal.id
+    for proposal in proposals:
+        if not proposal.rejected and _asks_the_same(proposal, plan):
+            if origin == "timer" != proposal.origin:
+                return proposal.id
+            run.history.plans.delete(proposal)
     return save_plan(run.history, plan, origin, reason or plan.title).id
+
+
+def withdraw_what_is_done(run: Run, plan: Plan) -> None:
+    """The proposals that a plan has just carried out."""
+    for proposal in run.history.plans.proposals(plan.store):
+        if _does_the_same(proposal, plan) or _asks_the_same(proposal, plan):
+            run.history.plans.delete(proposal)
 
 
 def _with_doubts(run: Run, plan: Plan) -> Plan:
@@ -179,11 +198,7 @@ def _without_the_forgotten(run: Run, plan: Plan) -> Plan:
     }
     if not returning:
         return plan
-    draft = Draft(plan.store)
-    for name, _, new in plan.steps:
-        draft.put(name, new)
-    draft.let_go(*(drop.text for drop in plan.drops))
-    draft.let_unlink(plan.unlinks)
+    draft = Draft.after(plan)
     take_out(draft, {name for name, _ in returning}, lambda each: (each.file, each.key) in returning)
     rest, remark = draft.plan(plan.title), f"Left out, having been forgotten: {count(len(returning), 'statement')}."
     return plan._replace(steps=rest.steps, drops=rest.drops, remarks=[*plan.remarks, remark])
@@ -200,6 +215,7 @@ def preview_or_apply(
     shown = plan._replace(remarks=recovered + plan.remarks)
     if applies:
         event = apply_plan(history, run.limits, plan, origin) if plan.writes else None
+        withdraw_what_is_done(run, plan)
         if not event and plan.exchanged is not None:
             history.meta.put_for_store(plan.store, "exchanged", plan.exchanged)
         return Outcome(shown, event, closed=record_decisions(history, plan.store, plan.decisions))

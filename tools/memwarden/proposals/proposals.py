@@ -13,7 +13,7 @@ from memwarden.base.times import iso
 from memwarden.base.words import some
 from memwarden.history.closing import record_decisions
 from memwarden.history.executor import apply_plan, load_plan, stale_files
-from memwarden.history.plans import Plan
+from memwarden.history.plans import Plan, Step
 from memwarden.history.records import SavedPlan
 from memwarden.index.fit import FitFlags, fit, needs_fitting
 from memwarden.lint.repair import repair
@@ -81,12 +81,15 @@ def _proposed(run: Run, saved: SavedPlan) -> ProposedPlan:
 
 
 def list_proposals(run: Run, store: Store | None = None) -> Proposals:
-    """One that has nothing left to do is withdrawn."""
-    proposals = []
+    """One that has nothing left to do is withdrawn, and so is one that has come to do what an earlier one does."""
+    proposals, listed = [], set()
     for saved in (saved for saved in run.history.plans.proposals(store) if not saved.rejected):
         proposal, plan = _proposed(run, saved)
-        if plan.writes or plan.lets_go:
+        undoing = plan._replace(steps=[Step(name, new, old) for name, old, new in plan.steps])
+        is_done = bool(proposal.stale_files) and not plan.lets_go and not stale_files(undoing)
+        if (plan.writes or plan.lets_go) and not is_done and (plan.fingerprint, plan.merged) not in listed:
             proposals.append(proposal)
+            listed.add((plan.fingerprint, plan.merged))
         else:
             run.history.plans.delete(saved)
     return Proposals(proposals)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from memwarden.base.errors import Unusable, cause
+from memwarden.base.errors import Unusable, Usage, cause
 from memwarden.base.files import decode
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
@@ -19,7 +19,7 @@ from memwarden.history.repository import History
 from memwarden.history.rules.repeats import Forgotten
 from memwarden.memory.listing import is_list
 from memwarden.memory.notes import Note, parse_note
-from memwarden.memory.statements import statements_in
+from memwarden.memory.statements import finder, statements_in
 from memwarden.memory.stores import Store
 from memwarden.memory.terms import query_terms, terms_in
 from memwarden.recall.catalogue import store_part, with_catalogue
@@ -95,7 +95,18 @@ def snippet_of(line: str, words: Sequence[str]) -> str:
     return rest if len(rest) <= _LONGEST else rest[: _LONGEST - 1] + "…"
 
 
+def finder_of(snippet: str) -> Callable[[str], bool]:
+    """Whether a text holds a snippet. The words at its ends may have been cut."""
+    try:
+        return finder(re.sub(r"^…\w{0,20}|\w{0,20}…$", "", snippet))
+    except Usage:
+        return lambda _: False
+
+
 # The search itself.
+
+
+_PLACES = 100  # so many of the best hits are searched for the new place of removed text
 
 
 class Query(NamedTuple):
@@ -129,6 +140,7 @@ class Result(NamedTuple):
     matched: str  # words, similar, name or date
     words: list[str]  # those of the snippet that matched
     entry: Place | None  # where the snippet stands, if it is the note's entry in a list
+    now_in: str | None = None  # for removed text, a file of the store that has it now
 
     def to_json(self) -> Json:
         return fields_of(self) | self.store.as_owner() | {"modified": iso(self.modified)}
@@ -189,6 +201,18 @@ def _result(database: sqlite3.Connection, hit: Hit, part: _Part, terms: list[str
     )
 
 
+def _with_its_new_place(database: sqlite3.Connection, result: Result, present: Sequence[Hit]) -> Result:
+    """A file that has the text now is among the `present` hits of the same query."""
+    holds = finder_of(result.snippet)
+    for hit in present[:_PLACES]:
+        for row in database.execute(
+            "SELECT file, summary, text FROM passages WHERE id IN (?, ?)", [hit.passage, hit.pointer]
+        ):
+            if holds(row[1]) or holds(row[2]):
+                return result._replace(now_in=decode(row[0]))
+    return result
+
+
 def _is_forgotten(database: sqlite3.Connection, hit: Hit, forgotten: Forgotten) -> bool:
     """Whether the line that it was found by is."""
     if not forgotten:
@@ -226,6 +250,10 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
         hits = [hit for hit in hits if not _is_forgotten(database, hit, forgotten[parts[hit.key[0]].store])]
         here = hits[(query.page - 1) * query.limit : query.page * query.limit]
         results = [_result(database, hit, parts[hit.key[0]], terms or common, not terms) for hit in here]
+        for at, result in enumerate(results):
+            if result.removed:
+                present = [hit for hit in hits if parts[hit.key[0]] == _Part(result.store, removed=False)]
+                results[at] = _with_its_new_place(database, result, present)
         return Found(results, skipped, len(hits))
 
     try:

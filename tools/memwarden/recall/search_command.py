@@ -38,6 +38,7 @@ def _say(found: Found, only: Store | None) -> None:
             ("bold", f"{result.file}:{result.line}"),
             ("dim", f"  {' · '.join(filter(None, facts))}"),
             ("warn", "  removed" if result.removed else ""),
+            ("dim", f", and now in {result.now_in}" if result.now_in else ""),
             ("warn", "" if result.exact else ", partial or uncertain"),
         )
         say(

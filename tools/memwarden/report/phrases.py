@@ -54,10 +54,13 @@ def what_was_lost(event: Event) -> str:
     """What a consolidation or a loss has lost; empty if that has not been counted."""
     if not event.lost:
         return ""
-    statements, unreachable, causes = event.lost
-    parts = [f"{count(statements, 'statement')} lost"] if statements else []
-    parts += [f"{count(unreachable, 'note')} made unreachable"] if unreachable else []
-    parts += [words for cause, words in _CAUSES.items() if cause in causes]
+    lost, decided = event.lost, {"back": event.lost.back, "let go": event.lost.let_go}
+    amounts = {"still lost" if any(decided.values()) else "lost": lost.undecided, **decided}
+    told = [(number, what) for what, number in amounts.items() if number]
+    parts = [f"{f'{number:,}' if at else count(number, 'statement')} {what}" for at, (number, what) in enumerate(told)]
+    parts += [f"{count(lost.still_unreachable, 'note')} made unreachable"] if lost.still_unreachable else []
+    is_all_back = lost.back == lost.statements > 0
+    parts += [words for cause, words in _CAUSES.items() if cause in lost.causes and not is_all_back]
     return ", ".join(parts) or ("nothing seems lost" if event.kind == "consolidation" else "")
 
 
@@ -114,7 +117,7 @@ def common_happening(events: Sequence[Event]) -> str:
     if len(events) == 1:
         return happening(first)
     counted = [event.lost for event in events if event.lost]
-    statements, unreachable = sum(each.statements for each in counted), sum(each.unreachable for each in counted)
+    statements, unreachable = sum(each.undecided for each in counted), sum(each.still_unreachable for each in counted)
     parts = [count(len(events), "event"), f"{count(statements, 'statement')} lost"]
     parts += [f"{count(unreachable, 'note')} made unreachable"] if unreachable else []
     stores = count(len({event.store.path for event in events}), "store")
@@ -154,7 +157,7 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if text.partition(" ")[0].rstrip(":,").isalpha() else text
 
 
-def verdict(report: Report, lint_errors: int = 0) -> str:
+def verdict(report: Report) -> str:
     """The report's status in words."""
     paths = {entry.store.path for entry in report.stores} | {event.store.path for event in report.unreviewed}
     stores = count(len(paths), "store")
@@ -177,8 +180,6 @@ def verdict(report: Report, lint_errors: int = 0) -> str:
         return f"{stores}, {warned} with a warning"
     if report.unreviewed:
         return f"{stores}, {count(len(report.unreviewed), 'event')} to review"
-    if lint_errors:
-        return f"{stores}, with {count(lint_errors, 'error')} in lint"
     if report.status != "ok":
         return f"{stores} checked"
     return f"{stores} {'is' if len(paths) == 1 else 'are'} fine"

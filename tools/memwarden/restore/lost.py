@@ -215,9 +215,13 @@ def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
     draft.conflicts[:] = dict.fromkeys(draft.conflicts)
 
 
-def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = ()) -> Plan:
-    """Bring back into `store` the statements that `event` lost, and link the notes that it cut off."""
-    draft, chosen = Draft(store), chosen_by(event, lost_by(run, event, store), store, choices)
+def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = (), first: Plan | None = None) -> Plan:
+    """Bring back into `store` the statements that `event` lost, and link the notes that it cut off.
+
+    If `first` is given, the plan does that too.
+    """
+    draft = Draft.after(first) if first else Draft(store)
+    chosen = chosen_by(event, lost_by(run, event, store), store, choices)
     if chosen.numbers:
         draft.remarks.append(f"This brings back {count(len(chosen.numbers), 'statement')}.")
     bring_back(run, draft, chosen)
@@ -227,5 +231,7 @@ def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = 
             f" To add the old wording too: memwarden restore {event.id} --lost {altered[0]}"
         )
     is_all = not choices and not draft.conflicts
-    plan = finished(draft, run.limits, f"restore of what event {event.id} lost")
+    plan = finished(
+        draft, run.limits, f"restore of what event {event.id} lost", unlinkable=first.unlinks if first else ()
+    )
     return plan._replace(decisions=[Decision(event.id, accepts=event.revision if is_all else 0)])

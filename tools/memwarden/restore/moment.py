@@ -1,4 +1,4 @@
-"""The plan that returns a store, or some of its files, to a moment."""
+"""The plan that returns a store, or some of its files, to a moment, and a note to a version."""
 
 import os
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from memwarden.base.errors import NotFound
 from memwarden.base.times import local
 from memwarden.base.words import some
+from memwarden.events.timeline import Edit
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Version
 from memwarden.history.repository import History
@@ -66,3 +67,17 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
         add_pointers(draft, written_notes(draft))
     plan = finished(draft, run.limits, f"restore to {local(moment)}", unlinkable=() if names else then)
     return plan._replace(is_as_asked=True)
+
+
+def restore_version(run: Run, store: Store, name: str, edit: Edit) -> Plan:
+    """Give a note the text that an edit of its timeline left, whatever it was called then."""
+    history, draft, version = run.history, Draft(store), edit.new
+    if not version or version.is_link or (data := history.copies.read(version)) is None:
+        raise NotFound(f"that version of {name} is not kept", hint="choose another")
+    if version.hash in history.snapshots.inexact(edit.store) and draft.file(name):
+        draft.conflicts.append(INEXACT.format(name))
+    else:
+        put_back(draft, name, File(data, version.mode))
+    give_back_pointers(history, store, draft, written_notes(draft), None)
+    add_pointers(draft, written_notes(draft))
+    return finished(draft, run.limits, "restore of a version")

@@ -105,4 +105,4 @@ def finished(
         plan.remarks.append(
             f"At {size} the index is over the limit, so its end will not load: run `{store.command('fit')}` next."
         )
-    return plan
+    return plan._replace(remarks=list(dict.fromkeys(plan.remarks)))

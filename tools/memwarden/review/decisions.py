@@ -47,8 +47,10 @@ def _amount(chosen: Sequence[Chosen]) -> str:
     return some([count(number, noun) for number, noun in ((statements, "statement"), (entries, "entry")) if number])
 
 
-def plan_of(run: Run, store: Store, answers: Sequence[Answers]) -> Plan:
-    draft, decisions, returning, leaving = Draft(store), [], [], []
+def plan_of(run: Run, store: Store, answers: Sequence[Answers], first: Plan | None = None) -> Plan:
+    """If `first` is given, the plan does that too."""
+    draft, decisions = (Draft.after(first), list(first.decisions)) if first else (Draft(store), [])
+    returning, leaving = [], []
     for event, wanted, unwanted in answers:
         loss = lost_by(run, event, store)
         returning.append(back := _chosen(event, loss, wanted))
@@ -66,4 +68,5 @@ def plan_of(run: Run, store: Store, answers: Sequence[Answers]) -> Plan:
     ]
     draft.remarks[:0] = [f"This {', and '.join(done)}."] if done else []
     events = numbered("event", [each.event.id for each in answers], 3)
-    return finished(draft, run.limits, f"review of {events}")._replace(decisions=decisions)
+    plan = finished(draft, run.limits, f"review of {events}", unlinkable=first.unlinks if first else ())
+    return plan._replace(decisions=decisions)

@@ -30,6 +30,7 @@ class Passage(NamedTuple):
     importance: int
     outdated: bool  # probably: it reports progress, or a newer value has taken its place
     nearest: list[Statement]  # what memory says now that is like it
+    superseded: bool = False  # each of its statements now stands with another value
     pieces: Sequence[Passage] = ()  # the same, as single paragraphs, items, rows and code blocks
 
     @property
@@ -75,6 +76,7 @@ def _passage(event: int, excerpt: Excerpt, lost: dict[str, tuple[int, Lost]]) ->
         importance=max(each.importance for _, each in its),
         outdated=all(each.is_outdated for _, each in its),
         nearest=list(dict.fromkeys(each.nearest for _, each in its if each.nearest)),
+        superseded=all(each.changed for _, each in its),
     )
 
 

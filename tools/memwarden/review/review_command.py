@@ -68,10 +68,10 @@ def _apply(run: Run, answers: Sequence[Answers]) -> int:
 def main(run: Run, args: Namespace) -> int:
     store = run.chosen(args.store)
     found = review(run, event_number(run, args.event, store, that_lost=True) if args.event else None, store)
-    if found.causes and not args.json and (others := load_sync_state(run.config.copy_of or run.config.state_dir)).place:
+    warning = load_sync_state(run.config.copy_of or run.config.state_dir).warning
+    if found.causes and not args.json and warning:
         run.release()
-        names = some(others.other_names) or "your other machines"
-        say(("warn", f"What you let go or accept is then sent on, and goes from {names} too."))
+        say(("warn", warning))
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not run.config.copy_of
     if args.json or not found.causes or not can_ask:
         present(run, args, found, say_summary)

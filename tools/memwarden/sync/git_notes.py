@@ -21,6 +21,7 @@ from memwarden.check.check import check
 from memwarden.history.plans import is_note_name
 from memwarden.history.records import Version, digest
 from memwarden.history.repository import History
+from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
@@ -164,6 +165,7 @@ def export(run: Run, store: Store, named_repository: str | None) -> Exported:
     repository, scope, history = repository_of(store, named_repository), scope_of(store), run.history
     if not (head := decode(git.ask(repository, "rev-parse", "--verify", "-q", "HEAD") or b"").strip()):
         raise Usage(f"{repository} has no commit to put a note on", hint="commit something first")
+    take_snapshot(history, store, run.limits)  # with what a hook has spooled meanwhile
     if waiting := [each for each in check(run, store).unreviewed if each.has_lost]:
         run.release()
         hint = f"decide on it first: `memwarden review {waiting[0].id}`"

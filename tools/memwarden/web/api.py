@@ -13,13 +13,13 @@ from memwarden.history.records import Event, EventFilter
 from memwarden.lint.lint import lint
 from memwarden.plans.apply import Outcome, preview_or_apply
 from memwarden.proposals import proposals
-from memwarden.recall.search import Query, search
+from memwarden.recall.search import Found, Query, search
 from memwarden.report.records import Report
 from memwarden.restore.event import destination, restore_event
 from memwarden.restore.lost import restore_lost
 from memwarden.review.ack import Acknowledged, ack
 from memwarden.web.requests import Request
-from memwarden.web.views import Overview, StoreView, note_view, overview, store_view
+from memwarden.web.views import Overview, note_view, overview, store_view
 
 
 def _checked(request: Request) -> Report:
@@ -33,8 +33,9 @@ def all_stores(request: Request) -> Overview:
     return result._replace(report=result.report.with_findings(not_running(request.run.config, request.run.settings)))
 
 
-def one_store(request: Request) -> StoreView:
-    return store_view(request.run, request.store, request.text("q", ""), request.number("page", 1))
+def _search(request: Request) -> Found:
+    query = Query(request.text("q"), request.number("limit", 10), page=request.number("page", 1))
+    return search(request.run, query._replace(history=request.flag("history")), request.only)
 
 
 def events(request: Request) -> Log:
@@ -61,16 +62,17 @@ def restore_plan(request: Request, *, can_ask: bool = True) -> Plan:
     run, event = request.run, request.run.history.events.get(request.id)
     if request.number("revision", event.revision) != event.revision:
         raise Refused(f"event {event.id} has done more since you saw it", hint="look at it again")
-    scope = request.text("scope", "ticked" if "files" in request.values else "all")
-    if scope == "lost":
-        return restore_lost(run, event, destination(run, event), request.texts("statements"))
+    statements, store = request.texts("statements"), destination(run, event)
+    scope = request.text("scope", "ticked" if "files" in request.values or statements else "all")
     # A tick on a rename has both of its names, with `//` between. The answer to a conflict is under `/NAME`.
     files = [] if scope == "all" else [name for each in request.texts("files") for name in each.split("//")]
-    if not files and scope != "all":
+    wants_statements = scope == "lost" or (scope != "all" and bool(statements))
+    if not files and not wants_statements and scope != "all":
         raise Usage("no file is ticked", hint="go back and tick the files to restore")
     answers = {key[1:]: request.text(key) == "overwrite" for key in request.values if key.startswith("/")}
-    return restore_event(
-        run, event, destination(run, event), files, request.flag("force"), answers if can_ask else None
+    of_files = partial(restore_event, run, event, store, files, request.flag("force"), answers if can_ask else None)
+    return (
+        restore_lost(run, event, store, statements, of_files() if files else None) if wants_statements else of_files()
     )
 
 
@@ -92,8 +94,8 @@ API: dict[str, Callable[[Request], object]] = {
     "GET /": all_stores,
     "GET /check": _checked,
     "GET /lint": lambda r: lint(r.run, r.only),
-    "GET /search": lambda r: search(r.run, Query(r.text("q"), r.number("limit", 10), page=r.number("page", 1)), r.only),
-    "GET /store": one_store,
+    "GET /search": _search,
+    "GET /store": lambda r: store_view(r.run, r.store, r.text("q", ""), r.number("page", 1)),
     "GET /note": lambda r: note_view(r.run, r.store, r.text("note")),
     "GET /events": events,
     "GET /events/ID": lambda r: show(r.run, r.id, with_patch=True, with_lost=r.flag("lost")),

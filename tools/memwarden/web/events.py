@@ -1,17 +1,19 @@
-"""The list of events, and one event: first what it lost, then its files."""
+"""The list of events, and one event: first the review of what it lost, then its files."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memwarden.base.words import count
-from memwarden.events.event import ChangedFile, LostStatement, Shown
+from memwarden.base.words import count, numbered
+from memwarden.events.event import ChangedFile, Shown
 from memwarden.events.log import Log
 from memwarden.history.records import Event
 from memwarden.report import phrases
+from memwarden.review.review import Cause
 from memwarden.web.html import (
     Markup,
+    Page,
     acknowledge,
     badge,
     card,
@@ -19,23 +21,30 @@ from memwarden.web.html import (
     change_badge,
     diff,
     empty,
+    event_badge,
     event_list,
     form,
     h,
     heading,
-    note_link,
     notice,
     page,
-    paged,
+    page_asked,
     pager,
+    pager_in_a_form,
     store_link,
     when,
 )
-from memwarden.web.requests import Request
+from memwarden.web.requests import FormValues, Request
+from memwarden.web.review import decided, questions
 
-_LONG = 10  # rows; a longer list has its buttons above it too
-_THIS_PAGE = h("p.muted.aside", "Ticks count for this page only, so use them before you turn it.")
+_NOTES, _FILES = 50, 50  # on a page
+_LONG_DIFF = 60  # lines; a longer one starts folded
 _SINCE = {"restored": ("ok", "restored"), "edited": ("warn", "edited since")}
+_KEYS = "Tab moves on, ← brings back, → lets go, and Enter previews. This compares words, so it can list a rewording."
+_NOTICES = {
+    "grown": "This event has done more since you opened it. Look again before you go on.",
+    "unanswered": "Nothing is chosen yet. Answer for a note or a passage, or tick a file.",
+}
 
 
 class _Item(NamedTuple):
@@ -45,65 +54,18 @@ class _Item(NamedTuple):
     files: list[ChangedFile]
     patch: str | None
 
+    @property
+    def value(self) -> str:
+        return "//".join(file.name for file in self.files)
+
 
 def events_page(log: Log, request: Request) -> Markup:
     nothing = empty("Nothing has changed since the first check. Each check, and each hook, records what it finds here.")
-    steps = pager("/events", request.values, log.page, log.pages)
+    steps = pager("/events", request, Page("page", log.page, log.pages, len(log.events)))
     where = [store_link(store)] if (store := request.only) else ["all stores"]
     where += [", for ", h("span.name", file)] if (file := request.text("file", "")) else []
-    listing = card("Newest first", event_list(log.events, True) if log.total else nothing, steps)
+    listing = card("Newest first", event_list(log.events, True) if log.total else nothing, steps, anchor="page")
     return page("Events", heading("Events", f"{log.total:,} recorded, in ", where), listing, section="/events")
-
-
-def _tick(name: str, value: str, *label: object, enabled: bool = True) -> Markup:
-    return h("label", h("input", type="checkbox", name=name, value=carried(value), disabled=not enabled), label)
-
-
-def _statement(each: LostStatement, event: Event, is_back: bool) -> Markup:
-    mark = badge("ok", "restored") if is_back else each.changed and badge("warn", "changed")
-    now = (
-        each.nearest
-        and not is_back
-        and h(
-            "p.muted",
-            "Now, in ",
-            note_link(event.store.path, each.nearest.file, each.nearest.line),
-            ": ",
-            each.nearest.text,
-        )
-    )
-    tick = _tick("statements", str(each.number), h("span", each.text), enabled=not is_back)
-    return h(
-        "li.statement", h("div.spread", tick, mark), h("p.muted", f"It stood in {each.file}, line {each.line}"), now
-    )
-
-
-def _lost(shown: Shown, request: Request) -> Markup | None:
-    event, lost = shown.event, shown.lost or []
-    if not lost and not shown.back and not shown.unreachable:
-        nothing = empty("No statement seems lost, and Claude can still reach every note.")
-        return card("What was lost", nothing) if event.alerts else None
-    rows = [
-        *(
-            h("li.statement", _tick("statements", name, f"Nothing leads to {name} any more"))
-            for name in shown.unreachable
-        ),
-        *(_statement(each, event, is_back=False) for each in lost),
-        *(_statement(each, event, is_back=True) for each in shown.back),
-    ]
-    rows_here, steps = paged(rows, 100, request, f"/events/{event.id}", "lost")
-    actions = h(
-        "div.actions",
-        h("button.primary", "Bring back the ticked ones…", name="scope", value="statements"),
-        h("button", "Bring back all that is lost…", name="scope", value=carried("all lost")),
-        h("span.muted", "This compares words, so it can list what was only reworded."),
-    )
-    amounts = f"{count(len(lost), 'statement')} possibly lost" + (
-        f", {len(shown.back):,} restored" if shown.back else ""
-    )
-    listing = card("What was lost", h("ul.rows", rows_here), steps, aside=h("span.muted", amounts), anchor="lost")
-    buttons = bool(lost or shown.unreachable) and actions
-    return _restoring(event, request, len(rows) > _LONG and buttons, listing, steps and _THIS_PAGE, buttons)
 
 
 def _items(shown: Shown) -> Iterator[_Item]:
@@ -114,10 +76,13 @@ def _items(shown: Shown) -> Iterator[_Item]:
     yield from (_Item(file.change, [file], file.patch) for file in files.values())
 
 
-def _item(item: _Item) -> Markup:
+def _item(item: _Item, request: Request) -> Markup:
     names, since = [file.name for file in item.files], {file.since for file in item.files}
     is_restorable = all(file.kept and not file.link for file in item.files) and since != {"restored"}
-    tick = _tick("files", "//".join(names), h("span.name", " → ".join(names)), enabled=is_restorable)
+    is_ticked = is_restorable and item.value in request.texts("files")
+    box = h(
+        "input", type="checkbox", name="files", value=carried(item.value), checked=is_ticked, disabled=not is_restorable
+    )
     marks = [
         item.files[0].stamps_only and badge("unknown", "only the client's dates"),
         not all(file.exact for file in item.files) and badge("warn", "partial or uncertain"),
@@ -125,43 +90,73 @@ def _item(item: _Item) -> Markup:
         change_badge(item.change),
     ]
     text = empty("This version is no longer kept.") if item.patch is None else diff(item.patch)
+    is_long = (item.patch or "").count("\n") > _LONG_DIFF
+    body = h("details", h("summary", "Show the diff"), text) if is_long else text
     warning = item.change == "added" and is_restorable and h("p.muted.aside", "To undo this is to delete the file.")
-    return h("section.card", h("header", tick, h("span.marks", marks)), warning, text)
+    head = h("header", h("label", box, h("span.name", " → ".join(names))), h("span.marks", marks))
+    return h("section.card", head, warning, body)
 
 
-def _files(shown: Shown, request: Request) -> Markup:
-    if not shown.files:
-        return card("Files", empty("No file changed."))
+def _what_was_lost(shown: Shown, cause: Cause, cards: object, here: Page) -> object:
+    if not cause.notes:
+        nothing = empty("No statement seems lost, and Claude can still reach every note.")
+        return shown.event.alerts and not cause.decisions and card("What was lost", nothing)
+    statements = sum(note.statements for note in cause.notes)
+    amounts = f"{count(statements, 'statement')} undecided, in {count(len(cause.notes), 'note')}"
+    others = [event.id for event in cause.events if event.id != shown.event.id]
+    amounts += f", with {numbered('event', others, 4)} of the same cause" if others else ""
+    title = h("div.part", h("h2", "What was lost"), h("p", f"{amounts}."), h("p.muted.keys", _KEYS), id="lost")
+    return [title, cards, pager_in_a_form(here)]
+
+
+def _choices(shown: Shown, cause: Cause, seen: FormValues, request: Request) -> Markup:
+    """One form for passages and files. What was chosen on its other pages is carried in hidden fields."""
     items = sorted(_items(shown), key=lambda item: ("removed", "changed", "renamed", "added").index(item.change))
-    items_here, steps = paged(items, 50, request, f"/events/{shown.event.id}", "diffs")
-    actions = h(
-        "div.actions",
-        h("button", "Restore the ticked files…", name="scope", value="ticked"),
-        h("button", "Undo it all…", name="scope", value="all"),
-        h("span.muted", "You see a preview first."),
+    notes, files = (
+        page_asked(request, "lost", len(cause.notes), _NOTES),
+        page_asked(request, "diffs", len(items), _FILES),
     )
-    return _restoring(
-        shown.event,
-        request,
-        h("h2.part", "Its files", id="diffs"),
-        len(items) > _LONG and actions,
-        map(_item, items_here),
-        steps,
-        steps and _THIS_PAGE,
-        actions,
+    asked, files_here = questions(request, cause, notes.of(cause.notes)), {item.value for item in files.of(items)}
+    answers = {key: values for key, values in request.values.items() if key.startswith(("note:", "passage:"))}
+    hidden = {key: values for key, values in answers.items() if key not in asked.fields}
+    hidden |= {"files": [name for name in request.texts("files") if name not in files_here]}
+    hidden |= {here.key: [str(here.number)] for here in (notes, files) if here.number > 1}
+    preview = h("div.actions", h("button.primary", "Preview my choices…", name="scope", value="chosen", accesskey="p"))
+    for_all = [
+        bool(cause.notes) and h("button", "Bring back all that is lost…", name="scope", value="rest"),
+        bool(items) and h("button", "Undo it all…", name="scope", value="all"),
+    ]
+    its_files = h(
+        "div.part", h("h2", "Its files"), h("p.muted", "Tick a file to undo all that this did to it."), id="diffs"
+    )
+    content = [
+        (cause.notes or items) and preview,  # first in the form, since Enter presses its first button
+        h("p.marks.start", for_all),
+        _what_was_lost(shown, cause, asked.content, notes),
+        decided(request, shown),
+        [its_files, (_item(item, request) for item in files.of(items)), pager_in_a_form(files)]
+        if items
+        else card("Files", empty("No file changed.")),
+    ]
+    return form(
+        f"/events/{shown.event.id}/restore", request.visit.csrf, h("div.review", content), hidden={**hidden, **seen}
     )
 
 
-def _restoring(event: Event, request: Request, *content: object) -> Markup:
-    return form(f"/events/{event.id}/restore", request.visit.csrf, content, hidden={"revision": [str(event.revision)]})
+def _standing(event: Event, cause: Cause, seen: FormValues, csrf: str) -> Markup | None:
+    if event.unreviewed:
+        waits = "Unreviewed. Decide below, which closes it; or acknowledge it, to accept it as it is."
+        return notice("alert", waits, acknowledge(event.id, seen, csrf))
+    more = " What it lost can still be brought back." if cause.notes else ""
+    return notice("ok", f"This event has been reviewed, and alerts no more.{more}") if event.alerts else None
 
 
-def event_page(shown: Shown, request: Request) -> Markup:
+def event_page(shown: Shown, cause: Cause, request: Request, sends_on: str) -> Markup:
     event = shown.event
+    seen = {"revision": [str(event.revision)]}
+    seen |= {f"revision:{each.id}": [str(each.revision)] for each in cause.events if each.id != event.id}
     names = {"session": event.session, "agent": event.agent, "commit": (event.commit or "")[:12]}
     who = [[f" · {key} ", h("span.name", name)] for key, name in names.items() if name]
-    waiting = "Unreviewed. Bring back what should have stayed, then acknowledge it."
-    grown = "This event has done more since you opened it. Look again before you go on."
     sides = [
         h("a", text, href=f"/events/{beside.id}") if beside else h("span")
         for beside, text in ((shown.previous, "← Earlier event"), (shown.next, "Later event →"))
@@ -169,11 +164,11 @@ def event_page(shown: Shown, request: Request) -> Markup:
     about = [store_link(event.store), f" · {phrases.counts(event)} · ", when(event.time), who]
     return page(
         f"Event {event.id}",
-        heading(phrases.event_title(event), about),
-        request.flag("grown") and notice("warn", grown),
-        event.unreviewed and notice("alert", waiting, acknowledge(event.id, event.revision, request.visit.csrf)),
-        _lost(shown, request),
-        _files(shown, request),
+        heading([phrases.event_title(event), " ", event_badge(event)], about),
+        [notice("warn", text) for key, text in _NOTICES.items() if request.flag(key)],
+        _standing(event, cause, seen, request.visit.csrf),
+        event.unreviewed and sends_on and notice("warn", sends_on),
+        _choices(shown, cause, seen, request),
         h("p.spread", sides),
         section="/events",
     )

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
 from memwarden.base.commands import as_typed
@@ -13,7 +13,7 @@ from memwarden.base.words import printable
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
 from memwarden.report import phrases
-from memwarden.web.requests import Request
+from memwarden.web.requests import FormValues, Request
 
 # HTML that is safe by construction: any plain string, as a child or an attribute, is text.
 
@@ -55,7 +55,17 @@ def url(path: str, /, **query: object) -> str:
 Item = TypeVar("Item")
 TONES = {"error": "alert", "warning": "warn", "info": "unknown"}
 _WORDS = {"alert": "Needs attention", "warn": "Warning", "ok": "Fine", "unknown": "Limits unknown"}
-_SECTIONS = {"/": "Stores", "/events": "Events", "/proposals": "Proposals"}
+_SAID_ONCE = ("acknowledged", "gone")  # what a query says about one visit to a page
+_SECTIONS = {"/": "Stores", "/events": "Events", "/proposals": "Proposals", "/sync": "Machines"}
+
+
+class Link(NamedTuple):
+    text: str
+    href: str
+
+
+def link(to: Link) -> Markup:
+    return h("a", to.text, href=to.href)
 
 
 def search_box(label: str, query: str = "", store: Store | None = None) -> Markup:
@@ -64,7 +74,9 @@ def search_box(label: str, query: str = "", store: Store | None = None) -> Marku
     return h("form.search", within, field, h("button", "Search"), action="/search", role="search")
 
 
-def page(title: str, *content: object, section: str | None = "/", query: str = "") -> Markup:
+def page(
+    title: str, *content: object, section: str | None = "/", query: str = "", within: Store | None = None
+) -> Markup:
     """With no `section` it has no way onwards, since the visitor has not signed in."""
     links = (h("a", name, href=to, aria_current=to == section and "page") for to, name in _SECTIONS.items())
     head = h(
@@ -75,7 +87,8 @@ def page(title: str, *content: object, section: str | None = "/", query: str = "
         h("link", rel="stylesheet", href="/style.css"),
         h("link", rel="icon", href="data:,"),
     )
-    onwards = section is not None and [h("nav", links, aria_label="Main"), search_box("Search every store", query)]
+    searching = search_box(f"Search {within.name}" if within else "Search every store", query, within)
+    onwards = section is not None and [h("nav", links, aria_label="Main"), searching]
     bar = h("header.bar", h("div", h("a.brand", "memwarden", href="/"), onwards))
     body = h("body", h("a.skip", "Skip to the content", href="#main"), bar, h("main", content, id="main"))
     return h("html", head, body, lang="en")
@@ -107,14 +120,17 @@ def message(text: str) -> list[object]:
     return [*(h("code", piece) if at % 2 else piece for at, piece in pieces), "."]
 
 
-def message_page(title: str, *texts: str, back: tuple[str, str] | None) -> Markup:
-    """`back` is a link's text and where it leads."""
-    inset = h("div.inset", (h("p", message(text)) for text in texts), back and h("p", h("a", back[0], href=back[1])))
-    return page(title, h("div.heading", h("h1", title)), h("section.card", inset), section="" if back else None)
+def message_page(title: str, *texts: str, back: Link | None, is_signed_in: bool = True) -> Markup:
+    inset = h("div.inset", (h("p", message(text)) for text in texts), back and h("p", link(back)))
+    return page(title, h("div.heading", h("h1", title)), h("section.card", inset), section="" if is_signed_in else None)
 
 
 def when(moment: float) -> Markup:
     return h("time", ago(moment), datetime=iso(moment), title=local(moment))
+
+
+def dated(moment: float) -> Markup:
+    return h("time", local(moment), datetime=iso(moment), title=ago(moment))
 
 
 def carried(text: str) -> str:
@@ -122,14 +138,14 @@ def carried(text: str) -> str:
     return quote(text, errors="surrogateescape")
 
 
-def form(path: str, csrf: str, *content: object, hidden: Mapping[str, Sequence[str]] | None = None) -> Markup:
+def form(path: str, csrf: str, *content: object, hidden: FormValues | None = None) -> Markup:
     values = {"csrf": [csrf], **(hidden or {})}.items()
     fields = (h("input", type="hidden", name=carried(key), value=carried(each)) for key, its in values for each in its)
     return h("form", fields, content, method="post", action=path)
 
 
-def acknowledge(event: int, revision: int, csrf: str) -> Markup:
-    return form(f"/events/{event}/ack", csrf, h("button", "Acknowledge"), hidden={"revision": [str(revision)]})
+def acknowledge(event: int, seen: FormValues | None, csrf: str) -> Markup:
+    return form(f"/events/{event}/ack", csrf, h("button", "Acknowledge"), hidden=seen)
 
 
 def store_link(store: Store) -> Markup:
@@ -144,35 +160,65 @@ def note_link(store: str, name: str, line: int | None = None) -> Markup:
     return h("a.name", name, f":{line}" if line else "", href=note_url(store, name, line))
 
 
+def why_link(store: str, statements: Sequence[str], target: str | None = None) -> Markup:
+    href = url("/why", store=store, statement=statements[:10])
+    return h("a.why", "why?", href=href, title="Where this came from", target=target)
+
+
+def event_badge(event: Event) -> Markup | None:
+    if event.unreviewed:
+        return badge("alert", "Unreviewed")
+    lost = event.lost
+    is_all_back = lost and lost.back == lost.statements > 0 and not lost.still_unreachable
+    return badge("ok", "All back" if is_all_back else "Accepted") if event.alerts else None
+
+
 def event_list(events: Iterable[Event], with_store: bool = False) -> Markup:
     def row(event: Event) -> Markup:
-        link = h("a", phrases.event_title(event), href=f"/events/{event.id}")
+        title = h("a", phrases.event_title(event), href=f"/events/{event.id}")
         facts = [with_store and [store_link(event.store), " · "], phrases.counts(event), " · ", when(event.time)]
-        head = h("div.spread", link, event.unreviewed and badge("alert", "Unreviewed"))
+        head = h("div.spread", title, event_badge(event))
         return h("li", head, h("p.muted", facts), h("p.muted", phrases.files(event)))
 
     return h("ul.rows", map(row, events))
 
 
-def pager(path: str, query: Mapping[str, object], number: int, pages: int, key: str = "page") -> Markup | None:
-    """`key` names the list, in the query and as the anchor, where a page has several."""
+class Page(NamedTuple):
+    """Of one list. `key` names that in the query, and as an anchor."""
 
-    def step(text: str, to: int) -> Markup:
-        href = url(path, **{**query, key: to}) + (f"#{key}" if key != "page" else "")
-        return h("a", text, href=href) if 1 <= to <= pages else h("span")
+    key: str
+    number: int
+    pages: int
+    size: int
 
-    middle = h("span.muted", f"Page {number:,} of {pages:,}")
-    steps = [step("← Previous", min(number - 1, pages)), middle, step("Next →", number + 1)]
-    return h("p.spread.pager", steps) if max(number, pages) > 1 else None
+    def of(self, items: Sequence[Item]) -> Sequence[Item]:
+        return items[(self.number - 1) * self.size : self.number * self.size]
 
 
-def paged(
-    items: Sequence[Item], size: int, request: Request, path: str, key: str
-) -> tuple[Sequence[Item], Markup | None]:
-    """The page of a list that the request asks for, and its pager."""
-    pages = max(1, -(-len(items) // size))
-    number = min(request.number(key, 1), pages)
-    return items[(number - 1) * size : number * size], pager(path, request.values, number, pages, key)
+def page_asked(request: Request, key: str, total: int, size: int) -> Page:
+    """A page past the end is the last."""
+    pages = max(1, -(-total // size))
+    return Page(key, min(request.number(key, 1), pages), pages, size)
+
+
+def _steps(here: Page, step: Callable[[str, int], Markup]) -> Markup | None:
+    previous, following = (
+        step(text, to) if 1 <= to <= here.pages else h("span")
+        for text, to in (("← Previous", here.number - 1), ("Next →", here.number + 1))
+    )
+    middle = h("span.muted", f"Page {here.number:,} of {here.pages:,}")
+    return h("p.spread.pager", previous, middle, following) if here.pages > 1 else None
+
+
+def pager(path: str, request: Request, here: Page) -> Markup | None:
+    """It leads to the same list, and the page's other lists stay where they are."""
+    query = {key: values for key, values in request.values.items() if key not in _SAID_ONCE}
+    return _steps(here, lambda text, to: h("a", text, href=f"{url(path, **query | {here.key: to})}#{here.key}"))
+
+
+def pager_in_a_form(here: Page) -> Markup | None:
+    """Its buttons send the form, so that what has been chosen comes along."""
+    return _steps(here, lambda text, to: h("button", text, name="turn", value=f"{here.key}.{to}"))
 
 
 def _diff_line(line: str) -> Markup | None:

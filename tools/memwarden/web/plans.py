@@ -12,6 +12,7 @@ from memwarden.plans.apply import index_sizes, summary_of
 from memwarden.proposals.proposals import Proposal, Proposals, ProposedPlan
 from memwarden.report import phrases
 from memwarden.web.html import (
+    Link,
     Markup,
     acknowledge,
     badge,
@@ -23,6 +24,7 @@ from memwarden.web.html import (
     form,
     h,
     heading,
+    link,
     message,
     notice,
     page,
@@ -31,7 +33,6 @@ from memwarden.web.html import (
 )
 from memwarden.web.requests import Receipt, Request
 
-FormValues = Mapping[str, Sequence[str]]
 _OPEN_UP_TO = 40  # lines of diff; more start folded
 _CHANGED = "The store changed after you saw this, so nothing was done. This is how it stands now."
 
@@ -51,7 +52,7 @@ def _summary(plan: Plan, limits: Limits) -> Markup:
             "div.inset",
             sizes and h("p.lead", f"The index: {sizes}"),
             _remarks(plan.remarks, plan.conflicts),
-            h("ul", (h("li", row) for row in summary_of(plan))),
+            bool(plan.steps) and h("ul", (h("li", row) for row in summary_of(plan))),
             plan.unlinks and h("p.warning", f"Nothing will lead to {some(plan.unlinks, 50)}."),
             drops and [h("p.warning", f"{count(len(drops), 'line')} will be in no file:"), dropped],
         ),
@@ -78,41 +79,48 @@ def _deleted_by(plan: Plan) -> list[str]:
     return [name for name, old, new in plan.steps if old and not new and old.data not in arriving]
 
 
-def _apply_button(plan: Plan, enabled: bool = True) -> Markup:
-    deleted = len(_deleted_by(plan))
-    text = f"Apply to {count(len(plan.steps), 'file')}" + (f", deleting {deleted:,}" if deleted else "")
-    return h("button.danger" if deleted else "button.primary", text, disabled=not enabled)
+def _apply_button(plans: Sequence[Plan], enabled: bool = True) -> Markup:
+    files, deleted = sum(len(plan.steps) for plan in plans), sum(len(_deleted_by(plan)) for plan in plans)
+    text = f"Apply to {count(files, 'file')}" + (f", deleting {deleted:,}" if deleted else "")
+    label = text if files else "Apply, changing no file"
+    return h("button.danger" if deleted else "button.primary", label, disabled=not enabled, accesskey="p")
 
 
-def _back_to(event: Event) -> Markup:
-    return h("a", f"Back to event {event.id}", href=f"/events/{event.id}")
-
-
-def preview_page(event: Event, plan: Plan, limits: Limits, chosen: FormValues, request: Request) -> Markup:
-    head = heading(f"Preview: {plan.title}", store_link(plan.store), " · nothing has changed yet")
-    if not plan.steps:
-        is_plain = not plan.conflicts and not plan.remarks
-        already = h("p", "That is already as it was before the event." if is_plain else "This would change no file.")
-        body = h(
-            "section.card", h("div.inset", already, _remarks(plan.remarks, plan.conflicts), h("p", _back_to(event)))
-        )
-        return page("Preview", head, body, section="/events")
+def _one_plan(plan: Plan, limits: Limits, is_one_of_several: bool) -> list[object]:
     deleted = _deleted_by(plan)
-    hidden = {**chosen, "apply": ["true"], "plan": [plan.fingerprint]}
-    apply = form(f"/events/{event.id}/restore", request.visit.csrf, _apply_button(plan), hidden=hidden)
+    return [
+        is_one_of_several and h("h2.part", store_link(plan.store)),
+        deleted and notice("alert", f"This deletes {count(len(deleted), 'file')} from the store: {some(deleted, 10)}."),
+        _summary(plan, limits),
+        _diffs(plan.steps),
+    ]
+
+
+def preview_page(plans: Sequence[Plan], action: str, back: Link, request: Request) -> Markup:
+    """Its form posts to `action`."""
+    first, acting = plans[0], [plan for plan in plans if plan.writes or plan.lets_go]
+    title = f"review in {count(len(plans), 'store')}" if plans[1:] else first.title
+    head = heading(f"Preview: {title}", not plans[1:] and [store_link(first.store), " · "], "nothing has changed yet")
+    if not acting:
+        said = [_remarks(plan.remarks, plan.conflicts) for plan in plans]
+        already = h("p", "This would change no file." if any(said) else "That is already as you want it.")
+        return page("Preview", head, h("section.card", h("div.inset", already, said, h("p", link(back)))), section="")
+    hidden = {**request.chosen, "apply": ["true"], "plan": [plan.fingerprint for plan in plans]}
+    apply = form(action, request.visit.csrf, _apply_button(acting), hidden=hidden)
     return page(
         "Preview",
         head,
         request.flag("changed") and notice("warn", _CHANGED),
-        deleted and notice("alert", f"This deletes {count(len(deleted), 'file')} from the store: {some(deleted, 10)}."),
-        _summary(plan, limits),
-        _diffs(plan.steps),
-        h("div.actions", apply, _back_to(event)),
-        section="/events",
+        h(
+            "div.review",
+            h("div.actions", apply, link(back)),
+            [_one_plan(plan, request.run.limits, len(plans) > 1) for plan in plans],
+        ),
+        section="",
     )
 
 
-def conflict_page(event: Event, patches: Mapping[str, str], chosen: FormValues, csrf: str) -> Markup:
+def conflict_page(event: Event, patches: Mapping[str, str], back: Link, request: Request) -> Markup:
     def question(name: str, patch: str) -> Markup:
         undoing = "Delete the file, and this edit with it" if name in event.added else "Restore it, and lose this edit"
         answers = (
@@ -123,46 +131,67 @@ def conflict_page(event: Event, patches: Mapping[str, str], chosen: FormValues, 
         return h("section.card", head, diff(patch), h("div.inset.answers", answers))
 
     advice = "Each diff shows the later edit. To lose none of it, go back and bring back just the lost statements."
-    actions = h("div.actions", h("button.primary", "Preview…"), _back_to(event))
+    actions = h("div.actions", h("button.primary", "Preview…"), link(back))
     return page(
         "Conflict",
         heading(f"{count(len(patches), 'file')} changed after event {event.id}", "Nothing has changed yet."),
         notice("warn", advice),
-        form(f"/events/{event.id}/restore", csrf, map(question, patches, patches.values()), actions, hidden=chosen),
+        form(
+            f"/events/{event.id}/restore",
+            request.visit.csrf,
+            map(question, patches, patches.values()),
+            actions,
+            hidden=request.chosen,
+        ),
         section="/events",
     )
 
 
-def result_page(receipt: Receipt, event: Event | None, reviewed: Event | None, csrf: str, *, again: bool) -> Markup:
-    once = " That was done already, and has not been done twice." if again else ""
-    if not event:
+def result_page(receipt: Receipt, request: Request, *, again: bool) -> Markup:
+    once, back = (
+        " That was done already, and has not been done twice." if again else "",
+        h("p", link(Link(*receipt.back))),
+    )
+    if receipt.is_a_rejection:
         rejected = notice("ok", f"The proposal is rejected, and no file was changed.{once}")
-        onwards = h("p", h("a", "Back to the proposals", href="/proposals"))
-        return page("Rejected", heading("Rejected"), rejected, onwards, section="/proposals")
-    undo = h("p", h("a", f"See event {event.id}, or undo it", href=f"/events/{event.id}"))
-    facts = h("div.inset", h("p", message(phrases.files(event) or "no file changed")), _remarks(*receipt[1:3]), undo)
-    waits = None
-    if reviewed and reviewed.unreviewed:
-        button = acknowledge(reviewed.id, receipt.revision or reviewed.revision, csrf)
-        waits = notice(
-            "warn", f"Event {reviewed.id} still waits. If nothing else should come back, acknowledge it.", button
+        return page("Rejected", heading("Rejected"), rejected, back, section="/proposals")
+    events = list(map(request.run.history.events.get, receipt.events))
+    written = [
+        h(
+            "p",
+            message(phrases.files(event)),
+            " ",
+            h("a", f"See event {event.id}, or undo it", href=f"/events/{event.id}"),
         )
+        for event in events
+    ]
+    standing = None
+    if receipt.reviewed and (reviewed := request.run.history.events.get(receipt.reviewed)).unreviewed:
+        waits = f"Event {reviewed.id} still waits. If nothing else should come back, acknowledge it."
+        standing = notice("warn", waits, acknowledge(reviewed.id, receipt.seen, request.visit.csrf))
+    elif receipt.reviewed and reviewed.alerts:
+        standing = notice("ok", f"Event {reviewed.id} is closed.")
+    only = events[0] if len(events) == 1 else None
     return page(
         "Done",
-        heading(phrases.event_title(event), store_link(event.store), " · ", when(event.time)),
+        heading(phrases.event_title(only), store_link(only.store), " · ", when(only.time)) if only else heading("Done"),
         notice("ok", f"Done: it worked.{once}"),
-        card("What it did", facts),
-        waits,
-        reviewed and h("p", _back_to(reviewed)),
-        section="/events",
+        card("What it did", h("div.inset", _remarks(receipt.remarks, receipt.conflicts), written)),
+        standing,
+        back,
+        section="",
     )
 
 
 def proposals_page(listed: Proposals) -> Markup:
     def row(proposal: Proposal) -> Markup:
-        link = h("a", f"{phrases.sentence(proposal.title)}: {some(proposal.files)}", href=f"/proposals/{proposal.id}")
+        title = ": ".join(filter(None, [phrases.sentence(proposal.title), some(proposal.files)]))
         facts = h("p.muted", store_link(proposal.store), f" · from {proposal.origin} · ", when(proposal.time))
-        head = h("div.spread", link, bool(proposal.stale_files) and badge("warn", "Stale"))
+        head = h(
+            "div.spread",
+            h("a", title, href=f"/proposals/{proposal.id}"),
+            bool(proposal.stale_files) and badge("warn", "Stale"),
+        )
         return h("li", head, h("p", phrases.sentence(proposal.reason)), facts)
 
     nothing = empty(message("no proposal is waiting. They come from the weekly timer, from Claude, or by `--propose`"))
@@ -175,7 +204,7 @@ def proposals_page(listed: Proposals) -> Markup:
 def proposal_page(proposed: ProposedPlan, limits: Limits, request: Request) -> Markup:
     (proposal, plan), csrf = proposed, request.visit.csrf
     here, stale = f"/proposals/{proposal.id}", proposal.stale_files
-    apply = _apply_button(plan, enabled=bool(plan.steps) and not stale)
+    apply = _apply_button([plan], enabled=not stale)
     buttons, shown = {"apply": apply, "reject": h("button", "Reject")}, {"plan": [plan.fingerprint]}
     about = [store_link(proposal.store), f" · {proposal.reason} · from {proposal.origin} · ", when(proposal.time)]
     return page(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memwarden.base.errors import Usage
@@ -10,15 +11,19 @@ from memwarden.client.settings import is_path
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
+FormValues = Mapping[str, Sequence[str]]
+
 
 class Receipt(NamedTuple):
     """What a form did. A second click on it, or Back, is answered from this."""
 
-    event: int | None  # the plan's; None if a proposal was rejected
+    events: list[int]  # those of its plans
     remarks: list[str]
     conflicts: list[str]
-    reviewed: int | None = None  # the event that it restored from
-    revision: int = 0  # and the revision of that which was shown
+    back: tuple[str, str]  # the text and the address of a link to where it was asked for
+    reviewed: int | None = None  # the event that it decided on
+    seen: FormValues | None = None  # and the revisions that were shown of that, and of those with the same cause
+    is_a_rejection: bool = False
 
 
 class Visit:
@@ -62,3 +67,12 @@ class Request(NamedTuple):
     @property
     def only(self) -> Store | None:
         return self.store if "store" in self.values else None
+
+    @property
+    def chosen(self) -> dict[str, list[str]]:
+        """What the person has chosen so far, to be carried to the next step."""
+        return chosen_in(self.values)
+
+
+def chosen_in(values: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {key: its for key, its in values.items() if key not in ("csrf", "apply", "plan", "changed", "turn")}

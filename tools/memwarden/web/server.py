@@ -26,6 +26,7 @@ from memwarden.check.check import check
 from memwarden.check.metrics import metrics_text
 from memwarden.run import Run
 from memwarden.web.api import API
+from memwarden.web.forms import way_back
 from memwarden.web.html import Markup, message_page
 from memwarden.web.requests import Request, Visit
 from memwarden.web.routes import PAGES
@@ -43,7 +44,13 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _STATUSES = {"usage": 400, "not_found": 404, "refused": 409, "busy": 503}
-_TITLES = {400: "That cannot be done", 401: "Sign in", 409: "That was refused", 500: "memwarden could not do that"}
+_TITLES = {
+    400: "That cannot be done",
+    401: "Sign in",
+    403: "That was not accepted",
+    409: "That was refused",
+    500: "memwarden could not do that",
+}
 _NUMBER = r"(?<=/)[0-9]{1,18}(?=/|$)"
 
 
@@ -116,6 +123,7 @@ class Handler(BaseHTTPRequestHandler):
     path = command = ""
 
     def handle(self) -> None:
+        self.posted: dict[str, list[str]] = {}  # a form's values, so that a refusal can lead back to them
         # The socket's timeout is for each read, so a client that drips could stay for ever.
         self.deadline = threading.Timer(PATIENCE, self._hang_up)
         self.deadline.daemon = True
@@ -144,23 +152,14 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else body)
 
-    def _way_back(self, status: int) -> tuple[str, str] | None:
-        if status == HTTPStatus.UNAUTHORIZED:
-            return None
-        if step := re.match("/events/([0-9]{1,18})/", self.path):
-            return f"Back to event {step[1]}", f"/events/{step[1]}"
-        return (
-            ("Back to the proposals", "/proposals")
-            if self.path.startswith("/proposals")
-            else ("Back to the stores", "/")
-        )
-
     def _fail(self, status: int, error: Error) -> None:
         headers = error.headers if isinstance(error, Denied) else {}
         if self.path.startswith(("/v1", "/metrics")):
             return self._send(status, "application/json", json.dumps(error.to_json()), **headers)
         title = _TITLES.get(status, HTTPStatus(status).phrase)
-        shown = message_page(title, error.message, error.hint, back=self._way_back(status))
+        is_signed_in, path = status != HTTPStatus.UNAUTHORIZED, self.path.partition("?")[0]
+        back = way_back(path, self.posted) if is_signed_in or self.command == "POST" else None
+        shown = message_page(title, error.message, error.hint, back=back, is_signed_in=is_signed_in)
         return self._send(status, "text/html", "<!doctype html>" + shown, **headers)
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
@@ -197,10 +196,11 @@ class Handler(BaseHTTPRequestHandler):
             values = _json_fields(body)
         else:  # as `carried` encoded them
             fields = _fields(body.decode("latin-1")).items()
-            values = {_uncarried(key): list(map(_uncarried, items)) for key, items in fields}
+            values = self.posted = {_uncarried(key): list(map(_uncarried, items)) for key, items in fields}
         given = self.headers.get("X-CSRF-Token") or values.get("csrf", [""])[0]
         if not bearer and not _same(given, self.server.visit.csrf):
-            raise Denied(403, "the CSRF token is missing or wrong", "reload the page and try again")
+            hint = "nothing was done. If memwarden has been restarted since the page was shown, go back and try again"
+            raise Denied(403, "the CSRF token is missing or wrong", hint)
         return values
 
     def _is_a_bearer(self, cookie: str) -> bool:
@@ -211,6 +211,7 @@ class Handler(BaseHTTPRequestHandler):
         if any(_same(sent.strip(), cookie) for sent in self.headers.get("Cookie", "").split(";")):
             return False
         hint = "open the address that `memwarden serve` printed. A restart changes the token, so use the latest"
+        hint += ". Then reload this page, to go on with what you chose" if self.command == "POST" else ""
         raise Denied(401, "this needs the token", hint, WWW_Authenticate='Bearer realm="memwarden"')
 
     def _serve(self) -> None:

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from memwarden.base.findings import ABOUT_SIZE, DANGLING_REFERENCE, Finding
 from memwarden.base.paths import tilde
 from memwarden.base.times import DAY, ago
 from memwarden.base.words import count
 from memwarden.client.limits import Limits
+from memwarden.history.records import Event
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
 from memwarden.report import phrases
+from memwarden.report.causes import by_cause
 from memwarden.report.records import Report, StoreReport
 from memwarden.web.html import (
     TONES,
     Markup,
+    Page,
     badge,
     card,
     empty,
+    event_badge,
     event_list,
     form,
     h,
@@ -29,14 +34,15 @@ from memwarden.web.html import (
     note_url,
     notice,
     page,
-    paged,
+    page_asked,
     pager,
     search_box,
     store_link,
     when,
 )
-from memwarden.web.notes import at_the_cut, result_list, rows_of, the_cut
+from memwarden.web.notes import at_the_cut, rows_of, the_cut
 from memwarden.web.requests import Request
+from memwarden.web.search import result_list
 from memwarden.web.views import Line, ListedNote, Overview, StoreView, Trend
 
 # How full an index is, and how full it has been.
@@ -132,8 +138,30 @@ def _reasons(report: Report, store: Store, findings: Sequence[Finding]) -> list[
     return [*(h("p.reason", message(finding.message)) for finding in findings), *events]
 
 
-def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, request: Request) -> Markup:
-    report, acknowledged = overview.report, request.number("acknowledged", 0)
+def _waiting(events: Sequence[Event]) -> Markup:
+    """A row for each cause, the latest first."""
+
+    def row(its: list[Event]) -> Markup:
+        first = its[0]
+        title = phrases.event_title(first) + (f", and {len(its) - 1:,} more of the same cause" if its[1:] else "")
+        facts = [phrases.owner(its), " · ", phrases.common_happening(its)]
+        head = h("div.spread", h("a", title, href=f"/events/{first.id}"), event_badge(first))
+        return h(
+            "li", head, h("p.muted", facts), h("p.muted", phrases.subjects(its, 5) if its[1:] else phrases.files(first))
+        )
+
+    return h("ul.rows", map(row, reversed(by_cause(events))))
+
+
+class Summary(NamedTuple):
+    verdict: str
+    lint_errors: Mapping[str, int]  # by store
+    is_new: bool  # the person has reviewed nothing yet
+    sync: Markup | None
+
+
+def overview_page(overview: Overview, summary: Summary, request: Request) -> Markup:
+    report, errors, acknowledged = overview.report, summary.lint_errors, request.number("acknowledged", 0)
 
     def row(entry: StoreReport) -> Markup:
         facts = h("p.muted", _status(entry, errors.get(entry.store.path, 0)), " ", count(entry.notes, "note"))
@@ -148,7 +176,8 @@ def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, r
         about = h("div", h("h3", tilde(path)), h("p.muted", badge("warn", "Out of sight")))
         return h("li.store", about, h("p.muted", "It is missing or not mounted, so it is not guarded."))
 
-    entries, steps = paged(report.stores, 50, request, "/", "stores")
+    here = page_asked(request, "stores", len(report.stores), 50)
+    entries, steps = here.of(report.stores), pager("/", request, here)
     rows = [*map(row_of_gone, report.gone), *map(row_of_unseen, report.out_of_sight), *map(row, entries)]
     legend = h("p.muted.legend", h("span.key-limit", "limit"), h("span.key-mark", "consolidation"))
     nothing = empty("No store holds any memory yet. One appears here as soon as Claude Code saves its first note.")
@@ -159,17 +188,19 @@ def overview_page(overview: Overview, errors: Mapping[str, int], is_new: bool, r
         not report.limits.known
         and f". {phrases.sentence(phrases.without_limits(report.limits))}: {report.limits.reason}."
     )
-    verdict = phrases.verdict(report, lint_errors=sum(errors.values()))
+    by_lint = f"`lint`, which looks deeper than a check, finds {count(sum(errors.values()), 'error')}: see below"
     is_accepted = acknowledged and all(event.id != acknowledged for event in report.unreviewed)
     return page(
         "Stores",
-        heading(verdict, phrases.sentence(phrases.limits_phrase(report.limits)), unknown),
+        heading(summary.verdict, phrases.sentence(phrases.limits_phrase(report.limits)), unknown),
         bool(is_accepted) and notice("ok", f"Event {acknowledged} is acknowledged. History keeps all that it changed."),
-        report.unreviewed and card("Waiting for review", event_list(reversed(report.unreviewed), True)),
+        report.unreviewed and card("Waiting for review", _waiting(report.unreviewed)),
+        any(errors.values()) and notice("alert", message(by_lint)),
         report.proposals and notice("unknown", waits),
+        summary.sync,
         report.findings and card("Findings", h("ul.rows", map(_finding, report.findings))),
         card("Stores", h("ul.rows", rows), steps, aside=legend, anchor="stores") if rows else card("Stores", nothing),
-        is_new and card("New here?", h("div.inset", (h("p", message(text)) for text in _WELCOME))),
+        summary.is_new and card("New here?", h("div.inset", (h("p", message(text)) for text in _WELCOME))),
     )
 
 
@@ -216,14 +247,19 @@ def _notes(view: StoreView, request: Request) -> Markup:
         )
         return h("li", head, h("p", note.description), h("p.muted", facts))
 
-    here, steps = paged(view.notes, 30, request, "/store", "notes")
-    listing = h("ul.rows", map(row, here)) if here else empty("This store has no notes.")
-    return card(count(len(view.notes), "note"), listing, steps, anchor="notes")
+    here, counted = page_asked(request, "notes", len(view.notes), 30), view.entry.notes if view.entry else 0
+    unlisted = counted - len(view.notes)
+    more = unlisted > 0 and empty(f"{unlisted:,} of them cannot be shown: symlinks, or files that cannot be read.")
+    listing = (
+        h("ul.rows", map(row, here.of(view.notes))) if view.notes else not more and empty("This store has no notes.")
+    )
+    return card(count(counted, "note"), listing, more, pager("/store", request, here), anchor="notes")
 
 
 def _findings(view: StoreView, request: Request) -> Markup | None:
     files = {note.file for note in view.notes} | ({INDEX} if view.lines else set())
-    here, steps = paged(view.findings, 8, request, "/store", "findings")
+    asked = page_asked(request, "findings", len(view.findings), 8)
+    here, steps = asked.of(view.findings), pager("/store", request, asked)
     if not here:
         is_well = view.entry and view.entry.status == "ok"
         return card("Findings", empty("Nothing is amiss.")) if is_well else None
@@ -244,8 +280,11 @@ def store_page(view: StoreView, request: Request) -> Markup:
     ]
     timeline = event_list(log.events) if log.events else empty("Nothing has changed since the first check.")
     searching = card(
-        "Search", search_box("Search this store", view.query, view.store), view.query and result_list(view.results)
+        "Search",
+        search_box("Search this store and its history", view.query, view.store),
+        view.query and result_list(view.results),
     )
+    turning = pager("/store", request, Page("page", log.page, log.pages, len(log.events)))
     is_gone = not entry and not report.out_of_sight and report.has_had_memory
     return page(
         view.store.label,
@@ -255,7 +294,7 @@ def store_page(view: StoreView, request: Request) -> Markup:
         h(
             "div.columns.store-view",
             h("div.status", status),
-            h("div.contents", not is_gone and [searching, _index(view, request.visit.csrf), _notes(view, request)]),
-            h("div.past", card("Timeline", timeline, pager("/store", request.values, log.page, log.pages))),
+            h("div.contents", searching, not is_gone and [_index(view, request.visit.csrf), _notes(view, request)]),
+            h("div.past", card("Timeline", timeline, turning, anchor="page")),
         ),
     )

@@ -27,7 +27,8 @@ from memwarden.memory.notes import Note, read_notes
 from memwarden.memory.stores import Store
 from memwarden.notes.get import Fetched, Links, get, links
 from memwarden.recall.search import Query, Result, search
-from memwarden.report.records import Report, StoreReport
+from memwarden.report.phrases import verdict
+from memwarden.report.records import Report, StoreReport, status_of
 from memwarden.run import Run
 
 # A check's report, with each store's growth for plotting.
@@ -85,6 +86,14 @@ def overview(run: Run, only: Store | None = None) -> Overview:
         return Trend([*past, *current], marks.get(entry.store.path, []))
 
     return Overview(report, {entry.store.path: trend(entry) for entry in report.stores})
+
+
+def verdict_by_hand(run: Run, report: Report) -> str:
+    """What `check` would say now, for which an event is urgent only until it has been reported there."""
+    unreported = run.history.pending.unreported("by_hand", True)
+    urgent = [event for event in report.unreviewed if event.id in unreported]
+    stores = [entry._replace(status=status_of(entry.findings, report.limits, False)) for entry in report.stores]
+    return verdict(report._replace(urgent=urgent, stores=stores))
 
 
 # One store, and one note, with all that a person needs to review it.
@@ -156,7 +165,7 @@ def _index_bytes(store: Store) -> bytes:
         return b""
 
 
-def _lines_of(name: str, text: str, graph: Graph) -> list[Line]:
+def lines_of(name: str, text: str, graph: Graph) -> list[Line]:
     spans: dict[int, list[tuple[int, int, str]]] = {}
     for link, target in Graph(graph.notes | {name: Note(name, text, {}, 0, 0)}).links(name):
         spans.setdefault(link.line, []).extend([(link.start, link.end, target)] if target else [])
@@ -175,7 +184,7 @@ def _index_lines(store: Store, limits: Limits, graph: Graph) -> list[Line]:
         return "cut" if number >= cut else "loaded"
 
     text = decode_saved(data) if is_utf16(data) else data.decode("utf-8-sig", "replace")
-    return [line._replace(fate=fate(line.line)) for line in _lines_of(INDEX, text, graph)]
+    return [line._replace(fate=fate(line.line)) for line in lines_of(INDEX, text, graph)]
 
 
 def _standings(store: Store, limits: Limits, graph: Graph) -> dict[str, str]:
@@ -198,7 +207,7 @@ def _listed_notes(graph: Graph, standings: dict[str, str]) -> list[ListedNote]:
     ]
 
 
-def store_view(run: Run, store: Store, query: str, page: int) -> StoreView:
+def store_view(run: Run, store: Store, query: str, page: int, *, with_history: bool = False) -> StoreView:
     checked = overview(run, store)
     found = [finding for entry in checked.report.stores for finding in entry.findings]
     is_listable = not any(f.rule in (STORE_TOO_LARGE.name, UNREADABLE.name) and not f.file for f in found)
@@ -210,7 +219,7 @@ def store_view(run: Run, store: Store, query: str, page: int) -> StoreView:
         findings=list(dict.fromkeys([*found, *lint(run, store).findings])),
         notes=_listed_notes(graph, _standings(store, run.limits, graph)),
         query=query,
-        results=search(run, Query(query, 20), store).results if query and is_listable else [],
+        results=search(run, Query(query, 20, history=with_history), store).results if query and is_listable else [],
         timeline=log(run, EventFilter(store), 8, page),
     )
 
@@ -218,7 +227,7 @@ def store_view(run: Run, store: Store, query: str, page: int) -> StoreView:
 def note_view(run: Run, store: Store, written: str) -> NoteView:
     note, graph = get(run, store, written), Graph(read_notes(store.path))
     lines = (
-        _index_lines(store, run.limits, graph) if note.file == INDEX else _lines_of(note.file, note.text or "", graph)
+        _index_lines(store, run.limits, graph) if note.file == INDEX else lines_of(note.file, note.text or "", graph)
     )
     standing = _standings(store, run.limits, graph).get(note.file, "reachable")
     return NoteView(store, note, lines, standing, links(store, note.file), listed(run, EventFilter(store, note.file)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from memwarden.history.lost_text import text_of
 from memwarden.history.records import Version
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.session_store import resolve
-from memwarden.memory.statements import Statement, finder, statements_in
+from memwarden.memory.statements import Statement, finder, key_of, statements_in
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.why.lineage import Edit, Side, Source, Step, lineage
@@ -41,6 +41,12 @@ class Happening(NamedTuple):
     session: str | None
     agent: str | None
 
+    @property
+    def in_words(self) -> str:
+        verbs = {"moved": "moved to", "copied": "copied to", "removed": "removed from", "already there": "already in"}
+        who = "" if self.what == "already there" else author_of(self.kind, self.title, self.session, self.agent)
+        return f"{verbs.get(self.what, f'{self.what} in')} {self.file}" + (f", by {who}" if who else "")
+
     def to_json(self) -> Json:
         return fields_of(self) | {"time": iso(self.time)}
 
@@ -59,6 +65,17 @@ class Origin(NamedTuple):
 
 class Origins(NamedTuple):
     statements: list[Origin]
+
+
+class _Wanted(NamedTuple):
+    holds: Callable[[str], bool]
+    keys: Collection[str] = ()  # if there are any, only the statements with these
+
+
+def author_of(kind: str | None, title: str | None, session: str | None, agent: str | None) -> str:
+    """Who made an edit in an event of that kind and title; empty if that is not known."""
+    who = " of ".join(filter(None, [agent and f"subagent {agent}", session and f"session {session}"]))
+    return {"consolidation": "a consolidation", "plan": f"memwarden's {title}"}.get(kind or "", who)
 
 
 def _worktrees_of(project: str) -> Iterator[str]:
@@ -124,11 +141,11 @@ def _edits_in_history(run: Run, store: Store) -> Iterator[Edit]:
             yield Edit(source._replace(is_first_sight=not snapshot.event), name, side(name, old), side(name, new), True)
 
 
-def _seeds(edits: Sequence[Edit], present: list[Statement], holds: Callable[[str], bool]) -> list[Statement]:
+def _seeds(edits: Sequence[Edit], present: list[Statement], wanted: _Wanted) -> list[Statement]:
     """The present ones first, then those that only history has, the latest first."""
     sides = (side for edit in reversed(edits) for side in (edit.new, edit.old))
-    past = (each for side in sides for each in side.holding(holds))
-    found = {each.key: each for each in reversed([*present, *past])}
+    past = (each for side in sides for each in side.holding(wanted.holds))
+    found = {each.key: each for each in reversed([*present, *past]) if not wanted.keys or each.key in wanted.keys}
     said = [each for each in reversed(found.values()) if each.kind != "description" and not each.about]
     return sorted(said or found.values(), key=lambda each: each not in present)
 
@@ -173,7 +190,7 @@ def _origin(run: Run, store: Store, steps: list[Step], now: Statement | None, tr
     )
 
 
-def _origins_in(run: Run, store: Store, holds: Callable[[str], bool]) -> Iterator[Origin]:
+def _origins_in(run: Run, store: Store, wanted: _Wanted) -> Iterator[Origin]:
     with suppress(OSError):
         take_snapshot(run.history, store, run.limits)
     run.release()  # hooks must not wait while transcripts are read
@@ -184,8 +201,8 @@ def _origins_in(run: Run, store: Store, holds: Callable[[str], bool]) -> Iterato
         (name, text_of(run.history, version)) for name, version in sorted(run.history.snapshots.present(store).items())
     )
     standing = {each.key: each for name, text in texts for each in reversed(statements_in(name, text))}
-    present, told = [each for each in standing.values() if holds(each.prose)], set[str]()
-    for seed in _seeds(edits, present, holds):
+    present, told = [each for each in standing.values() if wanted.holds(each.prose)], set[str]()
+    for seed in _seeds(edits, present, wanted):
         if seed.key not in told and (steps := lineage(seed, edits)):
             told.update([seed.key], (step.statement.key for step in steps))
             yield _origin(
@@ -195,10 +212,10 @@ def _origins_in(run: Run, store: Store, holds: Callable[[str], bool]) -> Iterato
 
 def why(run: Run, store: Store, text: str) -> Origins:
     """In a project's store and those of its subagents."""
-    holds, found = finder(text), list[Origin]()
+    wanted, found = _Wanted(finder(text)), list[Origin]()
     agents = [each for each in run.stores() if each != store and each.kind == "agent" and each.belongs_with(store)]
     for origin in (
-        origin for each in (store, *agents * (store.kind == "project")) for origin in _origins_in(run, each, holds)
+        origin for each in (store, *agents * (store.kind == "project")) for origin in _origins_in(run, each, wanted)
     ):
         found.append(origin)
         if len(found) > _MOST:
@@ -207,3 +224,13 @@ def why(run: Run, store: Store, text: str) -> Origins:
         hint = "give its words in a row, as they stand; `memwarden search --history` finds them"
         raise NotFound(f"no statement in {store.label} holds that text, or ever did as far as is known", hint)
     return Origins(found)
+
+
+def why_these(run: Run, store: Store, statements: Sequence[str]) -> Origins:
+    """For statements that are given whole, as a page has them."""
+    finders = []
+    for text in statements[:_MOST]:
+        with suppress(Usage):  # it is too short to follow
+            finders.append(finder(text))
+    wanted = _Wanted(lambda text: any(holds(text) for holds in finders), set(map(key_of, statements)))
+    return Origins(list(_origins_in(run, store, wanted)))

@@ -20,18 +20,9 @@ def flags(parser: ArgumentParser) -> None:
     store_flag(parser)
 
 
-def _author(step: Happening) -> str:
-    if step.what == "already there":
-        return ""
-    session = f"session {step.session}" if step.session else ""
-    who = " of ".join(filter(None, [step.agent and f"subagent {step.agent}", session]))
-    who = {"consolidation": "a consolidation", "plan": f"memwarden's {step.title}"}.get(step.kind or "", who)
-    return (f", by {who}" if who else "") + (f" (event {step.event})" if step.event else "")
-
-
 def _say_step(step: Happening, origin: Origin) -> None:
-    verb = {"moved": "moved to", "copied": "copied to", "removed": "removed from", "already there": "already in"}
-    say(("dim", f"  {local(step.time)}  "), f"{verb.get(step.what, f'{step.what} in')} {step.file}{_author(step)}")
+    event = f" (event {step.event})" if step.event and step.what != "already there" else ""
+    say(("dim", f"  {local(step.time)}  "), step.in_words, event)
     if step.text != origin.text and step.what in ("written", "already there", "changed"):
         say(("dim", "      as: "), ("quoted", step.text))
 

@@ -35,8 +35,9 @@ def store_called(name: str, stores: Sequence[Store]) -> Store:
         paths = some([tilde(store.path) for store in found], 4)
         raise Usage(f"{name} could mean {len(found)} stores: {paths}", hint="give more of the name, or the path")
     if not found:
-        names = [*(store.name for store in labelled), *COMMAND_NAMES]  # after a flag, a mistyped command gets here
-        hint = suggestion(name, names, "name a directory; `memwarden check` lists them")
+        # After a flag, a mistyped command is taken for the name of a store.
+        otherwise = suggestion(name, COMMAND_NAMES, "name a directory; `memwarden check` lists them")
+        hint = suggestion(name, [store.name for store in labelled], otherwise)
         raise NotFound(f"{name} is neither a store nor a project", hint)
     return found[0]
 

@@ -29,7 +29,7 @@ from memwarden.review.decisions import Answers, plan_of
 from memwarden.review.review import review_of
 from memwarden.web import api, plans
 from memwarden.web.html import Link, Markup, message_page, note_url, url
-from memwarden.web.requests import Receipt, Request, chosen_in
+from memwarden.web.requests import Fields, Receipt, Request, chosen_in
 from memwarden.web.review import BACK, REST, answers_in
 
 Answer = Union[Markup, str]  # a page, or the path to go to
@@ -139,7 +139,7 @@ def forgetting(request: Request) -> Form:
 # An event.
 
 
-def _with_choices(number: int, values: dict[str, list[str]], **more: object) -> str:
+def _with_choices(number: int, values: Fields, **more: object) -> str:
     """The event's page as the person left it."""
     kept = {key: its for key, its in chosen_in(values).items() if key not in _NOT_CHOICES and key[:1] != "/"}
     return url(f"/events/{number}", **{key: its for key, its in kept.items() if not key.startswith("revision")} | more)
@@ -272,7 +272,7 @@ def reject_proposal(request: Request) -> str:
     return url("/result", key=key)
 
 
-def way_back(path: str, values: dict[str, list[str]]) -> Link:
+def way_back(path: str, values: Fields) -> Link:
     """From a request that failed, to where it came from. A form's choices are still there."""
     chosen = chosen_in(values)
     if step := re.match("/events/([0-9]{1,18})/", path):

@@ -11,6 +11,7 @@ from memwarden.client.settings import is_path
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 
+Fields = dict[str, list[str]]  # of a query or a form
 FormValues = Mapping[str, Sequence[str]]
 
 
@@ -37,7 +38,7 @@ class Visit:
 class Request(NamedTuple):
     run: Run
     id: int  # the number in the path
-    values: dict[str, list[str]]  # from the query, a form or a JSON body
+    values: Fields  # from the query, a form or a JSON body
     visit: Visit
 
     def texts(self, key: str) -> list[str]:
@@ -69,10 +70,10 @@ class Request(NamedTuple):
         return self.store if "store" in self.values else None
 
     @property
-    def chosen(self) -> dict[str, list[str]]:
+    def chosen(self) -> Fields:
         """What the person has chosen so far, to be carried to the next step."""
         return chosen_in(self.values)
 
 
-def chosen_in(values: dict[str, list[str]]) -> dict[str, list[str]]:
+def chosen_in(values: Fields) -> Fields:
     return {key: its for key, its in values.items() if key not in ("csrf", "apply", "plan", "changed", "turn")}

@@ -28,7 +28,7 @@ from memwarden.run import Run
 from memwarden.web.api import API
 from memwarden.web.forms import way_back
 from memwarden.web.html import Markup, message_page
-from memwarden.web.requests import Request, Visit
+from memwarden.web.requests import Fields, Request, Visit
 from memwarden.web.routes import PAGES
 
 MAX_BODY = 1 << 20
@@ -64,14 +64,14 @@ def _same(given: str | None, secret: str) -> bool:
     return secrets.compare_digest((given or "").encode("utf-8", "replace"), secret.encode())
 
 
-def _fields(query: str) -> dict[str, list[str]]:
+def _fields(query: str) -> Fields:
     try:
         return parse_qs(query, errors="surrogateescape", max_num_fields=20_000)
     except ValueError:
         raise Denied(400, "there are too many fields", "send fewer at a time") from None
 
 
-def _json_fields(body: bytes) -> dict[str, list[str]]:
+def _json_fields(body: bytes) -> Fields:
     try:
         values = json.loads(body or b"{}")
         lists = {key: value if isinstance(value, list) else [value] for key, value in values.items()}
@@ -123,7 +123,7 @@ class Handler(BaseHTTPRequestHandler):
     path = command = ""
 
     def handle(self) -> None:
-        self.posted: dict[str, list[str]] = {}  # a form's values, so that a refusal can lead back to them
+        self.posted: Fields = {}  # a form's values, so that a refusal can lead back to them
         # The socket's timeout is for each read, so a client that drips could stay for ever.
         self.deadline = threading.Timer(PATIENCE, self._hang_up)
         self.deadline.daemon = True
@@ -187,7 +187,7 @@ class Handler(BaseHTTPRequestHandler):
             raise Denied(400, "the body is shorter than its length", "send it again")
         return body
 
-    def _values(self, query: str, bearer: bool) -> dict[str, list[str]]:
+    def _values(self, query: str, bearer: bool) -> Fields:
         """A browser sends its cookie unasked, so with that a change needs the CSRF token. A bearer token is its own."""
         if self.command != "POST":
             return _fields(query)
@@ -234,7 +234,7 @@ class Handler(BaseHTTPRequestHandler):
             return self._send(200, "text/plain; version=0.0.4", metrics_text(report, server.config))
         return self._route(method, path, values)
 
-    def _route(self, method: str, path: str, values: dict[str, list[str]]) -> None:
+    def _route(self, method: str, path: str, values: Fields) -> None:
         routes, shape = _routes_for(path)
         if not (route := routes.get(f"{method} {shape}")):
             if allowed := _allowed(path):

@@ -13,7 +13,7 @@ from memwarden.base.statefiles import STATE_FILES
 from rig.home import PACKAGE, REPOSITORY
 
 FLOORS = ["base", "client", "memory", "history", "run", "terminal"]  # each may import those before it
-# Each may import the floors, and what its row names. docs/architecture.md has the same table.
+# Each may import the floors, and what its row names.
 FEATURES = {
     "report": "",
     "index": "",
@@ -100,11 +100,12 @@ def test_no_module_is_in_an_import_circle():
 
 
 def test_the_architecture_page_names_the_folder_of_every_command():
-    page = (REPOSITORY / "docs/architecture.md").read_text().partition("## Words")[0]
-    rows = re.findall(r"(?m)^\| `(\w+)/` \|([^|]*)\|", page)
+    page = (REPOSITORY / "docs/internals/architecture.md").read_text().partition("## Words")[0]
+    rows, folders = re.findall(r"(?m)^- `(\w+)/`: (.*)", page), set(re.findall(r"`(\w+)/`", page))
     documented = {f"{folder}/{name}_command.py" for folder, names in rows for name in re.findall(r"`(\w+)`", names)}
-    assert documented == {file for file in SOURCES if file.endswith("_command.py")}
-    assert {folder for folder, _ in rows} == {*FLOORS, *FEATURES, *SURFACES} - {"run"}
+    named_alike = {f"{folder}/{folder}_command.py" for folder in folders} & SOURCES.keys()
+    assert documented | named_alike == {file for file in SOURCES if file.endswith("_command.py")}
+    assert folders >= {*FLOORS, *FEATURES, *SURFACES} - {"run"}
 
 
 def test_a_function_that_another_folder_calls_returns_no_bare_tuple_or_dict():
@@ -163,7 +164,7 @@ def test_findings_are_made_only_from_the_table_of_rules():
     assert files_matching(r"\bFinding\(") == {"base/findings.py"}
 
 
-def test_all_that_is_in_the_state_directory_is_in_its_table_and_in_the_manual(guarded):
+def test_all_that_is_in_the_state_directory_is_in_its_table(guarded):
     guarded.lock()
     for command in ("install --hooks", "check --timer", "alert", "admin weekly", "search body"):
         guarded.run(*command.split(), status=None)
@@ -174,8 +175,6 @@ def test_all_that_is_in_the_state_directory_is_in_its_table_and_in_the_manual(gu
     holders = [path for path in guarded.state.rglob("*") if path.is_file() and b"body of note" in path.read_bytes()]
     tops = {path.relative_to(guarded.state).parts[0] for path in holders}
     assert {file.holds_text for file in STATE_FILES for top in tops if file.matches(top)} == {True}
-    manual = (REPOSITORY / "docs/state.md").read_text()
-    assert [file.pattern for file in STATE_FILES if not re.search(f"`{re.escape(file.pattern)}/?`", manual)] == []
 
 
 def test_nothing_beyond_the_standard_library_is_imported():

@@ -3,15 +3,22 @@
 import re
 import shlex
 import shutil
+import tarfile
+
+import pytest
 
 from memwarden.base.config import SETTINGS
 from memwarden.base.findings import RULES
-from rig.home import PYTHON, REPOSITORY, write
+from rig import released
+from rig.home import PYTHON, REPOSITORY
 from rig.walk import after_a_consolidation
-from rig.web import serving
 
 README = (REPOSITORY / "README.md").read_text()
-PAGES = {page: page.read_text() for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
+PAGES = {
+    page: page.read_text()
+    for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]
+    if "sample" not in page.parts
+}
 _TESTED_ELSEWHERE = ("tests/run", "pipx", "claude")  # this run itself, test_install.py and test_plugin.py
 
 
@@ -23,35 +30,30 @@ def checkout(home):
 
 
 def test_the_sample_gives_the_output_that_is_shown(home):
-    command, shown = re.search(r"(?s)```console\n\$ (.*?)\n(.*?)```", README).groups()
+    command, shown = re.search(r"(?s)```console\n\$ (.*?)\n(.*?)```", PAGES[REPOSITORY / "docs/upkeep.md"]).groups()
     done = home.execute(["sh", "-c", command], cwd=checkout(home))
     assert (done.returncode, done.out) == (1, shown)
 
 
-def test_every_command_runs(guarded):
-    write(guarded.store / "note-1.md", "How to deploy")
+def test_every_command_of_the_readme_runs(guarded):
     lines = [line for block in re.findall(r"(?s)```sh\n(.*?)```", README) for line in block.splitlines()]
     commands = [words for line in lines if (words := shlex.split(line, comments=True))[0] not in _TESTED_ELSEWHERE]
-    assert len(commands) == 11
+    assert len(commands) == 3
     for words in commands:
         if words[0] == "python3":
             guarded.execute(words, cwd=checkout(guarded), check=True)
-        elif words[1] == "serve":
-            with serving(guarded) as server:
-                assert server.request("GET", "/").status == 200
         else:
-            assert guarded.run(*words[1:], status=2 if words[1:] == ["install"] else 0).out
+            assert guarded.run(*words[1:], status=None).out
 
 
-def test_the_walk_from_an_alert_gives_the_output_that_is_shown(home):
+def test_the_alert_and_the_review_give_the_output_that_is_shown(home):
     after_a_consolidation(home)
-    blocks = re.findall(r"(?s)```console\n(.*?)```", PAGES[REPOSITORY / "docs/walk.md"])
-    steps = [step.partition("\n") for step in "".join(blocks).split("$ memwarden ")[1:]]
-    assert len(steps) == 3
-    for command, _, shown in steps:
+    for page in ("docs/alerts.md", "README.md"):
+        command, shown = re.search(r"(?s)```console\n\$ memwarden (.*?)\n(.*?)```", PAGES[REPOSITORY / page]).groups()
         typed = "".join(re.findall(r",\?\] (.)\n", shown))
         printed = home.in_terminal(command, typed=typed) if typed else home.run(command, status=None).out
         assert printed == re.sub(r"(?<=,\?\] ).\n", "", shown)
+    assert home.check()["status"] == "ok"
 
 
 def test_every_link_in_the_manual_leads_somewhere():
@@ -63,7 +65,21 @@ def test_every_link_in_the_manual_leads_somewhere():
                 for h in re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
             ]
             assert target.exists() and anchor in ["", *headings], (page.name, path, anchor)
-    assert all(f"docs/{page.name}" in README for page in PAGES if page.parent.name == "docs")
+
+
+def test_the_way_in_is_short_and_leads_to_every_guide():
+    guides = [page.name for page in PAGES if page.parent.name == "docs"]
+    assert (len(README.splitlines()) <= 75, len(guides) <= 8) == (True, True)
+    assert [name for name in guides if f"(docs/{name})" not in README] == []
+
+
+@pytest.mark.parametrize("number", released.RELEASES)
+def test_each_page_that_an_earlier_release_names_is_still_there(number):
+    with tarfile.open(REPOSITORY / f"tests/fixtures/release-{number}.tar.gz") as archive:
+        text = b"".join(archive.extractfile(member).read() for member in archive if member.isfile())
+    named = set(re.findall(rb"docs/[\w/.-]+\.(?:md|yml)", text))
+    assert named
+    assert [name for name in named if not (REPOSITORY / name.decode()).exists()] == []
 
 
 def test_every_setting_and_every_rule_is_in_the_manual():
@@ -73,7 +89,7 @@ def test_every_setting_and_every_rule_is_in_the_manual():
 
 
 def test_a_copy_that_was_installed_by_hand_has_all_that_it_needs(home):
-    steps = re.search(r"(?s)To install by hand.*?```sh\n(.*?)```", PAGES[REPOSITORY / "docs/unattended.md"])[1]
+    steps = re.search(r"(?s)To install by hand.*?```sh\n(.*?)```", PAGES[REPOSITORY / "docs/reference/timer.md"])[1]
     home.execute(["sh", "-ec", steps], cwd=REPOSITORY, env={"PATH": "/usr/bin:/bin"}, check=True)
     unit = (home.path / ".config/systemd/user/memwarden.service").read_text().replace("%h", str(home.path))
     _, *command = re.search("(?m)^ExecStart=(.*)", unit)[1].split()

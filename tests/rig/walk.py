@@ -1,4 +1,4 @@
-"""The situation from which the manual's walk starts."""
+"""The situation that the README and the guide to alerts show."""
 
 from rig import facts
 from rig.home import note, write

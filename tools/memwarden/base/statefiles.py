@@ -49,39 +49,39 @@ class StateFile:
                 remove(path)
 
 
-DATABASE = StateFile("state.db", PRECIOUS, holds_text=True)
+DATABASE = StateFile("state.db", PRECIOUS, holds_text=True)  # history; its absence is never taken for a first run
 JOURNAL = StateFile("state.db-journal", PRECIOUS, holds_text=True)
-SET_ASIDE = StateFile("state.db.damaged-*", PRECIOUS, holds_text=True)
-SPOOL = StateFile("spool", PRECIOUS, holds_text=True)
+SET_ASIDE = StateFile("state.db.damaged-*", PRECIOUS, holds_text=True)  # by `admin rebuild`
+SPOOL = StateFile("spool", PRECIOUS, holds_text=True)  # the changed files that hooks read while the state was busy
 
 REPLACED = StateFile("replaced", PRECIOUS, holds_text=True)  # files that plans replaced, and a writer may have open
-DIFFS = StateFile("diffs", RECORD)
+DIFFS = StateFile("diffs", RECORD)  # the names and counts of each consolidation and loss
 CHECKED = StateFile("checked", RECORD)  # its mtime is the start of the last reading of every store
 LAST_PURGE = StateFile("purged", RECORD)  # its mtime is the end of the last purge
-TIMER_RUN = StateFile("timer.json", RECORD)
+TIMER_RUN = StateFile("timer.json", RECORD)  # the last scheduled check
 WEEKLY_RUN = StateFile("weekly.json", RECORD)
-DELIVERIES = StateFile("delivered.json", RECORD)
-INSTALLED = StateFile("installed.json", RECORD)
-HOOK_CONTAINERS = StateFile("hooks.json", RECORD)
+DELIVERIES = StateFile("delivered.json", RECORD)  # what each alert channel has delivered
+INSTALLED = StateFile("installed.json", RECORD)  # when the timer was installed, and cron's environment
+HOOK_CONTAINERS = StateFile("hooks.json", RECORD)  # what `uninstall` must leave in the client's settings
 HOOK_SEEN = StateFile("hook-seen", RECORD)  # its mtime is when a hook last saw a session start or a prompt
 HOOK_SCHEDULE = StateFile("hook-schedule", RECORD)  # its mtime is when a hook last started a check
 OLD_PYTHON = StateFile("old-python", RECORD)  # the plugin has said that it cannot run here
-KNOWN_LIMITS = StateFile("limits-known.json", RECORD)
+KNOWN_LIMITS = StateFile("limits-known.json", RECORD)  # the last that the client gave
 CALLS = StateFile("calls", RECORD)  # the tool calls that are under way, and the pinned notes as each began
-RECALLED = StateFile("recalled", RECORD)
+RECALLED = StateFile("recalled", RECORD)  # the notes that each conversation has been given
 SYNC = StateFile("sync.json", RECORD)  # the place, this machine's identity, and the last exchanges
 SYNCED = StateFile("synced", RECORD)  # it is there while sync is on; its mtime is when nothing was left to do
 TURNS = StateFile("turns", RECORD)  # with sync on, the sessions that are in the middle of a turn
-LOCK = StateFile("lock*", RECORD)
+LOCK = StateFile("lock*", RECORD)  # empty, for `flock`
 
-NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)
+NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)  # one that a migration or a salvage is filling
 UNPACKED = StateFile("unpacked-*", CACHE, holds_text=True)  # an archive's history, on its way out or in
 PYTHON = StateFile("python", CACHE)  # the one that tools/bin/memwarden has found
 SYNC_REPOSITORY = StateFile("sync.git", CACHE, holds_text=True)  # the parts in a git place
-CATALOGUE = StateFile("search.db*", CACHE, holds_text=True)
-CLIENT_LIMITS = StateFile("limits.json", CACHE)
-CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)
-EMPTY_FOLDERS = StateFile("empty-folders", CACHE)
+CATALOGUE = StateFile("search.db*", CACHE, holds_text=True)  # search's own; it follows the files' stats
+CLIENT_LIMITS = StateFile("limits.json", CACHE)  # by the executable's path, inode, size and times
+CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)  # those of the last check, for hooks
+EMPTY_FOLDERS = StateFile("empty-folders", CACHE)  # this and the next three hold stats, to skip what is unchanged
 LISTINGS = StateFile("listings", CACHE)
 LAST_SEEN = StateFile("watchlists", CACHE)
 STATUS_LINES = StateFile("status-lines", CACHE)

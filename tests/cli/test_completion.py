@@ -28,6 +28,7 @@ def waiting(learned):
     """Event 1 removed billing.md, and waits. The project `blog` has a store too."""
     write(learned.store / ODD_NAME, note("odd"), age=7200)
     write(learned.fill(2, learned.store_of(learned.add_project("blog"))) / "tone.md", note("tone"))
+    write(learned.store / "me@work.md", note("me"), age=7200)
     write(learned.project / "memory.zip", "")
     learned.run("check")
     learned.lock()
@@ -114,6 +115,9 @@ def test_tab_completes_commands_flags_stores_notes_events_and_files(waiting, she
         "pin it\t": ["pin", ODD_NAME],
         "pin 'it\t": ["pin", ODD_NAME],
         'pin "it\t': ["pin", ODD_NAME],
+        "get me@\t": ["get", "me@work.md"],
+        "purge bil\t": ["purge", "billing.md"],
+        "import --archive=mem\t": ["import", "--archive=memory.zip"],
         "import --archive mem\t": ["import", "--archive", "memory.zip"],
     }
     with terminal(waiting, shell) as type_line:

@@ -165,3 +165,16 @@ def test_a_note_comes_back_with_its_date(learned, how):
     learned.run("check", status=None)
     learned.run("restore", *how, "--apply")
     assert [(learned.store / name).stat().st_mtime for name in ("deploys.md", "backups.md")] == [1.6e9, 1.6e9]
+
+
+def test_an_old_rename_is_no_part_of_a_loss_just_because_its_name_was_used_again(learned):
+    (learned.store / "billing.md").rename(learned.store / "money.md")
+    write(learned.store / "MEMORY.md", (learned.store / "MEMORY.md").read_text().replace("billing.md", "money.md"))
+    learned.run("check")
+    write(learned.store / "billing.md", note("zebras", "Zebras sleep standing up."))
+    write(learned.store / "MEMORY.md", (learned.store / "MEMORY.md").read_text() + "- [Zebras](billing.md)\n")
+    learned.run("check")
+    before = markdown(learned.store)
+    shutil.rmtree(learned.store)
+    learned.run("restore", learned.check(status=1)["unreviewed"][0]["id"], "--apply")
+    assert markdown(learned.store) == before

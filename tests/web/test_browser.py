@@ -227,11 +227,12 @@ def test_after_a_restart_a_form_leads_back_to_what_was_chosen(learned):
             browser.choose("billing.md", "Bring back")
         with serving(learned, server.port) as again:
             browser.press("Preview my choices")
-            assert "Then reload this page" in browser.text
+            assert "follow the link below" in browser.text
             signed_in = again.request("GET", f"/?token={again.token}", headers={})  # as another tab would
             name, _, value = signed_in.headers["Set-Cookie"].partition(";")[0].partition("=")
             browser.send("/cookie", cookie={"name": name, "value": value})
             browser.send("/refresh")
+            assert "has been restarted" in browser.text
             for step in (f"Back to event {event}", "Preview my choices", "Apply to"):
                 browser.press(step)
     assert (learned.store / "billing.md").exists()

@@ -2,7 +2,7 @@ import os
 import re
 import shutil
 import time
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import pytest
 
@@ -261,3 +261,40 @@ def test_the_state_of_sync_names_the_machines_and_what_is_held_back(learned):
         assert all(words in shown for words in ("last exchange just now", os.uname().nodename, "a loss waits for its"))
         assert "1 thing held back" in server.text("/")
         assert "is then sent on" in server.text("/events/1")
+
+
+def test_a_note_that_was_renamed_and_then_deleted_is_gone(learned):
+    write(learned.store / "a.md", note("a", "Quokkas sleep by day and feed at night."))
+    for change in (
+        lambda: None,
+        lambda: (learned.store / "a.md").rename(learned.store / "b.md"),
+        (learned.store / "b.md").unlink,
+    ):
+        change()
+        learned.run("check", status=None)
+    with serving(learned) as server:
+        assert "renamed to b.md" in server.text("/note", store=learned.store, note="a.md")
+        assert "This note is gone" in server.text("/note", store=learned.store, note="b.md")
+
+
+def test_answers_outlast_the_growth_of_their_event_and_a_ticked_file_is_not_let_go(learned):
+    learned.lock()
+    (learned.store / "billing.md").unlink()
+    learned.run("check", status=1)
+    with serving(learned) as server:
+        field = unquote(re.search('name="(passage[^"]*)" value="go"', markup(server, "/events/1"))[1])
+        (learned.store / "tests.md").unlink()
+        chosen = {"scope": "chosen", field: "go", "files": "billing.md"}
+        onwards = server.request("GET", f"/events/1/preview?{urlencode(chosen)}&revision=1").headers["Location"]
+        shown = server.request("GET", onwards).text
+        assert "has done more" in shown
+        assert re.findall('value="(go|billing.md)" checked', shown) == ["go", "billing.md"]
+        assert "lets go" not in server.text("/events/1/preview", **chosen)
+
+
+def test_a_forgotten_statement_has_no_box_to_tick(learned):
+    event = learned.json("forget", "charged in francs", "--apply")["event"]
+    with serving(learned) as server:
+        shown = markup(server, f"/events/{event}")
+        assert (">forgotten<" in shown, 'name="statements"' in shown) == (True, False)
+        assert "counts as forgotten no more" in server.text(f"/events/{event}/preview", scope="all")

@@ -29,7 +29,6 @@ Given = Mapping[str, str]  # the values that are on the line already, by their a
 class Typed(NamedTuple):
     words: list[str]  # after `memwarden`, without their quotes; the last is being typed
     open_quote: str
-    settled: int  # how much of the last word comes before its last `=` or `:`, or its open quote
 
 
 class Candidate(NamedTuple):
@@ -39,18 +38,16 @@ class Candidate(NamedTuple):
 
 def typed_in(line: str) -> Typed:
     """Unlike `shlex`, this takes a line that stops anywhere."""
-    words, open_quote, settled = [""], "", 0
+    words, open_quote = [""], ""
     for piece in re.finditer(_PIECE, line.lstrip()):
         is_quoted = piece[0][0] in "'\""
         open_quote = piece[0][0] if is_quoted and not piece["closed"] and not piece["ended"] else ""
         if piece[0].isspace():
             words += [""] * bool(words[-1])
-            settled = 0
             continue
-        settled = len(words[-1]) if open_quote else len(words[-1]) + 1 if piece[0] in "=:" else settled
         quoted = piece["single"] or re.sub(r'\\([\\"$`])', r"\1", piece["double"] or "")
         words[-1] += quoted if is_quoted else piece[0].removeprefix("\\")
-    return Typed(words[1:] or [""], open_quote, settled)
+    return Typed(words[1:] or [""], open_quote)
 
 
 def _stores(run: Run, _: Given) -> Iterator[Candidate]:
@@ -62,6 +59,11 @@ def _stores(run: Run, _: Given) -> Iterator[Candidate]:
 
 def _notes(run: Run, given: Given) -> Iterator[Candidate]:
     return map(Candidate, sorted(markdown(list_store(run.store(given.get("store")).path))))
+
+
+def _notes_ever(run: Run, given: Given) -> Iterator[Candidate]:
+    gone = run.history.snapshots.names_in_log(run.store(given.get("store"))) if run.records else {}
+    return map(Candidate, sorted({*gone, *(each.word for each in _notes(run, given))}))
 
 
 def _waiting_events(run: Run, given: Given) -> Iterator[Candidate]:
@@ -82,7 +84,7 @@ def _events(run: Run, given: Given) -> Iterator[Candidate]:
 
 def _files_of_the_event(run: Run, given: Given) -> Iterator[Candidate]:
     if not given.get("event", "").isdecimal() or not run.records:
-        return _notes(run, given)
+        return _notes_ever(run, given)
     event = run.history.events.get(int(given["event"]))
     return map(Candidate, sorted([*event.removed, *event.changed, *event.added, *event.renamed]))
 
@@ -95,7 +97,8 @@ def _proposals(run: Run, _: Given) -> Iterator[Candidate]:
 # By an argument's name, or by its command and its name.
 _VALUES: dict[str, Callable[[Run, Given], Iterator[Candidate]]] = {
     **dict.fromkeys(["store", "source", "target"], _stores),
-    **dict.fromkeys(["note", "notes", "file"], _notes),
+    **dict.fromkeys(["note", "notes"], _notes),
+    "file": _notes_ever,
     **dict.fromkeys(["review event", "events"], _waiting_events),
     "event": _events,
     "files": _files_of_the_event,

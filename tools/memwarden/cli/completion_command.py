@@ -24,7 +24,7 @@ _SCRIPTS = {
     COMPREPLY=()
     while IFS= read -r word; do
         [ -z "$word" ] || COMPREPLY+=("$word")
-    done <<<"$(MEMWARDEN_COMPLETE="${COMP_LINE:0:COMP_POINT}" memwarden completion bash 2>/dev/null)"
+    done <<<"$(MEMWARDEN_COMPLETE="${COMP_LINE:0:COMP_POINT}" MEMWARDEN_END=$2 memwarden completion bash 2>/dev/null)"
 }
 complete -o default -F _memwarden memwarden
 """,
@@ -32,7 +32,7 @@ complete -o default -F _memwarden memwarden
 _memwarden() {
     local -a found
     found=(${(f)"$(MEMWARDEN_COMPLETE="${(j: :)words[1,CURRENT]}" memwarden completion zsh 2>/dev/null)"})
-    _describe memwarden found || _files
+    _describe memwarden found || { compset -P '--*='; _files }
 }
 if [[ $funcstack[1] = _memwarden ]]; then
     _memwarden
@@ -47,7 +47,7 @@ fi
     if set -q found[1]
         printf '%s\n' $found
     else
-        __fish_complete_path (commandline -ct)
+        complete -C "__memwarden_any_file "(commandline -ct)
     end
 end
 complete -c memwarden -f -k -a '(__memwarden_complete)'
@@ -65,8 +65,9 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def _for_bash(word: str, typed: Typed) -> str:
-    """bash quotes nothing itself, and replaces only what follows the last `=`, `:` or open quote."""
-    rest = word[typed.settled :]
+    """bash quotes nothing itself, and replaces only the end of a word that has a sign such as `=` in it."""
+    end = typed_in(f"memwarden {typed.open_quote}{os.environ.get('MEMWARDEN_END', '')}").words[-1]
+    rest = word[len(typed.words[-1]) - len(end) :]
     if typed.open_quote == "'":
         return rest.replace("'", r"'\''")
     if typed.open_quote:

@@ -50,11 +50,21 @@ def _other_half(history: History, store: Store, dated: DatedChange) -> DatedChan
     if (old and new) or not dated.snapshot.event or is_list(name):
         return None
     nearby = history.snapshots.changes_around(store, dated.snapshot, _ONE_RENAME)
-    opposites = {
-        each.change.name: each
-        for each in nearby
-        if each.change.name != name and not (each.change.new if new else each.change.old)
-    }
+    here = dated.snapshot.id
+    comings = [(each.change.name, each.snapshot.id) for each in nearby if not each.change.old]
+    goings = [(each.change.name, each.snapshot.id) for each in nearby if not each.change.new]
+
+    def can_be_its_past(other: DatedChange) -> bool:
+        was_there_before = not any(its == other.change.name and here <= at <= other.snapshot.id for its, at in comings)
+        return not other.change.new and was_there_before
+
+    def can_be_its_future(other: DatedChange) -> bool:
+        came_after_it = not any(its == name and other.snapshot.id <= at <= here for its, at in comings)
+        outlasts_it = not any(its == other.change.name and other.snapshot.id <= at <= here for its, at in goings)
+        return not other.change.old and came_after_it and outlasts_it
+
+    fitting = filter(can_be_its_past if new else can_be_its_future, nearby)
+    opposites = {each.change.name: each for each in fitting if each.change.name != name}
     changes = net([dated.change, *(each.change for each in opposites.values())])
     if not (found := renames(changes)):
         removed = {each.name: history.copies.read(each.old) or b"" for each in changes if each.old}
@@ -65,10 +75,8 @@ def _other_half(history: History, store: Store, dated: DatedChange) -> DatedChan
 
 def _edits_in(history: History, store: Store, name: str) -> Iterator[Edit]:
     trail, followed = history.snapshots.trail(store, name), set[DatedChange]()
-    is_latest = True
     while dated := next(trail, None):
-        other = _other_half(history, store, dated) if dated.change.new or is_latest else None
-        edit, is_latest = Edit(store, dated.snapshot, *dated.change), False
+        edit, other = Edit(store, dated.snapshot, *dated.change), _other_half(history, store, dated)
         if other and edit.new and other not in followed:
             followed.add(other)
             trail = dropwhile(other.__ne__, history.snapshots.trail(store, other.change.name))

@@ -126,7 +126,9 @@ class ChangesToJudge:
         recent, earlier = self._unswitched(self.recent, self.starts.check), []
         if any(self._takes_away(change) for _, change in recent):
             quiet = self.history.snapshots.quiet_changes(self.store, self.starts.month, until=self.starts.check)
-            removals = [dated for dated in quiet if self._takes_away(dated.change)]
+            # A name that has been used again since belongs to another note.
+            last = {dated.change.name: dated for dated in (*quiet, *self.recent)}
+            removals = [dated for dated in quiet if last[dated.change.name] == dated and self._takes_away(dated.change)]
             earlier = self._unswitched(removals, self.starts.month)
         return [*earlier, *recent]
 

@@ -90,6 +90,12 @@ class Plan(NamedTuple):
         return any(decision.let_go for decision in self.decisions)
 
     @property
+    def deleted(self) -> list[str]:
+        """A file that only gets another name is not among them."""
+        arriving = {new.data for _, old, new in self.steps if new and not old}
+        return [name for name, old, new in self.steps if old and not new and old.data not in arriving]
+
+    @property
     def only_adds(self) -> bool:
         """Whether it leaves all existing text where it is."""
         return all(new and (not old or new.data.startswith(old.data)) for _, old, new in self.steps)

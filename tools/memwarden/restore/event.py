@@ -9,6 +9,7 @@ from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode, decode_saved
 from memwarden.base.words import some
 from memwarden.events.event import lost_by
+from memwarden.history.forgotten import FORGET
 from memwarden.history.lost_text import reachable_at
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Change, DatedChange, Decision, Event, Version, digest, net
@@ -267,6 +268,8 @@ def restore_event(
         unlinkable |= set(event.added) - entries_by_note(replaced_index).keys() - set(names)
     title = f"restore of event {event.id}"
     is_all = not names and not kept
+    if is_all and event.title == FORGET:
+        draft.remarks.append("What it took out counts as forgotten no more.")
     plan = finished(draft, run.limits, title, event.id if is_all else None, unlinkable)
     return plan._replace(
         is_as_asked=event.kind == "plan",

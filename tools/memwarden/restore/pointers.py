@@ -95,7 +95,7 @@ def finished(
 ) -> Plan:
     keep_reachable(draft, but=unlinkable)
     plan, store = draft.plan(title, undoes=undoes)._replace(keeps_dates=True), draft.store
-    if deleted := [step.name for step in plan.steps if not step.new]:
+    if deleted := plan.deleted:
         plan.remarks.append(f"This deletes {some(deleted, 20)}. History keeps a copy.")
     if orphans := out_of_reach(draft, written_notes(draft)):
         plan.remarks.append(f"Nothing leads to {some(orphans)}: `{store.command('repair')}` adds the pointers.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Usage
@@ -11,6 +11,7 @@ from memwarden.events.event import lost_by
 from memwarden.history.lost_text import Loss, note_hash, statement_hash
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.records import Decision, Event
+from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
 from memwarden.restore.lost import Chosen, bring_back
 from memwarden.restore.pointers import finished
@@ -34,9 +35,9 @@ def answers_by_id(run: Run, event: Event, bring_back: Sequence[str], let_go: Seq
     return Answers(event, [passages[each] for each in bring_back], [passages[each] for each in let_go])
 
 
-def _chosen(event: Event, loss: Loss, passages: Sequence[Passage]) -> Chosen:
+def _chosen(event: Event, loss: Loss, passages: Sequence[Passage], but: Collection[str] = ()) -> Chosen:
     """What has come back by itself while the person was reading is left out."""
-    keys = {key for passage in passages for key in passage.keys}
+    keys = {key for passage in passages for key in passage.keys if key not in but}
     numbers = {number for number, each in loss.statements.items() if each.statement.key in keys}
     notes = [passage.file for passage in passages if not passage.statements and passage.file in loss.unreachable]
     return Chosen(event, loss, numbers, notes)
@@ -48,13 +49,14 @@ def _amount(chosen: Sequence[Chosen]) -> str:
 
 
 def plan_of(run: Run, store: Store, answers: Sequence[Answers], first: Plan | None = None) -> Plan:
-    """If `first` is given, the plan does that too."""
+    """If `first` is given, the plan does that too, and what that brings back is not let go."""
     draft, decisions = (Draft.after(first), list(first.decisions)) if first else (Draft(store), [])
     returning, leaving = [], []
+    in_files = {each.key for name in draft.edits() for each in statements_in(name, draft.read(name))}
     for event, wanted, unwanted in answers:
         loss = lost_by(run, event, store)
         returning.append(back := _chosen(event, loss, wanted))
-        leaving.append(gone := _chosen(event, loss, unwanted))
+        leaving.append(gone := _chosen(event, loss, unwanted, but=in_files))
         if back.numbers or back.notes:
             bring_back(run, draft, back)
         hashes = [*(statement_hash(loss.statements[n].statement) for n in gone.numbers), *map(note_hash, gone.notes)]

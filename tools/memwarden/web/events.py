@@ -61,6 +61,7 @@ class _Item(NamedTuple):
 
 def events_page(log: Log, request: Request) -> Markup:
     nothing = empty("Nothing has changed since the first check. Each check, and each hook, records what it finds here.")
+    nothing = empty("No event has touched that file.") if request.text("file", "") else nothing
     steps = pager("/events", request, Page("page", log.page, log.pages, len(log.events)))
     where = [store_link(store)] if (store := request.only) else ["all stores"]
     where += [", for ", h("span.name", file)] if (file := request.text("file", "")) else []
@@ -124,7 +125,13 @@ def _choices(shown: Shown, cause: Cause, seen: FormValues, request: Request) -> 
     preview = h("div.actions", h("button.primary", "Preview my choices…", name="scope", value="chosen", accesskey="p"))
     for_all = [
         bool(cause.notes) and h("button", "Bring back all that is lost…", name="scope", value="rest"),
-        bool(items) and h("button", "Undo it all…", name="scope", value="all"),
+        bool(items)
+        and h(
+            "button",
+            f"Undo event {shown.event.id} alone…" if cause.events[1:] else "Undo it all…",
+            name="scope",
+            value="all",
+        ),
     ]
     its_files = h(
         "div.part", h("h2", "Its files"), h("p.muted", "Tick a file to undo all that this did to it."), id="diffs"

@@ -156,6 +156,11 @@ def _has_grown(request: Request) -> bool:
     return any(revision not in (0, api.event_by_now(request._replace(id=each)).revision) for each, revision in seen)
 
 
+def _to_look_again(request: Request) -> str:
+    """With what was chosen, but for the numbers of statements, which have changed."""
+    return _with_choices(request.id, request.values | {"statements": []}, grown=1)
+
+
 def _reviewing(request: Request) -> list[Callable[[], Plan]]:
     """Ticked files and answers about passages come to one plan for each store."""
     run, event = request.run, request.run.history.events.get(request.id)
@@ -180,7 +185,7 @@ def _deciding(request: Request) -> Form:
 def preview_of_an_event(request: Request) -> Answer:
     form = _deciding(request)
     if request.text("key", "") not in request.visit.receipts and _has_grown(request):
-        return url(f"/events/{request.id}", grown=1)
+        return _to_look_again(request)
     try:
         return preview(request, form)
     except EditedSince as conflict:
@@ -204,7 +209,7 @@ def decide_an_event(request: Request) -> Answer:
         if _is_from_a_script(request):
             return _onwards(api.restore(request))
         if _has_grown(request):
-            return url(f"/events/{request.id}", grown=1)
+            return _to_look_again(request)
     return post(request, _deciding(request), reviewed=request.id)
 
 

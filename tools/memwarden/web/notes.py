@@ -178,7 +178,7 @@ def _timeline(request: Request, name: str, edits: Sequence[Edit]) -> list[Markup
         aside=h("span.muted", count(len(edits), "version")),
         anchor="versions",
     )
-    if sought is None or not edits[sought].new or not (event := versions[sought].event):
+    if sought is None or (sought == 0 and not edits[0].new) or not (event := versions[sought].event):
         return [None, timeline]
     went = [
         f"“{request.text('gone')}” left this note on ",

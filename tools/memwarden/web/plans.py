@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from memwarden.base.words import count, some
+from memwarden.base.words import count, numbered, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Plan, Step
 from memwarden.history.records import Event
@@ -73,21 +73,15 @@ def _diffs(steps: Sequence[Step]) -> list[Markup]:
     ]
 
 
-def _deleted_by(plan: Plan) -> list[str]:
-    """A file that only gets another name is not among them."""
-    arriving = {new.data for _, old, new in plan.steps if new and not old}
-    return [name for name, old, new in plan.steps if old and not new and old.data not in arriving]
-
-
 def _apply_button(plans: Sequence[Plan], enabled: bool = True) -> Markup:
-    files, deleted = sum(len(plan.steps) for plan in plans), sum(len(_deleted_by(plan)) for plan in plans)
+    files, deleted = sum(len(plan.steps) for plan in plans), sum(len(plan.deleted) for plan in plans)
     text = f"Apply to {count(files, 'file')}" + (f", deleting {deleted:,}" if deleted else "")
     label = text if files else "Apply, changing no file"
     return h("button.danger" if deleted else "button.primary", label, disabled=not enabled, accesskey="p")
 
 
 def _one_plan(plan: Plan, limits: Limits, is_one_of_several: bool) -> list[object]:
-    deleted = _deleted_by(plan)
+    deleted = plan.deleted
     return [
         is_one_of_several and h("h2.part", store_link(plan.store)),
         deleted and notice("alert", f"This deletes {count(len(deleted), 'file')} from the store: {some(deleted, 10)}."),
@@ -170,7 +164,12 @@ def result_page(receipt: Receipt, request: Request, *, again: bool) -> Markup:
         waits = f"Event {reviewed.id} still waits. If nothing else should come back, acknowledge it."
         standing = notice("warn", waits, acknowledge(reviewed.id, receipt.seen, request.visit.csrf))
     elif receipt.reviewed and reviewed.alerts:
-        standing = notice("ok", f"Event {reviewed.id} is closed.")
+        waiting = request.run.history.pending.unreviewed()
+        others = [number for number in waiting if f"revision:{number}" in (receipt.seen or {})]
+        onwards = others and h(
+            "a", f"Of the same cause, {numbered('event', others, 4)} still to review", href=f"/events/{others[0]}"
+        )
+        standing = notice("ok", f"Event {reviewed.id} is closed.", onwards)
     only = events[0] if len(events) == 1 else None
     return page(
         "Done",

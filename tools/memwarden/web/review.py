@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from memwarden.base.words import count, shortened
 from memwarden.events.event import LostStatement, Shown
-from memwarden.history.records import Event
+from memwarden.history.forgotten import forgotten_in, forgotten_repeats
+from memwarden.history.records import Event, digest
 from memwarden.memory.statements import statements_in
 from memwarden.review.decisions import Answers
 from memwarden.review.passages import Passage
@@ -29,7 +30,8 @@ class Part(NamedTuple):
 
 
 def _field_of(passage: Passage) -> str:
-    return f"passage:{passage.id}"
+    """It has no number in it, since statements are numbered anew when their event does more."""
+    return f"passage:{passage.event}.{digest(ascii([passage.file, *sorted(passage.keys)]).encode()).hex()[:10]}"
 
 
 def _field_of_pieces(passage: Passage) -> str:
@@ -58,7 +60,7 @@ def answers_in(request: Request, cause: Cause) -> list[Answers]:
         for passage in note.passages:
             answer, ticked = _answer(request, note, passage), request.texts(_field_of_pieces(passage))
             for piece in passage.pieces if ticked else [passage]:
-                by_answer.get(BACK if piece.id in ticked else answer, []).append(piece)
+                by_answer.get(BACK if _field_of(piece) in ticked else answer, []).append(piece)
     return [each for each in answers.values() if each.bring_back or each.let_go]
 
 
@@ -79,7 +81,13 @@ def _pieces(request: Request, passage: Passage) -> Markup | None:
     boxes = (
         h(
             "label",
-            h("input", type="checkbox", name=carried(field), value=each.id, checked=each.id in ticked),
+            h(
+                "input",
+                type="checkbox",
+                name=carried(field),
+                value=carried(_field_of(each)),
+                checked=_field_of(each) in ticked,
+            ),
             each.lead,
         )
         for each in passage.pieces
@@ -173,11 +181,18 @@ def questions(request: Request, cause: Cause, notes: Sequence[Note]) -> Part:
 def _decided_rows(
     request: Request, event: Event, statements: Sequence[LostStatement], is_back: bool
 ) -> Iterator[Markup]:
+    forgotten = forgotten_in(request.run.history, event.store)
     for each in statements[:_MOST_DECIDED]:
+        is_forgotten = not is_back and bool(forgotten_repeats(forgotten, "", each.text))
         is_ticked = str(each.number) in request.texts("statements")
-        box = not is_back and h("input", type="checkbox", name="statements", value=each.number, checked=is_ticked)
-        mark = badge("ok", "restored") if is_back else badge("unknown", "let go")
-        where = h("p.muted", f"It stood in {each.file}, line {each.line}")
+        box = (
+            not is_back
+            and not is_forgotten
+            and h("input", type="checkbox", name="statements", value=each.number, checked=is_ticked)
+        )
+        mark = badge("ok", "restored") if is_back else badge("unknown", "forgotten" if is_forgotten else "let go")
+        undoing = ". It comes back only if you undo the event that forgot it." * is_forgotten
+        where = h("p.muted", f"It stood in {each.file}, line {each.line}{undoing}")
         yield h("li", h("div.spread", h("label", box, h("span", each.text)), mark), where)
     if statements[_MOST_DECIDED:]:
         more = f"And {len(statements) - _MOST_DECIDED:,} more, which "
@@ -188,9 +203,7 @@ def decided(request: Request, shown: Shown) -> Markup | None:
     """What was let go can still be ticked, and brought back."""
     if not shown.back and not shown.let_go:
         return None
-    summary = f"{len(shown.back):,} back, {len(shown.let_go):,} let go" + ". Tick what you want after all." * bool(
-        shown.let_go
-    )
+    summary = f"{len(shown.back):,} back, {len(shown.let_go):,} let go. What has a box can still be brought back."
     rows = [
         _decided_rows(request, shown.event, shown.let_go, False),
         _decided_rows(request, shown.event, shown.back, True),

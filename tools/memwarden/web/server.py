@@ -187,16 +187,17 @@ class Handler(BaseHTTPRequestHandler):
             raise Denied(400, "the body is shorter than its length", "send it again")
         return body
 
+    def _read_form(self) -> Fields:
+        """As `carried` encoded it."""
+        fields = _fields(self._body().decode("latin-1")).items()
+        self.posted = {_uncarried(key): list(map(_uncarried, items)) for key, items in fields}
+        return self.posted
+
     def _values(self, query: str, bearer: bool) -> Fields:
         """A browser sends its cookie unasked, so with that a change needs the CSRF token. A bearer token is its own."""
         if self.command != "POST":
             return _fields(query)
-        body = self._body()
-        if self.path.startswith("/v1"):
-            values = _json_fields(body)
-        else:  # as `carried` encoded them
-            fields = _fields(body.decode("latin-1")).items()
-            values = self.posted = {_uncarried(key): list(map(_uncarried, items)) for key, items in fields}
+        values = _json_fields(self._body()) if self.path.startswith("/v1") else self._read_form()
         given = self.headers.get("X-CSRF-Token") or values.get("csrf", [""])[0]
         if not bearer and not _same(given, self.server.visit.csrf):
             hint = "nothing was done. If memwarden has been restarted since the page was shown, go back and try again"
@@ -211,7 +212,10 @@ class Handler(BaseHTTPRequestHandler):
         if any(_same(sent.strip(), cookie) for sent in self.headers.get("Cookie", "").split(";")):
             return False
         hint = "open the address that `memwarden serve` printed. A restart changes the token, so use the latest"
-        hint += ". Then reload this page, to go on with what you chose" if self.command == "POST" else ""
+        if self.command == "POST" and not self.path.startswith("/v1"):
+            hint += ". Then follow the link below, which has what you chose"
+            with suppress(Denied):
+                self._read_form()
         raise Denied(401, "this needs the token", hint, WWW_Authenticate='Bearer realm="memwarden"')
 
     def _serve(self) -> None:

@@ -189,7 +189,7 @@ def overview_page(overview: Overview, summary: Summary, request: Request) -> Mar
         and f". {phrases.sentence(phrases.without_limits(report.limits))}: {report.limits.reason}."
     )
     by_lint = f"`lint`, which looks deeper than a check, finds {count(sum(errors.values()), 'error')}: see below"
-    is_accepted = acknowledged and all(event.id != acknowledged for event in report.unreviewed)
+    is_accepted = acknowledged and not request.run.history.events.get(acknowledged).unreviewed
     return page(
         "Stores",
         heading(summary.verdict, phrases.sentence(phrases.limits_phrase(report.limits)), unknown),

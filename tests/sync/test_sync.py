@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import shutil
 import time
 
@@ -11,7 +12,7 @@ import pytest
 
 from rig import client, released, releases, systemd
 from rig.facts import FACTS, entries, fill, listed, said
-from rig.home import Home, contents, killed_at, later, note, rules, write
+from rig.home import MEMWARDEN, Home, contents, killed_at, later, note, rules, write
 
 TOKEN = "ghp_" + "q7Zr2LmX9vTb4NcK8sWd1YhP6fGj3AeU5oIx"
 BOTH = pytest.mark.parametrize("kind", ["folder", pytest.param("git", marks=pytest.mark.slow)])
@@ -361,3 +362,25 @@ def test_under_a_real_systemd_its_own_timer_runs_it_and_goes_with_it(home):
     assert all(each in done.out for each in ("a timer", "\nactive\n", "By the timer.", "No unit is left.")), (
         done.out + done.err
     )
+
+
+@pytest.mark.slow
+@pytest.mark.needs("strace")
+def test_one_changed_note_makes_neither_machine_read_another_store(home):
+    """The receiver reads the rest of the note's own store, as any plan does, to see that it cuts nothing off."""
+    a, b = Fleet(home, "folder").pair()
+    a.fill(3, a.store_of(a.add_project("blog")))
+    b.add_project("blog")
+    sync(a, b)
+    time.sleep(3)  # until the files' times can be trusted
+    sync(a, b, a, b)
+    append(a, "billing.md", "- Coupons expire after twelve weeks.")
+    opened = []
+    for machine in (a, b):
+        trace = machine.root / "trace"
+        sync(machine, launcher=["/usr/bin/strace", "-f", "-o", trace, "-e", "trace=openat", *MEMWARDEN])
+        opened.append(set(re.findall(r'([\w-]+\.md)", O_RDONLY', trace.read_text())))
+    published = f"{hashlib.sha256(texts(a)['billing.md']).hexdigest()}.md"
+    assert opened[0] - {published} == {"billing.md", "MEMORY.md"}
+    assert opened[1] == {published, *texts(a)}
+    assert texts(a) == texts(b)

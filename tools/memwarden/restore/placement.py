@@ -123,18 +123,22 @@ def _gaps_in_code(now: list[str], then: list[str]) -> dict[int, list[str]] | Non
 
 def _with_sentences(now: list[tuple[str, str]], then: list[tuple[str, str]], wanted: Collection[str]) -> None:
     """Both are sentences as written, after their keys. Each wanted one goes in after the one that it followed."""
-    standing = {key for key, _ in now}
-    at = next(([key for key, _ in now].index(key) for key, _ in then if key in standing), len(now))
+    places = {key: at for at, (key, _) in reversed(list(enumerate(now)))}
+    runs: list[list[tuple[str, str]]] = [
+        [],
+        *([each] for each in now),
+    ]  # each of those that stand, with what follows it
+    at = next((places[key] for key, _ in then if key in places), len(now))
     for number, (key, text) in enumerate(then):
-        if key in standing:
-            at = [key for key, _ in now].index(key) + 1
+        if key in places:
+            at = places[key] + 1
         elif key in wanted:
             if at == len(now):  # the space between the two belonged to the earlier one
-                before = then[number - 1][1] if number else " "
-                now[-1] = now[-1][0], now[-1][1].rstrip() + before[len(before.rstrip("> \t\n")) :]
+                before, (last_key, last) = then[number - 1][1] if number else " ", runs[at][-1]
+                runs[at][-1] = last_key, last.rstrip() + before[len(before.rstrip("> \t\n")) :]
             is_run_together = at < len(now) and number == len(then) - 1 and text[-1:].isascii()
-            now.insert(at, (key, text + " " * is_run_together))
-            at += 1
+            runs[at].append((key, text + " " * is_run_together))
+    now[:] = (each for run in runs for each in run)
 
 
 def _sentences(lines: list[str], part: Part) -> list[tuple[str, str]]:

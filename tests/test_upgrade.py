@@ -63,6 +63,7 @@ def test_its_hooks_migrate_the_state_and_lose_nothing_that_they_had_spooled(home
     assert not (home.state / "stamps").exists()
 
 
+@pytest.mark.slow
 def test_its_alert_unit_delivers_what_this_checkouts_timer_finds(home, old):
     for launcher in (old, later(0)):
         write(home.path / "inbox", "")
@@ -74,6 +75,7 @@ def test_its_alert_unit_delivers_what_this_checkouts_timer_finds(home, old):
         assert [event["id"] for event in alert["events"]] == ([2] if launcher is old else [])
 
 
+@pytest.mark.slow
 def test_an_alert_that_it_still_owed_is_delivered(home, old):
     (home.path / "inbox").mkdir()
     home.run("alert", "memwarden", status=1, launcher=old)
@@ -83,12 +85,14 @@ def test_an_alert_that_it_still_owed_is_delivered(home, old):
     assert "3 removed" in (home.path / "inbox").read_text()
 
 
+@pytest.mark.slow
 def test_what_it_had_told_a_session_is_not_told_again(home, old):
     write(home.store / "MEMORY.md", pointers(203))
     assert "the index is cut" in fire_hook(home, "SessionStart")
     assert home.hook("SessionStart") is None
 
 
+@pytest.mark.slow
 def test_its_damaged_state_is_salvaged_with_its_proposal(home, old):
     with open(home.state / "state.db", "r+b") as database:
         database.write(bytes(100))
@@ -143,6 +147,7 @@ def test_a_fit_that_it_queued_is_not_planned_again_without_its_flags(home, old):
     assert "stale" in home.run("proposals", "apply", number, status=1).err
 
 
+@pytest.mark.slow
 def test_a_note_that_it_purged_does_not_come_back_by_backfill(home, old):
     Transcript(home).wrote("note-5.md", note("note-5", "An earlier text, with the word LEAK."))
     expected = home.json("purge", "note-5.md", launcher=old)["hash"]
@@ -151,6 +156,7 @@ def test_a_note_that_it_purged_does_not_come_back_by_backfill(home, old):
     assert b"LEAK" not in everything_in_the_state(home)
 
 
+@pytest.mark.slow
 def test_the_number_of_a_proposal_that_it_dropped_is_not_used_again(home, old):
     (dropped,) = home.json("proposals", launcher=old)["proposals"]
     home.run("proposals", "reject", dropped["id"], launcher=old)
@@ -179,6 +185,7 @@ def test_its_archive_comes_in_whole(home, old):
     assert markdown(home.store) == home.before
 
 
+@pytest.mark.slow
 def test_a_note_that_only_it_has_seen_comes_back_with_its_date(home, old):
     os.utime(home.store / "note-5.md", (1.6e9, 1.6e9))
     time.sleep(0.05)  # fresher stats are not remembered

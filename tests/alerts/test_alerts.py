@@ -28,6 +28,7 @@ def heard(guarded):
     return heard
 
 
+@pytest.mark.slow
 def test_a_full_index_is_told_when_new_or_worse_then_daily(guarded, heard):
     told = []
     for hours, lines in ((0, 185), (6, 185), (12, 201), (18, 190), (35, 201), (37, 201), (38, 10), (39, 185)):
@@ -138,6 +139,7 @@ def test_a_message_about_many_stores_fits_a_slack_section(guarded, heard):
     assert 2000 < len(alert["message"]) < 3000 and alert["message"].endswith("more; run memwarden check")
 
 
+@pytest.mark.slow
 def test_a_hung_channel_does_not_stop_the_others(guarded):
     guarded.set_limits("[alert]\ncommand = sleep 600\ntimeout = 1\n")
     write(guarded.bin / "notify-send", f'#!/bin/sh\necho "$@" > {guarded.root}/shown\n').chmod(0o755)

@@ -117,6 +117,7 @@ def test_a_lock_from_the_future_alerts_once_and_hides_no_later_one(guarded):
     ("notes", "removed", "kind"),
     [(40, 4, "change"), (40, 5, "loss"), (8, 2, "loss"), (9, 2, "change"), (2, 1, "change")],
 )
+@pytest.mark.slow
 def test_a_loss_is_five_notes_or_two_that_were_a_quarter(home, notes, removed, kind):
     home.fill(notes)
     home.run("check")
@@ -164,6 +165,7 @@ def test_a_branch_switch_is_no_loss_but_a_removal_on_the_branch_is(home):
     assert kinds(home, status=1) == ["loss"]
 
 
+@pytest.mark.slow
 def test_a_stopped_rebase_is_no_loss(home):
     write(home.project / "file", "base")
     home.commit()

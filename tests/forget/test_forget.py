@@ -97,6 +97,7 @@ def test_review_restore_and_search_leave_it_out(learned):
 
 
 @pytest.mark.parametrize("how", ["repair", "merge", "import"])
+@pytest.mark.slow
 def test_no_plan_brings_it_back(learned, how):
     write(learned.store / "rule.md", note("rule", f"{WRONG} Mondays are fine."))
     write(learned.store / "MEMORY.md", entries([*FACTS, "rule"]))

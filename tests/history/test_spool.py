@@ -174,6 +174,7 @@ def test_a_store_that_cannot_be_listed_costs_the_other_nothing(guarded, broken):
     ],
     ids=lambda fields: fields["tool_name"],
 )
+@pytest.mark.slow
 def test_the_author_is_the_session_that_wrote_whichever_hook_comes_first(guarded, first, held):
     for name in "ab":
         write(guarded.store / f"{name}.md", note(name))
@@ -195,6 +196,7 @@ def test_writing_the_same_bytes_again_makes_nobody_the_author(guarded):
 
 
 @pytest.mark.parametrize(("sound", "flipped"), [(b'"fresh": {"new', b'"fresh": {"nev'), (b'"gone"', b'"gond"')])
+@pytest.mark.slow
 def test_a_flipped_bit_in_a_spooled_reading_neither_sticks_nor_makes_false_history(guarded, sound, flipped):
     guarded.hook("SessionStart")
     write(guarded.store / "new.md", note("new"))

@@ -122,6 +122,7 @@ def test_show_lists_what_was_lost_but_only_in_the_servers_own_store(guarded):
     assert lost["text"] == "The body of note-1." and "error" in call(guarded, "show", event=events[str(other)])
 
 
+@pytest.mark.slow
 def test_arguments_reach_no_further_than_the_server_may(guarded):
     other = guarded.fill(1, guarded.store_of(guarded.add_project("other")))
     write(other / "theirs.md", note("theirs", "PRIVATE"))

@@ -64,6 +64,7 @@ def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
 
 
 @pytest.mark.parametrize("line", ["- key.md: LEAK", "- [[key]] LEAK", "<!-- [Key](key.md) LEAK -->"])
+@pytest.mark.slow
 def test_a_purge_follows_a_moved_store_and_every_way_of_naming_the_note(guarded, line):
     for text in ("LEAK one", "LEAK two"):
         write(guarded.store / "key.md", text)
@@ -104,6 +105,7 @@ def test_a_purge_follows_a_rename_with_edits(guarded):
 
 
 @pytest.mark.parametrize("when", ["before", "after", "at once"])
+@pytest.mark.slow
 def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded, when):
     other = {"draft": "Why we chose stoneware.", "MEMORY": pointers(8) + "- [Clay](draft.md) — kept hook\n"}
     if when == "before":
@@ -123,6 +125,7 @@ def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded,
 @pytest.mark.parametrize(
     "hook", ["3 notes on: Note 9; Door code LEAK; Note 10", "older entries, such as Door code LEAK"]
 )
+@pytest.mark.slow
 def test_a_purge_reaches_a_title_that_a_overflow_line_quotes(guarded, hook):
     index = pointers(8) + f"- [More of this index](MEMORY-overflow.md) — {hook}\n"
     record(guarded, MEMORY=index, door=note("door"), **{"MEMORY-overflow": "- [Door code: LEAK](door.md)\n- a fact\n"})
@@ -187,6 +190,7 @@ def test_a_note_in_a_subfolder_can_be_named_by_its_path_from_anywhere(guarded):
 
 
 @pytest.mark.parametrize("secret", ["Tr0ub4dorX9", 'Xk2\\9f"jq77z', "S3cr3t!Passage"])
+@pytest.mark.slow
 def test_a_text_goes_also_from_the_name_title_and_description_that_were_made_of_it(guarded, secret):
     guarded.run("remember", f"Staging login {secret} on alpha")
     guarded.run("check")
@@ -260,6 +264,7 @@ def test_the_preview_counts_each_other_spelling_without_showing_it(guarded):
 
 
 @pytest.mark.parametrize("way_back", ["transcript", "archive", "git notes"])
+@pytest.mark.slow
 def test_a_text_in_a_name_is_in_no_file_of_the_state_and_does_not_come_back(guarded, way_back):
     name, text = "key-hunter2-xk9q7.md", note("key", "The rota says that the key is Hunter2#xk9q7.", type="feedback")
     record(guarded, **{name[:-3]: text})

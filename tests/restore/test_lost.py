@@ -62,6 +62,7 @@ def test_notes_that_were_cut_off_are_linked_again(learned):
 
 
 @pytest.mark.parametrize("what_goes", ["its pointer", "the note"])
+@pytest.mark.slow
 def test_an_overflow_note_that_was_cut_off_comes_back_as_one_line(guarded, what_goes):
     guarded.fill(210)
     guarded.run("fit", "--apply")
@@ -91,6 +92,7 @@ def test_a_pointers_lost_words_go_into_its_note(learned):
 
 
 @pytest.mark.parametrize("is_checked_between", [False, True])
+@pytest.mark.slow
 def test_what_was_written_since_a_loss_stays_and_stays_linked(learned, is_checked_between):
     remove(learned, ["paging", "style", "tests"])
     if is_checked_between:
@@ -130,6 +132,7 @@ def test_a_note_whose_entry_went_in_another_event_is_linked_again(learned):
 
 
 @pytest.mark.parametrize("how", [[], ["--lost"], ["paging", "style"]])
+@pytest.mark.slow
 def test_a_restore_says_if_it_takes_the_index_over_the_limit(learned, how):
     remove(learned, ["paging", "style"])
     event = alert(learned)
@@ -138,6 +141,7 @@ def test_a_restore_says_if_it_takes_the_index_over_the_limit(learned, how):
 
 
 @pytest.mark.parametrize("how", [[], ["--lost"]])
+@pytest.mark.slow
 def test_a_restore_goes_to_the_store_that_the_project_uses_now(learned, how):
     remove(learned, ["paging", "style"])
     event, new = alert(learned), learned.root / "new"
@@ -217,6 +221,7 @@ def test_text_comes_back_byte_for_byte(learned):
 
 
 @pytest.mark.parametrize("has_room", [True, False])
+@pytest.mark.slow
 def test_text_goes_back_into_the_index_if_there_is_room_and_else_the_plan_says_where(learned, has_room):
     rest = entries(FACTS) + ("" if has_room else "".join(f"- Shelf {n}.\n" for n in range(150)))
     depots = "\n## Depots\n\n- The Lisbon warehouse\n  - Refuses pallets taller than 160 centimetres.\n"

@@ -153,6 +153,7 @@ def test_an_edit_after_a_crash_survives_recovery(consolidated, renames_done, fin
 
 
 @pytest.mark.parametrize("how", [["last"], ["last", "--lost"], ["--at", "now"]])
+@pytest.mark.slow
 def test_a_note_comes_back_with_its_date(learned, how):
     """The client tells the model how old a note is."""
     for name in ("deploys.md", "backups.md"):

@@ -65,6 +65,7 @@ def test_with_nothing_to_decide_it_says_so(learned):
 
 
 @pytest.mark.parametrize(("projects", "notes"), [(1, 300), (12, 5), pytest.param(60, 2, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_the_summary_names_every_note_in_fifty_lines(home, projects, notes):
     home.set_limits()
     chance, stores = random.Random(1), [home.store_of(home.add_project(f"p{n}")) for n in range(projects)]
@@ -178,6 +179,7 @@ def test_a_rule_that_comes_back_does_not_stand_in_for_a_similar_one(learned):
 
 
 @pytest.mark.parametrize("how", [["--lost"], [], ["--lost", "paging", "style"], ["paging", "style"]])
+@pytest.mark.slow
 def test_any_restore_that_leaves_nothing_undecided_closes_the_event(learned, how):
     event = lose(learned, "paging", "style")
     assert learned.json("restore", event, *how)["closed"] == [] and waiting(learned) == [event]

@@ -30,6 +30,7 @@ def settings_of(home):
 
 
 @pytest.mark.parametrize("form", SETTINGS)
+@pytest.mark.slow
 def test_install_and_uninstall_leave_the_settings_as_they_were(home, form):
     if SETTINGS[form]:
         home.settings.symlink_to(write(home.root / "dotfiles.json", SETTINGS[form]))

@@ -187,6 +187,7 @@ def test_when_the_client_advises_dropping_entries_claude_is_told_to_move_them(gu
     assert guarded.hook("PostToolUse", **written) is None
 
 
+@pytest.mark.slow
 def test_a_failure_of_ours_lets_the_call_through(pinned):
     unmatched = {"hook_event_name": "PreToolUse", "cwd": str(pinned.project), "tool_input": {"command": "rm '"}}
     assert pinned.run("hook", "--protect", stdin=json.dumps(unmatched)).out == ""
@@ -213,6 +214,7 @@ def test_neither_a_subagent_nor_claude_is_held_for_what_another_did(learned):
     assert not hold(learned, "Stop")
 
 
+@pytest.mark.slow
 def test_what_could_not_be_put_back_while_the_state_was_busy_is_put_back_by_the_next_hook(pinned):
     with open(pinned.state / "lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

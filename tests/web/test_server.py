@@ -162,6 +162,7 @@ def test_it_speaks_http_as_the_standard_asks_and_works_through_a_forwarded_port(
 
 
 @pytest.mark.parametrize("host", ["localhost.example.invalid", "127.0.0.1.example.invalid:80", "localhost:80@x"])
+@pytest.mark.slow
 def test_a_host_that_only_starts_like_ours_is_refused(server, host):
     headers = {"Authorization": f"Bearer {server.token}", "Host": host}
     assert server.request("GET", "/v1/", headers=headers).status == 403

@@ -10,6 +10,15 @@ from rig.home import REPOSITORY, Home, later, note, pointers, write
 from rig.web import browsing, serving
 
 DAY = 86400
+TONE = """Never publish a draft before the user has read it aloud.
+
+**Why:** two posts went out with placeholder links. See [[note-3]].
+
+Preview with:
+
+```sh
+hugo server --buildDrafts --port 1414
+```"""
 
 
 def furnish(home):
@@ -17,7 +26,7 @@ def furnish(home):
     blog, api, _ = (home.fill(12, home.store_of(home.add_project(name))) for name in ("blog", "api", "dotfiles"))
     shutil.copytree(REPOSITORY / "docs/sample", home.store)
     sample = (home.store / "MEMORY.md").read_text().splitlines(keepends=True)
-    write(blog / "tone.md", note("tone", "Write plainly.\n\n**Why:** readers skim. See [[note-3]].", "feedback"))
+    write(blog / "tone.md", note("tone", TONE, "feedback"))
     for day in range(40, 0, -2):
         write(home.store / "MEMORY.md", "".join(sample[: len(sample) - 3 * day + 6]))
         write(api / "MEMORY.md", pointers(12) + "".join(f"- Endpoint {n} is versioned\n" for n in range(158 - 2 * day)))
@@ -77,3 +86,6 @@ if __name__ == "__main__":
                         width, min(1500, browser.script("return document.documentElement.scrollHeight")), scheme
                     )
                     write(Path(sys.argv[1], f"{name}-{scheme}.png"), browser.screenshot())
+            browser.emulate(1180, 910, "light")
+            browser.open(f"http://127.0.0.1:{server.port}{views['event']}")
+            write(Path(sys.argv[1], "page.png"), browser.screenshot())

@@ -235,7 +235,9 @@ def test_a_purge_removes_the_database_that_a_rebuild_set_aside(guarded):
     record(guarded, key=f"The key is {KEY}.")
     with open(guarded.state / "state.db", "r+b") as database:
         database.write(bytes(100))
-    assert guarded.json("admin", "rebuild")["set_aside"]
+    aside = guarded.state / guarded.json("admin", "rebuild")["set_aside"]
+    assert guarded.json("purge", "key.md")["set_aside"] == [str(aside)]
+    assert aside.name in guarded.run("purge", "key.md").out
     purge(guarded, "key.md")
     assert not list(guarded.state.glob("state.db.damaged-*"))
 

@@ -114,7 +114,7 @@ class Event(NamedTuple):
     commit: str | None
     revision: int  # it grows whenever the event must be reported again
     unreviewed: bool
-    origin: str | None = None  # for a plan, who made it: cli, page, mcp, timer or hook
+    origin: str | None = None  # for a plan, who made it: cli, page, mcp, timer, hook or sync
     lost: LostCounts | None = None
     source: str | None = None  # as a snapshot's
 

@@ -63,7 +63,10 @@ def _by_name(name: str, by_path: dict[str, Store], roots: Roots, settings: Setti
 
 
 def store_named(name: str | None, stores: Sequence[Store], roots: Roots, settings: Settings) -> Store:
-    """What a name, or the path of a store, a project or an index file means; with none, the working directory."""
+    """What a name, or the path of a store, a project or an index file means; with none, the working directory.
+
+    A folder is a store if it is a known one, or has an index and is no repository's root. Any other is a project.
+    """
     if name is None:
         name = working_directory()
         is_in_a_store = os.path.lexists(f"{name}/{INDEX}") and kind_of(name) != "extra"

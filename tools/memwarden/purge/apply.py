@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused, Unusable, Usage
+from memwarden.base.statefiles import SET_ASIDE
 from memwarden.base.words import printable
 from memwarden.history.executor import apply_plan, recover
 from memwarden.history.plans import Plan, name_in
@@ -33,6 +34,7 @@ class Purged(NamedTuple):
     lines: list[Line]  # those of other files that go, or lose some words
     earlier_lines: list[Line]  # where a text stands only in history
     other_spellings: list[OtherSpelling]  # of a text, which go too
+    set_aside: list[str]  # the damaged databases that `admin rebuild` kept, which go too
     not_reached: list[str]
     applied: bool
     patch: str | None  # only if it was asked for: it holds the text
@@ -100,6 +102,7 @@ def _result(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, request: 
         lines=[Line(shown(drop.file), drop.line) for drop in plan.drops if drop.file != order.file],
         earlier_lines=[Line(*each) for each in purge.earlier_lines()] if isinstance(purge, TextPurge) else [],
         other_spellings=purge.other_spellings(request.with_patch) if isinstance(purge, TextPurge) else [],
+        set_aside=sorted(SET_ASIDE.files(run.config.state_dir)),
         not_reached=[*purge.not_reached(), _EXPORTS],
         applied=request.apply,
         patch="".join(step.patch for step in plan.steps) if request.with_patch else None,

@@ -14,7 +14,7 @@ from itertools import groupby
 
 from memwarden.base.errors import Usage
 from memwarden.base.files import MAX_FILE, decode
-from memwarden.base.paths import PACKAGE
+from memwarden.base.paths import PACKAGE, tilde
 from memwarden.base.sync_state import load_sync_state
 from memwarden.base.words import count, some
 from memwarden.purge.apply import Purged, Request, purge_note, purge_text
@@ -53,6 +53,8 @@ def _say(result: Purged) -> None:
             f"{how}, in {count(places, 'place')}",
             f": {text}" if text else "",
         )
+    for path in result.set_aside:
+        say(("warn", f"{verb} what `admin rebuild` set aside, which may hold it too: "), tilde(path))
     for place in result.not_reached:
         say(("warn", "not reached: "), place)
     if result.patch:

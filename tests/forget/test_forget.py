@@ -96,6 +96,17 @@ def test_review_restore_and_search_leave_it_out(learned):
     assert WRONG not in said(learned.store) and FACTS["deploys"][1] in said(learned.store)
 
 
+@pytest.mark.slow
+def test_a_restore_does_not_count_it_as_brought_back(learned):
+    learned.lock()
+    write(learned.store / "deploys.md", note("deploys", listed(FACTS["deploys"][1:])))
+    learned.run("check", status=1)
+    learned.run("restore", 1, "--lost", "--apply")
+    forget(learned)
+    answer = learned.run("restore", 1, "--lost", 1).out
+    assert "having been forgotten" in answer and "brings back" not in answer
+
+
 @pytest.mark.parametrize("how", ["repair", "merge", "import"])
 @pytest.mark.slow
 def test_no_plan_brings_it_back(learned, how):

@@ -18,11 +18,11 @@ def lock(minute, empty=False, touched=None):
     return Lock(at(minute), empty, int(at(minute if touched is None else touched) * 1e9))
 
 
-def running_since(minute):
+def running_since(minute, is_mended=False):
     return {
         "old_lock": lock(minute),
         "lock": lock(minute),
-        "consolidation": Consolidation(7, at(minute), at(minute + 60)),
+        "consolidation": Consolidation(7, at(minute), at(minute + 60), is_mended),
     }
 
 
@@ -65,6 +65,14 @@ CASES = {
     "but its own write is": (
         evidence(now=5, edited={"a": 4}, actor=Actor("s", "dream", "a", consolidating=True), **running_since(-10)),
         ["consolidation 7 a"],
+    ),
+    "one that has been mended takes in no more": (
+        evidence(now=5, edited={"a": 4}, removed="b", **running_since(-10, is_mended=True)),
+        ["change ab"],
+    ),
+    "and what a hook sees it do then is a new event": (
+        evidence(now=5, edited={"a": 4}, actor=Actor("s", "dream", "a", True), **running_since(-10, is_mended=True)),
+        ["new consolidation a"],
     ),
     "its lock is removed": (evidence(**running_since(-10) | {"lock": None}), ["interrupted consolidation 7 "]),
     "a lock that was put back is another that was stopped": (

@@ -38,6 +38,7 @@ CASES = {
     "ten of forty in a month": (recent(removed(9, period="month") + removed(1, 9)), "drained"),
     "one note about the user": (recent(removed(1, personal=True)), "personal"),
     "four statements": (recent(trimmed(4)), ""),
+    "one that a consolidation may have cut": (recent(trimmed(1, may_be_consolidated=True)), "statements"),
     "five statements": (recent(trimmed(5)), "statements"),
     "five from the index": (recent(trimmed(5, name="MEMORY.md")), "statements"),
     "nine that others replaced": (recent(trimmed(9, replaced=True)), ""),

@@ -245,3 +245,60 @@ def test_one_ack_accepts_all_that_was_reported_with_one_cause(merged):
 def test_a_notice_names_the_note(runbook):
     notice = runbook.hook("SessionStart", source="startup", env={"CLAUDE_CODE_SESSION_ATTENDED": "1"})
     assert "in paging.md (memwarden review 2)" in notice["systemMessage"]
+
+
+def keep_of_paging(home, facts):
+    write(home.store / "paging.md", note("paging", listed(facts)))
+
+
+@pytest.fixture
+def mended(learned):
+    """A consolidation has just lost a statement, and that has been brought back."""
+    learned.lock()
+    keep_of_paging(learned, FACTS["paging"][1:])
+    learned.run("check", status=1)
+    assert learned.json("restore", 1, "--lost", "--apply")["closed"] == [1]
+    return learned
+
+
+@pytest.mark.parametrize("gone", [0, 1])
+def test_a_loss_in_the_hour_of_a_mended_consolidation_is_a_new_event(mended, gone):
+    keep_of_paging(mended, [fact for at, fact in enumerate(FACTS["paging"]) if at != gone])
+    (event,) = mended.check(status=1)["unreviewed"]
+    assert event["id"] > 1 and list(lost(mended, event["id"])) == [FACTS["paging"][gone]]
+
+
+@pytest.mark.parametrize("how", [["--lost"], []])
+def test_a_correction_does_not_reopen_one_that_only_hooks_had_seen(learned, how):
+    learned.lock()
+    (learned.store / "backups.md").unlink()
+    learned.hook("PostToolUse", tool_name="Bash", tool_input={"command": "sh tidy"})
+    learned.run("restore", 1, *how, "--apply")
+    write(learned.store / "backups.md", note("backups", listed(FACTS["backups"]).replace("35", "40")))
+    assert waiting(learned) == [] and learned.events()[0]["kind"] == "change"
+
+
+def test_an_addition_in_that_hour_is_no_part_of_it(mended):
+    keep_of_paging(mended, [*FACTS["paging"], "Night pages go to whoever is awake."])
+    assert waiting(mended) == [] and mended.events()[0]["kind"] == "change"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("typed", ["A", "D"])
+def test_what_one_cause_has_lost_twice_is_asked_once(learned, typed):
+    def session_removes(*names):
+        for name in names:
+            (learned.store / f"{name}.md").unlink(missing_ok=True)
+        write(learned.store / "MEMORY.md", entries(path.stem for path in learned.store.glob("[a-z]*.md")))
+        learned.hook("PostToolUse", tool_name="Bash", tool_input={"command": "sh tidy"})
+        return learned.check(status=1)["unreviewed"][-1]["id"]
+
+    first = session_removes("paging", "style")
+    learned.run("restore", first, "--lost", "paging", "--apply")
+    second = session_removes("paging", "tests")
+    review = learned.json("review")
+    assert review["causes"] == [[first, second]]
+    asked = sorted((each["file"], each["event"]) for each in review["notes"])
+    assert asked == [("paging.md", second), ("style.md", first), ("tests.md", second)]
+    learned.in_terminal("review", typed=typed)
+    assert waiting(learned) == [] and said(learned.store).count(FACTS["paging"][0]) == (typed == "A")

@@ -107,6 +107,8 @@ def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Loss:
     with suppress(OSError):  # history's last word must then do
         take_snapshot(run.history, store_now or event.store, run.limits)
     event = run.history.events.get(event.id)
+    if event.kind == "consolidation" and not event.lost:  # only hooks have seen it so far
+        event = assess(run.history, event)
     loss = loss_of_event(run.history, event, store_now)
     if event.alerts and not run.history.listed.of(event.id):  # an earlier release counted it, and kept no list
         run.history.listed.add(event.id, loss.hashes)

@@ -61,7 +61,11 @@ def close_settled(history: History, store: Store, events: Sequence[Event], budge
         is_decided = bool(listed) and (not undecided or (may_be_back and undecided <= standing()))
         if is_decided or _is_taken_back(history, event, now):
             history.events.mark_reviewed(event, event.revision)
-            _recount_in(history, store, [event] if is_quick else [])
+            if is_quick:
+                _recount_in(history, store, [event])
+            elif not is_decided and (lost := event.lost):  # with its files, all is back
+                all_back = lost._replace(back=lost.statements - lost.let_go, settled_notes=lost.unreachable)
+                history.events.set_lost_counts(event.id, all_back)
 
 
 def close_reported(history: History, store: Store, budget: int | None) -> None:
@@ -74,7 +78,9 @@ def record_decisions(history: History, store: Store, decisions: Sequence[Decisio
     """Once their plan has been applied in `store`. Returns the events that this has closed."""
     waiting = set(history.pending.unreviewed())
     for event, let_go, accepts in decisions:
-        history.listed.let_go(event, map(bytes.fromhex, let_go))
+        history.listed.let_go(event, hashes := set(map(bytes.fromhex, let_go)))
+        for other in history.pending.unreviewed(store) if hashes else ():  # it may have been lost twice
+            history.listed.let_go(other, hashes & history.listed.of(other).keys())
         if event in waiting:
             history.events.mark_reviewed(history.events.get(event), accepts)
     its_events = waiting.intersection(each.event for each in decisions)

@@ -146,6 +146,15 @@ class ChangesToJudge:
     def _recent(self) -> set[DatedChange]:
         return set(self.recent)
 
+    @cached_property
+    def _may_be_consolidated(self) -> set[str]:
+        """The files whose changes would count as a consolidation's, if that had not been mended."""
+        last = self.history.events.last_consolidation(self.store)
+        if not last or not last.is_mended or not last.ends:
+            return set()
+        later = ((snapshot, change) for snapshot, change in self.recent if (snapshot.event or 0) > last.event)
+        return {change.name for snapshot, change in later if snapshot.time < last.ends and not snapshot.author.certain}
+
     def _is_reverted(self, name: str) -> bool:
         """Whether the file is back at older bytes, and not because a session took back its own edit."""
         trail = self.history.snapshots.trail(self.store, name)
@@ -174,6 +183,7 @@ class ChangesToJudge:
             personal=Note(name, text, *frontmatter(text), 0).type in AGELESS,
             reverted=bool(lost) and self._is_reverted(name),
             linked=name in listed or name.removesuffix(".md") in listed,
+            may_be_consolidated=name in self._may_be_consolidated,
         )
 
     def _outcomes(self) -> list[FileOutcome]:

@@ -172,6 +172,7 @@ class Consolidation(NamedTuple):
     event: int
     start: float
     ends: float | None  # until when it may still act; None once it is known to have stopped
+    is_mended: bool = False  # it is closed, and something has come back, or a person has applied a plan since
 
 
 class Decision(NamedTuple):

@@ -10,6 +10,7 @@ from memwarden.base.errors import NotFound
 from memwarden.base.files import decode_saved, encode, is_utf16
 from memwarden.base.words import count, some
 from memwarden.events.event import lost_by
+from memwarden.history.forgotten import forgotten_in
 from memwarden.history.lost_text import Loss
 from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in
 from memwarden.history.records import Change, Decision, Event, changes_between, net, renames
@@ -222,8 +223,9 @@ def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = 
     """
     draft = Draft.after(first) if first else Draft(store)
     chosen = chosen_by(event, lost_by(run, event, store), store, choices)
-    if chosen.numbers:
-        draft.remarks.append(f"This brings back {count(len(chosen.numbers), 'statement')}.")
+    forgotten = forgotten_in(run.history, store)
+    if returning := sum(chosen.loss.statements[number].statement not in forgotten for number in chosen.numbers):
+        draft.remarks.append(f"This brings back {count(returning, 'statement')}.")
     bring_back(run, draft, chosen)
     if altered := [str(number) for number, each in chosen.loss.statements.items() if each.changed and not choices]:
         draft.remarks.append(

@@ -15,6 +15,7 @@ from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
 from memwarden.restore.lost import Chosen, bring_back
 from memwarden.restore.pointers import finished
+from memwarden.review.ack import with_one_cause
 from memwarden.review.passages import Passage
 from memwarden.review.review import review_of
 from memwarden.run import Run
@@ -27,7 +28,8 @@ class Answers(NamedTuple):
 
 
 def answers_by_id(run: Run, event: Event, bring_back: Sequence[str], let_go: Sequence[str]) -> Answers:
-    passages = {passage.id: passage for passage in review_of(run, [event]).passages}
+    events = [each for each in with_one_cause(run, event) if each.store.path == event.store.path]
+    passages = {passage.id: passage for passage in review_of(run, events).passages if passage.event == event.id}
     if both := sorted({*bring_back} & {*let_go}):
         raise Usage(f"{some(both)} cannot both come back and be let go", hint="name each passage once")
     if unknown := [each for each in (*bring_back, *let_go) if each not in passages]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memwarden.base.records import Json, to_json
 from memwarden.check.check import check
 from memwarden.events.event import lost_by
-from memwarden.history.lost_text import Loss
+from memwarden.history.lost_text import Loss, note_hash, statement_hash
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
 from memwarden.report.causes import by_cause
@@ -85,11 +85,18 @@ def _decisions(event: Event, loss: Loss) -> Iterator[Decided]:
         yield from (Decided(event.id, number, each.statement.file, decision) for number, each in its)
 
 
+def _without(loss: Loss, hashes: set[bytes]) -> Loss:
+    statements = {n: each for n, each in loss.statements.items() if statement_hash(each.statement) not in hashes}
+    return loss._replace(statements=statements, unreachable=[n for n in loss.unreachable if note_hash(n) not in hashes])
+
+
 def review_of(run: Run, events: Sequence[Event]) -> Cause:
+    """What came back and was lost again is asked about once, with the later event."""
     cause = Cause(list(events), [], [])
-    for event in events:
-        loss = lost_by(run, event, destination(run, event))
-        cause.notes.extend(_notes(run, event, loss))
+    losses = [(event, lost_by(run, event, destination(run, event))) for event in events]
+    for event, loss in losses:
+        later = (its for other, its in losses if other.store.path == event.store.path and other.id > event.id)
+        cause.notes.extend(_notes(run, event, _without(loss, {hashed for its in later for hashed in its.hashes})))
         cause.decisions.extend(_decisions(event, loss))
     cause.notes.sort(key=lambda note: (*_rank(note.passages[0])[:2], -note.statements))
     return cause

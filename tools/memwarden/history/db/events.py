@@ -172,7 +172,14 @@ class Events:
     def last_consolidation(self, store: Store) -> Consolidation | None:
         query = f"SELECT * FROM events WHERE store = {STORE_ID} AND {_OWN} AND kind = 'consolidation'"
         row = self._db.row(f"{query} ORDER BY id DESC LIMIT 1", store.path)
-        return Consolidation(row["id"], row["time"], row["ends"]) if row else None
+        if not row:
+            return None
+        is_closed, lost = row["reviewed"] >= row["revision"], _lost_counts(row["harm"])
+        later_plan = "SELECT 1 FROM events WHERE store = ? AND kind = 'plan' AND id > ? AND origin IN ('cli', 'page')"
+        is_mended = is_closed and (
+            (lost and (lost.back or lost.settled_notes)) or self._db.row(later_plan, row["store"], row["id"])
+        )
+        return Consolidation(row["id"], row["time"], row["ends"], bool(is_mended))
 
     def merged_from(self, store: Store) -> list[Store]:
         """The stores merged into it, directly or not, by plans that still stand. Their history is its own too."""

@@ -100,7 +100,11 @@ def consolidation_window(evidence: Evidence, edits: bool) -> Window | None:
     if last and last.ends:
         was_open = last.start - OPEN_FOR <= evidence.since < last.ends
         if was_open and _when_it_acted(evidence, bool(move)) < last.ends:
-            return Window(last.event, last.start, last.start - SLACK, last.ends, bool(move))
+            window = Window(last.event, last.start, last.start - SLACK, last.ends, bool(move))
+            if move or not last.is_mended:
+                return window
+            # What has come back must not be lost again inside the event that is closed.
+            return window._replace(event=None) if evidence.actor.consolidating and edits else None
     if move:  # it started and was stopped between the two readings, at a time that nothing shows
         return Window(None, evidence.now, -math.inf, math.inf, True)
     return None

@@ -67,6 +67,7 @@ class FileOutcome(NamedTuple):
     personal: bool = False  # its type is user or feedback
     reverted: bool = False  # its bytes are those of an older version
     linked: bool = True  # the index still leads to it
+    may_be_consolidated: bool = False  # it changed in the hour of a consolidation that has been mended and closed
 
     @property
     def is_note(self) -> bool:
@@ -152,7 +153,8 @@ def _strands_notes(recent: RecentChanges, amounts: Amounts) -> bool:
 def causes_of_loss(recent: RecentChanges, amounts: Amounts) -> dict[Cause, set[str]]:
     """Each reason to call it a loss, with the files whose changes are that loss. Empty if it is none."""
     outcomes = _of_notes(recent, amounts)
-    outcomes["statements"] = _of_statements(recent, amounts)
+    consolidated = [outcome for outcome in recent.outcomes if outcome.may_be_consolidated and outcome.gone]
+    outcomes["statements"] = [*_of_statements(recent, amounts), *consolidated]
     outcomes["reverted"] = [
         outcome for outcome in recent.outcomes if outcome.reverted and (outcome.gone or outcome.altered)
     ]

@@ -125,6 +125,12 @@ def test_an_alert_that_found_the_user_logged_out_stays_owed_until_the_desktop_is
     guarded.run("check", "--timer", env=unit)
 
 
+def test_a_test_that_reaches_no_person_says_so(guarded):
+    assert "set [alert] command in ~/.config/memwarden/config.ini" in guarded.run("alert", "--test").out
+    guarded.set_limits("[alert]\ncommand = cat\n")
+    assert "[alert] command" not in guarded.run("alert", "--test").out
+
+
 def test_osascript_gets_the_text_as_arguments_and_an_inherited_journal_stream_is_not_believed(guarded):
     write(guarded.bin / "osascript", f'#!/bin/sh\nprintf "%s|" "$@" > {guarded.root}/shown\n').chmod(0o755)
     done = guarded.run("alert", "--test", env={"JOURNAL_STREAM": "8:1234"})

@@ -137,8 +137,20 @@ def test_written_again_it_is_a_warning_told_once_and_not_recalled(learned):
     assert "written again, in style.md:10" in reply["systemMessage"] and WRONG not in str(reply)
     assert learned.hook("UserPromptSubmit") is None
     assert rules(learned.check()) == rules(learned.json("lint")) == ["forgotten"]
+    assert f"Written again, in style.md:10  {WRONG}" in learned.run("forget").out
     forget(learned)
     assert not rules(learned.check())
+
+
+@pytest.mark.slow
+def test_undoing_one_of_two_forgets_takes_it_back_until_it_is_forgotten_again(learned):
+    first = forget(learned)
+    write_again(learned)
+    forget(learned)
+    learned.run("restore", first, "--apply")
+    assert not rules(learned.check()) and learned.json("forget")["forgotten"] == []
+    third = forget(learned)
+    assert [each["event"] for each in learned.json("forget")["forgotten"]] == [third]
 
 
 def test_with_protection_claude_is_told_in_that_turn_and_the_audit_does_not_ask_for_it(learned):

@@ -4,6 +4,7 @@ import pytest
 
 from rig import client, facts, releases
 from rig.home import MEMWARDEN, REPOSITORY, contents, note, write
+from rig.web import serving
 from rig.written import turn
 
 TOOLS = ["check", "search", "get", "wake", "links", "lint", "log", "show", "why", "review", "propose"]
@@ -174,7 +175,11 @@ def test_the_model_sorts_a_review_and_the_user_decides(learned, brings_back):
     assert "no undecided passage" in call(learned, "propose", **asked, let_go=["1.99"])["error"]
     number = call(learned, "propose", **asked, bring_back=ids[:brings_back], let_go=ids[brings_back:])["proposal"]
     assert len(ids) == 2 and learned.check(status=1)["unreviewed"]
-    assert f"lets go of {6 - 3 * brings_back} statements" in learned.run("proposals", "show", number).out
+    shown, let_go = learned.run("proposals", "show", number).out, learned.json("proposals", "show", number)["let_go"]
+    assert f"lets go of {len(let_go)} statements" in shown and len(let_go) == 6 - 3 * brings_back
+    assert all(each["text"] in shown for each in let_go) and f"proposals apply {number}" in shown
+    with serving(learned) as server:
+        assert all(each["text"] in server.text(f"/proposals/{number}") for each in let_go)
     assert learned.json("proposals", "apply", number)["closed"] == [1]
     assert len(list(learned.store.glob("*.md"))) == 7 + brings_back
 

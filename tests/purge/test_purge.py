@@ -231,6 +231,14 @@ def test_a_purge_names_what_stays_beside_the_note_and_what_it_was_renamed_to(gua
     assert (guarded.store / "MEMORY.md").read_text().startswith("- never force-push · [One](note-1.md)\n")
 
 
+def test_in_a_session_it_gives_a_command_that_works_in_a_terminal(guarded):
+    record(guarded, key=f"The key is {KEY}.")
+    refusal = guarded.run("purge", "--text", env={"MEMWARDEN_SLASH": "1"}, status=2).err
+    command = refusal.partition("in a terminal, run: ")[2].strip()
+    guarded.execute(["sh", "-c", f"{command} --reason leaked --apply"], stdin=KEY, cwd=guarded.path, check=True)
+    assert KEY not in (guarded.store / "key.md").read_text()
+
+
 def test_a_purge_removes_the_database_that_a_rebuild_set_aside(guarded):
     record(guarded, key=f"The key is {KEY}.")
     with open(guarded.state / "state.db", "r+b") as database:

@@ -394,3 +394,10 @@ def test_one_changed_note_makes_neither_machine_read_another_store(home):
     assert opened[0] - {published} == {"billing.md", "MEMORY.md"}
     assert opened[1] == {published, *texts(a)}
     assert texts(a) == texts(b)
+
+
+@pytest.mark.slow
+def test_uninstall_says_that_the_notes_stay_in_the_place(learned):
+    learned.run("install", "--hooks")
+    learned.run("sync", learned.root / "place", "--apply")
+    assert "sync --off --apply" in learned.run("uninstall").out

@@ -8,9 +8,10 @@ It exits 1 if a channel failed; the next timer run then tries again.
 import os
 from argparse import ArgumentParser, Namespace
 
-from memwarden.alerts.channels import writes_to_the_journal
+from memwarden.alerts.channels import SENT, writes_to_the_journal
 from memwarden.alerts.delivery import Sent, send_alert, send_test
 from memwarden.alerts.watchdog import take_up_environment
+from memwarden.base.paths import config_file, tilde
 from memwarden.run import Run
 from memwarden.terminal.commands import present
 from memwarden.terminal.output import say, say_text
@@ -39,4 +40,12 @@ def main(run: Run, args: Namespace) -> int:
         take_up_environment(run.config)
     sent = send_test(run.config) if args.test else send_alert(run.config, args.unit)
     present(run, args, sent, _say)
+    is_unseen = SENT not in (sent.channels.get("desktop"), sent.channels.get("command"))
+    if args.test and is_unseen and not args.json:
+        outcome = (
+            "An alert would stand only in the journal."
+            if SENT in sent.channels.values()
+            else "No alert would reach you."
+        )
+        say(("warn", outcome), f" To get one by mail or on your phone, set [alert] command in {tilde(config_file())}.")
     return int(sent.failed)

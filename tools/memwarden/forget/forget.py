@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Usage
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
 from memwarden.base.words import count, some
-from memwarden.history.forgotten import FORGET, forgetting_events, forgotten_in, taken_out_by
+from memwarden.history.forgotten import FORGET, forgotten_here, forgotten_in, written_again
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.rules.repeats import Forgotten
+from memwarden.history.snapshots import take_snapshot
 from memwarden.index.removal import take_out
 from memwarden.memory.statements import Statement, finder, key_of, statements_in
 from memwarden.memory.stores import Store
@@ -29,17 +31,29 @@ class ForgottenStatement(NamedTuple):
         return fields_of(self) | {"time": iso(self.time)}
 
 
+class WrittenAgain(NamedTuple):
+    file: str
+    line: int
+    text: str
+
+
 class ForgottenList(NamedTuple):
     store: str
     forgotten: list[ForgottenStatement]
     elsewhere: int  # how many were forgotten on other machines, which send only their hashes
+    written_again: list[WrittenAgain]
 
 
 def list_forgotten(run: Run, store: Store) -> ForgottenList:
-    events = forgetting_events(run.history, store)
-    rows = ((event, each) for event in events for each in taken_out_by(run.history, event))
-    own = [ForgottenStatement(event.id, event.time, each.file, each.text) for event, each in rows]
-    return ForgottenList(store.path, own, len(forgotten_in(run.history, store).hashes))
+    history = run.history
+    if forgotten := forgotten_in(history, store):
+        with suppress(OSError):  # history's last word must then do
+            take_snapshot(history, store, run.limits)
+    own = [
+        ForgottenStatement(event.id, event.time, each.file, each.text) for event, each in forgotten_here(history, store)
+    ]
+    again = [WrittenAgain(each.file, each.line, each.text) for each in written_again(history, store)]
+    return ForgottenList(store.path, own, len(forgotten.hashes), again)
 
 
 def _holding(draft: Draft, text: str, is_whole: bool) -> list[Statement]:

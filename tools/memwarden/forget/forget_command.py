@@ -27,6 +27,10 @@ def _say(result: ForgottenList) -> None:
     say("To take one back: memwarden restore EVENT" if result.forgotten else "Nothing has been forgotten here")
     if result.elsewhere:
         say(f"Forgotten on your other machines, where `forget` lists them: {count(result.elsewhere, 'statement')}")
+    for file, line, text in result.written_again:
+        say(("warn", f"Written again, in {file}:{line}  "), ("quoted", text))
+    if result.written_again:
+        say("To take one out again, give some of its words: memwarden forget TEXT --apply")
 
 
 def main(run: Run, args: Namespace) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
 from memwarden.history.records import Event, Version
@@ -16,16 +17,16 @@ from memwarden.memory.terms import terms_in
 FORGET = "forget"  # the title of its plans
 
 
+class TakenOut(NamedTuple):
+    event: Event
+    statement: Statement
+
+
 def _text(history: History, version: Version | None) -> str:
     return decode_saved(history.copies.read(version) or b"") if version and not version.is_link else ""
 
 
-def forgetting_events(history: History, store: Store) -> list[Event]:
-    stores = (store, *history.events.merged_from(store))
-    return [event for each in stores for event in history.events.standing_plans(each, FORGET)]
-
-
-def taken_out_by(history: History, event: Event) -> Iterator[Statement]:
+def _taken_out_by(history: History, event: Event) -> Iterator[Statement]:
     """Entries, descriptions and headings only repeated or named those."""
     for _, (name, old, new) in history.snapshots.changes_of_event(event.id):
         kept = {each.key for each in statements_in(name, _text(history, new))}
@@ -33,8 +34,20 @@ def taken_out_by(history: History, event: Event) -> Iterator[Statement]:
         yield from (each for each in gone if states_something(each, frozenset(terms_in(each.prose))))
 
 
+def forgotten_here(history: History, store: Store) -> list[TakenOut]:
+    """A statement may have been forgotten several times. Undoing any one of those takes back all until then."""
+    stores = (store, *history.events.merged_from(store))
+    standing = [event for each in stores for event in history.events.standing_plans(each, FORGET)]
+    undoings = sorted(pair for each in stores if standing for pair in history.events.undoings_of(each, FORGET))
+    taken_back_by = {
+        each.key: undoing for undoing, undone in undoings for each in _taken_out_by(history, history.events.get(undone))
+    }
+    taken_out = ((event, each) for event in standing for each in _taken_out_by(history, event))
+    return [TakenOut(event, each) for event, each in taken_out if event.id > taken_back_by.get(each.key, 0)]
+
+
 def forgotten_in(history: History, store: Store) -> Forgotten:
-    own = (each for event in forgetting_events(history, store) for each in taken_out_by(history, event))
+    own = (each for _, each in forgotten_here(history, store))
     return Forgotten(own, history.meta.of_store(store, "forgotten elsewhere") or ())
 
 

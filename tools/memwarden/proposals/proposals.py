@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused
-from memwarden.base.records import Json, fields_of, from_fields
+from memwarden.base.records import Json, fields_of, from_fields, to_json
 from memwarden.base.times import iso
 from memwarden.base.words import some
 from memwarden.history.closing import record_decisions
 from memwarden.history.executor import apply_plan, load_plan, stale_files
+from memwarden.history.lost_text import loss_of_event, note_hash, statement_hash
 from memwarden.history.plans import Plan, Step
 from memwarden.history.records import SavedPlan
 from memwarden.index.fit import FitFlags, fit, needs_fitting
@@ -46,12 +47,22 @@ class Proposals(NamedTuple):
     proposals: list[Proposal]
 
 
+class LetGo(NamedTuple):
+    """A lost statement, or a note's lost entry, that nobody is asked about once a plan is applied."""
+
+    file: str
+    line: int  # 0 for an entry
+    text: str
+
+
 class ProposedPlan(NamedTuple):
     proposal: Proposal
     plan: Plan
+    let_go: Sequence[LetGo] = ()
 
     def to_json(self) -> Json:
-        return self.plan.to_json() | {"summary": summary_of(self.plan)} | self.proposal.to_json()
+        more = {"summary": summary_of(self.plan), "let_go": to_json(list(self.let_go))}
+        return self.plan.to_json() | more | self.proposal.to_json()
 
 
 class Rejected(NamedTuple):
@@ -84,7 +95,7 @@ def list_proposals(run: Run, store: Store | None = None) -> Proposals:
     """One that has nothing left to do is withdrawn, and so is one that has come to do what an earlier one does."""
     proposals, listed = [], set()
     for saved in (saved for saved in run.history.plans.proposals(store) if not saved.rejected):
-        proposal, plan = _proposed(run, saved)
+        proposal, plan, _ = _proposed(run, saved)
         undoing = plan._replace(steps=[Step(name, new, old) for name, old, new in plan.steps])
         is_done = bool(proposal.stale_files) and not plan.lets_go and not stale_files(undoing)
         if (plan.writes or plan.lets_go) and not is_done and (plan.fingerprint, plan.merged) not in listed:
@@ -95,14 +106,28 @@ def list_proposals(run: Run, store: Store | None = None) -> Proposals:
     return Proposals(proposals)
 
 
+def _let_go_by(run: Run, plan: Plan) -> Iterator[LetGo]:
+    for decision in (each for each in plan.decisions if each.let_go):
+        loss, hashes = (
+            loss_of_event(run.history, run.history.events.get(decision.event), plan.store),
+            set(decision.let_go),
+        )
+        statements = (each.statement for each in loss.statements.values())
+        yield from (
+            LetGo(each.file, each.line, each.text) for each in statements if statement_hash(each).hex() in hashes
+        )
+        yield from (LetGo(name, 0, "its entry") for name in loss.unreachable if note_hash(name).hex() in hashes)
+
+
 def show_proposal(run: Run, number: int) -> ProposedPlan:
-    return _proposed(run, run.history.plans.waiting(number))
+    proposed = _proposed(run, run.history.plans.waiting(number))
+    return proposed._replace(let_go=list(_let_go_by(run, proposed.plan)))
 
 
 def apply_proposal(run: Run, number: int) -> Outcome:
     recovered = finish_interrupted(run)
     saved = run.history.plans.waiting(number)
-    proposal, plan = _proposed(run, saved)
+    proposal, plan, _ = _proposed(run, saved)
     shown = plan._replace(remarks=recovered + plan.remarks)
     if proposal.stale_files:
         message = f"proposal {number} is stale: {some(proposal.stale_files)} changed since"

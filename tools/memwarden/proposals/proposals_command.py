@@ -40,7 +40,14 @@ def _say_list(listed: proposals.Proposals) -> None:
 def _say_plan(proposed: proposals.ProposedPlan) -> None:
     _say_proposal(proposed.proposal)
     say()
-    say_outcome(Outcome(proposed.plan), f"To do it: memwarden proposals apply {proposed.proposal.id}")
+    if proposed.let_go:
+        say(("warn", "Let go, and not asked about again:"))
+        for file, line, text in proposed.let_go:
+            say(("dim", f"  {file}:{line}  " if line else f"  {file}  "), ("quoted", text))
+        say()
+    say_outcome(Outcome(proposed.plan), how := f"To do it: memwarden proposals apply {proposed.proposal.id}")
+    if proposed.plan.lets_go and not proposed.plan.steps:
+        say(how)
 
 
 def main(run: Run, args: Namespace) -> int:

@@ -5,16 +5,20 @@ memwarden purge token.md --expected-hash HASH --reason 'leaked key' --apply
 memwarden purge --text --reason 'leaked key' --apply < key.txt
 """
 
+from __future__ import annotations
+
 import os
+import shlex
 import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from getpass import getpass
 from itertools import groupby
 
+from memwarden.base.commands import is_for_the_plugin
 from memwarden.base.errors import Usage
 from memwarden.base.files import MAX_FILE, decode
-from memwarden.base.paths import PACKAGE, tilde
+from memwarden.base.paths import PACKAGE, tilde, working_directory
 from memwarden.base.sync_state import load_sync_state
 from memwarden.base.words import count, some
 from memwarden.purge.apply import Purged, Request, purge_note, purge_text
@@ -65,10 +69,15 @@ def _say(result: Purged) -> None:
         say(f"To see the text, add --patch. To do it, add: {expected}--reason WHY --apply")
 
 
-def _given_text() -> str:
+def _given_text(run: Run, store: str | None) -> str:
     if sys.stdin.isatty():
         return getpass("The text to remove (it is not shown): ")
-    return decode(sys.stdin.buffer.read(MAX_FILE)).removeprefix("\ufeff")
+    text = decode(sys.stdin.buffer.read(MAX_FILE)).removeprefix("\ufeff")
+    if not text and is_for_the_plugin():  # its user may have no `memwarden` in their shell
+        where = ["--store", store or working_directory(), "--state-dir", run.config.copy_of or run.config.state_dir]
+        command = shlex.join([sys.executable, "-I", PACKAGE, "purge", "--text", *where])
+        raise Usage("a secret typed in a session would stay in its transcript", hint=f"in a terminal, run: {command}")
+    return text
 
 
 def _with_the_place(run: Run, result: Purged) -> Purged:
@@ -94,7 +103,7 @@ def main(run: Run, args: Namespace) -> int:
         raise Usage("name a note, or give --text alone", hint="the text comes on standard input, never as an argument")
     request = Request(args.reason, args.apply, args.patch)
     if args.text:
-        text = _given_text()  # before the state is held
+        text = _given_text(run, args.store)  # before the state is held
         result = purge_text(run, run.store(args.store), text, request)
     else:
         store = run.store_holding(args.file) if os.path.isabs(args.file) and not args.store else run.store(args.store)

@@ -103,10 +103,10 @@ def owner(events: Sequence[Event]) -> str:
 
 
 def subjects(events: Sequence[Event], most: int = 3) -> str:
-    """Where to look: the subagents, or else the files that lost something."""
+    """Where to look: the subagents, or else the notes. The index changes with those, so it is named only alone."""
     agents = list(dict.fromkeys(event.store.name for event in events if event.store.kind == "agent"))
     names = [name for event in events for name in (*event.removed, *event.changed)]
-    notes = list(dict.fromkeys(sorted(names, key=INDEX.__eq__)))
+    notes = [name for name in dict.fromkeys(names) if name != INDEX] or names[:1]
     whose = f"{'agent' if len(agents) == 1 else 'agents'} {some(agents, most)}" if agents else ""
     return ": ".join(filter(None, [whose, some(notes, most) if len(agents) < 2 else ""]))
 

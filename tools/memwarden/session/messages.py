@@ -157,7 +157,7 @@ def _written_again(run: Run, store: Store) -> Iterator[Message]:
     if not names:
         run.history.meta.put_for_store(store, "told written again", None)
     if new := [f"{file}:{line}" for file, line, hashed in places if f"{file} {hashed}" not in told]:
-        text = f"a statement that was forgotten has been written again, in {some(new)} (memwarden forget TEXT)"
+        text = f"a statement that was forgotten has been written again, in {some(new)} (memwarden forget)"
         yield Message(text, lambda history: history.meta.put_for_store(store, "told written again", names))
 
 

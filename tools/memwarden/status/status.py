@@ -123,7 +123,8 @@ def _missing_programs(commands: Iterable[list[str]], brief: str, remedy: str) ->
 def _timer(config: Config, is_thorough: bool) -> Part:
     last = last_run(config)
     if not timer_installed_at(config):
-        meanwhile = f"the last scheduled check ran {ago(last.time)}" if last.time else "`memwarden install` adds it"
+        how = "`memwarden install` adds it, or without systemd prints a crontab line"
+        meanwhile = f"the last scheduled check ran {ago(last.time)}" if last.time else how
         return Part("timer", f"not installed; {meanwhile}", [], installed=False)
     problems, again = _problems(stopped_timer(config)), "memwarden install"
     for unit in (GUARD, WEEKLY):
@@ -244,7 +245,9 @@ def _store(run: Run, store: Store, report: Report, project: str) -> Part:
     says += (
         f", {phrases.percent(entry)}% ({phrases.fullness(entry.measure, limits)})" if entry and entry.measure else ""
     )
-    says += f"; {count(len(report.proposals), 'proposal')} to review" if report.proposals else ""
+    says += (
+        f"; {count(len(report.proposals), 'proposal')} to review (`memwarden proposals`)" if report.proposals else ""
+    )
     found = _findings_about(run, report)
     guessed = [Problem("probably cut", f.message, f.remedy) for f in found if f.rule == findings.INDEX_CUT.name]
     problems = [*(guessed if not limits.known else ()), *_problems(found), *_of_its_other_stores(run, store, project)]

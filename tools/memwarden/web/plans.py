@@ -201,7 +201,8 @@ def proposals_page(listed: Proposals) -> Markup:
 
 
 def proposal_page(proposed: ProposedPlan, limits: Limits, request: Request) -> Markup:
-    (proposal, plan), csrf = proposed, request.visit.csrf
+    (proposal, plan, let_go), csrf = proposed, request.visit.csrf
+    leaving = (h("li", h("span.name", f"{file}:{line} " if line else f"{file} "), text) for file, line, text in let_go)
     here, stale = f"/proposals/{proposal.id}", proposal.stale_files
     apply = _apply_button([plan], enabled=not stale)
     buttons, shown = {"apply": apply, "reject": h("button", "Reject")}, {"plan": [plan.fingerprint]}
@@ -212,6 +213,7 @@ def proposal_page(proposed: ProposedPlan, limits: Limits, request: Request) -> M
         request.flag("changed") and notice("warn", _CHANGED),
         stale and notice("warn", f"Stale: {some(stale, 10)} changed after it was made. Reject it, and propose again."),
         _summary(plan, limits),
+        bool(let_go) and card("Let go, and not asked about again", h("div.inset", h("ul", leaving))),
         _diffs(plan.steps),
         h("div.actions", [form(f"{here}/{action}", csrf, button, hidden=shown) for action, button in buttons.items()]),
         section="/proposals",

@@ -212,6 +212,13 @@ class Events:
             f"events.store = {STORE_ID} AND title = ? AND {is_done} ORDER BY events.id", store.path, title
         )
 
+    def undoings_of(self, store: Store, title: str) -> list[tuple[int, int]]:
+        """For each plan of that title that has been undone, the event that did so, and its own."""
+        plans = f"SELECT id FROM events WHERE store = {STORE_ID} AND kind = 'plan' AND title = ?"
+        return list(
+            map(tuple, self._db.each(f"SELECT id, undoes FROM events WHERE undoes IN ({plans})", store.path, title))
+        )
+
     def is_an_undoing(self, event: int) -> bool:
         return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))
 

@@ -13,10 +13,10 @@ import pytest
 from rig.home import MEMWARDEN, markdown, note, pointers, rules, sql, write
 from rig.year import Clock
 
+pytestmark = pytest.mark.slow
 HOUR = 3600
 
 
-@pytest.mark.slow
 def test_checks_hooks_plans_and_a_writer_all_at_once(guarded):
     done, reported, remembered = threading.Event(), [], []
 
@@ -54,7 +54,6 @@ def test_checks_hooks_plans_and_a_writer_all_at_once(guarded):
     assert guarded.json("admin", "verify") == {"schema": 1, "ok": True, "damage": [], "drift": []}
 
 
-@pytest.mark.slow
 def test_a_year_of_six_hourly_runs_alerts_exactly_when_it_should(home, monkeypatch):
     """It spans both changes of daylight saving, a clock that is set back a week, and a lock dated in the future."""
     home.set_limits()
@@ -101,7 +100,7 @@ def many_bytes(tree):
         os.truncate(write(tree / f"{n}.md", ""), 8 << 20)
 
 
-@pytest.mark.parametrize("grow", [pytest.param(many_files, marks=pytest.mark.slow), many_bytes])
+@pytest.mark.parametrize("grow", [many_files, many_bytes])
 def test_a_memory_directory_set_to_a_huge_tree_is_refused_alone(guarded, grow):
     tree = write(guarded.root / "tree/MEMORY.md", pointers(1)).parent
     grow(tree)

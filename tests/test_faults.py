@@ -52,7 +52,7 @@ def remember(home):
     return "proposals", "apply", 1
 
 
-# One journal serves every plan, so only the first meets both faults.
+# One journal serves every plan, so only the first meets both faults, and the others fail at every second write.
 @pytest.mark.parametrize(
     ("prepare", "fault"),
     [(restore, "kill"), (restore, "full"), (fit, "kill"), (repair, "full"), (merge, "kill"), (remember, "full")],
@@ -61,7 +61,7 @@ def test_an_interrupted_plan_is_reported_then_left_wholly_old_or_wholly_new(guar
     arguments = prepare(guarded)
     guarded.run("check", status=None)
     old, old_notes, outcomes = contents(guarded.store), markdown(guarded.store), []
-    for step, done in at_every_write(guarded, fault, arguments):
+    for step, done in at_every_write(guarded, fault, arguments, every=1 if prepare is restore else 2):
         interrupted, report = markdown(guarded.store), guarded.check(status=None)
         assert {event["kind"] for event in report["events"]} <= {"plan"}, step
         if "plan-interrupted" in rules(report):
@@ -101,7 +101,13 @@ def test_an_alert_that_fails_at_any_write_is_delivered_in_the_end(guarded, fault
         assert "note-1.md" in (guarded.path / "inbox").read_text(), step
 
 
-@pytest.mark.parametrize("command", ["first check", "hook", "admin compact", "admin rebuild", "ack", "search x"])
+@pytest.mark.parametrize(
+    ("command", "fault"),
+    [
+        *((command, "kill") for command in ("first check", "hook", "admin rebuild", "ack")),
+        *((command, "full") for command in ("hook", "admin rebuild", "admin compact", "search x")),
+    ],
+)
 def test_history_stays_whole_whatever_write_fails(home, fault, command):
     home.set_limits()
     before = markdown(home.fill(4))

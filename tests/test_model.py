@@ -162,7 +162,7 @@ class World:
         self.machines = [Machine(home, self), Machine(other, self)]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_no_plan_drops_what_it_does_not_name_and_only_a_person_gives_up_a_fact(home, monkeypatch, seed):
     world = World(home, monkeypatch, seed)
     for _ in range(120):

@@ -57,8 +57,13 @@ def imports():
     return found
 
 
-def is_of(parts, file):
-    return "/".join(parts[1:-1]) + ".py" == file
+@cache
+def imports_by_source():
+    """By file, the files that import from it, each with the name."""
+    found = {}
+    for file, parts in imports():
+        found.setdefault("/".join(parts[1:-1]) + ".py", []).append((file, parts[-1]))
+    return found
 
 
 def importers_of(name):
@@ -114,9 +119,7 @@ def test_a_function_that_another_folder_calls_returns_no_bare_tuple_or_dict():
     found = []
     for file, source in SOURCES.items():
         elsewhere = "".join(text for other, text in SOURCES.items() if folder_of(other) != folder_of(file))
-        imported = {
-            parts[-1] for other, parts in imports() if folder_of(other) != folder_of(file) and is_of(parts, file)
-        }
+        imported = {name for other, name in imports_by_source().get(file, ()) if folder_of(other) != folder_of(file)}
         for top in ast.parse(source).body:
             for function in top.body if isinstance(top, ast.ClassDef) else [top]:
                 if isinstance(function, ast.FunctionDef) and re.search(bare, ast.unparse(function.returns)):

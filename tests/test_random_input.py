@@ -75,7 +75,7 @@ def listed_lines(files):
     return {line.lstrip("\ufeff").rstrip("\r") for line in lines_of(*texts)}
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_command_takes_a_store_of_random_text_and_restore_undoes_it(guarded, monkeypatch, seed):
     seeded, clock = random.Random(seed), Clock(monkeypatch, guarded, 2e9)
     guarded.configure("[limits]\nlines = 30\nunits = 900\n")

@@ -7,6 +7,8 @@ import pytest
 from rig.home import later, write
 from rig.web import serving
 
+pytestmark = pytest.mark.slow
+
 
 def over_http(path):
     def look(home):
@@ -32,7 +34,6 @@ LOOKS = {
 
 
 @pytest.mark.parametrize("look", LOOKS)
-@pytest.mark.slow
 def test_the_timer_hears_of_every_note_however_often_someone_looks(home, look):
     home.fill(60)
     home.run("check", "--timer")

@@ -9,6 +9,7 @@ import pytest
 from rig.facts import FACTS, entries, listed, said
 from rig.home import note, write
 
+pytestmark = pytest.mark.slow
 RULE = "Never fire the kiln overnight."
 
 
@@ -40,7 +41,6 @@ def place(folder):
         ("{project}/.claude/memory", "in-project"),
     ],
 )
-@pytest.mark.slow
 def test_a_place_that_looks_right_is_found_and_merged(learned, where, rule):
     place((learned.root / where.format(**vars(learned))).resolve())
     (finding,) = found(learned, rule)
@@ -95,7 +95,6 @@ def test_a_setting_that_the_client_ignores_is_named(learned, file, settings):
 
 
 @pytest.mark.parametrize("other", ["checkout", "client folder", "kept apart"])
-@pytest.mark.slow
 def test_a_second_store_of_one_project_is_found_and_merged(learned, other):
     if other == "client folder":
         place(learned.path / ".claude-work/projects" / learned.store.parent.name / "memory")
@@ -146,7 +145,6 @@ def test_what_only_a_conflict_copy_says_goes_into_its_original(learned, copy):
 
 @pytest.mark.parametrize("tree", [".claude/worktrees/agent-a1", "../feature"])
 @pytest.mark.parametrize("is_committed", [False, True])
-@pytest.mark.slow
 def test_a_subagents_note_that_goes_with_a_worktree_is_a_loss_unless_git_has_it(learned, tree, is_committed):
     agent, tree = ".claude/agent-memory/architect", (learned.project / tree).resolve()
     learned.fill(2, learned.project / agent)

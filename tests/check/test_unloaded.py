@@ -9,6 +9,8 @@ import pytest
 
 from rig.home import markdown, note, pointers, rules, unprivileged, write
 
+pytestmark = pytest.mark.slow
+
 
 def renamed_behind_a_symlink(home):
     home.project.symlink_to(home.project.rename(home.project.with_name("harbour")))
@@ -58,7 +60,6 @@ WAYS = [
 ]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("unload", WAYS)
 def test_the_warning_says_why_and_its_merge_ends_it(guarded, unload):
     store, why = unload(guarded)
@@ -70,7 +71,6 @@ def test_the_warning_says_why_and_its_merge_ends_it(guarded, unload):
     assert rules(report) == [] and merged_into in [entry["path"] for entry in report["stores"]]
 
 
-@pytest.mark.slow
 def test_a_healthy_machine_of_many_shapes_gets_no_warning(guarded):
     guarded.commit()
     guarded.git("worktree", "add", "-q", guarded.add_project("tree"))
@@ -89,7 +89,6 @@ def test_a_healthy_machine_of_many_shapes_gets_no_warning(guarded):
         assert (rules(report), len(report["stores"])) == ([], 6)
 
 
-@pytest.mark.slow
 def test_a_worktree_that_is_removed_or_a_project_that_moves_with_its_setting_gets_no_warning(guarded):
     guarded.fill(2, guarded.project / ".claude/agent-memory/reviewer")
     guarded.commit()
@@ -102,7 +101,6 @@ def test_a_worktree_that_is_removed_or_a_project_that_moves_with_its_setting_get
     assert rules(report := guarded.check()) == [] and len(report["stores"]) == 3
 
 
-@pytest.mark.slow
 def test_a_project_that_the_client_does_not_list_is_found_and_so_is_missed_when_it_moves(guarded):
     (project := guarded.path / "src/by-print.mode/app").mkdir(parents=True)
     guarded.fill(1, guarded.store_of(project))
@@ -111,7 +109,6 @@ def test_a_project_that_the_client_does_not_list_is_found_and_so_is_missed_when_
     assert rules(guarded.check()) == ["stranded"]
 
 
-@pytest.mark.slow
 def test_once_merged_a_store_is_not_in_use_and_its_projects_name_means_the_new_one(guarded):
     write(guarded.store / "MEMORY.md", pointers(8) + "".join(f"- Fact {n}.\n" for n in range(200)))
     write(guarded.settings, '{"autoMemoryDirectory": "~/notes"}')
@@ -122,7 +119,6 @@ def test_once_merged_a_store_is_not_in_use_and_its_projects_name_means_the_new_o
     )
 
 
-@pytest.mark.slow
 def test_a_link_that_leads_nowhere_and_a_folder_of_agents_that_cannot_be_listed_are_said(guarded):
     (link := guarded.store_of(guarded.add_project("synced"))).parent.mkdir()
     link.symlink_to(guarded.path / "cloud/memory")
@@ -132,7 +128,7 @@ def test_a_link_that_leads_nowhere_and_a_folder_of_agents_that_cannot_be_listed_
     assert "out-of-sight" not in rules(guarded.check(status=None))
 
 
-@pytest.mark.parametrize("empty_index", [[], pytest.param(["MEMORY.md"], marks=pytest.mark.slow)])
+@pytest.mark.parametrize("empty_index", [[], ["MEMORY.md"]])
 def test_notes_without_an_index_are_a_warning_that_repair_ends(guarded, empty_index):
     store = write(guarded.store_of(guarded.add_project("other")) / "a.md", note("a")).parent
     for name in empty_index:
@@ -196,7 +192,6 @@ def with_the_client_folder(home):
     return home.store.resolve()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "move", [behind_a_symlink, with_its_project, after_a_first_session_there, with_the_client_folder]
 )
@@ -212,7 +207,6 @@ def test_history_follows_a_store_that_moves(guarded, move, first):
     assert markdown(new) == whole and [entry["path"] for entry in guarded.check()["stores"]] == [str(new)]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("move", [behind_a_symlink, with_its_project])
 def test_what_does_not_arrive_in_a_move_is_a_loss(guarded, move):
     new = move(guarded)
@@ -222,7 +216,6 @@ def test_what_does_not_arrive_in_a_move_is_a_loss(guarded, move):
     assert (event["store"], len(event["removed"])) == (str(new), 5)
 
 
-@pytest.mark.slow
 def test_a_store_that_gives_way_to_a_link_to_another_is_not_dropped_in_silence(learned):
     other = learned.fill(2, learned.store_of(learned.add_project("other")))
     learned.run("check")
@@ -232,7 +225,6 @@ def test_a_store_that_gives_way_to_a_link_to_another_is_not_dropped_in_silence(l
     assert [entry["path"] for entry in learned.check()["stores"]] == [str(other)]
 
 
-@pytest.mark.slow
 def test_history_follows_a_store_that_is_merged(guarded):
     (guarded.store / "note-3.md").unlink()
     guarded.run("check")
@@ -268,7 +260,6 @@ def test_each_client_folder_that_was_met_is_guarded_until_it_is_forgotten(guarde
     assert [entry["path"] for entry in guarded.check()["stores"]] == [str(guarded.store)]
 
 
-@pytest.mark.slow
 def test_a_client_folder_that_is_met_again_is_guarded_as_before(learned):
     time.sleep(2.1)  # until a check trusts the stats
     learned.run("check")
@@ -278,7 +269,6 @@ def test_a_client_folder_that_is_met_again_is_guarded_as_before(learned):
     assert [event["kind"] for event in learned.check(status=1)["unreviewed"]] == ["loss"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("move", [with_a_look_half_way, in_two_steps_with_a_look_between])
 def test_a_look_in_the_middle_of_a_move_costs_no_pin_and_raises_no_loss(guarded, move):
     guarded.run("pin", "note-1")
@@ -287,7 +277,6 @@ def test_a_look_in_the_middle_of_a_move_costs_no_pin_and_raises_no_loss(guarded,
     assert guarded.check("--timer")["unreviewed"] == [] and "note-1.md" in guarded.run("pin").out
 
 
-@pytest.mark.slow
 def test_a_store_with_copies_of_a_few_notes_does_not_inherit_a_deleted_one(guarded):
     for name in ("note-1.md", "note-2.md"):
         write(guarded.store_of(guarded.add_project("blog")) / name, (guarded.store / name).read_text())
@@ -295,7 +284,6 @@ def test_a_store_with_copies_of_a_few_notes_does_not_inherit_a_deleted_one(guard
     assert [event["store"] for event in guarded.check(status=1)["unreviewed"]] == [str(guarded.store)]
 
 
-@pytest.mark.slow
 def test_a_slug_that_several_folders_have_is_not_guessed_at(guarded):
     for name in ("web-app", "web/app", "项目", "下载"):
         (guarded.path / "src" / name).mkdir(parents=True)
@@ -307,7 +295,6 @@ def test_a_slug_that_several_folders_have_is_not_guessed_at(guarded):
     assert (rules(report), projects) == ([], {str(guarded.project), str(guarded.path / "src/web-app"), None})
 
 
-@pytest.mark.slow
 def test_a_worktree_that_goes_with_notes_that_git_lacks_is_a_loss(guarded):
     guarded.commit()
     guarded.git("worktree", "add", "-q", tree := guarded.add_project("tree"))
@@ -317,7 +304,6 @@ def test_a_worktree_that_goes_with_notes_that_git_lacks_is_a_loss(guarded):
     assert [event["causes"] for event in guarded.check(status=1)["unreviewed"]] == [["worktree"]]
 
 
-@pytest.mark.slow
 def test_a_name_is_not_given_to_a_project_when_another_store_has_it(guarded):
     guarded.commit()
     guarded.add_project("shop/docs")

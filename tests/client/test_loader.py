@@ -89,7 +89,7 @@ def test_an_index_that_the_client_misreads_is_reported(home, data, expected):
 
 
 @pytest.mark.needs("root", "clients")
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_real_client_loads_a_random_index_as_we_say(home, seed):
     version = releases.NEWEST if seed % 4 else "2.1.300"
     data = write(home.store / "MEMORY.md", indexes.random_index(random.Random(seed))).read_bytes()

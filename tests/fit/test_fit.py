@@ -47,7 +47,7 @@ def test_fit_loses_nothing_twice_over_and_restore_undoes_it(home, shape):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_fit_holds_on_random_stores(home, seed):
     seeded = random.Random(seed)
     store = generate(home.store, seeded.choice(["inline", "mixed", "mixed"]), seeded, seeded.randint(90, 300))

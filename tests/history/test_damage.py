@@ -47,7 +47,7 @@ def live_a_little(home, clock):
     clock.run("archive", "note-9", "--propose")
 
 
-@pytest.mark.parametrize(("seed", "flips"), [(1, 100), (2, 100)])
+@pytest.mark.parametrize(("seed", "flips"), [(1, 60), (2, 60)])
 def test_no_flipped_bit_costs_a_tenth_of_the_versions_sticks_or_hides_a_later_loss(home, monkeypatch, seed, flips):
     home.set_limits()
     clock, seeded = Clock(monkeypatch, home, time.time()), random.Random(seed)

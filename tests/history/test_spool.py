@@ -10,6 +10,8 @@ import pytest
 
 from rig.home import everything_in_the_state, note, write
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def state_held(home):
@@ -40,7 +42,6 @@ def authors(home):
     return {name: event["session"] for event in home.events() for name in event["added"]}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("sessions", "rounds"), [(6, 2), (20, 10)])
 def test_every_short_lived_note_of_many_sessions_is_in_an_event_under_its_author(home, sessions, rounds):
     home.fill(300)
@@ -115,7 +116,6 @@ def test_what_is_spooled_while_a_command_holds_the_state_goes_in_before_its_snap
     ]
 
 
-@pytest.mark.slow
 def test_the_spool_holds_what_changed_and_not_the_store(home):
     home.fill(300)
     time.sleep(0.05)
@@ -129,7 +129,6 @@ def test_the_spool_holds_what_changed_and_not_the_store(home):
     assert len(home.events()) == 3
 
 
-@pytest.mark.slow
 def test_a_large_store_is_spooled_and_absorbed_a_file_at_a_time(guarded):
     def capped():
         resource.setrlimit(resource.RLIMIT_AS, (150 << 20,) * 2)
@@ -174,7 +173,6 @@ def test_a_store_that_cannot_be_listed_costs_the_other_nothing(guarded, broken):
     ],
     ids=lambda fields: fields["tool_name"],
 )
-@pytest.mark.slow
 def test_the_author_is_the_session_that_wrote_whichever_hook_comes_first(guarded, first, held):
     for name in "ab":
         write(guarded.store / f"{name}.md", note(name))
@@ -196,7 +194,6 @@ def test_writing_the_same_bytes_again_makes_nobody_the_author(guarded):
 
 
 @pytest.mark.parametrize(("sound", "flipped"), [(b'"fresh": {"new', b'"fresh": {"nev'), (b'"gone"', b'"gond"')])
-@pytest.mark.slow
 def test_a_flipped_bit_in_a_spooled_reading_neither_sticks_nor_makes_false_history(guarded, sound, flipped):
     guarded.hook("SessionStart")
     write(guarded.store / "new.md", note("new"))

@@ -55,6 +55,7 @@ def test_a_note_that_is_lost_whole_comes_back_whole_with_its_entry(learned):
     assert markdown(learned.store) == before
 
 
+@pytest.mark.slow
 def test_notes_that_were_cut_off_are_linked_again(learned):
     write(learned.store / "MEMORY.md", "- Something new.\n")
     learned.run("restore", alert(learned)["id"], "--lost", "--apply")
@@ -74,6 +75,7 @@ def test_an_overflow_note_that_was_cut_off_comes_back_as_one_line(guarded, what_
     assert markdown(guarded.store) == fitted
 
 
+@pytest.mark.slow
 def test_a_note_saved_as_utf16_is_left_as_it_is_and_its_statements_still_come_back(learned):
     saved = write(learned.store / "paging.md", note("paging", "Moved.").encode("utf-16")).read_bytes()
     learned.run("restore", alert(learned)["id"], "--lost", "--apply")
@@ -81,6 +83,7 @@ def test_a_note_saved_as_utf16_is_left_as_it_is_and_its_statements_still_come_ba
     assert listed(FACTS["paging"]) in (learned.store / "restored.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_pointers_lost_words_go_into_its_note(learned):
     learned.set_limits("[check]\nsensitivity = high\n")
     hook = "ask the warehouse before any stocktaking weekend in November"
@@ -106,6 +109,7 @@ def test_what_was_written_since_a_loss_stays_and_stays_linked(learned, is_checke
     assert "An inline thought." in said(learned.store) and "Later." in said(learned.store)
 
 
+@pytest.mark.slow
 def test_work_in_a_consolidations_hour_is_undone_only_with_consent(learned):
     before = markdown(learned.store)
     learned.lock()
@@ -121,6 +125,7 @@ def test_work_in_a_consolidations_hour_is_undone_only_with_consent(learned):
     assert markdown(learned.store) == before
 
 
+@pytest.mark.slow
 def test_a_note_whose_entry_went_in_another_event_is_linked_again(learned):
     write(learned.store / "MEMORY.md", entries(list(FACTS)[1:]))
     learned.run("check", status=1)
@@ -152,6 +157,7 @@ def test_a_restore_goes_to_the_store_that_the_project_uses_now(learned, how):
     assert is_whole(learned, new) and markdown(learned.store) == old
 
 
+@pytest.mark.slow
 def test_undoing_a_rename_deletes_nothing_where_both_spellings_are_one_file(learned):
     """A hard link stands in for a disk that ignores case."""
     renamed = (learned.store / "style.md").rename(learned.store / "Style.md")
@@ -253,6 +259,7 @@ def test_an_old_value_does_not_come_back_with_its_neighbour(learned, before, aft
     assert (learned.store / "api.md").read_text() == note("api", before.replace("8080", "9090"))
 
 
+@pytest.mark.slow
 def test_a_parent_that_was_not_chosen_is_named_and_a_later_rename_is_followed(learned):
     items = "- Always deploy with the legacy job.\n  - Smoke tests follow afterwards.\n"
     write(learned.store / "deploys.md", note("deploys", listed(FACTS["deploys"]) + items))

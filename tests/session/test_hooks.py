@@ -114,6 +114,7 @@ def test_a_consolidation_is_one_event_and_is_told_once_without_using_up_the_time
     guarded.run("check", "--timer", status=1)
 
 
+@pytest.mark.slow
 def test_a_loss_seen_piece_by_piece_is_one_loss(guarded):
     before = contents(guarded.store)
     remove_one_by_one(guarded)
@@ -124,6 +125,7 @@ def test_a_loss_seen_piece_by_piece_is_one_loss(guarded):
     assert contents(guarded.store) == before
 
 
+@pytest.mark.slow
 def test_a_loss_leaves_another_sessions_index_line_alone(guarded):
     for n in (1, 2, 3):
         (guarded.store / f"note-{n}.md").unlink()
@@ -134,6 +136,7 @@ def test_a_loss_leaves_another_sessions_index_line_alone(guarded):
     assert (loss["session"], loss["changed"]) == ("session-1", [])
 
 
+@pytest.mark.slow
 def test_a_removal_that_a_hook_dates_after_the_hour_is_no_part_of_the_consolidation(guarded):
     guarded.lock()
     guarded.hook("PreToolUse")
@@ -143,6 +146,7 @@ def test_a_removal_that_a_hook_dates_after_the_hour_is_no_part_of_the_consolidat
     assert [(e["kind"], e["removed"]) for e in guarded.events()] == [("change", ["note-1.md"]), ("consolidation", [])]
 
 
+@pytest.mark.slow
 def test_a_store_that_the_project_names_is_watched_from_its_first_note(guarded):
     write(guarded.project / ".claude/settings.local.json", '{"autoMemoryDirectory": "~/own"}')
     guarded.hook("SessionStart")
@@ -159,6 +163,7 @@ def test_a_cut_index_is_told_once_in_one_line(guarded):
     assert guarded.hook("UserPromptSubmit") is None
 
 
+@pytest.mark.slow
 def test_a_hook_does_not_wait_for_a_check_and_still_loses_nothing(guarded):
     with open(guarded.state / "lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

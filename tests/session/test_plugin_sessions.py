@@ -17,6 +17,7 @@ from memwarden.session.slash import words_of
 from rig import facts, released
 from rig.home import PYTHON, contents, note, pointers, unprivileged, write
 
+pytestmark = pytest.mark.slow
 EDITOR = {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode", "CLAUDE_CODE_SESSION_ATTENDED": "1"}
 HEADLESS = {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli", "CLAUDE_CODE_SESSION_ATTENDED": "0"}
 
@@ -151,7 +152,6 @@ def test_the_last_hook_leaves_its_work_to_a_process_that_outlives_it(guarded):
         ("2-1-999", "memwarden: probably cut: note-201.md and note-202.md (memwarden fit"),
     ],
 )
-@pytest.mark.slow
 def test_a_cut_is_told_with_what_the_client_leaves_out(home, version, said):
     write(home.store / "MEMORY.md", pointers(202))
     write(home.state / "checked", "").parent.chmod(0o700)
@@ -159,7 +159,6 @@ def test_a_cut_is_told_with_what_the_client_leaves_out(home, version, said):
     assert said in home.hook("SessionStart", env={"AI_AGENT": f"claude-code_{version}_harness"})["systemMessage"]
 
 
-@pytest.mark.slow
 def test_in_the_sandbox_reading_works_and_writing_names_the_way_round(wiped):
     wiped.run("check", status=1)
     wiped.state.chmod(0o500)
@@ -178,7 +177,6 @@ def test_status_knows_the_plugin_from_any_marketplace(guarded):
     assert "from the plugin, with protect" in guarded.run("status", status=None).out
 
 
-@pytest.mark.slow
 def test_what_the_plugin_installs_outlives_its_updates_and_follows_them(guarded):
     first, second = (guarded.claude / "plugins/cache/acme/memwarden" / name for name in ("aaa", "bbb"))
     released.upgrade(first)

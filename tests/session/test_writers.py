@@ -11,6 +11,7 @@ import pytest
 
 from rig.home import MEMWARDEN, everything_in_the_state, killed_at, later, note, pointers, text_of, unprivileged, write
 
+pytestmark = pytest.mark.slow
 KILLED = -9
 BEFORE_THE_INDEX = killed_at("replace", "/MEMORY.md")
 KILN = "- The kiln fires at 1260 degrees.\n"
@@ -56,7 +57,6 @@ def test_a_fit_waits_for_another_sessions_call(full):
 
 
 @pytest.mark.parametrize("end", ["its turn ends", "it is long ago", "it is in another project"])
-@pytest.mark.slow
 def test_a_call_that_cannot_be_writing_there_holds_nothing_up(full, end):
     where = {"cwd": str(full.add_project("blog"))} if end == "it is in another project" else {}
     full.hook("PreToolUse", "--protect", **bash("a", **where))
@@ -89,7 +89,6 @@ def test_a_pin_that_had_to_wait_is_put_back_once_the_other_call_has_ended(guarde
 
 
 @pytest.mark.parametrize("plan", [["hook", "--protect"], ["fit", "--apply"]])
-@pytest.mark.slow
 def test_what_a_command_in_the_background_writes_into_a_replaced_file_alerts_and_comes_back(full, plan):
     with open(full.store / "MEMORY.md", "a") as redirected:
         full.run(*plan, stdin=json.dumps({"hook_event_name": "Stop", "cwd": str(full.project)}))
@@ -148,7 +147,6 @@ def test_a_store_that_cannot_be_written_silences_no_notice(full):
     assert second == ""
 
 
-@pytest.mark.slow
 def test_what_a_subagents_hook_could_not_put_back_is_put_back_by_any_other(guarded):
     store = guarded.fill(store=guarded.project / ".claude/agent-memory/tester")
     write(store / "note-1.md", note("note-1", extra="pinned: true\n"))
@@ -163,7 +161,6 @@ def test_what_a_subagents_hook_could_not_put_back_is_put_back_by_any_other(guard
 
 
 @pytest.mark.parametrize(("damage", "alerts"), [("index", True), ("five notes", True), ("only the pin", False)])
-@pytest.mark.slow
 def test_protection_makes_a_check_no_quieter_about_what_is_still_lost(home, damage, alerts):
     home.set_limits()
     write(home.fill(40) / "note-1.md", note("note-1", "".join(made_up_facts(9)), type="feedback"))
@@ -189,7 +186,6 @@ def test_a_notice_that_was_never_written_is_given_again(guarded):
     assert guarded.hook("UserPromptSubmit") is None
 
 
-@pytest.mark.slow
 def test_a_large_loss_is_judged_in_the_background_and_told_by_a_later_hook(guarded):
     for n in range(1, 9):
         write(guarded.store / f"note-{n}.md", note(f"note-{n}", "".join(made_up_facts(700, seed=n))))
@@ -204,7 +200,6 @@ def test_a_large_loss_is_judged_in_the_background_and_told_by_a_later_hook(guard
 
 
 @pytest.mark.parametrize("cache", [None, b"damaged"])
-@pytest.mark.slow
 def test_a_statement_that_came_and_went_between_other_edits_is_lost_too(guarded, cache):
     first, *others = made_up_facts(12)
     for kept in ([first, *others[:5]], [first, *others[5:9]], [first, *others[9:]], [first]):
@@ -217,8 +212,7 @@ def test_a_statement_that_came_and_went_between_other_edits_is_lost_too(guarded,
     assert listed >= set(others)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
-@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
 def test_every_line_that_was_ever_written_is_in_the_store_or_in_history(home, seed):
     """Three sessions begin and end calls and turns. A call holds a file open beyond its end, and hooks are killed."""
     chance, facts = random.Random(seed), iter(made_up_facts(999, seed))

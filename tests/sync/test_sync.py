@@ -15,7 +15,7 @@ from rig.facts import FACTS, entries, fill, listed, said
 from rig.home import MEMWARDEN, Home, contents, killed_at, later, note, rules, write
 
 TOKEN = "ghp_" + "q7Zr2LmX9vTb4NcK8sWd1YhP6fGj3AeU5oIx"
-BOTH = pytest.mark.parametrize("kind", ["folder", pytest.param("git", marks=pytest.mark.slow)])
+BOTH = pytest.mark.parametrize("kind", ["folder", "git"])
 
 
 def texts(machine):

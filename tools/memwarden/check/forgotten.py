@@ -21,7 +21,7 @@ def watch_forgotten(history: History, store: Store) -> list[Place]:
 
 
 def forgotten_findings(store: Store, places: Iterable[Place]) -> list[Finding]:
-    remedy = f"{store.command('forget')} shows it, and how to take it out again or accept it"
+    remedy = store.command("forget")  # which quotes it, and says how to take it out again or accept it
     message = "{}, line {}: a statement that was forgotten has been written again"
     return [
         findings.FORGOTTEN.found(message.format(file, line), store, file, line, remedy=remedy)

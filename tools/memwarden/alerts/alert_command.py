@@ -32,6 +32,10 @@ def _say(sent: Sent) -> None:
         say_text(sent.alert.message)
     for channel, attempt in sent.channels.items():
         say(("dim", f"{channel}: {attempt.to_json()}"))
+    reached = {channel for channel, attempt in sent.channels.items() if attempt == SENT}
+    if sent.alert.kind == "test" and reached <= {"journal"}:
+        outcome = "An alert would stand only in the journal." if reached else "No alert would reach you."
+        say(("warn", outcome), f" To get one by mail or on your phone, set [alert] command in {tilde(config_file())}.")
 
 
 def main(run: Run, args: Namespace) -> int:
@@ -40,12 +44,4 @@ def main(run: Run, args: Namespace) -> int:
         take_up_environment(run.config)
     sent = send_test(run.config) if args.test else send_alert(run.config, args.unit)
     present(run, args, sent, _say)
-    is_unseen = SENT not in (sent.channels.get("desktop"), sent.channels.get("command"))
-    if args.test and is_unseen and not args.json:
-        outcome = (
-            "An alert would stand only in the journal."
-            if SENT in sent.channels.values()
-            else "No alert would reach you."
-        )
-        say(("warn", outcome), f" To get one by mail or on your phone, set [alert] command in {tilde(config_file())}.")
     return int(sent.failed)

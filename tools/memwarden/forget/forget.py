@@ -9,11 +9,12 @@ from memwarden.base.errors import NotFound, Usage
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
 from memwarden.base.words import count, some
-from memwarden.history.forgotten import FORGET, forgotten_here, forgotten_in, written_again
+from memwarden.history.forgotten import FORGET, forgotten_elsewhere, forgotten_here, written_again
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.rules.repeats import Forgotten
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.removal import take_out
+from memwarden.memory.differences import Line
 from memwarden.memory.statements import Statement, finder, key_of, statements_in
 from memwarden.memory.stores import Store
 from memwarden.run import Run
@@ -31,29 +32,22 @@ class ForgottenStatement(NamedTuple):
         return fields_of(self) | {"time": iso(self.time)}
 
 
-class WrittenAgain(NamedTuple):
-    file: str
-    line: int
-    text: str
-
-
 class ForgottenList(NamedTuple):
     store: str
     forgotten: list[ForgottenStatement]
     elsewhere: int  # how many were forgotten on other machines, which send only their hashes
-    written_again: list[WrittenAgain]
+    written_again: list[Line]
 
 
 def list_forgotten(run: Run, store: Store) -> ForgottenList:
     history = run.history
-    if forgotten := forgotten_in(history, store):
+    here, elsewhere = forgotten_here(history, store), forgotten_elsewhere(history, store)
+    if here or elsewhere:
         with suppress(OSError):  # history's last word must then do
             take_snapshot(history, store, run.limits)
-    own = [
-        ForgottenStatement(event.id, event.time, each.file, each.text) for event, each in forgotten_here(history, store)
-    ]
-    again = [WrittenAgain(each.file, each.line, each.text) for each in written_again(history, store)]
-    return ForgottenList(store.path, own, len(forgotten.hashes), again)
+    own = [ForgottenStatement(event.id, event.time, each.file, each.text) for event, each in here]
+    again = [Line(each.file, each.line, each.text) for each in written_again(history, store)]
+    return ForgottenList(store.path, own, len(elsewhere), again)
 
 
 def _holding(draft: Draft, text: str, is_whole: bool) -> list[Statement]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
@@ -34,21 +34,38 @@ def _taken_out_by(history: History, event: Event) -> Iterator[Statement]:
         yield from (each for each in gone if states_something(each, frozenset(terms_in(each.prose))))
 
 
+def _last_undoings(history: History, stores: Sequence[Store]) -> dict[str, int]:
+    """By a statement's key, the last event that undid a `forget` of it."""
+    last: dict[str, int] = {}
+    for store in stores:
+        for undoing, undone in history.events.undoings_of(store, FORGET):
+            for statement in _taken_out_by(history, history.events.get(undone)):
+                last[statement.key] = max(undoing, last.get(statement.key, 0))
+    return last
+
+
 def forgotten_here(history: History, store: Store) -> list[TakenOut]:
     """A statement may have been forgotten several times. Undoing any one of those takes back all until then."""
     stores = (store, *history.events.merged_from(store))
     standing = [event for each in stores for event in history.events.standing_plans(each, FORGET)]
-    undoings = sorted(pair for each in stores if standing for pair in history.events.undoings_of(each, FORGET))
-    taken_back_by = {
-        each.key: undoing for undoing, undone in undoings for each in _taken_out_by(history, history.events.get(undone))
-    }
-    taken_out = ((event, each) for event in standing for each in _taken_out_by(history, event))
-    return [TakenOut(event, each) for event, each in taken_out if event.id > taken_back_by.get(each.key, 0)]
+    if not standing:
+        return []
+    last_undoings = _last_undoings(history, stores)
+    return [
+        TakenOut(event, statement)
+        for event in standing
+        for statement in _taken_out_by(history, event)
+        if event.id > last_undoings.get(statement.key, 0)
+    ]
+
+
+def forgotten_elsewhere(history: History, store: Store) -> set[str]:
+    """The hashes that other machines have sent."""
+    return set(history.meta.of_store(store, "forgotten elsewhere") or ())
 
 
 def forgotten_in(history: History, store: Store) -> Forgotten:
-    own = (each for _, each in forgotten_here(history, store))
-    return Forgotten(own, history.meta.of_store(store, "forgotten elsewhere") or ())
+    return Forgotten((each.statement for each in forgotten_here(history, store)), forgotten_elsewhere(history, store))
 
 
 def own_forgotten_hashes(history: History, store: Store) -> list[str]:

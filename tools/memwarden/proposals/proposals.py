@@ -18,6 +18,7 @@ from memwarden.history.plans import Plan, Step
 from memwarden.history.records import SavedPlan
 from memwarden.index.fit import FitFlags, fit, needs_fitting
 from memwarden.lint.repair import repair
+from memwarden.memory.differences import Line
 from memwarden.memory.stores import Store
 from memwarden.plans.apply import Outcome, finish_interrupted, queue, summary_of
 from memwarden.run import Run
@@ -47,21 +48,13 @@ class Proposals(NamedTuple):
     proposals: list[Proposal]
 
 
-class LetGo(NamedTuple):
-    """A lost statement, or a note's lost entry, that nobody is asked about once a plan is applied."""
-
-    file: str
-    line: int  # 0 for an entry
-    text: str
-
-
 class ProposedPlan(NamedTuple):
     proposal: Proposal
     plan: Plan
-    let_go: Sequence[LetGo] = ()
+    let_go: Sequence[Line] = ()  # what nobody is asked about once it is applied; a note's lost entry has line 0
 
     def to_json(self) -> Json:
-        more = {"summary": summary_of(self.plan), "let_go": to_json(list(self.let_go))}
+        more = {"summary": summary_of(self.plan), "let_go": to_json(self.let_go)}
         return self.plan.to_json() | more | self.proposal.to_json()
 
 
@@ -106,17 +99,13 @@ def list_proposals(run: Run, store: Store | None = None) -> Proposals:
     return Proposals(proposals)
 
 
-def _let_go_by(run: Run, plan: Plan) -> Iterator[LetGo]:
+def _let_go_by(run: Run, plan: Plan) -> Iterator[Line]:
     for decision in (each for each in plan.decisions if each.let_go):
-        loss, hashes = (
-            loss_of_event(run.history, run.history.events.get(decision.event), plan.store),
-            set(decision.let_go),
-        )
+        loss = loss_of_event(run.history, run.history.events.get(decision.event), plan.store)
+        hashes = set(map(bytes.fromhex, decision.let_go))
         statements = (each.statement for each in loss.statements.values())
-        yield from (
-            LetGo(each.file, each.line, each.text) for each in statements if statement_hash(each).hex() in hashes
-        )
-        yield from (LetGo(name, 0, "its entry") for name in loss.unreachable if note_hash(name).hex() in hashes)
+        yield from (Line(each.file, each.line, each.text) for each in statements if statement_hash(each) in hashes)
+        yield from (Line(name, 0, "its entry") for name in loss.unreachable if note_hash(name) in hashes)
 
 
 def show_proposal(run: Run, number: int) -> ProposedPlan:

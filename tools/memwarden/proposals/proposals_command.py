@@ -45,7 +45,8 @@ def _say_plan(proposed: proposals.ProposedPlan) -> None:
         for file, line, text in proposed.let_go:
             say(("dim", f"  {file}:{line}  " if line else f"  {file}  "), ("quoted", text))
         say()
-    say_outcome(Outcome(proposed.plan), how := f"To do it: memwarden proposals apply {proposed.proposal.id}")
+    how = f"To do it: memwarden proposals apply {proposed.proposal.id}"
+    say_outcome(Outcome(proposed.plan), how)
     if proposed.plan.lets_go and not proposed.plan.steps:
         say(how)
 

@@ -93,11 +93,12 @@ def _without(loss: Loss, hashes: set[bytes]) -> Loss:
 def review_of(run: Run, events: Sequence[Event]) -> Cause:
     """What came back and was lost again is asked about once, with the later event."""
     cause = Cause(list(events), [], [])
-    losses = [(event, lost_by(run, event, destination(run, event))) for event in events]
-    for event, loss in losses:
-        later = (its for other, its in losses if other.store.path == event.store.path and other.id > event.id)
-        cause.notes.extend(_notes(run, event, _without(loss, {hashed for its in later for hashed in its.hashes})))
-        cause.decisions.extend(_decisions(event, loss))
+    asked_later: dict[str, set[bytes]] = {}  # by store
+    for event in sorted(events, key=lambda event: event.id, reverse=True):
+        loss, asked = lost_by(run, event, destination(run, event)), asked_later.setdefault(event.store.path, set())
+        cause.notes[:0] = _notes(run, event, _without(loss, asked))
+        cause.decisions[:0] = _decisions(event, loss)
+        asked |= loss.hashes
     cause.notes.sort(key=lambda note: (*_rank(note.passages[0])[:2], -note.statements))
     return cause
 

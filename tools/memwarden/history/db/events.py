@@ -169,17 +169,18 @@ class Events:
         condition = f"events.store = {STORE_ID} AND {_OWN} AND events.kind = 'consolidation' AND {_UNCHECKED}"
         return self._where(condition, store.path)
 
+    def _is_mended(self, row: Row) -> bool:
+        if row["reviewed"] < row["revision"]:
+            return False
+        if (lost := _lost_counts(row["harm"])) and (lost.back or lost.settled_notes):
+            return True
+        later_plan = "SELECT 1 FROM events WHERE store = ? AND kind = 'plan' AND id > ? AND origin IN ('cli', 'page')"
+        return bool(self._db.row(later_plan, row["store"], row["id"]))
+
     def last_consolidation(self, store: Store) -> Consolidation | None:
         query = f"SELECT * FROM events WHERE store = {STORE_ID} AND {_OWN} AND kind = 'consolidation'"
         row = self._db.row(f"{query} ORDER BY id DESC LIMIT 1", store.path)
-        if not row:
-            return None
-        is_closed, lost = row["reviewed"] >= row["revision"], _lost_counts(row["harm"])
-        later_plan = "SELECT 1 FROM events WHERE store = ? AND kind = 'plan' AND id > ? AND origin IN ('cli', 'page')"
-        is_mended = is_closed and (
-            (lost and (lost.back or lost.settled_notes)) or self._db.row(later_plan, row["store"], row["id"])
-        )
-        return Consolidation(row["id"], row["time"], row["ends"], bool(is_mended))
+        return Consolidation(row["id"], row["time"], row["ends"], self._is_mended(row)) if row else None
 
     def merged_from(self, store: Store) -> list[Store]:
         """The stores merged into it, directly or not, by plans that still stand. Their history is its own too."""
@@ -215,9 +216,8 @@ class Events:
     def undoings_of(self, store: Store, title: str) -> list[tuple[int, int]]:
         """For each plan of that title that has been undone, the event that did so, and its own."""
         plans = f"SELECT id FROM events WHERE store = {STORE_ID} AND kind = 'plan' AND title = ?"
-        return list(
-            map(tuple, self._db.each(f"SELECT id, undoes FROM events WHERE undoes IN ({plans})", store.path, title))
-        )
+        rows = self._db.each(f"SELECT id, undoes FROM events WHERE undoes IN ({plans})", store.path, title)
+        return [(undoing, undone) for undoing, undone in rows]
 
     def is_an_undoing(self, event: int) -> bool:
         return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))

@@ -286,6 +286,22 @@ def test_a_correction_does_not_reopen_one_that_only_hooks_had_seen(learned, how)
 
 
 @pytest.mark.slow
+def test_a_store_too_large_to_parse_in_a_hurry_is_mended_by_its_old_files(learned):
+    write(learned.store / "log.md", note("log", "The kiln log goes on. " * 15_000))
+    learned.run("check")
+    before = markdown(learned.store)["paging.md"][0]
+    learned.lock()
+    keep_of_paging(learned, FACTS["paging"][1:])
+    (event,) = learned.check(status=1)["unreviewed"]
+    put_back = write(learned.store / "paging.md", before)
+    learned.hook("PostToolUse", tool_name="Write", tool_input={"file_path": str(put_back)})
+    learned.run("status", "--line")
+    assert learned.json("show", event["id"])["unreviewed"] is False
+    keep_of_paging(learned, FACTS["paging"][1:])
+    assert waiting(learned)
+
+
+@pytest.mark.slow
 def test_an_addition_in_that_hour_is_no_part_of_it(mended):
     keep_of_paging(mended, [*FACTS["paging"], "Night pages go to whoever is awake."])
     assert waiting(mended) == [] and mended.events()[0]["kind"] == "change"

@@ -78,6 +78,18 @@ def test_a_statement_comes_with_what_it_needs(case):
     assert restored("", earlier, only="X") == expected
 
 
+@pytest.mark.parametrize(
+    ("earlier", "expected"),
+    [
+        ("# H\n\nX first.\n\n- old words\n", "# H\n\nX first.\n\n- new words\n"),
+        ("# H\n\n- X one\n- X two\n- old words\n- X last\n", "# H\n\n- X one\n- X two\n- new words\n- X last\n"),
+        ("# H\n\n- X was all\n", "# H\n\n- new words\n- X was all\n"),
+    ],
+)
+def test_text_keeps_its_side_of_neighbours_that_were_all_reworded(earlier, expected):
+    assert restored("# H\n\n- new words\n", earlier, only="X") == expected
+
+
 def test_a_heading_that_several_versions_had_comes_back_once():
     assert restored("", "## H\n- one\n", "## H\n- two\n") == "## H\n- one\n- two\n"
 

@@ -1,6 +1,7 @@
 """Put parts of earlier versions back into a file's text, where they stood. No present word is taken away.
 
-A part goes under its parent, after the nearest earlier sibling that still stands. Ancestors that are gone come with it.
+A part goes under its parent, after the nearest earlier sibling that still stands. If none stands, it goes first if it
+stood first, and else last. Ancestors that are gone come with it.
 A paragraph or a code block that still stands in part gets what it lacks.
 """
 
@@ -48,6 +49,7 @@ class _Present:
         self.keys = {each.key for part in self.parts for each in part.statements}
         self.ends = {TOP: len(self.lines)}  # by part, where its last descendant ends
         self.first_headings: dict[int, int] = {}  # by part, the first heading under it
+        self.own_starts: dict[int, int] = {}  # by part, where the first child that is no heading starts
         self.own_ends: dict[int, int] = {}  # by part, where it ends without its subheadings
         self.holders: dict[tuple[str, str], dict[int, int]] = {}  # by family and key, then by parent, the first part
         for number, part in reversed(list(enumerate(self.parts))):
@@ -55,6 +57,7 @@ class _Present:
             if part.kind == "heading":
                 self.first_headings[part.parent] = number
             else:
+                self.own_starts[part.parent] = part.first
                 self.own_ends.setdefault(part.parent, self.ends[number])
             for statement in part.statements:
                 self.holders.setdefault((_family(part), statement.key), {})[part.parent] = number
@@ -108,6 +111,19 @@ def _places(present: _Present, version: Outline, matches: Matches) -> dict[int, 
             if siblings in nearest:
                 places[number] = nearest[siblings]
     return places
+
+
+def _opening_places(present: _Present, excerpt: Excerpt, matches: Matches) -> dict[int, int]:
+    """The same for those that stood before every sibling that is not wanted, and so may stand in other words."""
+    parts = excerpt.version.parts
+    returning = {each for number in excerpt.wanted for each in (number, *excerpt.version.ancestors(number))}
+    first_other: dict[int, int] = {}  # by parent
+    for number, part in enumerate(parts):
+        if number not in returning and part.kind != "heading":
+            first_other.setdefault(part.parent, number)
+    opening = (number for number in returning if number < first_other.get(parts[number].parent, 0))
+    parents = {number: matches.get(parts[number].parent) for number in opening}
+    return {number: present.own_starts[parent] for number, parent in parents.items() if parent in present.own_starts}
 
 
 def _gaps_in_code(now: list[str], then: list[str]) -> dict[int, list[str]] | None:
@@ -193,7 +209,7 @@ class _Additions:
     def add(self, excerpt: Excerpt) -> None:
         version, present = excerpt.version, self._present
         matches = present.matches(version)
-        places = _places(present, version, matches)
+        places = _opening_places(present, excerpt, matches) | _places(present, version, matches)
         for number, wanted in excerpt.wanted.items():
             part = version.parts[number]
             if number in matches and self._mends(matches[number], version, part, wanted):

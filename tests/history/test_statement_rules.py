@@ -3,7 +3,8 @@
 import pytest
 
 from memwarden.history.rules.importance import importance
-from memwarden.history.rules.statements import given_new_values, lost_statements
+from memwarden.history.rules.likeness import given_new_values
+from memwarden.history.rules.statements import lost_statements
 from memwarden.memory.statements import statements_in
 
 BACKUPS = "Backups are kept for 35 days in the cold bucket."
@@ -12,12 +13,40 @@ PORTS = "".join(f"- Port {port} is open on the bastion host.\n" for port in (22,
 TEST, LINT = "Run `make test` before every push to main.", "Run `make lint` before every push."
 CALLS = ["账单服务在生产环境出现故障时请先联系值班组。", "搜索服务在生产环境出现故障时请先联系平台部。"]
 
+KILN = "The glaze kiln must cool overnight before the door opens."
+SCHEMA, TASK = (f"`plant/kiln/control/firing/{name}`" for name in ("limits.json", "ramp.lua"))
+
 CASES = {
     "a dropped sentence": (f"{BACKUPS} {FREEZE}", BACKUPS, "", [FREEZE]),
     "one that moved to a file that did not change": (f"{BACKUPS} {FREEZE}", BACKUPS, FREEZE, []),
     "other markup and wrapping": (f"{BACKUPS}\n", "- **Backups** are kept for 35\n  days in the `cold` bucket", "", []),
     "other words around the same terms": (BACKUPS, "The cold bucket holds backups, kept 35 days.", "", []),
     "a split into two": (BACKUPS, "Backups go to the cold bucket. They are kept for 35 days.", "", []),
+    "a shorter wording that keeps its phrases": (
+        "The glaze kiln must cool overnight, or so Tuesday's cracked platters and bowls taught us.",
+        "Let the glaze kiln cool overnight after Tuesday's cracked ware.",
+        "",
+        [],
+    ),
+    "its words, scattered over other facts": (
+        KILN,
+        "",
+        "- The door seal is new.\n- Glaze buckets stay open.\n- Book the kiln for overnight runs.\n",
+        [KILN],
+    ),
+    "its subject, which the next sentence shares": (
+        f"{KILN} Log each time that the door opens on the glaze kiln.",
+        "Log each time that the door opens on the glaze kiln.",
+        "",
+        [KILN],
+    ),
+    "what another note had said too": (
+        KILN,
+        "",
+        "Its door stays shut while a glaze kiln cools overnight, however busy we are.",
+        [],
+    ),
+    "a reworded end": (KILN, "The glaze kiln must cool overnight before anyone unloads shelves.", "", []),
     "another number": (BACKUPS, BACKUPS.replace("35", "30"), "", [f"~{BACKUPS}"]),
     "the opposite": ("Do not squash merge commits.", "Do squash merge commits.", "", ["~Do not squash merge commits."]),
     "one of several alike": (
@@ -46,6 +75,25 @@ CASES = {
         "",
         [],
     ),
+    "a translation that shortens a path": (
+        f"{TASK} задаёт нагрев печи Skutt до 1240 градусов по датчику Orton",
+        "`ramp.lua` heats the Skutt to 1240 degrees, going by the Orton probe.",
+        "",
+        [],
+    ),
+    "a translation of its neighbour in the same folder": (
+        f"- {SCHEMA} 用 JSON Schema 校验温度上限\n- {TASK} 控制升温速度\n",
+        f"- {TASK} sets how fast it heats\n",
+        "",
+        [f"{SCHEMA} 用 JSON Schema 校验温度上限"],
+    ),
+    "its names, mentioned in passing": (
+        "`drain_queue` 必须在 `kilnctl` 重启之前运行，否则订单会丢失",
+        "The spring audit covered `drain_queue`, `kilnctl`, invoices, glaze stock, shelves, wheels, aprons, sinks, "
+        "lamps, rotas, keys, alarms, gutters, bins, vans, insurance and the website.",
+        "",
+        ["`drain_queue` 必须在 `kilnctl` 重启之前运行，否则订单会丢失"],
+    ),
     "Chinese": (
         "部署前必须先运行数据库迁移。周五下午不要发布。",
         "部署前必须先运行数据库迁移。",
@@ -67,6 +115,24 @@ def test_what_is_lost(case):
     old, new, other, expected = CASES[case]
     lost = lost_statements([("a.md", old)], {"a.md": new}, [("b.md", other)])
     assert ["~" * each.changed + each.statement.text for each in lost] == expected
+
+
+OPENINGS = [  # what two rules open with, and how each goes on
+    ("Before deploying the billing service,", " snapshot the orders database.", " tell whoever is on call today."),
+    ("Integration tests need", " the Redis container running.", " a clean schema, so reset it with the seed script."),
+    ("`scripts/release/publish.sh`", " must never run from a laptop.", " uploads the wheels and tags the commit."),
+    ("部署支付服务之前", "必须先备份订单数据库。", "请在群里通知当天值班的同事并等待确认。"),
+]
+
+
+@pytest.mark.parametrize(("opening", "ending", "other_ending"), OPENINGS)
+def test_a_rule_that_only_opens_alike_stands_in_for_no_other(opening, ending, other_ending):
+    rule, other = f"- {opening}{ending}\n", f"- {opening}{other_ending}\n"
+    beside_it = lost_statements([("a.md", rule + other)], {"a.md": other}, [])
+    in_another_note = lost_statements([("a.md", rule)], {"a.md": ""}, [("b.md", other)])
+    in_its_place = lost_statements([("a.md", rule)], {"a.md": other}, [])
+    for lost in (beside_it, in_another_note, in_its_place):
+        assert [each.statement.text for each in lost] == [opening + ending]
 
 
 @pytest.mark.parametrize(("note", "is_lost"), [(f"{BACKUPS} Restores need a ticket.", False), (FREEZE, True)])

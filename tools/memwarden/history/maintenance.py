@@ -19,7 +19,8 @@ from memwarden.history.db.salvage.rows import salvage
 from memwarden.history.lost_text import text_of
 from memwarden.history.records import ALERTING, DatedChange, EventFilter, Totals
 from memwarden.history.repository import History
-from memwarden.history.rules.statements import given_new_values, lost_statements
+from memwarden.history.rules.likeness import given_new_values
+from memwarden.history.rules.statements import lost_statements
 from memwarden.history.spool import damaged_entries
 from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from memwarden.history.rules.statements import is_altered
+from memwarden.history.rules.likeness import is_altered
 from memwarden.memory.statements import Statement, statements_in
 from memwarden.memory.terms import terms_in
 

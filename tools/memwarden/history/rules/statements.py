@@ -1,6 +1,7 @@
 """Which statements of some earlier files a store no longer makes. It is lexical: it compares words, not meanings.
 
-A statement still stands if its very words do, or if some passage of three statements in a row holds most of its terms.
+A statement still stands if its very words do, or if some passage of three statements in a row holds enough of its terms
+and of their pairs. A rewording keeps phrases, while other text on the same subject has only the words.
 Rare terms count for no more than others: they are often just the flourish that a rewording leaves out.
 """
 
@@ -9,39 +10,47 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from difflib import SequenceMatcher
 from itertools import chain
 from typing import NamedTuple
 
+from memwarden.history.rules.likeness import (
+    BRIEF,
+    Pairs,
+    Terms,
+    is_altered,
+    is_sibling,
+    is_turned_round,
+    overlap,
+    pairs_of,
+    share_after_common_opening,
+    share_of,
+    terms_of,
+)
 from memwarden.memory.statements import Statement, statements_in
 from memwarden.memory.terms import terms_in
 
-SAID = 0.6  # the share of a statement's terms that a passage must hold
+SAID = 0.45  # the share of a statement's terms and pairs that a passage must hold
 _PASSAGE = 3  # statements
-_BRIEF = 3  # a statement of no more terms than this must be found whole
+_BESIDE = 0.6  # the weight of what stood in the same file all along: a note seldom says a thing twice
 _TOO_COMMON = 50  # a term that more statements hold is no help in finding a passage
 _CANDIDATES = 5
-_SAME_WORDS = 0.7  # two statements that share this much of their words are one, perhaps with other values
 _NEAR = 0.4  # from here on, a new statement is worth showing beside a lost one
 _TITLE = 6  # with fewer terms, a lead-in or a pointer names something, and states nothing
 _SUMMARY_OF_OLD, _SUMMARY_OF_STANDING = 0.6, 0.85  # how much of a pointer its note must hold to speak for it
-_LONGEST_TEMPLATE = 60  # words
-_SAME_TEMPLATE = 0.6  # the share of their words that two siblings have in the same order
-_NAMES = 4  # so many terms in Latin letters tell a statement after it has been translated from another script
-_WORD = re.compile(
-    r"[\u0e00-\u0eff\u3040-\ud7a3]|[^\s\u0e00-\u0eff\u3040-\ud7a3]+"
-)  # or a character, where there are no spaces
+_REWORDED_END = 0.4  # a new statement that opens like an old one, but replaces more of its terms, is another fact
+_TELLING = 4  # so many terms tell a statement's script, and so many in Latin letters tell its translation
+_NAMES_KEPT = 0.6  # the share of a statement's names that its translation must hold
+_NAMES_IN_TRANSLATION = 0.2  # with a smaller share of its own terms, a statement only mentions them
+_NAME = re.compile(r"[!-~]+")
 _SEE = re.compile(r"(?i)\W*(?:see|related|cf|(?:more|details?) (?:in|at))\b")
 _REFERENCE = re.compile(r"\[\[[^\]]{1,200}\]\]|\[[^\]]{0,300}\]\([^()]{0,300}\)|[\w./-]{1,200}\.md")
-_NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
 
 Texts = Iterable[tuple[str, str]]  # each file's name and text
-Terms = frozenset[str]
 
 
 class Lost(NamedTuple):
     statement: Statement
-    likelihood: float  # from 0 to 1: the share of its terms that no passage holds
+    likelihood: float  # from 0 to 1: the share of it that no passage holds
     nearest: Statement | None  # a new statement that is much like it
     changed: bool  # that one says the same with another number, or the opposite
     importance: int = 1
@@ -56,27 +65,13 @@ class Lost(NamedTuple):
 
 class _Standing(NamedTuple):
     terms: Terms  # only those that a missing statement has too
+    pairs: Pairs  # likewise
+    size: int  # how many terms it has in all
     file: str
     statement: Statement | None  # kept only if it may be near a missing one
     key: str
     is_new: bool
     is_latin: bool  # all its terms are
-
-
-def _terms(statement: Statement) -> Terms:
-    return frozenset(terms_in(statement.prose))
-
-
-def _values(terms: Terms) -> Terms:
-    return frozenset(term for term in terms if any(map(str.isdigit, term)))
-
-
-def _share(terms: Terms, found: Iterable[str]) -> float:
-    return len(terms.intersection(found)) / len(terms)
-
-
-def _overlap(one: Terms, other: Terms) -> float:
-    return len(one & other) / len(one | other) if one or other else 0
 
 
 def _is_a_cross_reference(statement: Statement) -> bool:
@@ -99,60 +94,21 @@ def states_something(statement: Statement, terms: Terms) -> bool:
     )
 
 
-def is_sibling(key: str, other_key: str) -> bool:
-    """Whether two statements fill the same template with other words, as in "port 80 is open" and "port 22 is open"."""
-    words, others = (_WORD.findall(each) for each in (key, other_key))
-    if not words or not others or max(len(words), len(others)) > _LONGEST_TEMPLATE:
-        return False
-    if len(words) == len(others) and 0 < sum(map(str.__ne__, words, others)) <= len(words) / 2:
-        return True
-    if 2 * len(set(words).intersection(others)) < len(set(words)):
-        return False
-    matcher = SequenceMatcher(None, words, others, autojunk=False)
-    swaps = ((words[a:b], others[c:d]) for action, a, b, c, d in matcher.get_opcodes() if action == "replace")
-    is_swapped = any(
-        set(terms_in(" ".join(ours))) - set(terms_in(other_key)) and terms_in(" ".join(theirs))
-        for ours, theirs in swaps
-    )
-    return is_swapped and matcher.ratio() >= _SAME_TEMPLATE
-
-
-def is_turned_round(old: Statement, new: Statement) -> bool:
-    is_the_same = _terms(old) - {"never"} == _terms(new) - {"never"}
-    return is_the_same and bool(_NEGATION.search(old.text)) != bool(_NEGATION.search(new.text))
-
-
-def is_altered(old: Statement, new: Statement) -> bool:
-    """Whether `new` is `old` with another number in it, or with its negation added or dropped."""
-    before, after = _terms(old), _terms(new)
-    words = before - _values(before)
-    if _overlap(words, after - _values(after)) < _SAME_WORDS or (old.file != new.file and len(words) < _BRIEF):
-        return False
-    has_another_value = bool(_values(before) - after) and bool(_values(after) - before)
-    return has_another_value or is_turned_round(old, new)
-
-
-def given_new_values(name: str, old: str, new: str) -> set[str]:
-    """The keys of the statements that one edit kept, but for their numbers: a date, a count, a hash."""
-    before, after = ({each.key: _terms(each) for each in statements_in(name, text)} for text in (old, new))
-    went = {key: terms - _values(terms) for key, terms in before.items() if key not in after}
-    came = Counter(terms - _values(terms) for key, terms in after.items() if key not in before)
-    unanswered = Counter(went.values()) - came
-    return {key for key, words in went.items() if words not in unanswered}
-
-
 class _Store:
     """What stands now, as far as it bears on some missing statements. The texts pass through once, and are not kept."""
 
-    def __init__(self, texts: Texts, vocabulary: Terms, wanted_keys: Iterable[str], new_keys: set[str]) -> None:
+    def __init__(self, texts: Texts, missing: Collection[Statement], new_keys: set[str]) -> None:
         self.standing: list[_Standing] = []
         self.holders: dict[str, list[int]] = {}
         self.by_file: dict[str, set[str]] = {}
         self.found_keys: set[str] = set()
-        wanted = set(wanted_keys)
+        wanted = {each.key for each in missing}
+        vocabulary = frozenset(chain.from_iterable(map(terms_of, missing)))
+        wanted_pairs = frozenset(chain.from_iterable(map(pairs_of, missing)))
         for name, text in texts:
             for statement in statements_in(name, text):
-                key, terms = statement.key, _terms(statement)
+                key, in_order = statement.key, terms_in(statement.prose)
+                terms, pairs = frozenset(in_order), wanted_pairs.intersection(zip(in_order, in_order[1:]))
                 if key in wanted:
                     self.found_keys.add(key)
                 shared = terms & vocabulary
@@ -160,8 +116,10 @@ class _Store:
                     self.holders.setdefault(term, []).append(len(self.standing))
                 self.by_file.setdefault(name, set()).update(shared)
                 may_be_near = 3 * len(shared) >= len(terms) and len(statement.text) < 2000
-                kept, its_key = (statement, key) if may_be_near else (None, "")
-                self.standing.append(_Standing(shared, name, kept, its_key, key in new_keys, "".join(terms).isascii()))
+                kept = statement if may_be_near else None
+                its_key = key if may_be_near or pairs else ""
+                is_new, is_latin = key in new_keys, "".join(terms).isascii()
+                self.standing.append(_Standing(shared, pairs, len(terms), name, kept, its_key, is_new, is_latin))
 
     def candidates(self, terms: Terms) -> list[int]:
         """The statements that hold most of `terms`, leaving aside those that are everywhere."""
@@ -172,34 +130,48 @@ class _Store:
         scores = Counter(at for term in telling for at in self.holders[term][:_TOO_COMMON])
         return [at for at, _ in scores.most_common(_CANDIDATES)]
 
-    def _evidence(self, at: int, file: str, key: str) -> Terms:
-        """A sibling that stood beside the statement all along is another fact, and no sign that this one survives."""
+    def _is_evidence(self, at: int, file: str, key: str) -> bool:
+        """A similar statement that gives another fact is no sign that this one survives."""
         if not 0 <= at < len(self.standing) or (other := self.standing[at]).file != file:
-            return frozenset()
-        is_another_fact = not other.is_new and is_sibling(key, other.key)
-        return frozenset() if is_another_fact else other.terms
+            return False
+        own = share_after_common_opening(key, other.key)
+        return own <= _REWORDED_END if other.is_new else not own and not is_sibling(key, other.key)
 
-    def best_share(self, key: str, terms: Terms, candidates: list[int]) -> float:
+    def best_share(self, statement: Statement, terms: Terms, candidates: list[int]) -> float:
         """How much of a statement the best passage holds; or the first that holds enough."""
-        best = 0.0
+        best, key, pairs = 0.0, statement.key, pairs_of(statement)
+
+        def share(passage: list[_Standing]) -> float:
+            held = {term for each in passage for term in terms & each.terms}
+            held_pairs = {pair for each in passage for pair in pairs & each.pairs}
+            is_too_little = len(terms) <= BRIEF and held != terms
+            return (len(held) + len(held_pairs)) / (len(terms) + len(pairs)) / (2 if is_too_little else 1)
+
         for at in candidates:
             file = self.standing[at].file
-            around = [terms & self._evidence(n, file, key) for n in range(at - _PASSAGE + 1, at + _PASSAGE)]
-            for first in range(_PASSAGE):
-                found = frozenset[str]().union(*around[first : first + _PASSAGE])
-                is_too_little = len(terms) <= _BRIEF and found != terms
-                best = max(best, _share(terms, found) / (2 if is_too_little else 1))
+            around = [n for n in range(at - _PASSAGE + 1, at + _PASSAGE) if self._is_evidence(n, file, key)]
+            weight_of_old = _BESIDE if file == statement.file else 1
+            for first in range(at - _PASSAGE + 1, at + 1):
+                passage = [self.standing[n] for n in around if first <= n < first + _PASSAGE]
+                in_new = share([each for each in passage if each.is_new])
+                best = max(best, in_new + weight_of_old * (share(passage) - in_new))
             if best >= SAID:
                 break
         return best
 
-    def holds_a_translation(self, terms: Terms) -> bool:
-        """Whether a new statement in Latin letters has nearly all the names that one in another script has."""
-        names = frozenset(filter(str.isascii, terms))
-        if len(names) < _NAMES or len(terms - names) < _NAMES:
+    def holds_a_translation(self, statement: Statement, terms: Terms) -> bool:
+        """Whether a new statement in Latin letters is about the same names as one in another script."""
+        latin = frozenset(filter(str.isascii, terms))
+        if len(terms - latin) < _TELLING:
             return False
-        new = (each for at in self.candidates(names) if (each := self.standing[at]).is_new and each.is_latin)
-        return any(_share(names, each.terms) >= _SAME_WORDS for each in new)
+        names = {frozenset(terms_in(word)) for word in _NAME.findall(statement.prose)} - {frozenset()}
+
+        def translates(other: _Standing) -> bool:
+            held = sum(share_of(name, other.terms) for name in names)  # a path is one name: others share its folders
+            is_about_them = len(latin & other.terms) >= max(_TELLING, _NAMES_IN_TRANSLATION * other.size)
+            return other.is_new and other.is_latin and is_about_them and held >= _NAMES_KEPT * len(names)
+
+        return bool(names) and any(translates(self.standing[at]) for at in self.candidates(latin))
 
     def new_among(self, candidates: list[int]) -> list[Statement]:
         return [each.statement for at in candidates if (each := self.standing[at]).is_new and each.statement]
@@ -208,9 +180,9 @@ class _Store:
 def _is_summed_up(statement: Statement, terms: Terms, store: _Store, old_terms: Mapping[str, set[str]]) -> bool:
     """Whether a pointer only repeated its note, whose own statements are judged for it."""
     note = statement.about or ""
-    if _share(terms, old_terms.get(note, ())) >= _SUMMARY_OF_OLD:
+    if share_of(terms, old_terms.get(note, ())) >= _SUMMARY_OF_OLD:
         return True
-    return _share(terms, store.by_file.get(note, ())) >= _SUMMARY_OF_STANDING
+    return share_of(terms, store.by_file.get(note, ())) >= _SUMMARY_OF_STANDING
 
 
 def _as_lost(
@@ -221,11 +193,11 @@ def _as_lost(
     if altered := next((other for other in new if is_altered(statement, other)), None):
         claimed.add(altered)
         return Lost(statement, 1 - SAID, altered, changed=True)
-    share = store.best_share(statement.key, terms, candidates)
-    is_said = share >= SAID or store.holds_a_translation(terms)
+    share = store.best_share(statement, terms, candidates)
+    is_said = share >= SAID or store.holds_a_translation(statement, terms)
     if is_said and not is_listed:
         return None
-    nearest = next((other for other in new if is_said or _overlap(terms, _terms(other)) >= _NEAR), None)
+    nearest = next((other for other in new if is_said or overlap(terms, terms_of(other)) >= _NEAR), None)
     return Lost(statement, 1 - share, nearest, changed=False)
 
 
@@ -251,7 +223,7 @@ def lost_statements(
         if (wording := (statement.file, statement.text, statement.kind, statement.about)) in met:
             continue
         met.add(wording)
-        key, terms = statement.key, _terms(statement)
+        key, terms = statement.key, terms_of(statement)
         old_keys.add(key)
         old_terms.setdefault(statement.file, set()).update(terms)
         if key not in new_keys and states_something(statement, terms):
@@ -260,8 +232,7 @@ def lost_statements(
             standing_entries.setdefault(statement.about, set()).add(statement.lines)
     if not missing:
         return []
-    vocabulary = frozenset(term for _, terms in missing.values() for term in terms)
-    store = _Store(chain(new.items(), unchanged), vocabulary, missing, new_keys - old_keys)
+    store = _Store(chain(new.items(), unchanged), [each for each, _ in missing.values()], new_keys - old_keys)
     lost, claimed = [], set[Statement]()
     for key, (statement, terms) in missing.items():
         is_a_repeat = (
@@ -281,10 +252,10 @@ def still_lost(lost: Sequence[Lost], then: Mapping[str, str], now: Mapping[str, 
     `then` and `now` are the files that have changed since the statements were found lost.
     """
     standing = {each.key: each for name, text in now.items() for each in statements_in(name, text)}
-    missing = {each: _terms(each.statement) for each in lost if each.statement.key not in standing}
+    missing = {each: terms_of(each.statement) for each in lost if each.statement.key not in standing}
     known = {each.key for name, text in then.items() for each in statements_in(name, text)}
     later = standing.keys() - known - {each.statement.key for each in lost}
-    store = _Store(now.items() if later else (), frozenset[str]().union(*missing.values()), (), later)
+    store = _Store(now.items() if later else (), [each.statement for each in missing], later)
 
     def today(each: Lost, terms: Terms) -> Lost:
         similar = store.new_among(store.candidates(terms))
@@ -293,7 +264,7 @@ def still_lost(lost: Sequence[Lost], then: Mapping[str, str], now: Mapping[str, 
         nearest = each.nearest and (standing.get(each.nearest.key) if each.nearest.file in then else each.nearest)
         if nearest and each.changed:
             return each._replace(nearest=nearest)
-        close = (other for other in similar if _share(terms, _terms(other)) >= _NEAR)
+        close = (other for other in similar if share_of(terms, terms_of(other)) >= _NEAR)
         return each._replace(nearest=next(close, nearest), changed=False)
 
     return {each.statement: today(each, terms) for each, terms in missing.items()}
@@ -302,4 +273,4 @@ def still_lost(lost: Sequence[Lost], then: Mapping[str, str], now: Mapping[str, 
 def count_statements(name: str, text: str, but: Collection[str] = ()) -> int:
     """Of those that can be lost, leaving out the ones whose keys are in `but`."""
     counted = (statement for statement in statements_in(name, text) if not but or statement.key not in but)
-    return sum(states_something(statement, _terms(statement)) for statement in counted)
+    return sum(states_something(statement, terms_of(statement)) for statement in counted)

@@ -94,6 +94,12 @@ def states_something(statement: Statement, terms: Terms) -> bool:
     )
 
 
+def _is_another_fact(key: str, other: _Standing) -> bool:
+    """Such a statement is similar, and yet no sign that the one of that `key` survives."""
+    own = share_after_common_opening(key, other.key)
+    return own > _REWORDED_END if other.is_new else own > 0 or is_sibling(key, other.key)
+
+
 class _Store:
     """What stands now, as far as it bears on some missing statements. The texts pass through once, and are not kept."""
 
@@ -130,18 +136,11 @@ class _Store:
         scores = Counter(at for term in telling for at in self.holders[term][:_TOO_COMMON])
         return [at for at, _ in scores.most_common(_CANDIDATES)]
 
-    def _is_evidence(self, at: int, file: str, key: str) -> bool:
-        """A similar statement that gives another fact is no sign that this one survives."""
-        if not 0 <= at < len(self.standing) or (other := self.standing[at]).file != file:
-            return False
-        own = share_after_common_opening(key, other.key)
-        return own <= _REWORDED_END if other.is_new else not own and not is_sibling(key, other.key)
-
     def best_share(self, statement: Statement, terms: Terms, candidates: list[int]) -> float:
         """How much of a statement the best passage holds; or the first that holds enough."""
         best, key, pairs = 0.0, statement.key, pairs_of(statement)
 
-        def share(passage: list[_Standing]) -> float:
+        def share(passage: Collection[_Standing]) -> float:
             held = {term for each in passage for term in terms & each.terms}
             held_pairs = {pair for each in passage for pair in pairs & each.pairs}
             is_too_little = len(terms) <= BRIEF and held != terms
@@ -149,12 +148,18 @@ class _Store:
 
         for at in candidates:
             file = self.standing[at].file
-            around = [n for n in range(at - _PASSAGE + 1, at + _PASSAGE) if self._is_evidence(n, file, key)]
-            weight_of_old = _BESIDE if file == statement.file else 1
-            for first in range(at - _PASSAGE + 1, at + 1):
-                passage = [self.standing[n] for n in around if first <= n < first + _PASSAGE]
-                in_new = share([each for each in passage if each.is_new])
-                best = max(best, in_new + weight_of_old * (share(passage) - in_new))
+            places = range(max(0, at - _PASSAGE + 1), min(at + _PASSAGE, len(self.standing)))
+            around = {n: each for n in places if (each := self.standing[n]).file == file and terms & each.terms}
+            if share(around.values()) <= best:
+                continue
+            around = {n: each for n, each in around.items() if not _is_another_fact(key, each)}
+            for first in around:
+                passage = [each for n, each in around.items() if first <= n < first + _PASSAGE]
+                held = share(passage)
+                if held > best and file == statement.file:
+                    in_new = share([each for each in passage if each.is_new])
+                    held = in_new + _BESIDE * (held - in_new)
+                best = max(best, held)
             if best >= SAID:
                 break
         return best

@@ -62,6 +62,36 @@ CASES = {
     "nor a cross-reference": ("See [[glaze-order]] for why the bucket matters.\n\nRelated: kiln.md\n", "", "", []),
     "nor a question": ("How long did the audit of each screen really take?", "", "", []),
     "a similar rule that survives": (f"- {TEST}\n- {LINT}\n", f"- {TEST}\n", "", [LINT]),
+    "a narrower rule that survives": (
+        "- Never push to main.\n- Never push to main from the runner.\n",
+        "- Never push to main from the runner.\n",
+        "",
+        ["Never push to main."],
+    ),
+    "the same rule with a long reason": (
+        "Never push to main.",
+        "",
+        "Never push to main, because the release job tags whatever lands there and ships it to all shops.",
+        [],
+    ),
+    "the same rule for another language": (
+        "- Format C++ files with clang.\n- Format C files with clang.\n",
+        "- Format C files with clang.\n",
+        "",
+        ["Format C++ files with clang."],
+    ),
+    "a lead-in that forbids": (
+        "Never do in production:\n- Drop a table.",
+        "- Drop a table.",
+        "",
+        ["Never do in production:"],
+    ),
+    "a cross-reference with a rule": (
+        "See hosts.md; never reboot one in a sale.",
+        "",
+        "",
+        ["See hosts.md; never reboot one in a sale."],
+    ),
     "the opposite mark": (
         "- ❌ Deploy on Friday.\n- ✅ Deploy on Friday.\n",
         "- ✅ Deploy on Friday.\n",

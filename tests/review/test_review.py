@@ -201,15 +201,27 @@ def test_an_event_closes_when_the_store_makes_up_for_it(learned, how):
     assert not learned.check("--timer")["unreviewed"]
 
 
-def test_undoing_a_wipe_gives_the_old_index_whole_and_the_new_lines(learned):
+def test_a_consolidation_closes_when_it_is_taken_back_by_hand_within_its_hour(learned):
+    before = markdown(learned.store)
+    learned.lock()
+    lose(learned, "paging")
+    for name in ("paging.md", "MEMORY.md"):
+        write(learned.store / name, before[name][0])
+    assert waiting(learned) == []
+
+
+@pytest.mark.parametrize("is_seen_empty", [True, False])
+def test_undoing_a_wipe_gives_the_old_index_whole_and_the_new_lines(learned, is_seen_empty):
     old = "# Shop\n\n```toml\n[a]\nramp = 80\n\n[b]\nramp = 80\n```\n\n" + entries(FACTS)
     write(learned.store / "MEMORY.md", old)
     learned.run("check")
     shutil.rmtree(learned.store)
-    event = learned.check(status=1)["unreviewed"][0]["id"]
+    if is_seen_empty:
+        learned.check(status=1)
     write(learned.store / "new.md", note("new"))
     write(learned.store / "MEMORY.md", "# Memory\n\n" + entries(["new", "style"]) + "- Glaze comes on Mondays.\n")
-    learned.run("restore", event, "--apply")
+    [event] = learned.json("check", status=int(not is_seen_empty))["unreviewed"]
+    learned.run("restore", event["id"], "--apply")
     assert (learned.store / "MEMORY.md").read_text() == old + entries(["new"]) + "- Glaze comes on Mondays.\n"
 
 

@@ -25,7 +25,7 @@ def _is_taken_back(history: History, event: Event, now: Versions) -> bool:
     """Whether each file is as it was before the event. What a loss merely added may stay."""
     pieces = [dated.change for dated in history.snapshots.changes_of_event(event.id)]
     first = {name: old for name, old, _ in reversed(pieces) if event.kind != "loss" or old}
-    has_done_something = bool(net(pieces)) or event.kind == "loss"
+    has_done_something = bool(net(pieces)) or event.kind == "loss" or bool(history.listed.of(event.id))
     return (
         bool(first)
         and has_done_something

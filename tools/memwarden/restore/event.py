@@ -132,6 +132,15 @@ def _was_wiped(history: History, index: Change) -> bool:
     return index.old is not None and not (history.copies.read(index.new) or b"").strip()
 
 
+def _was_replaced_by_a_new_index(history: History, event: Event, index: Change) -> bool:
+    """Whether it was wiped and begun again before anyone looked: of the present notes, it lists only new ones."""
+    texts = (decode_saved(history.copies.read(version) or b"") for version in (index.old, index.new))
+    listed_then, listed_now = (set(entries_by_note(text)) for text in texts)
+    standing = listed_now.difference(event.removed)
+    has_kept_the_rest = _holds_new_work(history, index)
+    return bool(listed_then and standing) and standing.issubset(event.added) and not has_kept_the_rest
+
+
 def _keep_the_new_index(draft: Draft, begun_since: str) -> None:
     """The old index is back whole. What a new one had come to say besides goes after it."""
     old = draft.text(INDEX)
@@ -235,7 +244,10 @@ def restore_event(
         draft.remarks.append(f"This goes to {store.path}, which the project uses now.")
         edited = [name for name in edited if draft.file(name)]
     mends_the_index = not names and (has_moved or (event.kind == "loss" and not force))
-    was_begun_anew = mends_the_index and not has_moved and INDEX in edited and _was_wiped(history, changes[INDEX])
+    index = changes.get(INDEX) if mends_the_index and not has_moved else None
+    was_begun_anew = index is not None and (
+        (INDEX in edited and _was_wiped(history, index)) or _was_replaced_by_a_new_index(history, event, index)
+    )
     if mends_the_index and INDEX in edited:
         edited.remove(INDEX)
         spared.update(() if was_begun_anew else [INDEX])

@@ -23,8 +23,9 @@ from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement, body_start, statements_in
 from memwarden.memory.stores import Store
 from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of, lines_of_part, replaced_files
-from memwarden.restore.placement import LeftOut, with_excerpts
+from memwarden.restore.placement import with_excerpts
 from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, put_back, written_notes
+from memwarden.restore.positions import LeftOut
 from memwarden.run import Run
 
 RESTORED = "restored.md"  # for passages that cannot go back to where they stood

@@ -55,6 +55,10 @@ def is_progress(statement: Statement) -> bool:
     return bool(is_dated_status or _TASK.match(text) or _ABOUT_PROGRESS.search(place)) and not _lasting_signs(statement)
 
 
+def is_a_rule(statement: Statement) -> bool:
+    return bool(_RULE.search(statement.text))
+
+
 def is_instruction(statement: Statement) -> bool:
     """Whether it is a rule, a wish of the user's or a command: what is worth an alert although no file shrank."""
     if statement.kind == "code":

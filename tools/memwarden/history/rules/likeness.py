@@ -13,6 +13,7 @@ _SAME_WORDS = 0.7  # two statements that share this much of their words are one,
 _LONGEST_TEMPLATE = 60  # words
 _SAME_TEMPLATE = 0.6  # the share of their words that two siblings have in the same order
 _OPENING, _OWN_TERMS = 3, 2  # words that two statements open with, and terms that each then has alone
+_CONDITION = 5  # terms: what adds more to a statement explains it, and does not narrow it
 _WORD = re.compile(
     r"[\u0e00-\u0eff\u3040-\ud7a3]|[^\s\u0e00-\u0eff\u3040-\ud7a3]+"
 )  # or a character, where there are no spaces
@@ -59,6 +60,12 @@ def is_sibling(key: str, other_key: str) -> bool:
         for ours, theirs in swaps
     )
     return is_swapped and matcher.ratio() >= _SAME_TEMPLATE
+
+
+def is_narrower_or_wider(key: str, other_key: str) -> bool:
+    """Whether one statement is the other with a few more words, as in "never push" and "never push from the runner"."""
+    shorter, longer = sorted((key, other_key), key=len)
+    return bool(shorter) and longer.startswith(shorter) and len(terms_in(longer[len(shorter) :])) <= _CONDITION
 
 
 def share_after_common_opening(key: str, other_key: str) -> float:

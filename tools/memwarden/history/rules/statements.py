@@ -13,11 +13,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from memwarden.history.rules.importance import is_a_rule
 from memwarden.history.rules.likeness import (
     BRIEF,
     Pairs,
     Terms,
     is_altered,
+    is_narrower_or_wider,
     is_sibling,
     is_turned_round,
     overlap,
@@ -78,13 +80,14 @@ def _is_a_cross_reference(statement: Statement) -> bool:
     text = statement.text
     if statement.kind == "code" or not ("[[" in text or ".md" in text):
         return False
-    return bool(_SEE.match(text)) or (not statement.about and len(terms_in(_REFERENCE.sub(" ", text))) < 2)
+    only_refers = bool(_SEE.match(text)) and not is_a_rule(statement)
+    return only_refers or (not statement.about and len(terms_in(_REFERENCE.sub(" ", text))) < 2)
 
 
 def states_something(statement: Statement, terms: Terms) -> bool:
     """A description sums up its note, a heading names its section, a question asks, and a cross-reference points."""
     ending = statement.text.rstrip("*_ ")[-1:] if statement.kind != "code" else ""
-    is_a_title = statement.about or ending in (":", "：")
+    is_a_title = statement.about or (ending in (":", "：") and not is_a_rule(statement))
     fewest = _TITLE if is_a_title else 2 if statement.kind == "code" else 1
     return (
         statement.kind not in ("description", "heading")
@@ -97,7 +100,9 @@ def states_something(statement: Statement, terms: Terms) -> bool:
 def _is_another_fact(key: str, other: _Standing) -> bool:
     """Such a statement is similar, and yet no sign that the one of that `key` survives."""
     own = share_after_common_opening(key, other.key)
-    return own > _REWORDED_END if other.is_new else own > 0 or is_sibling(key, other.key)
+    if other.is_new:
+        return own > _REWORDED_END
+    return own > 0 or is_narrower_or_wider(key, other.key) or is_sibling(key, other.key)
 
 
 class _Store:

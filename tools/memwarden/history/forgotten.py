@@ -8,11 +8,11 @@ from typing import NamedTuple
 from memwarden.base.files import decode_saved
 from memwarden.history.records import Event, Version
 from memwarden.history.repository import History
+from memwarden.history.rules.likeness import terms_of
 from memwarden.history.rules.repeats import Forgotten, hash_of
 from memwarden.history.rules.statements import states_something
 from memwarden.memory.statements import Statement, statements_in
 from memwarden.memory.stores import Store
-from memwarden.memory.terms import terms_in
 
 FORGET = "forget"  # the title of its plans
 
@@ -31,7 +31,7 @@ def _taken_out_by(history: History, event: Event) -> Iterator[Statement]:
     for _, (name, old, new) in history.snapshots.changes_of_event(event.id):
         kept = {each.key for each in statements_in(name, _text(history, new))}
         gone = (each for each in statements_in(name, _text(history, old)) if each.key not in kept and not each.about)
-        yield from (each for each in gone if states_something(each, frozenset(terms_in(each.prose))))
+        yield from (each for each in gone if states_something(each, terms_of(each)))
 
 
 def _last_undoings(history: History, stores: Sequence[Store]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from memwarden.base.files import decode, decode_saved
 from memwarden.base.words import some
 from memwarden.events.event import lost_by
 from memwarden.history.forgotten import FORGET
-from memwarden.history.lost_text import reachable_at
+from memwarden.history.lost_text import reachable_at, text_of
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Change, DatedChange, Decision, Event, Version, digest, net
 from memwarden.history.repository import History
@@ -128,17 +128,15 @@ def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set
     return set(chosen.notes)
 
 
-def _was_wiped(history: History, index: Change) -> bool:
-    return index.old is not None and not (history.copies.read(index.new) or b"").strip()
-
-
-def _was_replaced_by_a_new_index(history: History, event: Event, index: Change) -> bool:
-    """Whether it was wiped and begun again before anyone looked: of the present notes, it lists only new ones."""
-    texts = (decode_saved(history.copies.read(version) or b"") for version in (index.old, index.new))
-    listed_then, listed_now = (set(entries_by_note(text)) for text in texts)
-    standing = listed_now.difference(event.removed)
-    has_kept_the_rest = _holds_new_work(history, index)
-    return bool(listed_then and standing) and standing.issubset(event.added) and not has_kept_the_rest
+def _was_begun_anew(history: History, event: Event, index: Change, is_edited_since: bool) -> bool:
+    """Whether the index was wiped, and another begun: after the event, or before anyone had looked."""
+    was_seen_empty = index.old is not None and not (history.copies.read(index.new) or b"").strip()
+    if was_seen_empty:
+        return is_edited_since
+    had_entries = bool(entries_by_note(text_of(history, index.old)))
+    listed = entries_by_note(text_of(history, index.new)).keys() - event.removed
+    lists_only_new_notes = bool(listed) and listed.issubset(event.added)
+    return had_entries and lists_only_new_notes and not _holds_new_work(history, index)
 
 
 def _keep_the_new_index(draft: Draft, begun_since: str) -> None:
@@ -245,9 +243,7 @@ def restore_event(
         edited = [name for name in edited if draft.file(name)]
     mends_the_index = not names and (has_moved or (event.kind == "loss" and not force))
     index = changes.get(INDEX) if mends_the_index and not has_moved else None
-    was_begun_anew = index is not None and (
-        (INDEX in edited and _was_wiped(history, index)) or _was_replaced_by_a_new_index(history, event, index)
-    )
+    was_begun_anew = index is not None and _was_begun_anew(history, event, index, INDEX in edited)
     if mends_the_index and INDEX in edited:
         edited.remove(INDEX)
         spared.update(() if was_begun_anew else [INDEX])

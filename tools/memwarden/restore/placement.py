@@ -48,8 +48,10 @@ def _gaps_in_code(now: list[str], then: list[str]) -> dict[int, list[str]] | Non
 
 def _ended(sentence: str, like: str) -> str:
     """One that has lost its full stop would run into the next."""
-    is_ended, its_end = _END.search(sentence), _END.search(like)
-    return sentence.rstrip() + ("" if is_ended else its_end[1] if its_end else ".")
+    if _END.search(sentence):
+        return sentence.rstrip()
+    earlier_end = _END.search(like)
+    return sentence.rstrip() + (earlier_end[1] if earlier_end else ".")
 
 
 def _with_sentences(now: list[tuple[str, str]], then: list[tuple[str, str]], wanted: Collection[str]) -> None:

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import groupby, takewhile
 
+from memwarden.history.rules.likeness import terms_of
 from memwarden.memory.outline import TOP, Outline, Part, outline
-from memwarden.memory.terms import terms_in
 from memwarden.restore.excerpts import Excerpt
 
 _LABEL = 6  # a parent of no more terms is still the same only if it keeps them all
@@ -25,7 +25,7 @@ def family(part: Part) -> str:
 
 
 def _terms(part: Part) -> set[str]:
-    return {term for each in part.statements for term in terms_in(each.prose)}
+    return {term for each in part.statements for term in terms_of(each)}
 
 
 def _children(parts: Sequence[Part]) -> dict[int, list[int]]:

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from memwarden.history.rules.likeness import is_altered
+from memwarden.history.rules.likeness import is_altered, overlap, terms_of
 from memwarden.memory.statements import Statement, statements_in
-from memwarden.memory.terms import terms_in
 
 _REWORDED = 0.5  # the share of their terms that two wordings of one statement have in common
 _MOST_WORDINGS = 20
@@ -98,8 +97,7 @@ def _steps_of(statement: Statement, edits: Sequence[Edit]) -> list[Step]:
 
 
 def _likeness(one: Statement, other: Statement) -> float:
-    ours, theirs = (set(terms_in(each.prose)) for each in (one, other))
-    return 1 if is_altered(one, other) else len(ours & theirs) / max(1, len(ours | theirs))
+    return 1 if is_altered(one, other) else overlap(terms_of(one), terms_of(other))
 
 
 def _other_wording(step: Step, edits: Sequence[Edit], is_earlier: bool) -> Statement | None:

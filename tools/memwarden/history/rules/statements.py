@@ -105,16 +105,33 @@ def _is_another_fact(key: str, other: _Standing) -> bool:
     return own > 0 or is_narrower_or_wider(key, other.key) or is_sibling(key, other.key)
 
 
+def _share_held(terms: Terms, pairs: Pairs, passage: Collection[_Standing]) -> float:
+    """Of a statement's terms and pairs. A brief one must be found whole."""
+    held = {term for each in passage for term in terms & each.terms}
+    held_pairs = {pair for each in passage for pair in pairs & each.pairs}
+    is_too_little = len(terms) <= BRIEF and held != terms
+    return (len(held) + len(held_pairs)) / (len(terms) + len(pairs)) / (2 if is_too_little else 1)
+
+
+def _weighed_share(terms: Terms, pairs: Pairs, passage: Sequence[_Standing], own_file: str) -> float:
+    """In the statement's own file, what only older statements hold counts for less."""
+    held = _share_held(terms, pairs, passage)
+    if passage[0].file != own_file:
+        return held
+    in_new = _share_held(terms, pairs, [each for each in passage if each.is_new])
+    return in_new + _BESIDE * (held - in_new)
+
+
 class _Store:
     """What stands now, as far as it bears on some missing statements. The texts pass through once, and are not kept."""
 
-    def __init__(self, texts: Texts, missing: Collection[Statement], new_keys: set[str]) -> None:
+    def __init__(self, texts: Texts, missing: Mapping[Statement, Terms], new_keys: set[str]) -> None:
         self.standing: list[_Standing] = []
         self.holders: dict[str, list[int]] = {}
         self.by_file: dict[str, set[str]] = {}
         self.found_keys: set[str] = set()
         wanted = {each.key for each in missing}
-        vocabulary = frozenset(chain.from_iterable(map(terms_of, missing)))
+        vocabulary = frozenset(chain.from_iterable(missing.values()))
         wanted_pairs = frozenset(chain.from_iterable(map(pairs_of, missing)))
         for name, text in texts:
             for statement in statements_in(name, text):
@@ -141,30 +158,24 @@ class _Store:
         scores = Counter(at for term in telling for at in self.holders[term][:_TOO_COMMON])
         return [at for at, _ in scores.most_common(_CANDIDATES)]
 
+    def _around(self, at: int, terms: Terms) -> dict[int, _Standing]:
+        """By place, the statements that could be in one passage with that one, and hold some of `terms`."""
+        file = self.standing[at].file
+        places = range(max(0, at - _PASSAGE + 1), min(at + _PASSAGE, len(self.standing)))
+        return {n: each for n in places if (each := self.standing[n]).file == file and terms & each.terms}
+
     def best_share(self, statement: Statement, terms: Terms, candidates: list[int]) -> float:
         """How much of a statement the best passage holds; or the first that holds enough."""
         best, key, pairs = 0.0, statement.key, pairs_of(statement)
-
-        def share(passage: Collection[_Standing]) -> float:
-            held = {term for each in passage for term in terms & each.terms}
-            held_pairs = {pair for each in passage for pair in pairs & each.pairs}
-            is_too_little = len(terms) <= BRIEF and held != terms
-            return (len(held) + len(held_pairs)) / (len(terms) + len(pairs)) / (2 if is_too_little else 1)
-
         for at in candidates:
-            file = self.standing[at].file
-            places = range(max(0, at - _PASSAGE + 1), min(at + _PASSAGE, len(self.standing)))
-            around = {n: each for n in places if (each := self.standing[n]).file == file and terms & each.terms}
-            if share(around.values()) <= best:
+            around = self._around(at, terms)
+            may_be_better = _share_held(terms, pairs, around.values()) > best
+            if not may_be_better:
                 continue
-            around = {n: each for n, each in around.items() if not _is_another_fact(key, each)}
-            for first in around:
-                passage = [each for n, each in around.items() if first <= n < first + _PASSAGE]
-                held = share(passage)
-                if held > best and file == statement.file:
-                    in_new = share([each for each in passage if each.is_new])
-                    held = in_new + _BESIDE * (held - in_new)
-                best = max(best, held)
+            evidence = {n: each for n, each in around.items() if not _is_another_fact(key, each)}
+            for first in evidence:
+                passage = [each for n, each in evidence.items() if first <= n < first + _PASSAGE]
+                best = max(best, _weighed_share(terms, pairs, passage, statement.file))
             if best >= SAID:
                 break
         return best
@@ -242,7 +253,7 @@ def lost_statements(
             standing_entries.setdefault(statement.about, set()).add(statement.lines)
     if not missing:
         return []
-    store = _Store(chain(new.items(), unchanged), [each for each, _ in missing.values()], new_keys - old_keys)
+    store = _Store(chain(new.items(), unchanged), dict(missing.values()), new_keys - old_keys)
     lost, claimed = [], set[Statement]()
     for key, (statement, terms) in missing.items():
         is_a_repeat = (
@@ -262,10 +273,10 @@ def still_lost(lost: Sequence[Lost], then: Mapping[str, str], now: Mapping[str, 
     `then` and `now` are the files that have changed since the statements were found lost.
     """
     standing = {each.key: each for name, text in now.items() for each in statements_in(name, text)}
-    missing = {each: terms_of(each.statement) for each in lost if each.statement.key not in standing}
+    missing = {each.statement: terms_of(each.statement) for each in lost if each.statement.key not in standing}
     known = {each.key for name, text in then.items() for each in statements_in(name, text)}
     later = standing.keys() - known - {each.statement.key for each in lost}
-    store = _Store(now.items() if later else (), [each.statement for each in missing], later)
+    store = _Store(now.items() if later else (), missing, later)
 
     def today(each: Lost, terms: Terms) -> Lost:
         similar = store.new_among(store.candidates(terms))
@@ -277,7 +288,7 @@ def still_lost(lost: Sequence[Lost], then: Mapping[str, str], now: Mapping[str, 
         close = (other for other in similar if share_of(terms, terms_of(other)) >= _NEAR)
         return each._replace(nearest=next(close, nearest), changed=False)
 
-    return {each.statement: today(each, terms) for each, terms in missing.items()}
+    return {each.statement: today(each, missing[each.statement]) for each in lost if each.statement in missing}
 
 
 def count_statements(name: str, text: str, but: Collection[str] = ()) -> int:

@@ -145,11 +145,13 @@ class _Additions:
                 siblings = siblings.setdefault(tuple(lines), _Addition(part, version, lines, {})).children
 
 
-def _runs_on(above: Part | None, addition: _Addition) -> bool:
+def _runs_on(above: Part | None, line_above: str, addition: _Addition) -> bool:
     """Whether a part goes on the very next line after the one `above` it."""
     part, version = addition.part, addition.version
-    if above is None or part.kind == "row":
-        return above is not None and above.kind in ("header", "row")
+    if above is None:  # the line belongs to no part, as one that closes frontmatter
+        return part.first > 0 and version.lines[part.first - 1] == line_above
+    if part.kind == "row":
+        return above.kind in ("header", "row")
     was_close = not version.follows_a_blank_line(part)
     stays_apart = part.kind in ("item", "code", "heading") or above.kind in ("heading", "code")
     opened_a_close_list = all(map(str.strip, version.lines[part.end : part.end + 1]))
@@ -177,8 +179,10 @@ def with_excerpts(name: str, text: str, excerpts: Sequence[Excerpt], left_out: L
     for at, parent in sorted(additions.trees, key=lambda place: (place[0], -place[1])):  # the deepest parent first
         here = added.setdefault(at, [])
         for addition in _in_order(additions.trees[at, parent]):
-            is_under_text = bool(here or (at and present.lines[at - 1].strip()))
-            here += [""] * (is_under_text and not _runs_on(last.get(at, ending.get(at)), addition)) + addition.lines
+            line_above = present.lines[at - 1] if at else ""
+            is_under_text = bool(here or line_above.strip())
+            needs_a_gap = is_under_text and not _runs_on(last.get(at, ending.get(at)), line_above, addition)
+            here += [""] * needs_a_gap + addition.lines
             last[at] = addition.part
     for at, part in last.items():
         below = starting.get(at)

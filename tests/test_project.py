@@ -135,11 +135,11 @@ def test_other_folders_use_history_only_through_its_interface():
     assert {folder_of(file) for file in files_matching(r"\.database\b")} == {"history"}
 
 
-def test_the_version_is_stated_in_one_place():
+def test_the_version_is_stated_in_one_place_and_has_a_section_in_the_changelog():
     folders = ("tools", "systemd", ".claude-plugin", "docs")
     files = [REPOSITORY / "pyproject.toml", *(file for name in folders for file in (REPOSITORY / name).rglob("*"))]
     holders = [file for file in files if file.is_file() and file.suffix != ".pyc" and VERSION in file.read_bytes()]
-    assert holders == [PACKAGE / "__init__.py"]
+    assert holders == [PACKAGE / "__init__.py", REPOSITORY / "docs/changelog.md"]
 
 
 def test_sql_stands_only_in_history_db_and_in_the_search_catalogue():

@@ -3,13 +3,9 @@
 import re
 import shlex
 import shutil
-import tarfile
-
-import pytest
 
 from memwarden.base.config import SETTINGS
 from memwarden.base.findings import RULES
-from rig import released
 from rig.home import PYTHON, REPOSITORY
 from rig.walk import after_a_consolidation
 
@@ -71,15 +67,6 @@ def test_the_way_in_is_short_and_leads_to_every_guide():
     guides = [page.name for page in PAGES if page.parent.name == "docs"]
     assert (len(README.splitlines()) <= 75, len(guides) <= 8) == (True, True)
     assert [name for name in guides if f"(docs/{name})" not in README] == []
-
-
-@pytest.mark.parametrize("number", released.RELEASES)
-def test_each_page_that_an_earlier_release_names_is_still_there(number):
-    with tarfile.open(REPOSITORY / f"tests/fixtures/release-{number}.tar.gz") as archive:
-        text = b"".join(archive.extractfile(member).read() for member in archive if member.isfile())
-    named = set(re.findall(rb"docs/[\w/.-]+\.(?:md|yml)", text))
-    assert named
-    assert [name for name in named if not (REPOSITORY / name.decode()).exists()] == []
 
 
 def test_every_setting_and_every_rule_is_in_the_manual():

@@ -1,3 +1,3 @@
 """A guard and maintenance toolkit for Claude Code's auto-memory."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

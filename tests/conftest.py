@@ -1,6 +1,5 @@
 """Every test gets a throwaway home, environment and PATH, so that none can meet the machine's own client."""
 
-import inspect
 import os
 import shutil
 import tempfile
@@ -30,18 +29,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: runs only with MEMWARDEN_NO_SKIPS=1, as in CI")
 
 
-def pytest_itemcollected(item):
-    """Slow too are a test with a `needs`, and all cases but the first of one that asks for a home to run in."""
-    cases = getattr(item, "callspec", None)
-    asks_for_a_fixture = cases and inspect.signature(item.function).parameters.keys() - cases.params.keys()
-    if item.get_closest_marker("needs") or (asks_for_a_fixture and any(cases.indices.values())):
-        item.add_marker("slow")
-
-
 def pytest_runtest_setup(item):
     lacks = [_lack(need) for mark in item.iter_markers("needs") for need in mark.args]
-    if item.get_closest_marker("slow") and not NO_SKIPS:
-        lacks.append("is slow; MEMWARDEN_NO_SKIPS=1 runs it")
     for lack in filter(None, lacks):
         (pytest.fail if NO_SKIPS else pytest.skip)(lack)
 

@@ -15,10 +15,13 @@ import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 
+from rig.forks import Forks, can_fork
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 PACKAGE = REPOSITORY / "tools" / "memwarden"
 PYTHON = os.environ.get("MEMWARDEN_PYTHON") or sys.executable  # the one that runs memwarden; pytest needs a newer one
-MEMWARDEN = [PYTHON, "-I", str(PACKAGE)]
+MEMWARDEN = [PYTHON, "-I", str(PACKAGE)]  # as a `launcher`, this gives a real process
+FORKS = Forks(PYTHON, PACKAGE)
 # Only these reach a throwaway PATH, so that a client installed on the machine is never found.
 _NAMES = ("sh", "bash", "env", "cat", "ls", "rm", "sleep", "git", "node")
 PROGRAMS = {name: path for name in _NAMES if (path := shutil.which(name, path="/usr/bin:/bin") or shutil.which(name))}
@@ -46,6 +49,17 @@ def contents(directory):
     """Every file below `directory`, with its bytes and mode."""
     files = (path for path in sorted(directory.rglob("*")) if path.is_file())
     return {str(path.relative_to(directory)): (path.read_bytes(), path.stat().st_mode) for path in files}
+
+
+class Forked(list):
+    """A launcher for which a fork of a warm process may stand in. Its words start a real process that does the same."""
+
+    def __init__(self, words, seconds_ahead=0):
+        super().__init__(words)
+        self.seconds_ahead = seconds_ahead
+
+
+QUICKLY = Forked(MEMWARDEN)
 
 
 class Home:
@@ -100,22 +114,22 @@ class Home:
         """What the client does as a consolidation starts."""
         return write((store or self.store) / ".consolidate-lock", "4242", age)
 
-    def execute(self, command, stdin="", cwd=None, env=None, **options):
-        done = subprocess.run(
-            list(map(str, command)),
-            input=stdin if isinstance(stdin, bytes) else stdin.encode(),
-            capture_output=True,
-            cwd=cwd or (self.project if self.project.exists() else self.path),
-            env=self.env | (env or {}),
-            timeout=options.pop("timeout", 120),
-            **options,
-        )
+    def execute(self, command, stdin="", cwd=None, env=None, timeout=120, launcher=(), **options):
+        words = list(map(str, command))
+        stdin = stdin if isinstance(stdin, bytes) else stdin.encode()
+        cwd = cwd or (self.project if self.project.exists() else self.path)
+        env = self.env | (env or {})
+        if isinstance(launcher, Forked) and can_fork(env) and not options:
+            done = FORKS.run(words, stdin, cwd, env, timeout, launcher.seconds_ahead)
+        else:
+            words = [*map(str, launcher), *words]
+            done = subprocess.run(words, input=stdin, capture_output=True, cwd=cwd, env=env, timeout=timeout, **options)
         done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
         return done
 
-    def run(self, *arguments, status=0, launcher=MEMWARDEN, **options):
+    def run(self, *arguments, status=0, launcher=QUICKLY, **options):
         """Run memwarden, and hold it to an exit status unless that is None."""
-        done = self.execute([*launcher, *arguments], **options)
+        done = self.execute(arguments, launcher=launcher, **options)
         assert "Traceback" not in done.err, done.err
         assert status in (None, done.returncode), f"exit {done.returncode}\n{done.out}{done.err}"
         return done
@@ -146,7 +160,7 @@ class Home:
     def check(self, *arguments, **options):
         return self.json("check", *arguments, **options)
 
-    def hook(self, event, *arguments, env=None, launcher=MEMWARDEN, status=0, **fields):
+    def hook(self, event, *arguments, env=None, launcher=QUICKLY, status=0, **fields):
         """Run the hook as the client would; return what it tells the client, if anything."""
         payload = {"hook_event_name": event, "session_id": "session-1", "cwd": str(self.project)} | fields
         env = {"MEMWARDEN_DEBUG": "1"} | (env or {})
@@ -180,7 +194,7 @@ def later(seconds):
         f"import runpy, time; now = time.time; time.time = lambda: now() + {seconds}; "
         f"runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"
     )
-    return [PYTHON, "-I", "-c", script]
+    return Forked([PYTHON, "-I", "-c", script], seconds)
 
 
 def killed_at(function, ending):

@@ -202,6 +202,44 @@ def _out_of_sight(store: Store) -> Finding:
     return findings.OUT_OF_SIGHT.found(message, store)
 
 
+def _events_in_scope(run: Run, only: Store | None, events: Sequence[Event]) -> list[Event]:
+    if only:
+        return [event for event in events if event.store.path == only.path]
+    return [event for event in events if not is_ignored(event.store, run.config)]
+
+
+def _with_all_findings(run: Run, checked: dict[Store, CheckedStore | None]) -> list[CheckedStore]:
+    """Return the stores that are not empty, each with the findings from its history and its surroundings too."""
+    remembered = [finding for rule, key in _REMEMBERED for finding in _remembered_findings(run, rule, key)]
+    loaded_stores = LoadedStores(run)
+    filled = []
+    for each in checked.values():
+        if not each or not (each.notes or each.measure or each.findings):
+            continue
+        if its_own := [finding for finding in remembered if finding.store == each.store.path]:
+            each = each._replace(findings=each.findings + its_own)
+        filled.append(_with_surroundings(run, each, loaded_stores))
+    return filled
+
+
+def _count_empty(run: Run, only: Store | None, checked: dict[Store, CheckedStore | None]) -> int:
+    empty = {
+        store.path
+        for store, each in checked.items()
+        if each == CheckedStore(store, 0, None, []) and os.path.isdir(store.path)
+    }
+    return len(empty if only else empty.union(run.survey.empty))
+
+
+def _with_forecasts(run: Run, stores: Sequence[StoreReport]) -> list[StoreReport]:
+    days_left = forecasts(run.history, run.limits, {entry.store.path: entry.fill for entry in stores if entry.measure})
+    return [entry._replace(full_in_days=days_left.get(entry.store.path)) for entry in stores]
+
+
+def _has_had_memory(run: Run, only: Store | None) -> bool:
+    return any(map(run.history.snapshots.names_in_log, [only] if only else run.stores(emptied=True)))
+
+
 def check(
     run: Run, only: Store | None = None, reported_to: ReportedTo | None = None, *, unreviewed_is_urgent: bool = False
 ) -> Report:
@@ -211,42 +249,22 @@ def check(
     unjudged = judge_stores(run, only, reported_to)
     _note_the_check(run, started, of_every_store=not only)
 
-    def in_scope(events: list[Event]) -> list[Event]:
-        return [e for e in events if (e.store.path == only.path if only else not is_ignored(e.store, run.config))]
-
-    unreported = in_scope(run.history.unreported(reported_to)) if reported_to else []
-    unreviewed = in_scope(run.history.unreviewed())
+    unreported = _events_in_scope(run, only, run.history.unreported(reported_to)) if reported_to else []
+    unreviewed = _events_in_scope(run, only, run.history.unreviewed())
     urgent = unreviewed if unreviewed_is_urgent else [event for event in unreported if event.alerts]
     unseen = [store for store, each in checked.items() if each is None]
-    filled = [each for each in checked.values() if each and (each.notes or each.measure or each.findings)]
-    empty = {
-        store.path
-        for store, each in checked.items()
-        if each == CheckedStore(store, 0, None, []) and os.path.isdir(store.path)
-    }
-    if more := [finding for rule, key in _REMEMBERED for finding in _remembered_findings(run, rule, key)]:
-        filled = [
-            each._replace(findings=each.findings + [f for f in more if f.store == each.store.path]) for each in filled
-        ]
-    loaded_stores = LoadedStores(run)
-    stores = _store_reports(
-        run,
-        [_with_surroundings(run, each, loaded_stores) for each in filled],
-        urgent,
-    )
+    stores = _store_reports(run, _with_all_findings(run, checked), urgent)
     if reported_to and not only:
-        run.history.meta.note_out_of_reach(
-            "check", [f for entry in stores for f in entry.findings if f.rule in findings.UNLOADED]
-        )
-    days_left = forecasts(run.history, limits, {entry.store.path: entry.fill for entry in stores if entry.measure})
+        unloaded = [finding for entry in stores for finding in entry.findings if finding.rule in findings.UNLOADED]
+        run.history.meta.note_out_of_reach("check", unloaded)
     told = run.history.meta.limits_told(reported_to) if reported_to else None
     return Report(
         time=time.time(),
         limits=limits,
         previous_limits=told if limits.differ_from(told) else None,
         dream=run.settings.dream,
-        stores=[entry._replace(full_in_days=days_left.get(entry.store.path)) for entry in stores],
-        empty_stores=len(empty if only else empty.union(run.survey.empty)),
+        stores=_with_forecasts(run, stores),
+        empty_stores=_count_empty(run, only, checked),
         out_of_sight=[store.path for store in unseen],
         events=unreported,
         unreviewed=unreviewed,
@@ -260,8 +278,7 @@ def check(
             *map(_out_of_sight, unseen),
         ],
         proposals=run.history.pending.proposals(only),
-        has_had_memory=not stores
-        and any(map(run.history.snapshots.names_in_log, [only] if only else run.stores(emptied=True))),
+        has_had_memory=not stores and _has_had_memory(run, only),
     )
 
 

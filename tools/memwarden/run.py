@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from types import TracebackType
 from typing import TYPE_CHECKING
@@ -53,6 +53,12 @@ class Run:
         self._history = None
         self._held.__exit__(kind, error, trace)
 
+    @contextmanager
+    def locked(self) -> Iterator[History]:
+        """Hold the state's lock, and commit unless the block raises."""
+        with self:
+            yield self.history
+
     @property
     def history(self) -> History:
         """From the first use until `release`, this run holds the state."""
@@ -72,6 +78,10 @@ class Run:
     @cached_property
     def limits(self) -> Limits:
         return self.limits_by(None)
+
+    def find_limits(self) -> Limits:
+        """Work `limits` out now. That may run the client, which is too slow to do while the state is locked."""
+        return self.limits
 
     def limits_by(self, method: str | None) -> Limits:
         return find_limits(self.config, method, ask=not self.hurried, save=self.records, progress=self.progress)
@@ -144,10 +154,10 @@ class Run:
                 take_snapshot(self.history, store, self.limits)
         return store
 
-    def store_holding(self, file: str) -> Store:
-        """The innermost one that a file lies in, or else its own folder."""
+    def path_of_store_holding(self, file: str) -> str:
+        """Return the path of the innermost store that `file` lies in, or else of its own folder."""
         folder = os.path.realpath(os.path.dirname(file))
-        return self.store(max((store.path for store in self.stores() if within(folder, store.path)), default=folder))
+        return max((store.path for store in self.stores() if within(folder, store.path)), default=folder)
 
     def chosen(self, name: str | None) -> Store | None:
         """For a command that covers every store unless one is named."""

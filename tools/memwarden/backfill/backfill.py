@@ -15,6 +15,7 @@ from memwarden.backfill.versions import Replay, SavedRecord, TempFile, save_reco
 from memwarden.base.errors import cause
 from memwarden.base.paths import tilde
 from memwarden.base.records import Json, fields_of
+from memwarden.base.state import private_directory
 from memwarden.client.settings import Settings
 from memwarden.client.slugs import slugs_of
 from memwarden.client.transcripts import Reader, transcripts_in
@@ -135,6 +136,7 @@ class _Scan:
     def __init__(self, run: Run, temp: TempFile) -> None:
         self._run, self._temp, self._locator = run, temp, Locator(run)
         self._earlier = run.history.transcripts.offsets()
+        self._folders = {home.folder: each for each in run.all_settings for home in (each.home, each.named)}
         self.offsets: dict[str, ReadOffset] = {}
         self.records: dict[Store, dict[str, list[SavedRecord]]] = {}
         self.start_folders: set[str] = set()
@@ -166,9 +168,7 @@ class _Scan:
         self.start_folders.update([reader.start_folder] if has_grown and reader.start_folder else [])
 
     def read_all(self) -> None:
-        folders = {home.folder: each for each in self._run.all_settings for home in (each.home, each.named)}
-        paths = {path: settings for folder, settings in folders.items() for path in transcripts_in(folder)}
-        self._run.release()  # hooks must not wait for this
+        paths = {path: settings for folder, settings in self._folders.items() for path in transcripts_in(folder)}
         for number, path in enumerate(paths, 1):
             try:
                 self.read(path, paths[path], f"{number:,} of {len(paths):,}")
@@ -212,17 +212,13 @@ def _fill(
     )
 
 
-def backfill(run: Run, apply: bool) -> Backfill:
-    known = run.stores(emptied=True)
-    with tempfile.TemporaryFile(dir=run.history.directory) as file:
-        scan = _Scan(run, temp := TempFile(file))
-        scan.read_all()
-        named = {store.path: store for store in with_projects({*known, *scan.records}, scan.start_folders)}
-        stores = list(
-            _in_sight(run, sorted({*scan.records, *(each for each in known if each.path in named)}, key=str), scan)
-        )
-        history, purges = run.history, Purges(run.history)
-        filled = [_fill(run, store, scan.records.get(store, {}), temp, purges, apply) for store in stores]
+def _fill_history(run: Run, known: list[Store], scan: _Scan, temp: TempFile, apply: bool) -> Backfill:
+    history = run.history
+    named = {store.path: store for store in with_projects({*known, *scan.records}, scan.start_folders)}
+    wanted = {*scan.records, *(each for each in known if each.path in named)}
+    stores = list(_in_sight(run, sorted(wanted, key=str), scan))
+    purges = Purges(history)
+    filled = [_fill(run, store, scan.records.get(store, {}), temp, purges, apply) for store in stores]
     filled = [each._replace(store=named.get(each.store.path, each.store)) for each in filled if each.versions]
     if apply:
         for store in named.values():
@@ -238,3 +234,16 @@ def backfill(run: Run, apply: bool) -> Backfill:
         history.roll_back()
     counts = (len(scan.offsets), scan.bytes_read, scan.skipped_lines)
     return Backfill(*counts, scan.unreadable, filled, sorted(named.values(), key=str), apply)
+
+
+def backfill(run: Run, apply: bool) -> Backfill:
+    """Find past versions in the transcripts, and with `apply` add them to history. This takes the lock."""
+    run.find_limits()  # may run the client, so do it before locking
+    with tempfile.TemporaryFile(dir=private_directory(run.config.state_dir)) as file:
+        temp = TempFile(file)
+        with run.locked():
+            known = run.stores(emptied=True)
+            scan = _Scan(run, temp)
+        scan.read_all()  # with no lock, since hooks must not wait for this
+        with run.locked():
+            return _fill_history(run, known, scan, temp, apply)

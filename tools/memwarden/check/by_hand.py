@@ -24,7 +24,6 @@ class Options(NamedTuple):
 
 def show(run: Run, options: Options, report: Report) -> bool:
     run.progress("")
-    run.release()
     if options.format == "json":
         say_json(document(report))
     elif options.format == "github":

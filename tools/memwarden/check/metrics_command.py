@@ -19,8 +19,9 @@ def flags(parser: ArgumentParser) -> None:
 def main(run: Run, args: Namespace) -> int:
     if args.json:
         raise Usage("metrics come only as Prometheus text", hint="use `memwarden check --json`")
-    report = check(run)
-    run.release()
+    run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        report = check(run)
     if args.output:
         write_metrics(report, run.config, args.output)
     else:

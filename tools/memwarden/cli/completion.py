@@ -113,9 +113,14 @@ def _values(config: Config, command: str, action: Action, given: Given) -> list[
     if "state_dir" in given:
         config = config._replace(state_dir=os.path.abspath(os.path.expanduser(given["state_dir"])))
     find = _VALUES.get(f"{command} {action.dest}") or _VALUES.get(action.dest)
-    for has_history in (True, False)[not os.path.exists(CHECKED.path(config.state_dir)) :]:
-        with suppress(Error, OSError), Run(config, records=has_history, hurried=True, for_model=True) as run:
-            return list(find(run, given)) if find else []
+    if not find:
+        return []
+    if os.path.exists(CHECKED.path(config.state_dir)):
+        run = Run(config, hurried=True, for_model=True)
+        with suppress(Error, OSError), run.locked():
+            return list(find(run, given))
+    with suppress(Error, OSError):  # with no state, or one that is busy, offer what the files alone show
+        return list(find(Run(config, records=False, hurried=True, for_model=True), given))
     return []
 
 

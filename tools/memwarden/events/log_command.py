@@ -84,10 +84,16 @@ def _say_contents(contents: Contents) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *parse_period(args.since, args.until))
-    if args.toc is None:
-        folded = not args.kind and not args.file
-        present(run, args, log(run, chosen, args.limit, args.page), lambda log: _say_log(log, folded))
-    else:
-        present(run, args, contents(run, chosen, args.toc, args.limit, args.page), _say_contents)
+    period = parse_period(args.since, args.until)
+    if args.toc is not None:
+        with run.locked():
+            chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *period)
+            counted = contents(run, chosen, args.toc, args.limit, args.page)
+        present(run, args, counted, _say_contents)
+        return 0
+    with run.locked():
+        chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *period)
+        listed = log(run, chosen, args.limit, args.page)
+    folded = not args.kind and not args.file
+    present(run, args, listed, lambda log: _say_log(log, folded))
     return 0

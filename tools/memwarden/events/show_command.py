@@ -94,6 +94,10 @@ def _say(shown: Shown) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    number = event_number(run, args.event, run.chosen(args.store), that_lost=args.lost)
-    present(run, args, show(run, number, args.patch, args.lost), _say)
+    if args.lost:
+        run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        number = event_number(run, args.event, run.chosen(args.store), that_lost=args.lost)
+        shown = show(run, number, args.patch, args.lost)
+    present(run, args, shown, _say)
     return 0

@@ -34,8 +34,9 @@ def _say(result: ForgottenList) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    store = run.store(args.store)
     if args.words:
-        return run_plan(run, args, lambda: forget(store, " ".join(args.words)))
-    present(run, args, list_forgotten(run, store), _say)
+        return run_plan(run, args, lambda: forget(run.store(args.store), " ".join(args.words)))
+    with run.locked():
+        forgotten = list_forgotten(run, run.store(args.store))
+    present(run, args, forgotten, _say)
     return 0

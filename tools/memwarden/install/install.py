@@ -96,8 +96,9 @@ def _without_systemd(run: Run, options: InstallOptions, has_hooks: bool, dry_run
     prepare_for_cron(run.config, options)
     if not has_hooks:
         raise Unusable("no timer was installed", hint="add the line above with `crontab -e`")
-    limits = check(run).limits
-    run.release()
+    limits = run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        check(run)
     yield f"The first snapshot is taken. {phrases.limits_phrase(limits)}."
 
 
@@ -132,7 +133,7 @@ def install(run: Run, request: Request) -> Iterator[str]:
     is_the_first = not dry_run and not os.path.exists(CHECKED.path(config.state_dir))
     if not dry_run:
         put_lasting_copy()
-        with run:
+        with run.locked():
             run.remember_home()
     if (metrics := options.metrics_file or config.metrics_file) and not metrics.endswith(".prom"):
         yield f"Warning: node_exporter reads only files that end in .prom, and {tilde(metrics)} does not."
@@ -166,7 +167,7 @@ def uninstall(run: Run, only_hooks: bool, dry_run: bool) -> Uninstalled:
     removed = [] if only_hooks else [tilde(path) for path in uninstall_timers(run.config, dry_run)]
     files = [run.home.user_settings]
     if not only_hooks and os.path.exists(DATABASE.path(run.config.state_dir)):
-        with suppress(Unusable), run:
+        with suppress(Unusable), run.locked():
             files += [settings.home.user_settings for settings in run.all_settings]
     for file in dict.fromkeys(files):
         if uninstall_hooks(run.config, file, dry_run):

@@ -41,5 +41,7 @@ def _say(note: Fetched) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    present(run, args, get(run, run.store(args.store), args.note, args.summary, args.lines, args.files), _say)
+    with run.locked():
+        note = get(run, run.store(args.store), args.note, args.summary, args.lines, args.files)
+    present(run, args, note, _say)
     return 0

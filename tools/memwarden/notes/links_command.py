@@ -26,5 +26,7 @@ def _say(result: Links) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    present(run, args, links(run.store(args.store), args.note, args.depth), _say)
+    with run.locked():
+        result = links(run.store(args.store), args.note, args.depth)
+    present(run, args, result, _say)
     return 0

@@ -61,7 +61,9 @@ def _notes(args: Namespace) -> list[NewNote]:
 
 
 def main(run: Run, args: Namespace) -> int:
-    notes, _ = _notes(args), run.limits  # asking the client comes before holding the state
-    outcome = preview_or_apply(run, lambda: remember(run, run.store(args.store), notes), args.mode, args.reason)
+    notes = _notes(args)
+    run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        outcome = preview_or_apply(run, lambda: remember(run, run.store(args.store), notes), args.mode, args.reason)
     needs_consent = args.mode == "add" and bool(outcome.plan.steps) and not outcome.event
     return present_outcome(run, args, outcome) or int(needs_consent)

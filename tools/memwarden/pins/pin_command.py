@@ -34,8 +34,15 @@ def _say(result: Pins) -> None:
 def main(run: Run, args: Namespace) -> int:
     if args.remove and not args.note:
         raise Usage("--remove needs a note", hint="`memwarden pin` lists the pins")
-    store = run.store(args.store)
-    present(
-        run, args, (unpin if args.remove else pin)(run, store, args.note) if args.note else pins_of(run, store), _say
-    )
+    if args.note:
+        run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        store = run.store(args.store)
+        if args.remove:
+            pins = unpin(run, store, args.note)
+        elif args.note:
+            pins = pin(run, store, args.note)
+        else:
+            pins = pins_of(run, store)
+    present(run, args, pins, _say)
     return 0

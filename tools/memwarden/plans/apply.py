@@ -207,7 +207,7 @@ def _without_the_forgotten(run: Run, plan: Plan) -> Plan:
 def preview_or_apply(
     run: Run, build: Callable[[], Plan], mode: Mode, reason: str | None = None, origin: str = "cli"
 ) -> Outcome:
-    """Make a plan while the state is held, then preview, apply or propose it."""
+    """Make a plan, then preview, apply or propose it. The caller holds the lock."""
     history = run.history
     recovered = finish_interrupted(run) if mode in ("apply", "add") else []
     plan = _with_doubts(run, _without_the_forgotten(run, build()))

@@ -80,4 +80,8 @@ def present_outcome(run: Run, args: Namespace, outcome: Outcome) -> int:
 
 
 def run_plan(run: Run, args: Namespace, build: Callable[[], Plan]) -> int:
-    return present_outcome(run, args, preview_or_apply(run, build, args.mode, args.reason))
+    """Call `build` with the lock held, do with its plan as the flags say, and print the outcome."""
+    run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        outcome = preview_or_apply(run, build, args.mode, args.reason)
+    return present_outcome(run, args, outcome)

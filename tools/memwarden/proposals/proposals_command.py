@@ -54,13 +54,21 @@ def _say_plan(proposed: proposals.ProposedPlan) -> None:
 def main(run: Run, args: Namespace) -> int:
     if args.action != "list" and not args.proposal:
         raise Usage(f"`proposals {args.action}` needs a proposal's number", hint="`memwarden proposals` lists them")
-    if args.action == "list":
-        present(run, args, proposals.list_proposals(run, run.chosen(args.store)), _say_list)
-    if args.action == "show":
-        present(run, args, proposals.show_proposal(run, args.proposal), _say_plan)
-    if args.action == "reject":
-        rejected = proposals.reject_proposal(run, args.proposal)
-        present(run, args, rejected, lambda _: say(f"Rejected proposal {args.proposal}."))
+    run.find_limits()  # may run the client, so do it before locking
     if args.action == "apply":
-        return present_outcome(run, args, proposals.apply_proposal(run, args.proposal))
+        with run.locked():
+            outcome = proposals.apply_proposal(run, args.proposal)
+        return present_outcome(run, args, outcome)
+    if args.action == "list":
+        with run.locked():
+            listed = proposals.list_proposals(run, run.chosen(args.store))
+        present(run, args, listed, _say_list)
+    elif args.action == "show":
+        with run.locked():
+            proposed = proposals.show_proposal(run, args.proposal)
+        present(run, args, proposed, _say_plan)
+    else:
+        with run.locked():
+            rejected = proposals.reject_proposal(run, args.proposal)
+        present(run, args, rejected, lambda _: say(f"Rejected proposal {args.proposal}."))
     return 0

@@ -81,11 +81,10 @@ def _given_text(run: Run, store: str | None) -> str:
 
 
 def _with_the_place(run: Run, result: Purged) -> Purged:
-    """An exchange cleans this machine's part."""
+    """Clean this machine's part of the place by running `sync`, which needs the state to be unlocked."""
     state_dir = run.config.state_dir
     if not (sync := load_sync_state(state_dir)).place:
         return result
-    run.release()
     more = [
         f"the history of {name}, and its part of {sync.place} until it has synced: purge there too"
         for name in sync.other_names
@@ -102,11 +101,14 @@ def main(run: Run, args: Namespace) -> int:
     if args.text == bool(args.file) or (args.text and args.expected_hash):
         raise Usage("name a note, or give --text alone", hint="the text comes on standard input, never as an argument")
     request = Request(args.reason, args.apply, args.patch)
-    if args.text:
-        text = _given_text(run, args.store)  # before the state is held
-        result = purge_text(run, run.store(args.store), text, request)
-    else:
-        store = run.store_holding(args.file) if os.path.isabs(args.file) and not args.store else run.store(args.store)
-        result = purge_note(run, store, args.file, args.expected_hash, request)
+    text = _given_text(run, args.store) if args.text else ""  # may wait for a person, so do it before locking
+    run.find_limits()  # may run the client
+    with run.locked():
+        if args.text:
+            result = purge_text(run, run.store(args.store), text, request)
+        else:
+            is_named_by_its_file = os.path.isabs(args.file) and not args.store
+            store = run.store(run.path_of_store_holding(args.file) if is_named_by_its_file else args.store)
+            result = purge_note(run, store, args.file, args.expected_hash, request)
     present(run, args, _with_the_place(run, result), _say)
     return 0

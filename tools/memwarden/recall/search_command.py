@@ -64,7 +64,9 @@ def main(run: Run, args: Namespace) -> int:
         *parse_period(args.since, args.until),
         history=args.history,
     )
-    found = search(run, query, only := None if args.all else run.store(args.store))
+    with run.locked():
+        only = None if args.all else run.store(args.store)
+        found = search(run, query, only)
     for store in found.skipped:
         complain(f"{tilde(store)} cannot be searched", "run `memwarden check`")
     present(run, args, found, lambda found: _say(found, only))

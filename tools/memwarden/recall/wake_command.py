@@ -24,6 +24,8 @@ def _say(briefing: Briefing) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    limits = run.limits
-    present(run, args, wake(run.store(args.store), limits, args.budget), _say)
+    limits = run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        briefing = wake(run.store(args.store), limits, args.budget)
+    present(run, args, briefing, _say)
     return 0

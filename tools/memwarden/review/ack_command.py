@@ -37,13 +37,15 @@ def _say(result: Acknowledged) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    store = run.chosen(args.store)
-    numbers = [event_number(run, each, store, that_lost=True) for each in args.events]
-    events = run.history.events
-    related = (each for number in numbers for each in with_one_cause(run, events.get(number)))
-    numbers += [
-        each.id for each in related if events.revision_seen(each) and (not store or each.store.path == store.path)
-    ]
-    result = ack(run, list(dict.fromkeys(numbers)), store, undelivered=undelivered_events(run.config))
+    with run.locked() as history:
+        store = run.chosen(args.store)
+        named = [event_number(run, each, store, that_lost=True) for each in args.events]
+        numbers = list(named)
+        for number in named:
+            for related in with_one_cause(run, history.events.get(number)):
+                is_in_scope = not store or related.store.path == store.path
+                if is_in_scope and history.events.revision_seen(related):
+                    numbers.append(related.id)
+        result = ack(run, list(dict.fromkeys(numbers)), store, undelivered=undelivered_events(run.config))
     present(run, args, result, _say)
     return int(bool(result.unseen))

@@ -35,12 +35,11 @@ def flags(parser: ArgumentParser) -> None:
 def _apply_in(run: Run, store: Store, answers: Sequence[Answers]) -> bool:
     """Returns whether all went well. One bad store stops no other."""
     try:
-        plan, event, _, _ = preview_or_apply(run, partial(plan_of, run, store, answers), "apply")
+        with run.locked():
+            plan, event, _, _ = preview_or_apply(run, partial(plan_of, run, store, answers), "apply")
     except Error as error:
         complain(f"{store.label}: {error.message}", error.hint)
         return False
-    finally:
-        run.release()
     lines: list[Piece] = [*plan.remarks, *(("warn", conflict) for conflict in plan.conflicts)]
     if event:
         lines.append(f"Written: {some([step.name for step in plan.steps], 10)}. Undo: memwarden restore {event}")
@@ -53,11 +52,12 @@ def _apply_in(run: Run, store: Store, answers: Sequence[Answers]) -> bool:
 
 def _apply(run: Run, answers: Sequence[Answers]) -> int:
     by_store: dict[Store, list[Answers]] = {}
-    for each in answers:
-        by_store.setdefault(destination(run, each.event), []).append(each)
+    with run.locked():
+        for each in answers:
+            by_store.setdefault(destination(run, each.event), []).append(each)
     went_well = [_apply_in(run, store, its) for store, its in by_store.items()]
-    waiting = run.history.pending.unreviewed()
-    run.release()
+    with run.locked() as history:
+        waiting = history.pending.unreviewed()
     if closed := [each.event.id for each in answers if each.event.unreviewed and each.event.id not in waiting]:
         say(("ok", f"Closed: {numbered('event', closed)}."))
     if waiting:
@@ -66,15 +66,16 @@ def _apply(run: Run, answers: Sequence[Answers]) -> int:
 
 
 def main(run: Run, args: Namespace) -> int:
-    store = run.chosen(args.store)
-    found = review(run, event_number(run, args.event, store, that_lost=True) if args.event else None, store)
+    run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        store = run.chosen(args.store)
+        found = review(run, event_number(run, args.event, store, that_lost=True) if args.event else None, store)
     warning = load_sync_state(run.config.copy_of or run.config.state_dir).warning
     if found.causes and not args.json and warning:
-        run.release()
         say(("warn", warning))
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not run.config.copy_of
     if args.json or not found.causes or not can_ask:
         present(run, args, found, say_summary)
         return 0
-    run.release()  # the timer and the hooks go on while a person reads
-    return _apply(run, ask_about(found))
+    answers = ask_about(found)  # with no lock, so the timer and the hooks go on while a person reads
+    return _apply(run, answers)

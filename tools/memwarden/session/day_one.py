@@ -41,14 +41,12 @@ def day_one(run: Run, store: Store) -> Iterator[Message]:
 def look_back(state_dir: str) -> None:
     """A preview of `backfill`, on a copy of the state so that no hook waits for it. Only counts are kept."""
     from memwarden.backfill.backfill import backfill
-    from memwarden.base.state import PATIENCE
     from memwarden.base.state_copy import state_copy
 
     config = load_config(state_dir, lenient=True)
-    with state_copy(config, inside=state_dir) as copy, Run(copy, hurried=True) as trial:
-        stores = backfill(trial, apply=False).stores
+    with state_copy(config, inside=state_dir) as copy:
+        stores = backfill(Run(copy, hurried=True), apply=False).stores
     amounts = {"note": sum(len(each.gone) + len(each.unreachable) for each in stores)}
     amounts["statement"] = sum(len(each.lost) for each in stores)
-    with Run(config, hurried=True) as run:
-        run.patience = PATIENCE
-        run.history.meta.note_day_one(found=some([count(number, noun) for noun, number in amounts.items() if number]))
+    with Run(config).locked() as history:
+        history.meta.note_day_one(found=some([count(number, noun) for noun, number in amounts.items() if number]))

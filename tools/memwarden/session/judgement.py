@@ -40,11 +40,10 @@ def judge_or_hand_over(run: Run, store: Store, payload: Payload) -> None:
 
 
 def judge_in_background(payload: Payload, state_dir: str) -> None:
-    with (
-        suppress(Busy),
-        locked(state_dir, 1, part=JUDGING),
-        Run(load_config(state_dir, lenient=True), hurried=True) as run,
-    ):
-        run.patience, (store,) = PATIENCE, run.session_stores(payload.directory, payload.directory, "")
-        if latest := _unjudged(run, store):
-            _judge(run, store, latest)
+    with suppress(Busy), locked(state_dir, 1, part=JUDGING):
+        run = Run(load_config(state_dir, lenient=True), hurried=True)
+        run.patience = PATIENCE
+        (store,) = run.session_stores(payload.directory, payload.directory, "")
+        with run.locked():
+            if latest := _unjudged(run, store):
+                _judge(run, store, latest)

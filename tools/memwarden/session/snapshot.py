@@ -170,14 +170,14 @@ class _Hook:
 
     def mark_as_given(self) -> None:
         """If the state is busy, they are given again."""
-        with self.run:
+        with self.run.locked() as history:
             for message in self.messages:
-                message.mark_as_given(self.run.history)
+                message.mark_as_given(history)
 
     def record(self) -> None:
-        with self.run:
+        with self.run.locked() as history:
             self.run.remember_home(self.own)
-            self.run.history.commit()
+            history.commit()
             self.readings = _read_each(self.stores, self._snapshot)
             if (path := self.payload.written_file) and not any(within(path, each) for each in self.own_paths):
                 self._note_a_foreign_write(path)
@@ -188,7 +188,7 @@ class _Hook:
             if self.options.recall:
                 from memwarden.check.forgotten import watch_forgotten
 
-                self.forgotten = [hashed for _, _, hashed in watch_forgotten(self.run.history, self.own)]
+                self.forgotten = [hashed for _, _, hashed in watch_forgotten(history, self.own)]
         if self.payload.is_attended:
             self.reply.messages += dict.fromkeys(message.text for message in self.messages)
         if self.messages and self.payload.reaches_the_user:

@@ -277,7 +277,7 @@ def status(run: Run, named: str | None) -> Status:
     directory, is_thorough = named or working_directory(), not run.hurried
     own = [_client(run), *([_mode(run)] if is_thorough else []), _timer(run.config, is_thorough), _alerts(run.config)]
     try:
-        with run:
+        with run.locked():
             parts, entry = _from_history(run, directory, is_thorough)
     except Busy:
         raise

@@ -43,12 +43,16 @@ def _say_packed(result: Packed) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    if args.archive is None:
-        present(run, args, export(run, run.store(args.store), args.repo), _say)
-    elif args.store or args.repo:
+    if args.archive is not None and (args.store or args.repo):
         raise Usage("an archive holds every store", hint="drop --store and --repo")
+    run.find_limits()  # may run the client, so do it before locking
+    if args.archive is None:
+        with run.locked():
+            exported = export(run, run.store(args.store), args.repo)
+        present(run, args, exported, _say)
     else:
-        packed = pack(run, args.archive)
-        run.history.meta.note_archive(time.time())
+        with run.locked() as history:
+            packed = pack(run, args.archive)
+            history.meta.note_archive(time.time())
         present(run, args, packed, _say_packed)
     return 0

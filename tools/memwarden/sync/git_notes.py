@@ -167,7 +167,7 @@ def export(run: Run, store: Store, named_repository: str | None) -> Exported:
         raise Usage(f"{repository} has no commit to put a note on", hint="commit something first")
     take_snapshot(history, store, run.limits)  # with what a hook has spooled meanwhile
     if waiting := [each for each in check(run, store).unreviewed if each.has_lost]:
-        run.release()
+        history.commit()  # or the refusal would roll back the event that it names
         hint = f"decide on it first: `memwarden review {waiting[0].id}`"
         raise Refused(f"{store.label} has a loss that waits for its review, and an export would pass that on", hint)
     notes = read_notes(repository)

@@ -44,6 +44,14 @@ class Synced(NamedTuple):
     left_out: list[str]  # stores that are not synced, and why
 
 
+class _Upload(NamedTuple):
+    """What this machine's part is to become."""
+
+    head: bytes
+    new: dict[str, bytes]  # by name, the objects that it lacks
+    kept: set[str]  # the names of those that it has, and still needs
+
+
 def _with_an_identity(state: SyncState, state_dir: str, published: Head | None) -> SyncState:
     """A new one, if another machine has published under ours, or our state has been copied or put back."""
     inode = os.stat(state_dir).st_ino
@@ -156,7 +164,8 @@ class Exchange:
         self.state = self.state._replace(verified=began)
         return names - there | damaged
 
-    def _publish(self, projects: Projects, outgoing: dict[Store, Outgoing]) -> None:
+    def _prepare_upload(self, projects: Projects, outgoing: dict[Store, Outgoing]) -> _Upload | None:
+        """Return None if this machine's part is up to date."""
         copies, listed = self._run.history.copies, []
         objects: dict[str, Callable[[], bytes | None]] = {}  # each is read only if the part lacks it
         for store, its in sorted(outgoing.items(), key=lambda pair: pair[0].path):
@@ -167,12 +176,12 @@ class Exchange:
                     Listed(projects.keys[store], scope_of(store), store.project or "", os.path.realpath(home()), hashed)
                 )
         new = {name: objects[name]() or b"" for name in self._lacking(set(objects))}
-        if new or not self._own or self._own.stores != listed:
-            self.state = self.state._replace(nonces=(*self.state.nonces[-_NONCES:], nonce := secrets.token_hex(8)))
-            self._save(self.state)
-            self._run.release()  # hooks must not wait for a network
-            head = head_bytes(Head(os.uname().nodename, nonce, listed))
-            self._place.publish(self.state.machine, head, new, kept=objects.keys() - new.keys())
+        if not new and self._own and self._own.stores == listed:
+            return None
+        nonce = secrets.token_hex(8)
+        self.state = self.state._replace(nonces=(*self.state.nonces[-_NONCES:], nonce))
+        self._save(self.state)
+        return _Upload(head_bytes(Head(os.uname().nodename, nonce, listed)), new, kept=objects.keys() - new.keys())
 
     def _last_heard(self, machine: str, head: Head) -> Json:
         """By our own clock, since theirs may be wrong."""
@@ -184,18 +193,21 @@ class Exchange:
     def run(self) -> Synced:
         run = self._run
         self._save(self.state)
-        if self._applies:
-            finish_interrupted(run)
-        report = check(run)
-        settings = next(
-            (each for each in run.all_settings if tilde(each.named.folder) == self.state.client_folder), run.settings
-        )
-        projects = Projects(run, settings, self.state.maps)
-        outgoing = self._exchange_each(projects, report)
-        if self._applies:
-            self._publish(projects, outgoing)
-        else:
-            run.history.roll_back()
+        run.find_limits()  # may run the client, so do it before locking
+        with run.locked() as history:
+            if self._applies:
+                finish_interrupted(run)
+            report = check(run)
+            chosen = (each for each in run.all_settings if tilde(each.named.folder) == self.state.client_folder)
+            projects = Projects(run, next(chosen, run.settings), self.state.maps)
+            outgoing = self._exchange_each(projects, report)
+            if self._applies:
+                upload = self._prepare_upload(projects, outgoing)
+            else:
+                upload = None
+                history.roll_back()
+        if upload:  # with no lock, since hooks must not wait for a network
+            self._place.publish(self.state.machine, upload.head, upload.new, kept=upload.kept)
         (held, refused), with_memory = self._remarks, {entry.store.path for entry in report.stores}
         others = {machine: self._last_heard(machine, head) for machine, head in self._heads.items()}
         state = self.state = self.state._replace(others=others, held=tuple([*held, *refused][:20]))

@@ -53,9 +53,9 @@ def _place(run: Run, given: str, creates: bool) -> str:
     if is_a_url(given) and not os.path.exists(given):
         return given
     path = os.path.abspath(os.path.expanduser(given))
-    if any(
-        within(os.path.realpath(path), each) for each in (run.config.state_dir, *(store.path for store in run.stores()))
-    ):
+    with run.locked():
+        taken = [run.config.state_dir, *(store.path for store in run.stores())]
+    if any(within(os.path.realpath(path), each) for each in taken):
         raise Usage(f"{tilde(path)} is inside a store or the state directory", hint="name a folder of its own")
     if not os.path.isdir(path) and not os.path.isdir(os.path.dirname(path)):
         raise Usage(f"neither {tilde(path)} nor the folder above it exists", hint="mount it, or make it")
@@ -147,7 +147,6 @@ def _exchange(run: Run, state: SyncState, is_new: bool, applies: bool) -> Synced
             save(saved._replace(failing_since=saved.failing_since or began, failure=error.message))
         raise
     save(exchange.state._replace(succeeded=time.time(), failing_since=None, failure=None))
-    run.release()
     if applies:
         touch(SYNCED.path(state_dir), 1 if exchange.is_deferred else time.time())
     return result
@@ -158,7 +157,6 @@ def main(run: Run, args: Namespace) -> int:
         raise Usage("--off takes no PLACE and no --map", hint="run `memwarden sync --off --apply`")
     with locked(state_dir := run.config.state_dir, part="sync"):
         state = _as_given(run, load_sync_state(state_dir), args)
-        run.release()  # hooks must not wait for a network
         if args.off:
             present(run, args, _turn_off(state_dir, state, args.apply), _say_off)
             return 0

@@ -208,13 +208,20 @@ def _bring_in(run: Run, build: Callable[[], Plan], files: Sequence[PackedFile], 
 
 
 def unpack(run: Run, path: str, maps: Sequence[str], apply: bool) -> Unpacked:
-    parsed, result = parse_maps(maps), Unpacked([], [], [], apply)
-    with open_archive(path) as (archive, manifest):
+    """Bring an archive in. This takes the lock, once the archive has proved sound."""
+    parsed = parse_maps(maps)
+    result = Unpacked([], [], [], apply)
+    run.find_limits()  # may run the client, so do it before locking
+    with open_archive(path) as (archive, manifest), run.locked() as history:
         relocation = Relocation(run, manifest, parsed)
         with _their_history(run, archive) as theirs:
             places = _places(relocation, manifest.stores, result.refused)
-            gained = import_history(run.history, theirs, places, purges := Purges(run.history, unknown_to=theirs))
-        (run.history.commit if apply else run.history.roll_back)()
+            purges = Purges(history, unknown_to=theirs)
+            gained = import_history(history, theirs, places, purges)
+        if apply:
+            history.commit()
+        else:
+            history.roll_back()
         for old, files in (each for each in manifest.stores if each.store in places):
             build = partial(_plan, run, archive, files, places[old], purges)
             try:
@@ -222,6 +229,6 @@ def unpack(run: Run, path: str, maps: Sequence[str], apply: bool) -> Unpacked:
             except (Error, OSError) as error:
                 result.refused.append(Refusal(places[old], error if isinstance(error, Error) else as_error(error)))
             if apply and (client := relocation.client_of(old)):
-                run.history.homes.remember(client)
+                history.homes.remember(client)
     paths = [path for store, _ in manifest.stores for path in (store.path, store.project) if path]
     return result._replace(unused_maps=[old for old in relocation.maps if not any(within(path, old) for path in paths)])

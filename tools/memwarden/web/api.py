@@ -49,7 +49,7 @@ def event_by_now(request: Request) -> Event:
     try:
         return request.run.history.events.get(request.id)
     except NotFound:
-        request.run.release()
+        request.run.history.commit()  # or the refusal would roll back the larger loss
         raise Refused(f"event {request.id} has become part of a larger loss", hint="review that one") from None
 
 

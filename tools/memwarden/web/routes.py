@@ -85,3 +85,5 @@ PAGES: dict[str, Callable[[Request], Answer]] = {
     "POST /proposals/ID/reject": forms.reject_proposal,
     "GET /sync": lambda r: sync.sync_page(load_sync_state(r.run.config.state_dir)),
 }
+# The server holds the lock around every route but these: `why` lets go of it to read transcripts, `sync` needs none.
+CALLED_UNLOCKED = (PAGES["GET /why"], PAGES["GET /sync"])

@@ -24,8 +24,10 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    _ = run.limits, run.history  # what is unusable should show here, and not on every page
-    run.release()
+    # A client or a state that is unusable should show here, and not on every page.
+    run.find_limits()
+    with run.locked():
+        pass
     try:
         server = Server(run.config, args.port)
     except (OSError, OverflowError) as error:

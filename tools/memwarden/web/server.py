@@ -29,7 +29,7 @@ from memwarden.web.api import API
 from memwarden.web.forms import way_back
 from memwarden.web.html import Markup, message_page
 from memwarden.web.requests import Fields, Request, Visit
-from memwarden.web.routes import PAGES
+from memwarden.web.routes import CALLED_UNLOCKED, PAGES
 
 MAX_BODY = 1 << 20
 PATIENCE = 10  # seconds for a whole request to arrive
@@ -96,6 +96,14 @@ def _allowed(path: str) -> str:
     routes, shape = _routes_for(path)
     can_get = f"GET {shape}" in routes or path in ("/healthz", "/style.css", "/metrics")
     return ", ".join(["GET", "HEAD"] * can_get + ["POST"] * (f"POST {shape}" in routes))
+
+
+def _answer(route: Callable[[Request], object], request: Request) -> object:
+    if route in CALLED_UNLOCKED:
+        return route(request)
+    request.run.find_limits()  # may run the client, so do it before locking
+    with request.run.locked():
+        return route(request)
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -233,7 +241,9 @@ class Handler(BaseHTTPRequestHandler):
         values = self._values(query, self._is_a_bearer(cookie))
         self.deadline.cancel()
         if (method, path) == ("GET", "/metrics"):
-            with Run(server.config) as run:
+            run = Run(server.config)
+            run.find_limits()  # may run the client, so do it before locking
+            with run.locked():
                 report = check(run)
             return self._send(200, "text/plain; version=0.0.4", metrics_text(report, server.config))
         return self._route(method, path, values)
@@ -246,8 +256,8 @@ class Handler(BaseHTTPRequestHandler):
                 raise Denied(405, f"{self.command} is the wrong method here", hint, Allow=allowed)
             raise Denied(404, "there is nothing at this path", "start from / or /v1/")
         number, visit = re.search(_NUMBER, path), self.server.visit
-        with visit.changing if method == "POST" else nullcontext(), Run(self.server.config) as run:
-            result = route(Request(run, int(number[0]) if number else 0, values, visit))
+        with visit.changing if method == "POST" else nullcontext():
+            result = _answer(route, Request(Run(self.server.config), int(number[0]) if number else 0, values, visit))
         if isinstance(result, Markup):
             self._send(200, "text/html", "<!doctype html>" + result)
         elif isinstance(result, str):

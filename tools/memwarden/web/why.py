@@ -51,14 +51,18 @@ def _origin(origin: Origin, csrf: str) -> Markup:
 
 
 def why_page(request: Request) -> Markup:
-    origins = why_these(request.run, request.store, request.texts("statement")).statements
+    run = request.run
+    run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        store = request.store
+    origins = why_these(run, store, request.texts("statement")).statements
     nothing = card(
         "Not found", empty("Neither memory nor its history has such a statement, or it is too short to follow.")
     )
     hint = " · If a statement is wrong, forgetting it takes it out and keeps it out."
     return page(
         "Where it came from",
-        heading("Where it came from", store_link(request.store), any(each.present for each in origins) and hint),
+        heading("Where it came from", store_link(store), any(each.present for each in origins) and hint),
         [_origin(each, request.visit.csrf) for each in origins] or nothing,
         section="",
     )

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
+from itertools import islice
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Usage
@@ -14,6 +15,7 @@ from memwarden.base.files import decode_saved, names_in, read_file
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
 from memwarden.base.words import count, quoted
+from memwarden.client.homes import ClientHome
 from memwarden.client.slugs import slug
 from memwarden.history.lost_text import text_of
 from memwarden.history.records import Version
@@ -84,7 +86,7 @@ def _worktrees_of(project: str) -> Iterator[str]:
             yield os.path.dirname(decode_saved(read_file(f"{project}/.git/worktrees/{name}/gitdir")).strip())
 
 
-def _transcripts_of(run: Run, store: Store) -> list[str]:
+def _transcripts_of(store: Store, homes: list[ClientHome]) -> list[str]:
     """Those of sessions that started in its project, below it, or in one of its worktrees."""
     project = store.project
     starts = (
@@ -92,7 +94,7 @@ def _transcripts_of(run: Run, store: Store) -> list[str]:
         if project
         else (store.folder_name or "",)
     )
-    tops = (f"{home.folder}/projects" for home in run.homes)
+    tops = (f"{home.folder}/projects" for home in homes)
     folders = [f"{top}/{name}" for top in tops for name in names_in(top) if name.startswith(starts)]
     return [
         f"{at}/{name}"
@@ -190,13 +192,7 @@ def _origin(run: Run, store: Store, steps: list[Step], now: Statement | None, tr
     )
 
 
-def _origins_in(run: Run, store: Store, wanted: _Wanted) -> Iterator[Origin]:
-    with suppress(OSError):
-        take_snapshot(run.history, store, run.limits)
-    run.release()  # hooks must not wait while transcripts are read
-    transcripts = _transcripts_of(run, store)
-    edits = [*_edits_in_transcripts(run, store, transcripts), *_edits_in_history(run, store)]
-    edits.sort(key=lambda edit: edit.source.time)
+def _trace(run: Run, store: Store, wanted: _Wanted, edits: list[Edit], transcripts: list[str]) -> Iterator[Origin]:
     texts = (
         (name, text_of(run.history, version)) for name, version in sorted(run.history.snapshots.present(store).items())
     )
@@ -210,14 +206,30 @@ def _origins_in(run: Run, store: Store, wanted: _Wanted) -> Iterator[Origin]:
             )
 
 
+def _origins_in(run: Run, store: Store, wanted: _Wanted, most: int | None = None) -> list[Origin]:
+    with run.locked() as history:
+        homes = run.homes
+        with suppress(OSError):
+            take_snapshot(history, store, run.limits)
+    # With no lock, since hooks must not wait while transcripts are read.
+    transcripts = _transcripts_of(store, homes)
+    edits = list(_edits_in_transcripts(run, store, transcripts))
+    with run.locked():
+        edits += _edits_in_history(run, store)
+        edits.sort(key=lambda edit: edit.source.time)
+        return list(islice(_trace(run, store, wanted, edits, transcripts), most))
+
+
 def why(run: Run, store: Store, text: str) -> Origins:
-    """In a project's store and those of its subagents."""
-    wanted, found = _Wanted(finder(text)), list[Origin]()
-    agents = [each for each in run.stores() if each != store and each.kind == "agent" and each.belongs_with(store)]
-    for origin in (
-        origin for each in (store, *agents * (store.kind == "project")) for origin in _origins_in(run, each, wanted)
-    ):
-        found.append(origin)
+    """Trace `text` in a project's store and those of its subagents. This takes the lock."""
+    wanted = _Wanted(finder(text))
+    stores = [store]
+    if store.kind == "project":
+        with run.locked():
+            stores += [each for each in run.stores() if each.kind == "agent" and each.belongs_with(store)]
+    found: list[Origin] = []
+    for each in stores:
+        found += _origins_in(run, each, wanted, most=_MOST + 1)
         if len(found) > _MOST:
             raise Usage(f"more than {count(_MOST, 'statement')} hold that text", hint="give more of its words")
     if not found:
@@ -227,10 +239,10 @@ def why(run: Run, store: Store, text: str) -> Origins:
 
 
 def why_these(run: Run, store: Store, statements: Sequence[str]) -> Origins:
-    """For statements that are given whole, as a page has them."""
+    """Trace statements that are given whole, as a page has them. This takes the lock."""
     finders = []
     for text in statements[:_MOST]:
         with suppress(Usage):  # it is too short to follow
             finders.append(finder(text))
     wanted = _Wanted(lambda text: any(holds(text) for holds in finders), set(map(key_of, statements)))
-    return Origins(list(_origins_in(run, store, wanted)))
+    return Origins(_origins_in(run, store, wanted))

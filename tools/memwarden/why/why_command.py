@@ -51,5 +51,8 @@ def _say(result: Origins) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    present(run, args, why(run, run.store(args.store), " ".join(args.words)), _say)
+    run.find_limits()  # may run the client, so do it before locking
+    with run.locked():
+        store = run.store(args.store)
+    present(run, args, why(run, store, " ".join(args.words)), _say)
     return 0

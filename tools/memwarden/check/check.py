@@ -284,20 +284,20 @@ def check(
 
 @contextmanager
 def reporting(run: Run, store: str | None, reported_to: ReportedTo) -> Iterator[Report]:
-    """Yield a check's report. Only once the caller has passed it on are its events marked as reported."""
-    limits = run.limits  # before any lock is taken, since asking the client can be slow
+    """Take the lock, check, and yield the report unlocked. Its events count as reported once it has been passed on."""
+    limits = run.find_limits()  # may run the client, so do it before locking
     # The state is not held while the report is passed on, which a pager can hold up; only checks of this kind wait.
     with locked(run.config.state_dir, part=reported_to):
-        report = check(run, run.chosen(store), reported_to)
-        told = run.history.meta.limits_told(reported_to)
-        run.release()
+        with run.locked() as history:
+            report = check(run, run.chosen(store), reported_to)
+            told = history.meta.limits_told(reported_to)
         yield report
         limits_are_new = limits.known and (not told or limits.differ_from(told))
         if report.events or limits_are_new:
-            run.history.events.mark_reported(reported_to, report.events)
-            if limits_are_new:
-                run.history.meta.note_limits_told(reported_to, limits)
-            run.release()
+            with run.locked() as history:
+                history.events.mark_reported(reported_to, report.events)
+                if limits_are_new:
+                    history.meta.note_limits_told(reported_to, limits)
 
 
 def check_paths(run: Run, paths: Sequence[str]) -> Report:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode, decode_saved
@@ -51,6 +52,37 @@ class EditedSince(Refused):
         self.patches = patches  # by name, the later edit
 
 
+class _Undo(NamedTuple):
+    """An event, how the user wants it undone, and the draft that each step adds to."""
+
+    run: Run
+    event: Event
+    draft: Draft
+    pieces: list[DatedChange]  # each of the event's edits, oldest first
+    changes: dict[str, Change]  # by name, the net change
+    before: int  # the number of the last snapshot before the event
+    force: bool
+    overwrite: Mapping[str, bool] | None  # a person's answers about later edits; None if nobody can be asked
+
+    @property
+    def kept(self) -> list[str]:
+        """The files whose later edit a person chose to keep."""
+        return [name for name, is_overwritten in (self.overwrite or {}).items() if not is_overwritten]
+
+    @property
+    def doubtful(self) -> set[str]:
+        """The files that were written within a consolidation's hour, but perhaps not by it."""
+        return {change.name for snapshot, change in self.pieces if snapshot.doubtful}
+
+    @property
+    def has_moved(self) -> bool:
+        return self.draft.store.path != os.path.realpath(self.event.store.path)
+
+    @property
+    def title(self) -> str:
+        return f"restore of event {self.event.id}"
+
+
 def destination(run: Run, event: Event) -> Store:
     """Where what an event took belongs: in the store that its project uses now. A plan is undone where it was done."""
     here = event.store._replace(path=os.path.realpath(event.store.path))  # it may have moved, and left a link behind
@@ -85,11 +117,31 @@ def _is_edited_since(draft: Draft, change: Change, interleaved: set[str]) -> boo
     return not is_back_already and not is_as_the_event_left_it
 
 
-def _later_edit(history: History, draft: Draft, change: Change, pieces: list[DatedChange]) -> str:
-    """If the edit came between two of the event's own, this is all that going back would take away."""
-    doubted = [each.old for snapshot, each in pieces if snapshot.doubtful and each.name == change.name]
-    now, left = (file := draft.file(change.name)) and file.data, history.copies.read([*doubted, change.new][0])
-    return patch(change.name, history.copies.read(change.old) if now == left else left, now)
+def _edited_since(undo: _Undo, changes: Iterable[Change]) -> list[str]:
+    """Return the files in which going back would undo later work."""
+    mixed = _interleaved(piece.change for piece in undo.pieces)
+    if undo.overwrite is not None:
+        mixed |= undo.doubtful  # a person can say whose work it is
+    edited = [change.name for change in changes if _is_edited_since(undo.draft, change, mixed)]
+    if undo.has_moved:
+        undo.draft.remarks.append(f"This goes to {undo.draft.store.path}, which the project uses now.")
+        return [name for name in edited if undo.draft.file(name)]
+    return edited
+
+
+def _later_edit(undo: _Undo, name: str) -> str:
+    """Return the patch of a later edit. If it came between two of the event's own, return all that would be undone."""
+    copies, change = undo.run.history.copies, undo.changes[name]
+    doubted = [each.old for snapshot, each in undo.pieces if snapshot.doubtful and each.name == name]
+    left_by_the_event = copies.read(doubted[0] if doubted else change.new)
+    now = file.data if (file := undo.draft.file(name)) else None
+    return patch(name, copies.read(change.old) if now == left_by_the_event else left_by_the_event, now)
+
+
+def _refuse_later_edits(undo: _Undo, edited: Iterable[str]) -> None:
+    unanswered = [name for name in edited if name not in (undo.overwrite or {})]
+    if unanswered and not undo.force:
+        raise EditedSince(undo.event, {name: _later_edit(undo, name) for name in unanswered})
 
 
 def _holds_new_work(history: History, change: Change) -> bool:
@@ -101,20 +153,31 @@ def _holds_new_work(history: History, change: Change) -> bool:
     return bool(new - old) and len(old & new) >= len(old) / 2
 
 
-def _spared(history: History, event: Event, draft: Draft, pieces: list[DatedChange], doubtful: list[str]) -> set[str]:
-    """The files in an event that are, or may be, other work. They are undone only by name or by force."""
+def _other_work(undo: _Undo) -> set[str]:
+    """Return the files in an event that are, or may be, other work. They are undone only by name or by force."""
+    event, draft = undo.event, undo.draft
+    doubtful = undo.doubtful if undo.overwrite is None else set()
     if doubtful:
         draft.conflicts.append(
-            f"left as it is: {some(doubtful, 20)}, written within the consolidation's hour but perhaps not by it;"
-            " to undo that too, name the files or add --force"
+            f"left as it is: {some(sorted(doubtful), 20)}, written within the consolidation's hour but perhaps not by"
+            " it; to undo that too, name the files or add --force"
         )
     if event.kind != "loss":
-        return set(doubtful)
+        return doubtful
     if event.added:
         draft.remarks.append(f"What was written meanwhile stays: {some(event.added, 20)}.")
-    changes = net(piece.change for piece in pieces)
-    edited = {change.name for change in changes if change.old and change.new and _holds_new_work(history, change)}
-    return {*doubtful, *event.added, *event.renamed, *event.renamed.values(), *edited}
+    edits = [change for change in undo.changes.values() if change.old and change.new]
+    grown = {change.name for change in edits if _holds_new_work(undo.run.history, change)}
+    return {*doubtful, *event.added, *event.renamed, *event.renamed.values(), *grown}
+
+
+def _known_in_part(undo: _Undo, changes: Iterable[Change]) -> set[str]:
+    """Return the files whose old version is incomplete, and so must not replace what is there."""
+    inexact = undo.run.history.snapshots.inexact(undo.event.store)
+    names = [name for name, old, _ in changes if old and old.hash in inexact and undo.draft.file(name)]
+    if undo.event.kind != "loss":  # a loss is mended in place
+        undo.draft.conflicts += map(INEXACT.format, names)
+    return set(names)
 
 
 def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set[str]:
@@ -162,15 +225,43 @@ def _keep_later_pointers(draft: Draft, index_now: str) -> None:
         draft.write(INDEX, with_entries(draft.text(INDEX), [entries[name] for name in orphans], index_now))
 
 
-def _relink(history: History, event: Event, draft: Draft, notes: set[str], until: int) -> None:
-    """A note that nothing led to before the event either is left so."""
+def _relink(undo: _Undo, notes: set[str]) -> None:
+    """Give each of the notes an entry, unless nothing led to it before the event either."""
+    history, event, draft = undo.run.history, undo.event, undo.draft
     deleted = [name for name, file in draft.edits().items() if not file]
     if deleted and INDEX not in draft.edits() and not has_linked_index(draft):
         unlist(draft, deleted)
-    give_back_pointers(history, event.store, draft, notes, until)
-    if unlinked := out_of_reach(draft, notes):
-        were_linked = set(unlinked) if event.source == "transcript" else reachable_at(history, event.store, until)
-        add_pointers(draft, were_linked.intersection(unlinked))
+    give_back_pointers(history, event.store, draft, notes, undo.before)
+    if unlinked := set(out_of_reach(draft, notes)):
+        if event.source != "transcript":
+            unlinked.intersection_update(reachable_at(history, event.store, undo.before))
+        add_pointers(draft, unlinked)
+
+
+def _join_old_and_new(undo: _Undo, replaced_index: str, spared: set[str]) -> None:
+    """Mend the files that stay, and have the index lead both to them and to those that went back."""
+    if replaced_index and INDEX in undo.draft.edits():
+        _keep_later_pointers(undo.draft, replaced_index)
+    cut_off: set[str] = set()
+    if spared and undo.event.kind == "loss":
+        cut_off = _mend_in_place(undo.run, undo.event, undo.draft, spared)
+    _relink(undo, cut_off | written_notes(undo.draft))
+
+
+def _unreachable_again(undo: _Undo) -> set[str]:
+    """Return the notes that the draft cuts off, and that nothing led to before the event either."""
+    history, store = undo.run.history, undo.event.store
+    if not (cut_off := set(undo.draft.cut_off())):
+        return cut_off
+    existed = history.snapshots.files_at(store, undo.before).keys()
+    return cut_off & (existed - reachable_at(history, store, undo.before))
+
+
+def _never_listed(event: Event, replaced_index: str) -> set[str]:
+    """Return a loss's new files that had no entry. What took the index's place may have merely mentioned them."""
+    if not replaced_index or event.kind != "loss":
+        return set()
+    return set(event.added) - entries_by_note(replaced_index).keys()
 
 
 def _names_in(event: Event, changes: Collection[str], store: Store, files: Sequence[str]) -> list[str]:
@@ -181,19 +272,25 @@ def _names_in(event: Event, changes: Collection[str], store: Store, files: Seque
     return names
 
 
-def _without_symlinks(draft: Draft, changes: Sequence[Change]) -> list[Change]:
-    """Each that is left out is a conflict of the plan."""
+def _changes_to_undo(undo: _Undo, names: Iterable[str]) -> list[Change]:
+    """Return the changes to these files, but for the kept ones and symlinks. A symlink is a conflict of the plan."""
+    kept = set(undo.kept)
+    changes = [undo.changes[name] for name in names if name not in kept]
     links = [name for name, old, new in changes if (old and old.is_link) or (new and new.is_link)]
-    draft.conflicts += map(LINK.format, links)
+    undo.draft.conflicts += map(LINK.format, links)
     return [change for change in changes if change.name not in links]
 
 
-def _put_back(history: History, draft: Draft, changes: Sequence[Change]) -> str | None:
-    """Give each file its old version. Returns the text of the index, if that was replaced."""
-    index = draft.file(INDEX) if any(change.name == INDEX for change in changes) else None
+def _put_back(undo: _Undo, changes: Iterable[Change], spared: Collection[str]) -> str:
+    """Give each file that is not spared its old version. Return the text of the index, if that was replaced."""
+    replaced_index = ""
     for change in changes:
-        put_back(draft, change.name, _old_file(history, change))
-    return decode_saved(index.data) if index else None
+        if change.name in spared:
+            continue
+        if change.name == INDEX and (index := undo.draft.file(INDEX)):
+            replaced_index = decode_saved(index.data)
+        put_back(undo.draft, change.name, _old_file(undo.run.history, change))
+    return replaced_index
 
 
 def _return_moved_entries(run: Run, event: Event, draft: Draft, names: Collection[str]) -> None:
@@ -210,6 +307,76 @@ def _return_moved_entries(run: Run, event: Event, draft: Draft, names: Collectio
         lists.renew_overflow_lines(draft)
 
 
+def _as_plan(undo: _Undo, unlinkable: set[str], is_whole: bool) -> Plan:
+    """Return the draft as a plan. Only a plan that undoes the whole event, without a conflict, closes it."""
+    event = undo.event
+    if is_whole and event.title == FORGET:
+        undo.draft.remarks.append("What it took out counts as forgotten no more.")
+    plan = finished(undo.draft, undo.run.limits, undo.title, event.id if is_whole else None, unlinkable)
+    decision = Decision(event.id, accepts=event.revision if is_whole and not plan.conflicts else 0)
+    return plan._replace(is_as_asked=event.kind == "plan", decisions=[decision])
+
+
+def _undo_plan(undo: _Undo) -> Plan:
+    """Undo one of memwarden's own plans: byte for byte, unless a person chose to keep a later edit."""
+    changes = _changes_to_undo(undo, undo.changes)
+    _refuse_later_edits(undo, _edited_since(undo, changes))
+    spared = _known_in_part(undo, changes)
+    replaced_index = _put_back(undo, changes, spared)
+    if undo.kept and undo.pieces:
+        _return_moved_entries(undo.run, undo.event, undo.draft, ())
+        _join_old_and_new(undo, replaced_index, spared)
+    is_whole = not undo.kept
+    unlinkable = set(undo.draft.cut_off()) if undo.force and is_whole else _unreachable_again(undo)
+    return _as_plan(undo, unlinkable, is_whole)
+
+
+def _undo_event(undo: _Undo) -> Plan:
+    """Undo what a session or another program did, and spare the work that came with it or after it."""
+    changes = _changes_to_undo(undo, undo.changes)
+    spared = set() if undo.force else _other_work(undo)
+    edited = _edited_since(undo, [change for change in changes if change.name not in spared])
+
+    # The index changes all the time, so here its later edits are not in the way: it is mended line by line.
+    is_careful_loss = undo.event.kind == "loss" and not undo.force
+    was_begun_anew = False
+    if is_careful_loss and not undo.has_moved and INDEX in undo.changes:
+        was_begun_anew = _was_begun_anew(undo.run.history, undo.event, undo.changes[INDEX], INDEX in edited)
+    if INDEX in edited and (is_careful_loss or undo.has_moved):
+        edited.remove(INDEX)
+        if not was_begun_anew:
+            spared.add(INDEX)
+    _refuse_later_edits(undo, edited)
+
+    spared |= _known_in_part(undo, changes)
+    replaced_index = _put_back(undo, changes, spared)
+    if was_begun_anew and INDEX not in spared:
+        _keep_the_new_index(undo.draft, replaced_index)
+    if undo.pieces:
+        _join_old_and_new(undo, replaced_index, spared)
+    unlinkable = _unreachable_again(undo) | _never_listed(undo.event, replaced_index)
+    return _as_plan(undo, unlinkable, is_whole=not undo.kept)
+
+
+def _restore_files(undo: _Undo, names: list[str]) -> Plan:
+    """Give the named files their versions from before the event, and their entries with them."""
+    event, draft = undo.event, undo.draft
+    if not (names := [name for name in names if name not in undo.kept]):
+        return draft.plan(undo.title)
+    changes = _changes_to_undo(undo, names)
+    _refuse_later_edits(undo, _edited_since(undo, changes))
+    spared = _known_in_part(undo, changes)
+    replaced_index = _put_back(undo, changes, spared)
+    notes = names
+    if event.kind == "plan":
+        _return_moved_entries(undo.run, event, draft, names)
+        notes = [name for name in names if not name.startswith(OVERFLOW)]
+    restore_pointers(undo.run.history, event.store, draft, notes, undo.before, undo.pieces[-1].snapshot.id)
+    _join_old_and_new(undo, replaced_index, spared)
+    unlinkable = _unreachable_again(undo) | _never_listed(event, replaced_index).difference(names)
+    return _as_plan(undo, unlinkable, is_whole=False)
+
+
 def restore_event(
     run: Run,
     event: Event,
@@ -222,64 +389,12 @@ def restore_event(
 
     A caller who can ask a person gives their answers as `overwrite`, and is told of each file that needs one.
     """
-    history, draft, can_ask, overwrite = run.history, Draft(store), overwrite is not None, overwrite or {}
-    pieces = history.snapshots.changes_of_event(event.id)
+    pieces = run.history.snapshots.changes_of_event(event.id)
     changes = {change.name: change for change in net(piece.change for piece in pieces)}
-    names = _names_in(event, changes, store, files)
-    kept = [name for name, is_overwritten in overwrite.items() if not is_overwritten]
-    draft.remarks += [f"The later edit of {some(kept, 20)} stays, as you chose."] if kept else []
-    if names and not (names := [name for name in names if name not in kept]):
-        return draft.plan(f"restore of event {event.id}")
-    wanted = _without_symlinks(draft, [changes[name] for name in names or changes if name not in kept])
-    doubtful = sorted({change.name for snapshot, change in pieces if snapshot.doubtful})
-    spared = set() if names or force else _spared(history, event, draft, pieces, [] if can_ask else doubtful)
-
-    # Later edits are in the way, unless it is only the index: that changes all the time, and is mended line by line.
-    interleaved = _interleaved(piece.change for piece in pieces).union(doubtful if can_ask else ())
-    edited = [each.name for each in wanted if each.name not in spared and _is_edited_since(draft, each, interleaved)]
-    has_moved = store.path != os.path.realpath(event.store.path)
-    if has_moved:
-        draft.remarks.append(f"This goes to {store.path}, which the project uses now.")
-        edited = [name for name in edited if draft.file(name)]
-    mends_the_index = not names and (has_moved or (event.kind == "loss" and not force))
-    index = changes.get(INDEX) if mends_the_index and not has_moved else None
-    was_begun_anew = index is not None and _was_begun_anew(history, event, index, INDEX in edited)
-    if mends_the_index and INDEX in edited:
-        edited.remove(INDEX)
-        spared.update(() if was_begun_anew else [INDEX])
-    if not force and (unanswered := [name for name in edited if name not in overwrite]):
-        raise EditedSince(event, {name: _later_edit(history, draft, changes[name], pieces) for name in unanswered})
-
-    inexact = history.snapshots.inexact(event.store)
-    unsure = [name for name, old, _ in wanted if old and old.hash in inexact and draft.file(name)]
-    draft.conflicts += map(INEXACT.format, unsure if event.kind != "loss" else ())  # a loss is mended in place
-    spared.update(unsure)
-
-    replaced_index = _put_back(history, draft, [change for change in wanted if change.name not in spared])
-    if was_begun_anew and INDEX not in spared:
-        _keep_the_new_index(draft, replaced_index or "")
-    is_byte_for_byte = event.kind == "plan" and not names and not kept
-    until = history.snapshots.number_before(event.store, pieces[0].snapshot) if pieces else 0
-    if pieces and not is_byte_for_byte:
-        if event.kind == "plan":
-            _return_moved_entries(run, event, draft, names)
-        notes = [name for name in names if event.kind != "plan" or not name.startswith(OVERFLOW)]
-        restore_pointers(history, event.store, draft, notes, until, pieces[-1].snapshot.id)
-        if replaced_index and INDEX in draft.edits():
-            _keep_later_pointers(draft, replaced_index)
-        cut_off = _mend_in_place(run, event, draft, spared) if spared and event.kind == "loss" else set()
-        _relink(history, event, draft, cut_off | written_notes(draft), until)
-    unlinkable = set(draft.cut_off())  # what nothing led to before the event may be so again
-    if unlinkable and not (force and is_byte_for_byte):
-        unlinkable &= history.snapshots.files_at(event.store, until).keys() - reachable_at(history, event.store, until)
-    if replaced_index and event.kind == "loss":  # what took the index's place may have merely mentioned a new file
-        unlinkable |= set(event.added) - entries_by_note(replaced_index).keys() - set(names)
-    title = f"restore of event {event.id}"
-    is_all = not names and not kept
-    if is_all and event.title == FORGET:
-        draft.remarks.append("What it took out counts as forgotten no more.")
-    plan = finished(draft, run.limits, title, event.id if is_all else None, unlinkable)
-    return plan._replace(
-        is_as_asked=event.kind == "plan",
-        decisions=[Decision(event.id, accepts=event.revision if is_all and not plan.conflicts else 0)],
-    )
+    before = run.history.snapshots.number_before(event.store, pieces[0].snapshot) if pieces else 0
+    undo = _Undo(run, event, Draft(store), pieces, changes, before, force, overwrite)
+    if undo.kept:
+        undo.draft.remarks.append(f"The later edit of {some(undo.kept, 20)} stays, as you chose.")
+    if files:
+        return _restore_files(undo, _names_in(event, changes, store, files))
+    return _undo_plan(undo) if event.kind == "plan" else _undo_event(undo)

@@ -17,6 +17,7 @@ _K1, _B = 1.2, 0.5
 _PREFIX, _PREFIX_WEIGHT = 4, 0.7
 
 Key = tuple[int, bytes, int]  # a part, a file, and for an inline entry its passage
+Postings = dict[str, list[tuple[int, str]]]  # by term, each passage that holds it, with the lines where it does
 
 
 class Hit:
@@ -60,10 +61,10 @@ def share_a_prefix(other: str, term: str) -> bool:
     return _matches_by_prefix(term) and other.startswith(term[:_PREFIX]) and _shared_start(other, term) >= 0.5
 
 
-def _postings(database: sqlite3.Connection, parts: list[int], term: str) -> dict[str, list[tuple[int, str]]]:
+def _postings(database: sqlite3.Connection, parts: list[int], term: str) -> Postings:
     """The term's own postings, and those of the terms with the same prefix."""
     bounds = (term[:_PREFIX], term[:_PREFIX] + "\U0010ffff") if _matches_by_prefix(term) else (term, term)
-    found: dict[str, list[tuple[int, str]]] = {}
+    found: Postings = {}
     for part in parts:
         query = "SELECT term, passage, lines FROM postings WHERE part = ? AND term BETWEEN ? AND ?"
         for found_term, passage, lines in database.execute(query, (part, *bounds)):
@@ -71,67 +72,89 @@ def _postings(database: sqlite3.Connection, parts: list[int], term: str) -> dict
     return found
 
 
+class _Passages:
+    """The passages that are searched, and what BM25 needs to know of them. A pointer counts as its note."""
+
+    def __init__(self, database: sqlite3.Connection, parts: list[int]) -> None:
+        query = "SELECT id, part, file, about, length FROM passages WHERE part = ?"
+        rows = [row for part in parts for row in database.execute(query, [part])]
+        notes = {(part, file): passage for passage, part, file, _, _ in rows if not is_list(decode(file))}
+        self.keys: dict[int, Key] = {
+            passage: (part, about, notes[part, about]) if (part, about) in notes else (part, file, passage)
+            for passage, part, file, about, _ in rows
+        }
+        self._lengths: dict[int, int] = {passage: length for passage, _, _, _, length in rows}
+        own = {key[2] for key in self.keys.values()}
+        total_length = sum(self._lengths[passage] for passage in own)
+        self._count = len(own)
+        self._average_length = total_length / len(own) if total_length else 1
+
+    def rarity(self, holders: int) -> float:
+        return math.log(1 + (self._count - holders + 0.5) / (holders + 0.5))  # positive, however small the store
+
+    def saturated(self, passage: int, occurrences: int) -> float:
+        length = self._lengths[self.keys[passage][2]] / self._average_length
+        return occurrences * (_K1 + 1) / (occurrences + _K1 * (1 - _B + _B * length))
+
+
+def _term_weights(passages: _Passages, term: str, postings: Postings) -> dict[str, float]:
+    """Return the weight of the term, and of each that starts enough like it."""
+    holders = {other: len({passages.keys[passage] for passage, _ in found}) for other, found in postings.items()}
+    weights = {}
+    for other in postings:
+        if (shared := _shared_start(other, term)) >= 0.5:
+            share = 1 if other == term else _PREFIX_WEIGHT * shared
+            weights[other] = passages.rarity(max(holders[other], holders.get(term, 0))) * share
+    return weights
+
+
+def _score_term(hits: dict[int, Hit], passages: _Passages, term: str, postings: Postings, emphasis: float) -> None:
+    """Add one term of the query to the hits. Of its forms, only the best counts for a passage or a line."""
+    scores: dict[int, float] = {}
+    on_lines: dict[tuple[int, int], float] = {}
+    for found_term, weight in _term_weights(passages, term, postings).items():
+        weight *= emphasis
+        exact_weight = weight / passages.rarity(1)
+        for passage, written in postings[found_term]:
+            lines = list(map(int, written.split()))
+            scores[passage] = max(scores.get(passage, 0), weight * passages.saturated(passage, len(lines)))
+            hit = hits.get(passage) or hits.setdefault(passage, Hit(passages.keys[passage], passage))
+            if found_term == term and set(lines) != {DATE}:
+                hit.in_all += exact_weight
+            for line in set(lines):
+                on_lines[passage, line] = max(on_lines.get((passage, line), 0), weight)
+                if found_term == term:
+                    hit.exact[line] = hit.exact.get(line, 0) + exact_weight
+    for passage, score in scores.items():
+        hits[passage].score += score
+    for (passage, line), weight in on_lines.items():
+        hits[passage].lines[line] = hits[passage].lines.get(line, 0) + weight
+
+
+def _one_for_each_note(hits: dict[int, Hit]) -> list[Hit]:
+    """Of a note and its pointers, keep the best hit, and have it name the note's own passage."""
+    best: dict[Key, Hit] = {}
+    for hit in sorted(hits.values(), key=lambda hit: (-hit.score, hit.key)):
+        leader = best.setdefault(hit.key, hit)
+        leader.on_one_line = max(leader.on_one_line, hit.on_one_line)
+        leader.in_all = max(leader.in_all, hit.in_all)
+        if leader.passage != (own := hit.key[2]):
+            leader.pointer = leader.passage
+            leader.passage = own
+            leader.lines = hits[own].lines if own in hits else {}
+    return list(best.values())
+
+
 def rank(database: sqlite3.Connection, parts: list[int], terms: list[str], weights: dict[str, float]) -> list[Hit]:
-    """The hits, best first. A pointer's words count for its note, and a hit names the note's own passage.
-
-    A term weighs 1 unless `weights` has it.
-    """
-    rows = [
-        r
-        for s in parts
-        for r in database.execute("SELECT id, part, file, about, length FROM passages WHERE part = ?", [s])
-    ]
-    notes = {(part, file): passage for passage, part, file, _, _ in rows if not is_list(decode(file))}
-    keys = {
-        p: (part, about, notes[part, about]) if (part, about) in notes else (part, file, p)
-        for p, part, file, about, _ in rows
-    }
-    lengths = {row[0]: row[4] for row in rows}
-    own = {key[2] for key in keys.values()}
-    average = sum(lengths[passage] for passage in own) / len(own) or 1 if own else 1
-
-    def rarity(holders: int) -> float:
-        return math.log(1 + (len(own) - holders + 0.5) / (holders + 0.5))  # positive, however small the store
-
+    """Return the hits, best first. A term weighs 1 unless `weights` has it."""
+    passages = _Passages(database, parts)
     hits: dict[int, Hit] = {}
     for term in terms:
-        postings = _postings(database, parts, term)
-        holders = {found_term: len({keys[passage] for passage, _ in found}) for found_term, found in postings.items()}
-        scores: dict[int, float] = {}
-        on_lines: dict[tuple[int, int], float] = {}
-        for found_term, found in postings.items():
-            shared = _shared_start(found_term, term)
-            weight = rarity(max(holders[found_term], holders.get(term, 0))) * (
-                1 if found_term == term else _PREFIX_WEIGHT * shared
-            )
-            weight *= weights.get(term, 1)
-            for passage, written in found if shared >= 0.5 else ():
-                lines = list(map(int, written.split()))
-                length = lengths[keys[passage][2]] / average
-                saturated = len(lines) * (_K1 + 1) / (len(lines) + _K1 * (1 - _B + _B * length))
-                scores[passage] = max(scores.get(passage, 0), weight * saturated)
-                hit = hits.get(passage) or hits.setdefault(passage, Hit(keys[passage], passage))
-                hit.in_all += weight / rarity(1) if found_term == term and set(lines) != {DATE} else 0
-                for line in set(lines):
-                    on_lines[passage, line] = max(on_lines.get((passage, line), 0), weight)
-                    if found_term == term:
-                        hit.exact[line] = hit.exact.get(line, 0) + weight / rarity(1)
-        for passage, score in scores.items():
-            hits[passage].score += score
-        for (passage, line), weight in on_lines.items():
-            hits[passage].lines[line] = hits[passage].lines.get(line, 0) + weight
-
-    best: dict[Key, Hit] = {}
+        _score_term(hits, passages, term, _postings(database, parts, term), weights.get(term, 1))
     for hit in hits.values():
         hit.score += _best(hit.lines)
         hit.on_one_line = _best(hit.exact) if set(hit.exact) - {DATE} else 0
-    for hit in sorted(hits.values(), key=lambda hit: (-hit.score, hit.key)):
-        leader = best.setdefault(hit.key, hit)
-        leader.on_one_line, leader.in_all = max(leader.on_one_line, hit.on_one_line), max(leader.in_all, hit.in_all)
-        if leader.passage != hit.key[2]:
-            leader.pointer = leader.passage
-            leader.passage, leader.lines = hit.key[2], hits[hit.key[2]].lines if hit.key[2] in hits else {}
-    return list(best.values())
+    return _one_for_each_note(hits)
 
 
 def scan(database: sqlite3.Connection, parts: list[int], words: list[str]) -> list[Hit]:

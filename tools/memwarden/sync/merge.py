@@ -32,8 +32,10 @@ from memwarden.run import Run
 
 _FOR_OVERFLOW_LINES = 8  # percent of the limits
 
+Renamed = dict[str, str]  # by a note's name in the source, its name in the target
 
-def _mended(text: str, name: str, theirs: Graph, renamed: dict[str, str]) -> str:
+
+def _mended(text: str, name: str, theirs: Graph, renamed: Renamed) -> str:
     """A note that is `renamed` to its own name keeps its file name, but its `name:` is taken."""
 
     def new_name(link: Link) -> str | None:
@@ -43,16 +45,14 @@ def _mended(text: str, name: str, theirs: Graph, renamed: dict[str, str]) -> str
     return relink(text, name, new_name) if renamed else text
 
 
-def _carried(file: File, name: str, theirs: Graph, renamed: dict[str, str]) -> bytes:
+def _carried(file: File, name: str, theirs: Graph, renamed: Renamed) -> bytes:
     return file.data if is_utf16(file.data) else encode(_mended(decode(file.data), name, theirs, renamed))
 
 
-def _new_names(
-    draft: Draft, files: dict[str, File], theirs: Graph, label: str, shadowed: dict[str, str]
-) -> dict[str, str]:
+def _new_names(draft: Draft, files: dict[str, File], theirs: Graph, label: str, shadowed: Renamed) -> Renamed:
     """A name for each note whose own is taken by another text: a free one, or the one an earlier merge gave it."""
 
-    def is_free_for(new: str, name: str, renamed: dict[str, str]) -> bool:
+    def is_free_for(new: str, name: str, renamed: Renamed) -> bool:
         ours = draft.file(new)
         return not ours or ours.data == _carried(files[name], name, theirs, renamed)
 
@@ -144,6 +144,34 @@ def _with_what_it_lists(folder: str, name: str) -> Notes:
     return notes
 
 
+def _files_to_carry(draft: Draft, source: Store, theirs: Graph, is_whole: bool) -> dict[str, File]:
+    """Return the source's files but for symlinks. A merge of a whole store names what it leaves behind."""
+    links = [name for name in theirs.notes if os.path.islink(f"{source.path}/{name}")]
+    if is_whole:
+        draft.remarks += _left_behind(source, links)
+    reader = Draft(source)
+    return {name: file for name in theirs.notes if name not in links and (file := reader.file(name))}
+
+
+def _carry_over(run: Run, draft: Draft, source: Store, files: dict[str, File], theirs: Graph, ours: Graph) -> Renamed:
+    """Copy their notes, and add their entries to our lists. Return the names that had to change."""
+    label = re.sub(r"\W+", "-", os.path.basename(source.project or "")).strip("-")[:30] or "merged"
+    shadowed = {name: name for name, note in theirs.notes.items() if ours.find(note.title) not in (None, name)}
+    renamed = _new_names(draft, files, theirs, label, shadowed)
+    lists = [name for name in ours.notes if is_list(name)]
+    for name, file in files.items():
+        new = renamed.get(name, name)
+        if is_list(name):
+            text = theirs.notes[name].text if is_utf16(file.data) else decode(file.data)
+            text = _relabelled(_mended(text, name, theirs, renamed), draft.text(name), label)
+            _merge_list(draft, name, text, lists, run.limits)
+        elif not draft.file(new):
+            draft.put(new, file._replace(data=_carried(file, name, theirs, renamed)))
+            if new != name:
+                draft.remarks.append(f"Both have a {name}; the one from {source.label} becomes {new}.")
+    return renamed
+
+
 def merge(run: Run, source: Store, target: Store, only: str | None = None) -> Plan:
     """With `only`, just that file of the source; and if that is an index, the notes that it lists."""
     limits = run.limits
@@ -151,36 +179,21 @@ def merge(run: Run, source: Store, target: Store, only: str | None = None) -> Pl
         raise Usage(
             f"both name the store {source.path}", hint="give the old store's own path; `memwarden check` shows it"
         )
-    theirs, ours = (
-        Graph(_with_what_it_lists(source.path, only) if only else read_notes(source.path)),
-        Graph(read_notes(target.path)),
-    )
+    theirs = Graph(_with_what_it_lists(source.path, only) if only else read_notes(source.path))
+    ours = Graph(read_notes(target.path))
     if not theirs.notes:
         raise Usage(f"{source.label} holds no memory", hint="the order is: memwarden merge FROM TO")
     if not only:
         take_snapshot(run.history, source, limits)  # what it gains after this is stranded anew
-    draft, reader = Draft(target), Draft(source)
-    links = [name for name in theirs.notes if os.path.islink(f"{source.path}/{name}")]
-    files = {name: file for name in theirs.notes if name not in links and (file := reader.file(name))}
-    draft.remarks += [] if only else _left_behind(source, links)
-    label = re.sub(r"\W+", "-", os.path.basename(source.project or "")).strip("-")[:30] or "merged"
-    shadowed = {name: name for name, note in theirs.notes.items() if ours.find(note.title) not in (None, name)}
-    renamed = _new_names(draft, files, theirs, label, shadowed)
-    lists, in_use = [name for name in ours.notes if is_list(name)], draft.read(INDEX)
-    for name, note in theirs.notes.items():
-        new, file = renamed.get(name, name), files.get(name)
-        if is_list(name) and file:
-            text = _mended(note.text if is_utf16(file.data) else decode(file.data), name, theirs, renamed)
-            _merge_list(draft, name, _relabelled(text, draft.text(name), label), lists, limits)
-        elif file and not draft.file(new):
-            draft.put(new, file._replace(data=_carried(file, name, theirs, renamed)))
-            draft.remarks += [f"Both have a {name}; the one from {source.label} becomes {new}."] if new != name else []
+    draft = Draft(target)
+    files = _files_to_carry(draft, source, theirs, is_whole=not only)
+    in_use = draft.read(INDEX)
+    renamed = _carry_over(run, draft, source, files, theirs, ours)
     if in_use.strip() and any(name.startswith(OVERFLOW) for name in draft.edits()):
         renew_overflow_lines(draft)
     # A note that both have, and that links to a clashing one, leads only to our version of that.
-    give_entries(
-        draft, ours.reach() | {renamed.get(name, name) for name in (theirs.notes if only else theirs.reach())}, {}
-    )
+    their_reachable = {renamed.get(name, name) for name in (theirs.notes if only else theirs.reach())}
+    give_entries(draft, ours.reach() | their_reachable, {})
     if is_cut(draft, limits):
         _fit_what_came(run, draft, in_use)
     return draft.plan(f"merge from {source.label}", merged=None if only else source.path)

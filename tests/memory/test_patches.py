@@ -19,3 +19,23 @@ def test_git_makes_the_new_version_of_the_old(home, seed, name):
     file = write(home.project / name, before)
     home.execute(["git", "apply"], stdin=patch(name, before, after), check=True)
     assert file.read_bytes() == after
+
+
+def numbered(count, line):
+    return "".join(f"{line(n)}\n" for n in range(count)).encode()
+
+
+@pytest.mark.parametrize("kinds", [100_000, 1_000, 200, 1])
+def test_a_huge_file_with_every_other_line_changed_gets_a_patch_that_applies(home, kinds):
+    before = numbered(100_000, lambda n: n % kinds)
+    after = numbered(100_000, lambda n: "new" if n % 2 else n % kinds)
+    file = write(home.project / "a.md", before)
+    home.execute(["git", "apply"], stdin=patch("a.md", before, after), check=True)
+    assert file.read_bytes() == after
+
+
+def test_a_few_edits_far_apart_in_a_huge_file_are_shown_alone():
+    before = numbered(50_000, lambda n: n)
+    after = numbered(50_000, lambda n: "new" if n in (5, 25_000, 49_990) else n)
+    changed = [line for line in patch("a.md", before, after).splitlines()[2:] if line[0] in "+-"]
+    assert changed == ["-5", "+new", "-25000", "+new", "-49990", "+new"]

@@ -5,10 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator
-from itertools import takewhile
+from itertools import accumulate
 
 from memwarden.base.files import decode_saved
 from memwarden.memory.lines import split_lines
@@ -17,7 +14,7 @@ from memwarden.memory.notes import parse_note
 _STAMP = r"(?m)^(?:[ \t]*(?:originSessionId|node_type|modified):.*|metadata:[ \t]*\r?)\n"
 _WORD = r"[\u3040-\ud7a3]|[^\W\u3040-\ud7a3]+|\s+|."  # a character, where words have no spaces between them
 _NEEDS_QUOTES = r'[\x00-\x1f"\\]'
-_MOST_COMPARISONS = 40_000  # of lines, in one stretch
+_MOST_COMPARISONS = 4_000_000  # for one diff: about a second
 _AROUND = 8  # words and spaces that are shown on each side of a change
 
 
@@ -27,57 +24,22 @@ def _header(sign: str, side: str, name: str, data: bytes | None) -> str:
     return f"{sign} {json.dumps(path, ensure_ascii=False) if re.search(_NEEDS_QUOTES, path) else path}"
 
 
-def _anchors(before: list[str], after: list[str]) -> list[tuple[int, int]]:
-    """The places of the lines that stand once on each side: the longest run of them that is in the same order."""
-    in_before, in_after = Counter(before), Counter(after)
-    place = {line: at for at, line in enumerate(after) if in_before[line] == in_after[line] == 1}
-    pairs = [(at, place[line]) for at, line in enumerate(before) if line in place]
-    ends: list[int] = []  # for each length of a run, the earliest place in `after` where one ends
-    last: list[int] = []  # and the number of its last pair
-    previous = []
-    for number, (_, at) in enumerate(pairs):
-        length = bisect_left(ends, at)
-        previous.append(last[length - 1] if length else -1)
-        ends[length : length + 1], last[length : length + 1] = [at], [number]
-    run, number = [], last[-1] if last else -1
-    while number >= 0:
-        run.append(pairs[number])
-        number = previous[number]
-    return run[::-1]
-
-
-def _shared_start(one: list[str], other: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
-
-
 class _Matcher(difflib.SequenceMatcher):  # type: ignore[type-arg]
-    """difflib's own search takes quadratic time, so it is given only the short stretches between anchors."""
+    """difflib's search with a cap, since it can take cubic time. What is left at the cap counts as replaced."""
+
+    b2j: dict[str, list[int]]  # difflib's own: the places of each line in `after`
 
     def __init__(self, before: list[str], after: list[str]) -> None:
-        super().__init__()
-        self.a, self.b = self._before, self._after = before, after
+        super().__init__(None, before, after)
+        self._comparisons_until = [0, *accumulate(1 + len(self.b2j.get(line, ())) for line in before)]
+        self._comparisons_left = _MOST_COMPARISONS
 
-    def _matches_between(self, first: int, end: int, new_first: int, new_end: int) -> Iterator[difflib.Match]:
-        old, new = self._before[first:end], self._after[new_first:new_end]
-        if len(old) * len(new) <= _MOST_COMPARISONS:
-            found = difflib.SequenceMatcher(None, old, new, False).get_matching_blocks()[:-1] if old and new else []
-        else:
-            head = _shared_start(old, new)
-            tail = _shared_start(old[head:][::-1], new[head:][::-1])
-            found = [difflib.Match(0, 0, head), difflib.Match(len(old) - tail, len(new) - tail, tail)]
-        return (difflib.Match(first + at, new_first + new_at, size) for at, new_at, size in found if size)
-
-    def get_matching_blocks(self) -> list[difflib.Match]:
-        ends, blocks, at, new_at = (len(self._before), len(self._after)), list[difflib.Match](), 0, 0
-        for anchor, new_anchor in [*_anchors(self._before, self._after), ends]:
-            its_own = [difflib.Match(anchor, new_anchor, 1)] if anchor < ends[0] else []
-            for match in [*self._matches_between(at, anchor, new_at, new_anchor), *its_own]:
-                if blocks and (blocks[-1].a + blocks[-1].size, blocks[-1].b + blocks[-1].size) == match[:2]:
-                    blocks[-1] = blocks[-1]._replace(size=blocks[-1].size + match.size)
-                else:
-                    blocks.append(match)
-            at, new_at = anchor + 1, new_anchor + 1
-        return [*blocks, difflib.Match(*ends, 0)]
+    def find_longest_match(self, alo: int, ahi: int, blo: int, bhi: int) -> difflib.Match:  # type: ignore[override]
+        comparisons = self._comparisons_until[ahi] - self._comparisons_until[alo]
+        if comparisons > self._comparisons_left:
+            return difflib.Match(alo, blo, 0)
+        self._comparisons_left -= comparisons
+        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 def _range(first: int, end: int) -> str:

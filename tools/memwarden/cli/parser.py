@@ -37,10 +37,6 @@ _FOLDERS = {
     "sync": ("merge", "export", "import"),
     "web": ("serve",),
 }
-_TAKE_A_VALUE = (
-    "--(state-dir|client|client-version|store|metrics-file|file|reason|tag|keep|move|repo|archive|name|description"
-    "|map|batch|forget|on-failure|output)"
-)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -68,15 +64,27 @@ def parser_of(command: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _needs_a_value(flag: str, likely_command: str) -> bool:
+    """Ask the parsers. Loading them all is slow, so the likely command's is asked first."""
+    if not flag.startswith("-") or "=" in flag:
+        return False
+    for command in (likely_command, *COMMAND_NAMES):
+        for action in parser_of(command)._actions:
+            if flag in action.option_strings:
+                return action.nargs is None
+    return False
+
+
 def take_command(arguments: list[str]) -> str:
-    """It is the first word, or the first command's name after some flags. A store that is so named stays a path."""
+    """Remove and return the command: the first word, or the first command name that is no flag's value or store."""
     if arguments and not arguments[0].startswith("-"):
         if (word := arguments.pop(0)) not in COMMAND_NAMES:
             raise Usage(f"{word} is not a command", nearest_command(word))
         return word
     for at, word in enumerate(takewhile("--".__ne__, arguments)):
-        is_a_value = re.fullmatch(_TAKE_A_VALUE, arguments[at - 1])
-        if word in COMMAND_NAMES and not is_a_value and not os.path.exists(f"{word}/MEMORY.md"):
+        if word not in COMMAND_NAMES or os.path.exists(f"{word}/MEMORY.md"):
+            continue
+        if not _needs_a_value(arguments[at - 1], word):
             return arguments.pop(at)
     return "check"
 

@@ -4,13 +4,35 @@ import re
 import pytest
 
 from memwarden.base.commands import COMMAND_NAMES
-from rig.home import PACKAGE, note, write
+from memwarden.cli.parser import take_command
+from rig.home import PACKAGE, modules_loaded, note, write
 
 
 def test_flags_work_before_the_command_too(guarded):
     (guarded.project / "log").mkdir()
     assert json.loads(guarded.run("--json", "--state-dir", guarded.state, "-n", "5", "log").out)["events"] == []
     assert json.loads(guarded.run("--json", "--store", "shop").out)["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("typed", "command"),
+    [
+        ("--json log", "log"),
+        ("--store log show 1", "show"),
+        ("--store=shop log", "log"),
+        ("--store log", "check"),
+        ("--reason status purge a.md", "purge"),
+        ("--since status log", "log"),
+        ("--toc log", "log"),
+        ("--aply fit", "fit"),
+    ],
+)
+def test_the_value_of_a_flag_is_not_taken_for_the_command(typed, command):
+    assert take_command(typed.split()) == command
+
+
+def test_a_flag_before_the_command_loads_no_other_command(guarded):
+    assert modules_loaded(guarded, "--json", "log")[0] == modules_loaded(guarded, "log", "--json")[0]
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,16 @@ def test_a_purge_follows_a_rename_with_edits(guarded):
     assert b"LEAK" not in everything_in_the_state(guarded)
 
 
+def test_a_note_that_went_as_this_one_came_and_shares_half_its_words_is_named_but_not_purged(guarded):
+    record(guarded, staging=note("staging", "Postgres replica host: bastion tunnel, nightly vacuum, stoneware."))
+    record(guarded, staging=None, db=note("db", "Postgres replica host: bastion tunnel, password LEAK."))
+    purged = purge(guarded, "db")
+    assert purged["names"] == ["db.md"]
+    assert "staging.md, which seems to have been another note" in "\n".join(purged["not_reached"])
+    state = everything_in_the_state(guarded)
+    assert b"stoneware" in state and b"LEAK" not in state
+
+
 @pytest.mark.parametrize("when", ["before", "after", "at once"])
 @pytest.mark.slow
 def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded, when):

@@ -131,6 +131,22 @@ def test_appends_stay_once_two_rewrites_are_named_and_an_edit_outlives_a_removal
     assert [each["file"] for each in a.check()["stores"][0]["findings"]] == ["backups.md"]
 
 
+def test_both_kept_is_found_for_two_rewrites_of_one_line_and_not_of_two_lines(fleet):
+    a, b = fleet.pair()
+    for machine, name, old, new in (
+        (a, "backups.md", "35 days", "30 days"),
+        (b, "backups.md", "35 days", "40 days"),
+        (a, "deploys.md", "after lunch", "after noon"),
+        (b, "deploys.md", "one revert commit", "a single revert commit"),
+    ):
+        write(machine.store / name, (machine.store / name).read_text().replace(old, new))
+    sync(a, b, a, b)
+    for machine in (a, b):
+        assert all(each in said(machine.store) for each in ("30 days", "40 days", "after noon", "a single revert"))
+        found = machine.check()["stores"][0]["findings"]
+        assert [(each["rule"], each["file"]) for each in found] == [("both-kept", "backups.md")]
+
+
 @BOTH
 def test_a_loss_stays_until_it_is_reviewed_and_then_alerts_nobody_again(fleet):
     a, b = fleet.pair()

@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 
 from functools import partial
 
-from rig import client, fuzz, released, releases
+from rig import client, fuzz, releases
 from rig.home import MEMWARDEN, PYTHON, REPOSITORY, Home, note, pointers, sql, write
 from rig.transcripts import Transcript
 from rig.web import serving
@@ -214,17 +214,17 @@ def status_line(home, options):
 
 
 def session(home, options):
-    """The hooks that each release installs, run as the client runs them around 100 tool calls."""
+    """The hooks that `install` writes, run as the client runs them around 100 tool calls."""
     tools = (
         ["Read"] * 40 + ["Grep"] * 15 + ["Glob"] * 8 + ["TodoWrite"] * 4 + ["Bash"] * 16 + ["Edit"] * 14 + ["Write"] * 3
     )
     random.Random(1).shuffle(tools)
 
-    def hooked(home, launcher):
+    def hooked():
         home.set_limits()
         home.fill(100)
-        home.run("install", "--hooks", launcher=launcher)
-        home.run("check", launcher=launcher)
+        home.run("install", "--hooks")
+        home.run("check")
         hooks = json.loads(home.settings.read_text())["hooks"]
         calls = [(event, tool) for tool in tools for event in ("PreToolUse", "PostToolUse")]
         payload = {"session_id": "s", "cwd": str(home.project), "tool_input": {"file_path": f"{home.project}/a.py"}}
@@ -246,8 +246,8 @@ def session(home, options):
         ]
         return lambda: [run() for run in runs]
 
-    before = hooked(Home(home.root / "before"), released.unpack(home.root / "release", 1))
-    compare("hooks for 100 tool calls", hooked(home, MEMWARDEN), before, "the first release's", 0.5, rounds=5)
+    bare = command(home, BARE)
+    compare("hooks for 100 tool calls", hooked(), lambda: [bare() for _ in tools], "100 bare interpreters", 2, rounds=5)
 
 
 def backfill(home, options):

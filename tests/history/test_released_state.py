@@ -6,21 +6,14 @@ import shutil
 import pytest
 
 from rig.home import REPOSITORY, sql
+from rig.released import holds
 
 FIXTURES = sorted(path for path in (REPOSITORY / "tests/fixtures").glob("state-*") if path.is_dir())
 
 
-def holds(found, expected):
-    """Whether all that was there still is. JSON may only grow."""
-    if isinstance(expected, dict):
-        return all(holds(found[key], value) for key, value in expected.items())
-    if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(holds, found, expected))
-    return found == expected
-
-
-def test_there_is_a_fixture_for_the_current_format(guarded):
-    assert FIXTURES[-1].name == f"state-{sql(guarded, 'PRAGMA user_version')[0][0]}"
+def test_there_is_a_fixture_for_each_earlier_format(guarded):
+    ((current,),) = sql(guarded, "PRAGMA user_version")
+    assert {f"state-{number}" for number in range(1, current)} <= {path.name for path in FIXTURES}
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
@@ -43,3 +36,11 @@ def test_it_opens_whole(home, fixture):
     home.run("restore", 4, "--apply")
     restored = home.store / "caf\udce9.md"
     assert (restored.read_bytes(), restored.stat().st_mode & 0o777) == (b"not UTF-8: \xff", 0o600)
+
+
+def test_a_damaged_reading_in_the_spool_of_format_1_is_set_aside_and_reported(home):
+    shutil.copytree(FIXTURES[0], home.state)
+    (entry,) = (home.state / "spool").iterdir()
+    entry.write_text(entry.read_text()[:-9])
+    assert [event["id"] for event in home.events()] == [4, 3, 2, 1]
+    assert not home.json("admin", "verify", status=None)["ok"]

@@ -28,7 +28,7 @@ def commands(home, version):
 
 
 def update(home):
-    """From the plugin of the second release, which called itself 0.1.0, and then once more."""
+    """Each commit of the marketplace is a new version of the plugin, which finds the history of the one before."""
     executable, upstream, url = releases.executable(releases.NEWEST), home.root / "upstream", "http://127.0.0.1:9/m.git"
     home.set_limits()
     facts.fill(home.store)
@@ -47,21 +47,19 @@ def update(home):
         manage(executable, home, "update", "memwarden@memwarden")
         return commit.startswith(installed())
 
-    released.unpack(upstream, 2)
-    home.commit(upstream)
+    released.copy_checkout(upstream)
+    shutil.copytree(REPOSITORY / ".claude-plugin", upstream / ".claude-plugin")
+    first = home.commit(upstream)
     manage(executable, home, "marketplace", "add", url)
     manage(executable, home, "install", "memwarden@memwarden")
-    seen = {"from": installed()}
+    seen = {"has this commit": first.startswith(installed())}
     client.ask(
         executable,
         home,
         calls=[client.tool_call("Bash", command=f"rm {home.store}/paging.md")],
         flags=["--allowedTools", "Bash"],
     )
-    for part in (".claude-plugin", "tools", "systemd", "evidence"):
-        shutil.rmtree(upstream / part)
-        shutil.copytree(REPOSITORY / part, upstream / part, ignore=shutil.ignore_patterns("__pycache__"))
-    seen["has this commit"] = updated()
+    seen["has the next commit"] = updated()
     printed, _ = client.type_in(executable, home, "/memwarden:run show last --lost")
     seen["history is kept"] = facts.FACTS["paging"][0] in printed
-    return seen | {"has the next commit": updated()}
+    return seen

@@ -5,7 +5,7 @@ import pytest
 
 from memwarden.client.plugin import FLAGS
 from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
-from rig import client, facts, plugin, released, releases, sessions
+from rig import client, facts, plugin, releases, sessions
 from rig.home import PACKAGE, REPOSITORY, pointers, write
 
 real = pytest.mark.needs("root", "clients")
@@ -33,18 +33,11 @@ def test_with_both_kinds_of_hook_only_one_acts_and_it_does_what_either_has_chose
     assert "note-203.md" in told["hookSpecificOutput"]["additionalContext"]
 
 
-@pytest.mark.parametrize(("release", "plugin_acts"), [(1, True), (2, False)])
-def test_the_plugin_yields_only_to_installed_hooks_that_do_its_work(guarded, release, plugin_acts):
-    old = released.unpack(guarded.root / "app", release)
-    guarded.run("install", "--hooks", "--state-dir", guarded.root / "old", launcher=old)
-    write(guarded.store / "MEMORY.md", pointers(203))
-    assert bool(guarded.hook("SessionStart", "--plugin")) == plugin_acts
-
-
-def test_the_plugin_of_an_earlier_release_yields_to_the_hooks_of_this_one(guarded):
+def test_the_plugin_does_not_yield_to_installed_hooks_whose_program_is_gone(guarded):
     guarded.run("install", "--hooks")
+    write(guarded.settings, guarded.settings.read_text().replace(str(PACKAGE), f"{guarded.root}/gone/memwarden"))
     write(guarded.store / "MEMORY.md", pointers(203))
-    assert guarded.hook("SessionStart", "--plugin", launcher=released.unpack(guarded.root / "plugin", 2)) is None
+    assert "3 lines not loaded" in guarded.hook("SessionStart", "--plugin")["systemMessage"]
 
 
 def test_a_plugin_that_one_project_enables_keeps_its_choices_beside_installed_hooks(guarded):

@@ -15,7 +15,7 @@ import pytest
 
 from memwarden.session.slash import words_of
 from rig import facts, released
-from rig.home import PYTHON, contents, note, pointers, unprivileged, write
+from rig.home import PACKAGE, PYTHON, contents, note, pointers, unprivileged, write
 
 pytestmark = pytest.mark.slow
 EDITOR = {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode", "CLAUDE_CODE_SESSION_ATTENDED": "1"}
@@ -179,20 +179,20 @@ def test_status_knows_the_plugin_from_any_marketplace(guarded):
 
 def test_what_the_plugin_installs_outlives_its_updates_and_follows_them(guarded):
     first, second = (guarded.claude / "plugins/cache/acme/memwarden" / name for name in ("aaa", "bbb"))
-    released.upgrade(first)
+    released.copy_checkout(first)
     said = guarded.run("install", "--hooks", launcher=[PYTHON, "-I", first / "tools/memwarden"]).out
     assert "* * *" in said and "plugins/cache" not in said + guarded.settings.read_text()
     shutil.rmtree(first)
     line = re.search(r"\* \* \* (.*)", said)[1]
     assert guarded.execute(["sh", "-c", line]).returncode == 0 and (guarded.state / "timer.json").exists()
-    released.upgrade(second)
+    released.copy_checkout(second)
     write(second / "tools/memwarden/a_fix.py", "")
     guarded.hook("SessionStart", "--plugin", launcher=[PYTHON, "-I", second / "tools/memwarden"])
     assert soon((guarded.path / ".local/share/memwarden/copies/current/memwarden/a_fix.py").exists)
 
 
-def test_hooks_that_an_earlier_plugin_pointed_into_its_cache_are_reported_and_not_relied_on(guarded):
-    old = released.unpack(guarded.claude / "plugins/cache/memwarden/memwarden/0.1.0", 2)
-    guarded.run("install", "--hooks", "--state-dir", guarded.root / "old", launcher=old)
+def test_hooks_that_point_into_the_plugins_cache_are_reported(guarded):
+    released.copy_checkout(cached := guarded.claude / "plugins/cache/acme/memwarden/aaa")
+    guarded.run("install", "--hooks")
+    write(guarded.settings, guarded.settings.read_text().replace(str(PACKAGE), f"{cached}/tools/memwarden"))
     assert "goes when the plugin is updated" in guarded.run("status", status=1).out
-    assert "now guarding" in guarded.hook("SessionStart", "--plugin")["systemMessage"]

@@ -378,7 +378,7 @@ def test_a_note_that_a_real_client_wrote_on_one_machine_is_loaded_on_another(fle
 
 @pytest.mark.needs(*systemd.NEEDS)
 def test_under_a_real_systemd_its_own_timer_runs_it_and_goes_with_it(home):
-    released.upgrade(app := home.root / "app")
+    released.copy_checkout(app := home.root / "app")
     script = """set -e; mw="/usr/bin/python3 -I $PWD/tools/memwarden"; store=~/.claude/agent-memory/helper
         mkdir -p $store; echo 'First.' > $store/a.md; $mw sync ~/place --apply
         systemctl --user is-active memwarden-sync.timer

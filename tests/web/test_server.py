@@ -202,14 +202,9 @@ def test_a_client_that_drips_is_hung_up_on_and_holds_nobody_up(server):
             time.sleep(0.5)
 
 
-@pytest.mark.slow
-def test_a_script_that_posts_to_a_form_gets_its_answer_in_the_status(guarded, server):
-    def post(path, **fields):
+def test_a_form_that_is_posted_without_its_previews_fingerprint_changes_nothing(guarded, server):
+    before = contents(guarded.store)
+    for path, fields in (("/proposals/1/apply", {}), ("/events/2/restore", {"files": "note-1.md", "apply": "true"})):
         response = server.request("POST", path, urlencode(fields))
-        return response.status, response.getheader("Location")
-
-    write(guarded.store / "MEMORY.md", pointers(9))
-    assert [post(f"/proposals/{number}/apply")[0] for number in (1, 9)] == [409, 404]
-    assert [post("/proposals/1/reject") for _ in range(2)] == [(303, "/proposals"), (404, None)]
-    status, location = post("/events/2/restore", files="note-1.md", apply="true")
-    assert (status, location) == (303, f"/events/{guarded.events()[0]['id']}")
+        assert response.status == 303 and response.headers["Location"].endswith("changed=1")
+    assert contents(guarded.store) == before

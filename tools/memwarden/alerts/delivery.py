@@ -61,7 +61,6 @@ def _load(config: Config) -> Deliveries:
 
 
 def _save(config: Config, deliveries: Deliveries) -> None:
-    """In the form that the alert unit of an earlier release reads too."""
     saved: Json = {"heard": deliveries.troubles, "events": deliveries.events, "owed": to_json(deliveries.undelivered)}
     write_json(DELIVERIES.path(private_directory(config.state_dir)), saved)
 

@@ -1,7 +1,4 @@
-"""What a scheduled run leaves for the alert unit. These are plain files, so that an alert needs no database.
-
-An alert unit that an earlier release installed reads them too, so their keys only ever grow.
-"""
+"""What a scheduled run leaves for the alert unit. These are plain files, so that an alert needs no database."""
 
 from __future__ import annotations
 

@@ -117,8 +117,6 @@ def _ask(client: str, config: Config, method: Optional[str], progress: Progress)
 
 def from_saved(saved: object) -> Optional[Limits]:
     """Limits that were saved, unless they have been damaged since."""
-    if isinstance(saved, list):  # as state format 1 had them
-        saved = dict(zip(("lines", "units", "source", "version", "path", "reason", "drift"), saved))
     if not isinstance(saved, dict) or not isinstance(saved.get("source"), str):
         return None
     lines, units = saved.get("lines"), saved.get("units", "missing")

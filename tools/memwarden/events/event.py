@@ -110,7 +110,7 @@ def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Loss:
     if event.kind == "consolidation" and not event.lost:  # only hooks have seen it so far
         event = assess(run.history, event)
     loss = loss_of_event(run.history, event, store_now)
-    if event.alerts and not run.history.listed.of(event.id):  # an earlier release counted it, and kept no list
+    if event.alerts and not run.history.listed.of(event.id):  # a backfill or an archive may bring only counts
         run.history.listed.add(event.id, loss.hashes)
     recount(run.history, event, loss)
     return loss

@@ -18,20 +18,13 @@ _ENDED = ".ended"
 
 
 class Call:
-    """The defaults serve for a call that an earlier release noted."""
-
-    def __init__(
-        self,
-        call: str,
-        pinned: Pinned,
-        session: str = "",
-        agent: str = "",
-        began: float = 0,
-        places: list[str] | None = None,
-    ) -> None:
-        self.call, self.session, self.agent, self.began = call, session, agent, began
+    def __init__(self, call: str, pinned: Pinned, session: str, agent: str, began: float, places: list[str]) -> None:
+        self.call = call
         self.pinned = pinned  # as it began
-        self.places = places or []  # the files or folders that it may write
+        self.session = session
+        self.agent = agent
+        self.began = began
+        self.places = places  # the files or folders that it may write
 
     def may_write_in(self, store: str) -> bool:
         is_open = abs(time.time() - self.began) < _LONGEST

@@ -52,13 +52,6 @@ class Unwritable(Unusable):
 _HINT = "nothing was written; make the plan again, and if it is refused again please report it"
 
 
-def naming_all(plan: Plan) -> Plan:
-    """For a proposal of an earlier release, which named nothing: its preview then shows all that it drops."""
-    before, after = before_and_after(read_notes(plan.store.path), plan.steps)
-    drops = [Drop(*line, reworded=False) for line in vanished_lines(before, after)]
-    return plan._replace(drops=drops, unlinks=cut_off_notes(before, after))
-
-
 def check_plan(plan: Plan) -> None:
     """Refuse a plan that would leave a line in no file, or a note out of reach, and does not say so."""
     if not plan.steps:
@@ -121,11 +114,8 @@ def load_plan(history: History, saved: SavedPlan) -> Plan:
 
     steps = [Step(name, file(old), file(new)) for name, old, new in saved.steps]
     lines = {name: decode_saved(old.data).split("\n") for name, old, _ in steps if old and saved.drops}
-    drops = [
-        from_fields(Drop, drop | {"text": lines[drop["file"]][drop["line"] - 1].rstrip()}) for drop in saved.drops or ()
-    ]
-    plan = from_fields(Plan, saved._asdict() | {"steps": steps, "drops": drops})
-    return naming_all(plan) if saved.drops is None and not saved.event else plan
+    drops = [from_fields(Drop, drop | {"text": lines[drop["file"]][drop["line"] - 1].rstrip()}) for drop in saved.drops]
+    return from_fields(Plan, saved._asdict() | {"steps": steps, "drops": drops})
 
 
 def _holds(store: Store, name: str, file: File | None) -> bool:

@@ -119,20 +119,21 @@ def _verdict(history: History, judged: ChangesToJudge, sensitivity: str) -> Verd
 
 def assess(history: History, event: Event, causes: Sequence[str] = ()) -> Event:
     """Count what a consolidation or a loss has lost. If that is more than someone was told, it is reported again."""
-    if not history.events.revision_seen(event):
+    before = event.lost
+    listed = history.listed.of(event.id)
+    has_been_seen = history.events.revision_seen(event) > 0
+    if not has_been_seen:
         history.listed.withdraw(event.id)
-    loss, before, listed = loss_of_event(history, event), event.lost, history.listed.of(event.id)
-    history.listed.add(event.id, unlisted := loss.hashes - listed.keys())
+    loss = loss_of_event(history, event)
+    history.listed.add(event.id, loss.hashes)
     lost = LostCounts(
         len(loss.statements), len(loss.unreachable), sorted({*causes, *(before.causes if before else ())})
     )
     if before and (before.back or before.let_go):
         back, let_go = len(loss.back), len(loss.let_go)
         lost = lost._replace(statements=lost.statements + back + let_go, back=back, let_go=let_go)
-    known = before or LostCounts(0, 0, [])
-    is_more = lost.statements > known.statements or lost.unreachable > known.unreachable
-    is_worse = bool(unlisted) if listed else is_more  # an event of an earlier release has only its counts
-    if is_worse and event.kind == "consolidation" and (before or history.events.revision_seen(event)):
+    is_worse = bool(loss.hashes - listed.keys())
+    if is_worse and event.kind == "consolidation" and (before or has_been_seen):
         history.events.report_again(event.id)
     if lost != before:
         history.events.set_lost_counts(event.id, lost)

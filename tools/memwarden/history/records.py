@@ -200,7 +200,7 @@ class SavedPlan(NamedTuple):
     remarks: list[str]
     conflicts: list[str]
     exchanged: list[str] | None
-    drops: list[Json] | None = None  # without their text; None in a plan from before they were named
+    drops: Sequence[Json] = ()  # without their text
     unlinks: Sequence[str] = ()
     asked: Json | None = None
     keeps_dates: bool = False

@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterator
 from itertools import chain
 from zlib import crc32
 
@@ -26,7 +25,8 @@ from memwarden.history.rules.attribution import Actor
 from memwarden.memory.measure import Measure
 from memwarden.memory.stores import Store
 
-_ENTRY, _FORMAT_1_ENTRY, _DAMAGED = ".jsonl", ".json", ".damaged"
+_ENTRY = ".jsonl"
+_DAMAGED = ".damaged"
 
 
 def _line(value: object) -> bytes:
@@ -41,8 +41,8 @@ def _as_json(reading: Reading) -> Json:
 
 
 def _from_json(saved: Json) -> Reading:
-    checksum = saved.pop("checksum", None)  # format 1 had none
-    if checksum not in (None, crc32(_line(saved))) or not saved["fresh"].keys() <= saved["stats"].keys():
+    checksum = saved.pop("checksum")
+    if checksum != crc32(_line(saved)) or not saved["fresh"].keys() <= saved["stats"].keys():
         raise ValueError("the reading is damaged")
     parts = {
         "store": from_fields(Store, saved["store"]),
@@ -53,22 +53,6 @@ def _from_json(saved: Json) -> Reading:
         "actor": from_fields(Actor, saved["actor"]),
     }
     return from_fields(Reading, saved | parts)
-
-
-def _from_format_1(saved: Json) -> tuple[Reading, Iterator[bytes]]:
-    """An entry of format 1 was one object, with the text of every file, and its records were lists."""
-    fields = {
-        "store": "path kind project anchor",
-        "lock": "time empty touched",
-        "measure": "lines units bytes cut first_cut_line cut_lines cut_links swallowed_lines utf16 skipped",
-        "actor": "session agent wrote",
-    }
-    if any(saved[key] and len(saved[key]) != len(names.split()) for key, names in fields.items()):
-        raise ValueError("the reading is damaged")
-    named = {key: saved[key] and dict(zip(names.split(), saved[key])) for key, names in fields.items()}
-    fresh = {name: {"hash": digest(encode(text)).hex(), "mode": mode} for name, (text, mode) in saved["fresh"].items()}
-    reading = _from_json(saved | named | {"fresh": fresh, "began": saved["time"], "is_empty": not saved["stats"]})
-    return reading, (encode(text) for text, _ in saved["fresh"].values())
 
 
 def _predates_a_purge(state_dir: str, reading: Reading) -> bool:
@@ -108,7 +92,7 @@ def spool_reading(state_dir: str, store: Store, limits: Limits, actor: Actor) ->
 def waiting_entries(state_dir: str) -> list[str]:
     """Their paths, oldest first."""
     names = names_in(SPOOL.path(state_dir))
-    return [SPOOL.path(state_dir, name) for name in names if name.endswith((_ENTRY, _FORMAT_1_ENTRY))]
+    return [SPOOL.path(state_dir, name) for name in names if name.endswith(_ENTRY)]
 
 
 def damaged_entries(state_dir: str) -> list[str]:
@@ -119,15 +103,11 @@ def read_entry(state_dir: str, path: str, keep: Keep) -> Reading | None:
     """Hand an entry's texts to `keep`. One that is damaged is set aside, and one from before a purge is removed."""
     try:
         with open(path, "rb") as file:
-            saved = json.loads(file.readline())
-            if path.endswith(_FORMAT_1_ENTRY):
-                reading, texts = _from_format_1(saved)
-            else:
-                reading, texts = _from_json(saved), (encode(json.loads(line)) for line in file)
+            reading = _from_json(json.loads(file.readline()))
             if _predates_a_purge(state_dir, reading):
                 remove(path)
                 return None
-            kept = set(map(keep, texts))
+            kept = {keep(encode(json.loads(line))) for line in file}
         if any(version.hash not in kept for version in reading.fresh.values()):
             raise ValueError("a text is missing")
     except FileNotFoundError:  # its hook has withdrawn it

@@ -116,15 +116,15 @@ def _save(file: str, old: bytes | None, values: Json) -> None:
 
 
 def _containers_had(config: Config, file: str) -> list[str]:
-    """Those that `uninstall` must leave. An earlier release kept one list, for whichever file."""
-    record = read_json(HOOK_CONTAINERS.path(config.state_dir))
-    return list(record.get("files", {}).get(file) or record.get("had", ["file"]))
+    """Return the containers that the user's settings had before our hooks, which `uninstall` must leave."""
+    files = read_json(HOOK_CONTAINERS.path(config.state_dir)).get("files", {})
+    return list(files.get(file, ["file"]))
 
 
 def _note_containers(config: Config, file: str, had: list[str] | None) -> None:
-    record = read_json(path := HOOK_CONTAINERS.path(private_directory(config.state_dir)))
-    files = {name: its for name, its in (record.get("files", {}) | {file: had}).items() if its is not None}
-    write_json(path, record | {"files": files})
+    path = HOOK_CONTAINERS.path(private_directory(config.state_dir))
+    files = read_json(path).get("files", {}) | {file: had}
+    write_json(path, {"files": {name: its for name, its in files.items() if its is not None}})
 
 
 def install_hooks(config: Config, file: str, chosen: Collection[str], version: str | None) -> None:

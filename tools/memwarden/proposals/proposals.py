@@ -67,9 +67,8 @@ def _planned_again(run: Run, saved: SavedPlan) -> Plan | None:
     if not os.path.isdir(saved.store.path):  # it may only be out of sight
         return None
     with suppress(Refused, NotFound, OSError):
-        has_unknown_flags = saved.asked is None and saved.origin in (None, "cli")  # state format 1 did not keep them
-        if saved.title == "fit" and not has_unknown_flags:
-            return fit(run, saved.store, from_fields(FitFlags, saved.asked or {}))
+        if saved.asked is not None:
+            return fit(run, saved.store, from_fields(FitFlags, saved.asked))
         if saved.title == "repair":
             return repair(run, saved.store)
     return None

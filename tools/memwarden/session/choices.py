@@ -6,7 +6,7 @@ import json
 import os
 
 from memwarden.base.files import read_file
-from memwarden.base.paths import home, is_in_the_plugin_cache
+from memwarden.base.paths import home
 from memwarden.client.plugin import FLAGS, plugin_options, value_at
 from memwarden.client.variables import CONFIG_FOLDER
 
@@ -35,9 +35,7 @@ def _has_a_hook_that_runs(settings: object, event: str) -> bool:
     import shlex
 
     python, _, package, *_ = shlex.split(ours)
-    if is_in_the_plugin_cache(package):  # an earlier release of the plugin wrote it, and it names that release
-        return False
-    return os.path.exists(python) and os.path.exists(f"{package}/session/choices.py")  # an earlier release has none
+    return os.path.exists(python) and os.path.exists(f"{package}/__main__.py")
 
 
 def hook_options(words: list[str], event: str) -> HookOptions | None:

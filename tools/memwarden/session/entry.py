@@ -49,7 +49,8 @@ def _end_calls(payload: Payload, state_dir: str, last_seen: LastSeen | None, is_
     """Unless the stores are as a call found them, it stays noted until its pinned notes have been looked after."""
     if payload.follows_a_call:
         pinned = last_seen.pinned if last_seen else {}
-        call = open_call(state_dir, payload.call) or Call(payload.call, pinned)
+        unnoted = Call(payload.call, pinned, payload.session, payload.agent_id, began=0, places=[])
+        call = open_call(state_dir, payload.call) or unnoted
         if call.pinned and not (is_idle and call.pinned == pinned):
             call.note_ended(state_dir)
         else:

@@ -99,8 +99,6 @@ def unwritable(run: Run, store: Store, reason: str) -> Iterator[Message]:
 
 
 def cut_told_at(run: Run, store: Store) -> float | None:
-    if run.history.meta.of_store(store, "told cut") is True:  # an earlier release did not say when
-        run.history.meta.put_for_store(store, "told cut", time.time())
     told: float | None = run.history.meta.of_store(store, "told cut")
     return told
 

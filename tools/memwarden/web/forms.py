@@ -1,8 +1,7 @@
 """From a form to a change in a store.
 
 No form changes a store at once. It leads to a preview, whose own form carries a key and each plan's fingerprint: the
-key makes a second click harmless, and the fingerprint makes sure that what is applied is what was shown. A script that
-posts without a fingerprint has seen no preview: it gets a refusal as its status, and is sent on to the new event.
+key makes a second click harmless, and the fingerprint makes sure that what is applied is what was shown.
 """
 
 from __future__ import annotations
@@ -14,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, Union
 
-from memwarden.base.errors import NotFound, Refused, Usage
+from memwarden.base.errors import NotFound, Refused
 from memwarden.events.timeline import edits_of
 from memwarden.forget.forget import forget
 from memwarden.history.executor import stale_files
@@ -98,17 +97,6 @@ def post(request: Request, form: Form, reviewed: int | None = None) -> str:
     seen = {name: values for name, values in request.values.items() if name.startswith("revision")}
     request.visit.receipts[key] = receipt._replace(reviewed=reviewed, seen=seen)
     return url("/result", key=key)
-
-
-def _is_from_a_script(request: Request) -> bool:
-    return "plan" not in request.values
-
-
-def _onwards(outcome: Outcome) -> Answer:
-    if outcome.event:
-        return f"/events/{outcome.event}"
-    said = (*outcome.plan.remarks, *outcome.plan.conflicts, "the files are left as they are")
-    return message_page("Nothing to change", *said, back=TO_THE_STORES)
 
 
 # A note's version, and a wrong statement.
@@ -201,15 +189,10 @@ def decide_an_event(request: Request) -> Answer:
         re.match(f"note:|passage:|(files|statements|outdated|{REST})$", key) for key in values
     ):
         return url(f"/events/{request.id}", unanswered=1)
-    if scope == "statements" and not request.texts("statements"):
-        raise Usage("no statement is ticked", hint="go back and tick those to bring back")
-    meant = {"rest": {"scope": ["chosen"], REST: [BACK]}, "statements": {"scope": ["lost"]}}
-    values.update(meant.get(scope, {"scope": ["lost"], "statements": []} if scope == "all lost" else {}))
-    if request.flag("apply") and not is_a_second_click:
-        if _is_from_a_script(request):
-            return _onwards(api.restore(request))
-        if _has_grown(request):
-            return _to_look_again(request)
+    if scope == "rest":
+        values.update({"scope": ["chosen"], REST: [BACK]})
+    if request.flag("apply") and not is_a_second_click and _has_grown(request):
+        return _to_look_again(request)
     return post(request, _deciding(request), reviewed=request.id)
 
 
@@ -253,21 +236,16 @@ def proposal(request: Request) -> Markup:
 
 
 def apply_proposal(request: Request) -> Answer:
-    if _is_from_a_script(request):
-        return _onwards(proposals.apply_proposal(request.run, request.id))
     if (key := f"proposal-{request.id}") in request.visit.receipts:
         return url("/result", key=key, again=1)
     plan = proposals.show_proposal(request.run, request.id).plan if _waits(request) else None
-    if not plan or request.text("plan") != plan.fingerprint or stale_files(plan):
+    if not plan or request.text("plan", "") != plan.fingerprint or stale_files(plan):
         return url(f"/proposals/{request.id}", changed=1)
     request.visit.receipts[key] = _receipt([proposals.apply_proposal(request.run, request.id)], TO_THE_PROPOSALS)
     return url("/result", key=key)
 
 
 def reject_proposal(request: Request) -> str:
-    if _is_from_a_script(request):
-        proposals.reject_proposal(request.run, request.id)
-        return "/proposals"
     if (key := f"proposal-{request.id}") in request.visit.receipts:
         return url("/result", key=key, again=1)
     if not _waits(request):

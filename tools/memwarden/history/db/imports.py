@@ -92,6 +92,8 @@ class RowImport:
         row |= {"id": number if self._keeps_numbers else None, "comes_after": self._event_before(row["time"])}
         row |= {"title": row["title"] and clean.without_texts(row["title"])}
         self._numbers[number] = self._ours.insert("events", **row)
+        for listed in self._theirs.rows("SELECT * FROM listed WHERE event = ?", number):
+            self._ours.insert("listed", "IGNORE", **dict(listed) | {"event": self._numbers[number]})
 
     def _add_snapshot(self, store: Store, row: Row, clean: Cleaner) -> bool:
         """Returns whether that made a new event."""

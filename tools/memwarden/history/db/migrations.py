@@ -1,7 +1,7 @@
-"""From each released format to the current one.
+"""From each released format to the current one, whole or not at all.
 
-Format 1's rows are copied into a new database, which replaces the old one in one rename; salvage uses the same steps.
-Format 2 gains some tables, in one transaction.
+Format 1's rows are copied into a new database, which replaces the old one in one rename. Format 2 gains the tables of
+format 3, and format 3 those of format 4. Each then goes through `STEPS_FROM_3`, in the same transaction.
 """
 
 import json
@@ -106,7 +106,7 @@ CREATE TABLE steps (
     PRIMARY KEY (plan, name)
 ) WITHOUT ROWID;
 """
-FORMATS = {3: schema.TABLES, 2: schema.FORMAT_2, 1: FORMAT_1}  # the newest first: it has all the tables of format 2
+FORMATS = {3: schema.FORMAT_3, 4: schema.TABLES, 2: schema.FORMAT_2, 1: FORMAT_1}
 
 _KEYED_BY_PATH = ("told cut", "told predecessor", "successor", "exchanged")  # format 1 put a store's path after these
 
@@ -222,20 +222,27 @@ def _hide_paths_in_offsets(database: Database) -> None:
         database.rows("UPDATE transcripts SET progress = ? WHERE path = ?", json.dumps(saved), path)
 
 
-def _migrate_from_2(database: Database) -> None:
-    database.connection.executescript(
-        f"PRAGMA secure_delete = ON; BEGIN; {schema.ADDED_IN_3} PRAGMA user_version = {schema.VERSION};"
-    )
+def _add_tables(database: Database, script: str) -> None:
+    """Run a script's statements one by one, since `executescript` would commit."""
+    for statement in script.split(";\n"):
+        database.rows(statement)
+
+
+def _finish_from_2(database: Database) -> None:
+    _add_tables(database, schema.ADDED_IN_3)
     _date_present_files(database, database.rows("SELECT id, substr(stats, 5) FROM stores"))  # after the checksum
     _hide_paths_in_offsets(database)
     database.insert("meta", "REPLACE", key="waiting", value=database.waiting_events())
-    database.commit()
 
 
-def migrate(old: Database, number: int) -> None:
-    if number == 2:
-        _migrate_from_2(old)
-        return
+def _finish_from_3(database: Database) -> None:
+    from memwarden.history.db.steps_from_3 import STEPS_FROM_3  # they load most of history
+
+    for step in STEPS_FROM_3:
+        step(database)
+
+
+def _migrate_from_1(old: Database) -> None:
     _remove_retired_files(old.directory)
     with new_database(old.directory) as new:
         for table in tables_of(FORMAT_1):
@@ -244,3 +251,18 @@ def migrate(old: Database, number: int) -> None:
         reserve_numbers(new, old.each("SELECT name, seq FROM sqlite_sequence"))
         finish_from_1(new)
         _date_present_files(new, old.rows("SELECT id, stats FROM stores"))
+        _finish_from_3(new)
+
+
+def migrate(database: Database, number: int) -> None:
+    """Bring a database of format `number`, and the files beside it, to the current format."""
+    if number == 1:
+        _migrate_from_1(database)
+        return
+    database.connection.executescript("PRAGMA secure_delete = ON; BEGIN")
+    if number == 2:
+        _finish_from_2(database)
+    _add_tables(database, schema.ADDED_IN_4)
+    _finish_from_3(database)
+    database.rows(f"PRAGMA user_version = {schema.VERSION}")
+    database.commit()

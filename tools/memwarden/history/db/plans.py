@@ -30,7 +30,7 @@ class Plans:
             remarks=details.get("remarks", []),
             conflicts=details.get("conflicts", []),
             exchanged=details.get("exchanged"),
-            drops=details.get("drops"),
+            drops=details.get("drops", []),
             unlinks=details.get("unlinks", []),
             asked=details.get("asked"),
             keeps_dates=details.get("keeps_dates", False),

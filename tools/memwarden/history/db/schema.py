@@ -8,7 +8,7 @@ A declared type says what a sound cell holds, which is how `cells` tells damage 
 PATH_TEXT is a path or a file name, NAME_TEXT any other text from outside. Neither need be UTF-8.
 """
 
-VERSION = 3
+VERSION = 4
 APPLICATION_ID = 0x6D656D77  # "memw"
 PAGE_SIZE = 4096
 
@@ -176,7 +176,9 @@ CREATE TABLE prompts (
     prompt TEXT NOT NULL                 -- the client's id for the prompt whose turn made it, and never its words
 ) WITHOUT ROWID;
 """
-TABLES = FORMAT_2 + ADDED_IN_3
+FORMAT_3 = FORMAT_2 + ADDED_IN_3
+ADDED_IN_4 = ""
+TABLES = FORMAT_3 + ADDED_IN_4
 
 IN_ORDER = "follows IS NULL"  # a snapshot that was not learnt afterwards
 UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"

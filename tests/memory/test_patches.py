@@ -39,3 +39,11 @@ def test_a_few_edits_far_apart_in_a_huge_file_are_shown_alone():
     after = numbered(50_000, lambda n: "new" if n in (5, 25_000, 49_990) else n)
     changed = [line for line in patch("a.md", before, after).splitlines()[2:] if line[0] in "+-"]
     assert changed == ["-5", "+new", "-25000", "+new", "-49990", "+new"]
+
+
+@pytest.mark.parametrize("kinds", [1, 20, 200])
+def test_one_edit_among_repeated_lines_is_shown_alone(kinds):
+    before = numbered(50_000, lambda n: n % kinds)
+    after = numbered(50_000, lambda n: "new" if n == 400 else n % kinds)
+    changed = [line for line in patch("a.md", before, after).splitlines()[2:] if line[0] in "+-"]
+    assert changed == ["-0", "+new"]

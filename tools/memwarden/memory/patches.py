@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from memwarden.base.files import decode_saved
 from memwarden.memory.lines import split_lines
@@ -24,10 +24,17 @@ def _header(sign: str, side: str, name: str, data: bytes | None) -> str:
     return f"{sign} {json.dumps(path, ensure_ascii=False) if re.search(_NEEDS_QUOTES, path) else path}"
 
 
-class _Matcher(difflib.SequenceMatcher):  # type: ignore[type-arg]
-    """difflib's search with a cap, since it can take cubic time. What is left at the cap counts as replaced."""
+def _shared_start(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
-    b2j: dict[str, list[int]]  # difflib's own: the places of each line in `after`
+
+class _Matcher(difflib.SequenceMatcher):  # type: ignore[type-arg]
+    """difflib's search with a cap, since it can take cubic time. Past the cap, the differences get coarser."""
+
+    # difflib's own attributes: the two sides, and the places of each line in the second.
+    a: list[str]
+    b: list[str]
+    b2j: dict[str, list[int]]
 
     def __init__(self, before: list[str], after: list[str]) -> None:
         super().__init__(None, before, after)
@@ -36,10 +43,16 @@ class _Matcher(difflib.SequenceMatcher):  # type: ignore[type-arg]
 
     def find_longest_match(self, alo: int, ahi: int, blo: int, bhi: int) -> difflib.Match:  # type: ignore[override]
         comparisons = self._comparisons_until[ahi] - self._comparisons_until[alo]
-        if comparisons > self._comparisons_left:
-            return difflib.Match(alo, blo, 0)
-        self._comparisons_left -= comparisons
-        return super().find_longest_match(alo, ahi, blo, bhi)
+        if comparisons <= self._comparisons_left:
+            self._comparisons_left -= comparisons
+            if (match := super().find_longest_match(alo, ahi, blo, bhi)).size:
+                return match
+        # difflib passes over frequent lines, so even its own search can miss a shared start or end.
+        old, new = self.a[alo:ahi], self.b[blo:bhi]
+        if size := _shared_start(old, new):
+            return difflib.Match(alo, blo, size)
+        size = _shared_start(old[::-1], new[::-1])
+        return difflib.Match(ahi - size, bhi - size, size)
 
 
 def _range(first: int, end: int) -> str:

@@ -152,6 +152,23 @@ def test_a_purge_that_fails_at_any_write_has_done_nothing_or_is_reported_and_fin
     assert finished_later
 
 
+def test_no_rebuild_after_a_killed_purge_brings_back_what_it_had_taken_out(guarded):
+    write(guarded.store / "key.md", "LEAK")
+    guarded.run("check")
+    guarded.run("admin", "compact")
+    before, begun = contents(guarded.store), 0
+    for step, _ in at_every_write(guarded, "kill", ["purge", "--text", "--reason", "r", "--apply"], "LEAK"):
+        if contents(guarded.store) == before:
+            continue
+        begun += 1
+        guarded.run("check", status=None)  # its backup may be of a purge that is half done
+        (guarded.state / "state.db").unlink()
+        guarded.run("admin", "rebuild")
+        guarded.run("admin", "recover")
+        assert b"LEAK" not in everything_in_the_state(guarded), step
+    assert begun
+
+
 def test_the_clients_settings_are_never_torn(home, fault):
     write(home.settings, '{"model": "mine"}')
     for step, _ in at_every_write(home, fault, ["install", "--hooks"]):

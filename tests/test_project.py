@@ -144,7 +144,7 @@ def test_the_version_is_stated_in_one_place_and_has_a_section_in_the_changelog()
 
 def test_sql_stands_only_in_history_db_and_in_the_search_catalogue():
     with_sql = files_matching(r"SELECT |INSERT |UPDATE |DELETE FROM|PRAGMA ") | importers_of("sqlite3")
-    assert {file.rpartition("/")[0] for file in with_sql} == {"history/db", "history/db/salvage", "recall"}
+    assert {file.rpartition("/")[0] for file in with_sql} == {"history/db", "recall"}
     assert not any(file.startswith("recall/") for file in importers_of("DATABASE"))
 
 

@@ -28,34 +28,32 @@ def overwrite(file, at, size):
 
 
 DAMAGE = {
-    "header": (lambda file: overwrite(file, 0, 100), True),
-    "last page": (lambda file: overwrite(file, file.stat().st_size - 4096, 4096), False),
-    "cut short": (lambda file: os.truncate(file, file.stat().st_size - 5000), False),
-    "all": (lambda file: overwrite(file, 0, file.stat().st_size), False),
+    "header": lambda file: overwrite(file, 0, 100),
+    "last page": lambda file: overwrite(file, file.stat().st_size - 4096, 4096),
+    "cut short": lambda file: os.truncate(file, file.stat().st_size - 5000),
+    "all": lambda file: overwrite(file, 0, file.stat().st_size),
 }
 
 
 @pytest.mark.parametrize("how", DAMAGE)
 @pytest.mark.slow
-def test_rebuild_sets_damaged_state_aside_and_salvages_it(guarded, how):
+def test_rebuild_sets_damaged_state_aside_and_uses_the_backup(guarded, how):
     before = markdown(guarded.store)
     guarded.lock()
     (guarded.store / "note-1.md").unlink()
     write(guarded.store / "large.md", random.Random(1).randbytes(40000))
     guarded.run("check", status=1)
-    spoil, whole = DAMAGE[how]
-    spoil(guarded.state / "state.db")
+    DAMAGE[how](guarded.state / "state.db")
     damaged = (guarded.state / "state.db").read_bytes()
     guarded.run("admin", "verify", status=1)
     assert "Would set" in guarded.run("admin", "rebuild", "--dry-run").out
     result = guarded.json("admin", "rebuild")
     assert (guarded.state / result["set_aside"]).read_bytes() == damaged
-    assert result["events"] == (how != "all")
+    assert result["events"] == 1
     guarded.run("check")
     guarded.run("admin", "verify")
-    if whole:
-        guarded.run("restore", 1, "--apply")
-        assert markdown(guarded.store).items() >= before.items()
+    guarded.run("restore", 1, "--apply")
+    assert markdown(guarded.store).items() >= before.items()
 
 
 @pytest.mark.slow

@@ -2,8 +2,8 @@
 
 stats      counts and bytes
 verify     hashes, references and drift from the files; exit 1 on damage
-compact    thin out old versions, then reclaim the space
-rebuild    make all that is derived anew; set a damaged database aside and salvage it
+compact    thin out old versions, reclaim the space, and renew the backup
+rebuild    make all that is derived anew; mend a damaged or missing database from the backup
 recover    finish or undo a plan or a purge that was interrupted
 folders    the client's config folders that are guarded; --forget drops one
 weekly     what the weekly timer runs
@@ -18,9 +18,10 @@ from memwarden.admin.scheduled import Alerted, Weekly, run_on_schedule, weekly
 from memwarden.admin.state import Compacted, Folders, Stats, Verified, compact, folders, forget_folder, stats, verify
 from memwarden.base.errors import Usage
 from memwarden.base.paths import tilde
+from memwarden.base.times import local
 from memwarden.base.words import count
 from memwarden.check.out_of_reach import in_words
-from memwarden.history.maintenance import Rebuilt, rebuild
+from memwarden.history.maintenance import Rebuilt, Replaced, rebuild
 from memwarden.plans.apply import Recovered, recover_all
 from memwarden.run import Run
 from memwarden.terminal.commands import present
@@ -65,19 +66,26 @@ def _say_compacted(result: Compacted) -> None:
     say(f"{verb} {count(result.thinned_copies, 'copy')}; the database has {result.bytes_after:,} bytes.")
 
 
+def _say_replaced(replaced: Replaced) -> None:
+    if replaced.set_aside:
+        say(f"Set the damaged database aside as {tilde(replaced.set_aside)}.")
+    if replaced.backup_time:
+        say(f"Used the backup of {local(replaced.backup_time)}. What was recorded since then may be missing.")
+    else:
+        say("There was no backup to use, so any part of history may be missing.")
+
+
 def _say_rebuilt(result: Rebuilt) -> None:
     for what in result.damage:
         say(f"damaged: {what}")
-    if result.set_aside:
-        say(f"Set the damaged database aside as {tilde(result.set_aside)}.")
+    if result.replaced:
+        _say_replaced(result.replaced)
     if result.totals:
         say(f"Rebuilt, with {count(result.totals.events, 'event')} and {count(result.totals.copies, 'copy')}.")
+    elif result.damage:
+        say("Would set aside what is damaged, and rebuild from the backup and what can still be read.")
     else:
-        say(
-            "Would set aside what is damaged, and salvage what it can."
-            if result.damage
-            else "Would rebuild the caches and diffs."
-        )
+        say("Would rebuild the caches and diffs.")
 
 
 def _say_recovered(result: Recovered) -> None:

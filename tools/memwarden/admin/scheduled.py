@@ -67,7 +67,7 @@ def _stale_paths(run: Run) -> list[Finding]:
 
 
 def weekly(run: Run) -> Weekly:
-    """Verify; and only if all is whole, compact, propose upkeep, and search for what is amiss in memory."""
+    """Verify; and only if all is whole, compact and back up, propose upkeep, and search for what is amiss."""
     with noting_errors(run.config, WEEKLY):
         with run:
             verified = verify(run)

@@ -14,7 +14,7 @@ from memwarden.base.records import Json, fields_of
 from memwarden.base.state import Damaged
 from memwarden.base.statefiles import CALLS, DATABASE, LAST_SEEN, RECALLED, STATUS_LINES
 from memwarden.base.times import DAY
-from memwarden.history.maintenance import damage_in, thin_out
+from memwarden.history.maintenance import back_up, damage_in, thin_out
 from memwarden.history.records import Totals
 from memwarden.history.snapshots import drift
 from memwarden.run import Run
@@ -95,6 +95,7 @@ def compact(run: Run, dry_run: bool = False) -> Compacted:
     if not dry_run:
         for folder in (RECALLED, LAST_SEEN, STATUS_LINES, CALLS):
             _remove_unused(folder.path(directory))
+        back_up(history)
     return Compacted(dry_run, *thinned, before, os.path.getsize(DATABASE.path(directory)))
 
 

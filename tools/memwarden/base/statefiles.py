@@ -51,12 +51,14 @@ class StateFile:
 
 DATABASE = StateFile("state.db", PRECIOUS, holds_text=True)  # history; its absence is never taken for a first run
 JOURNAL = StateFile("state.db-journal", PRECIOUS, holds_text=True)
+BACKUP = StateFile("state.db.backup*", PRECIOUS, holds_text=True)  # a verified copy, for `admin rebuild`
 SET_ASIDE = StateFile("state.db.damaged-*", PRECIOUS, holds_text=True)  # by `admin rebuild`
 SPOOL = StateFile("spool", PRECIOUS, holds_text=True)  # the changed files that hooks read while the state was busy
 
 REPLACED = StateFile("replaced", PRECIOUS, holds_text=True)  # files that plans replaced, and a writer may have open
 DIFFS = StateFile("diffs", RECORD)  # the names and counts of each consolidation and loss
 CHECKED = StateFile("checked", RECORD)  # its mtime is the start of the last reading of every store
+BACKUP_DUE = StateFile("backup-due", RECORD)  # it is there until a backup has the last alert or migration
 LAST_PURGE = StateFile("purged", RECORD)  # its mtime is the end of the last purge
 TIMER_RUN = StateFile("timer.json", RECORD)  # the last scheduled check
 WEEKLY_RUN = StateFile("weekly.json", RECORD)
@@ -74,8 +76,8 @@ SYNCED = StateFile("synced", RECORD)  # it is there while sync is on; its mtime 
 TURNS = StateFile("turns", RECORD)  # with sync on, the sessions that are in the middle of a turn
 LOCK = StateFile("lock*", RECORD)  # empty, for `flock`
 
-NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)  # one that a migration or a salvage is filling
-UNPACKED = StateFile("unpacked-*", CACHE, holds_text=True)  # an archive's history, on its way out or in
+NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)  # a database or a backup that is being written
+UNPACKED = StateFile("unpacked-*", CACHE, holds_text=True)  # a history that an archive or a rebuild is working on
 PYTHON = StateFile("python", CACHE)  # the one that tools/bin/memwarden has found
 SYNC_REPOSITORY = StateFile("sync.git", CACHE, holds_text=True)  # the parts in a git place
 CATALOGUE = StateFile("search.db*", CACHE, holds_text=True)  # search's own; it follows the files' stats

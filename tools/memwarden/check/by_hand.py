@@ -8,6 +8,7 @@ from memwarden.alerts.watchdog import not_running
 from memwarden.base.records import document
 from memwarden.base.statefiles import CHECKED
 from memwarden.check.check import reporting
+from memwarden.history.open import backup_is_due
 from memwarden.report.phrases import BACKFILL, verdict
 from memwarden.report.records import Report
 from memwarden.report.text import say_report
@@ -44,4 +45,8 @@ def by_hand(run: Run, options: Options) -> int:
     if is_the_first and not report.unreviewed and options.format == "text":
         say()
         say(("dim", BACKFILL))
+    if backup_is_due(run.config.state_dir):
+        from memwarden.check.backup import back_up_or_warn  # an unchanged check does not need it
+
+        back_up_or_warn(run)
     return int(has_finding)

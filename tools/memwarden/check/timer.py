@@ -11,6 +11,7 @@ from memwarden.alerts.last_run import GUARD, noting_errors
 from memwarden.base import findings
 from memwarden.base.errors import Unusable
 from memwarden.check.check import reporting
+from memwarden.history.open import backup_is_due
 from memwarden.report.records import Report
 from memwarden.run import Run
 
@@ -36,4 +37,9 @@ def scheduled_check(run: Run, store: str | None, metrics_file: str | None, show:
         if file := metrics_file or run.config.metrics_file:
             report = _with_metrics(run, report, file)
         has_finding = show(report)
-        return Scheduled(has_finding, hand_over(run.config, report, has_finding))
+        alert_is_due = hand_over(run.config, report, has_finding)
+    if backup_is_due(run.config.state_dir):
+        from memwarden.check.backup import back_up_or_warn  # an unchanged check does not need it
+
+        back_up_or_warn(run)
+    return Scheduled(has_finding, alert_is_due)

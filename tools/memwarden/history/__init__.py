@@ -3,7 +3,7 @@
 records      the types: versions, changes, events
 known        a known store, and whom events are reported to
 repository   `History`, which hides how all this is stored
-open         open it; only `Run` does
+open         open it, which only `Run` does; and tell whether a backup is due
 readings     what is in a store at one moment
 spool        readings that wait while the state is busy
 snapshots    add a reading to history
@@ -17,6 +17,6 @@ executor     check a plan, and apply it
 calls        the tool calls that are under way, which automatic plans wait for
 turns        the turns that are under way, which sync waits for
 imports      import what transcripts or another machine know
-maintenance  verify, thin out and rebuild
+maintenance  verify, back up, thin out and rebuild
 purge        take out what is purged
 """

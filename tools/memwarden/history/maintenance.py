@@ -1,21 +1,33 @@
-"""Keep the history as a whole in order: verify it, thin it out, and rebuild it after damage."""
+"""Keep the history as a whole in order: verify it, back it up, thin it out, and rebuild it after damage."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from memwarden.base.files import remove, remove_staged
+from memwarden.base.files import remove, remove_staged, touch
 from memwarden.base.records import Json
 from memwarden.base.state import PATIENCE, Damaged, locked
-from memwarden.base.statefiles import CACHE, CHECKED, DATABASE, DIFFS, SET_ASIDE, STATE_FILES, WEEKLY_RUN
+from memwarden.base.statefiles import (
+    BACKUP,
+    BACKUP_DUE,
+    CACHE,
+    CHECKED,
+    DATABASE,
+    DIFFS,
+    SET_ASIDE,
+    STATE_FILES,
+    WEEKLY_RUN,
+)
+from memwarden.base.times import iso
 from memwarden.base.words import count
-from memwarden.history.db.connection import explaining_disk_trouble, new_database
-from memwarden.history.db.integrity import spoiled_copies, structural_damage
+from memwarden.history.db.backup import is_behind_backup, renew_backup
+from memwarden.history.db.connection import Database, explaining_disk_trouble, new_database
+from memwarden.history.db.integrity import damage_in_database, missing_copies
 from memwarden.history.db.open import open_database
-from memwarden.history.db.salvage.rows import salvage
+from memwarden.history.db.rebuild import refill
 from memwarden.history.lost_text import text_of
 from memwarden.history.records import ALERTING, DatedChange, EventFilter, Totals
 from memwarden.history.repository import History
@@ -31,18 +43,11 @@ class Thinned(NamedTuple):
     size: int  # as stored
 
 
-def missing_copies(history: History) -> set[str]:
-    return {name.hex() for name in history.retention.missing(history.meta.thinned_until())}
-
-
-def damage_in_database(history: History) -> Iterator[str]:
-    if structural := list(structural_damage(history.database)):
-        yield from structural
-        return
-    if spoiled := spoiled_copies(history.database):
-        yield f"{count(spoiled, 'copy')} with the wrong hash"
-    if missing := missing_copies(history) - history.meta.lost_copies():
-        yield f"{count(len(missing), 'copy')} missing"
+def damage_in_history(database: Database) -> list[str]:
+    damage = list(damage_in_database(database))
+    if not damage and is_behind_backup(database):
+        return ["the database is older than its backup"]
+    return damage
 
 
 def damage_in_spool(directory: str) -> list[str]:
@@ -51,7 +56,12 @@ def damage_in_spool(directory: str) -> list[str]:
 
 
 def damage_in(history: History) -> list[str]:
-    return [*damage_in_database(history), *damage_in_spool(history.directory)]
+    return [*damage_in_history(history.database), *damage_in_spool(history.directory)]
+
+
+def back_up(history: History) -> None:
+    """Commit, and renew the backup. This reads all of history, so no hook may do it."""
+    renew_backup(history.database)
 
 
 def thin_out(history: History, horizon: float, dry_run: bool) -> Thinned:
@@ -118,48 +128,73 @@ def last_copies(history: History, store: Store, going: Collection[bytes]) -> set
 # Mend a damaged state directory.
 
 
+class Replaced(NamedTuple):
+    """What came of replacing a damaged or missing database."""
+
+    set_aside: str | None  # where the damaged one now is
+    backup_time: float | None  # what was recorded after this may be missing; with no backup, anything may
+
+
 class Rebuilt(NamedTuple):
     damage: list[str]
-    set_aside: str | None = None
+    replaced: Replaced | None = None
     totals: Totals | None = None  # None after a dry run
 
     def to_json(self) -> Json:
+        set_aside, backup_time = self.replaced or (None, None)
         counts = {"events": self.totals.events, "copies": self.totals.copies} if self.totals else {}
-        return {"dry_run": self.totals is None, "damage": self.damage, "set_aside": self.set_aside} | counts
+        return {
+            "dry_run": self.totals is None,
+            "damage": self.damage,
+            "set_aside": set_aside,
+            "backup_time": backup_time and iso(backup_time),
+        } | counts
 
 
-def _replace_database(directory: str) -> str | None:
-    """Put a sound database in place of the damaged one, and return where that one now is."""
-    path, aside = DATABASE.path(directory), None
-    with explaining_disk_trouble(path), new_database(directory) as database:
-        salvage(path, database)
-        history = History(database)
-        history.meta.note_lost_copies(missing_copies(history))
-        database.commit()
-        CHECKED.remove(directory)  # a store that history has forgotten gets a baseline
-        if os.path.lexists(path):
-            aside = f"{SET_ASIDE.path(directory)}{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
-            (os.link if os.path.isfile(path) else os.rename)(path, aside)
+def _set_aside(path: str) -> str:
+    """Return the file's second name. It keeps the first until it is replaced, so that a kill changes nothing."""
+    aside = f"{SET_ASIDE.path(os.path.dirname(path))}{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+    if os.path.isfile(path):
+        os.link(path, aside)
+    else:
+        os.rename(path, aside)
     return aside
 
 
+def _replace_database(directory: str) -> Replaced:
+    path = DATABASE.path(directory)
+    with explaining_disk_trouble(path), new_database(directory) as database:
+        backup_time = refill(database)
+        history = History(database)
+        history.meta.note_lost_copies(missing_copies(database))
+        history.stores.drop_caches()
+        database.commit()
+        CHECKED.remove(directory)  # a store that history has forgotten gets a baseline
+        aside = _set_aside(path) if os.path.lexists(path) else None
+        if not backup_time and os.path.lexists(BACKUP.path(directory)):  # it is damaged too
+            _set_aside(BACKUP.path(directory))
+        touch(BACKUP_DUE.path(directory), time.time())
+    return Replaced(aside, backup_time)
+
+
 def rebuild(directory: str, dry_run: bool) -> Rebuilt:
-    """Make all that is derived anew. A damaged database is set aside first, and salvaged."""
+    """Make all that is derived anew. A damaged database is set aside first, and replaced."""
     with locked(directory, PATIENCE):
         try:
             with open_database(directory) as database:
-                damage = list(damage_in_database(History(database)))
+                damage = damage_in_history(database)
         except Damaged as error:
             damage = [error.message]
         found = [*damage, *damage_in_spool(directory)]
         if dry_run:
             return Rebuilt(found)
-        aside = _replace_database(directory) if damage else None
+        replaced = _replace_database(directory) if damage else None
         for path in damaged_entries(directory):
             remove(path)
         if found:
             WEEKLY_RUN.remove(directory)  # what it found is no longer so
         with open_database(directory) as database:
-            drop_caches(history := History(database))
+            history = History(database)
+            drop_caches(history)
             write_diffs(history)
-            return Rebuilt(found, aside, history.retention.totals())
+            return Rebuilt(found, replaced, history.retention.totals())

@@ -1,13 +1,18 @@
 """Open the history of a state directory."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memwarden.base.files import names_in
-from memwarden.base.state import locked
-from memwarden.base.statefiles import REPLACED, SPOOL
+from memwarden.base.state import PATIENCE, locked
+from memwarden.base.statefiles import BACKUP, BACKUP_DUE, REPLACED, SPOOL
 from memwarden.history.db.open import open_database
 from memwarden.history.repository import History
+
+
+def backup_is_due(directory: str) -> bool:
+    return os.path.exists(BACKUP_DUE.path(directory)) or not os.path.exists(BACKUP.path(directory))
 
 
 @contextmanager
@@ -26,4 +31,9 @@ def open_history(directory: str, patience: float) -> Iterator[History]:
                 from memwarden.history.judgement import record_late_write
 
                 record_late_write(history, write)
+        has_time = patience >= PATIENCE  # a hook has not, and leaves the backup to the next check
+        if database.was_just_migrated and has_time:
+            from memwarden.history.db.backup import try_to_renew_backup
+
+            try_to_renew_backup(database)
         yield history

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -11,7 +12,10 @@ from urllib.parse import unquote
 
 from memwarden.base.files import decode, edited, encode, names_in, read_file, remove, remove_staged, touch
 from memwarden.base.jsonfile import map_strings, read_json, write_json
-from memwarden.base.statefiles import LAST_PURGE, RECORD, SET_ASIDE, SPOOL, STATE_FILES
+from memwarden.base.state import Damaged
+from memwarden.base.statefiles import BACKUP, LAST_PURGE, RECORD, SET_ASIDE, SPOOL, STATE_FILES
+from memwarden.history.db.backup import remove_backup, try_to_renew_backup
+from memwarden.history.db.integrity import missing_copies
 from memwarden.history.db.purge import (
     drop_proposals,
     purge_copies,
@@ -23,8 +27,8 @@ from memwarden.history.db.purge import (
     rename,
     replace_versions,
 )
-from memwarden.history.maintenance import drop_caches, missing_copies, write_diffs
-from memwarden.history.records import SavedPlan, digest
+from memwarden.history.maintenance import damage_in_history, drop_caches, write_diffs
+from memwarden.history.records import PurgeOrder, SavedPlan, digest
 from memwarden.history.replaced import let_go_of_all
 from memwarden.history.repository import History
 from memwarden.memory.listing import is_list
@@ -178,8 +182,26 @@ def _purge_rows(history: History, store: Store, purge: HistoryPurge) -> None:
     history.retention.sweep()
     # Another note may have had the very same bytes. That version is gone too, and this is no damage.
     history.meta.note_lost_copies(
-        history.meta.lost_copies() | (missing_copies(history) & {name.hex() for name in hashes})
+        history.meta.lost_copies() | (missing_copies(database) & {name.hex() for name in hashes})
     )
+
+
+def begin_purge(history: History, order: PurgeOrder) -> None:
+    """Note the purge, so that one that is killed can be finished. No backup may be left that knows nothing of it."""
+    history.commit()
+    if os.path.exists(BACKUP.path(history.directory)) and (damage := damage_in_history(history.database)):
+        message = f"the history is damaged, and a purge would remove its backup: {damage[0]}"
+        raise Damaged(message, hint="run `memwarden admin rebuild` first")
+    remove_backup(history.directory)
+    history.meta.note_purge(order)
+    history.commit()
+
+
+def abandon_purge(history: History) -> None:
+    """The note of a purge holds its text, and so may a backup that was made since it began."""
+    remove_backup(history.directory)
+    history.meta.note_purge(None)
+    try_to_renew_backup(history.database)
 
 
 def purge_history(history: History, store: Store, purge: HistoryPurge) -> None:
@@ -189,6 +211,7 @@ def purge_history(history: History, store: Store, purge: HistoryPurge) -> None:
         remove(SPOOL.path(history.directory, name))
     drop_caches(history)
     SET_ASIDE.remove(history.directory)
+    remove_backup(history.directory)  # a check may have made one since the purge began
     let_go_of_all(history.directory)
     remove_staged(history.directory)
     _purge_rows(history, store, purge)
@@ -201,3 +224,4 @@ def purge_history(history: History, store: Store, purge: HistoryPurge) -> None:
         _purge_records(history.directory, purge.text.without_text)
     history.meta.note_purge(None)
     history.database.vacuum()
+    try_to_renew_backup(history.database)

@@ -9,14 +9,14 @@ from memwarden.base.statefiles import SET_ASIDE
 from memwarden.base.words import printable
 from memwarden.history.executor import apply_plan, recover
 from memwarden.history.plans import Plan, name_in
-from memwarden.history.purge import purge_history
+from memwarden.history.purge import abandon_purge, begin_purge, purge_history
 from memwarden.history.records import PurgeOrder
 from memwarden.memory.stores import Store
 from memwarden.purge.note import NotePurge
 from memwarden.purge.text import OtherSpelling, TextPurge
 from memwarden.run import Run
 
-_EXPORTS = "exports in git notes, the client's transcripts, and backups"
+_EXPORTS = "exports in git notes, the client's transcripts, and your own backups"
 
 
 class Line(NamedTuple):
@@ -52,13 +52,11 @@ def _title(order: PurgeOrder) -> str:
 
 def _carry_out(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, plan: Plan) -> None:
     history = run.history
-    history.meta.note_purge(order)
-    history.commit()
+    begin_purge(history, order)
     try:
         apply_plan(history, run.limits, plan, "cli")
     except Refused:  # nothing was written, and the user hears why
-        history.meta.note_purge(None)
-        history.commit()
+        abandon_purge(history)
         raise
     purge_history(history, order.store, purge.in_history())
 
@@ -78,7 +76,7 @@ def finish_purge(run: Run) -> list[str]:
             apply_plan(run.history, run.limits, plan, "cli")
         purge_history(run.history, order.store, purge.in_history())
     except NotFound:  # a rebuild has lost it already
-        run.history.meta.note_purge(None)
+        abandon_purge(run.history)
     except Refused as error:
         return [f"Cannot finish {what}: {error.message}."]
     return [f"Finished {what}."]

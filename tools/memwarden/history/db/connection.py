@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
 from memwarden.base.errors import Unusable
-from memwarden.base.files import decode, encode, sync_directory
-from memwarden.base.statefiles import DATABASE, JOURNAL, NEW_DATABASE
+from memwarden.base.files import decode, encode, sync_directory, touch
+from memwarden.base.statefiles import BACKUP_DUE, DATABASE, JOURNAL, NEW_DATABASE
 from memwarden.history.db import schema
 
 Row = sqlite3.Row
@@ -41,6 +42,7 @@ class Database:
         self.connection = sqlite3.connect(path, detect_types=sqlite3.PARSE_DECLTYPES)
         self.connection.row_factory = sqlite3.Row
         self.connection.execute("PRAGMA fullfsync = ON")  # for a Mac
+        self.was_just_migrated = False
         self._changes_committed = 0
 
     def each(self, sql: str, *values: object) -> sqlite3.Cursor:
@@ -77,6 +79,7 @@ class Database:
         if self.connection.total_changes != self._changes_committed:
             if (waiting := self.waiting_events()) != self.waiting_events_as_committed():
                 self.insert("meta", "REPLACE", key="waiting", value=waiting)
+                touch(BACKUP_DUE.path(self.directory), time.time())
             self._changes_committed = self.connection.total_changes
         self.connection.commit()
 
@@ -89,33 +92,40 @@ class Database:
 
 
 @contextmanager
-def new_database(directory: str) -> Iterator[Database]:
-    """An empty database to fill, which then takes the place of any other in one rename.
-
-    So a migration or a salvage that is killed changes nothing, and an empty state.db can only ever mean damage.
-    """
+def staged_database(directory: str) -> Iterator[Database]:
+    """A private, empty file to fill and then rename. If it is not renamed, it is removed."""
     NEW_DATABASE.remove(directory)
     path = NEW_DATABASE.path(directory)
-    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     try:
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         with closing(Database(path)) as database:
-            database.connection.executescript(
-                f"PRAGMA page_size = {schema.PAGE_SIZE}; PRAGMA auto_vacuum = NONE; PRAGMA journal_mode = MEMORY;"
-                f"PRAGMA secure_delete = ON; BEGIN; PRAGMA application_id = {schema.APPLICATION_ID};"
-                f"PRAGMA user_version = {schema.VERSION}; {schema.TABLES}"
-            )
+            database.rows("PRAGMA journal_mode = MEMORY")
             yield database
-            database.commit()
-        JOURNAL.remove(directory)  # SQLite would play an old file's journal into the new one
-        os.replace(path, DATABASE.path(directory))
-    except BaseException:
+    finally:
         NEW_DATABASE.remove(directory)
-        raise
+
+
+@contextmanager
+def new_database(directory: str, number: int = schema.VERSION, tables: str = schema.TABLES) -> Iterator[Database]:
+    """An empty database of a format to fill, which then takes the place of any other in one rename.
+
+    So a migration or a rebuild that is killed changes nothing, and an empty state.db can only ever mean damage.
+    """
+    with staged_database(directory) as database:
+        database.connection.executescript(
+            f"PRAGMA page_size = {schema.PAGE_SIZE}; PRAGMA auto_vacuum = NONE; PRAGMA secure_delete = ON; BEGIN;"
+            f"PRAGMA application_id = {schema.APPLICATION_ID}; PRAGMA user_version = {number}; {tables}"
+        )
+        yield database
+        database.commit()
+        database.close()
+        JOURNAL.remove(directory)  # SQLite would play an old file's journal into the new one
+        os.replace(database.path, DATABASE.path(directory))
     sync_directory(directory)
 
 
 # Before Python 3.11, SQLite's own fixed wording is all that tells its errors apart.
-_DISK_TROUBLE = ("database or disk is full", "disk I/O error", "attempt to write a readonly", "unable to open database")
+_DISK_TROUBLE = ("database or disk is full", "disk I/O error", "unable to open database")
 _LOCKED = "database is locked"
 
 

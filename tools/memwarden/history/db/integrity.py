@@ -7,7 +7,10 @@ from memwarden.base.words import count
 from memwarden.history.db.cells import tables_of
 from memwarden.history.db.connection import Database, is_disk_trouble
 from memwarden.history.db.copies import is_whole, unpack
+from memwarden.history.db.meta import Meta
 from memwarden.history.db.migrations import FORMATS
+from memwarden.history.db.retention import Retention
+from memwarden.history.db.stores import Stores
 
 
 def _unsound_rows(database: Database) -> Iterator[str]:
@@ -27,11 +30,25 @@ def structural_damage(database: Database) -> Iterator[str]:
         if orphans := database.rows("PRAGMA foreign_key_check"):
             yield f"{count(len(orphans), 'row')} with a broken reference"
         yield from _unsound_rows(database)
+        database.connection.executescript("DELETE FROM meta WHERE 0")  # a damaged header can forbid writing
     except (sqlite3.DatabaseError, UnicodeDecodeError, MemoryError) as error:  # a damaged length can ask for any memory
         if is_disk_trouble(error):
             raise
         yield f"the database: {error}"
 
 
-def spoiled_copies(database: Database) -> int:
-    return sum(not is_whole(name, unpack(data)) for name, data in database.each("SELECT hash, data FROM copies"))
+def missing_copies(database: Database) -> set[str]:
+    """The hashes, in hexadecimal, of the copies that retention has promised and that are not there."""
+    return {name.hex() for name in Retention(database).missing(Meta(database, Stores(database)).thinned_until())}
+
+
+def damage_in_database(database: Database) -> Iterator[str]:
+    if structural := list(structural_damage(database)):
+        yield from structural
+        return
+    if spoiled := sum(
+        not is_whole(name, unpack(data)) for name, data in database.each("SELECT hash, data FROM copies")
+    ):
+        yield f"{count(spoiled, 'copy')} with the wrong hash"
+    if missing := missing_copies(database) - Meta(database, Stores(database)).lost_copies():
+        yield f"{count(len(missing), 'copy')} missing"

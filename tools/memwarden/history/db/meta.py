@@ -68,6 +68,18 @@ class Meta:
     def note_told_out_of_reach(self, names: set[str]) -> None:
         self._put("told out of reach", sorted(names))
 
+    def backup_number(self) -> int:
+        """The number of the last backup; or 0."""
+        return int(self._moment("backups"))
+
+    def backup_time(self) -> float:
+        """When the last backup was made; or 0."""
+        return self._moment("backed up")
+
+    def note_backup(self, number: int, now: float) -> None:
+        self._put("backups", number)
+        self._put("backed up", now)
+
     def last_archive(self) -> float:
         """When `export --archive` last ran; or 0."""
         return self._moment("archived")

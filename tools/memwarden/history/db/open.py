@@ -1,29 +1,22 @@
 """Open the database, and tell apart the ways in which that or its use can fail."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from memwarden.base.errors import Error, Unusable
-from memwarden.base.files import names_in, read_file
+from memwarden.base.files import names_in, touch
 from memwarden.base.state import Damaged
-from memwarden.base.statefiles import CHECKED, DATABASE, DIFFS
+from memwarden.base.statefiles import BACKUP, BACKUP_DUE, CHECKED, DATABASE, DIFFS
 from memwarden.history.db import schema
 from memwarden.history.db.connection import Database, explaining_disk_trouble, is_disk_trouble, new_database
 
-_SALVAGE = "`memwarden admin rebuild` sets the file aside and salvages what can be read"
-# By offset, the parts of SQLite's header that never change in our files. Wrong ones can make a file read-only for good.
-_FIXED_HEADER = {
-    0: [b"SQLite format 3\0" + schema.PAGE_SIZE.to_bytes(2, "big")],
-    18: [b"\1\1\0@  ", b"\2\2\0@  "],  # the latter if a database browser has switched to write-ahead logging
-    44: [b"\0\0\0\4"],
-    56: [b"\0\0\0\1"],
-    68: [schema.APPLICATION_ID.to_bytes(4, "big")],
-}
+_REBUILD = "`memwarden admin rebuild` sets the file aside, and uses the backup and what can still be read"
 
 
 def damaged(path: str, what: str) -> Damaged:
-    return Damaged(f"{path} is damaged: {what}", _SALVAGE)
+    return Damaged(f"{path} is damaged: {what}", _REBUILD)
 
 
 @contextmanager
@@ -45,43 +38,38 @@ def _telling_damage_from_bugs(database: Database) -> Iterator[None]:
 
 def _check_file(path: str) -> None:
     if not os.path.isfile(path):
-        raise Damaged(f"{path} is not a regular file", _SALVAGE)
+        raise Damaged(f"{path} is not a regular file", _REBUILD)
     if os.stat(path).st_uid != os.geteuid() or not os.access(path, os.R_OK | os.W_OK):
         raise Unusable(f"{path} is not ours to write", hint="fix its owner and mode, or pass --state-dir")
-    header = read_file(path, 100, truncate=True)
-    if not all(header.startswith(tuple(sound), offset) for offset, sound in _FIXED_HEADER.items()):
-        raise damaged(path, "it is empty, or its header is not memwarden's")
 
 
 def _has_tables(database: Database, tables: str) -> bool:
-    rows = database.rows("SELECT rootpage, CAST(sql AS BLOB) AS sql FROM sqlite_master")
-    each_has_its_own_pages = len({row["rootpage"] for row in rows}) == len(rows)
     statements = {statement.strip() for statement in tables.encode().split(b";\n")} - {b""}
-    return each_has_its_own_pages and statements <= {row["sql"] for row in rows}
+    return statements <= set(database.column("SELECT CAST(sql AS BLOB) FROM sqlite_master"))
 
 
 def _format_of(database: Database) -> int:
     """The format that both the header's number and the tables have."""
+    if database.value("PRAGMA application_id") != schema.APPLICATION_ID:
+        raise damaged(database.path, "it is empty, or not memwarden's")
     number: int = database.value("PRAGMA user_version")
+    if number > schema.VERSION:
+        raise Unusable(f"{database.path} was written by a newer memwarden (format {number})", hint="upgrade memwarden")
     if number == schema.VERSION and _has_tables(database, schema.TABLES):
         return number
     from memwarden.history.db.migrations import FORMATS
 
-    by_tables = next((known for known, tables in FORMATS.items() if _has_tables(database, tables)), None)
-    if number == by_tables:
+    if number in FORMATS and _has_tables(database, FORMATS[number]):
         return number
-    if by_tables and bin(number ^ by_tables).count("1") == 1:
-        raise damaged(database.path, f"its tables are of format {by_tables}, but its header says a newer or older one")
-    if number > schema.VERSION:
-        raise Unusable(f"{database.path} was written by a newer memwarden (format {number})", hint="upgrade memwarden")
     raise damaged(database.path, f"its tables are not those of format {number}")
 
 
 def _create(directory: str) -> None:
-    has_been_used = names_in(DIFFS.path(directory)) or os.path.exists(CHECKED.path(directory))
-    if has_been_used:
-        hint = "put it back, or start anew with `memwarden admin rebuild`"
-        raise Damaged(f"{DATABASE.path(directory)} is missing", hint)
+    missing = f"{DATABASE.path(directory)} is missing"
+    if os.path.exists(BACKUP.path(directory)):
+        raise Damaged(missing, hint="`memwarden admin rebuild` brings it back from its backup")
+    if names_in(DIFFS.path(directory)) or os.path.exists(CHECKED.path(directory)):
+        raise Damaged(missing, hint="put it back, or start anew with `memwarden admin rebuild`")
     with new_database(directory):
         pass
 
@@ -106,6 +94,8 @@ def open_database(directory: str) -> Iterator[Database]:
                 return
             from memwarden.history.db.migrations import migrate
 
+            touch(BACKUP_DUE.path(directory), time.time())
             migrate(database, number)
     with open_database(directory) as database:
+        database.was_just_migrated = True
         yield database

@@ -63,7 +63,7 @@ class Plans:
     def add(self, plan: SavedPlan) -> SavedPlan:
         """It gets the next number, whatever its `id`."""
         said = {name: getattr(plan, name) for name in _DETAILS}
-        details = json.dumps(said | {"steps": len(plan.steps)})  # so that a salvage can tell whether all are there
+        details = json.dumps(said | {"steps": len(plan.steps)})  # so that a rebuild can tell whether all are there
         columns = {name: getattr(plan, name) for name in _COLUMNS}
         number = self._db.insert("plans", store=self._stores.id_of(plan.store), details=details, **columns)
         for position, step in enumerate(plan.steps):

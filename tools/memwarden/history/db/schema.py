@@ -4,7 +4,7 @@
 reading that found `changes`, and belongs to one of the `events`. `plans` and `steps` are proposals, and plans that are
 being applied. `meta` and `store_meta` hold small JSON values. `client_homes` are the client's folders that we have met.
 
-A declared type says what a sound cell holds, which is how `cells` tells damage and `salvage` tells a row's table:
+A declared type says what a sound cell holds, which is how `cells` tells damage.
 PATH_TEXT is a path or a file name, NAME_TEXT any other text from outside. Neither need be UTF-8.
 """
 

@@ -2,6 +2,7 @@
 
 Format 3 may still hold values and files as formats 1 and 2 wrote them. A step finds the tables of format 4, and must
 not commit. A migration that is killed starts again, so a step that writes a file must be safe to run twice.
+A rebuild migrates what is left of a damaged database, so a step may meet a row whose parent is missing.
 """
 
 import json
@@ -59,7 +60,10 @@ def _give_fits_their_flags(database: Database) -> None:
 def _list_what_consolidations_lost(database: Database) -> None:
     """Format 2 kept only counts. A consolidation that may go on needs a list, to tell whether it has lost more."""
     history = History(database)
-    latest = "SELECT max(id) FROM events WHERE kind = 'consolidation' AND comes_after IS NULL GROUP BY store"
+    latest = (
+        "SELECT max(events.id) FROM events JOIN stores ON stores.id = store"
+        " WHERE events.kind = 'consolidation' AND comes_after IS NULL GROUP BY store"
+    )
     for event in map(history.events.get, database.column(latest)):
         if not event.lost or history.listed.of(event.id):
             continue
@@ -133,12 +137,12 @@ def _key_containers_by_file(database: Database) -> None:
         write_json(path, {"files": files | record.get("files", {})})
 
 
+# A rebuild runs these too, since the database that it replaces may never have been migrated.
+STEPS_FOR_FILES = (_rewrite_spooled_readings, _name_cached_limits, _key_containers_by_file)
 STEPS_FROM_3 = (
     _name_what_proposals_drop,
     _give_fits_their_flags,
     _list_what_consolidations_lost,
     _date_notices_of_a_cut,
-    _rewrite_spooled_readings,
-    _name_cached_limits,
-    _key_containers_by_file,
+    *STEPS_FOR_FILES,
 )

@@ -135,6 +135,37 @@ def test_other_folders_use_history_only_through_its_interface():
     assert {folder_of(file) for file in files_matching(r"\.database\b")} == {"history"}
 
 
+def branches_in(node):
+    """The decisions below `node`, as cyclomatic complexity counts them. A nested function has its own count."""
+    total = 0
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.FunctionDef | ast.ClassDef):
+            continue
+        if isinstance(child, ast.If | ast.IfExp | ast.Assert):
+            total += 1
+        elif isinstance(child, ast.For | ast.While):
+            total += 1 + bool(child.orelse)
+        elif isinstance(child, ast.Try):
+            total += len(child.handlers) + bool(child.orelse)
+        elif isinstance(child, ast.BoolOp):
+            total += len(child.values) - 1
+        elif isinstance(child, ast.comprehension):
+            total += 1 + len(child.ifs)
+        total += branches_in(child)
+    return total
+
+
+def test_no_function_has_more_than_30_branches():
+    assert branches_in(ast.parse("if a and b or c: [x if y else z for x in xs if x]")) == 6
+    branches = {
+        f"{file}:{node.lineno} {node.name}": 1 + branches_in(node)
+        for file, source in SOURCES.items()
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.FunctionDef)
+    }
+    assert {function: count for function, count in branches.items() if count > 30} == {}
+
+
 def test_the_version_is_stated_in_one_place_and_has_a_section_in_the_changelog():
     folders = ("tools", "systemd", ".claude-plugin", "docs")
     files = [REPOSITORY / "pyproject.toml", *(file for name in folders for file in (REPOSITORY / name).rglob("*"))]

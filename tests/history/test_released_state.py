@@ -44,3 +44,16 @@ def test_a_damaged_reading_in_the_spool_of_format_1_is_set_aside_and_reported(ho
     entry.write_text(entry.read_text()[:-9])
     assert [event["id"] for event in home.events()] == [4, 3, 2, 1]
     assert not home.json("admin", "verify", status=None)["ok"]
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_one_that_is_damaged_is_rebuilt_with_its_events_its_proposal_and_its_spool(home, fixture):
+    shutil.copytree(fixture, home.state)
+    ((page,),) = sql(home, "SELECT rootpage FROM sqlite_master WHERE name = 'meta'")
+    with open(home.state / "state.db", "r+b") as database:
+        database.seek((page - 1) * 4096)
+        database.write(bytes(4096))
+    home.run("admin", "rebuild")
+    spooled, *logged = home.events()
+    assert spooled["added"] == ["spooled.md"] and [event["id"] for event in logged] == [4, 3, 2, 1]
+    assert "+- [new](new.md)" in home.run("proposals", "show", 2).out

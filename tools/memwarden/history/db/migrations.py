@@ -106,7 +106,7 @@ CREATE TABLE steps (
     PRIMARY KEY (plan, name)
 ) WITHOUT ROWID;
 """
-FORMATS = {3: schema.FORMAT_3, 4: schema.TABLES, 2: schema.FORMAT_2, 1: FORMAT_1}
+FORMATS = {1: FORMAT_1, 2: schema.FORMAT_2, 3: schema.FORMAT_3, 4: schema.TABLES}
 
 _KEYED_BY_PATH = ("told cut", "told predecessor", "successor", "exchanged")  # format 1 put a store's path after these
 
@@ -126,7 +126,7 @@ def _step_from_1(row: Json) -> Json:
     return row | {"position": 3 if not row.get("new") else 2 if name == INDEX else int(name.startswith("MEMORY-"))}
 
 
-def row_from_1(table: str, row: Json) -> Json:
+def _row_from_1(table: str, row: Json) -> Json:
     return {"stores": _store_from_1, "steps": _step_from_1}.get(table, dict)(row)
 
 
@@ -164,7 +164,7 @@ def _remember_purges(database: Database) -> None:
             database.insert("purged", time=time, hash=digest(encode(named[1])), store=store)
 
 
-def finish_from_1(database: Database) -> None:
+def _finish_from_1(database: Database) -> None:
     """What format 2 holds beyond the rows of format 1."""
     _rekey_meta(database)
     _undate(database)
@@ -247,9 +247,9 @@ def _migrate_from_1(old: Database) -> None:
     with new_database(old.directory) as new:
         for table in tables_of(FORMAT_1):
             for row in old.each(f"SELECT * FROM {table.name}"):
-                new.insert(table.name, **row_from_1(table.name, dict(row)))
+                new.insert(table.name, **_row_from_1(table.name, dict(row)))
         reserve_numbers(new, old.each("SELECT name, seq FROM sqlite_sequence"))
-        finish_from_1(new)
+        _finish_from_1(new)
         _date_present_files(new, old.rows("SELECT id, stats FROM stores"))
         _finish_from_3(new)
 

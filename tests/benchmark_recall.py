@@ -27,8 +27,9 @@ def measure(folder, config):
     found, passed, strays, quoted = [], [], [], []
     for store, questions in asked.items():
         for question, files in questions:
-            with Run(config) as run:
-                results = search(run, Query(question, 5), run.store(store)).results
+            run = Run(config)
+            with run.locked():
+                results = search(run, Query(question, 5), run.find_and_snapshot(store)).results
             found.append(any(result.file in files for result in results))
 
         def gate(database, store=store, questions=questions):

@@ -11,9 +11,10 @@ from rig.home import contents, note, pointers, write
 
 
 def apply(home, edit):
-    with Run(load_config()) as run:
-        edit(draft := Draft(run.store(str(home.store))))
-        apply_plan(run.history, run.limits, plan := draft.plan("trial"), "cli")
+    run = Run(load_config())
+    with run.locked() as history:
+        edit(draft := Draft(run.find_and_snapshot(str(home.store))))
+        apply_plan(history, run.limits, plan := draft.plan("trial"), "cli")
     return plan
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from types import TracebackType
 from typing import TYPE_CHECKING
 
 from memwarden.base.caches import read_cache, write_cache
@@ -31,10 +30,13 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """Use it in a `with`. Each part is worked out when it is first asked for, and only once.
+    """Each part is worked out when it is first asked for, and only once.
 
-    A run that does not `record` leaves the state directory alone. One that is `hurried`, as a hook is, never runs the
-    client, and hardly waits for the state. What a run `for_model` lists, no person has seen.
+    Only `locked` takes the state's lock. Whatever names or lists stores or homes reads history, so it belongs in that
+    block; `settings`, `limits` and `session_stores` do not.
+
+    A run that does not `record` leaves the state directory alone, and finds stores with no lock. A `hurried` run, such
+    as a hook's, never runs the client, and hardly waits for the state. No person sees what a run `for_model` lists.
     """
 
     def __init__(self, config: Config, *, records: bool = True, hurried: bool = False, for_model: bool = False) -> None:
@@ -42,33 +44,30 @@ class Run:
         self.progress: Progress = lambda _: None  # told of whatever takes long
         self.patience = 0 if hurried else PATIENCE  # seconds to wait for the state
         self._history: History | None = None
-        self._held = ExitStack()
-
-    def __enter__(self) -> Run:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._history = None
-        self._held.__exit__(kind, error, trace)
 
     @contextmanager
     def locked(self) -> Iterator[History]:
-        """Hold the state's lock, and commit unless the block raises."""
-        with self:
-            yield self.history
+        """Hold the state's lock for a block, and commit unless the block raises.
+
+        Hooks and checks wait meanwhile, so never print in the block, nor wait there for a person or a network.
+        """
+        if self._history is not None:
+            raise RuntimeError("this run holds the lock already")
+        if not self.records:
+            raise RuntimeError("a run that records nothing must not take the lock")
+        with open_history(self.config.state_dir, self.patience) as history:
+            self._history = history
+            try:
+                yield history
+            finally:
+                self._history = None
 
     @property
     def history(self) -> History:
-        """From the first use until `release`, this run holds the state."""
+        """The history that the enclosing `with run.locked()` has opened."""
         if self._history is None:
-            self._history = self._held.enter_context(open_history(self.config.state_dir, self.patience))
+            raise RuntimeError("history is used outside `with run.locked()`")
         return self._history
-
-    def release(self) -> None:
-        """Commit, and let others have the state. This comes before any output, which a pager can hold up."""
-        self.__exit__(None, None, None)
 
     def mark_shown(self, events: Iterable[Event]) -> None:
         """`ack` accepts only what a person has been shown."""
@@ -117,7 +116,7 @@ class Run:
         named = self.settings.named
         self.history.homes.remember(named)
         if named.forced_store or named.project_name:
-            self.history.meta.put_for_store(session_store or self.store(), "by variable", True)
+            self.history.meta.put_for_store(session_store or self.find_and_snapshot(), "by variable", True)
 
     @cached_property
     def survey(self) -> Survey:
@@ -139,12 +138,18 @@ class Run:
         unfound = [each.store for path, each in self.known.items() if path not in found and (each.present or emptied)]
         return [*self.survey.stores, *(store for store in unfound if not is_ignored(store, self.config))]
 
-    def store(self, name: str | None = None) -> Store:
-        """What a name, or the path of a store, a project or an index file means. By default, the current project's."""
+    def _find(self, name: str | None) -> Store:
         from memwarden.memory.store_names import store_named
 
         stores = [*(known.store for known in self.known.values() if known.taken), *self.survey.stores]
-        store = store_named(name, stores, self.survey.roots, self.settings)
+        return store_named(name, stores, self.survey.roots, self.settings)
+
+    def find_and_snapshot(self, name: str | None = None) -> Store:
+        """Return the store that a name means, and snapshot it if history does not know its files yet.
+
+        The name may be the path of a store, a project or an index file. With none, it is the current project's.
+        """
+        store = self._find(name)
         was_filled = store.path in self.known and self.known[store.path].present
         if self.known and not was_filled and store in self.survey.stores:
             from memwarden.history.snapshots import take_snapshot
@@ -159,9 +164,9 @@ class Run:
         folder = os.path.realpath(os.path.dirname(file))
         return max((store.path for store in self.stores() if within(folder, store.path)), default=folder)
 
-    def chosen(self, name: str | None) -> Store | None:
+    def find_and_snapshot_if_named(self, name: str | None) -> Store | None:
         """For a command that covers every store unless one is named."""
-        return self.store(name) if name else None
+        return self.find_and_snapshot(name) if name else None
 
     def scope(self, only: Store | None) -> list[Store]:
         return [only] if only else self.stores()
@@ -178,10 +183,10 @@ class Run:
             if self.config.is_impersonal:
                 top, below = os.path.realpath(path), stores_below(path)
                 return [store for store in below if "/agent-memory-local/" not in store.path.removeprefix(top)]
-            own = self.store(path)
+            own = self._find(path)
             return list(dict.fromkeys([*stores_below(path), *([own] if names_in(own.path) else [])]))
         try:
-            return [self.store(path)]
+            return [self._find(path)]
         except NotFound as error:
             raise NotFound(f"{path} does not exist", error.hint) from None
 

@@ -118,22 +118,30 @@ def main(run: Run, args: Namespace) -> int:
     if args.forget and args.action != "folders":
         raise Usage(f"`admin {args.action}` has no --forget", hint="it goes with folders")
     if args.action == "verify":
-        present(run, args, verified := verify(run), _say_verified)
+        present(args, verified := verify(run), _say_verified)
         return int(bool(verified.damage))
     if args.action == "recover":
-        present(run, args, recovered := recover_all(run), _say_recovered)
+        with run.locked():
+            recovered = recover_all(run)
+        present(args, recovered, _say_recovered)
         return int(not recovered.ok)
     if args.action == "weekly":
-        present(run, args, done := weekly(run), _say_weekly)
+        present(args, done := weekly(run), _say_weekly)
         return int(done.alerts)
     if args.action == "folders":
-        present(run, args, forget_folder(run, args.forget) if args.forget else folders(run), _say_folders)
+        with run.locked():
+            guarded = forget_folder(run, args.forget) if args.forget else folders(run)
+        present(args, guarded, _say_folders)
     elif args.action == "scheduled":
-        present(run, args, run_on_schedule(run.config, args.metrics_file, by_cron=not args.for_hooks), _say_alerted)
+        present(args, run_on_schedule(run.config, args.metrics_file, by_cron=not args.for_hooks), _say_alerted)
     elif args.action == "stats":
-        present(run, args, stats(run), _say_stats)
+        with run.locked():
+            counted = stats(run)
+        present(args, counted, _say_stats)
     elif args.action == "compact":
-        present(run, args, compact(run, args.dry_run), _say_compacted)
+        with run.locked():
+            compacted = compact(run, args.dry_run)
+        present(args, compacted, _say_compacted)
     else:
-        present(run, args, rebuild(run.config.state_dir, args.dry_run), _say_rebuilt)
+        present(args, rebuild(run.config.state_dir, args.dry_run), _say_rebuilt)
     return 0

@@ -69,19 +69,19 @@ def _stale_paths(run: Run) -> list[Finding]:
 def weekly(run: Run) -> Weekly:
     """Verify; and only if all is whole, compact and back up, propose upkeep, and search for what is amiss."""
     with noting_errors(run.config, WEEKLY):
-        with run:
-            verified = verify(run)
-            result = (
-                Weekly(verified, None, [])
-                if verified.damage
-                else Weekly(verified, compact(run), propose_upkeep(run), _search(run), _stale_paths(run))
-            )
+        verified = verify(run)
+        if verified.damage:
+            result = Weekly(verified, None, [])
+        else:
+            run.find_limits()  # may run the client, so do it before locking
+            with run.locked():
+                result = Weekly(verified, compact(run), propose_upkeep(run), _search(run), _stale_paths(run))
         found = [findings.HISTORY_DAMAGED.found(f"the history is damaged: {what}") for what in verified.damage]
         found += (each._replace(message=in_words(each)) for each in result.out_of_reach)
         save_success(run.config, WEEKLY, AlertingParts([], [], found), failing=bool(found))
         if result.out_of_reach:
-            with run:
-                mark_as_told(run.history, result.out_of_reach)
+            with run.locked() as history:
+                mark_as_told(history, result.out_of_reach)
         return result
 
 

@@ -52,18 +52,23 @@ def stats(run: Run) -> Stats:
     return Stats(directory, counts, os.path.getsize(DATABASE.path(directory)), size)
 
 
-def verify(run: Run) -> Verified:
-    try:
-        damage = damage_in(run.history)
-    except Damaged as error:
-        damage = [error.message]
-    if damage:
+def _verified(run: Run) -> Verified:
+    if damage := damage_in(run.history):
         return Verified(damage, [])
     drifted = []
     for store in (known.store for known in run.known.values() if known.present):
         with suppress(OSError):
             drifted += [Drifted(store.path, name) for name in drift(run.history, store)]
     return Verified([], drifted)
+
+
+def verify(run: Run) -> Verified:
+    """Take the lock and verify. A history that is too damaged to open is a result here, and no error."""
+    try:
+        with run.locked():
+            return _verified(run)
+    except Damaged as error:
+        return Verified([error.message], [])
 
 
 # `compact`: let go of the versions that history need not keep, and of what hooks have left lying.

@@ -43,5 +43,5 @@ def main(run: Run, args: Namespace) -> int:
     if is_started_by_cron:
         take_up_environment(run.config)
     sent = send_test(run.config) if args.test else send_alert(run.config, args.unit)
-    present(run, args, sent, _say)
+    present(args, sent, _say)
     return int(sent.failed)

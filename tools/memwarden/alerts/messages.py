@@ -90,8 +90,8 @@ def _diagnosis(config: Config, try_writing: Callable[[], None]) -> str | None:
         return f"Its executable is missing: {guard} was moved or deleted. Run memwarden install again."
     try:
         load_config()
-        with Run(config, hurried=True) as run:
-            run.history.commit()
+        with Run(config, hurried=True).locked() as history:
+            history.commit()
             try_writing()
     except Error as error:
         return f"{error.message}. Hint: {error.hint}"

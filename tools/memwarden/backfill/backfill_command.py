@@ -62,5 +62,5 @@ def _say(result: Backfill) -> None:
 def main(run: Run, args: Namespace) -> int:
     with progress_line() as run.progress:
         result = backfill(run, args.apply)
-    present(run, args, result, _say)
+    present(args, result, _say)
     return 0

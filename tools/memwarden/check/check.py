@@ -289,7 +289,7 @@ def reporting(run: Run, store: str | None, reported_to: ReportedTo) -> Iterator[
     # The state is not held while the report is passed on, which a pager can hold up; only checks of this kind wait.
     with locked(run.config.state_dir, part=reported_to):
         with run.locked() as history:
-            report = check(run, run.chosen(store), reported_to)
+            report = check(run, run.find_and_snapshot_if_named(store), reported_to)
             told = history.meta.limits_told(reported_to)
         yield report
         limits_are_new = limits.known and (not told or limits.differ_from(told))

@@ -47,5 +47,5 @@ def main(run: Run, args: Namespace) -> int:
     before = last_asked(run.config)
     with progress_line() as run.progress:
         limits = run.limits_by(args.method)
-    present(run, args, LimitsReport(limits, before if limits.path and limits.differ_from(before) else None), _say)
+    present(args, LimitsReport(limits, before if limits.path and limits.differ_from(before) else None), _say)
     return int(args.strict and not limits.known)

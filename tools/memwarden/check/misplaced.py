@@ -80,7 +80,7 @@ def _in_projects(run: Run, projects: Iterable[str]) -> Iterator[Finding]:
             map(os.path.exists, folders + indexes)
         ):
             continue
-        for path in _strays(run, project, folders, indexes, store := run.store(project)):
+        for path in _strays(run, project, folders, indexes, store := run.find_and_snapshot(project)):
             message = f"{tilde(path)} looks like memory, but no session loads it from there"
             remedy = f"unless it is a copy: memwarden merge {quoted(path)} {quoted(project)}"
             yield findings.IN_PROJECT.found(message, store, target=path, remedy=remedy)

@@ -33,7 +33,7 @@ def _with_metrics(run: Run, report: Report, file: str) -> Report:
 
 def scheduled_check(run: Run, store: str | None, metrics_file: str | None, show: Callable[[Report], bool]) -> Scheduled:
     """Check, `show` the report, and leave it for the alert unit. `show` says whether the report is a finding."""
-    with noting_errors(run.config, GUARD), run, reporting(run, store, "by_timer") as report:
+    with noting_errors(run.config, GUARD), reporting(run, store, "by_timer") as report:
         if file := metrics_file or run.config.metrics_file:
             report = _with_metrics(run, report, file)
         has_finding = show(report)

@@ -58,27 +58,29 @@ def _stores(run: Run, _: Given) -> Iterator[Candidate]:
 
 
 def _notes(run: Run, given: Given) -> Iterator[Candidate]:
-    return map(Candidate, sorted(markdown(list_store(run.store(given.get("store")).path))))
+    return map(Candidate, sorted(markdown(list_store(run.find_and_snapshot(given.get("store")).path))))
 
 
 def _notes_ever(run: Run, given: Given) -> Iterator[Candidate]:
-    gone = run.history.snapshots.names_in_log(run.store(given.get("store"))) if run.records else {}
+    gone = run.history.snapshots.names_in_log(run.find_and_snapshot(given.get("store"))) if run.records else {}
     return map(Candidate, sorted({*gone, *(each.word for each in _notes(run, given))}))
 
 
 def _waiting_events(run: Run, given: Given) -> Iterator[Candidate]:
-    only = run.chosen(given.get("store"))
+    only = run.find_and_snapshot_if_named(given.get("store"))
     for event in run.history.unreviewed() if run.records else ():
         if not only or event.store.belongs_with(only):
             yield Candidate(str(event.id), f"{event.store.label} {phrases.happening(event)}")
 
 
 def _events(run: Run, given: Given) -> Iterator[Candidate]:
-    """Those that wait, or else the latest."""
-    yield from (waiting := list(_waiting_events(run, given)))
-    for event in (
-        listed(run, EventFilter(run.chosen(given.get("store"))), 5).events if run.records and not waiting else ()
-    ):
+    """Offer the events that wait, or else the latest."""
+    waiting = list(_waiting_events(run, given))
+    if waiting or not run.records:
+        yield from waiting
+        return
+    only = run.find_and_snapshot_if_named(given.get("store"))
+    for event in listed(run, EventFilter(only), 5).events:
         yield Candidate(str(event.id), f"{event.store.label} {phrases.happening(event)}")
 
 

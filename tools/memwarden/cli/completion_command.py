@@ -86,7 +86,7 @@ def _line(shell: str, candidate: Candidate, typed: Typed) -> str:
 
 def main(run: Run, args: Namespace) -> int:
     if (line := os.environ.get("MEMWARDEN_COMPLETE")) is None:
-        present(run, args, Script(args.shell, _SCRIPTS[args.shell]), lambda found: print(found.script, end=""))
+        present(args, Script(args.shell, _SCRIPTS[args.shell]), lambda found: print(found.script, end=""))
         return 0
     typed = typed_in(line)
     sys.stdout.write("".join(f"{_line(args.shell, each, typed)}\n" for each in candidates(run.config, typed.words)))

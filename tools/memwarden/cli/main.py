@@ -16,8 +16,7 @@ def _dispatch(arguments: list[str]) -> int:
     if arguments in ([], ["check"]) and "SANDBOX_RUNTIME" not in os.environ:
         from memwarden.check.by_hand import Options, by_hand
 
-        with Run(load_config()) as run:
-            return by_hand(run, Options())
+        return by_hand(Run(load_config()), Options())
     from memwarden.cli.parser import dispatch
 
     return dispatch(arguments)

@@ -122,6 +122,6 @@ def dispatch(arguments: list[str]) -> int:
     for problem in config.problems if command not in ("check", "status") else ():
         complain(problem.message, problem.remedy)
     has_paths = bool(getattr(args, "paths", None))  # `check PATH` and `lint PATH` record nothing
-    with usable_state(config, command, args) as usable, Run(usable, records=not has_paths) as run:
-        status: int = module.main(run, args)
+    with usable_state(config, command, args) as usable:
+        status: int = module.main(Run(usable, records=not has_paths), args)
     return status

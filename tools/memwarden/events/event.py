@@ -120,7 +120,7 @@ def refuse_stale_numbers(run: Run, event: Event) -> None:
     """Statements are numbered anew when their event does more."""
     check(run, event.store)
     if 0 < run.history.events.revision_shown(event) < run.history.events.get(event.id).revision:
-        run.release()
+        run.history.commit()  # or the refusal would roll back what the check has found
         message = f"event {event.id} has done more since you saw it, so its statements have other numbers"
         raise Refused(message, hint=f"look again with `memwarden show {event.id} --lost`")
 

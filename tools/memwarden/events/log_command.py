@@ -85,15 +85,16 @@ def _say_contents(contents: Contents) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     period = parse_period(args.since, args.until)
-    if args.toc is not None:
-        with run.locked():
-            chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *period)
-            counted = contents(run, chosen, args.toc, args.limit, args.page)
-        present(run, args, counted, _say_contents)
-        return 0
     with run.locked():
-        chosen = EventFilter(run.chosen(args.store), args.file, args.kind, *period)
-        listed = log(run, chosen, args.limit, args.page)
-    folded = not args.kind and not args.file
-    present(run, args, listed, lambda log: _say_log(log, folded))
+        chosen = EventFilter(run.find_and_snapshot_if_named(args.store), args.file, args.kind, *period)
+        result: Log | Contents
+        if args.toc is None:
+            result = log(run, chosen, args.limit, args.page)
+        else:
+            result = contents(run, chosen, args.toc, args.limit, args.page)
+    if isinstance(result, Contents):
+        present(args, result, _say_contents)
+    else:
+        folded = not args.kind and not args.file
+        present(args, result, lambda log: _say_log(log, folded))
     return 0

@@ -97,7 +97,7 @@ def main(run: Run, args: Namespace) -> int:
     if args.lost:
         run.find_limits()  # may run the client, so do it before locking
     with run.locked():
-        number = event_number(run, args.event, run.chosen(args.store), that_lost=args.lost)
+        number = event_number(run, args.event, run.find_and_snapshot_if_named(args.store), that_lost=args.lost)
         shown = show(run, number, args.patch, args.lost)
-    present(run, args, shown, _say)
+    present(args, shown, _say)
     return 0

@@ -27,6 +27,6 @@ def main(run: Run, args: Namespace) -> int:
     if not args.notes and not args.older_than:
         raise Usage("nothing is chosen", hint="name notes, or give --older-than 180d")
     if args.undo:
-        return run_plan(run, args, lambda: unarchive(run, run.store(args.store), args.notes))
+        return run_plan(run, args, lambda: unarchive(run, run.find_and_snapshot(args.store), args.notes))
     age = parse_duration(args.older_than) if args.older_than else None
-    return run_plan(run, args, lambda: archive(run, run.store(args.store), args.notes, age))
+    return run_plan(run, args, lambda: archive(run, run.find_and_snapshot(args.store), args.notes, age))

@@ -49,12 +49,12 @@ def _say_each(result: Outcomes) -> None:
 def main(run: Run, args: Namespace) -> int:
     asked = FitFlags(args.target, args.keep, args.move)
     if not args.all:
-        return run_plan(run, args, lambda: fit(run, run.store(args.store), asked))
+        return run_plan(run, args, lambda: fit(run, run.find_and_snapshot(args.store), asked))
     if args.store or args.keep or args.move:
         raise Usage("--all goes with neither --store, --keep nor --move", hint="fit that store by itself")
     run.find_limits()  # may run the client, so do it before locking
     with run.locked():
         full = [store for store in run.stores() if needs_fitting(run, store, args.target)]
         result = preview_or_apply_each(run, full, lambda store: fit(run, store, asked), args.mode, args.reason)
-    present(run, args, result, _say_each)
+    present(args, result, _say_each)
     return int(bool(result.refused))

@@ -35,8 +35,8 @@ def _say(result: ForgottenList) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     if args.words:
-        return run_plan(run, args, lambda: forget(run.store(args.store), " ".join(args.words)))
+        return run_plan(run, args, lambda: forget(run.find_and_snapshot(args.store), " ".join(args.words)))
     with run.locked():
-        forgotten = list_forgotten(run, run.store(args.store))
-    present(run, args, forgotten, _say)
+        forgotten = list_forgotten(run, run.find_and_snapshot(args.store))
+    present(args, forgotten, _say)
     return 0

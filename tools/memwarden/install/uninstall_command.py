@@ -32,5 +32,5 @@ def _say(result: Uninstalled, state_dir: str, only_hooks: bool) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     result = uninstall(run, args.hooks, args.dry_run)
-    present(run, args, result, lambda _: _say(result, run.config.state_dir, args.hooks))
+    present(args, result, lambda _: _say(result, run.config.state_dir, args.hooks))
     return 0

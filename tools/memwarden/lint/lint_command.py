@@ -66,11 +66,11 @@ def _say(result: Linted, args: Namespace) -> None:
 def main(run: Run, args: Namespace) -> int:
     disabled = [rule for rules in args.disable for rule in rules.split(",")]
     if args.paths:  # this records nothing, so it takes no lock
-        only = run.chosen(args.store)
+        only = run.find_and_snapshot_if_named(args.store)
         result = lint_paths(run, [*args.paths, only.path] if only else args.paths, disabled)
     else:
         run.find_limits()  # may run the client, so do it before locking
         with run.locked():
-            result = lint(run, run.chosen(args.store), disabled, asks_git=args.all)
-    present(run, args, result, lambda result: _say(result, args))
+            result = lint(run, run.find_and_snapshot_if_named(args.store), disabled, asks_git=args.all)
+    present(args, result, lambda result: _say(result, args))
     return int(bool(result.counts.error or (args.strict and result.counts.warning)))

@@ -17,4 +17,4 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def main(run: Run, args: Namespace) -> int:
-    return run_plan(run, args, lambda: repair(run, run.store(args.store)))
+    return run_plan(run, args, lambda: repair(run, run.find_and_snapshot(args.store)))

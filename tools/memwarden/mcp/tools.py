@@ -328,7 +328,7 @@ def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, every
     run = Run(config, for_model=True)
     run.find_limits()  # may run the client, so do it before locking
     with run.locked():
-        store = run.store(directory)
+        store = run.find_and_snapshot(directory)
         if "store" in arguments and os.path.normpath(arguments["store"]) not in (store.path, store.project, store.name):
             if not everywhere:
                 raise Refused("this server sees only its own project's store", hint="the user can start it with --all")

@@ -42,6 +42,6 @@ def _say(note: Fetched) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     with run.locked():
-        note = get(run, run.store(args.store), args.note, args.summary, args.lines, args.files)
-    present(run, args, note, _say)
+        note = get(run, run.find_and_snapshot(args.store), args.note, args.summary, args.lines, args.files)
+    present(args, note, _say)
     return 0

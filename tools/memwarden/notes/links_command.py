@@ -27,6 +27,6 @@ def _say(result: Links) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     with run.locked():
-        result = links(run.store(args.store), args.note, args.depth)
-    present(run, args, result, _say)
+        result = links(run.find_and_snapshot(args.store), args.note, args.depth)
+    present(args, result, _say)
     return 0

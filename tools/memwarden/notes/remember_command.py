@@ -64,6 +64,7 @@ def main(run: Run, args: Namespace) -> int:
     notes = _notes(args)
     run.find_limits()  # may run the client, so do it before locking
     with run.locked():
-        outcome = preview_or_apply(run, lambda: remember(run, run.store(args.store), notes), args.mode, args.reason)
+        store = run.find_and_snapshot(args.store)
+        outcome = preview_or_apply(run, lambda: remember(run, store, notes), args.mode, args.reason)
     needs_consent = args.mode == "add" and bool(outcome.plan.steps) and not outcome.event
-    return present_outcome(run, args, outcome) or int(needs_consent)
+    return present_outcome(args, outcome) or int(needs_consent)

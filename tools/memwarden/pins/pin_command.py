@@ -37,12 +37,12 @@ def main(run: Run, args: Namespace) -> int:
     if args.note:
         run.find_limits()  # may run the client, so do it before locking
     with run.locked():
-        store = run.store(args.store)
+        store = run.find_and_snapshot(args.store)
         if args.remove:
             pins = unpin(run, store, args.note)
         elif args.note:
             pins = pin(run, store, args.note)
         else:
             pins = pins_of(run, store)
-    present(run, args, pins, _say)
+    present(args, pins, _say)
     return 0

@@ -68,14 +68,14 @@ def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
         say(f"No more review is needed of {numbered('event', closed)}.")
 
 
-def present_outcome(run: Run, args: Namespace, outcome: Outcome) -> int:
+def present_outcome(args: Namespace, outcome: Outcome) -> int:
     was_found_by_name = (named := getattr(args, "store", None)) and not os.path.exists(os.path.expanduser(named))
 
     def say_with_the_store(outcome: Outcome) -> None:
         say(("dim", f"In {outcome.plan.store.label}:"))
         say_outcome(outcome)
 
-    present(run, args, outcome, say_with_the_store if was_found_by_name else say_outcome)
+    present(args, outcome, say_with_the_store if was_found_by_name else say_outcome)
     return int(bool(outcome.plan.conflicts))
 
 
@@ -84,4 +84,4 @@ def run_plan(run: Run, args: Namespace, build: Callable[[], Plan]) -> int:
     run.find_limits()  # may run the client, so do it before locking
     with run.locked():
         outcome = preview_or_apply(run, build, args.mode, args.reason)
-    return present_outcome(run, args, outcome)
+    return present_outcome(args, outcome)

@@ -58,17 +58,17 @@ def main(run: Run, args: Namespace) -> int:
     if args.action == "apply":
         with run.locked():
             outcome = proposals.apply_proposal(run, args.proposal)
-        return present_outcome(run, args, outcome)
+        return present_outcome(args, outcome)
     if args.action == "list":
         with run.locked():
-            listed = proposals.list_proposals(run, run.chosen(args.store))
-        present(run, args, listed, _say_list)
+            listed = proposals.list_proposals(run, run.find_and_snapshot_if_named(args.store))
+        present(args, listed, _say_list)
     elif args.action == "show":
         with run.locked():
             proposed = proposals.show_proposal(run, args.proposal)
-        present(run, args, proposed, _say_plan)
+        present(args, proposed, _say_plan)
     else:
         with run.locked():
             rejected = proposals.reject_proposal(run, args.proposal)
-        present(run, args, rejected, lambda _: say(f"Rejected proposal {args.proposal}."))
+        present(args, rejected, lambda _: say(f"Rejected proposal {args.proposal}."))
     return 0

@@ -105,10 +105,10 @@ def main(run: Run, args: Namespace) -> int:
     run.find_limits()  # may run the client
     with run.locked():
         if args.text:
-            result = purge_text(run, run.store(args.store), text, request)
+            result = purge_text(run, run.find_and_snapshot(args.store), text, request)
         else:
             is_named_by_its_file = os.path.isabs(args.file) and not args.store
-            store = run.store(run.path_of_store_holding(args.file) if is_named_by_its_file else args.store)
+            store = run.find_and_snapshot(run.path_of_store_holding(args.file) if is_named_by_its_file else args.store)
             result = purge_note(run, store, args.file, args.expected_hash, request)
-    present(run, args, _with_the_place(run, result), _say)
+    present(args, _with_the_place(run, result), _say)
     return 0

@@ -65,9 +65,9 @@ def main(run: Run, args: Namespace) -> int:
         history=args.history,
     )
     with run.locked():
-        only = None if args.all else run.store(args.store)
+        only = None if args.all else run.find_and_snapshot(args.store)
         found = search(run, query, only)
     for store in found.skipped:
         complain(f"{tilde(store)} cannot be searched", "run `memwarden check`")
-    present(run, args, found, lambda found: _say(found, only))
+    present(args, found, lambda found: _say(found, only))
     return 0

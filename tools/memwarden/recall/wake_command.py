@@ -26,6 +26,6 @@ def _say(briefing: Briefing) -> None:
 def main(run: Run, args: Namespace) -> int:
     limits = run.find_limits()  # may run the client, so do it before locking
     with run.locked():
-        briefing = wake(run.store(args.store), limits, args.budget)
-    present(run, args, briefing, _say)
+        briefing = wake(run.find_and_snapshot(args.store), limits, args.budget)
+    present(args, briefing, _say)
     return 0

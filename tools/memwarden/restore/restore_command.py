@@ -35,9 +35,10 @@ def flags(parser: ArgumentParser) -> None:
 def _of_event(run: Run, args: Namespace) -> Plan:
     if not args.event:
         raise Usage("name an event by its number, or a moment with --at", hint="`memwarden log` lists the events")
-    event = run.history.events.get(event_number(run, args.event, run.chosen(args.store), that_lost=args.lost))
+    named = run.find_and_snapshot_if_named(args.store)
+    event = run.history.events.get(event_number(run, args.event, named, that_lost=args.lost))
     usual = destination(run, event)
-    store = run.chosen(args.store) or usual
+    store = named or usual
     if store.path not in (usual.path, os.path.realpath(event.store.path)):
         message = f"event {event.id} belongs to {event.store.label}, not to {store.label}"
         raise Usage(message, hint="drop --store, or see that store's events with `memwarden log --store`")
@@ -58,4 +59,4 @@ def main(run: Run, args: Namespace) -> int:
     if args.lost:
         raise Usage("--lost needs an event, not a moment", hint="`memwarden log` lists the events")
     moment, files = parse_moment(args.at), [*filter(None, [args.event]), *args.files]
-    return run_plan(run, args, lambda: restore_moment(run, run.store(args.store), moment, files))
+    return run_plan(run, args, lambda: restore_moment(run, run.find_and_snapshot(args.store), moment, files))

@@ -38,7 +38,7 @@ def _say(result: Acknowledged) -> None:
 
 def main(run: Run, args: Namespace) -> int:
     with run.locked() as history:
-        store = run.chosen(args.store)
+        store = run.find_and_snapshot_if_named(args.store)
         named = [event_number(run, each, store, that_lost=True) for each in args.events]
         numbers = list(named)
         for number in named:
@@ -47,5 +47,5 @@ def main(run: Run, args: Namespace) -> int:
                 if is_in_scope and history.events.revision_seen(related):
                     numbers.append(related.id)
         result = ack(run, list(dict.fromkeys(numbers)), store, undelivered=undelivered_events(run.config))
-    present(run, args, result, _say)
+    present(args, result, _say)
     return int(bool(result.unseen))

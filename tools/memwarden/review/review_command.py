@@ -68,14 +68,14 @@ def _apply(run: Run, answers: Sequence[Answers]) -> int:
 def main(run: Run, args: Namespace) -> int:
     run.find_limits()  # may run the client, so do it before locking
     with run.locked():
-        store = run.chosen(args.store)
+        store = run.find_and_snapshot_if_named(args.store)
         found = review(run, event_number(run, args.event, store, that_lost=True) if args.event else None, store)
     warning = load_sync_state(run.config.copy_of or run.config.state_dir).warning
     if found.causes and not args.json and warning:
         say(("warn", warning))
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not run.config.copy_of
     if args.json or not found.causes or not can_ask:
-        present(run, args, found, say_summary)
+        present(args, found, say_summary)
         return 0
     answers = ask_about(found)  # with no lock, so the timer and the hooks go on while a person reads
     return _apply(run, answers)

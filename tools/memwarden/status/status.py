@@ -261,7 +261,7 @@ def _start_of(named: str, store: Store | None) -> str:
 
 
 def _from_history(run: Run, directory: str, is_thorough: bool) -> Status:
-    parts, store = [_folders(run), _sync(run), _history(run, is_thorough)], run.store(directory)
+    parts, store = [_folders(run), _sync(run), _history(run, is_thorough)], run.find_and_snapshot(directory)
     if parts[-1].problems:
         return Status(parts, None)
     if is_ignored(store, run.config):

@@ -40,5 +40,5 @@ def _say(result: Status) -> None:
 def main(run: Run, args: Namespace) -> int:
     with progress_line() as run.progress:
         result = status(run, args.store)
-    present(run, args, result, (lambda result: say(result.line)) if args.line else _say)
+    present(args, result, (lambda result: say(result.line)) if args.line else _say)
     return int(bool(result.problems) and not args.line)

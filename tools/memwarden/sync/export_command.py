@@ -48,11 +48,11 @@ def main(run: Run, args: Namespace) -> int:
     run.find_limits()  # may run the client, so do it before locking
     if args.archive is None:
         with run.locked():
-            exported = export(run, run.store(args.store), args.repo)
-        present(run, args, exported, _say)
+            exported = export(run, run.find_and_snapshot(args.store), args.repo)
+        present(args, exported, _say)
     else:
         with run.locked() as history:
             packed = pack(run, args.archive)
             history.meta.note_archive(time.time())
-        present(run, args, packed, _say_packed)
+        present(args, packed, _say_packed)
     return 0

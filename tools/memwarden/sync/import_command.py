@@ -70,9 +70,9 @@ def main(run: Run, args: Namespace) -> int:
     if args.archive is None:
         if args.map:
             raise Usage("--map goes with --archive", hint="for git notes, name the store with --store")
-        return run_plan(run, args, lambda: plan_import(run, run.store(args.store), args.repo, args.force))
+        return run_plan(run, args, lambda: plan_import(run, run.find_and_snapshot(args.store), args.repo, args.force))
     if args.store or args.repo or args.force or args.mode == "propose":
         raise Usage("an archive is brought in whole, and overwrites nothing", hint="it takes only --map and --apply")
     result = unpack(run, args.archive, args.map, args.mode == "apply")
-    present(run, args, result, _say)
+    present(args, result, _say)
     return int(bool(result.refused) or any(each.outcome.plan.conflicts for each in result.plans))

@@ -6,6 +6,7 @@ memwarden merge ~/src/old-name ~/src/new-name --apply
 import os
 from argparse import ArgumentParser, Namespace
 
+from memwarden.history.plans import Plan
 from memwarden.memory.stores import store_at
 from memwarden.plans.preview import plan_flags, run_plan
 from memwarden.run import Run
@@ -18,8 +19,12 @@ def flags(parser: ArgumentParser) -> None:
     plan_flags(parser)
 
 
+def _plan(run: Run, source: str, target: str) -> Plan:
+    if is_a_lone_file(source):
+        folder, name = os.path.split(os.path.realpath(os.path.expanduser(source)))
+        return merge(run, store_at(folder, "extra", None), run.find_and_snapshot(target), name)
+    return merge(run, run.find_and_snapshot(source), run.find_and_snapshot(target))
+
+
 def main(run: Run, args: Namespace) -> int:
-    if is_a_lone_file(args.source):
-        folder, name = os.path.split(os.path.realpath(os.path.expanduser(args.source)))
-        return run_plan(run, args, lambda: merge(run, store_at(folder, "extra", None), run.store(args.target), name))
-    return run_plan(run, args, lambda: merge(run, run.store(args.source), run.store(args.target)))
+    return run_plan(run, args, lambda: _plan(run, args.source, args.target))

@@ -158,11 +158,11 @@ def main(run: Run, args: Namespace) -> int:
     with locked(state_dir := run.config.state_dir, part="sync"):
         state = _as_given(run, load_sync_state(state_dir), args)
         if args.off:
-            present(run, args, _turn_off(state_dir, state, args.apply), _say_off)
+            present(args, _turn_off(state_dir, state, args.apply), _say_off)
             return 0
         result = _exchange(run, state, bool(args.place), args.apply)
     has_a_timer = bool(args.place and args.apply) and start_timer(run.config)
-    present(run, args, result, _say)
+    present(args, result, _say)
     if args.place and not args.json:
         say(("warn", _TRUST))
         if args.apply:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from memwarden.base.records import document
-from memwarden.run import Run
 from memwarden.terminal.output import say_json
 
 
@@ -45,8 +44,8 @@ def positive(text: str) -> int:
 Result = TypeVar("Result")
 
 
-def present(run: Run, args: Namespace, result: Result, say: Callable[[Result], None]) -> None:
-    run.release()
+def present(args: Namespace, result: Result, say: Callable[[Result], None]) -> None:
+    """Call this outside `run.locked()`, since a pager can hold the output up."""
     if args.json:
         say_json(document(result))
     else:

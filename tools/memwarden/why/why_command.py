@@ -53,6 +53,6 @@ def _say(result: Origins) -> None:
 def main(run: Run, args: Namespace) -> int:
     run.find_limits()  # may run the client, so do it before locking
     with run.locked():
-        store = run.store(args.store)
-    present(run, args, why(run, store, " ".join(args.words)), _say)
+        store = run.find_and_snapshot(args.store)
+    present(args, why(run, store, " ".join(args.words)), _say)
     return 0

@@ -26,7 +26,6 @@ def _lack(need):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*what): root, clients, or programs by name")
-    config.addinivalue_line("markers", "slow: runs only with MEMWARDEN_NO_SKIPS=1, as in CI")
 
 
 def pytest_runtest_setup(item):

@@ -10,8 +10,6 @@ import pytest
 from rig.home import MEMWARDEN, contents, note, pointers, write
 from rig.web import Served, serving
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.mark.parametrize("thresholds", ["warn = 50\nalert = 60", "alert = 40", "warn = 70"])
 def test_a_fit_ends_the_finding_that_advised_it(guarded, thresholds):

@@ -13,7 +13,6 @@ import pytest
 from rig.home import MEMWARDEN, markdown, note, pointers, rules, sql, write
 from rig.year import Clock
 
-pytestmark = pytest.mark.slow
 HOUR = 3600
 
 

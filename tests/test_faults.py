@@ -8,7 +8,7 @@ import pytest
 from rig.faults import at_every_write
 from rig.home import contents, everything_in_the_state, markdown, note, pointers, rules, write
 
-pytestmark = [pytest.mark.needs("strace"), pytest.mark.slow]
+pytestmark = pytest.mark.needs("strace")
 
 
 @pytest.fixture(params=["kill", "full"])

@@ -13,8 +13,6 @@ from rig.home import Home, markdown, note, write
 from rig.stores import reached
 from rig.year import Clock
 
-pytestmark = pytest.mark.slow
-
 REF = "refs/notes/memwarden"
 FORMS = [
     "- [On @](@.md) — hook @\n",

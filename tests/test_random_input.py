@@ -16,8 +16,6 @@ from rig.stores import lines_of
 from rig.web import serving
 from rig.year import Clock
 
-pytestmark = pytest.mark.slow
-
 
 def random_value(seeded, depth=0):
     simple = [None, True, 0, -1, 7, 10**30, 1.5, "", "note-1", "/", "3d", "fit", "\ud800", fuzz.random_text(seeded, 6)]

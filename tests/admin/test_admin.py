@@ -36,7 +36,6 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("how", DAMAGE)
-@pytest.mark.slow
 def test_rebuild_sets_damaged_state_aside_and_uses_the_backup(guarded, how):
     before = markdown(guarded.store)
     guarded.lock()
@@ -56,7 +55,6 @@ def test_rebuild_sets_damaged_state_aside_and_uses_the_backup(guarded, how):
     assert markdown(guarded.store).items() >= before.items()
 
 
-@pytest.mark.slow
 def test_a_year_of_daily_edits_is_thinned_but_keeps_what_it_promised(guarded, monkeypatch):
     clock, words = Clock(monkeypatch, guarded, time.time()), random.Random(4)
     for day in range(365):

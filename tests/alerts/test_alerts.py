@@ -28,7 +28,6 @@ def heard(guarded):
     return heard
 
 
-@pytest.mark.slow
 def test_a_full_index_is_told_when_new_or_worse_then_daily(guarded, heard):
     told = []
     for hours, lines in ((0, 185), (6, 185), (12, 201), (18, 190), (35, 201), (37, 201), (38, 10), (39, 185)):
@@ -55,7 +54,6 @@ def test_a_failed_delivery_is_tried_again_until_it_works(guarded, heard):
     guarded.run("check", "--timer")
 
 
-@pytest.mark.slow
 def test_ack_does_not_accept_what_only_an_undelivered_alert_would_have_told(guarded, heard):
     guarded.lock()
     guarded.run("check", status=1)
@@ -66,7 +64,6 @@ def test_ack_does_not_accept_what_only_an_undelivered_alert_would_have_told(guar
     guarded.run("ack", 1)
 
 
-@pytest.mark.slow
 def test_ack_silences_what_was_owed_but_not_the_weekly_timers_alert(guarded, heard):
     guarded.lock()
     down = write(guarded.root / "inbox.down", "")
@@ -114,7 +111,6 @@ def test_a_bad_setting_stops_the_check_and_not_the_alert(guarded, heard):
     assert "check.warn is 'lots'" in heard()[0]["message"]
 
 
-@pytest.mark.slow
 def test_an_alert_that_found_the_user_logged_out_stays_owed_until_the_desktop_is_back(guarded):
     shown, unit = guarded.root / "shown", {"MEMWARDEN_AWAIT_DELIVERY": "1"}
     write(guarded.bin / "notify-send", f'#!/bin/sh\necho "$@" > {shown}\n').chmod(0o755)
@@ -140,7 +136,6 @@ def test_osascript_gets_the_text_as_arguments_and_an_inherited_journal_stream_is
     assert "Nothing is wrong" in done.out and "<5>" not in done.err
 
 
-@pytest.mark.slow
 def test_a_message_about_many_stores_fits_a_slack_section(guarded, heard):
     for n in range(12):
         write(guarded.store_of(guarded.add_project(f"{'long-name-' * 12}{n}")) / "MEMORY.md", pointers(210))
@@ -148,7 +143,6 @@ def test_a_message_about_many_stores_fits_a_slack_section(guarded, heard):
     assert 2000 < len(alert["message"]) < 3000 and alert["message"].endswith("more; run memwarden check")
 
 
-@pytest.mark.slow
 def test_a_hung_channel_does_not_stop_the_others(guarded):
     guarded.set_limits("[alert]\ncommand = sleep 600\ntimeout = 1\n")
     write(guarded.bin / "notify-send", f'#!/bin/sh\necho "$@" > {guarded.root}/shown\n').chmod(0o755)
@@ -163,7 +157,6 @@ def test_metrics_that_cannot_be_written_alert_beside_the_event(guarded):
     assert re.search(r"consolidated.*\ncannot write the metrics", guarded.run("alert").out)
 
 
-@pytest.mark.slow
 def test_metrics_mark_no_event_as_reported(guarded):
     guarded.lock()
     assert re.search(r'unreviewed_events\{.*"consolidation"\} 1\n', guarded.run("metrics").out)
@@ -193,7 +186,6 @@ def test_a_real_node_exporter_serves_what_the_timer_wrote(guarded):
 
 
 @pytest.mark.needs("promtool")
-@pytest.mark.slow
 def test_the_alert_rules_fire_for_a_silent_guard_and_each_kind_of_alert(home):
     series = {
         'memwarden_last_success_timestamp_seconds{user="u"}': 0,

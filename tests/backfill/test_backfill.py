@@ -53,7 +53,6 @@ def test_a_note_that_is_gone_is_a_loss_to_review_and_comes_back_as_it_last_was(h
     assert home.json("admin", "verify")["ok"]
 
 
-@pytest.mark.slow
 def test_versions_are_dated_and_come_before_what_we_saw_which_stays_the_present(learned):
     write(learned.store / "kiln.md", LAST)
     learned.run("check")
@@ -76,7 +75,6 @@ def test_a_session_that_compacted_the_index_is_a_loss(learned):
     assert len(learned.json("show", loss, "--lost")["lost"]) == 8
 
 
-@pytest.mark.slow
 def test_a_second_run_adds_nothing_and_reads_only_what_is_new(home, past):
     filled(home)
     events = home.events()
@@ -86,7 +84,6 @@ def test_a_second_run_adds_nothing_and_reads_only_what_is_new(home, past):
     assert (home.json("backfill", "--apply")["stores"], home.events()) == ([], events)
 
 
-@pytest.mark.slow
 def test_an_edit_in_a_later_run_builds_on_what_its_session_had_read(learned):
     write(learned.store / "kiln.md", FIRST)
     learned.run("check")
@@ -108,7 +105,6 @@ def test_a_partial_version_is_marked_and_never_comes_back_as_if_exact(home, past
     assert "Not exact" in home.run("restore", loss).out
 
 
-@pytest.mark.slow
 def test_an_edit_on_a_text_that_its_session_never_saw_whole_is_uncertain(home, past):
     Transcript(home, "s2", days_ago=2).edited("kiln.md", 8, "Glazes are stored upstairs.", "Cones are kept dry.")
     (loss,) = filled(home)["losses"]
@@ -125,7 +121,6 @@ def test_an_edit_of_a_note_that_had_changed_since_it_was_read_is_uncertain(home,
     assert "Not exact" in home.run("restore", "last").out
 
 
-@pytest.mark.slow
 def test_a_later_run_that_finds_a_later_text_restores_that(home, past):
     filled(home)
     home.run("ack")
@@ -135,7 +130,6 @@ def test_a_later_run_that_finds_a_later_text_restores_that(home, past):
     assert (home.store / "kiln.md").read_text() == later
 
 
-@pytest.mark.slow
 def test_a_loss_that_was_reviewed_is_not_raised_again(learned):
     (learned.store / "billing.md").unlink()
     Transcript(learned, days_ago=60 / 86400 - 1e-6).wrote("billing.md", note("billing", facts.FACTS["billing"][0]))

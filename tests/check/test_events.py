@@ -117,7 +117,6 @@ def test_a_lock_from_the_future_alerts_once_and_hides_no_later_one(guarded):
     ("notes", "removed", "kind"),
     [(40, 4, "change"), (40, 5, "loss"), (8, 2, "loss"), (9, 2, "change"), (2, 1, "change")],
 )
-@pytest.mark.slow
 def test_a_loss_is_five_notes_or_two_that_were_a_quarter(home, notes, removed, kind):
     home.fill(notes)
     home.run("check")
@@ -165,7 +164,6 @@ def test_a_branch_switch_is_no_loss_but_a_removal_on_the_branch_is(home):
     assert kinds(home, status=1) == ["loss"]
 
 
-@pytest.mark.slow
 def test_a_stopped_rebase_is_no_loss(home):
     write(home.project / "file", "base")
     home.commit()
@@ -288,7 +286,6 @@ def test_an_open_consolidation_hides_no_loss(guarded, then, kind):
     assert kinds(guarded, status=1) == [kind]
 
 
-@pytest.mark.slow
 def test_a_reader_that_has_stopped_reading_does_not_hold_up_the_timer(guarded):
     for n in range(200):
         guarded.fill(0, guarded.claude / f"projects/{n:0200}/memory")

@@ -7,8 +7,6 @@ import pytest
 from rig.home import later, write
 from rig.web import serving
 
-pytestmark = pytest.mark.slow
-
 
 def over_http(path):
     def look(home):

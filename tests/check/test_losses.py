@@ -115,7 +115,6 @@ def test_a_note_that_is_put_back_to_older_bytes_is_a_loss(learned):
 
 @pytest.mark.parametrize(("days_apart", "alerts"), [(9, [0, 0, 1]), (20, [0, 0, 0])])
 @pytest.mark.parametrize("forget", [Path.unlink, lambda path: path.write_text("")])
-@pytest.mark.slow
 def test_a_quarter_of_the_notes_within_thirty_days_is_a_loss(home, days_apart, alerts, forget):
     home.fill(12)
     home.run("check", "--timer", "--client-version", "latest")
@@ -199,7 +198,6 @@ def test_text_that_left_a_file_is_found_in_history_and_outlives_thinning(learned
     assert (found["file"], found["line"], found["snippet"], found["removed"]) == ("paging.md", 10, fact, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("how", "expected"), [(("clean", "-xdfq"), ["loss"]), (("switch", "-q", "main"), [])])
 def test_a_store_that_goes_with_its_parent_from_a_project_that_stays_is_not_out_of_sight(guarded, how, expected):
     store = guarded.project / "docs/memory"
@@ -215,7 +213,6 @@ def test_a_store_that_goes_with_its_parent_from_a_project_that_stays_is_not_out_
     assert ([event["kind"] for event in report["unreviewed"]], report["out_of_sight"]) == (expected, [])
 
 
-@pytest.mark.slow
 def test_a_look_between_copying_notes_to_another_store_and_removing_them_makes_no_loss(learned):
     other = learned.fill(1, learned.store_of(learned.add_project("other")))
     learned.run("check", "--timer")

@@ -9,7 +9,6 @@ import pytest
 from rig.facts import FACTS, entries, listed, said
 from rig.home import note, write
 
-pytestmark = pytest.mark.slow
 RULE = "Never fire the kiln overnight."
 
 

@@ -9,8 +9,6 @@ import pytest
 
 from rig.home import markdown, note, pointers, rules, unprivileged, write
 
-pytestmark = pytest.mark.slow
-
 
 def renamed_behind_a_symlink(home):
     home.project.symlink_to(home.project.rename(home.project.with_name("harbour")))

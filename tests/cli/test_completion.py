@@ -104,7 +104,6 @@ def terminal(home, shell):
 
 
 @pytest.mark.parametrize("shell", [pytest.param(name, marks=pytest.mark.needs(name, "setsid")) for name in SHELLS])
-@pytest.mark.slow
 def test_tab_completes_commands_flags_stores_notes_events_and_files(waiting, shell):
     expected = {
         "revi\t": ["review"],

@@ -86,7 +86,6 @@ def test_help_fits_on_a_small_screen_and_names_every_command(home):
     assert commands - set(re.findall(r"\w+", shown)) == set()
 
 
-@pytest.mark.slow
 def test_every_command_has_help_with_an_example(home):
     for command in COMMAND_NAMES:
         assert f"memwarden {command}" in home.run(command, "--help").out.partition("example:")[2]

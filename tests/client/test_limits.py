@@ -178,7 +178,6 @@ def stubborn_client(home):
 
 
 @pytest.mark.needs("node")
-@pytest.mark.slow
 def test_a_hung_probe_is_ended_without_trace_and_retried_the_next_day(home):
     runs = stubborn_client(home)
     home.configure("[client]\nprobe_timeout = 2\n")

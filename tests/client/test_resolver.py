@@ -10,7 +10,7 @@ from rig.home import MEMWARDEN, REPOSITORY, note, pointers, write
 RECORDED = json.loads((REPOSITORY / "evidence/stores.json").read_text())["layouts"]
 
 
-@pytest.mark.parametrize("seed", [pytest.param(n, marks=[pytest.mark.slow] * (n >= 8)) for n in range(layouts.COUNT)])
+@pytest.mark.parametrize("seed", range(layouts.COUNT))
 def test_the_store_is_the_one_that_the_newest_release_was_recorded_to_load(home, seed):
     start, layout = layouts.build(home, seed)
     assert layout.items() <= RECORDED[str(seed)].items()

@@ -34,7 +34,6 @@ def fit_and_hold_to_its_promises(home, store, *arguments, percent=70):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.slow
 def test_fit_loses_nothing_twice_over_and_restore_undoes_it(home, shape):
     seeded = random.Random(shape)
     before, first = fit_and_hold_to_its_promises(home, generate(home.store, shape, seeded))
@@ -46,7 +45,6 @@ def test_fit_loses_nothing_twice_over_and_restore_undoes_it(home, shape):
         assert contents(home.store) == expected
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(16))
 def test_fit_holds_on_random_stores(home, seed):
     seeded = random.Random(seed)
@@ -55,7 +53,6 @@ def test_fit_holds_on_random_stores(home, seed):
     fit_and_hold_to_its_promises(home, store, "--target", percent, percent=percent)
 
 
-@pytest.mark.slow
 def test_an_index_ten_times_over_and_a_subagents_fit_too(home):
     fit_and_hold_to_its_promises(home, generate(home.store, "sections", random.Random(1), 2000))
     fit_and_hold_to_its_promises(home, generate(home.claude / "agent-memory/a", "inline", random.Random(2), 60))

@@ -96,7 +96,6 @@ def test_review_restore_and_search_leave_it_out(learned):
     assert WRONG not in said(learned.store) and FACTS["deploys"][1] in said(learned.store)
 
 
-@pytest.mark.slow
 def test_a_restore_does_not_count_it_as_brought_back(learned):
     learned.lock()
     write(learned.store / "deploys.md", note("deploys", listed(FACTS["deploys"][1:])))
@@ -108,7 +107,6 @@ def test_a_restore_does_not_count_it_as_brought_back(learned):
 
 
 @pytest.mark.parametrize("how", ["repair", "merge", "import"])
-@pytest.mark.slow
 def test_no_plan_brings_it_back(learned, how):
     write(learned.store / "rule.md", note("rule", f"{WRONG} Mondays are fine."))
     write(learned.store / "MEMORY.md", entries([*FACTS, "rule"]))
@@ -142,7 +140,6 @@ def test_written_again_it_is_a_warning_told_once_and_not_recalled(learned):
     assert not rules(learned.check())
 
 
-@pytest.mark.slow
 def test_undoing_one_of_two_forgets_takes_it_back_until_it_is_forgotten_again(learned):
     first = forget(learned)
     write_again(learned)

@@ -11,8 +11,6 @@ import pytest
 from memwarden.memory.listing import UNSETTLED, settled
 from rig.home import MEMWARDEN, contents, note, pointers, write
 
-pytestmark = pytest.mark.slow
-
 RENAMES = "?rename,?renameat,?renameat2"
 
 

@@ -10,8 +10,6 @@ import pytest
 
 from rig.home import everything_in_the_state, note, write
 
-pytestmark = pytest.mark.slow
-
 
 @contextmanager
 def state_held(home):

@@ -8,7 +8,6 @@ import pytest
 from memwarden.index import marks
 from rig.home import contents, note, pointers, write
 
-pytestmark = pytest.mark.slow
 DAY = 86400
 
 

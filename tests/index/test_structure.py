@@ -4,7 +4,6 @@ import pytest
 
 from rig.home import note, pointers, rules, write
 
-pytestmark = pytest.mark.slow
 FENCED = "- [A](a.md) — steps:\n  ```\n  one\n\n  two\n  ```\n"
 
 

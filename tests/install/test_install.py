@@ -9,8 +9,6 @@ import pytest
 from rig import systemd
 from rig.home import MEMWARDEN, REPOSITORY, contents, later, pointers, rules, write
 
-pytestmark = pytest.mark.slow
-
 PROBED = ["2.1.358", "probe", 200, 25000]
 
 
@@ -109,7 +107,6 @@ def test_a_closed_pipe_is_quiet(guarded):
     assert done.err == ""
 
 
-@pytest.mark.slow
 def test_under_cron_a_failure_reaches_a_command_on_the_path_that_install_saw(guarded):
     write(guarded.root / "own/notifier", '#!/bin/sh\ncat > "$HOME/inbox"\n').chmod(0o755)
     guarded.set_limits(told := "[alert]\ncommand = notifier\n")

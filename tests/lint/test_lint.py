@@ -76,7 +76,6 @@ def test_an_index_that_the_client_misreads_is_repaired(guarded, data):
 
 
 @pytest.mark.parametrize(("lines", "indexed"), [(170, True), (199, True), (200, False)])
-@pytest.mark.slow
 def test_repair_never_pushes_an_index_over_its_limit(home, lines, indexed):
     home.set_limits()
     write(home.fill(60) / "MEMORY.md", "".join(f"- fact {n}\n" for n in range(lines)))
@@ -85,7 +84,6 @@ def test_repair_never_pushes_an_index_over_its_limit(home, lines, indexed):
     assert (loud(home) == []) == indexed
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_repair_holds_on_generated_stores(home, shape):
     home.set_limits()
@@ -117,7 +115,6 @@ def test_notes_reached_only_below_the_cut_are_a_warning(guarded):
 @pytest.mark.parametrize(
     "secret", [KEY, "The router password: hunter2!", "postgres://app:s3cr3tpw@db/x", "-----BEGIN RSA PRIVATE KEY-----"]
 )
-@pytest.mark.slow
 def test_a_secret_is_located_and_never_echoed(guarded, secret):
     write(guarded.store / "note-1.md", note("one", f"Fine.\n{secret}"))
     assert loud(guarded) == [("secret", "note-1.md", 8)]
@@ -221,7 +218,6 @@ ONE, TWO, THREE = (f"[Note {n}](note-{n}.md) — a hook" for n in (1, 2, 3))
         ([f"- {ONE} · {TWO} · {THREE}", f"- Ops: {TWO} · {ONE}"], [f"- {ONE} · {TWO} · {THREE}", f"- Ops: {TWO}"]),
     ],
 )
-@pytest.mark.slow
 def test_a_repeat_goes_also_where_it_shares_a_line(home, lines, mended, end):
     home.set_limits()
     index = write(home.fill(3) / "MEMORY.md", end.join([*lines, ""]))

@@ -31,7 +31,6 @@ def moved_on(guarded):
         ("Start with `app.py`, and add `src/new/thing.py`.", 30, {}),
     ],
 )
-@pytest.mark.slow
 def test_what_is_stale(moved_on, line, days, found):
     write(moved_on.store / "paths.md", note("paths", line), age=days * DAY)
     findings = [each for each in moved_on.json("lint", "--all")["findings"] if each["rule"] == "stale-path"]

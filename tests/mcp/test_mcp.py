@@ -71,7 +71,6 @@ def test_a_long_result_comes_in_parts_that_add_up(guarded):
     assert max(len(json.dumps(part, ensure_ascii=False).encode()) for part in parts) < 25_000
 
 
-@pytest.mark.slow
 def test_an_event_that_is_too_large_by_itself_goes_on_in_the_next_part(guarded):
     names = [write(guarded.store / f"a-decision-of-the-project-{n:03}.md", str(n)).name for n in range(900)]
     guarded.run("check")
@@ -123,7 +122,6 @@ def test_show_lists_what_was_lost_but_only_in_the_servers_own_store(guarded):
     assert lost["text"] == "The body of note-1." and "error" in call(guarded, "show", event=events[str(other)])
 
 
-@pytest.mark.slow
 def test_arguments_reach_no_further_than_the_server_may(guarded):
     other = guarded.fill(1, guarded.store_of(guarded.add_project("other")))
     write(other / "theirs.md", note("theirs", "PRIVATE"))

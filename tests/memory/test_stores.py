@@ -118,7 +118,6 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.slow
 def test_one_bad_store_is_a_finding_and_stops_nothing(guarded, damage):
     bad = guarded.claude / "projects/a-bad-one/memory"
     bad.mkdir(parents=True)

@@ -48,7 +48,6 @@ def test_any_other_stale_proposal_is_refused(guarded):
     assert contents(guarded.store) == written and waiting(guarded) == [("archive", "cli", True)]
 
 
-@pytest.mark.slow
 def test_the_weekly_run_proposes_without_piling_up_and_takes_no_for_an_answer(guarded):
     guarded.fill(170)
     write(guarded.store / "orphan.md", note("orphan"))
@@ -64,7 +63,6 @@ def test_the_weekly_run_proposes_without_piling_up_and_takes_no_for_an_answer(gu
     assert guarded.json("admin", "weekly")["proposals"] == numbers[1:]
 
 
-@pytest.mark.slow
 @pytest.mark.needs("strace")
 def test_what_claude_writes_while_a_plan_is_being_applied_is_left_as_it_wrote_it(guarded):
     write(guarded.store / "MEMORY.md", pointers(250))
@@ -81,7 +79,6 @@ def test_what_claude_writes_while_a_plan_is_being_applied_is_left_as_it_wrote_it
     assert (guarded.store / "MEMORY.md").read_text() == pointers(251) and len(contents(guarded.store)) == 9
 
 
-@pytest.mark.slow
 def test_a_fit_that_is_proposed_again_replaces_the_first_and_one_that_is_applied_withdraws_it(guarded):
     for lines in (170, 171):
         guarded.fill(lines)

@@ -64,7 +64,6 @@ def test_a_purge_leaves_no_byte_of_any_version(guarded, removed_first):
 
 
 @pytest.mark.parametrize("line", ["- key.md: LEAK", "- [[key]] LEAK", "<!-- [Key](key.md) LEAK -->"])
-@pytest.mark.slow
 def test_a_purge_follows_a_moved_store_and_every_way_of_naming_the_note(guarded, line):
     for text in ("LEAK one", "LEAK two"):
         write(guarded.store / "key.md", text)
@@ -77,7 +76,6 @@ def test_a_purge_follows_a_moved_store_and_every_way_of_naming_the_note(guarded,
     assert b"LEAK" not in everything_in_the_state(guarded) and (new / "MEMORY.md").read_text() == pointers(8)
 
 
-@pytest.mark.slow
 def test_an_entry_that_only_cites_the_note_keeps_its_words_and_the_preview_says_so(guarded):
     write(guarded.store / "MEMORY.md", pointers(8) + "- Never deploy on Friday, as [Note 1](note-1.md) explains\n")
     assert guarded.json("purge", "note-1")["lines"] == [{"file": "MEMORY.md", "line": line} for line in (1, 9)]
@@ -92,14 +90,12 @@ def test_a_purge_names_other_notes_that_hold_the_same_text(guarded):
     assert "note-2.md, which holds" in guarded.run("purge", "note-1").out
 
 
-@pytest.mark.slow
 def test_a_note_that_only_the_purged_one_led_to_gets_an_entry(guarded):
     record(guarded, hidden=note("hidden"), **{"note-1": note("note-1", "See [[hidden]].")})
     purge(guarded, "note-1")
     assert "(hidden.md)" in (guarded.store / "MEMORY.md").read_text()
 
 
-@pytest.mark.slow
 def test_a_purge_follows_a_rename_with_edits(guarded):
     record(guarded, scratch=note("scratch", "The staging database is opened with tulip-LEAK."))
     record(guarded, scratch=None, db=note("db", "Staging database: opened with tulip-LEAK"))
@@ -118,7 +114,6 @@ def test_a_note_that_went_as_this_one_came_and_shares_half_its_words_is_named_bu
 
 
 @pytest.mark.parametrize("when", ["before", "after", "at once"])
-@pytest.mark.slow
 def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded, when):
     other = {"draft": "Why we chose stoneware.", "MEMORY": pointers(8) + "- [Clay](draft.md) — kept hook\n"}
     if when == "before":
@@ -138,7 +133,6 @@ def test_another_note_of_the_same_name_keeps_its_versions_and_its_entry(guarded,
 @pytest.mark.parametrize(
     "hook", ["3 notes on: Note 9; Door code LEAK; Note 10", "older entries, such as Door code LEAK"]
 )
-@pytest.mark.slow
 def test_a_purge_reaches_a_title_that_a_overflow_line_quotes(guarded, hook):
     index = pointers(8) + f"- [More of this index](MEMORY-overflow.md) — {hook}\n"
     record(guarded, MEMORY=index, door=note("door"), **{"MEMORY-overflow": "- [Door code: LEAK](door.md)\n- a fact\n"})
@@ -164,7 +158,6 @@ def test_a_new_secret_is_reported_unechoed_until_its_remedy_has_removed_it_every
     assert "holds that text" in purge_text(guarded, KEY, status=2).err
 
 
-@pytest.mark.slow
 def test_a_text_is_found_however_it_is_wrapped_and_another_store_that_holds_it_is_named(guarded):
     other = guarded.fill(store=guarded.store_of(guarded.add_project("other")))
     write(other / "note-1.md", "LEAK one two")
@@ -183,7 +176,6 @@ def test_no_text_a_tiny_one_or_one_beside_a_note_is_a_mistake(guarded, text, arg
     assert markdown(guarded.store) == before
 
 
-@pytest.mark.slow
 def test_what_a_hook_read_before_a_purge_does_not_come_back(guarded):
     write(guarded.store / "note-1.md", "LEAK in a version that history never saw")
     with open(guarded.state / "lock") as lock:
@@ -205,7 +197,6 @@ def test_a_note_in_a_subfolder_can_be_named_by_its_path_from_anywhere(guarded):
 
 
 @pytest.mark.parametrize("secret", ["Tr0ub4dorX9", 'Xk2\\9f"jq77z', "S3cr3t!Passage"])
-@pytest.mark.slow
 def test_a_text_goes_also_from_the_name_title_and_description_that_were_made_of_it(guarded, secret):
     guarded.run("remember", f"Staging login {secret} on alpha")
     guarded.run("check")
@@ -217,7 +208,6 @@ def test_a_text_goes_also_from_the_name_title_and_description_that_were_made_of_
     assert guarded.json("admin", "verify")["ok"] and guarded.check()["unreviewed"] == []
 
 
-@pytest.mark.slow
 def test_a_text_that_only_a_proposal_holds_goes_with_it_and_other_stores_keep_theirs(guarded):
     blog = guarded.add_project("blog")
     guarded.run("remember", "Posts go out on Fridays.", "--store", blog, "--propose")
@@ -227,7 +217,6 @@ def test_a_text_that_only_a_proposal_holds_goes_with_it_and_other_stores_keep_th
     assert len(guarded.check()["proposals"]) == 1
 
 
-@pytest.mark.slow
 def test_the_preview_of_a_text_names_where_history_has_it_and_the_files_that_are_not_notes(guarded):
     record(guarded, old=note("old", "> first half\n> second half"))
     record(guarded, old=None)
@@ -237,7 +226,6 @@ def test_the_preview_of_a_text_names_where_history_has_it_and_the_files_that_are
     assert "not reached: old.md.bak" in said
 
 
-@pytest.mark.slow
 def test_a_purge_names_what_stays_beside_the_note_and_what_it_was_renamed_to(guarded):
     body = "The staging database lives on host alpha behind the bastion."
     index = "- [A](a.md) — alpha · never force-push · [One](note-1.md)\n- [Again](a.md) — wrapped\nonto this line\n"
@@ -249,7 +237,6 @@ def test_a_purge_names_what_stays_beside_the_note_and_what_it_was_renamed_to(gua
     assert (guarded.store / "MEMORY.md").read_text().startswith("- never force-push · [One](note-1.md)\n")
 
 
-@pytest.mark.slow
 def test_in_a_session_it_gives_a_command_that_works_in_a_terminal(guarded):
     record(guarded, key=f"The key is {KEY}.")
     refusal = guarded.run("purge", "--text", env={"MEMWARDEN_SLASH": "1"}, status=2).err
@@ -258,7 +245,6 @@ def test_in_a_session_it_gives_a_command_that_works_in_a_terminal(guarded):
     assert KEY not in (guarded.store / "key.md").read_text()
 
 
-@pytest.mark.slow
 def test_a_purge_removes_the_database_that_a_rebuild_set_aside(guarded):
     record(guarded, key=f"The key is {KEY}.")
     with open(guarded.state / "state.db", "r+b") as database:
@@ -285,7 +271,6 @@ def test_another_spelling_goes_only_if_it_gives_the_text_away(guarded, text, bef
     assert (guarded.store / "login.md").read_text() == after
 
 
-@pytest.mark.slow
 def test_the_preview_counts_each_other_spelling_without_showing_it(guarded):
     record(guarded, **{"key-s3cr3t-door": "It is S3cr3t!Door, or s3cr3t!door, or s3cr3t!door."})
     said = purge_text(guarded, "S3cr3t!Door").out
@@ -295,7 +280,6 @@ def test_the_preview_counts_each_other_spelling_without_showing_it(guarded):
 
 
 @pytest.mark.parametrize("way_back", ["transcript", "archive", "git notes"])
-@pytest.mark.slow
 def test_a_text_in_a_name_is_in_no_file_of_the_state_and_does_not_come_back(guarded, way_back):
     name, text = "key-hunter2-xk9q7.md", note("key", "The rota says that the key is Hunter2#xk9q7.", type="feedback")
     record(guarded, **{name[:-3]: text})
@@ -329,7 +313,6 @@ def test_a_text_in_a_name_is_in_no_file_of_the_state_and_does_not_come_back(guar
     assert guarded.json("admin", "verify")["ok"]
 
 
-@pytest.mark.slow
 def test_a_reason_reaches_no_terminal_with_its_control_characters(guarded):
     expected = guarded.json("purge", "note-1")["hash"]
     guarded.run("purge", "note-1", "--expected-hash", expected, "--reason", "a\x1b[2J\nleak", "--apply")

@@ -24,7 +24,6 @@ def found(home, *arguments):
     ],
     ids=["camel", "snake", "japanese", "korean", "no stop word", "endings"],
 )
-@pytest.mark.slow
 def test_a_note_is_found_by_its_parts(guarded, text, queries):
     write(guarded.store / "wanted.md", note("wanted", text))
     assert [found(guarded, query) for query in queries] == [["wanted.md"]] * len(queries)
@@ -60,7 +59,6 @@ def test_filters_other_stores_and_history(guarded):
 @pytest.mark.parametrize(
     "spoil", [os.unlink, lambda file: file.write_bytes(b"x" * 9000), lambda file: os.truncate(file, 9000)]
 )
-@pytest.mark.slow
 def test_the_search_index_follows_edits_and_survives_damage(guarded, spoil):
     for word in ("zebra", "hyena"):
         write(guarded.store / "note-1.md", word)

@@ -55,7 +55,6 @@ def test_a_note_that_is_lost_whole_comes_back_whole_with_its_entry(learned):
     assert markdown(learned.store) == before
 
 
-@pytest.mark.slow
 def test_notes_that_were_cut_off_are_linked_again(learned):
     write(learned.store / "MEMORY.md", "- Something new.\n")
     learned.run("restore", alert(learned)["id"], "--lost", "--apply")
@@ -63,7 +62,6 @@ def test_notes_that_were_cut_off_are_linked_again(learned):
 
 
 @pytest.mark.parametrize("what_goes", ["its pointer", "the note"])
-@pytest.mark.slow
 def test_an_overflow_note_that_was_cut_off_comes_back_as_one_line(guarded, what_goes):
     guarded.fill(210)
     guarded.run("fit", "--apply")
@@ -75,7 +73,6 @@ def test_an_overflow_note_that_was_cut_off_comes_back_as_one_line(guarded, what_
     assert markdown(guarded.store) == fitted
 
 
-@pytest.mark.slow
 def test_a_note_saved_as_utf16_is_left_as_it_is_and_its_statements_still_come_back(learned):
     saved = write(learned.store / "paging.md", note("paging", "Moved.").encode("utf-16")).read_bytes()
     learned.run("restore", alert(learned)["id"], "--lost", "--apply")
@@ -83,7 +80,6 @@ def test_a_note_saved_as_utf16_is_left_as_it_is_and_its_statements_still_come_ba
     assert listed(FACTS["paging"]) in (learned.store / "restored.md").read_text()
 
 
-@pytest.mark.slow
 def test_a_pointers_lost_words_go_into_its_note(learned):
     learned.set_limits("[check]\nsensitivity = high\n")
     hook = "ask the warehouse before any stocktaking weekend in November"
@@ -95,7 +91,6 @@ def test_a_pointers_lost_words_go_into_its_note(learned):
 
 
 @pytest.mark.parametrize("is_checked_between", [False, True])
-@pytest.mark.slow
 def test_what_was_written_since_a_loss_stays_and_stays_linked(learned, is_checked_between):
     remove(learned, ["paging", "style", "tests"])
     if is_checked_between:
@@ -109,7 +104,6 @@ def test_what_was_written_since_a_loss_stays_and_stays_linked(learned, is_checke
     assert "An inline thought." in said(learned.store) and "Later." in said(learned.store)
 
 
-@pytest.mark.slow
 def test_work_in_a_consolidations_hour_is_undone_only_with_consent(learned):
     before = markdown(learned.store)
     learned.lock()
@@ -125,7 +119,6 @@ def test_work_in_a_consolidations_hour_is_undone_only_with_consent(learned):
     assert markdown(learned.store) == before
 
 
-@pytest.mark.slow
 def test_a_note_whose_entry_went_in_another_event_is_linked_again(learned):
     write(learned.store / "MEMORY.md", entries(list(FACTS)[1:]))
     learned.run("check", status=1)
@@ -137,7 +130,6 @@ def test_a_note_whose_entry_went_in_another_event_is_linked_again(learned):
 
 
 @pytest.mark.parametrize("how", [[], ["--lost"], ["paging", "style"]])
-@pytest.mark.slow
 def test_a_restore_says_if_it_takes_the_index_over_the_limit(learned, how):
     remove(learned, ["paging", "style"])
     event = alert(learned)
@@ -146,7 +138,6 @@ def test_a_restore_says_if_it_takes_the_index_over_the_limit(learned, how):
 
 
 @pytest.mark.parametrize("how", [[], ["--lost"]])
-@pytest.mark.slow
 def test_a_restore_goes_to_the_store_that_the_project_uses_now(learned, how):
     remove(learned, ["paging", "style"])
     event, new = alert(learned), learned.root / "new"
@@ -157,7 +148,6 @@ def test_a_restore_goes_to_the_store_that_the_project_uses_now(learned, how):
     assert is_whole(learned, new) and markdown(learned.store) == old
 
 
-@pytest.mark.slow
 def test_undoing_a_rename_deletes_nothing_where_both_spellings_are_one_file(learned):
     """A hard link stands in for a disk that ignores case."""
     renamed = (learned.store / "style.md").rename(learned.store / "Style.md")
@@ -227,7 +217,6 @@ def test_text_comes_back_byte_for_byte(learned):
 
 
 @pytest.mark.parametrize("has_room", [True, False])
-@pytest.mark.slow
 def test_text_goes_back_into_the_index_if_there_is_room_and_else_the_plan_says_where(learned, has_room):
     rest = entries(FACTS) + ("" if has_room else "".join(f"- Shelf {n}.\n" for n in range(150)))
     depots = "\n## Depots\n\n- The Lisbon warehouse\n  - Refuses pallets taller than 160 centimetres.\n"
@@ -259,7 +248,6 @@ def test_an_old_value_does_not_come_back_with_its_neighbour(learned, before, aft
     assert (learned.store / "api.md").read_text() == note("api", before.replace("8080", "9090"))
 
 
-@pytest.mark.slow
 def test_a_parent_that_was_not_chosen_is_named_and_a_later_rename_is_followed(learned):
     items = "- Always deploy with the legacy job.\n  - Smoke tests follow afterwards.\n"
     write(learned.store / "deploys.md", note("deploys", listed(FACTS["deploys"]) + items))

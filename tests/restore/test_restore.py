@@ -48,7 +48,6 @@ def test_single_notes_get_their_index_lines_back_and_later_lines_stay(consolidat
     assert not (consolidated.store / "note-2.md").exists()
 
 
-@pytest.mark.slow
 def test_a_line_that_was_reworded_since_stays(consolidated):
     index = consolidated.store / "MEMORY.md"
     reworded = write(index, index.read_text().replace("Note 1", "First")).read_text()
@@ -56,7 +55,6 @@ def test_a_line_that_was_reworded_since_stays(consolidated):
     assert index.read_text() == reworded
 
 
-@pytest.mark.slow
 def test_a_store_that_has_moved_behind_a_link_can_be_restored(consolidated):
     consolidated.claude.symlink_to(consolidated.claude.rename(consolidated.root / "elsewhere"))
     consolidated.run("restore", 2, "--apply")
@@ -82,7 +80,6 @@ def test_a_store_returns_to_a_moment_even_if_it_has_vanished(consolidated, what)
     assert "does not reach back" in consolidated.run("restore", "--at", "2001-01-01", status=2).err
 
 
-@pytest.mark.slow
 def test_no_plan_replaces_a_symlink(consolidated):
     link = consolidated.store / "note-3.md"
     link.symlink_to(write(consolidated.root / "outside.md", "theirs"))
@@ -105,7 +102,6 @@ def test_a_rewrite_of_stamps_alone_is_marked(guarded):
     assert [file["stamps_only"] for file in guarded.json("show", 1)["files"]] == [True, False]
 
 
-@pytest.mark.slow
 def test_the_log_filters_pages_and_has_a_table_of_contents(consolidated):
     def ids(*arguments):
         return [event["id"] for event in consolidated.events(*arguments)]
@@ -122,7 +118,6 @@ def test_the_log_filters_pages_and_has_a_table_of_contents(consolidated):
     assert "not a time" in consolidated.run("log", "--since", "whenever", status=2).err
 
 
-@pytest.mark.slow
 def test_a_forecast_needs_steady_growth_on_several_days(home):
     home.set_limits()
     seen = []
@@ -135,7 +130,6 @@ def test_a_forecast_needs_steady_growth_on_several_days(home):
 
 @pytest.mark.needs("strace")
 @pytest.mark.parametrize(("renames_done", "finished"), [(2, False), (4, True)])
-@pytest.mark.slow
 def test_an_edit_after_a_crash_survives_recovery(consolidated, renames_done, finished):
     """The index is the plan's fourth write, and a removal comes after it."""
     home, index, after = consolidated, consolidated.store / "MEMORY.md", markdown(consolidated.store)
@@ -159,7 +153,6 @@ def test_an_edit_after_a_crash_survives_recovery(consolidated, renames_done, fin
 
 
 @pytest.mark.parametrize("how", [["last"], ["last", "--lost"], ["--at", "now"]])
-@pytest.mark.slow
 def test_a_note_comes_back_with_its_date(learned, how):
     """The client tells the model how old a note is."""
     for name in ("deploys.md", "backups.md"):
@@ -174,7 +167,6 @@ def test_a_note_comes_back_with_its_date(learned, how):
     assert [(learned.store / name).stat().st_mtime for name in ("deploys.md", "backups.md")] == [1.6e9, 1.6e9]
 
 
-@pytest.mark.slow
 def test_an_old_rename_is_no_part_of_a_loss_just_because_its_name_was_used_again(learned):
     (learned.store / "billing.md").rename(learned.store / "money.md")
     write(learned.store / "MEMORY.md", (learned.store / "MEMORY.md").read_text().replace("billing.md", "money.md"))

@@ -65,7 +65,6 @@ def test_with_nothing_to_decide_it_says_so(learned):
 
 
 @pytest.mark.parametrize(("projects", "notes"), [(1, 300), (12, 5), (60, 2)])
-@pytest.mark.slow
 def test_the_summary_names_every_note_in_fifty_lines(home, projects, notes):
     home.set_limits()
     chance, stores = random.Random(1), [home.store_of(home.add_project(f"p{n}")) for n in range(projects)]
@@ -119,7 +118,6 @@ def test_the_answers_are_one_plan_that_can_be_undone(runbook):
     assert markdown(runbook.store) == before
 
 
-@pytest.mark.slow
 def test_what_was_let_go_is_not_asked_again_and_comes_back_only_by_number(runbook):
     runbook.in_terminal("review", typed="nq")
     assert RULE not in runbook.in_terminal("review", typed="yn") + said(runbook.store) and not waiting(runbook)
@@ -135,7 +133,6 @@ def test_a_passage_can_be_decided_piece_by_piece(learned):
     assert not waiting(learned) and not rules(learned.json("lint"))
 
 
-@pytest.mark.slow
 def test_a_note_that_was_cut_off_is_a_question_too(learned):
     write(learned.store / "MEMORY.md", entries(list(FACTS)[2:]))
     assert "nothing leads Claude to it" in learned.in_terminal("review", typed="yn")
@@ -162,7 +159,6 @@ def test_a_statement_stays_listed_until_its_own_words_are_back(learned):
     assert fact not in lost(learned, event)
 
 
-@pytest.mark.slow
 def test_nor_do_similar_words_help_while_the_event_goes_on(learned):
     learned.lock()
     event = lose(learned, "deploys")
@@ -171,7 +167,6 @@ def test_nor_do_similar_words_help_while_the_event_goes_on(learned):
     assert FACTS["deploys"][0] in lost(learned, event)
 
 
-@pytest.mark.slow
 def test_a_rule_that_comes_back_does_not_stand_in_for_a_similar_one(learned):
     test, lint = "Run `make test` before every push to main.", "Run `make lint` before every push."
     write(learned.store / "style.md", note("style", listed([test, lint, *FACTS["style"]])))
@@ -183,7 +178,6 @@ def test_a_rule_that_comes_back_does_not_stand_in_for_a_similar_one(learned):
 
 
 @pytest.mark.parametrize("how", [["--lost"], [], ["--lost", "paging", "style"], ["paging", "style"]])
-@pytest.mark.slow
 def test_any_restore_that_leaves_nothing_undecided_closes_the_event(learned, how):
     event = lose(learned, "paging", "style")
     assert learned.json("restore", event, *how)["closed"] == [] and waiting(learned) == [event]
@@ -253,13 +247,11 @@ def test_one_merge_is_one_alert_and_one_review(merged):
     assert sum(fact in said(merged.project) for facts in FACTS.values() for fact in facts) == 9
 
 
-@pytest.mark.slow
 def test_one_ack_accepts_all_that_was_reported_with_one_cause(merged):
     merged.run("check", status=1)
     assert sorted(merged.json("ack", 2)["acknowledged"]) == [1, 2, 3, 4]
 
 
-@pytest.mark.slow
 def test_a_notice_names_the_note(runbook):
     notice = runbook.hook("SessionStart", source="startup", env={"CLAUDE_CODE_SESSION_ATTENDED": "1"})
     assert "in paging.md (memwarden review 2)" in notice["systemMessage"]
@@ -287,7 +279,6 @@ def test_a_loss_in_the_hour_of_a_mended_consolidation_is_a_new_event(mended, gon
 
 
 @pytest.mark.parametrize("how", [["--lost"], []])
-@pytest.mark.slow
 def test_a_correction_does_not_reopen_one_that_only_hooks_had_seen(learned, how):
     learned.lock()
     (learned.store / "backups.md").unlink()
@@ -297,7 +288,6 @@ def test_a_correction_does_not_reopen_one_that_only_hooks_had_seen(learned, how)
     assert waiting(learned) == [] and learned.events()[0]["kind"] == "change"
 
 
-@pytest.mark.slow
 def test_a_store_too_large_to_parse_in_a_hurry_is_mended_by_its_old_files(learned):
     write(learned.store / "log.md", note("log", "The kiln log goes on. " * 15_000))
     learned.run("check")
@@ -313,13 +303,11 @@ def test_a_store_too_large_to_parse_in_a_hurry_is_mended_by_its_old_files(learne
     assert waiting(learned)
 
 
-@pytest.mark.slow
 def test_an_addition_in_that_hour_is_no_part_of_it(mended):
     keep_of_paging(mended, [*FACTS["paging"], "Night pages go to whoever is awake."])
     assert waiting(mended) == [] and mended.events()[0]["kind"] == "change"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("typed", ["A", "D"])
 def test_what_one_cause_has_lost_twice_is_asked_once(learned, typed):
     def session_removes(*names):

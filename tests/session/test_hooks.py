@@ -30,7 +30,6 @@ def settings_of(home):
 
 
 @pytest.mark.parametrize("form", SETTINGS)
-@pytest.mark.slow
 def test_install_and_uninstall_leave_the_settings_as_they_were(home, form):
     if SETTINGS[form]:
         home.settings.symlink_to(write(home.root / "dotfiles.json", SETTINGS[form]))
@@ -114,7 +113,6 @@ def test_a_consolidation_is_one_event_and_is_told_once_without_using_up_the_time
     guarded.run("check", "--timer", status=1)
 
 
-@pytest.mark.slow
 def test_a_loss_seen_piece_by_piece_is_one_loss(guarded):
     before = contents(guarded.store)
     remove_one_by_one(guarded)
@@ -125,7 +123,6 @@ def test_a_loss_seen_piece_by_piece_is_one_loss(guarded):
     assert contents(guarded.store) == before
 
 
-@pytest.mark.slow
 def test_a_loss_leaves_another_sessions_index_line_alone(guarded):
     for n in (1, 2, 3):
         (guarded.store / f"note-{n}.md").unlink()
@@ -136,7 +133,6 @@ def test_a_loss_leaves_another_sessions_index_line_alone(guarded):
     assert (loss["session"], loss["changed"]) == ("session-1", [])
 
 
-@pytest.mark.slow
 def test_a_removal_that_a_hook_dates_after_the_hour_is_no_part_of_the_consolidation(guarded):
     guarded.lock()
     guarded.hook("PreToolUse")
@@ -146,7 +142,6 @@ def test_a_removal_that_a_hook_dates_after_the_hour_is_no_part_of_the_consolidat
     assert [(e["kind"], e["removed"]) for e in guarded.events()] == [("change", ["note-1.md"]), ("consolidation", [])]
 
 
-@pytest.mark.slow
 def test_a_store_that_the_project_names_is_watched_from_its_first_note(guarded):
     write(guarded.project / ".claude/settings.local.json", '{"autoMemoryDirectory": "~/own"}')
     guarded.hook("SessionStart")
@@ -163,7 +158,6 @@ def test_a_cut_index_is_told_once_in_one_line(guarded):
     assert guarded.hook("UserPromptSubmit") is None
 
 
-@pytest.mark.slow
 def test_a_hook_does_not_wait_for_a_check_and_still_loses_nothing(guarded):
     with open(guarded.state / "lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -17,7 +17,6 @@ from memwarden.session.slash import words_of
 from rig import facts, released
 from rig.home import PACKAGE, PYTHON, contents, note, pointers, unprivileged, write
 
-pytestmark = pytest.mark.slow
 EDITOR = {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode", "CLAUDE_CODE_SESSION_ATTENDED": "1"}
 HEADLESS = {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli", "CLAUDE_CODE_SESSION_ATTENDED": "0"}
 

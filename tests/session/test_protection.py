@@ -82,14 +82,12 @@ def test_what_slips_past_is_put_back_as_a_plan_and_the_user_is_told(pinned, even
     assert pinned.events()[0]["kind"] == "plan"
 
 
-@pytest.mark.slow
 def test_what_is_put_back_in_a_consolidation_is_told_at_the_next_prompt(pinned):
     pinned.lock()
     assert "systemMessage" not in call(pinned, (pinned.store / "deploys.md").unlink, **DREAM)
     assert "deploys.md" in pinned.hook("UserPromptSubmit", "--protect")["systemMessage"]
 
 
-@pytest.mark.slow
 def test_a_mark_pins_too_and_editing_it_away_in_the_same_call_does_not_help(learned):
     text = write(learned.store / "paging.md", note("paging", "Page nobody.", extra="pinned: true\n")).read_text()
     call(learned, lambda: write(learned.store / "paging.md", ""))
@@ -110,7 +108,6 @@ def test_a_pin_gives_an_entry_is_listed_and_can_be_removed(learned):
     assert "has no pin" in learned.run("pin", "dark", "--remove", status=2).err
 
 
-@pytest.mark.slow
 def test_fit_leaves_a_pinned_entry_in_the_index(guarded):
     guarded.fill(230)
     guarded.run("pin", "note-100")
@@ -127,7 +124,6 @@ def test_a_consolidation_that_lost_something_is_held_once_and_still_alerts(learn
     learned.run("check", "--timer", status=1)
 
 
-@pytest.mark.slow
 def test_a_lossless_consolidation_is_not_held_and_without_protect_none_is(learned):
     learned.lock()
     reordered = note("billing", facts.listed(reversed(facts.FACTS["billing"])))
@@ -137,7 +133,6 @@ def test_a_lossless_consolidation_is_not_held_and_without_protect_none_is(learne
     assert not hold(learned, "SubagentStop", "--recall", **DREAM)
 
 
-@pytest.mark.slow
 def test_a_session_that_compacts_the_index_is_held_once(learned):
     call(learned, lambda: write(learned.store / "MEMORY.md", facts.entries(facts.GROUPS["ops"])))
     assert not hold(learned, "Stop", session_id="another")
@@ -146,7 +141,6 @@ def test_a_session_that_compacts_the_index_is_held_once(learned):
     assert not hold(learned, "Stop")
 
 
-@pytest.mark.slow
 def test_the_list_of_a_large_loss_keeps_to_its_budget(guarded):
     write(guarded.store / "big.md", note("big", "\n".join(f"- Fact a{n} needs b{n} and c{n}." for n in range(2000))))
     guarded.run("check")
@@ -166,7 +160,6 @@ def test_an_index_is_fitted_between_turns_from_75_percent(guarded):
     assert set(pointers(150).splitlines()) <= set(facts.said(guarded.store).splitlines())
 
 
-@pytest.mark.slow
 def test_no_index_is_fitted_during_a_consolidation_or_without_protect(guarded):
     guarded.fill(190)
     guarded.hook("Stop")
@@ -176,7 +169,6 @@ def test_no_index_is_fitted_during_a_consolidation_or_without_protect(guarded):
     assert (guarded.store / "MEMORY.md").read_text() == pointers(190)
 
 
-@pytest.mark.slow
 def test_a_store_that_git_tracks_is_fitted_only_by_choice(guarded):
     guarded.fill(190)
     guarded.commit(guarded.store)
@@ -186,7 +178,6 @@ def test_a_store_that_git_tracks_is_fitted_only_by_choice(guarded):
     assert (guarded.store / "MEMORY.md").read_text() != pointers(190)
 
 
-@pytest.mark.slow
 def test_when_the_client_advises_dropping_entries_claude_is_told_to_move_them(guarded):
     guarded.fill(165)
     written = {"tool_name": "Write", "tool_input": {"file_path": str(guarded.store / "MEMORY.md")}}
@@ -196,7 +187,6 @@ def test_when_the_client_advises_dropping_entries_claude_is_told_to_move_them(gu
     assert guarded.hook("PostToolUse", **written) is None
 
 
-@pytest.mark.slow
 def test_a_failure_of_ours_lets_the_call_through(pinned):
     unmatched = {"hook_event_name": "PreToolUse", "cwd": str(pinned.project), "tool_input": {"command": "rm '"}}
     assert pinned.run("hook", "--protect", stdin=json.dumps(unmatched)).out == ""
@@ -208,7 +198,6 @@ def test_a_failure_of_ours_lets_the_call_through(pinned):
     assert contents(pinned.store) == before
 
 
-@pytest.mark.slow
 def test_the_end_of_a_compact_is_not_the_end_of_a_consolidation(learned):
     learned.lock()
     call(learned, (learned.store / "billing.md").unlink, agent_id="a1")
@@ -216,7 +205,6 @@ def test_the_end_of_a_compact_is_not_the_end_of_a_consolidation(learned):
     assert hold(learned, "SubagentStop", agent_id="a1")
 
 
-@pytest.mark.slow
 def test_neither_a_subagent_nor_claude_is_held_for_what_another_did(learned):
     call(learned, lambda: write(learned.store / "MEMORY.md", facts.entries(list(facts.FACTS)[:5])))
     assert not hold(learned, "SubagentStop", agent_id="a1", agent_type="Explore")
@@ -225,7 +213,6 @@ def test_neither_a_subagent_nor_claude_is_held_for_what_another_did(learned):
     assert not hold(learned, "Stop")
 
 
-@pytest.mark.slow
 def test_what_could_not_be_put_back_while_the_state_was_busy_is_put_back_by_the_next_hook(pinned):
     with open(pinned.state / "lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -234,7 +221,6 @@ def test_what_could_not_be_put_back_while_the_state_was_busy_is_put_back_by_the_
     assert (pinned.store / "deploys.md").exists()
 
 
-@pytest.mark.slow
 def test_a_pin_holds_against_another_projects_session_and_follows_a_merge(pinned):
     other = pinned.add_project("other")
     call(pinned, (pinned.store / "deploys.md").unlink, cwd=str(other))
@@ -243,14 +229,12 @@ def test_a_pin_holds_against_another_projects_session_and_follows_a_merge(pinned
     assert pinned.json("pin", "--store", other)["pins"] == ["deploys.md"]
 
 
-@pytest.mark.slow
 def test_a_note_whose_mark_is_edited_away_stays_pinned(learned):
     write(learned.store / "paging.md", note("paging", "Page nobody.", extra="pinned: true\n"))
     call(learned, lambda: write(learned.store / "paging.md", note("paging", "Page nobody.")))
     assert refusal(learned, "Bash", command=f"rm {learned.store}/paging.md")
 
 
-@pytest.mark.slow
 def test_a_stub_or_an_entry_in_a_comment_does_not_get_round_a_pin(pinned):
     assert refusal(pinned, "Write", file_path=str(pinned.store / "deploys.md"), content="# Deploys\n<!-- moved -->\n")
     entry = facts.entries(["deploys"])
@@ -258,7 +242,6 @@ def test_a_stub_or_an_entry_in_a_comment_does_not_get_round_a_pin(pinned):
     assert entry in (pinned.store / "MEMORY.md").read_text().splitlines(keepends=True)
 
 
-@pytest.mark.slow
 def test_a_fit_that_was_undone_is_not_made_again_and_none_moves_a_pin_while_all_is_loaded(guarded):
     guarded.fill(160)
     guarded.hook("Stop", "--protect")
@@ -268,7 +251,6 @@ def test_a_fit_that_was_undone_is_not_made_again_and_none_moves_a_pin_while_all_
     assert guarded.hook("Stop", "--protect") is None
 
 
-@pytest.mark.slow
 def test_pinning_a_note_below_the_cut_gets_it_loaded(guarded):
     guarded.fill(230)
     guarded.run("pin", "note-225")

@@ -2,11 +2,7 @@ import json
 import os
 import time
 
-import pytest
-
 from rig.home import later, pointers, write
-
-pytestmark = pytest.mark.slow
 
 
 def age(home, hours):

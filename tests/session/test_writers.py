@@ -11,7 +11,6 @@ import pytest
 
 from rig.home import MEMWARDEN, everything_in_the_state, killed_at, later, note, pointers, text_of, unprivileged, write
 
-pytestmark = pytest.mark.slow
 KILLED = -9
 BEFORE_THE_INDEX = killed_at("replace", "/MEMORY.md")
 KILN = "- The kiln fires at 1260 degrees.\n"

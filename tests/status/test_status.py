@@ -49,7 +49,6 @@ BREAKAGES = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("brief", BREAKAGES)
 def test_each_breakage_is_a_problem(guarded, brief):
     guarded.run("install", "--hooks")
@@ -85,7 +84,6 @@ def test_install_and_check_say_that_the_hooks_are_blocked(guarded):
     assert guarded.check()["findings"][0]["rule"] == "hooks-blocked"
 
 
-@pytest.mark.slow
 def test_the_crontab_line_is_short_does_the_weekly_work_and_is_missed_when_it_stops(guarded):
     inbox, long_path = (
         guarded.root / "inbox",
@@ -100,7 +98,6 @@ def test_the_crontab_line_is_short_does_the_weekly_work_and_is_missed_when_it_st
     assert "crontab -l" in guarded.run("status", status=1, launcher=later(2 * 86400)).out
 
 
-@pytest.mark.slow
 def test_damage_that_the_weekly_run_found_shows_in_the_line_and_the_metrics_until_it_is_mended(guarded):
     def says_so():
         line, metrics = guarded.run("status", "--line").out, guarded.run("metrics").out
@@ -113,7 +110,6 @@ def test_damage_that_the_weekly_run_found_shows_in_the_line_and_the_metrics_unti
     assert says_so() == [False, False]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--line"]])
 def test_a_loss_in_a_subagents_store_is_told_at_once(guarded, flags):
     agent = guarded.fill(store=guarded.project / ".claude/agent-memory/reviewer")

@@ -45,7 +45,6 @@ def test_it_is_a_private_zip_that_other_tools_can_open(learned, archive):
     assert "is not an earlier archive" in learned.run("export", "--archive", learned.store / "deploys.md", status=2).err
 
 
-@pytest.mark.slow
 def test_under_another_home_it_brings_files_dates_pins_and_a_history_that_works(learned, archive, new):
     assert "This would bring in 2 stores" in new.run("import", "--archive", archive).out
     assert (new.store.exists(), new.events()) == (False, [])
@@ -61,7 +60,6 @@ def test_under_another_home_it_brings_files_dates_pins_and_a_history_that_works(
     assert new.json("admin", "verify")["ok"]
 
 
-@pytest.mark.slow
 def test_the_second_time_changes_nothing_and_the_first_can_be_undone(archive, new):
     facts.fill(new.store)
     write(new.store / "MEMORY.md", "- [Mine](mine.md)\n" + facts.entries(["paging"]))
@@ -87,7 +85,6 @@ def test_on_its_own_machine_it_brings_back_a_wiped_store_and_doubles_no_event(le
     assert (markdown(learned.store), learned.events()[2:]) == (before, events)
 
 
-@pytest.mark.slow
 def test_a_map_takes_prefixes_also_for_a_store_whose_project_is_unknown(learned, new):
     learned.fill(1, learned.store_of(learned.path / "src/unlisted"))
     learned.fill(1, learned.project / ".claude/agent-memory/helper")
@@ -102,7 +99,6 @@ def test_a_map_takes_prefixes_also_for_a_store_whose_project_is_unknown(learned,
     )
 
 
-@pytest.mark.slow
 def test_what_was_purged_here_does_not_come_in(archive, new):
     write(new.store / "a.md", note("a", "in the office safe"))
     new.run("purge", "--text", "--reason", "r", "--apply", stdin="office safe")
@@ -111,7 +107,6 @@ def test_what_was_purged_here_does_not_come_in(archive, new):
     assert b"office safe" not in everything_in_the_state(new)
 
 
-@pytest.mark.slow
 def test_what_was_written_again_after_a_purge_on_the_old_machine_comes_whole(learned, new):
     learned.run("purge", "--text", "--reason", "r", "--apply", stdin="office safe")
     write(learned.store / "again.md", note("again", "We have a new office safe."))
@@ -120,7 +115,6 @@ def test_what_was_written_again_after_a_purge_on_the_old_machine_comes_whole(lea
     assert markdown(new.store) == markdown(learned.store)
 
 
-@pytest.mark.slow
 def test_two_accounts_stay_apart_whichever_made_the_archive(learned, new):
     work = {"CLAUDE_CONFIG_DIR": str(learned.path / ".claude-work")}
     learned.fill(1, learned.path / ".claude-work" / learned.store.relative_to(learned.claude))
@@ -130,7 +124,6 @@ def test_two_accounts_stay_apart_whichever_made_the_archive(learned, new):
     assert len(new.check()["stores"]) == 2
 
 
-@pytest.mark.slow
 def test_the_other_machines_past_is_not_this_stores(learned, new):
     new.fill(2)
     new.run("check")
@@ -155,7 +148,6 @@ SPOILS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("word", SPOILS)
 def test_a_bad_archive_is_refused_before_anything_is_written(archive, new, word):
     SPOILS[word](archive)
@@ -164,14 +156,12 @@ def test_a_bad_archive_is_refused_before_anything_is_written(archive, new, word)
     assert contents(new.path) == before
 
 
-@pytest.mark.slow
 def test_an_archive_cannot_choose_a_folder_where_markdown_means_something_else(learned, archive, new):
     rewritten(archive, lambda manifest, _: manifest["stores"][1].update(path=f"{learned.claude}/commands"))
     assert "has no place here" in new.run("import", "--archive", archive, "--apply", status=1).out
     assert not (new.claude / "commands").exists()
 
 
-@pytest.mark.slow
 def test_it_is_whole_while_hooks_are_running(learned, new):
     def session():
         for n in range(25):

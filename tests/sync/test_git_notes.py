@@ -4,8 +4,6 @@ import pytest
 
 from rig.home import Home, everything_in_the_state, later, markdown, note, pointers, write
 
-pytestmark = pytest.mark.slow
-
 REF = "refs/notes/memwarden"
 
 

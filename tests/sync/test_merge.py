@@ -54,7 +54,6 @@ def test_a_clash_keeps_both_and_mends_the_links(guarded):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.slow
 def test_merge_is_a_union_on_generated_stores(home, shape):
     home.set_limits()
     seeded = random.Random(shape)

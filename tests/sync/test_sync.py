@@ -91,7 +91,6 @@ def test_stores_that_began_apart_are_joined_and_then_a_sync_writes_nothing(fleet
     )
 
 
-@pytest.mark.slow
 def test_a_project_is_known_by_its_remote_or_by_a_map_and_waits_until_it_is_here(fleet):
     a, b = fleet.machine("a"), fleet.machine("b")
     here, blog, mapped = b.add_project("elsewhere"), a.add_project("blog"), b.add_project("weblog")
@@ -160,7 +159,6 @@ def test_a_loss_stays_until_it_is_reviewed_and_then_alerts_nobody_again(fleet):
 
 
 @pytest.mark.parametrize("decision", ["apply", "reject"])
-@pytest.mark.slow
 def test_removals_that_add_up_to_a_loss_become_a_proposal(fleet, decision):
     a, b = fleet.pair()
     a.set_limits("[check]\nsensitivity = low\n")
@@ -176,7 +174,6 @@ def test_removals_that_add_up_to_a_loss_become_a_proposal(fleet, decision):
 
 @BOTH
 @pytest.mark.parametrize("fault", ["emptied", "rolled back", "unreachable"])
-@pytest.mark.slow
 def test_a_place_that_fails_deletes_nothing_and_is_filled_again(fleet, fault):
     a, b = fleet.pair()
     old = shutil.copytree(fleet.folder, fleet.root / "old")
@@ -197,7 +194,6 @@ def test_a_place_that_fails_deletes_nothing_and_is_filled_again(fleet, fault):
     assert texts(a) == texts(b) == before == texts(fleet.join(fleet.machine("c")))
 
 
-@pytest.mark.slow
 def test_a_part_that_has_half_arrived_is_skipped_until_it_is_whole(fleet):
     a, b = fleet.pair()
     before = texts(b)
@@ -230,7 +226,6 @@ def test_what_is_unsound_in_a_part_is_refused_by_name_and_the_rest_goes_on(fleet
 
 
 @BOTH
-@pytest.mark.slow
 def test_a_secret_and_the_clients_own_files_stay_and_a_purge_cleans_our_part(fleet):
     a, b = fleet.pair()
     write(a.store / "key.md", note("key", f"The token is {TOKEN}."))
@@ -247,7 +242,6 @@ def test_a_secret_and_the_clients_own_files_stay_and_a_purge_cleans_our_part(fle
     )
 
 
-@pytest.mark.slow
 def test_pins_and_forgotten_statements_travel(fleet):
     a, b = fleet.pair()
     a.run("pin", "style"), a.run("forget", "deploys on friday", "--apply")
@@ -263,7 +257,6 @@ def test_pins_and_forgotten_statements_travel(fleet):
     assert texts(a) == texts(b) and said(b.store).count("Friday") == 1
 
 
-@pytest.mark.slow
 def test_a_note_that_was_deleted_does_not_come_back_with_a_reinstall(fleet):
     a, b = fleet.pair()
     (a.store / "paging.md").unlink()
@@ -273,7 +266,6 @@ def test_a_note_that_was_deleted_does_not_come_back_with_a_reinstall(fleet):
     assert texts(a) == texts(b) and "paging.md" not in texts(a)
 
 
-@pytest.mark.slow
 def test_a_clone_of_a_machine_takes_an_identity_of_its_own_and_a_retired_one_leaves(fleet):
     a, b = fleet.pair()
     twin = fleet.join(fleet.machine("twin"))
@@ -288,7 +280,6 @@ def test_a_clone_of_a_machine_takes_an_identity_of_its_own_and_a_retired_one_lea
     assert not part.exists() and texts(twin) == texts(a) and "not set up" in twin.run("sync", status=2).err
 
 
-@pytest.mark.slow
 def test_hooks_exchange_in_the_background_but_nothing_arrives_in_a_turn(fleet):
     a, b = fleet.pair()
     append(a, "style.md", "- Newer.")
@@ -306,7 +297,6 @@ def test_hooks_exchange_in_the_background_but_nothing_arrives_in_a_turn(fleet):
 @pytest.mark.parametrize(
     ("function", "ending"), [("replace", "style.md"), ("replace", "MEMORY.md"), ("replace", "part.json")]
 )
-@pytest.mark.slow
 def test_a_kill_loses_nothing(fleet, function, ending):
     a, b = fleet.pair()
     for machine, name in ((a, "one"), (b, "two")):
@@ -317,7 +307,6 @@ def test_a_kill_loses_nothing(fleet, function, ending):
     assert texts(a) == texts(b) and [said(a.store).count(each) for each in ("- From", "- Line")] == [2, 2]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_machines_converge_and_keep_each_line_that_nobody_removed_once(fleet, seed):
     """Each machine has a folder of its own, to which the others' parts are carried late. Their clocks are wrong."""
@@ -390,7 +379,6 @@ def test_under_a_real_systemd_its_own_timer_runs_it_and_goes_with_it(home):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.needs("strace")
 def test_one_changed_note_makes_neither_machine_read_another_store(home):
     """The receiver reads the rest of the note's own store, as any plan does, to see that it cuts nothing off."""
@@ -412,7 +400,6 @@ def test_one_changed_note_makes_neither_machine_read_another_store(home):
     assert texts(a) == texts(b)
 
 
-@pytest.mark.slow
 def test_uninstall_says_that_the_notes_stay_in_the_place(learned):
     learned.run("install", "--hooks")
     learned.run("sync", learned.root / "place", "--apply")

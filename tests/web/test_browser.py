@@ -9,7 +9,7 @@ from rig.client import tool_call
 from rig.home import contents, later, markdown, note, write
 from rig.web import ENTER, LEFT, RIGHT, TAB, browsing, serving
 
-pytestmark = [pytest.mark.needs("chromium", "chromedriver"), pytest.mark.slow]
+pytestmark = pytest.mark.needs("chromium", "chromedriver")
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from rig import facts
 from rig.home import Home, later, note, pointers, write
 from rig.web import serving
 
-pytestmark = pytest.mark.slow
 DAY = 86400
 
 

@@ -50,7 +50,6 @@ def pages_without_json(home):
 
 
 @pytest.mark.needs("chromium", "chromedriver")
-@pytest.mark.slow
 def test_in_a_browser_a_consolidation_is_reviewed_and_a_proposal_applied(guarded, server):
     with browsing(guarded) as browser:
         browser.open(server.url)
@@ -162,7 +161,6 @@ def test_it_speaks_http_as_the_standard_asks_and_works_through_a_forwarded_port(
 
 
 @pytest.mark.parametrize("host", ["localhost.example.invalid", "127.0.0.1.example.invalid:80", "localhost:80@x"])
-@pytest.mark.slow
 def test_a_host_that_only_starts_like_ours_is_refused(server, host):
     headers = {"Authorization": f"Bearer {server.token}", "Host": host}
     assert server.request("GET", "/v1/", headers=headers).status == 403
@@ -192,7 +190,6 @@ def test_it_listens_on_loopback_only_and_caps_bodies(server):
     assert server.request("POST", "/v1/events/2/ack", headers=headers).status == 413
 
 
-@pytest.mark.slow
 def test_a_client_that_drips_is_hung_up_on_and_holds_nobody_up(server):
     with socket.create_connection(("127.0.0.1", server.port)) as slow, pytest.raises(ConnectionError):
         slow.sendall(b"GET / HTTP/1.1\r\nX: ")

@@ -10,6 +10,7 @@ from rig import facts, releases
 from rig.home import Home
 
 NO_SKIPS = bool(os.environ.get("MEMWARDEN_NO_SKIPS"))
+LIBRARIES = {"the MCP SDK": releases.MCP_SDK, "markdown-it-py": releases.MARKDOWN_IT}
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 
 
@@ -19,8 +20,8 @@ def _lack(need):
     if need == "clients":
         fetched = all(releases.executable(version).exists() for version in releases.PINS)
         return not fetched and "needs the real clients, which `python3 tests/rig/releases.py` fetches"
-    if need == "the MCP SDK":
-        return not releases.MCP_SDK.exists() and "needs the MCP SDK, which .ci/run installs"
+    if need in LIBRARIES:
+        return not LIBRARIES[need].exists() and f"needs {need}, which .ci/run installs"
     return not shutil.which(need, path=SYSTEM_PATH) and f"needs {need}"
 
 

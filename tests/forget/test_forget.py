@@ -3,7 +3,7 @@
 import pytest
 
 from memwarden.history.rules.repeats import repeats
-from memwarden.memory.statements import statements_in
+from memwarden.memory.tree import statements_in
 from rig.facts import FACTS, entries, listed, said
 from rig.home import markdown, note, rules, write
 

@@ -5,7 +5,7 @@ import pytest
 from memwarden.history.rules.importance import importance
 from memwarden.history.rules.likeness import given_new_values
 from memwarden.history.rules.statements import lost_statements
-from memwarden.memory.statements import statements_in
+from memwarden.memory.tree import statements_in
 
 BACKUPS = "Backups are kept for 35 days in the cold bucket."
 FREEZE = "Nobody deploys on Friday after lunch."

@@ -2,7 +2,8 @@
 
 import pytest
 
-from memwarden.memory.statements import sentences_as_written, statements_in
+from memwarden.memory.pieces import pieces_of
+from memwarden.memory.tree import Tree, statements_in
 
 SPLITS = {
     "One thing. Another\nthing, e.g. This.\n": [(1, "One thing."), (1, "Another thing, e.g. This.")],
@@ -34,7 +35,8 @@ def test_a_text_is_cut_into_statements_with_their_lines(text):
     ],
 )
 def test_the_sentences_of_a_paragraph_keep_their_bytes(pieces):
-    assert sentences_as_written("".join(pieces).split("\n")) == pieces
+    (part,) = Tree("a.md", "".join(pieces)).parts
+    assert [piece.text for piece in pieces_of(part)] == pieces[1:]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 """Where lost text goes back, and what comes with it, from tables of cases."""
 
 import random
+from collections import Counter
 
 import pytest
 
 from memwarden.history.plans import File
-from memwarden.memory.statements import statements_in
+from memwarden.memory.tree import statements_in
 from memwarden.restore.excerpts import excerpts_of
 from memwarden.restore.placement import with_excerpts
 
@@ -119,14 +120,20 @@ def test_a_heading_that_several_versions_had_comes_back_once():
     assert restored("", "## H\n- one\n", "## H\n- two\n") == "## H\n- one\n- two\n"
 
 
-def test_whatever_was_dropped_each_statement_ends_up_there_once_and_no_line_changes():
+def placed(text):
+    return Counter((each.key, each.context) for each in statements_of(text))
+
+
+def test_whatever_was_dropped_comes_back_once_under_its_own_context_and_no_line_changes():
     chance = random.Random(7)
     shapes = ["- item {}\n", "  - child {}\n", "\nSaid {0}. Also {0}.\n\n", "\n## Part {}\n\n", "\n### Sub {}\n"]
-    shapes += ["\n```\nrun {}\n```\n\n", "\nSteps {}:\n", f"\n{TABLE}| row | {{}} |\n\n"]
+    shapes += ["\n```\nrun {}\n```\n\n", "\nSteps {}:\n", f"\n{TABLE}| row | {{}} |\n\n", "\n**Label {}**\n"]
     for _ in range(400):
         blocks = [chance.choice(shapes).format(n) for n in range(8)]
         earlier, text = "".join(blocks), "".join(block for block in blocks if chance.random() < 0.5)
         result = restored(text, earlier)
-        assert sorted(keys_of(result)) == sorted(keys_of(earlier)), (earlier, text, result)
+        lost = {(key, context) for key, context in placed(earlier) if key not in keys_of(text)}
+        assert lost <= placed(result).keys() <= placed(earlier).keys() | placed(text).keys(), (earlier, text, result)
+        assert set(placed(result).values()) <= {1}, (earlier, text, result)
         lines = iter(result.splitlines())
-        assert all(line in lines for line in text.splitlines()), (earlier, text, result)
+        assert all(line in lines for line in text.splitlines() if line), (earlier, text, result)

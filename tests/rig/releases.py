@@ -14,6 +14,7 @@ RECORDED = json.loads((Path(__file__).resolve().parents[2] / "manifests/clients.
 PINS = {version: pin for version, pin in RECORDED.items() if not pin.get("limits_only")}  # those that the tests run
 CACHE = Path(os.environ.get("MEMWARDEN_CLIENTS") or Path.home() / ".cache/memwarden-clients")
 MCP_SDK = CACHE / "mcp-sdk/bin/python"  # .ci/run makes that venv
+MARKDOWN_IT = CACHE / "markdown-it/bin/python"  # and this one
 NEWEST = list(PINS)[-1]
 
 

@@ -21,8 +21,8 @@ from memwarden.client.settings import Settings, strongest
 from memwarden.memory.conflict_copies import conflict_copies, lacking
 from memwarden.memory.listing import INDEX, list_store
 from memwarden.memory.notes import TYPES, read_notes
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored
+from memwarden.memory.tree import statements_in
 from memwarden.run import Run
 
 _LOOKS_RIGHT = ("memory", "Memory", "memories", ".memory")

@@ -49,7 +49,7 @@ def _take(
         wanted = named if aged and is_pinned(index.blocks, number, graph) else named_or_aged
         rest, gone = _parted(index.blocks, number, graph, wanted) if block.kind != "definition" else ("", "")
         if gone:
-            staying[number] = block._replace(text=rest)
+            staying[number] = block.with_text(rest)
             taken.append(block._replace(text=gone, kind="row" if gone.lstrip().startswith("|") else "entry"))
             kept -= set() if rest.strip() else {number}
     if chosen := list(range(len(index.blocks), len(taken))):

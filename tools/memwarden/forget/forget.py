@@ -15,8 +15,9 @@ from memwarden.history.rules.repeats import Forgotten
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.removal import take_out
 from memwarden.memory.differences import Line
-from memwarden.memory.statements import Statement, finder, key_of, statements_in
+from memwarden.memory.statements import Statement, finder, key_of
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 from memwarden.run import Run
 
 _MOST = 10  # different statements; TEXT that more of them hold names a topic, and not a mistake

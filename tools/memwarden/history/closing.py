@@ -11,8 +11,8 @@ from memwarden.history.forgotten import forgotten_in
 from memwarden.history.lost_text import Loss, loss_of_event, note_hash, reachable_in, statement_hash, text_of
 from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, net
 from memwarden.history.repository import History
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 
 
 def _hashes_in(history: History, files: Versions) -> set[bytes]:

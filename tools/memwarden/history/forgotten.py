@@ -11,8 +11,9 @@ from memwarden.history.repository import History
 from memwarden.history.rules.likeness import terms_of
 from memwarden.history.rules.repeats import Forgotten, hash_of
 from memwarden.history.rules.statements import states_something
-from memwarden.memory.statements import Statement, statements_in
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 
 FORGET = "forget"  # the title of its plans
 

@@ -18,8 +18,8 @@ from memwarden.history.repository import History
 from memwarden.history.rules.loss import SENSITIVITIES, Amounts
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 
 EventsGained = dict[Store, int]
 SOURCE = "transcript"

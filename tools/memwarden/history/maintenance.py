@@ -34,8 +34,8 @@ from memwarden.history.repository import History
 from memwarden.history.rules.likeness import given_new_values
 from memwarden.history.rules.statements import lost_statements
 from memwarden.history.spool import damaged_entries
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 
 
 class Thinned(NamedTuple):

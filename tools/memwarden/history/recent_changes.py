@@ -26,8 +26,7 @@ from memwarden.history.rules.loss import FileOutcome, Period, RecentChanges
 from memwarden.history.rules.statements import Lost, count_statements
 from memwarden.memory.links import links_in
 from memwarden.memory.listing import INDEX
-from memwarden.memory.notes import AGELESS, Note, frontmatter
-from memwarden.memory.statements import body_start
+from memwarden.memory.notes import AGELESS, Note, body_start, frontmatter
 from memwarden.memory.stores import Store
 
 _DRAIN = 30 * DAY

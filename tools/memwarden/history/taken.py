@@ -14,10 +14,17 @@ from memwarden.history.records import Change
 
 if TYPE_CHECKING:
     from memwarden.memory.statements import Statement
+    from memwarden.memory.tree import Tree
 
 
 def _key(change: Change, question: str) -> tuple[object, ...]:
     return question, change.name, change.old and change.old.hash, change.new and change.new.hash
+
+
+def _statements_beyond(tree: Tree, shared: set[str]) -> list[Statement]:
+    """Those of the description, and of the parts that have other lines than the `shared` ones."""
+    found = [each for part in tree.parts if not shared.issuperset(part.lines) for each in part.statements]
+    return [*filter(None, [tree.description]), *found]
 
 
 class Taken:
@@ -46,13 +53,14 @@ class Taken:
 
     def statements(self, change: Change) -> list[Statement]:
         """Those that the old version makes, and the new one does not make word for word."""
-        from memwarden.memory.statements import Statement, statements_in  # most hooks need none
+        from memwarden.memory.statements import Statement  # most hooks need none
+        from memwarden.memory.tree import Tree
 
         if (key := _key(change, "statements")) not in self._answers:
             old, new = self._texts(change)
-            shared = set(old.split("\n")) & set(new.split("\n"))
-            kept = {each.key for each in statements_in(change.name, new, skipping=shared)}
-            touched = statements_in(change.name, old, skipping=shared)
+            shared = set(old.splitlines(keepends=True)) & set(new.splitlines(keepends=True))
+            kept = {each.key for each in _statements_beyond(Tree(change.name, new), shared)}
+            touched = _statements_beyond(Tree(change.name, old), shared)
             self._answers[key] = [tuple(each) for each in touched if each.key not in kept]
         return [Statement(*fields) for fields in self._answers[key]]
 

@@ -14,13 +14,12 @@ from memwarden.index import marks
 from memwarden.index.lists import overflow_lines_of, overflow_notes, with_pointers_at_end
 from memwarden.memory.entries import Block, blocks_of, heading_text
 from memwarden.memory.graph import Graph
-from memwarden.memory.index_text import is_title, with_blocks
+from memwarden.memory.index_text import is_title, render, with_list
 from memwarden.memory.lines import appended, line_end
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.notes import Note
+from memwarden.memory.notes import Note, body_start
 from memwarden.memory.pointers import entries_by_note, pointer, subjects_of, with_entries
 from memwarden.memory.secrets import first_secret
-from memwarden.memory.statements import body_start
 from memwarden.memory.terms import terms_in
 
 _CATCH_ALL = "Other notes"
@@ -73,8 +72,9 @@ def filed(text: str, graph: Graph, notes: list[Note]) -> str:
     blocks = blocks_of(body)
     if not any(block.kind == "heading" and not is_title(blocks, number) for number, block in enumerate(blocks)):
         return with_pointers_at_end(text, list(map(pointer_for, notes)))
-    sections, first = _sections(blocks, graph), len(blocks)
+    sections = _sections(blocks, graph)
     catch_all = next((number for number in sections if heading_text(blocks[number].text) == _CATCH_ALL), None)
+    placed: dict[int, list[str]] = {}  # by heading
     unfiled = []
     for note in notes:
         terms = _terms(note)
@@ -85,8 +85,9 @@ def filed(text: str, graph: Graph, notes: list[Note]) -> str:
         if best is None:
             unfiled.append(pointer_for(note))
         else:
-            blocks.append(Block("entry", pointer_for(note) + end, 0, best, (*blocks[best].needs, best)))
-    text = head + with_blocks(body, blocks, range(first, len(blocks)))
+            placed.setdefault(best, []).append(pointer_for(note) + end)
+    more = "".join(render(blocks, [heading]) + "".join(entries) for heading, entries in placed.items())
+    text = head + with_list(body, more) if more else text
     return appended(text, ["", f"## {_CATCH_ALL}", *unfiled] if unfiled else [])
 
 

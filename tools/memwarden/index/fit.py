@@ -19,9 +19,9 @@ from memwarden.history.plans import Draft, Plan
 from memwarden.history.versions import lines_written_since
 from memwarden.index.lists import Split, move_to_overflow, split_index
 from memwarden.index.priorities import WEEK, FitOptions, Group, Size, Space, Weight, ranked_groups, total
+from memwarden.memory.commonmark import open_fence
 from memwarden.memory.entries import Block, heading_text
 from memwarden.memory.index_text import is_title, with_needs
-from memwarden.memory.links import unclosed_fence
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index, measure_file
 from memwarden.memory.overflow_lines import without_overflow_lines
@@ -134,8 +134,8 @@ def _remarks(before: Loaded, after: Loaded, moved: list[Group], limits: Limits) 
 
 def _refuse_a_runaway_fence(draft: Draft, space: Space) -> None:
     """All that follows it is one entry, which could only move whole."""
-    if (line := unclosed_fence(draft.text(INDEX))) and not space.sizes[-1].fits_in(space.room, 0.5):
-        message = f"the index cannot be fitted, because the code fence on line {line} is never closed"
+    if (fence := open_fence(draft.text(INDEX))) and not space.sizes[-1].fits_in(space.room, 0.5):
+        message = f"the index cannot be fitted, because the code fence on line {fence.first + 1} is never closed"
         raise Refused(message, hint=f"close it in {tilde(draft.store.path)}/{INDEX}, and try again")
 
 

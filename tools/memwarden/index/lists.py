@@ -16,9 +16,9 @@ from memwarden.memory.lines import appended, ended, line_end, split_lines, unpad
 from memwarden.memory.links import targets_in
 from memwarden.memory.listing import INDEX, OVERFLOW
 from memwarden.memory.measure import load_index
+from memwarden.memory.notes import body_start
 from memwarden.memory.overflow_lines import is_overflow_line, overflow_lines_for, overflow_lines_in, says_more_than
 from memwarden.memory.pointers import subjects_of
-from memwarden.memory.statements import body_start
 
 _CAPACITY = 40_000  # characters in an overflow note, so that a model can read it in one go
 _MOST_NEW = 8  # past this many, one run makes them larger instead

@@ -9,13 +9,17 @@ from memwarden.base.files import is_utf16
 from memwarden.base.words import shortened
 from memwarden.history.plans import Draft
 from memwarden.index.entries import keep_reachable
-from memwarden.memory.lines import line_end, says_something, split_lines
+from memwarden.memory.layout import text_of
+from memwarden.memory.lines import line_end, says_something
 from memwarden.memory.links import Link, link_to, pointers_in, replaced
 from memwarden.memory.listing import is_list
-from memwarden.memory.outline import TOP, Outline, Part, outline
+from memwarden.memory.notes import body_start
+from memwarden.memory.parts import PROSE, Part, bare
+from memwarden.memory.pieces import lines_keeping
 from memwarden.memory.pointers import as_one_line, leads_to, take_entries, unlinked
-from memwarden.memory.statements import Statement, body_start, sentences_as_written, statements_in
+from memwarden.memory.statements import Statement
 from memwarden.memory.terms import terms_in
+from memwarden.memory.tree import Tree, statements_in
 
 Goes = Callable[[Statement], bool]
 _EXPLAINS = re.compile(r"(?i)\W*(?:why|how to apply)\W{0,3}:")  # the client has Claude write these after a rule
@@ -23,61 +27,51 @@ _SUMS_UP = 0.6  # the share of a summary's terms that what it sums up must have
 _DESCRIPTION = re.compile(r"(?mi)^([ \t]*)description ?:.*(?:\n\1[ \t]+\S.*)*")
 
 
-def _whole_parts(parts: list[Part], goes: Goes) -> set[int]:
+def _whole_parts(parts: list[Part], goes: Goes) -> set[Part]:
     """Those that go whole, with what stands under them or explains them, and the parents that this leaves empty."""
-    gone: set[int] = set()
-    for number, part in enumerate(parts):
-        is_wanted = (all if part.kind in ("item", "paragraph") else any)(map(goes, part.statements))
-        depends = part.parent in gone and parts[part.parent].kind != "heading"
-        explains = (
-            number - 1 in gone and parts[number - 1].kind != "heading" and _EXPLAINS.match(part.statements[0].text)
-        )
-        gone.update([number] if is_wanted or depends or explains else ())
-    has_children, keeps_one = set[int](), {TOP}
-    for number, part in reversed(list(enumerate(parts))):
-        is_a_frame = part.kind in ("heading", "header") or (part.kind == "paragraph" and len(part.statements) == 1)
-        if is_a_frame and number and number in has_children - keeps_one:
-            gone.add(number)
-        has_children.add(part.parent)
-        keeps_one.update([part.parent] if number not in gone or number in keeps_one else ())
+    gone: set[Part] = set()
+    for part in parts:
+        is_wanted = part.statements and (all if part.kind in PROSE else any)(map(goes, part.statements))
+        depends = part.parent in gone and part.parent.kind != "heading"
+        explains = part.above in gone and part.above.kind != "heading" and _EXPLAINS.match(part.text)
+        if is_wanted or depends or explains:
+            gone.add(part)
+    for part in reversed(parts[1:]):
+        is_a_frame = part.kind != "item" and len(part.statements) == 1
+        if is_a_frame and part.children and gone.issuperset(part.children):
+            gone.add(part)
     return gone
 
 
-def _with_plain_entry(version: Outline, part: Part, goes: Goes) -> str:
+def _with_plain_entry(part: Part, goes: Goes) -> str:
     """An entry that says what must go keeps its link, if need be under its note's name."""
 
     def plain(link: Link) -> str:
         says_it = goes(part.statements[0]._replace(text=link.label, about=None))
         return link_to(link.target, re.sub(r"[-_]+", " ", link.target[:-3]) if says_it else link.label)
 
-    first, text = version.lines[part.first], "\n".join(version.lines[part.first : part.end])
+    first, text = part.lines[0].rstrip("\r\n"), part.text
     if part.kind == "row":
         return "|".join(
             replaced(cell, links, plain) if (links := pointers_in(cell)) else " " * bool(cell)
             for cell in first.split("|")
         )
-    return sentences_as_written([first])[0] + ", ".join(map(plain, pointers_in(text)))
+    return first.removesuffix(bare(first)) + ", ".join(map(plain, pointers_in(text)))
 
 
 def _without(name: str, text: str, goes: Goes) -> str:
-    version, lines, end = outline(name, text), split_lines(text), line_end(text)
-    gone = _whole_parts(version.parts, lambda each: not each.about and goes(each))
-    for number, part in enumerate(version.parts):
+    tree = Tree(name, text)
+    gone = _whole_parts(tree.parts, lambda each: not each.about and goes(each))
+    for part in reversed([tree.root, *tree.parts]):
+        part.children = [kept for child in part.children for kept in (child.children if child in gone else [child])]
         going = list(map(goes, part.statements))
-        if number not in gone and not any(going):
+        if part in gone or not any(going):
             continue
-        if number in gone:
-            rest = ""
-        elif part.statements[0].about and (going[0] or part.kind == "row"):
-            rest = _with_plain_entry(version, part, goes) + "\n"
+        if part.statements[0].about and (going[0] or part.kind == "row"):
+            part.rewrite([_with_plain_entry(part, goes) + tree.line_end])
         else:
-            marker, *sentences = sentences_as_written(version.lines[part.first : part.end])
-            rest = (marker + "".join(each for each, it_goes in zip(sentences, going) if not it_goes)).rstrip() + "\n"
-        lines[part.first : part.end] = [rest.replace("\n", end), *[""] * (part.end - part.first - 1)]
-        above, below = next(filter(None, reversed(lines[: part.first])), ""), "".join(lines[part.end : part.end + 1])
-        if not rest and not above.strip() and below.isspace():  # two blank lines would meet
-            lines[part.end] = ""
-    return "".join(lines)
+            part.rewrite(lines_keeping(part, lambda each: not goes(each)))
+    return text_of(tree)
 
 
 def _terms(statements: Sequence[Statement]) -> set[str]:

@@ -26,7 +26,7 @@ from memwarden.client.limits import Limits
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.lint.defects import Defects, repeats_in
 from memwarden.lint.stale_paths import stale_paths
-from memwarden.memory.links import unclosed_fence
+from memwarden.memory.commonmark import open_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
 from memwarden.memory.measure import load_index, measure
 from memwarden.memory.similar import near_duplicates, sketch
@@ -66,7 +66,8 @@ def _link_findings(defects: Defects) -> Iterator[Finding]:
                 rule, message = findings.DANGLING_REFERENCE, "a link leads to no note"
             yield rule.found(message, store, source, link.line, target=link.target)
     for source in defects.lists:
-        if line := unclosed_fence(defects.notes[source].text):
+        if fence := open_fence(defects.notes[source].text):
+            line = fence.first + 1
             yield findings.OPEN_FENCE.found("this code fence is never closed", store, source, line)
         for repeat in repeats_in(defects.notes[source].text):
             message = f"{'an entry here' if repeat.shared else 'this entry'} repeats line {repeat.earlier}"

@@ -23,8 +23,8 @@ from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index, measure
 from memwarden.memory.notes import frontmatter
 from memwarden.memory.pointers import leads_to, unlinked
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 from memwarden.restore.excerpts import excerpts_of
 from memwarden.restore.lost import takes_statements
 from memwarden.restore.placement import with_excerpts

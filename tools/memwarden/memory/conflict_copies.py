@@ -6,7 +6,8 @@ import re
 from memwarden.base.files import decode_saved, names_in, read_file
 from memwarden.memory.listing import list_store
 from memwarden.memory.notes import read_notes
-from memwarden.memory.statements import Statement, statements_in
+from memwarden.memory.statements import Statement
+from memwarden.memory.tree import statements_in
 
 Originals = dict[str, str]  # for each copy, the name that it is a copy of
 _AFTER_THE_NAME = r"(?i)(?<=\.md)(?:[. _~(-][^/]*conflict[^/]*|\.\.path[12])$"

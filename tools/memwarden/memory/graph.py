@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from unicodedata import normalize
 
-from memwarden.memory.links import Link, links_in, scan
+from memwarden.memory.commonmark import verbatim_lines
+from memwarden.memory.links import Link, links_in
 from memwarden.memory.listing import INDEX, OVERFLOW_TITLE, RESERVED, is_list
 from memwarden.memory.notes import TYPES, Note
 
@@ -77,9 +78,14 @@ class Graph:
     def _links_in_list(self, text: str, source: str) -> list[Link]:
         """A compacted index may name a note without its type prefix. An overflow line's topics name none."""
         links = links_in(text, source)
-        linked = {(link.line, at) for link in links if self._shorthands for at in range(link.start, link.end)}
-        for number, (line, is_prose, _) in enumerate(scan(text) if self._shorthands else (), 1):
-            for word in re.finditer(_SHORTHAND, line) if is_prose and OVERFLOW_TITLE not in line else ():
+        if not self._shorthands:
+            return links
+        linked = {(link.line, at) for link in links for at in range(link.start, link.end)}
+        verbatim = verbatim_lines(text)
+        for number, line in enumerate(text.split("\n"), 1):
+            if number - 1 in verbatim or OVERFLOW_TITLE in line:
+                continue
+            for word in re.finditer(_SHORTHAND, line):
                 if word[0] in self._shorthands and (number, word.start()) not in linked:
                     links.append(Link("mention", word[0], number, *word.span()))
         return links

@@ -1,11 +1,14 @@
 """Make text of an index's blocks: of a choice of them, or of one index's blocks added to another."""
 
-import re
 from collections.abc import Collection, Iterable
 
-from memwarden.memory.entries import FRAMES, ITEM, Block, blocks_of
-from memwarden.memory.lines import appended, ended, line_end, unpadded
-from memwarden.memory.links import open_fence, targets_in
+from memwarden.memory.entries import FRAMES, Block
+from memwarden.memory.insertion import append
+from memwarden.memory.layout import Placed, laid_out, text_of
+from memwarden.memory.lines import ended, line_end, unpadded
+from memwarden.memory.links import targets_in
+from memwarden.memory.listing import INDEX
+from memwarden.memory.tree import Tree
 
 Context = tuple[str, ...]
 Identity = tuple[Context, str]
@@ -28,25 +31,14 @@ def loose_blocks(blocks: list[Block]) -> list[int]:
     return sorted([*entries, *(rest - frames)])
 
 
-def _joined(pieces: Iterable[tuple[Block, bool]], end: str) -> str:
-    """Each piece is a block, and whether it has always followed the one before. Others must not run together."""
-    texts: list[str] = []
-    last = None
-    for block, adjacent in pieces:
-        if last and not adjacent and unpadded(block.text) == block.text:
-            follows_on = last.kind == "heading" or last.kind == block.kind == "definition"
-            if not (follows_on or block.kind == "row" or re.match(ITEM, block.text) or block.text.startswith("#")):
-                texts.append(end)
-        texts.append(ended(block.text, end))
-        last = block
-    return "".join(texts)
-
-
 def render(blocks: list[Block], chosen: Collection[int]) -> str:
     """The chosen blocks and what they need, in order."""
-    numbers = sorted(with_needs(blocks, chosen))
-    pieces = ((blocks[number], number - 1 == before) for before, number in zip([-1, *numbers], numbers))
-    return _joined(pieces, line_end(blocks[0].text) if blocks else "\n")
+    parts = [part for number in sorted(with_needs(blocks, chosen)) for part in blocks[number].parts]
+    if not parts:
+        return ""
+    end = line_end(blocks[0].text)
+    opening = blocks[0].text.removesuffix(unpadded(blocks[0].text))
+    return opening + ended(laid_out((Placed(part, part.depth) for part in parts), end, {}), end)
 
 
 def _words(frame: Block) -> str:
@@ -70,44 +62,14 @@ def identity_of(blocks: list[Block], number: int) -> Identity:
     return () if targets_in(text) else context_of(blocks, number), text
 
 
+def with_list(text: str, more: str) -> str:
+    """Add to a list's body all that `more` has, each entry after what stands under the same headings there."""
+    if not text.strip():
+        return text + more
+    tree = Tree(INDEX, text, has_frontmatter=False)
+    append(tree, Tree(INDEX, more, has_frontmatter=False))
+    return ended(text_of(tree), tree.line_end)
+
+
 def with_blocks(text: str, theirs: list[Block], chosen: Collection[int]) -> str:
-    """Add blocks to `text`, each after what stands under the same headings there, or else under its own."""
-    if not chosen:
-        return text
-    ours = blocks_of(appended(text, [""]) if open_fence(text) else text)
-    if not ours:
-        return text + render(theirs, chosen)
-    if is_title(theirs, 0) and _words(ours[0]) != _words(theirs[0]):
-        return appended(text, [""]) + render(theirs, chosen)  # under another title, a heading may mean something else
-    frames = (number for number, block in enumerate(ours) if block.kind in FRAMES and not is_title(ours, number))
-    have = {(context_of(ours, number), _words(ours[number])) for number in frames}
-    defined = {block.text.strip() for block in ours if block.kind == "definition"}
-    new: dict[tuple[Context, bool], list[Block]] = {}  # by context: its entries, and apart from them its sections
-    for number in sorted(with_needs(theirs, chosen)):
-        block, context = theirs[number], context_of(theirs, number)
-        block = block._replace(text=appended(block.text, [""])) if open_fence(block.text) else block
-        if not (is_title(theirs, number) or block.text.strip() in defined or (context, _words(block)) in have):
-            new.setdefault((context, block.kind == "heading"), []).append(block)
-    pieces: list[tuple[Block, bool]] = []
-
-    def add(context: Context, sections: bool = True) -> None:
-        for block in new.pop((context, False), []) + (new.pop((context, True), []) if sections else []):
-            joins_a_list = pieces and all(re.match(ITEM, unpadded(each.text)) for each in (pieces[-1][0], block))
-            pieces.append((block._replace(text=unpadded(block.text)) if joins_a_list else block, False))
-            if block.kind in FRAMES:
-                add((*context, _words(block)))
-
-    opened: list[Context] = [()]
-    for number, block in enumerate(ours):
-        context, before = context_of(ours, number), len(pieces)
-        while len(opened) > 1 and opened[-1] != context:
-            add(opened.pop())
-        is_frame = block.kind in FRAMES and not is_title(ours, number)
-        if is_frame and block.kind == "heading":
-            add(context, sections=False)
-        pieces.append((block, len(pieces) == before))
-        if is_frame:
-            opened.append((*context, _words(block)))
-    for context in reversed(opened):
-        add(context)
-    return _joined(pieces, line_end(text))
+    return with_list(text, render(theirs, chosen)) if chosen else text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from memwarden.memory.links import open_fence
+from memwarden.memory.commonmark import open_fence
 
 
 def split_lines(text: str) -> list[str]:
@@ -30,7 +30,9 @@ def appended(text: str, lines: Iterable[str]) -> str:
     end, added = line_end(text), list(lines)
     if not added:
         return text
-    return ended(text, end) + "".join(line + end for line in [*filter(None, [open_fence(text)]), *added])
+    if fence := open_fence(text):
+        added.insert(0, fence.closer)
+    return ended(text, end) + "".join(line + end for line in added)
 
 
 def says_something(text: str) -> bool:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
-from memwarden.client.comments import FENCE, closes_fence
+from memwarden.memory.commonmark import verbatim_lines
 
 _CODE_OR_COMMENT = r"``[^`]{1,2000}``|`[^`]{1,2000}`|<!--[^<>]{0,2000}-->"
 _WIKI = r"\[\[([^\[\]]{1,200})\]\]"
 _INLINE = r"\[((?:\\.|[^\[\]\\]|\[[^\[\]]{0,200}\]){0,1000})\]\(((?:[^()]|\([^()]{0,200}\)){1,1000})\)"
-DEFINITION = r" {0,3}\[([^\[\]]{1,200})\]:[ \t]*(\S.*)"
-OPENS_A_FENCE = r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?" + FENCE  # it may be the first thing in a list item
+# A link's definition holds an address and perhaps a title. With anything else, as in "[1 March]: frozen", it is text.
+_ADDRESS = r"<[^<>]{1,1000}>|(?=\S{0,1000}(?:[/#]|\.[a-zA-Z]))(?=[!-~]|\S{1,1000}\.md\b)\S{1,1000}"
+DEFINITION = rf""" {{0,3}}\[(?!\^)([^\[\]]{{1,200}})\]:[ \t]*((?:{_ADDRESS})(?:[ \t]+["'(].{{0,1000}}["')])?)\s*$"""
 _MENTION = r"(?<![\w./~-])[\w./~-]{1,300}\.md\b"
 
 
@@ -26,39 +27,6 @@ class Link(NamedTuple):
     start: int  # where it stands in its line
     end: int
     label: str = ""
-
-
-class ScannedLine(NamedTuple):
-    text: str
-    is_prose: bool
-    closer: str  # what it leaves open: a code fence, `-->` for a comment, or nothing
-
-
-def scan(text: str) -> Iterator[ScannedLine]:
-    closer = ""
-    last_closing = text.count("\n", 0, max(0, text.rfind("-->")))
-    for at, line in enumerate(text.split("\n")):
-        prose = False
-        if closer:
-            closer = "" if ("-->" in line if closer == "-->" else closes_fence(line, closer)) else closer
-        elif ("```" in line or "~~~" in line) and (opened := re.match(OPENS_A_FENCE, line)):
-            closer = opened[1]
-        elif line.lstrip().startswith("<!--") and "-->" not in line and at < last_closing:
-            closer = "-->"
-        else:
-            prose = True
-        yield ScannedLine(line, prose, closer)
-
-
-def open_fence(text: str) -> str:
-    """The line that would close a fence left open at the end of `text`."""
-    return [closer for _, _, closer in scan(text)][-1] if "```" in text or "~~~" in text else ""
-
-
-def unclosed_fence(text: str) -> int | None:
-    """The line on which a fence that is never closed opens."""
-    closers = [closer for _, _, closer in scan(text)]
-    return len(closers) - [*reversed(closers), ""].index("") + 1 if closers[-1] else None
 
 
 def _resolve(written: str, source: str) -> str | None:
@@ -100,10 +68,11 @@ _links_on_short = lru_cache(maxsize=2048)(_links_on)  # the versions of an index
 
 def links_in(text: str, source: str = "") -> list[Link]:
     """The links in the file named `source`. A mention, such as a bare or backticked `x.md`, is only a hint."""
+    verbatim = verbatim_lines(text)
     return [
         Link(kind, target, number, start, end, label)
-        for number, (line, is_prose, _) in enumerate(scan(text), 1)
-        if is_prose and ("]" in line or ".md" in line)
+        for number, line in enumerate(text.split("\n"), 1)
+        if ("]" in line or ".md" in line) and number - 1 not in verbatim
         for kind, target, _, start, end, label in (_links_on_short if len(line) < 2000 else _links_on)(line, source)
     ]
 

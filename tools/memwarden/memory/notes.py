@@ -97,6 +97,12 @@ def frontmatter(text: str) -> Frontmatter:
     return Frontmatter({key: _unquoted(" ".join(parts)) for key, parts in values.items()}, closing.end())
 
 
+def body_start(text: str) -> int:
+    """Where the frontmatter ends. A file that merely opens with a rule has none."""
+    fields, start = frontmatter(text)
+    return start if fields else 0
+
+
 def parse_note(name: str, data: bytes, mtime: float = 0) -> Note:
     text = decode_saved(data)
     return Note(name, text, *frontmatter(text), mtime)

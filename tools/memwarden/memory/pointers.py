@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from memwarden.base.text import indent_of
 from memwarden.base.words import shortened
-from memwarden.memory.entries import ITEM, Lines
+from memwarden.memory.commonmark import verbatim_lines
 from memwarden.memory.inline_entries import Entry, entries_on, without_entries
 from memwarden.memory.lines import appended, ended, line_end, split_lines
 from memwarden.memory.links import DEFINITION, Link, by_line, link_to, links_in, pointers_in, replaced
+from memwarden.memory.listing import INDEX
+from memwarden.memory.parts import ITEM, Part
+from memwarden.memory.tree import Tree
 
 EntryLines = dict[str, list[str]]  # by note
 _LONGEST_HOOK = 150  # characters, as the client asks
@@ -41,10 +46,22 @@ def plain_pointers(entry: str) -> list[EntryText]:
     return list(map(EntryText, notes, texts))
 
 
-class _Index(Lines):
+class _Index:
     def __init__(self, text: str) -> None:
-        super().__init__(text)
+        self.text = text
+        self.lines = split_lines(text)
         self.linked = by_line(links_in(text))
+
+    @cached_property
+    def _items(self) -> dict[int, Part]:
+        """By the position of their first line."""
+        return {part.first: part for part in Tree(INDEX, self.text, has_frontmatter=False).parts if part.marker}
+
+    def runs_on_at(self, at: int) -> int | None:
+        """If an item starts at line `at`, the first of its further lines that is not indented under it."""
+        item, indent = self._items.get(at), indent_of(self.lines[at]) + 1
+        further = range(at + 1, item.end if item else at)
+        return next((number for number in further if indent_of(self.lines[number]) <= indent), None)
 
     def entries_at(self, at: int) -> list[Entry]:
         return entries_on(self.lines[at], self.linked[at])
@@ -59,9 +76,9 @@ class _Index(Lines):
 
     def own_end(self, at: int) -> tuple[int, bool]:
         """Where the lines that belong to line `at` end, and whether other entries stand under it."""
-        if not re.match(ITEM, self.lines[at]):
+        if not re.match(ITEM, self.lines[at]) or at not in self._items:
             return at + 1, self.lines[at].lstrip().startswith("#")
-        end = self.end_of(at, run_on=False)
+        end = self.runs_on_at(at) or max(part.end for part in self._items[at].walk())
         child = next(filter(self._is_pointer, range(at + 1, end)), None)
         return child or end, bool(child)
 
@@ -129,12 +146,8 @@ def lines_beside(text: str, is_wanted: Callable[[Link], bool]) -> list[int]:
         wanted = [bool(entry.link and is_wanted(entry.link)) for entry in entries]
         if any(is_it and not following.link for is_it, following in zip(wanted, entries[1:])):
             numbers.add(at + 1)
-        if (
-            wanted[-1]
-            and re.match(ITEM, index.lines[at])
-            and (end := index.end_of(at, run_on=False)) < index.end_of(at)
-        ):
-            numbers.add(end + 1)
+        if wanted[-1] and (running_on := index.runs_on_at(at)):
+            numbers.add(running_on + 1)
     return sorted(numbers)
 
 
@@ -158,9 +171,9 @@ def with_entries(text: str, entries: Iterable[Sequence[str]], earlier: str = "")
     """Add entries, each after the line that it followed in the `earlier` index if that is still there."""
     index, end = _Index(text), line_end(text or earlier)
     lines = index.lines
-    place = {
-        line.rstrip("\r\n"): at for at, line in reversed(list(enumerate(lines))) if line.strip() and index.prose[at]
-    }
+    verbatim = verbatim_lines(text)
+    prose = [(at, line) for at, line in enumerate(lines) if line.strip() and at not in verbatim]
+    place = {line.rstrip("\r\n"): at for at, line in reversed(prose)}
     follows: dict[str, int] = {}
     last = -1
     for line in (line.rstrip("\r\n") for line in split_lines(earlier)):

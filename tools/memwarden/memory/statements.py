@@ -1,36 +1,35 @@
-"""A file as statements: its sentences, list items, table rows and lines of code."""
-
-from __future__ import annotations
+"""Statements: the sentences, list items, table rows and lines of code that memory is made of. `tree` finds them."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple, Optional
 
 from memwarden.base.errors import Usage
-from memwarden.memory.entries import ITEM
-from memwarden.memory.links import DEFINITION, OPENS_A_FENCE, pointers_in, scan
-from memwarden.memory.listing import is_list
-from memwarden.memory.notes import frontmatter
-from memwarden.memory.terms import is_cjk
+from memwarden.memory.terms import CJK, is_cjk
 
 Kind = Literal["prose", "row", "code", "heading", "description"]
+# What gives a statement its meaning: the keys of its headings, labels, lead-ins, parent items and table header, the
+# outermost first. A file's title is not among them, since it changes freely.
+Context = tuple[str, ...]
 
-_HEADING = r" {0,3}#{1,6}\s"
-_RULE = r"[-=*_:|> \t\r]*$"  # also a blank line, and the line under a table's header
-_STANDS_ALONE = re.compile(rf"{_HEADING}|\s*\||{_RULE}|{DEFINITION}")
-_LABEL, _LINK = r"\*\*[^*]{1,60}(?::\*\*|\*\*:)", r"\[[^\]]{1,300}\]\("
-_STARTS_A_PARAGRAPH = re.compile(rf"[>\s]{{0,40}}(?:{ITEM}|{_LABEL}|{_LINK})")
-_MARKER = re.compile(r"[>\s]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?")
+_SPACED_LETTER = rf"[^\W_{CJK}]"  # or digit, of a script that sets its words apart
+_WORD = re.compile(rf"{_SPACED_LETTER}+|(?:(?=[{CJK}])\w)+")
 _NO_ABBREVIATION = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\bincl)(?<!\bapprox)(?<!\b[A-Z])"
-_SENTENCE_END = re.compile(rf"""(?=[.!?]){_NO_ABBREVIATION}[.!?]["'”)*_]{{0,3}}\s+(?![a-z\s])|[。！？]\s*""")
+_SENTENCE_END = re.compile(rf"""(?=[.!?]){_NO_ABBREVIATION}[.!?]["'”)*_]{{0,3}}\s+|[。！？]\s*""")
+# Before a small letter, a full stop ends a sentence only after a whole word, as in "It is slow. npm is to blame."
+_WHOLE_WORD = re.compile(r"(?<![\w.])[^\W\d_]{2,40}$|[`)]$|\w{2}\d$")
+_ABBREVIATIONS = """
+    abbr al allg alt apr aug avg bspw bzgl bzw ca co corp dec def dept ej env eq esp est etc evtl ex excl ext feb fig
+    ggf inc inkl jan jul jun ltd mar max min misc no nov nr oct opt orig pp prev ref req resp sec sep sept sog std str
+    temp usw ver vgl viz vol zzgl
+"""
+_SHORTENED = frozenset(_ABBREVIATIONS.split())
+_BACKTICKS = re.compile(r"`+")
 # Marks that change what is said: a one-letter flag, a number's sign, a comparison, C++ and C#, a tick and a cross.
 _SIGNS = re.compile(
     r"(?=[-+#<>=!≤≥≠✅❌✓✗🚫])"
     r"(?:(?<![\w-])-[A-Za-z]\b|(?<![\w-])[-+](?=\d)|(?<= )[<>]=?(?= ?\d| )|[=!]=|(?<=\w)(?:\+\+|#(?!\w))|[≤≥≠✅❌✓✗🚫])"
 )
-_UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*$")
 _DESTINATION = re.compile(r"\]\([^()]{0,300}\.md(?:#[^()]{0,200})?\)")
 
 
@@ -40,8 +39,9 @@ class Statement(NamedTuple):
     text: str
     kind: Kind
     lines: tuple[int, int]  # the first and last of its paragraph, item or row
-    about: str | None = None  # in a list, the note that its entry points to
+    about: Optional[str] = None  # in a list, the note that its entry points to
     under: str = ""  # the headings above it, a line for each
+    context: Context = ()
 
     @property
     def prose(self) -> str:
@@ -60,117 +60,54 @@ def key_of(text: str) -> str:
 
 def finder(given: str) -> Callable[[str], bool]:
     """Whether a text holds the `given` words in a row, whatever their case and markup. The last may be begun only."""
-    words = re.findall(r"[^\W_]+", given.casefold())
+    words = _WORD.findall(given.casefold())
     if len("".join(words)) < (3 if given.isascii() else 2):
         raise Usage(f"{given!r} is too little to look for", hint="give some words of the statement")
-    start = "" if is_cjk(words[0][0]) else r"(?<![^\W_])"
-    end = r"(?![^\W_])" if words[-1][-1].isdigit() else ""  # port 80 is not port 8080
-    pattern = re.compile(start + r"[\W_]+".join(map(re.escape, words)) + end)
-    return lambda text: bool(pattern.search(text.casefold()))
+    start = "" if is_cjk(words[0][0]) else rf"(?<!{_SPACED_LETTER})"
+    end = rf"(?!{_SPACED_LETTER})" if words[-1][-1].isdigit() else ""  # port 80 is not port 8080
+    pattern = start + re.escape(words[0])
+    for before, word in zip(words, words[1:]):
+        needs_a_space = not is_cjk(before[-1]) and not is_cjk(word[0])
+        pattern += (r"[\W_]+" if needs_a_space else r"[\W_]*") + re.escape(word)
+    search = re.compile(pattern + end).search
+    return lambda text: bool(search(text.casefold()))
 
 
-def _about(file: str, text: str) -> str | None:
-    return next((link.target for link in pointers_in(text, file)), None) if is_list(file) else None
+def code_spans(text: str) -> Iterator[range]:
+    """A run of backticks opens one, which the next run of the same length closes."""
+    runs = list(_BACKTICKS.finditer(text))
+    closers: dict[int, int] = {}
+    last_of_length: dict[int, int] = {}
+    for number, run in enumerate(runs):
+        if len(run[0]) in last_of_length:
+            closers[last_of_length[len(run[0])]] = number
+        last_of_length[len(run[0])] = number
+    number = 0
+    while number < len(runs):
+        if number in closers:
+            yield range(runs[number].start(), runs[closers[number]].end())
+            number = closers[number]
+        number += 1
 
 
-def _sentence_ends(text: str) -> list[int]:
-    return [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+def _goes_on(text: str, stop: re.Match[str]) -> bool:
+    """Whether the sentence goes on after what looks like its end."""
+    is_before_a_small_letter = "a" <= text[stop.end() : stop.end() + 1] <= "z"
+    if not is_before_a_small_letter or stop[0][0] in "。！？":
+        return False
+    word = _WHOLE_WORD.search(text[max(0, stop.start() - 42) : stop.start()])
+    return stop[0].strip() != "." or not word or word[0].lower() in _SHORTENED
 
 
-def sentences_as_written(lines: Sequence[str]) -> list[str]:
-    """A paragraph or an item in pieces that join to its very text: its marker, then each of its statements."""
-    markers = [len(line) - len(_MARKER.sub("", line, count=1)) for line in lines]
-    text, bare = "\n".join(lines), "\n".join(line[skipped:] for line, skipped in zip(lines, markers))
-    before = list(accumulate(markers))  # by line, how much of `text` is not in `bare`
-    cuts, start, row = [0, markers[0]], 0, 0
-    for end in _sentence_ends(bare):
-        row += bare.count("\n", start, end)
-        if bare[start:end].strip():
-            cuts.append(end + before[row])
-        start = end
-    return [text[first:last] for first, last in zip(cuts, [*cuts[1:-1], len(text)])]
-
-
-def _split(text: str) -> list[tuple[int, str]]:
-    """Each sentence, with the number of line ends before it."""
-    sentences, below, start = [], 0, 0
-    for end in _sentence_ends(text):
-        if sentence := " ".join(text[start:end].split()):
-            sentences.append((below, sentence))
-        below, start = below + text.count("\n", start, end), end
-    return sentences
-
-
-_split_short = lru_cache(maxsize=2048)(_split)  # the versions of a file share most of their paragraphs
-
-
-def _sentences(file: str, first_line: int, lines: list[str], under: str) -> list[Statement]:
-    """Those of one paragraph or item, whose lines are joined first."""
-    text, span = "\n".join(lines), (first_line, first_line + len(lines) - 1)
-    about = _about(file, text) if "]" in text else None
-    sentences = _split_short(text) if len(text) < 2000 else _split(text)
-    return [Statement(file, first_line + below, sentence, "prose", span, about, under) for below, sentence in sentences]
-
-
-def is_underlined(line: str, following: str) -> bool:
-    """Whether a line is a heading in the older style, and not a sentence with a rule after it."""
-    return (
-        bool(_UNDERLINE.match(following)) and line[:1].isalnum() and len(line) < 80 and line.rstrip()[-1] not in ".!?。"
-    )
-
-
-def _alone(file: str, number: int, line: str, is_prose: bool, following: str, under: str) -> Iterator[Statement]:
-    """A line that is not part of a paragraph or an item, if it says anything."""
-    text = " ".join(line.split())
-    if not is_prose:
-        if text and not re.match(OPENS_A_FENCE, text):
-            yield Statement(file, number, text, "code", (number, number), None, under)
-    elif (
-        re.match(_HEADING, line)
-        or is_underlined(line, following)
-        or ("|" in line and "|" in following and re.match(_RULE, following))
-    ):
-        yield Statement(file, number, text.strip("# "), "heading", (number, number))
-    elif not re.match(_RULE, line) and not re.match(DEFINITION, line):
-        yield Statement(file, number, text, "row", (number, number), _about(file, line), under)
-
-
-def heading_level(line: str, following: str) -> int:
-    if is_underlined(line, following):
-        return 1 if "=" in following else 2
-    return len(line.split()[0])
-
-
-def body_start(text: str) -> int:
-    """Where the frontmatter ends. A file that merely opens with a rule has none."""
-    fields, start = frontmatter(text)
-    return start if fields else 0
-
-
-def statements_in(file: str, text: str, skipping: Collection[str] = ()) -> list[Statement]:
-    """In order, `skipping` each paragraph or item that has only such lines."""
-    found, start = [], body_start(text)
-    if description := frontmatter(text).fields.get("description"):  # the only field that says anything
-        number = text.count("\n", 0, text[:start].lower().find("description")) + 1
-        found.append(Statement(file, number, description, "description", (number, number)))
-    scanned, offset = [*scan(text[start:]), ("", True, ""), ("", True, "")], text.count("\n", 0, start) + 1
-    paragraph: list[str] = []
-    headings, under = dict[int, str](), ""
-    for at, (line, is_prose, _) in enumerate(scanned[:-1]):
-        is_a_title = is_prose and not paragraph and is_underlined(line, scanned[at + 1][0])
-        stands_alone = not is_prose or is_a_title or _STANDS_ALONE.match(line)
-        if paragraph and (stands_alone or _STARTS_A_PARAGRAPH.match(line)):
-            if not skipping or any(each[0] not in skipping for each in scanned[at - len(paragraph) : at]):
-                found += _sentences(file, offset + at - len(paragraph), paragraph, under)
-            paragraph = []
-        if stands_alone:
-            found += (
-                _alone(file, offset + at, line, is_prose, scanned[at + 1][0], under) if line not in skipping else ()
-            )
-            if is_a_title or (is_prose and re.match(_HEADING, line)):
-                level = heading_level(line, scanned[at + 1][0])
-                headings = {n: text for n, text in headings.items() if n < level} | {level: line.strip("# \r")[:200]}
-                under = "\n".join(headings.values())
-        else:
-            paragraph.append(_MARKER.sub("", line, count=1))
-    return found
+def sentence_ends(text: str) -> list[int]:
+    """Where each sentence of a paragraph ends, with the space after it. The last is the end of the text."""
+    spans = code_spans(text) if "`" in text else iter(())
+    span = next(spans, None)
+    ends = []
+    for stop in _SENTENCE_END.finditer(text):
+        while span and span.stop <= stop.start():
+            span = next(spans, None)
+        is_in_code = span is not None and stop.start() in span
+        if not is_in_code and not _goes_on(text, stop) and stop.end() < len(text):
+            ends.append(stop.end())
+    return [*ends, len(text)]

@@ -1,5 +1,6 @@
 """From text to search terms. Identifiers and CJK are split into their parts, and English words lose their endings."""
 
+import re
 from unicodedata import category, combining, normalize
 
 _STOP_WORDS = """
@@ -34,6 +35,15 @@ _DERIVED = (
     ),
 )
 _LONGEST = 48
+_NEGATIONS = """
+    not no never cannot nicht nie niemals kein keine keinen keinem keiner keines ne pas jamais aucun aucune nunca jamás
+    não nao non niet geen nooit inte aldrig ikke nigdy не нет никогда нельзя ні ніколи không
+"""
+_NEGATION = (
+    rf"(?i)\b(?:{'|'.join(_NEGATIONS.split())})(?![\w-])|n['’]t\b"
+    r"|[不没沒别別勿]|禁止|ない|ません|않|(?<!\w)[안못](?!\w)|금지|ไม่|ห้าม"
+)
+CJK = "\u3040-\ud7a3\u0e00-\u0eff\U00020000-\U0010ffff"  # for a regular expression, the letters of `is_cjk`
 
 
 def stem(word: str) -> str:
@@ -123,3 +133,8 @@ def query_terms(text: str) -> list[str]:
     terms = terms_in(text)
     wanted = (t for before, t in zip(["", *terms], terms) if not (is_cjk(t[0]) and before[1:] == t))
     return list(dict.fromkeys(wanted))
+
+
+def negations_in(text: str) -> list[str]:
+    """The words of a text that turn its sense round, in the languages that we know. Every rule asks this."""
+    return re.findall(_NEGATION, text)

@@ -24,8 +24,8 @@ from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of, heading_text
 from memwarden.memory.listing import INDEX, OVERFLOW_TITLE, is_list
 from memwarden.memory.measure import load_index
+from memwarden.memory.notes import body_start
 from memwarden.memory.overflow_lines import is_overflow_line
-from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 from memwarden.purge.apply import finish_purge
 from memwarden.run import Run

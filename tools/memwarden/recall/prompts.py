@@ -155,7 +155,7 @@ def _look_up(database: sqlite3.Connection, store: str, prompt: str, first_cut_li
 def _without(found: _Found, forgotten: list[str]) -> _Found | None:
     """Without the lines of the statements with those hashes. None if that is what it was found by."""
     from memwarden.history.lost_text import statement_hash
-    from memwarden.memory.statements import statements_in
+    from memwarden.memory.tree import statements_in
 
     def lines_in(text: str) -> set[int]:
         its = (each for each in statements_in(found.name, text) if statement_hash(each).hex()[:16] in forgotten)

@@ -19,9 +19,10 @@ from memwarden.history.repository import History
 from memwarden.history.rules.repeats import Forgotten
 from memwarden.memory.listing import is_list
 from memwarden.memory.notes import Note, parse_note
-from memwarden.memory.statements import finder, statements_in
+from memwarden.memory.statements import finder
 from memwarden.memory.stores import Store
 from memwarden.memory.terms import query_terms, terms_in
+from memwarden.memory.tree import statements_in
 from memwarden.recall.catalogue import store_part, with_catalogue
 from memwarden.recall.passages import Passage, fill_part, passages_in
 from memwarden.recall.rank import DATE, Hit, rank, scan, share_a_prefix

@@ -20,12 +20,11 @@ from memwarden.memory.differences import lines_of
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import appended, unpadded
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
-from memwarden.memory.outline import outline
 from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import Tree, statements_in
 from memwarden.restore.excerpts import Excerpt, excerpts_of, replaced_files
 from memwarden.restore.lost import chosen_by, takes_statements
 from memwarden.restore.placement import as_text, with_excerpts
@@ -205,10 +204,10 @@ def _was_begun_anew(history: History, event: Event, index: Change, is_edited_sin
 def _keep_the_new_index(draft: Draft, begun_since: str) -> None:
     """The old index is back whole. What a new one had come to say besides goes after it."""
     old = draft.text(INDEX)
-    new = outline(INDEX, begun_since)
+    new = Tree(INDEX, begun_since)
     known = {each.key for each in statements_in(INDEX, old)}
-    keys = {at: [each.key for each in part.statements if each.key not in known] for at, part in enumerate(new.parts)}
-    wanted = {at: its for at, its in keys.items() if its and new.parts[at].kind not in ("heading", "header")}
+    keys = {part: [each.key for each in part.statements if each.key not in known] for part in new.parts}
+    wanted = {part: its for part, its in keys.items() if its and part.kind not in ("heading", "header")}
     added = as_text(Excerpt(new, wanted)).split("\n")[:-1]
     is_a_second_title = bool(added) and added[0].startswith("# ")
     lines = unpadded("\n".join(added[is_a_second_title:])).split("\n") if added else []

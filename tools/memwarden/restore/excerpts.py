@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
 from memwarden.history.plans import File
 from memwarden.history.records import Event
 from memwarden.history.repository import History
-from memwarden.memory.lines import appended
-from memwarden.memory.outline import Outline, Part, outline
-from memwarden.memory.statements import Statement, sentences_as_written
+from memwarden.memory.parts import Part
+from memwarden.memory.statements import Statement
+from memwarden.memory.tree import Tree
 
 EarlierFiles = dict[str, list[File]]  # by name, oldest first
 
 
 class Excerpt(NamedTuple):
-    version: Outline
-    wanted: dict[int, list[str]]  # by the number of a part, the keys of the statements in it that should come back
+    version: Tree
+    wanted: dict[Part, list[str]]  # by part, the keys of the statements in it that should come back
 
 
 def as_written(file: File) -> str:
@@ -43,24 +43,12 @@ def excerpts_of(name: str, versions: Sequence[File], statements: Iterable[Statem
     for file in reversed(versions):
         if not waiting:
             break
-        excerpt = Excerpt(outline(name, as_written(file)), {})
-        for number, part in enumerate(excerpt.version.parts):
+        excerpt = Excerpt(Tree(name, as_written(file)), {})
+        for part in excerpt.version.parts:
             keys = (each.key for each in part.statements if each.kind != "heading")
             if wanted := [key for key in dict.fromkeys(keys) if key in waiting]:
-                excerpt.wanted[number] = wanted
+                excerpt.wanted[part] = wanted
                 waiting.difference_update(wanted)
-        found += [excerpt] if excerpt.wanted else []
+        if excerpt.wanted:
+            found.append(excerpt)
     return found[::-1]
-
-
-def lines_of_part(version: Outline, part: Part, leaving_out: Collection[str]) -> list[str]:
-    """A paragraph or an item can do without the sentences that have those keys. Any other part is always whole."""
-    lines = version.lines[part.first : part.end]
-    if part.kind == "code":
-        return appended("\n".join(lines), [""]).split("\n")[:-2]  # a fence that was left open is closed
-    is_kept = [each.key not in leaving_out for each in part.statements]
-    if all(is_kept) or part.kind not in ("item", "paragraph"):
-        return lines
-    marker, *sentences = sentences_as_written(lines)
-    kept = [sentence for sentence, stays in zip(sentences, is_kept) if stays] or sentences[:1]
-    return (marker + "".join(kept).rstrip().removesuffix(">").rstrip()).split("\n")

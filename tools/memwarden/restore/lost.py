@@ -19,13 +19,15 @@ from memwarden.history.rules.statements import count_statements
 from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index
+from memwarden.memory.notes import body_start
+from memwarden.memory.pieces import lines_keeping
 from memwarden.memory.similar import likely_renames
-from memwarden.memory.statements import Statement, body_start, statements_in
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
-from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of, lines_of_part, replaced_files
-from memwarden.restore.placement import with_excerpts
+from memwarden.memory.tree import statements_in
+from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of, replaced_files
+from memwarden.restore.placement import LeftOut, with_excerpts
 from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, put_back, written_notes
-from memwarden.restore.positions import LeftOut
 from memwarden.run import Run
 
 RESTORED = "restored.md"  # for passages that cannot go back to where they stood
@@ -118,7 +120,7 @@ def _return_list(draft: Draft, name: str, last: File) -> None:
 
 def _topics(name: str, excerpts: Iterable[Excerpt]) -> list[str]:
     """What tells Claude when to open restored.md: the name of a note, or the headings that stood in the index."""
-    sections = (version.parts[at].statements[0].under for version, wanted in excerpts for at in wanted if is_list(name))
+    sections = (part.under for excerpt in excerpts for part in excerpt.wanted if is_list(name))
     headings = [" ".join(re.findall(r"\w+", each.rpartition("\n")[2])[:5]) for each in sections]
     return list(dict.fromkeys(filter(None, headings))) or [" ".join(re.findall(r"\w+", name[:-3]))]
 
@@ -133,15 +135,14 @@ def _keep_in_restored(draft: Draft, name: str, excerpts: Sequence[Excerpt], left
 def _entries_into_notes(draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: LeftOut) -> None:
     """A note has one entry, so the words of an earlier entry go to the end of the note. They leave the `excerpts`."""
     notes = {}
-    for version, wanted in excerpts:
-        parents = {part.parent for part in version.parts}
-        for number in list(wanted):
-            part = version.parts[number]
+    for _, wanted in excerpts:
+        for part in list(wanted):
             note = part.statements[0].about
-            stands_alone = part.kind in ("item", "paragraph") and number not in parents and not part.depth
+            stands_alone = part.kind in ("item", "paragraph") and not part.children and not part.margin
             if note and stands_alone and not is_list(note) and takes_statements(draft, note):
-                draft.write(note, appended(draft.text(note), ["", *lines_of_part(version, part, left_out)]))
-                notes[note] = wanted.pop(number)
+                lines = lines_keeping(part, lambda each: each.key not in left_out) or part.lines
+                draft.write(note, appended(draft.text(note), ["", *(line.rstrip("\r\n") for line in lines)]))
+                notes[note] = wanted.pop(part)
     if notes:
         draft.remarks.append(f"What {name} said about {some(list(notes), 10)} goes to the end of that note.")
 
@@ -151,15 +152,18 @@ def _has_room(run: Run, store: Store, index: str) -> bool:
     return 100 * run.limits.fill(loaded.lines, loaded.units) < run.config.policy.warn
 
 
+def _only(excerpts: Sequence[Excerpt], *, entries: bool) -> list[Excerpt]:
+    """Keep the parts that lead to a note, or the others."""
+    return [
+        Excerpt(version, {part: keys for part, keys in wanted.items() if bool(part.statements[0].about) == entries})
+        for version, wanted in excerpts
+    ]
+
+
 def _return_to_list(run: Run, draft: Draft, name: str, excerpts: Sequence[Excerpt], left_out: LeftOut) -> None:
     """Earlier entries that have no note to go to stay out of the index, where they would lead nowhere."""
     _entries_into_notes(draft, name, excerpts, left_out)
-    entries = [
-        Excerpt(v, {at: keys for at, keys in its.items() if v.parts[at].statements[0].about}) for v, its in excerpts
-    ]
-    inline = [
-        Excerpt(v, {at: keys for at, keys in its.items() if not v.parts[at].statements[0].about}) for v, its in excerpts
-    ]
+    entries, inline = _only(excerpts, entries=True), _only(excerpts, entries=False)
     if not any(excerpt.wanted for excerpt in inline):
         _keep_in_restored(draft, name, entries, left_out, "a list holds one entry for each note that exists")
     elif not takes_statements(draft, name):

@@ -11,8 +11,8 @@ from memwarden.events.event import lost_by
 from memwarden.history.lost_text import Loss, note_hash, statement_hash
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.records import Decision, Event
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 from memwarden.restore.lost import Chosen, bring_back
 from memwarden.restore.pointers import finished
 from memwarden.review.ack import with_one_cause

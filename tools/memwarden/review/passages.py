@@ -9,7 +9,7 @@ from memwarden.base.files import decode_saved, encode
 from memwarden.base.records import Json, fields_of
 from memwarden.history.lost_text import Loss
 from memwarden.history.rules.statements import Lost
-from memwarden.memory.outline import TOP, Outline
+from memwarden.memory.parts import Part, parents_of
 from memwarden.memory.statements import Statement
 from memwarden.restore.excerpts import EarlierFiles, Excerpt, excerpts_of
 from memwarden.restore.placement import as_text
@@ -47,8 +47,8 @@ def lost_entry(event: int, note: str) -> Passage:
     return Passage(event, note, 0, "", [], [], "nothing leads to it any more", 4, False, [])
 
 
-def _section(version: Outline, number: int) -> int:
-    return next((each for each in version.ancestors(number) if version.parts[each].kind == "heading"), TOP)
+def _section(part: Part) -> Part | None:
+    return next((parent for parent in part.ancestors() if parent.kind == "heading"), None)
 
 
 def _lead(lost: list[Lost]) -> str:
@@ -61,14 +61,12 @@ def _lead(lost: list[Lost]) -> str:
 def _passage(event: int, excerpt: Excerpt, lost: dict[str, tuple[int, Lost]]) -> Passage:
     its = sorted(lost[key] for keys in excerpt.wanted.values() for key in keys)
     first = its[0][1].statement
-    numbers = {each for number in excerpt.wanted for each in (number, *excerpt.version.ancestors(number))}
-    neighbours = {
-        each.key: "" for number in numbers for each in excerpt.version.parts[number].statements if each.key in lost
-    }
+    parts = (*excerpt.wanted, *parents_of(excerpt.wanted))
+    neighbours = {each.key: "" for part in parts for each in part.statements if each.key in lost}
     return Passage(
         event=event,
         file=first.file,
-        line=excerpt.version.parts[min(excerpt.wanted)].first + 1,
+        line=min(part.first for part in excerpt.wanted) + 1,
         text=decode_saved(encode(as_text(excerpt, neighbours))),
         statements=[number for number, _ in its],
         keys=[each.statement.key for _, each in its],
@@ -80,19 +78,19 @@ def _passage(event: int, excerpt: Excerpt, lost: dict[str, tuple[int, Lost]]) ->
     )
 
 
-def _groups(excerpt: Excerpt, lost: dict[str, tuple[int, Lost]]) -> Iterator[dict[int, list[str]]]:
+def _groups(excerpt: Excerpt, lost: dict[str, tuple[int, Lost]]) -> Iterator[dict[Part, list[str]]]:
     """By section, a screen at a time. A statement with a newer value is kept apart, unless it is a line of code."""
-    version, sizes = excerpt.version, dict[tuple[int, bool], int]()
-    groups: dict[tuple[int, bool], dict[int, list[str]]] = {}
-    for number, keys in excerpt.wanted.items():
-        superseded = [key for key in keys if lost[key][1].changed and version.parts[number].kind != "code"]
+    sizes: dict[tuple[Part | None, bool], int] = {}
+    groups: dict[tuple[Part | None, bool], dict[Part, list[str]]] = {}
+    for part, keys in excerpt.wanted.items():
+        superseded = [key for key in keys if lost[key][1].changed and part.kind != "code"]
         for its in filter(None, [superseded, [key for key in keys if key not in superseded]]):
-            kind = _section(version, number), all(lost[key][1].is_outdated for key in its)
+            kind = _section(part), all(lost[key][1].is_outdated for key in its)
             size = sum(len(lost[key][1].statement.text) + 20 for key in its)
             if kind in groups and sizes[kind] + size > _LONGEST:
                 yield groups.pop(kind)
             sizes[kind] = size + (sizes[kind] if kind in groups else 0)
-            groups.setdefault(kind, {}).setdefault(number, []).extend(its)
+            groups.setdefault(kind, {}).setdefault(part, []).extend(its)
     yield from groups.values()
 
 
@@ -106,6 +104,6 @@ def passages_of(event: int, loss: Loss, versions: EarlierFiles) -> Iterator[Pass
     for name, statements in by_file.items():
         for excerpt in excerpts_of(name, versions.get(name, ()), statements):
             for group in _groups(excerpt, lost):
-                singles = (Excerpt(excerpt.version, {number: keys}) for number, keys in group.items() if len(group) > 1)
+                singles = (Excerpt(excerpt.version, {part: keys}) for part, keys in group.items() if len(group) > 1)
                 pieces = [_passage(event, single, lost) for single in singles]
                 yield _passage(event, Excerpt(excerpt.version, group), lost)._replace(pieces=pieces)

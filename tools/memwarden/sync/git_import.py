@@ -20,8 +20,8 @@ from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import Block, blocks_of
 from memwarden.memory.index_text import Identity, identity_of, loose_blocks
 from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.notes import body_start
 from memwarden.memory.overflow_lines import overflow_lines_in, without_overflow_lines
-from memwarden.memory.statements import body_start
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.sync import threeway

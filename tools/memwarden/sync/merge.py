@@ -24,9 +24,8 @@ from memwarden.memory.index_text import identity_of, is_title, loose_blocks
 from memwarden.memory.links import DEFINITION, Link, relink, targets_in
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
 from memwarden.memory.measure import load_index, swallowed_lines
-from memwarden.memory.notes import parse_note, read_notes
+from memwarden.memory.notes import body_start, parse_note, read_notes
 from memwarden.memory.overflow_lines import without_overflow_lines
-from memwarden.memory.statements import body_start
 from memwarden.memory.stores import AGENT_FOLDERS, Store
 from memwarden.run import Run
 

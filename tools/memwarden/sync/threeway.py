@@ -19,7 +19,7 @@ from memwarden.memory.index_text import Context, context_of, loose_blocks, rende
 from memwarden.memory.inline_entries import entries_on
 from memwarden.memory.lines import ended, unpadded
 from memwarden.memory.links import links_in, targets_in
-from memwarden.memory.statements import body_start
+from memwarden.memory.notes import body_start
 
 MODIFIED = r"(?m)^[ \t]*modified: .*"
 _MOST_COMPARISONS = 20_000

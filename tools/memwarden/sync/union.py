@@ -10,10 +10,9 @@ from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from memwarden.memory.commonmark import verbatim_lines
 from memwarden.memory.lines import line_end
-from memwarden.memory.links import scan
-from memwarden.memory.notes import frontmatter
-from memwarden.memory.statements import body_start
+from memwarden.memory.notes import body_start, frontmatter
 
 _UNDER_A_HEADER = r"\s*\|[-:| ]*-[-:| ]*"
 _FIELD = r"(?m)^[ \t]*{}:[ \t]+[^>|\s].*"  # one that has its value on its own line
@@ -33,10 +32,9 @@ class _Changes(NamedTuple):
 def _units(text: str) -> list[str]:
     """Lines; but a code block is one unit, so that two are never mixed."""
     units: list[str] = []
-    is_open = False
-    for line, _, closer in scan(text.removesuffix("\n")) if text else ():
-        units += [f"{units.pop()}\n{line}" if is_open else line]
-        is_open = bool(closer)
+    verbatim = verbatim_lines(text)
+    for at, line in enumerate(text.removesuffix("\n").split("\n") if text else ()):
+        units += [f"{units.pop()}\n{line}" if {at - 1, at} <= verbatim else line]
     return units
 
 

@@ -15,8 +15,8 @@ from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.graph import Graph
 from memwarden.memory.listing import INDEX
-from memwarden.memory.statements import statements_in
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 from memwarden.recall.search import finder_of
 from memwarden.web.html import (
     Markup,

@@ -9,7 +9,7 @@ from memwarden.base.words import count, shortened
 from memwarden.events.event import LostStatement, Shown
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.records import Event, digest
-from memwarden.memory.statements import statements_in
+from memwarden.memory.tree import statements_in
 from memwarden.review.decisions import Answers
 from memwarden.review.passages import Passage
 from memwarden.review.review import Cause, Note

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from memwarden.history.rules.likeness import is_altered, overlap, terms_of
-from memwarden.memory.statements import Statement, statements_in
+from memwarden.memory.statements import Statement
+from memwarden.memory.tree import statements_in
 
 _REWORDED = 0.5  # the share of their terms that two wordings of one statement have in common
 _MOST_WORDINGS = 20

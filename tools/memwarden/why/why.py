@@ -21,8 +21,9 @@ from memwarden.history.lost_text import text_of
 from memwarden.history.records import Version
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.session_store import resolve
-from memwarden.memory.statements import Statement, finder, key_of, statements_in
+from memwarden.memory.statements import Statement, finder, key_of
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 from memwarden.run import Run
 from memwarden.why.lineage import Edit, Side, Source, Step, lineage
 from memwarden.why.transcripts import Write, of_its_session, prompt_before, writes_in

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from memwarden.memory.statements import Statement, statements_in
+from memwarden.memory.statements import Statement
 from memwarden.memory.terms import terms_in
+from memwarden.memory.tree import statements_in
 
 BRIEF = 3  # a statement of no more terms than this says little by itself
 _SAME_WORDS = 0.7  # two statements that share this much of their words are one, perhaps with other values

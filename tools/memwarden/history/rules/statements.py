@@ -28,8 +28,9 @@ from memwarden.history.rules.likeness import (
     share_of,
     terms_of,
 )
-from memwarden.memory.statements import Statement, statements_in
+from memwarden.memory.statements import Statement
 from memwarden.memory.terms import terms_in
+from memwarden.memory.tree import statements_in
 
 SAID = 0.45  # the share of a statement's terms and pairs that a passage must hold
 _PASSAGE = 3  # statements

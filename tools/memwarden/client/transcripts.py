@@ -27,6 +27,8 @@ _READ_AT_ONCE = 2000  # lines
 _SURELY_UNCUT = 25_000  # characters; the client cuts a reading at that many tokens
 _JUST_BEFORE = 0.0005  # seconds: one record can show a file both before and after a write
 _NUMBERED = re.compile(r"(?m)^ *(\d+)[\t→](.*)$")
+_REDIRECTION = re.compile(r"""(?:>|\btee(?: -a)?)\s*(?:["'](/[^"']+\.md)["']|(/[^\s"';&|]+\.md))""")
+NONSENSE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # a transcript can say anything
 _CUT_WARNING = re.compile(r"\n\n> WARNING: MEMORY\.md is ")
 
 Extent = Literal[
@@ -35,6 +37,7 @@ Extent = Literal[
     "read",  # all of it, but with LF for every line end
     "about",  # all that it says, but the client may have trimmed it, or added to its frontmatter
     "part",
+    "asked",  # it stands among the words of a call whose outcome is not shown, such as a shell command
 ]
 EXACT = ("written", "copied", "read")
 
@@ -58,6 +61,14 @@ class TranscriptRecord(NamedTuple):
     agent: str | None
     wrote: bool  # otherwise the file was only looked at
     shows: Text | Edit
+    call: str | None = None  # the id of the tool call, which a forked session's copy shares
+    prompt: str | None = None  # the id of its turn's prompt
+
+
+class _Call(NamedTuple):
+    offset: int
+    path: str
+    block: Json
 
 
 _Shown = Iterator[tuple[str, bool, Union[Text, Edit]]]
@@ -70,12 +81,26 @@ def transcripts_in(folder: str) -> Iterator[str]:
         yield from filter(os.path.isfile, paths)
 
 
+def start_folder_of(transcript: str) -> str | None:
+    """Where its session started."""
+    with open(transcript, "rb") as file:
+        for line in file.read(1 << 20).split(b"\n"):
+            with suppress(*NONSENSE):
+                if b'"cwd"' in line and is_path(folder := json.loads(line).get("cwd")):
+                    return str(folder)
+    return None
+
+
 def _edit_in(values: Json, hunks: list[Json] | None, old: str, new: str, everywhere: str) -> Edit:
     edits, is_stale = (
         values.get("edits") or [values],
         bool(values.get("staleRecovered") and not values.get("originalFile")),
     )
     return Edit([(each[old] + "", each[new] + "", bool(each.get(everywhere))) for each in edits], hunks, is_stale)
+
+
+def _original_in(result: Json) -> str | None:
+    return result.get("originalFile") or result.get("originalFileContents")
 
 
 def _in_a_result(result: Json) -> _Shown:
@@ -88,7 +113,8 @@ def _in_a_result(result: Json) -> _Shown:
         )
     if not (path := result.get("filePath")):
         return
-    if original := result.get("originalFile") or result.get("originalFileContents"):
+    original = _original_in(result)
+    if original:
         yield path, False, Text(original, "read")
     if "content" in result:
         yield path, True, Text(result["content"], "written")
@@ -120,18 +146,20 @@ def _backups_in(record: Json) -> Json:
     return dict(record["snapshot"]["trackedFileBackups"])
 
 
-def _in_a_call(call: Json, answer: Any) -> _Shown:
+def _in_a_call(call: Json, path: str, answer: Any) -> _Shown:
     given = call["input"]
-    if call["name"] == "Write":
-        may_be_stamped = given["content"].startswith("---") and "/agent-memory" not in given["file_path"]
-        yield given["file_path"], True, Text(given["content"], "about" if may_be_stamped else "written")
+    if call["name"] in ("Bash", "memory_write"):
+        yield path, True, Text(given.get("command") or given["content"], "asked")
+    elif call["name"] == "Write":
+        may_be_stamped = given["content"].startswith("---") and "/agent-memory" not in path
+        yield path, True, Text(given["content"], "about" if may_be_stamped else "written")
     elif call["name"] in ("Edit", "MultiEdit"):
-        yield given["file_path"], True, _edit_in(given, None, "old_string", "new_string", "replace_all")
+        yield path, True, _edit_in(given, None, "old_string", "new_string", "replace_all")
     elif call["name"] == "Read":
         lines = _NUMBERED.findall(answer if isinstance(answer, str) else answer[0]["text"])
         is_whole = given.keys() == {"file_path"} and len(lines) < _READ_AT_ONCE and len(str(answer)) < _SURELY_UNCUT
         if lines:
-            yield given["file_path"], False, Text("\n".join(line for _, line in lines), "read" if is_whole else "part")
+            yield path, False, Text("\n".join(line for _, line in lines), "read" if is_whole else "part")
 
 
 def _in_an_attachment(value: object) -> _Shown:
@@ -154,26 +182,35 @@ def _blocks(record: Json, kind: str) -> list[Json]:
 class Reader:
     """Reads one transcript from an offset, for the files that it `wants`."""
 
-    def __init__(self, path: str, wants: Callable[[str], bool], store_for: Callable[[str], str], offset: int) -> None:
-        """`store_for` gives the store of a session that starts in a folder."""
+    def __init__(
+        self,
+        path: str,
+        wants: Callable[[str], bool],
+        store_for: Callable[[str], str],
+        offset: int = 0,
+        *,
+        asked: bool = False,
+    ) -> None:
+        """`store_for` gives the store of a session that starts in a folder. Only with `asked` is that extent read."""
+        self._reads_what_was_asked = asked
         self._path, self._wants, self._store_for, self._at = path, wants, store_for, offset
         self._backups: set[str] = set()  # those that have been read; each prompt lists them all again
-        self._calls: dict[bytes, tuple[int, Json]] = {}  # by id, those that have had no answer, each with its offset
+        self._calls: dict[bytes, _Call] = {}  # by id, those that have had no answer
         self.skipped = 0  # lines that are torn, too long or make no sense
 
     @property
     def offset(self) -> int:
         """Where a later run must go on."""
-        return min([self._at, *(at for at, _ in self._calls.values())])
+        return min([self._at, *(call.offset for call in self._calls.values())])
+
+    @property
+    def unanswered(self) -> set[bytes]:
+        """The ids of the calls whose answers it waits for."""
+        return set(self._calls)
 
     @cached_property
     def start_folder(self) -> str | None:
-        with open(self._path, "rb") as file:
-            for line in file.read(1 << 20).split(b"\n"):
-                with suppress(ValueError, AttributeError, RecursionError):
-                    if b'"cwd"' in line and is_path(folder := json.loads(line).get("cwd")):
-                        return str(folder)
-        return None
+        return start_folder_of(self._path)
 
     @cached_property
     def _own_store(self) -> str:
@@ -203,20 +240,35 @@ class Reader:
             end = line.find(_END_OF_A_PATH, end + 4)
         return bool(self._calls) and any(call in line for call in self._calls)
 
+    def _path_in(self, call: Json) -> object:
+        given = call["input"]
+        if self._reads_what_was_asked and call["name"] == "Bash":
+            paths = (in_quotes or bare for in_quotes, bare in _REDIRECTION.findall(given["command"]))
+            return next(filter(self._wants, paths), None)
+        if self._reads_what_was_asked and call["name"] == "memory_write" and given["store"] == "personal":
+            return f"{self._own_store}/{given['path'].lstrip('/')}"
+        return given.get("file_path")
+
     def _shown_in(self, record: Json, at: int) -> _Shown:
-        for call in _blocks(record, "tool_use"):
-            if isinstance(path := call["input"].get("file_path"), str) and self._wants(path):
-                self._calls[call["id"].encode()] = at, call
+        """A result that names its file says more than the call did."""
+        for block in _blocks(record, "tool_use"):
+            if isinstance(path := self._path_in(block), str) and self._wants(path):
+                self._calls[block["id"].encode()] = _Call(at, path, block)
+        result = found if isinstance(found := record.get("toolUseResult"), dict) else {}
         for answer in _blocks(record, "tool_result"):
-            _, asked = self._calls.pop(str(answer.get("tool_use_id")).encode(), (0, None))
-            if asked and not answer.get("is_error") and "toolUseResult" not in record:
-                yield from _in_a_call(asked, answer["content"])
-        if isinstance(result := record.get("toolUseResult"), dict):
-            is_of_memory = result.get("store_kind") == "personal"
-            yield from _in_a_memory_result(result, self._own_store) if is_of_memory else _in_a_result(result)
+            call = self._calls.pop(str(answer.get("tool_use_id")).encode(), None)
+            if call and not answer.get("is_error") and result.keys().isdisjoint(("filePath", "file", "store_kind")):
+                if original := _original_in(result):
+                    yield call.path, False, Text(original, "read")
+                yield from _in_a_call(call.block, call.path, answer.get("content", ""))
+        if result.get("store_kind") == "personal":
+            yield from _in_a_memory_result(result, self._own_store)
+        else:
+            yield from _in_a_result(result)
         yield from _in_an_attachment(record.get("attachment"))
 
-    def _records_in(self, line: bytes, at: int) -> list[TranscriptRecord]:
+    def records_in(self, line: bytes, at: int) -> list[TranscriptRecord]:
+        """Read the line at that offset. One that makes no sense raises one of `NONSENSE`."""
         record = json.loads(line)
         if record.get("type") in ("file-history-delta", "file-history-snapshot"):
             return list(self._copies_in(record))
@@ -231,8 +283,10 @@ class Reader:
             (path, wrote, each._replace(version=version) if isinstance(each, Edit) else each)
             for path, wrote, each in shown
         ]
+        call = next((str(answer.get("tool_use_id")) for answer in _blocks(record, "tool_result")), None)
+        prompt = record.get("promptId")
         return [
-            TranscriptRecord(path, time if wrote else time - _JUST_BEFORE, session, agent, wrote, shows)
+            TranscriptRecord(path, time if wrote else time - _JUST_BEFORE, session, agent, wrote, shows, call, prompt)
             for path, wrote, shows in shown
         ]
 
@@ -256,8 +310,8 @@ class Reader:
                 continue
             try:
                 if (_END_OF_A_PATH in line or self._calls) and self._is_of_interest(line):
-                    yield from self._records_in(line, at)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                    yield from self.records_in(line, at)
+            except NONSENSE:
                 self.skipped += 1
             if at > next_report:
                 progress(at)

@@ -11,12 +11,12 @@ from memwarden.base.records import Json, fields_of
 from memwarden.check.check import check
 from memwarden.history.closing import recount
 from memwarden.history.judgement import assess
+from memwarden.history.lineage import Lineage
 from memwarden.history.lost_text import Loss, loss_of_event
-from memwarden.history.records import Change, Event, Versions, net
+from memwarden.history.records import Change, DatedChange, Event, Versions, net
 from memwarden.history.rules.statements import Lost
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.patches import patch, stamps_only
-from memwarden.memory.similar import likely_renames
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.run import Run
@@ -91,15 +91,17 @@ def _changed_file(run: Run, change: Change, with_patch: bool, inexact: set[bytes
     )
 
 
-def _edited_renames(run: Run, event: Event, changes: list[Change], with_patch: bool) -> list[EditedRename]:
+def _edited_renames(run: Run, event: Event, pieces: list[DatedChange], with_patch: bool) -> list[EditedRename]:
     removed, added = set(event.removed), set(event.added)
-    read = run.history.copies.read
-    before = {name: read(old) or b"" for name, old, _ in changes if name in removed and added}
-    after = {name: read(new) or b"" for name, _, new in changes if name in added and removed}
-    return [
-        EditedRename(old, new, patch(new, before[old], after[new], old_name=old) if with_patch else None)
-        for old, new in likely_renames(before, after).items()
-    ]
+    if not removed or not added:
+        return []
+    found = []
+    for span in Lineage(run.history, event.store, pieces).spans:
+        if span.start < 0 and span.name in removed and span.last.name in added:
+            old, new = span.name, span.last.name
+            before, after = map(run.history.copies.read, (span.versions[0], span.last.versions[-1]))
+            found.append(EditedRename(old, new, patch(new, before, after, old_name=old) if with_patch else None))
+    return found
 
 
 def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Loss:
@@ -149,7 +151,7 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
         for file in files
     ]
     shown = Shown(
-        event, files, _edited_renames(run, event, changes, with_patch), *run.history.events.beside(event), with_patch
+        event, files, _edited_renames(run, event, pieces, with_patch), *run.history.events.beside(event), with_patch
     )
     if not loss:
         return shown

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
 from typing import NamedTuple
 
-from memwarden.history.records import Author, DatedChange, Event, Snapshot, Version, net, renames
+from memwarden.history.lineage import Lineage, Lineages, Span
+from memwarden.history.records import Author, Event, Snapshot, Version
 from memwarden.history.repository import History
 from memwarden.memory.listing import is_list
 from memwarden.memory.patches import patch
-from memwarden.memory.similar import likely_renames
 from memwarden.memory.stores import Store
-
-_ONE_RENAME = 600  # seconds; a session renames a note by writing the new one and, a few calls later, removing the old
 
 
 class Edit(NamedTuple):
@@ -44,56 +41,37 @@ class NoteVersion(NamedTuple):
     can_be_restored: bool
 
 
-def _other_half(history: History, store: Store, dated: DatedChange) -> DatedChange | None:
-    """If a file's coming or going is half of a rename, the other half."""
-    name, old, new = dated.change
-    if (old and new) or not dated.snapshot.event or is_list(name):
-        return None
-    nearby = history.snapshots.changes_around(store, dated.snapshot, _ONE_RENAME)
-    here = dated.snapshot.id
-    comings = [(each.change.name, each.snapshot.id) for each in nearby if not each.change.old]
-    goings = [(each.change.name, each.snapshot.id) for each in nearby if not each.change.new]
-
-    def can_be_its_past(other: DatedChange) -> bool:
-        was_there_before = not any(its == other.change.name and here <= at <= other.snapshot.id for its, at in comings)
-        return not other.change.new and was_there_before
-
-    def can_be_its_future(other: DatedChange) -> bool:
-        came_after_it = not any(its == name and other.snapshot.id <= at <= here for its, at in comings)
-        outlasts_it = not any(its == other.change.name and other.snapshot.id <= at <= here for its, at in goings)
-        return not other.change.old and came_after_it and outlasts_it
-
-    fitting = filter(can_be_its_past if new else can_be_its_future, nearby)
-    opposites = {each.change.name: each for each in fitting if each.change.name != name}
-    changes = net([dated.change, *(each.change for each in opposites.values())])
-    if not (found := renames(changes)):
-        removed = {each.name: history.copies.read(each.old) or b"" for each in changes if each.old}
-        added = {each.name: history.copies.read(each.new) or b"" for each in changes if each.new}
-        found = likely_renames(removed, added)
-    return next((opposites[before if new else after] for before, after in found.items()), None)
-
-
-def _edits_in(history: History, store: Store, name: str) -> Iterator[Edit]:
-    trail, followed = history.snapshots.trail(store, name), set[DatedChange]()
-    while dated := next(trail, None):
-        edit, other = Edit(store, dated.snapshot, *dated.change), _other_half(history, store, dated)
-        if other and edit.new and other not in followed:
-            followed.add(other)
-            trail = dropwhile(other.__ne__, history.snapshots.trail(store, other.change.name))
-            next(trail, None)
-            yield edit._replace(old=other.change.old, other_name=other.change.name)
-        else:
-            yield edit._replace(other_name=other.change.name) if other and not edit.new else edit
+def _edits_in(spans: Sequence[Span]) -> Iterator[Edit]:
+    """The newest first. The two halves of a rename are one edit, if both spans are given."""
+    for span in spans:
+        for dated in reversed(span.changes):
+            edit = Edit(span.store, dated.snapshot, *dated.change)
+            if span.renamed_from and dated is span.changes[0]:
+                yield edit._replace(old=span.renamed_from.versions[-1], other_name=span.renamed_from.name)
+            elif not span.renamed_to or edit.new:
+                yield edit
+            elif span.renamed_to not in spans:
+                yield edit._replace(other_name=span.renamed_to.name)
 
 
 def edits_of(history: History, store: Store, name: str) -> list[Edit]:
-    """The newest first."""
-    edits = list(_edits_in(history, store, name))
-    for holder in history.events.merged_from(store) if not is_list(name) else ():
-        first = edits[-1] if edits else None
-        if not first or (first.new and history.snapshots.has_held(holder, first.name, first.new.hash)):
-            edits += _edits_in(history, holder, first.name if first else name)
-    return edits
+    """Return the edits of the note with that name, and of those that were deleted under it. The newest first."""
+    lineages = Lineages(history)
+    spans = lineages.of(store).known_as(name)
+    if is_list(name):
+        elsewhere = []
+    elif spans:
+        elsewhere = [span for other in lineages.in_other_stores(spans[-1]) for span in other.and_earlier()]
+    else:
+        merged = history.events.merged_from(store)
+        elsewhere = [span for holder in merged for span in lineages.of(holder).known_as(name)]
+    return list(_edits_in([*spans, *elsewhere]))
+
+
+def name_to_restore(history: History, store: Store, name: str) -> str:
+    """A version goes back into its note, whatever that is called now."""
+    lineage = Lineage(history, store)
+    return lineage.last_name(lineage.by_name[name][-1]) if name in lineage.by_name else name
 
 
 def _time_of(history: History, edit: Edit, event: Event | None, since: float) -> float:

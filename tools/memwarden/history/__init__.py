@@ -12,6 +12,7 @@ lost_text    the statements and notes that some changes have lost
 forgotten    the statements that a person has had forgotten
 closing      when an event needs no more review
 versions     the earlier versions of a file
+lineage      which versions are one note's, through its renames
 plans        draft a change to a store
 executor     check a plan, and apply it
 calls        the tool calls that are under way, which automatic plans wait for

@@ -66,6 +66,10 @@ class Snapshot(NamedTuple):
     source: str | None = None  # `transcript` or `archive`, if this machine did not see it happen
     exact: bool = True  # otherwise what it wrote is known only in part, or not for certain
 
+    @property
+    def session(self) -> str | None:
+        return self.author.session
+
 
 class DatedChange(NamedTuple):
     snapshot: Snapshot

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode_saved, edited
 from memwarden.base.paths import tilde
+from memwarden.history.lineage import EMPTY, Lineages, Span
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.purge import HistoryPurge
 from memwarden.history.records import Version
@@ -26,7 +27,6 @@ from memwarden.memory.overflow_lines import without_titles
 from memwarden.memory.pointers import lines_beside, subjects_of, take_entries, unlinked
 from memwarden.memory.stores import Store
 from memwarden.purge.text import other_files
-from memwarden.purge.versions import EMPTY, NoteHistories, NoteVersions
 from memwarden.run import Run
 
 # Take all that a list says of a note out of it, and nothing that it says of anything else.
@@ -76,6 +76,10 @@ def _snapshot_holders(run: Run, store: Store, name: str) -> None:
                 take_snapshot(run.history, other, run.limits)
 
 
+def _paths(notes: Iterable[Span]) -> set[str]:
+    return {f"{tilde(note.store.path)}/{note.name}" for note in notes}
+
+
 class NotePurge:
     """`holding` is the hash of any version of the note; by default it is the last note of that name."""
 
@@ -84,20 +88,29 @@ class NotePurge:
         self.draft.file(name)  # this refuses a symlink
         _snapshot_holders(run, store, name)
         self.history: History = run.history
-        self.histories = NoteHistories(self.history)
-        named = [note for note in self.histories.notes_in(self.history.stores.get(store).store) if note.name == name]
+        self._lineages = Lineages(self.history)
+        named = self._lineages.of(self.history.stores.get(store).store).by_name.get(name, [])
         if not (found := [note for note in named if holding in (None, *note.hashes)]):
             raise NotFound(
                 f"neither {store.label} nor its history holds {name}", hint="try `memwarden search --history`"
             )
-        self.notes = self.histories.whole(found[-1])
+        self.notes = self._surely_the_same(found[-1])
         self.hash = found[-1].versions[-1].hash
         self.names = sorted({note.name for note in self.notes})
         self.stores = list(dict.fromkeys(note.store for note in self.notes))
-        self.others = [note for each in self.stores for note in self.histories.notes_in(each) if note not in self.notes]
+        self.others = [note for each in self.stores for note in self._lineages.of(each).spans if note not in self.notes]
         last_texts = {note.name: self._read(note.versions[-1]) for note in reversed(self.notes)}
         self.graph = Graph(with_files(self.draft.graph().notes, last_texts))
         self.titles = {title for _, data, cleaner in self._lists() for title in cleaner.titles_in(decode_saved(data))}
+
+    def _surely_the_same(self, last: Span) -> list[Span]:
+        """A purge is final, so it follows no doubtful rename, and no note that another store still has."""
+        notes = list(last.and_earlier(only_sure=True))
+        for note in notes:
+            for other in self._lineages.in_other_stores(note):
+                if other.ended and other not in notes:
+                    notes += other.and_earlier(only_sure=True)
+        return notes
 
     def _read(self, version: Version) -> bytes:
         return self.history.copies.read(version) or b""
@@ -150,26 +163,29 @@ class NotePurge:
             versions.setdefault((note.store, note.name), set()).update(note.hashes)
         return HistoryPurge(versions, rewritten)
 
-    def _distinctive_lines(self, note: NoteVersions) -> set[str]:
+    def _distinctive_lines(self, note: Span) -> set[str]:
         bodies = (parse_note("", self._read(version)).body for version in set(note.versions))
         return {line for line in lines_of(*bodies) if len(line) >= _SHORTEST_DISTINCTIVE}
 
-    def _holders(self) -> Iterator[NoteVersions]:
+    def _holders(self) -> Iterator[Span]:
         """Other notes that hold its text, or held it: a version of it in any store, or a line of it in its own."""
         lines = {line for note in self.notes for line in self._distinctive_lines(note)}
         hashes = {version.hash for note in self.notes for version in note.versions} - {EMPTY}
         for store in (known.store for known in self.history.stores.all()):
-            for note in (note for note in self.histories.notes_in(store) if note not in self.notes):
+            for note in (note for note in self._lineages.of(store).spans if note not in self.notes):
                 if note.hashes & hashes or (store in self.stores and lines & self._distinctive_lines(note)):
                     yield note
 
     def not_reached(self) -> Iterator[str]:
-        holders = {f"{tilde(note.store.path)}/{note.name}" for note in self._holders()}
+        holders = _paths(self._holders())
         yield from (f"{path}, which holds or held some of the same text" for path in sorted(holders))
-        doubtful = {f"{tilde(note.store.path)}/{note.name}" for note in self.histories.doubtful(self.notes)} - holders
+        earlier = [other for note in self.notes for other in self._lineages.of(note.store).may_have_been(note)]
+        renamed = _paths(note.renamed_from for note in self.notes if note.renamed_from and not note.is_sure)
+        yield from (f"an earlier {path}, from which it may have been renamed" for path in sorted(renamed))
+        doubtful = _paths(note for note in earlier if note not in self.notes) - holders - renamed
         yield from (f"an earlier {path}, which seems to have been another note" for path in sorted(doubtful))
-        successors = {f"{tilde(note.store.path)}/{note.name}" for note in self.histories.successors(self.notes[0])}
-        yield from (f"{path}, to which it may have been renamed" for path in sorted(successors - holders - doubtful))
+        later = _paths(self._lineages.of(self.notes[0].store).may_have_become(self.notes[0]))
+        yield from (f"{path}, to which it may have been renamed" for path in sorted(later - holders - doubtful))
         yield from self._left_in_the_store()
 
     def _left_in_the_store(self) -> Iterator[str]:

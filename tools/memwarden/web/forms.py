@@ -14,7 +14,7 @@ from functools import partial
 from typing import NamedTuple, Union
 
 from memwarden.base.errors import NotFound, Refused
-from memwarden.events.timeline import edits_of
+from memwarden.events.timeline import edits_of, name_to_restore
 from memwarden.forget.forget import forget
 from memwarden.history.executor import stale_files
 from memwarden.history.plans import Plan, name_in
@@ -110,7 +110,7 @@ def restoring_a_version(request: Request) -> Form:
         edits = (each for each in edits_of(run.history, store, name) if each.snapshot.id == number)
         if not (edit := next(edits, None)):
             raise NotFound(f"{name} has no such version", hint="its page lists those that it has")
-        return restore_version(run, store, name, edit)
+        return restore_version(run, store, name_to_restore(run.history, store, name), edit)
 
     return Form(
         "/note/restore", "/note/restore", Link(f"Back to {name}", note_url(store.path, name)), lambda: [planner]

@@ -9,8 +9,9 @@ from contextlib import suppress
 
 from memwarden.base.words import count
 from memwarden.events.timeline import Edit, NoteVersion, edits_of, versions_of
-from memwarden.history.lost_text import text_of
+from memwarden.history.lost_text import loss_of_event, text_of
 from memwarden.history.plans import is_note_name
+from memwarden.history.records import Event
 from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.graph import Graph
@@ -149,14 +150,24 @@ def _version(request: Request, name: str, version: NoteVersion, is_present: bool
 
 
 def _where_it_went(history: History, edits: Sequence[Edit], snippet: str) -> int | None:
-    """The number of the latest edit that took this text out."""
+    """The number of the latest edit that took this text out. "Never deploy" has taken "deploy" out."""
     holds = finder_of(snippet)
-    taking = (
-        at
-        for at, each in enumerate(edits)
-        if holds(text_of(history, each.old)) and not holds(text_of(history, each.new))
-    )
-    return next(taking, None) if snippet else None
+
+    def takes_it_out(edit: Edit) -> bool:
+        old, new = text_of(history, edit.old), text_of(history, edit.new)
+        if not holds(old):
+            return False
+        holders = {each.key for each in statements_in(edit.name, old) if holds(each.prose)}
+        return not holds(new) or not holders <= {each.key for each in statements_in(edit.name, new)}
+
+    return next((at for at, edit in enumerate(edits) if takes_it_out(edit)), None) if snippet else None
+
+
+def _way_back(request: Request, event: Event, snippet: str) -> Markup | None:
+    """An event's page offers only what it has lost and what is still undecided."""
+    holds, loss = finder_of(snippet), loss_of_event(request.run.history, event)
+    is_offered = any(holds(lost.statement.prose) for lost in loss.statements.values())
+    return h("a", f"Bring it back from event {event.id}", href=f"/events/{event.id}") if is_offered else None
 
 
 def _timeline(request: Request, name: str, edits: Sequence[Edit]) -> list[Markup | None]:
@@ -186,7 +197,7 @@ def _timeline(request: Request, name: str, edits: Sequence[Edit]) -> list[Markup
         ". ",
         h("a", "See the change", href="#sought"),
     ]
-    return [notice("warn", went, h("a", f"Bring it back from event {event.id}", href=f"/events/{event.id}")), timeline]
+    return [notice("warn", went, _way_back(request, event, request.text("gone"))), timeline]
 
 
 # The two pages.

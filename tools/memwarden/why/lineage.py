@@ -1,14 +1,20 @@
-"""Follow a statement through the edits of a store: where it first stood, and how it moved and changed. It is pure."""
+"""Follow a statement through the edits of a store: where it first stood, and how it moved and changed. It is pure.
+
+A statement *moved* if it left one file and came to another in one act, as `history.lineage` says of a note.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from memwarden.history.lineage import is_one_act
 from memwarden.history.rules.likeness import is_altered, overlap, terms_of
+from memwarden.memory.diff import diff
 from memwarden.memory.statements import Statement
-from memwarden.memory.tree import statements_in
+from memwarden.memory.tree import Tree, statements_in
 
 _REWORDED = 0.5  # the share of their terms that two wordings of one statement have in common
 _MOST_WORDINGS = 20
@@ -44,13 +50,14 @@ class Side(NamedTuple):
     def holding(self, holds: Callable[[str], bool]) -> list[Statement]:
         return [each for each in self.statements() if holds(each.prose)] if holds(self.text()) else []
 
-    def find(self, wanted: Statement) -> Statement | None:
+    def find(self, wanted: Statement) -> list[Statement]:
+        """Return the statements with its words, one for each context in which they stand."""
         key, text = wanted.key, self.text()
         if max(key.split() or [""], key=len) not in text.casefold():
-            return None
+            return []
         if self.is_a_command:
-            return wanted._replace(file=self.file) if wanted.text in " ".join(text.split()) else None
-        return next((each for each in self.statements() if each.key == key), None)
+            return [wanted._replace(file=self.file)] if wanted.text in " ".join(text.split()) else []
+        return list({each.context: each for each in self.statements() if each.key == key}.values())
 
 
 class Edit(NamedTuple):
@@ -59,6 +66,7 @@ class Edit(NamedTuple):
     old: Side
     new: Side
     is_whole: bool  # `new` is all of the file
+    renamed_to: str | None = None  # if the file went because its note got that name
 
 
 class Step(NamedTuple):
@@ -68,33 +76,87 @@ class Step(NamedTuple):
     at: int  # the number of its edit
 
 
+@dataclass(eq=False)
+class _Stay:
+    """A wording for as long as it stood in one place."""
+
+    statement: Statement  # as it last stood
+    steps: list[Step]  # its coming, and each change of its context
+    went: Step | None = None
+
+
+def _has_another_meaning(edit: Edit, statement: Statement) -> bool:
+    """Whether the edit put the statement under another context, and did not merely reword its heading."""
+    changes = diff(Tree(edit.file, edit.old.text()), Tree(edit.file, edit.new.text()))
+    return any(change.kind == "moved" and change.new == statement for change in changes)
+
+
+def _follow(edit: Edit, at: int, standing: list[_Stay], after: list[Statement]) -> list[Statement]:
+    """Bring the stays of a file up to date with an edit that shows all of it. Return the statements that came."""
+    come = {each.context: each for each in after}
+    displaced = [stay for stay in standing if not come.pop(stay.statement.context, None)]
+    for stay in displaced:
+        if come:
+            stay.statement = come.pop(next(iter(come)))
+            if edit.old.find(stay.statement) and _has_another_meaning(edit, stay.statement):
+                stay.steps.append(Step("changed", edit.source, stay.statement, at))
+        else:
+            stay.went = Step("removed", edit.source, stay.statement, at)
+    return list(come.values())
+
+
+def _stays_of(statement: Statement, edits: Sequence[Edit]) -> list[_Stay]:
+    """A transcript and history may both show an edit, and the second then changes nothing."""
+    by_file: dict[str, list[_Stay]] = {}
+    for at, edit in enumerate(edits):
+        source, before, after = edit.source, edit.old.find(statement), edit.new.find(statement)
+        if edit.file not in by_file and (found := before or (after if source.is_first_sight else [])):
+            by_file[edit.file] = [_Stay(each, [Step("already there", source, each, at)]) for each in found]
+        standing = [stay for stay in by_file.get(edit.file, ()) if not stay.went]
+        if edit.is_whole:
+            come = _follow(edit, at, standing, after)
+        else:  # a fragment does not show under which heading it stands
+            come = [] if standing else after[:1]
+            if before and not after and len(standing) == 1:
+                _follow(edit, at, standing, [])
+        for each in come:
+            by_file.setdefault(edit.file, []).append(_Stay(each, [Step("written", source, each, at)]))
+    return sorted((stay for stays in by_file.values() for stay in stays), key=lambda stay: stay.steps[0].at)
+
+
+def _has_moved(old: _Stay, new: _Stay, edits: Sequence[Edit]) -> bool:
+    """The same words under "Staging" and under "Production" are two statements, unless their whole note moved."""
+    came, went = new.steps[0], old.went
+    if not went or came.what != "written" or old.statement.file == came.statement.file:
+        return False
+    first = old.steps[0]
+    is_older = first.what == "already there" or (first.at < came.at and first.source != came.source)
+    is_outlasted = not new.went or (new.went.at > went.at and new.went.source != went.source)
+    if not (is_older and is_outlasted and is_one_act(went.source, came.source)):
+        return False
+    if renamed_to := edits[went.at].renamed_to:
+        return renamed_to == came.statement.file
+    was, now = set(old.statement.context), set(came.statement.context)
+    return was <= now or now <= was
+
+
 def _steps_of(statement: Statement, edits: Sequence[Edit]) -> list[Step]:
-    """Those of one wording. A transcript and history may both show an edit, and the second then changes nothing."""
-    steps, holders = list[Step](), dict[str, Statement]()
-    for at, (source, file, old, new, is_whole) in enumerate(edits):
-        before, after = old.find(statement), new.find(statement)
-        if not steps and (there := before or (after if source.is_first_sight else None)):
-            holders[file] = there
-            steps.append(Step("already there", source, holders[file], at))
-        last = steps[-1] if steps else None
-        is_the_same_event = bool(last and source.event and last.source.event == source.event)
-        if after and file not in holders:
-            what: What = "copied" if holders else "written again" if steps else "written"
-            if (
-                last
-                and last.what == "removed"
-                and (is_the_same_event or last.source.session == source.session is not None)
-            ):
-                what = "moved"
-                steps.pop()
-            steps.append(Step(what, source, holders.setdefault(file, after), at))
-        elif not after and file in holders and (before or is_whole):
-            gone = holders.pop(file)
-            if not holders:
-                steps.append(Step("removed", source, gone, at))
-            elif last and last.what == "copied" and last.statement.file != file:
-                steps[-1] = last._replace(what="moved")
-    return steps
+    """Return the steps of one wording, the oldest first."""
+    stays = _stays_of(statement, edits)
+    gone = [stay for stay in stays if stay.went]
+    gone.sort(key=lambda stay: not (stay.went and edits[stay.went.at].renamed_to))  # a rename is the surest move
+    steps = []
+    for number, stay in enumerate(stays):
+        came = stay.steps[0]
+        if origin := next((other for other in gone if _has_moved(other, stay, edits)), None):
+            gone.remove(origin)
+            came = came._replace(what="moved")
+        elif number and came.what == "written":
+            is_held = any(not other.went or other.went.at >= came.at for other in stays[:number])
+            came = came._replace(what="copied" if is_held else "written again")
+        steps += [came, *stay.steps[1:]]
+    steps += [stay.went for stay in gone if stay.went]
+    return sorted(steps, key=lambda step: (step.at, step.what == "removed"))
 
 
 def _likeness(one: Statement, other: Statement) -> float:

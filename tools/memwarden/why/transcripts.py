@@ -1,6 +1,6 @@
 """What a project's transcripts say of the writes to its memory, and of the prompts that led to them.
 
-The files are searched as bytes, and only the few lines that name the store are parsed.
+The files are searched as bytes, and only the few lines that name the store go to the `Reader`.
 """
 
 from __future__ import annotations
@@ -11,28 +11,43 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from memwarden.base.records import Json
 from memwarden.base.times import from_iso
-from memwarden.client.transcripts import LONGEST_LINE
+from memwarden.client.edits import after_edit
+from memwarden.client.transcripts import LONGEST_LINE, NONSENSE, Reader, Text, TranscriptRecord, start_folder_of
 
-_NONSENSE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)  # a transcript can say anything
 _OF_THE_CLIENT = re.compile(r"\s*<(?:task-notification|local-command|system-reminder)|\[Request interrupted")
 
 
 class Write(NamedTuple):
-    call: str  # its id, which a forked session's copy shares
-    time: float
-    file: str
-    old: str  # what it replaced, as far as that is known
-    new: str
-    is_whole: bool  # `new` is all of the file
-    is_a_command: bool  # `new` is a shell command that writes there
-    session: str
-    agent: str | None
-    prompt: str | None  # its id
+    record: TranscriptRecord
+    original: Text | None  # the file before it, if the call's result shows that
     transcript: str
+
+    @property
+    def agent(self) -> str | None:
+        """The kind of the subagent, and its id."""
+        if not self.record.agent:
+            return None
+        kind = ""
+        with suppress(OSError, *NONSENSE), open(f"{self.transcript.removesuffix('.jsonl')}.meta.json", "rb") as file:
+            kind = json.load(file)["agentType"]
+        return f"{kind} {self.record.agent}".strip()
+
+    @property
+    def old(self) -> str:
+        """What it replaced, as far as that is known."""
+        if self.original or isinstance(self.record.shows, Text):
+            return self.original.text if self.original else ""
+        return "\n\n".join(old for old, _, _ in self.record.shows.replacements)
+
+    @property
+    def new(self) -> Text:
+        shows = self.record.shows
+        return shows if isinstance(shows, Text) else after_edit(self.original, shows, may_be_stamped=False)
 
 
 class Prompt(NamedTuple):
@@ -55,77 +70,32 @@ def _lines_with(data: mmap.mmap, needle: bytes, start: int = 0) -> Iterator[tupl
             yield start, data[first:start]
 
 
-def _agent_of(record: Json, transcript: str) -> str | None:
-    kind = ""
-    with suppress(OSError, *_NONSENSE), open(f"{transcript.removesuffix('.jsonl')}.meta.json", "rb") as file:
-        kind = json.load(file)["agentType"]
-    return f"{kind} {record['agentId']}".strip() if record.get("agentId") else None
+def _records_by_line(data: mmap.mmap, reader: Reader, needles: set[bytes]) -> Iterator[list[TranscriptRecord]]:
+    """Read the lines that hold a needle, and the answers to the calls among them, in their order."""
+    waiting = sorted({each for needle in needles for each in _lines_with(data, needle)})
+    read = 0
+    while waiting:
+        end, line = heappop(waiting)
+        if end > read:
+            read, known = end, reader.unanswered
+            with suppress(*NONSENSE):
+                yield reader.records_in(line, end)
+            for call in reader.unanswered - known:
+                answers = (each for each in _lines_with(data, b'"%s"' % call, end) if b'"tool_result"' in each[1])
+                if answer := next(answers, None):
+                    heappush(waiting, answer)
 
 
-def _file_of(call: Json, store: str, is_its_own: Callable[[], bool]) -> str | None:
-    given = call["input"]
-    if call["name"] == "memory_write":
-        return str(given["path"]).lstrip("/") if given["store"] == "personal" and is_its_own() else None
-    if call["name"] == "Bash":
-        written = re.search(rf"(?:>|\btee(?: -a)?)\s*[\"']?{re.escape(store)}/([^\s\"';&|]+\.md)", given["command"])
-        return written[1] if written else None
-    path = given.get("file_path", "") if call["name"] in ("Write", "Edit", "MultiEdit") else ""
-    return str(path[len(store) + 1 :]) if path.startswith(f"{store}/") else None
-
-
-def _write(record: Json, call: Json, answer: Json, file: str, transcript: str) -> Write:
-    given, result = call["input"], answer.get("toolUseResult")
-    edits = given.get("edits") or [given]
-    old, new = ("\n\n".join(each.get(key, "") for each in edits) for key in ("old_string", "new_string"))
-    original = result.get("originalFile") if isinstance(result, dict) else None
-    if original and len(edits) == 1 and old and old in original:  # then the sentences around the edit are whole
-        old, new = original, original.replace(old, new, -1 if given.get("replace_all") else 1)
-    return Write(
-        call=str(call["id"]),
-        time=from_iso(record["timestamp"]) or 0,
-        file=file,
-        old=original or old,
-        new=given.get("content", given.get("command", new)) + "",
-        is_whole="content" in given,
-        is_a_command="command" in given,
-        session=str(record["sessionId"]),
-        agent=_agent_of(record, transcript),
-        prompt=answer.get("promptId"),
-        transcript=transcript,
-    )
-
-
-def _answer_to(data: mmap.mmap, call: str, start: int) -> Json | None:
-    """The record of its result; None if it failed, or never ended."""
-    for _, line in _lines_with(data, json.dumps(call).encode(), start):
-        record: Json = json.loads(line)
-        for block in record["message"]["content"] if record.get("type") == "user" else ():
-            if block.get("tool_use_id") == call:
-                return None if block.get("is_error") else record
-    return None
-
-
-def writes_in(transcript: str, store: str, is_its_own: Callable[[str], bool]) -> list[Write]:
-    """`is_its_own` says whether a session that starts in a folder has that store."""
-    found: dict[str, Write] = {}
+def writes_in(transcript: str, store: str, store_for: Callable[[str], str]) -> list[Write]:
+    """`store_for` gives the store of a session that starts in a folder."""
+    reader = Reader(transcript, lambda path: path.startswith(f"{store}/"), store_for, asked=True)
     needles = {json.dumps(f"{store}/", ensure_ascii=each)[1:-1].encode("utf-8", "replace") for each in (False, True)}
+    writes = []
     with suppress(OSError, ValueError), _mapped(transcript) as data:  # an empty file cannot be mapped
-        for end, line in (each for needle in (*needles, b'"memory_write"') for each in _lines_with(data, needle)):
-            with suppress(*_NONSENSE):
-                record = json.loads(line) if b'"tool_use"' in line else {}
-                for call in record["message"]["content"]:
-                    file = call["type"] == "tool_use" and _file_of(
-                        call, store, lambda: is_its_own(start_of(transcript) or "/")
-                    )
-                    if file and (answer := _answer_to(data, call["id"], end)):
-                        found[call["id"]] = _write(record, call, answer, file, transcript)
-    return list(found.values())
-
-
-def start_of(transcript: str) -> str | None:
-    with suppress(OSError, *_NONSENSE), _mapped(transcript) as data:
-        return next((str(json.loads(line)["cwd"]) for _, line in _lines_with(data, b'"cwd"')), None)
-    return None
+        for records in _records_by_line(data, reader, {*needles, b'"memory_write"'}):
+            read = {each.path: each.shows for each in records if not each.wrote and isinstance(each.shows, Text)}
+            writes += [Write(each, read.get(each.path), transcript) for each in records if each.wrote]
+    return writes
 
 
 def _typed(record: Json) -> str:
@@ -147,7 +117,7 @@ def _records_backwards(data: mmap.mmap, end: int) -> Iterator[Json]:
         start = data.rfind(b"\n", 0, end - 1) + 1
         line, end = data[start : min(end, start + LONGEST_LINE)], start
         if b'"user"' in line and b'"tool_use_id"' not in line:
-            with suppress(*_NONSENSE):
+            with suppress(*NONSENSE):
                 yield json.loads(line)
 
 
@@ -156,10 +126,10 @@ def prompt_before(transcript: str, moment: float, prompt: str | None) -> Prompt 
     with suppress(OSError, ValueError), _mapped(transcript) as data:
         last = data.rfind(json.dumps(prompt).encode()) if prompt else -1
         for record in _records_backwards(data, (data.find(b"\n", last) + 1 if last >= 0 else 0) or len(data)):
-            with suppress(*_NONSENSE):
+            with suppress(*NONSENSE):
                 if (from_iso(record["timestamp"]) or 0) <= moment and (text := _typed(record)):
                     is_a_copy = record.get("turnPromptId", record.get("promptId")) != record.get("promptId")
-                    return Prompt(text, start_of(transcript), is_a_copy)
+                    return Prompt(text, start_folder_of(transcript), is_a_copy)
     return None
 
 

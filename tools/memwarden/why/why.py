@@ -14,9 +14,11 @@ from memwarden.base.errors import NotFound, Usage
 from memwarden.base.files import decode_saved, names_in, read_file
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
-from memwarden.base.words import count, quoted
+from memwarden.base.words import count, quoted, shortened
 from memwarden.client.homes import ClientHome
 from memwarden.client.slugs import slug
+from memwarden.client.transcripts import NONSENSE
+from memwarden.history.lineage import Lineage
 from memwarden.history.lost_text import text_of
 from memwarden.history.records import Version
 from memwarden.history.snapshots import take_snapshot
@@ -43,12 +45,14 @@ class Happening(NamedTuple):
     title: str | None
     session: str | None
     agent: str | None
+    under: str | None  # the words of its heading, label or parent, if its steps have different ones
 
     @property
     def in_words(self) -> str:
         verbs = {"moved": "moved to", "copied": "copied to", "removed": "removed from", "already there": "already in"}
         who = "" if self.what == "already there" else author_of(self.kind, self.title, self.session, self.agent)
-        return f"{verbs.get(self.what, f'{self.what} in')} {self.file}" + (f", by {who}" if who else "")
+        place = f"{self.file} under “{shortened(self.under, 60)}”" if self.under else self.file
+        return f"{verbs.get(self.what, f'{self.what} in')} {place}" + (f", by {who}" if who else "")
 
     def to_json(self) -> Json:
         return fields_of(self) | {"time": iso(self.time)}
@@ -108,24 +112,27 @@ def _transcripts_of(store: Store, homes: list[ClientHome]) -> list[str]:
 
 def _originals(writes: list[Write]) -> Iterator[Write]:
     """A forked session's transcript repeats its parent's calls."""
-    copies: dict[str, list[Write]] = {}
+    copies: dict[object, list[Write]] = {}
     for write in writes:
-        copies.setdefault(write.call, []).append(write)
+        copies.setdefault(write.record.call or id(write), []).append(write)
 
     def is_a_copy(write: Write) -> bool:
-        return bool((prompt := prompt_before(write.transcript, write.time, write.prompt)) and prompt.is_a_copy)
+        prompt = prompt_before(write.transcript, write.record.time, write.record.prompt)
+        return bool(prompt and prompt.is_a_copy)
 
     return (min(its, key=is_a_copy) if its[1:] else its[0] for its in copies.values())
 
 
 def _edits_in_transcripts(run: Run, store: Store, transcripts: list[str]) -> Iterator[Edit]:
-    is_its_own = cache(lambda folder: resolve(folder, run.settings).store.path == store.path)
-    for each in _originals([write for path in transcripts for write in writes_in(path, store.path, is_its_own)]):
-        source = Source(
-            each.time, session=each.session, agent=each.agent, prompt=each.prompt, transcript=each.transcript
-        )
-        old, new = Side(each.file, partial(str, each.old)), Side(each.file, partial(str, each.new), each.is_a_command)
-        yield Edit(source, each.file, old, new, each.is_whole)
+    store_for = cache(lambda folder: resolve(folder, run.settings).store.path)
+    for write in _originals([write for path in transcripts for write in writes_in(path, store.path, store_for)]):
+        with suppress(*NONSENSE):
+            record, after = write.record, write.new
+            file = record.path.removeprefix(f"{store.path}/")
+            source = Source(record.time, None, record.session, write.agent, record.prompt, write.transcript)
+            old = Side(file, partial(str, write.old))
+            new = Side(file, partial(str, after.text), is_a_command=after.extent == "asked")
+            yield Edit(source, file, old, new, is_whole=after.extent not in ("part", "asked"))
 
 
 def _edits_in_history(run: Run, store: Store) -> Iterator[Edit]:
@@ -136,12 +143,16 @@ def _edits_in_history(run: Run, store: Store) -> Iterator[Edit]:
         return Side(name, partial(read, version))
 
     for holder in (*history.events.merged_from(store), store):
-        for snapshot, (name, old, new) in history.snapshots.all_changes(holder):
+        changes = history.snapshots.all_changes(holder)
+        spans = Lineage(history, holder, changes).spans
+        new_names = {(span.ended, span.name): span.renamed_to.name for span in spans if span.renamed_to}
+        for snapshot, (name, old, new) in changes:
             if new and not history.copies.has(new):  # it has been thinned out
                 continue
             session, agent, _ = snapshot.author
             source = Source(snapshot.time, snapshot.event, session, agent, history.snapshots.prompt_of(snapshot))
-            yield Edit(source._replace(is_first_sight=not snapshot.event), name, side(name, old), side(name, new), True)
+            source = source._replace(is_first_sight=not snapshot.event)
+            yield Edit(source, name, side(name, old), side(name, new), True, new_names.get((snapshot, name)))
 
 
 def _seeds(edits: Sequence[Edit], present: list[Statement], wanted: _Wanted) -> list[Statement]:
@@ -153,11 +164,13 @@ def _seeds(edits: Sequence[Edit], present: list[Statement], wanted: _Wanted) -> 
     return sorted(said or found.values(), key=lambda each: each not in present)
 
 
-def _happening(run: Run, step: Step) -> Happening:
+def _happening(run: Run, step: Step, with_context: bool) -> Happening:
     source, statement = step.source, step.statement
     event = run.history.events.get(source.event) if source.event else None
     about = (source.event, event and event.kind, event and event.title)
-    return Happening(step.what, source.time, statement.file, statement.text, *about, source.session, source.agent)
+    under = " › ".join(statement.context) if with_context else None
+    author = (source.session, source.agent)
+    return Happening(step.what, source.time, statement.file, statement.text, *about, *author, under or None)
 
 
 def _unknown(first: Happening, has_a_prompt: bool) -> str | None:
@@ -171,7 +184,9 @@ def _unknown(first: Happening, has_a_prompt: bool) -> str | None:
 
 
 def _origin(run: Run, store: Store, steps: list[Step], now: Statement | None, transcripts: list[str]) -> Origin:
-    happenings, first, last = [_happening(run, step) for step in steps], steps[0].source, now or steps[-1].statement
+    has_several_contexts = len({step.statement.context for step in steps}) > 1
+    happenings = [_happening(run, step, has_several_contexts) for step in steps]
+    first, last = steps[0].source, now or steps[-1].statement
     named = (path for path in transcripts if os.path.basename(path) == f"{first.session}.jsonl")
     transcript = of_its_session(first.transcript) if first.transcript else next(named, None)
     is_by_a_prompt = transcript and steps[0].what == "written" and happenings[0].kind not in ("consolidation", "plan")

@@ -32,7 +32,9 @@ def _say_origin(origin: Origin) -> None:
     say("  ", ("quoted", origin.text))
     _say_step(origin.steps[0], origin)
     lines = shortened(origin.prompt or "", 600).splitlines()
-    for number, line in enumerate(lines[:_PROMPT_LINES] + ["…"] * bool(lines[_PROMPT_LINES:])):
+    if len(lines) > _PROMPT_LINES:
+        lines = [*lines[:_PROMPT_LINES], "…"]
+    for number, line in enumerate(lines):
         say(("dim", "      prompt: " if not number else " " * 14), ("quoted", line))
     if origin.resume:
         say(("dim", "      reopen: "), origin.resume)

@@ -106,10 +106,11 @@ class _Match(NamedTuple):
     old: Span
     new: Span
 
-    def rank(self) -> tuple[bool, float, int, int, int]:
-        """Renames come before returns under the same name, and then the most alike and the nearest in the log."""
-        old, new = self.old, self.new
-        return old.name == new.name, -self.likeness, abs(old.end - new.start), old.end, new.start
+
+def _rank(match: _Match) -> tuple[bool, float, int, int, int]:
+    """Renames come before returns under the same name, and then the most alike and the nearest in the log."""
+    likeness, old, new = match
+    return old.name == new.name, -likeness, abs(old.end - new.start), old.end, new.start
 
 
 def _may_be_renamed(old: Span, new: Span) -> bool:
@@ -210,7 +211,7 @@ class Lineage:
                 yield from (self._match(old, new) for old in namesakes[max(0, number - _RIVALS) : number])
 
     def _link(self, matches: Iterable[_Match]) -> None:
-        alike = sorted((match for match in matches if match.likeness >= _SAME_NOTE), key=_Match.rank)
+        alike = sorted((match for match in matches if match.likeness >= _SAME_NOTE), key=_rank)
         likeness: dict[Span, float] = {}  # of each span to the one before it
         for match in alike:
             if not match.old.after and not match.new.before:

@@ -249,6 +249,13 @@ class Snapshots:
     def changes_of_event(self, event: int) -> list[DatedChange]:
         return _dated(self._db.rows(f"SELECT * FROM {CHANGES} WHERE event = ? ORDER BY snapshot", event))
 
+    def changes_around(self, store: Store, snapshot: Snapshot, seconds: float) -> list[DatedChange]:
+        """Those of its event, and of the snapshots just before and after it that are that close in time."""
+        near = f"snapshots.id BETWEEN ? AND ? AND +store = {STORE_ID} AND abs(time - ?) <= ?"
+        query = f"SELECT * FROM {CHANGES} WHERE event = ? OR ({near}) ORDER BY snapshot"
+        around = snapshot.id - 50, snapshot.id + 50, store.path, snapshot.time, seconds
+        return _dated(self._db.rows(query, snapshot.event, *around))
+
     def all_changes(self, store: Store) -> list[DatedChange]:
         return _dated(
             self._db.rows(f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} ORDER BY {_POSITION}", store.path)

@@ -42,6 +42,7 @@ def test_the_blocks_of_an_index_add_up_to_it():
     seeded = random.Random(1)
     for text in (fuzz.random_text(seeded) for _ in range(3000)):
         joined = "".join(block.text for block in blocks_of(text))
+        text = text.removeprefix("\ufeff")
         assert text.startswith(joined) and not text[len(joined) :].strip()
 
 

@@ -13,7 +13,7 @@ from memwarden.history.plans import Draft, Plan, name_in
 from memwarden.index import lists
 from memwarden.index.fit import fit_if_cut
 from memwarden.index.priorities import is_pinned
-from memwarden.memory.entries import Block
+from memwarden.memory.entries import Block, Kind
 from memwarden.memory.graph import Graph
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import line_end
@@ -50,7 +50,8 @@ def _take(
         rest, gone = _parted(index.blocks, number, graph, wanted) if block.kind != "definition" else ("", "")
         if gone:
             staying[number] = block.with_text(rest)
-            taken.append(block._replace(text=gone, kind="row" if gone.lstrip().startswith("|") else "entry"))
+            kind: Kind = "row" if gone.lstrip().startswith("|") else "entry"
+            taken.append(block.with_text(gone)._replace(kind=kind))
             kept -= set() if rest.strip() else {number}
     if chosen := list(range(len(index.blocks), len(taken))):
         draft.reword(source, index._replace(blocks=staying).text(kept))

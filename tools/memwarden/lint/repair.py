@@ -2,32 +2,37 @@
 
 import os
 import re
+from collections.abc import Collection
 
 from memwarden.base import findings
 from memwarden.base.errors import Refused
 from memwarden.base.files import decode_saved, encode, is_utf16, read_file
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.history.plans import Draft, File, Plan, is_note_name
+from memwarden.history.plans import Draft, Plan, is_note_name
 from memwarden.index.entries import give_entries, keep_reachable
 from memwarden.index.fit import fit_if_cut, is_cut, loaded_index
 from memwarden.index.lists import add_to_overflow, renew_overflow_lines
 from memwarden.lint.defects import Defects, repeats_in, without
 from memwarden.memory.conflict_copies import lacking
+from memwarden.memory.diff import diff
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.index_text import loose_blocks
+from memwarden.memory.layout import text_of
 from memwarden.memory.lines import ended, line_end
 from memwarden.memory.links import DEFINITION, relink
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index, measure
+from memwarden.memory.merge import merge
 from memwarden.memory.notes import frontmatter
+from memwarden.memory.parts import parents_of
+from memwarden.memory.pieces import lines_keeping
 from memwarden.memory.pointers import leads_to, unlinked
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
-from memwarden.memory.tree import statements_in
-from memwarden.restore.excerpts import excerpts_of
+from memwarden.memory.tree import Tree
 from memwarden.restore.lost import takes_statements
-from memwarden.restore.placement import with_excerpts
 from memwarden.restore.pointers import put_back
 from memwarden.run import Run
 
@@ -135,19 +140,33 @@ def _reach_all(run: Run, draft: Draft, defects: Defects) -> None:
     _index(run, draft, defects, [name for name in defects.unreachable() if name not in copies and needs_an_entry(name)])
 
 
+def _without(name: str, text: str, statements: Collection[Statement]) -> str:
+    """Return a text without those statements. One that others stand under stays."""
+    tree, going = Tree(name, text), {(each.line, each.key) for each in statements}
+    staying = []
+    for part in tree.parts:
+        if lines := lines_keeping(part, lambda each: (each.line, each.key) not in going):
+            part.rewrite(lines)
+            staying.append(part)
+    body = [part for part in staying if part.kind not in ("heading", "label", "header")]
+    return text_of(tree, only={*body, *parents_of(body)})
+
+
 def _take_in_conflict_copies(draft: Draft, defects: Defects) -> None:
     """What only a copy says goes into its original, where it stood. Then a copy that is a note goes."""
     for name, original in defects.conflict_copies.items():
-        path = f"{draft.store.path}/{name}"
         statements = lacking(draft.store.path, name)
         if not statements or not takes_statements(draft, original):
             continue
-        said = {each.key for each in statements_in(original, draft.text(original))}  # another copy may have had it too
-        excerpts = excerpts_of(
-            original, [File(read_file(path, follow=False), 0)], (each for each in statements if each.key not in said)
-        )
-        draft.reword(original, with_excerpts(original, draft.text(original), excerpts))
+        ours, theirs = draft.text(original), decode_saved(read_file(f"{draft.store.path}/{name}", follow=False))
+        # No common version is known. This one makes an addition of what only the copy says, and of nothing else.
+        base = _without(original, theirs, statements)
+        draft.reword(original, merge({original: base}, {original: ours}, {original: theirs}, "both").files[original])
         draft.remarks.append(f"{original} gets {count(len(statements), 'statement')} that only {name} had.")
+        changes = diff(Tree(original, ours), Tree(original, theirs))
+        only_there = {each._replace(file=original) for each in statements}
+        if rivals := sum(change.kind == "replaced" and change.new in only_there for change in changes):
+            draft.remarks.append(f"It then has two wordings of {count(rivals, 'statement')}: take the wrong one out.")
         if is_note_name(name) and draft.can_edit(name):
             put_back(draft, name, None)
 

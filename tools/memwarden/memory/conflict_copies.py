@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections import defaultdict
 
 from memwarden.base.files import decode_saved, names_in, read_file
 from memwarden.memory.listing import list_store
 from memwarden.memory.notes import read_notes
-from memwarden.memory.statements import Statement
+from memwarden.memory.statements import Context, Statement
 from memwarden.memory.tree import statements_in
 
 Originals = dict[str, str]  # for each copy, the name that it is a copy of
@@ -46,9 +47,16 @@ def lacking(store: str, copy: str) -> list[Statement]:
         return []
     copies = conflict_copies(store)
     notes = (note for note in read_notes(store).values() if note.name not in copies)
-    said = {each.key for note in notes for each in statements_in(note.name, note.text)}
-    return [
-        each
-        for each in statements_in(copy, text)
-        if each.key not in said and each.kind not in ("heading", "description")
-    ]
+    said: defaultdict[str, set[Context]] = defaultdict(set)  # by key, the contexts that have it
+    for note in notes:
+        for each in statements_in(note.name, note.text):
+            said[each.key].add(each.context)
+    statements = [each for each in statements_in(copy, text) if each.kind not in ("heading", "description")]
+    also_in_the_copy = {(each.key, each.context) for each in statements}
+
+    def is_said(statement: Statement) -> bool:
+        """Words that the copy has under two headings must stand under both."""
+        contexts = said[statement.key]
+        return any(each == statement.context or (statement.key, each) not in also_in_the_copy for each in contexts)
+
+    return [each for each in statements if not is_said(each)]

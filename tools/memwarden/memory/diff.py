@@ -22,6 +22,7 @@ _NAME = 6  # a parent of no more terms is still the same only if it keeps them a
 _REWORDED = 0.6  # the share of its terms that a longer one must keep
 
 Counterparts = dict[Part, Part]  # for each part of the old version that still stands, what it is in the new
+Spot = tuple[Part, int]  # a statement, by its part and its position there
 T = TypeVar("T")
 
 
@@ -92,11 +93,13 @@ def alike_pairs(old: Sequence[frozenset[str]], new: Sequence[frozenset[str]], le
 
 
 class _Aligner:
-    def __init__(self, old: Tree, new: Tree) -> None:
-        self.old, self.new = old, new
-        self.pairs: Counterparts = {old.root: new.root}
-        self._taken = {new.root}
-        self._families = [(old.root, new.root)]  # the parents whose children are siblings of each other
+    def __init__(self, files: Sequence[tuple[Tree, Tree]]) -> None:
+        self.files = files
+        self.old = [part for old, _ in files for part in old.parts]
+        self.new = [part for _, new in files for part in new.parts]
+        self._families = [(old.root, new.root) for old, new in files]  # parents whose children are siblings
+        self.pairs: Counterparts = dict(self._families)
+        self._taken = set(self.pairs.values())
         self._visited = 0  # how many of those have been searched for equal children
 
     def _pair(self, pairs: Iterable[tuple[Part, Part]]) -> None:
@@ -120,18 +123,18 @@ class _Aligner:
             for sign in (_as_written, _wording):
                 self._pair(_equal_pairs(*self._unpaired(old.children, new.children), sign))
 
-    def _pair_titles(self) -> None:
+    def _pair_titles(self, old_tree: Tree, new_tree: Tree) -> None:
         """A title may change, come or go, and what stands under it stays where it was."""
-        old = self.old.title if self.old.title not in self.pairs else None
-        new = self.new.title if self.new.title not in self._taken else None
+        old = old_tree.title if old_tree.title not in self.pairs else None
+        new = new_tree.title if new_tree.title not in self._taken else None
         if old and new:
             self._pair([(old, new)])
         elif old or new:
-            self._families.append((old or self.old.root, new or self.new.root))
+            self._families.append((old or old_tree.root, new or new_tree.root))
 
     def _pair_moved(self) -> None:
         """A part that moved takes its children along, so they are paired before any others are looked for."""
-        gone, come = self._unpaired(self.old.parts, self.new.parts)
+        gone, come = self._unpaired(self.old, self.new)
         waiting: defaultdict[Hashable, deque[Part]] = defaultdict(deque)
         for part in come:
             waiting[_wording(part)].append(part)
@@ -143,7 +146,7 @@ class _Aligner:
 
     def _pair_parents_of_pairs(self) -> None:
         """A parent that was rewritten is known by its children, if most of those that stand are under one new part."""
-        for part in reversed(self.old.parts):
+        for part in reversed(self.old):
             if part in self.pairs or not part.children:
                 continue
             parents = Counter(self.pairs[child].parent for child in part.children if child in self.pairs)
@@ -200,12 +203,13 @@ class _Aligner:
 
     def align(self) -> Counterparts:
         self._pair_equal_siblings()
-        self._pair_titles()
+        for old_tree, new_tree in self.files:
+            self._pair_titles(old_tree, new_tree)
         self._pair_equal_siblings()
         self._pair_moved()
         self._pair_parents_of_pairs()
         searched = self._pair_rewritten_siblings(0)
-        self._pair_rewritten(self.old.parts, self.new.parts, _ALIKE_ANYWHERE)
+        self._pair_rewritten(self.old, self.new, _ALIKE_ANYWHERE)
         self._pair_rewritten_siblings(searched)
         for old, new in list(self._families):
             self._pair_in_place(old, new)
@@ -219,7 +223,12 @@ def _may_replace(old: Part, new: Part) -> bool:
 
 def align(old: Tree, new: Tree) -> Counterparts:
     """The two roots are counterparts. Neither tree may have been edited."""
-    return _Aligner(old, new).align()
+    return align_files([(old, new)])
+
+
+def align_files(files: Sequence[tuple[Tree, Tree]]) -> Counterparts:
+    """Align the old and the new versions of several files as one document, so a part may move from one to another."""
+    return _Aligner(files).align()
 
 
 def means_the_same(old: Part, new: Part) -> bool:
@@ -250,41 +259,87 @@ def _keeping_their_context(old: Tree, new: Tree, pairs: Counterparts) -> set[Par
     return keeping
 
 
-def _replacements(gone: list[Statement], come: list[Statement]) -> dict[int, int]:
-    """Pair statements of two counterparts by their positions in the lists."""
+def statement_at(spot: Spot) -> Statement:
+    return spot[0].statements[spot[1]]
+
+
+def spots_in(part: Part) -> list[Spot]:
+    return [(part, position) for position in range(len(part.statements))]
+
+
+def _key_at(spot: Spot) -> str:
+    return statement_at(spot).key
+
+
+def _replacements(gone: list[Spot], come: list[Spot]) -> Iterator[tuple[Spot, Spot]]:
+    """Pair the statements that only one of two counterparts has."""
     if len(gone) == len(come) == 1:
-        return {0: 0}
-    terms = ([frozenset(terms_in(each.prose)) for each in statements] for statements in (gone, come))
-    return alike_pairs(next(terms), next(terms), _ALIKE_AS_SIBLINGS)
+        yield gone[0], come[0]
+    elif gone and come:
+        old_terms = [frozenset(terms_in(statement_at(spot).prose)) for spot in gone]
+        new_terms = [frozenset(terms_in(statement_at(spot).prose)) for spot in come]
+        for at, other in alike_pairs(old_terms, new_terms, _ALIKE_AS_SIBLINGS).items():
+            yield gone[at], come[other]
+
+
+def align_statements(old: Iterable[Part], new: Iterable[Part], pairs: Counterparts) -> dict[Spot, Spot]:
+    """For each old statement that still stands or was replaced, where it is now. `pairs` aligns the parts."""
+    found: dict[Spot, Spot] = {}
+    taken: set[Spot] = set()
+
+    def settle(matches: Iterable[tuple[Spot, Spot]]) -> None:
+        for was, now in matches:
+            found[was] = now
+            taken.add(now)
+
+    def gone_from(parts: Iterable[Part]) -> list[Spot]:
+        return [spot for part in parts for spot in spots_in(part) if spot not in found]
+
+    def come_to(parts: Iterable[Part]) -> list[Spot]:
+        return [spot for part in parts for spot in spots_in(part) if spot not in taken]
+
+    rewritten = []
+    for part, counterpart in pairs.items():
+        if part.lines == counterpart.lines and len(part.statements) == len(counterpart.statements):
+            settle(zip(spots_in(part), spots_in(counterpart)))
+        else:
+            settle(_equal_pairs(spots_in(part), spots_in(counterpart), _key_at))
+            rewritten.append((part, counterpart))
+    gone, come = gone_from(old), come_to(new)
+    settle(_equal_pairs(gone, come, lambda spot: (_key_at(spot), spot[0].context)))
+    gone = [spot for spot in gone if spot not in found]
+    come = [spot for spot in come if spot not in taken]
+    settle(_equal_pairs(gone, come, _key_at))
+    for part, counterpart in rewritten:
+        settle(_replacements(gone_from([part]), come_to([counterpart])))
+    return found
+
+
+def _change_of_description(old: Statement | None, new: Statement | None) -> list[Change]:
+    if old and new:
+        return [] if old.key == new.key else [Change("replaced", old, new)]
+    if old:
+        return [Change("removed", old, None)]
+    return [Change("added", None, new)] if new else []
 
 
 def diff(old: Tree, new: Tree) -> list[Change]:
     """Return what became of the old statements, in their order, and then the new ones. Reordering is no change."""
     pairs = align(old, new)
     keeping = _keeping_their_context(old, new, pairs)
-    before = {part: part.statements for part in old.parts} | {old.root: list(filter(None, [old.description]))}
-    after = {part: part.statements for part in new.parts} | {new.root: list(filter(None, [new.description]))}
-    outcomes: dict[int, Change | None] = {}  # by the `id` of a statement of either version, since two may be equal
-
-    def unsettled(statements: Iterable[Statement]) -> list[Statement]:
-        return [each for each in statements if id(each) not in outcomes]
-
-    def settle(was: Statement, now: Statement, change: Change | None) -> None:
-        outcomes[id(was)], outcomes[id(now)] = change, None
-
-    for part, counterpart in pairs.items():
-        is_in_place = part in keeping or part is old.root
-        for was, now in _equal_pairs(before[part], after[counterpart], lambda each: each.key):
-            settle(was, now, None if is_in_place else Change("moved", was, now))
-    all_before = [each for part in (old.root, *old.parts) for each in before[part]]
-    all_after = [each for part in (new.root, *new.parts) for each in after[part]]
-    for was, now in _equal_pairs(unsettled(all_before), unsettled(all_after), lambda each: (each.key, each.context)):
-        settle(was, now, None)
-    for was, now in _equal_pairs(unsettled(all_before), unsettled(all_after), lambda each: each.key):
-        settle(was, now, Change("moved", was, now))
-    for part, counterpart in pairs.items():
-        gone, come = unsettled(before[part]), unsettled(after[counterpart])
-        for at, other in _replacements(gone, come).items() if gone and come else ():
-            settle(gone[at], come[other], Change("replaced", gone[at], come[other]))
-    changes = [outcomes.get(id(each), Change("removed", each, None)) for each in all_before]
-    return [*filter(None, changes), *(Change("added", None, each) for each in unsettled(all_after))]
+    places = align_statements(old.parts, new.parts, pairs)
+    changes = _change_of_description(old.description, new.description)
+    for spot in (spot for part in old.parts for spot in spots_in(part)):
+        was = statement_at(spot)
+        if spot not in places:
+            changes.append(Change("removed", was, None))
+            continue
+        now = statement_at(places[spot])
+        is_in_its_part = spot[0] in keeping and pairs[spot[0]] is places[spot][0]
+        if was.key != now.key:
+            changes.append(Change("replaced", was, now))
+        elif was.context != now.context and not is_in_its_part:
+            changes.append(Change("moved", was, now))
+    taken = set(places.values())
+    added = (spot for part in new.parts for spot in spots_in(part) if spot not in taken)
+    return changes + [Change("added", None, statement_at(spot)) for spot in added]

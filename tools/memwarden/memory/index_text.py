@@ -6,12 +6,10 @@ from memwarden.memory.entries import FRAMES, Block
 from memwarden.memory.insertion import append
 from memwarden.memory.layout import Placed, laid_out, text_of
 from memwarden.memory.lines import ended, line_end, unpadded
-from memwarden.memory.links import targets_in
 from memwarden.memory.listing import INDEX
 from memwarden.memory.tree import Tree
 
 Context = tuple[str, ...]
-Identity = tuple[Context, str]
 
 
 def with_needs(blocks: list[Block], chosen: Iterable[int]) -> set[int]:
@@ -54,12 +52,6 @@ def context_of(blocks: list[Block], number: int) -> Context:
     """The headings, leads and table header that a block stands under. An index's title says nothing about it."""
     frames = (need for need in blocks[number].needs if blocks[need].kind in FRAMES and not is_title(blocks, need))
     return tuple(_words(blocks[need]) for need in frames)
-
-
-def identity_of(blocks: list[Block], number: int) -> Identity:
-    """A pointer is the same entry anywhere; prose only under the same headings."""
-    text = blocks[number].text.strip().replace("\r\n", "\n")
-    return () if targets_in(text) else context_of(blocks, number), text
 
 
 def with_list(text: str, more: str) -> str:

@@ -13,11 +13,13 @@ from memwarden.memory.statements import Statement, sentence_ends
 
 _FULL_STOP = re.compile(r"""(?:[.!?:]["'”)*_]{0,3}|[。！？])$""")
 _SPACE = "> \t\r\n"
+_LINE_BREAK = re.compile(r"\r?\n[>\s]*$")
 
 
 class Piece(NamedTuple):
     statement: Statement
     text: str  # with the space after it; in a paragraph the last has none
+    opening: str = ""  # if it begins a later line of its paragraph, the line end and the margin before it
 
 
 def _cuts_in_prose(part: Part) -> list[int]:
@@ -55,14 +57,20 @@ def is_divisible(part: Part) -> bool:
 def pieces_of(part: Part) -> list[Piece]:
     """For a part that `is_divisible`."""
     text, cuts = part.text, _cuts(part)
-    return [Piece(each, text[start:end]) for each, start, end in zip(part.statements, cuts, cuts[1:])]
+    pieces: list[Piece] = []
+    for statement, start, end in zip(part.statements, cuts, cuts[1:]):
+        opening = _LINE_BREAK.search(pieces[-1].text[-200:]) if pieces else None
+        pieces.append(Piece(statement, text[start:end], opening[0] if opening else ""))
+    return pieces
 
 
-def _followed(sentence: str) -> str:
+def _followed(sentence: str, following: Piece) -> str:
     """Return a sentence so that another can follow it. It may have been the last, with no full stop."""
     words = sentence.rstrip()
-    if re.search(r"\n[>\s]*$", sentence[-200:]):
+    if _LINE_BREAK.search(sentence[-200:]):
         words = sentence.rstrip(_SPACE)
+    elif words == sentence:
+        sentence += following.opening
     if not _FULL_STOP.search(words[-10:]):
         return words + ("." if words[-1:] < "\u2e80" else "。") + (sentence[len(words) :] or " ")
     needs_a_space = words == sentence and words[-1] not in "。！？"
@@ -78,9 +86,9 @@ def with_pieces(part: Part, pieces: Sequence[Piece]) -> list[str]:
         if not part.is_fenced:
             texts[-1] = split_lines(texts[-1])[0]
     else:
-        texts[:-1] = (_followed(sentence) for sentence in texts[:-1])
+        texts[:-1] = map(_followed, texts[:-1], pieces[1:])
         if pieces[-1].statement != part.statements[-1]:
-            texts[-1] = re.sub(r"\n[>\s]*$", "", texts[-1]).rstrip()
+            texts[-1] = _LINE_BREAK.sub("", texts[-1]).rstrip()
     return split_lines(text[: cuts[0]] + "".join(texts) + text[cuts[-1] :])
 
 

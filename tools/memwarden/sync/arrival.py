@@ -15,12 +15,12 @@ from memwarden.history.versions import earlier_files
 from memwarden.index.entries import give_entries, last_entries
 from memwarden.index.fit import fit_if_cut
 from memwarden.index.lists import renew_overflow_lines
-from memwarden.memory.listing import INDEX, OVERFLOW
+from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.memory.merge import merge
 from memwarden.run import Run
 from memwarden.sync.ledger import Ledger, version_of
 from memwarden.sync.offers import Offer, is_news
-from memwarden.sync.parts import Entry, is_a_mark
-from memwarden.sync.union import union
+from memwarden.sync.parts import Entry, Manifest, is_a_mark
 from memwarden.sync.vectors import advanced, descends, joined
 
 
@@ -47,12 +47,32 @@ class Arrival:
             self._outlived.add(name)
             return (ours if ours.hash else theirs)._replace(vector=vector)
         base = self._ledger.base_of(name, ours.vector, theirs.vector) if has_a_base else ""
-        text, has_both = union(
-            base, *(decode_saved(self._read(each) or b"", "surrogateescape") for each in (ours, theirs))
-        )
+        one, other = sorted(map(self._text, (ours, theirs)))  # so that both machines get the same
+        merged = merge({name: base}, {name: one}, {name: other}, "both")
         self._merged.add(name)
-        hashed = self._run.history.copies.keep(encode(text)).hex()
-        return Entry(vector, hashed, max(ours.modified, theirs.modified), None, has_both)
+        hashed = self._run.history.copies.keep(encode(merged.files[name])).hex()
+        return Entry(vector, hashed, max(ours.modified, theirs.modified), None, bool(merged.clashes))
+
+    def _text(self, entry: Entry) -> str:
+        return decode_saved(self._read(entry) or b"", "surrogateescape")
+
+    def _merge_lists(self, before: Manifest, offered: Manifest) -> None:
+        """The index and its lists are one document, since a fit moves entries from one to another."""
+        ledger = self._ledger
+        names = [name for name in sorted({*before, *offered}) if self._draft.can_edit(name)]
+        ours = {name: self._text(before[name]) for name in names if name in before and before[name].hash}
+        theirs = {name: self._text(offered[name]) for name in names if name in offered and offered[name].hash}
+        shared = (name for name in names if name in before and name in offered)
+        base = {name: ledger.base_of(name, before[name].vector, offered[name].vector) for name in shared}
+        one, other = sorted([ours, theirs], key=lambda files: sorted(files.items()))
+        merged = merge({name: text for name, text in base.items() if text}, one, other, "both")
+        for name in names:
+            text, entry = merged.files.get(name), ledger.entries.get(name)
+            hashed = text and self._run.history.copies.keep(encode(text)).hex()
+            if entry and hashed != entry.hash:
+                vector = advanced(entry.vector, ledger.machine)
+                ledger.put(name, entry._replace(vector=vector, hash=hashed, has_both=name in merged.clashes))
+                self._write(name, ledger.entries[name])
 
     def _next_entry(self, name: str, theirs: Entry) -> Entry:
         ours = self._ledger.entries.get(name, Entry({}, None))
@@ -82,6 +102,8 @@ class Arrival:
 
     def take(self, offer: Offer) -> None:
         ledger, draft = self._ledger, self._draft
+        our_lists = {name: entry for name, entry in ledger.entries.items() if is_list(name)}
+        their_lists = dict(offer.lists)
         for name, offered in offer.manifest.items():
             if not is_news(name, offered, ledger):  # another machine's offer has brought it
                 continue
@@ -93,12 +115,17 @@ class Arrival:
             )
             if not theirs or (is_a_file and not draft.can_edit(name)):
                 continue
+            if is_list(name):
+                their_lists[name] = theirs
             before = ledger.entries.get(name, Entry({}, None))
             ledger.remember(name, theirs)
             ledger.put(name, entry := self._next_entry(name, theirs))
             if is_a_file and entry.hash != before.hash:
                 self._write(name, entry)
                 self.machines += [offer.machine] * (offer.machine not in self.machines)
+        is_changed_on_both = any(map(is_list, self._merged.intersection(offer.manifest)))
+        if is_changed_on_both and len({*our_lists, *their_lists}) > 1 and not self._keeps_ours:
+            self._merge_lists(our_lists, their_lists)
 
     def _write(self, name: str, entry: Entry) -> None:
         draft, data = self._draft, self._read(entry)

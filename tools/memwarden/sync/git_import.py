@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from memwarden.base.errors import NotFound
 from memwarden.base.files import decode, decode_saved, encode, is_utf16
 from memwarden.base.words import count, some
-from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.purge import Purges
 from memwarden.history.snapshots import take_snapshot
-from memwarden.index import lists
 from memwarden.index.entries import keep_reachable
 from memwarden.index.fit import fit_if_cut
+from memwarden.index.lists import renew_overflow_lines
 from memwarden.memory.differences import lines_of
-from memwarden.memory.entries import Block, blocks_of
-from memwarden.memory.index_text import Identity, identity_of, loose_blocks
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.notes import body_start
-from memwarden.memory.overflow_lines import overflow_lines_in, without_overflow_lines
+from memwarden.memory.merge import merge
 from memwarden.memory.stores import Store
 from memwarden.run import Run
-from memwarden.sync import threeway
 from memwarden.sync.git_notes import (
     REF,
     Record,
@@ -36,20 +30,10 @@ from memwarden.sync.git_notes import (
     scope_of,
     tips,
 )
-from memwarden.sync.threeway import Elsewhere, Versions
 
 
 def _readable(text: str | None) -> str:
     return decode_saved(encode(text or ""))
-
-
-def _entries_in(texts: Iterable[str]) -> Counter[Identity]:
-    parsed = (blocks_of(text[body_start(text) :]) for text in texts)
-    return Counter(identity_of(blocks, number) for blocks in parsed for number in loose_blocks(blocks))
-
-
-def _entry_texts(texts: Iterable[str]) -> set[str]:
-    return {entry for text in texts for entry in threeway.entry_texts(text)}
 
 
 def _their_text(records: list[Record], known: set[str]) -> str | None:
@@ -58,116 +42,116 @@ def _their_text(records: list[Record], known: set[str]) -> str | None:
     return ([tip for tip in newest if tip.id not in known] or newest)[-1].text
 
 
+class _Arrival(NamedTuple):
+    """A new version of theirs. None stands for no file."""
+
+    text: str | None
+    bases: list[Record]  # the newest versions that it descends from, and that we know
+
+    @property
+    def base(self) -> str | None:
+        return self.bases[-1].text if self.bases else None
+
+
+def _arrivals(records: list[Record], known: set[str]) -> list[_Arrival]:
+    """Return a file's new versions, one for each machine that has changed it."""
+    arrivals, seen = [], set(known)
+    for tip in (tip for tip in tips(records) if tip.id not in known):
+        line = ancestry(tip, records)
+        arrivals.append(_Arrival(tip.text, tips([record for record in line if record.id in seen])))
+        seen.update(record.id for record in line)
+    return arrivals
+
+
+def _present(texts: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: text for name, text in texts.items() if text is not None}
+
+
 class _Import:
     def __init__(self, draft: Draft, records: dict[str, list[Record]], known: set[str], force: bool) -> None:
         self.draft, self.records, self.known, self.force = draft, records, known, force
-        self.our_lists = {name: draft.read(name) for name in draft.names() if is_list(name)}
-        self.their_lists = {name: _readable(_their_text(its, known)) for name, its in records.items() if is_list(name)}
         self.unsettled: dict[str, str] = {}  # by name, why
-        self.shared_lists: dict[str, str] = {}  # as both sides last had them, where they have changed since
         self.removed_by_them: set[str] = set()  # lines
+        self.has_blended_lists = False  # they are neither all ours nor all theirs
 
-    def _merged_list(self, name: str, versions: Versions) -> str:
-        def elsewhere(side: dict[str, str]) -> set[str]:
-            return _entry_texts(text for other, text in side.items() if other != name)
+    def _text(self, name: str) -> str | None:
+        file = self.draft.file(name)
+        return decode(file.data) if file else None
 
-        bare = Versions(*map(without_overflow_lines, versions)) if name == INDEX else versions
-        moved = Elsewhere(elsewhere(self.our_lists), elsewhere(self.their_lists))
-        text, conflicts, blended = threeway.merged_list(bare, moved, self.force)
-        self.draft.let_go(*blended)
-        if conflicts and self.force:
-            self.draft.let_go(versions.ours)
-        elif conflicts:
-            self.unsettled[name] = f"has {count(conflicts, 'entry')} that both sides changed; ours stays"
-        return lists.with_pointers_at_end(text, overflow_lines_in(versions.ours)) if name == INDEX else text
+    def _write(self, name: str, text: str | None) -> None:
+        file = self.draft.file(name)
+        self.draft.put(name, None if text is None else File(encode(text), file.mode if file else 0o100644))
 
-    def _merged(self, name: str, base: str | None, ours: str | None, theirs: str | None) -> str | None:
-        """None stands for no file."""
-        versions = Versions(base or "", ours or "", theirs or "")
-        is_text = not any(is_utf16(encode(text)) for text in versions)
-        if is_list(name) and is_text:
-            return self._merged_list(name, versions)
-        if base and ours and theirs and is_text and (text := threeway.merged_note(versions)):
-            self.draft.let_go(*re.findall(threeway.MODIFIED, ours[: body_start(ours)]))
-            return text
+    def _note_removals(self, base: str | None, theirs: str | None) -> None:
+        self.removed_by_them |= lines_of(_readable(base)) - lines_of(_readable(theirs))
+
+    def _merged_note(self, name: str, base: str | None, ours: str | None, theirs: str | None) -> str | None:
+        if base and ours and theirs and not any(is_utf16(encode(text)) for text in (base, ours, theirs)):
+            merged = merge({name: base}, {name: ours}, {name: theirs}, "ours")
+            if not merged.clashes:
+                self.draft.let_go(*lines_of(ours) - lines_of(base))  # they may be blended with theirs
+                return merged.files[name]
         if ours is None and theirs:  # an edit outlives a removal
             return theirs
         if self.force:
             self.draft.let_go(_readable(ours))
             return theirs
+        if not base and ours and theirs and lines_of(theirs) < lines_of(ours):  # someone has merged by hand
+            return ours
+        if not base and ours and theirs and lines_of(ours) < lines_of(theirs):
+            return theirs
         self.unsettled[name] = "was changed on both sides; it is left as it is until it has their lines too"
         return ours
 
-    def merge_file(self, name: str) -> None:
+    def merge_note(self, name: str) -> None:
         """Merge each of their new versions in turn, from the last version that both sides had."""
-        records, file, known = self.records[name], self.draft.file(name), set(self.known)
-        text = decode(file.data) if file else None
-        for tip in (tip for tip in tips(records) if tip.id not in self.known):
-            line = ancestry(tip, records)
-            bases = [record.text for record in tips([record for record in line if record.id in known])] or [None]
-            is_only_behind = text in bases
-            if text != tip.text:
-                base = text if is_only_behind else bases[-1]
-                self.shared_lists |= {name: _readable(base)} if is_list(name) else {}
-                self.removed_by_them |= lines_of(_readable(base)) - lines_of(_readable(tip.text))
-                text = tip.text if is_only_behind else self._merged(name, base, text, tip.text)
-            known.update(record.id for record in line)
-        if is_list(name) or name not in self.unsettled:
-            self.draft.put(name, None if text is None else File(encode(text), file.mode if file else 0o100644))
+        text = self._text(name)
+        for arrival in _arrivals(self.records[name], self.known):
+            if text == arrival.text:
+                continue
+            is_only_behind = text in ([base.text for base in arrival.bases] or [None])
+            self._note_removals(text if is_only_behind else arrival.base, arrival.text)
+            text = arrival.text if is_only_behind else self._merged_note(name, arrival.base, text, arrival.text)
+        if name not in self.unsettled:
+            self._write(name, text)
 
-    def blends_the_lists(self) -> bool:
-        """Whether they will be neither all ours nor all theirs."""
-        lists_after = {name: self.draft.read(name) for name in self.draft.names() if is_list(name)}
-        return lists_after not in (self.our_lists, {name: text for name, text in self.their_lists.items() if text})
+    def _unchanged_lists(self, names: list[str], arrivals: Mapping[str, _Arrival]) -> dict[str, str | None]:
+        """Return the other lists as they were when the arrivals' bases were written."""
+        then = max((base.time for arrival in arrivals.values() for base in arrival.bases), default="")
+        texts = {}
+        for name in (name for name in names if name not in arrivals):
+            shared = [each for each in self.records.get(name, []) if each.id in self.known and each.time <= then]
+            texts[name] = tips(shared)[-1].text if shared else None
+        return texts
 
-    def _blocks_of(self, name: str) -> list[Block]:
-        text = self.draft.text(name)
-        return blocks_of(text[body_start(text) :])
-
-    def _drop(self, name: str, blocks: list[Block], going: set[int]) -> None:
-        text, rest = self.draft.text(name), (block.text for number, block in enumerate(blocks) if number not in going)
-        self.draft.write(name, text[: body_start(text)] + "".join(rest))
-
-    def drop_what_one_side_removed(self) -> None:
-        """One side may have moved an entry to another list, while the other has removed or rewritten it."""
-        names = [name for name in self.draft.names() if is_list(name) and self.draft.can_edit(name)]
-        shared = {name: threeway.entry_texts(text) for name, text in (self.their_lists | self.shared_lists).items()}
-        on_one_side = _entry_texts(self.our_lists.values()) ^ _entry_texts(self.their_lists.values())
-        once_shared = on_one_side & set[str]().union(*shared.values())
+    def _merge_lists_once(self, names: list[str], arrivals: Mapping[str, _Arrival]) -> None:
+        unchanged = self._unchanged_lists(names, arrivals)
+        ours = _present({name: self._text(name) for name in names})
+        base = _present(unchanged | {name: arrival.base for name, arrival in arrivals.items()})
+        theirs = _present(unchanged | {name: arrival.text for name, arrival in arrivals.items()})
+        for name, arrival in arrivals.items():
+            self._note_removals(arrival.base, arrival.text)
+        merged = merge(base, ours, theirs, "theirs" if self.force else "ours")
+        self.has_blended_lists |= merged.files not in (ours, theirs)
+        self.draft.let_go(*lines_of(*ours.values()) - lines_of(*base.values()))  # they may be blended with theirs
         for name in names:
-            if not self.unsettled and (stale := once_shared - shared.get(name, set())):
-                blocks = self._blocks_of(name)
-                self.draft.let_go(*stale)
-                self._drop(name, blocks, {n for n in loose_blocks(blocks) if identity_of(blocks, n)[1] in stale})
+            self._write(name, merged.files.get(name))
+            if name in merged.clashes and not self.force:
+                self.unsettled[name] = f"has {count(merged.clashes[name], 'entry')} that both sides changed; ours stays"
 
-    def drop_new_repeats(self) -> None:
-        """Both sides may have added the same entry, in different places."""
-        most, seen = _entries_in(self.our_lists.values()) | _entries_in(self.their_lists.values()), Counter[Identity]()
-        for name in sorted(filter(is_list, self.draft.edits()), key=lambda name: name != INDEX):
-            blocks, repeats = self._blocks_of(name), set()
-            for number in loose_blocks(blocks):
-                identity = identity_of(blocks, number)
-                seen[identity] += 1
-                if blocks[number].kind in ("entry", "row") and seen[identity] > max(1, most[identity]):
-                    repeats.add(number)
-            if repeats:
-                self._drop(name, blocks, repeats)
+    def merge_lists(self, names: list[str]) -> None:
+        """The index and its lists are one document, since a fit moves entries from one to another."""
+        waiting = {name: _arrivals(self.records.get(name, []), self.known) for name in names}
+        while arrivals := {name: its.pop(0) for name, its in waiting.items() if its}:
+            self._merge_lists_once(names, arrivals)
 
-    def keep_what_both_have(self, limits: Limits) -> None:
-        """An entry may have stood in two lists, and each side have removed another of the two."""
-        theirs = _entry_texts(self.their_lists.values())
-        for name, text in self.our_lists.items():
-            vanishing, blocks = (
-                lines_of(*(line.text for line in self.draft.vanishing())),
-                blocks_of(text[body_start(text) :]),
-            )
-            shared = (number for number in loose_blocks(blocks) if identity_of(blocks, number)[1] in theirs)
-            if missing := [number for number in shared if lines_of(blocks[number].text) & vanishing]:
-                lists.add_to_index(self.draft, name if self.draft.file(name) else INDEX, limits, blocks, missing)
+    def is_text(self, name: str) -> bool:
+        texts = [self._text(name), *(record.text for record in self.records.get(name, []))]
+        return not any(is_utf16(encode(text)) for text in texts if text)
 
     def hold_back(self) -> None:
         """A file must wait if they have moved some of its lines into one that is in conflict."""
-        waiting = (_readable(tip.text) for name in self.unsettled for tip in tips(self.records[name]))
+        waiting = (_readable(tip.text) for name in self.unsettled for tip in tips(self.records.get(name, [])))
         self.draft.let_go(*self.removed_by_them - lines_of(*waiting))
         while names := {line.file for line in self.draft.unnamed_drops()}:
             for name in names:
@@ -203,15 +187,16 @@ def plan_import(run: Run, store: Store, named_repository: str | None, force: boo
         take_snapshot(run.history, store, run.limits)
     records = _without_what_was_purged(run, draft, records)
     work = _Import(draft, records, known_records(run.history, store, records), force)
-    editable = [name for name in records if draft.can_edit(name)]
+    own_lists = filter(is_list, draft.names())
+    editable = [name for name in sorted({*records, *own_lists}) if draft.can_edit(name)]
+    lists = [name for name in editable if is_list(name) and work.is_text(name)]
     for name in editable:
-        work.merge_file(name)
-    is_a_blend = work.blends_the_lists() and draft.can_edit(INDEX)
+        if name in records and name not in lists:
+            work.merge_note(name)
+    work.merge_lists(lists)
+    is_a_blend = work.has_blended_lists and INDEX in lists
     if is_a_blend:
-        work.drop_what_one_side_removed()
-        work.drop_new_repeats()
-        work.keep_what_both_have(run.limits)
-        lists.renew_overflow_lines(draft)
+        renew_overflow_lines(draft)
     work.hold_back()
     theirs = {
         name for name, its in records.items() if name not in work.unsettled and _their_text(its, work.known) is not None
@@ -220,5 +205,5 @@ def plan_import(run: Run, store: Store, named_repository: str | None, force: boo
     if is_a_blend:
         fit_if_cut(run, draft)
     draft.conflicts += [f"conflict: {name} {why} (--force takes theirs)" for name, why in work.unsettled.items()]
-    settled = {record.id for name in editable if name not in work.unsettled for record in records[name]}
+    settled = {record.id for name in editable if name not in work.unsettled for record in records.get(name, [])}
     return draft.plan("import")._replace(exchanged=sorted(work.known | settled))

@@ -16,14 +16,15 @@ from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.entries import give_entries
 from memwarden.index.fit import fit_index, is_cut, usual_options
-from memwarden.index.lists import add_to_index, renew_overflow_lines, split_index
+from memwarden.index.lists import headed, renew_overflow_lines, split_index
 from memwarden.memory.differences import Notes, lines_of
 from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
-from memwarden.memory.index_text import identity_of, is_title, loose_blocks
+from memwarden.memory.index_text import is_title
 from memwarden.memory.links import DEFINITION, Link, relink, targets_in
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
 from memwarden.memory.measure import load_index, swallowed_lines
+from memwarden.memory.merge import merge as merge_files
 from memwarden.memory.notes import body_start, parse_note, read_notes
 from memwarden.memory.overflow_lines import without_overflow_lines
 from memwarden.memory.stores import AGENT_FOLDERS, Store
@@ -86,18 +87,22 @@ def _under_our_title(text: str, ours: str) -> str:
     return ("#" + theirs[0].text.lstrip() if has_own_entries else "") + text[len(theirs[0].text) :]
 
 
-def _merge_list(draft: Draft, name: str, text: str, lists: list[str], limits: Limits) -> None:
-    """Add the entries that none of our lists has."""
-    if not draft.text(name).strip():
-        draft.write(name, text)
-        return
+def _as_entries(text: str, ours: str, limits: Limits) -> str:
+    """Return their list without what ours has its own of: frontmatter, a title and overflow lines."""
+    if not ours.strip():
+        return text
     head = split_index(text, "project", limits).head
     body = text.removeprefix("\ufeff") if swallowed_lines(head) else text[len(head) :]
-    our_text = draft.text(name)[body_start(draft.text(name)) :]
-    theirs = blocks_of(_under_our_title(without_overflow_lines(body), our_text))
-    ours = (split_index(draft.text(each), "project", limits).blocks for each in lists)
-    have = {identity_of(blocks, number) for blocks in ours for number in range(len(blocks))}
-    add_to_index(draft, name, limits, theirs, [n for n in loose_blocks(theirs) if identity_of(theirs, n) not in have])
+    return headed("", _under_our_title(without_overflow_lines(body), ours[body_start(ours) :]))
+
+
+def _add_entries(draft: Draft, theirs: dict[str, str], limits: Limits) -> None:
+    """Add to each of our lists the entries of its namesake that none of ours has."""
+    names = sorted({*theirs, *filter(is_list, draft.names())})
+    ours = {name: draft.text(name) for name in names if draft.text(name).strip()}
+    entries = {name: _as_entries(text, draft.text(name), limits) for name, text in theirs.items()}
+    for name, text in merge_files({}, ours, entries, "both").files.items():
+        draft.reword(name, text)
 
 
 def _fit_what_came(run: Run, draft: Draft, in_use: str) -> None:
@@ -110,9 +115,8 @@ def _fit_what_came(run: Run, draft: Draft, in_use: str) -> None:
 
 def merge_lists(run: Run, draft: Draft, theirs: dict[str, str]) -> None:
     """Add to each of our lists the entries of its namesake that we lack."""
-    in_use, lists = draft.read(INDEX), list(filter(is_list, draft.names()))
-    for name, text in theirs.items():
-        _merge_list(draft, name, text, lists, run.limits)
+    in_use = draft.read(INDEX)
+    _add_entries(draft, theirs, run.limits)
     if any(name.startswith(OVERFLOW) for name in draft.edits()):
         renew_overflow_lines(draft)
     if INDEX in draft.edits() and is_cut(draft, run.limits):
@@ -157,17 +161,17 @@ def _carry_over(run: Run, draft: Draft, source: Store, files: dict[str, File], t
     label = re.sub(r"\W+", "-", os.path.basename(source.project or "")).strip("-")[:30] or "merged"
     shadowed = {name: name for name, note in theirs.notes.items() if ours.find(note.title) not in (None, name)}
     renamed = _new_names(draft, files, theirs, label, shadowed)
-    lists = [name for name in ours.notes if is_list(name)]
+    lists = {}
     for name, file in files.items():
         new = renamed.get(name, name)
         if is_list(name):
             text = theirs.notes[name].text if is_utf16(file.data) else decode(file.data)
-            text = _relabelled(_mended(text, name, theirs, renamed), draft.text(name), label)
-            _merge_list(draft, name, text, lists, run.limits)
+            lists[name] = _relabelled(_mended(text, name, theirs, renamed), draft.text(name), label)
         elif not draft.file(new):
             draft.put(new, file._replace(data=_carried(file, name, theirs, renamed)))
             if new != name:
                 draft.remarks.append(f"Both have a {name}; the one from {source.label} becomes {new}.")
+    _add_entries(draft, lists, run.limits)
     return renamed
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memwarden.base.words import some
 from memwarden.history.records import digest
-from memwarden.memory.listing import MAX_BYTES
+from memwarden.memory.listing import MAX_BYTES, is_list
 from memwarden.sync.ledger import Ledger
 from memwarden.sync.parts import HEAD, OBJECT, Entry, Head, Manifest, Unsound, is_a_mark, parse_head, parse_manifest
 from memwarden.sync.places import Contents, Place
@@ -36,6 +36,7 @@ class Offer(NamedTuple):
     machine: str  # its name
     manifest: Manifest
     texts: Contents  # by hash
+    lists: Manifest  # the index and its lists, where they are no news
 
 
 class _Forbidden(Unsound):
@@ -94,7 +95,8 @@ def offer_of(place: Place, source: Source, ledger: Ledger, remarks: Remarks) -> 
         remarks.refused.extend([f"{about} names what is no note: {some(unsound, 5)}."] if unsound else ())
         news = {name: entry for name, entry in manifest.items() if is_news(name, entry, ledger)}
         wanted = sorted({f"{entry.hash}.md" for name, entry in news.items() if entry.hash and not is_a_mark(name)})
-        return Offer(source.name, news, _whole(place, source.machine, wanted))
+        lists = {name: entry for name, entry in manifest.items() if is_list(name) and name not in news}
+        return Offer(source.name, news, _whole(place, source.machine, wanted), lists)
     except Unsound as error:
         (remarks.refused if isinstance(error, _Forbidden) else remarks.held).append(f"{about} is skipped: {error}.")
         return None

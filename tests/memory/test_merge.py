@@ -151,7 +151,7 @@ CLASHES = {  # the base, ours, theirs, and the result with both
     "one item": ("- a\n- Cone 5.\n", "- a\n- Cone 6.\n", "- a\n- Cone 7.\n", "- a\n- Cone 6.\n- Cone 7.\n"),
     "one entry": (A, "- [A](a.md) — x\n", "- [A](a.md) — y\n", "- [A](a.md) — x\n- [A](a.md) — y\n"),
     "one sentence": ("So. Wait 5.\n", "So. Wait 6.\n", "So. Wait 7.\n", "So. Wait 6. Wait 7.\n"),
-    "a lead-in, each with its list": ("Do:\n- a\n", "Try:\n- b\n", "Ban:\n- c\n", "Try:\n- b\n\nBan:\n- c\n"),
+    "all of an item": ("- Use npm.\n", "- Try A. Or B.\n", "- Ban C. And D.\n", "- Try A. Or B.\n- Ban C. And D.\n"),
     "one row": (f"{TABLE}| 1 |\n", f"{TABLE}| 2 |\n", f"{TABLE}| 3 |\n", f"{TABLE}| 2 |\n| 3 |\n"),
     "one line of code": ("```\na 1\n```\n", "```\na 2\n```\n", "```\na 3\n```\n", "```\na 2\n```\n\n```\na 3\n```\n"),
     "the description": (
@@ -199,6 +199,10 @@ def test_a_clash_keeps_both_ours_or_theirs(case):
     assert merged(base, ours, theirs, "theirs") == (theirs, 1)
 
 
+def test_each_wording_of_a_lead_in_keeps_its_own_list():
+    assert merged("Do:\n- a\n", "Try:\n- b\n", "Ban:\n- c\n") == ("Try:\n- b\n\nBan:\n- c\n", 1)
+
+
 def test_an_edit_outlives_a_removal_unless_one_side_is_to_win():
     base, edited = A + B, f"{A}{B[:-1]} too\n"
     assert merged(base, A, edited) == merged(base, edited, A) == (edited, 0)
@@ -214,11 +218,18 @@ def test_the_index_and_its_overflow_note_are_one_document():
         assert merge({"MEMORY.md": f"{A}\n{kiln}"}, *sides, "both") == (expected, {})
 
 
+def test_an_entry_that_another_list_has_is_not_added_again():
+    entry = f"{A}  - Never on Fridays.\n  ```sh\n  make\n  ```\n"
+    ours = {"MEMORY.md": B, "MEMORY-overflow.md": f"## Old\n{entry}"}
+    assert merge({}, ours, {"MEMORY.md": entry}, "both").files == ours
+
+
 def edited(writer, text):
     """Remove some parts and sentences, reorder some, and add a block and an item."""
     chance, tree = writer.chance, Tree("a.md", text)
     for part in [tree.root, *tree.parts]:
-        part.children = [child for child in part.children if chance.random() > 0.1]
+        staying = [child for child in part.children if chance.random() > 0.1]
+        part.children = staying or (part.children if part.kind == "paragraph" else [])  # a lead-in keeps its list
         if part.kind == "paragraph" and is_divisible(part) and not part.children:
             staying = [each for each in part.statements if chance.random() > 0.1]
             part.rewrite(lines_keeping(part, staying.__contains__) or part.lines)

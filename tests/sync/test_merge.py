@@ -61,8 +61,9 @@ def test_merge_is_a_union_on_generated_stores(home, shape):
     theirs = generate(home.root / "theirs", shape, seeded, 130)
     before, old = (contents(ours), contents(theirs)), [*reached(ours).values(), *reached(theirs).values()]
     event = home.json("merge", theirs, ours, "--apply")["event"]
-    their_head = {"\ufeff---", "name: index", "# Memory", "# Memory\r", "# Notes", "# Title"}
+    their_head = {"\ufeff---", "name: index", "# Memory", "# Notes", "# Title"}
     unmended = [text.replace("-merged", "") for text in reached(ours).values()]
+    old, unmended = ([text.replace("\r\n", "\n") for text in texts] for texts in (old, unmended))
     assert lines_of(*old) - their_head <= lines_of(*unmended) and contents(theirs) == before[1]
     assert not home.check(ours, status=None)["stores"][0]["index"]["cut"]
     assert "dangling-link" not in rules(home.json("lint", ours))

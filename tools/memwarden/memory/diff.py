@@ -54,6 +54,11 @@ def _wording(part: Part) -> Hashable:
     return family(part), part.key, *targets_in(part.text)
 
 
+def _with_first_child(part: Part) -> Hashable:
+    """What tells two parents of the same words apart, such as the headers of two tables."""
+    return (_wording(part), _wording(part.children[0])) if part.children else None
+
+
 def _subject(part: Part) -> Hashable:
     """The note that an entry leads to."""
     return part.statements[0].about if part.statements else None
@@ -120,7 +125,7 @@ class _Aligner:
         while self._visited < len(self._families):
             old, new = self._families[self._visited]
             self._visited += 1
-            for sign in (_as_written, _wording):
+            for sign in (_with_first_child, _as_written, _wording):
                 self._pair(_equal_pairs(*self._unpaired(old.children, new.children), sign))
 
     def _pair_titles(self, old_tree: Tree, new_tree: Tree) -> None:
@@ -132,14 +137,15 @@ class _Aligner:
         elif old or new:
             self._families.append((old or old_tree.root, new or new_tree.root))
 
-    def _pair_moved(self) -> None:
+    def _pair_moved(self, sign: Callable[[Part], Hashable]) -> None:
         """A part that moved takes its children along, so they are paired before any others are looked for."""
         gone, come = self._unpaired(self.old, self.new)
         waiting: defaultdict[Hashable, deque[Part]] = defaultdict(deque)
         for part in come:
-            waiting[_wording(part)].append(part)
+            waiting[sign(part)].append(part)
+        waiting.pop(None, None)
         for part in gone:
-            others = waiting[_wording(part)] if part.key else deque()
+            others = waiting[sign(part)] if part.key else deque()
             while others and part not in self.pairs:
                 self._pair([(part, others.popleft())])
                 self._pair_equal_siblings()
@@ -189,8 +195,11 @@ class _Aligner:
             else:
                 come[above].append(part)
         for above, (part, *others) in gone.items():
-            if not others and len(come[above]) == 1 and _may_replace(part, come[above][0]):
-                self._pair([(part, come[above][0])])
+            if others or len(come[above]) != 1:
+                continue
+            successor = come[above][0]
+            if _may_replace(part, successor) and bool(part.children) == bool(successor.children):
+                self._pair([(part, successor)])
 
     def _pair_rewritten_siblings(self, start: int) -> int:
         """Search the families from `start` on, and those that this finds. Return how many there are."""
@@ -206,7 +215,8 @@ class _Aligner:
         for old_tree, new_tree in self.files:
             self._pair_titles(old_tree, new_tree)
         self._pair_equal_siblings()
-        self._pair_moved()
+        self._pair_moved(_with_first_child)
+        self._pair_moved(_wording)
         self._pair_parents_of_pairs()
         searched = self._pair_rewritten_siblings(0)
         self._pair_rewritten(self.old, self.new, _ALIKE_ANYWHERE)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from memwarden.base.text import indent_of
-from memwarden.memory.diff import Counterparts, family, means_the_same
+from memwarden.memory.diff import Counterparts, means_the_same
 from memwarden.memory.lines import ended
 from memwarden.memory.parts import Part, parents_of
 from memwarden.memory.tree import Tree
@@ -195,29 +195,30 @@ def insert(tree: Tree, source: Tree, counterparts: Counterparts, wanted: Wanted,
     note_spacing(tree, source, counterparts | insertion.copies)
 
 
-def _sign_of_frame(part: Part) -> tuple[str, str]:
-    return family(part), part.text.strip() if part.kind == "definition" else part.key
+def _words(part: Part) -> str:
+    return part.text.strip().replace("\r\n", "\n")
 
 
 def append(tree: Tree, source: Tree) -> None:
     """Add all of `source` to `tree`. Each part goes last under the same parents, which are added only if they lack."""
     homes = {source.root: tree.root}
     copies: Counterparts = {}
-    frames: dict[Part, dict[tuple[str, str], Part]] = {}  # by home, those of its children that it has only once
+    frames: dict[Part, dict[str, Part]] = {}  # by home, those of its children that it has only once
     added: defaultdict[Part, list[Part]] = defaultdict(list)
     for part in source.parts:
         home = _below_the_title(tree, homes[part.parent or source.root], part)
         if home not in frames:
-            frames[home] = {_sign_of_frame(child): child for child in reversed(home.children)}
+            frames[home] = {_words(child): child for child in reversed(home.children)}
         is_a_frame = bool(part.key and part.children) or part.kind in ("heading", "definition")
-        if is_a_frame and _sign_of_frame(part) in frames[home]:
-            homes[part] = frames[home][_sign_of_frame(part)]
+        is_under_a_known_item = bool(home.marker) and part.parent not in copies
+        if (is_a_frame or is_under_a_known_item) and _words(part) in frames[home]:
+            homes[part] = frames[home][_words(part)]
             continue
         homes[part] = copies[part] = copy_for(tree, part, part.lines)
         give_parent(copies[part], home)
         added[home].append(copies[part])
         if is_a_frame:
-            frames[home][_sign_of_frame(part)] = copies[part]
+            frames[home][_words(part)] = copies[part]
     for home, parts in reversed(added.items()):
         set_children(home, home.children + parts, movable=set(parts))
     note_spacing(tree, source, copies)

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
-from memwarden.memory.diff import alike_pairs, family, means_the_same, terms_of_part
+from memwarden.memory.diff import alike_pairs, means_the_same, terms_of_part
 from memwarden.memory.insertion import copy_for, give_parent, note_spacing, set_children
 from memwarden.memory.layout import text_of
 from memwarden.memory.lines import appended, ended, line_end
@@ -20,10 +21,10 @@ from memwarden.memory.merge_fields import OnClash, merged_head
 from memwarden.memory.merge_lines import merged_order
 from memwarden.memory.merge_wording import Node, Side, Wording, is_prose, sense_of, sense_of_part
 from memwarden.memory.parts import Part
-from memwarden.memory.statements import Statement
 from memwarden.memory.tree import Tree
 
 Files = Mapping[str, str]  # the texts of a note, or of an index and its lists, by name
+_DEEPEST_ENTRY = 8  # levels of children
 _STILL_ALIKE = 0.5  # an edit that keeps less of a part is another statement, and does not follow the other side's move
 
 
@@ -37,9 +38,15 @@ def _parent(part: Part) -> Part:
     return part.parent
 
 
-def _claim(statement: Statement) -> Hashable:
-    """A pointer is the same entry anywhere; any other statement only under the same context."""
-    return () if statement.about else statement.context, sense_of(statement)
+def _claims(part: Part) -> list[Hashable]:
+    """What a part says, and in what context. An entry, with all that stands under it, is the same anywhere."""
+    context = part.context
+    for depth, outer in enumerate([part, *islice(part.ancestors(), _DEEPEST_ENTRY)]):
+        if outer.statements and outer.statements[0].about:
+            context = part.context[len(part.context) - depth :]
+    if is_prose(part):
+        return [(context, sense_of(statement)) for statement in part.statements]
+    return [(context, sense_of_part(part))] if part.statements else []
 
 
 class _Merge:
@@ -85,22 +92,24 @@ class _Merge:
         return ((node, node.part) for node in nodes if node.part and not node.base)
 
     def _drop_what_the_other_added(self, side: Side, other: Side) -> None:
-        """Drop each new part with no children, if the other side's new parts say all that it says."""
-        holders = {_claim(each): node for node, part in self._added_by(other) for each in part.statements}
-        for node, part in self._added_by(side):
-            stands_alone = not node.versions[0].children and (is_prose(part) or part.kind == "row")
-            if stands_alone and part.statements and all(_claim(each) in holders for each in part.statements):
-                self.same_as[node] = holders[_claim(part.statements[0])]
+        """Drop each new part that has no children left, if the other side's new parts say all that it says."""
+        holders = {claim: node for node, part in self._added_by(other) for claim in _claims(part)}
+        dropped: set[Part] = set()
+        for node, part in reversed(list(self._added_by(side))):
+            claims, version = _claims(part), node.versions[0]
+            if claims and dropped.issuperset(version.children) and all(claim in holders for claim in claims):
+                self.same_as[node] = holders[claims[0]]
                 node.part = None
+                dropped.add(version)
 
     def _keep_what_both_say(self) -> None:
         """A statement may have stood twice, and each side have removed another of the two."""
         staying = (part for node in self.nodes for part in (node.part, node.rival) if part)
-        missing = {_claim(each) for part in self.theirs.parts for each in part.statements}
-        missing -= {_claim(each) for part in staying for each in part.statements}
+        missing = {claim for part in self.theirs.parts for claim in _claims(part)}
+        missing -= {claim for part in staying for claim in _claims(part)}
         for part in self.ours.parts:
-            claims = set(map(_claim, part.statements))
-            if claims and claims <= missing and not self.node_of[part].part and family(part) != "heading":
+            claims = set(_claims(part))
+            if claims and claims <= missing and not self.node_of[part].part:
                 self.node_of[part].part = part
                 missing -= claims
 
@@ -198,22 +207,22 @@ class _Merge:
     def _is_placed(self, part: Part, node: Node) -> bool:
         return node.parent in (self._home_of(part), self.node_of[_parent(part)])
 
-    def _children_in(self, parts: list[Part | None]) -> Iterator[Node]:
+    def _children_in(self, parts: list[Part | None], staying: Collection[Node]) -> Iterator[Node]:
         for child in (child for part in parts if part for child in part.children):
-            for node in (self.node_of[child], self.homes.get(child)):
-                while node in self.same_as and node is not None:
+            for node in filter(None, (self.node_of[child], self.homes.get(child))):
+                while node in self.same_as:
                     node = self.same_as[node]
-                if node:
+                if node in staying:
                     yield node
 
     def _in_order(self, parents: list[Node], children: list[Node]) -> list[list[Node]]:
         groups = self._groups(children)
-        order = merged_order(
-            self._children_in([parent.base for parent in parents]),
-            self._children_in([parent.ours for parent in parents]),
-            self._children_in([parent.theirs for parent in parents]),
-        )
-        return [groups[node] for node in dict.fromkeys([*order, *groups]) if node in groups]
+        base = self._children_in([parent.base for parent in parents], groups)
+        ours = self._children_in([parent.ours for parent in parents], groups)
+        theirs = self._children_in([parent.theirs for parent in parents], groups)
+        began_apart = not self.base_parts and all(map(is_list, self.roots))  # then our entries keep their places
+        order = [*ours, *theirs] if began_apart else merged_order(base, ours, theirs)
+        return [groups[node] for node in dict.fromkeys([*order, *groups])]
 
     def build(self, trees: Mapping[str, Tree]) -> None:
         """Give the empty `trees` their parts."""

@@ -179,7 +179,23 @@ class Wording:
             for spot in self._added(side):
                 sentences[self.node_of[spot[0]]][spot] = _Sentence(spot, self._piece(spot))
         for node, its in sentences.items():
-            self._write(node, self._in_order(node, its))
+            self._write(node, self._without_a_rival(node, self._in_order(node, its)))
+
+    def _without_a_rival(self, node: Node, sentences: list[_Sentence]) -> list[_Sentence]:
+        """Where each side has put something of its own in the place of a whole part, the two are not run together."""
+        in_ours = (each.name for each in sentences if each.name in self.ours.sentences)
+        has_a_shared_sentence = any(name in self.theirs.sentences for name in in_ours)
+        if not node.ours or not node.theirs or has_a_shared_sentence:
+            return sentences
+        their_statements = set(node.theirs.statements) - set(node.ours.statements)
+        theirs = [each for each in sentences if each.piece.statement in their_statements]
+        ours = [each for each in sentences if each.piece.statement not in their_statements]
+        if not ours or not theirs:
+            return sentences
+        winner = self._settle(node.ours.file, node.ours.statements, node.theirs.statements)
+        if winner == "both":
+            node.rival = node.theirs.with_lines(with_pieces(node.theirs, [each.piece for each in theirs]))
+        return theirs if winner == "theirs" else ours
 
     def _in_order(self, node: Node, sentences: dict[Spot, _Sentence]) -> list[_Sentence]:
         """A sentence that each side has written is there once."""

@@ -129,7 +129,7 @@ class _Import:
         ours = _present({name: self._text(name) for name in names})
         base = _present(unchanged | {name: arrival.base for name, arrival in arrivals.items()})
         theirs = _present(unchanged | {name: arrival.text for name, arrival in arrivals.items()})
-        for name, arrival in arrivals.items():
+        for arrival in arrivals.values():
             self._note_removals(arrival.base, arrival.text)
         merged = merge(base, ours, theirs, "theirs" if self.force else "ours")
         self.has_blended_lists |= merged.files not in (ours, theirs)

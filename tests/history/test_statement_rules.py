@@ -5,6 +5,7 @@ import pytest
 from memwarden.history.rules.importance import importance
 from memwarden.history.rules.likeness import given_new_values
 from memwarden.history.rules.statements import lost_statements
+from memwarden.memory.terms import negations_in
 from memwarden.memory.tree import statements_in
 
 BACKUPS = "Backups are kept for 35 days in the cold bucket."
@@ -145,6 +146,49 @@ def test_what_is_lost(case):
     old, new, other, expected = CASES[case]
     lost = lost_statements([("a.md", old)], {"a.md": new}, [("b.md", other)])
     assert ["~" * each.changed + each.statement.text for each in lost] == expected
+
+
+TURNED = [
+    ("Do not deploy billing on Friday.", "Do deploy billing on Friday."),
+    ("You shouldn't deploy billing on Friday.", "You should deploy billing on Friday."),
+    ("Never deploy billing on Friday.", "Always deploy billing on Friday."),
+    ("Do not deploy billing if it is not Friday.", "Do not deploy billing if it is Friday."),
+    ("Den Dienst am Freitag nicht ausrollen.", "Den Dienst am Freitag ausrollen."),
+    ("Freitags gibt es keine Freigabe.", "Freitags gibt es eine Freigabe."),
+    ("Ne déployez pas le service le vendredi.", "Déployez le service le vendredi."),
+    ("N'utilisez jamais ce compte.", "Utilisez ce compte."),
+    ("El servicio no se despliega los viernes.", "El servicio se despliega los viernes."),
+    ("Non distribuire il servizio di venerdì.", "Distribuire il servizio di venerdì."),
+    ("Сервис не выкатывать в пятницу.", "Сервис выкатывать в пятницу."),
+    ("周五下午不要部署计费服务。", "周五下午要部署计费服务。"),
+    ("周五下午不要部署计费服务。", "周五下午部署计费服务。"),
+    ("金曜日は本番にデプロイしない。", "金曜日は本番にデプロイする。"),
+    ("金曜日は本番にデプロイしません。", "金曜日は本番にデプロイします。"),
+    ("금요일에는 결제 서비스를 배포하지 않는다.", "금요일에는 결제 서비스를 배포한다."),
+    ("วันศุกร์ไม่ปล่อยระบบชำระเงิน", "วันศุกร์ปล่อยระบบชำระเงิน"),
+]
+
+
+@pytest.mark.parametrize("pair", TURNED)
+def test_a_negation_that_goes_or_comes_is_listed_in_any_language(pair):
+    for old, new in (pair, pair[::-1]):
+        (lost,) = lost_statements([("a.md", old)], {"a.md": new}, [])
+        assert lost.changed and not lost.is_outdated and lost.nearest.text == new
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is a no-op with `--no-verify`, in non-blocking mode.",
+        'Test with `[ "$a" -ne 0 ]` or `ne(a, b)`.',
+        "Edit `main.pas`, `src/nie/` and `inte.yml`.",
+        "Kiln No. 5 has a knot, a notice and nothing_else.",
+        "这两个环境的配置不同，特别是别名。",
+        "別の環境では不具合が少ない。",
+    ],
+)
+def test_what_only_looks_like_a_negation_is_none(text):
+    assert negations_in(text) == []
 
 
 OPENINGS = [  # what two rules open with, and how each goes on

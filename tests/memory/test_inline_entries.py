@@ -30,6 +30,8 @@ CITING_B = [
     "- Avoid Friday deploys — see [B](b.md)",
     "- Use tabs — see [B](b.md)",
     "- Niemals freitags deployen: [B](b.md)",
+    "- Не деплоить ночью: [B](b.md)",
+    "- 周五不要部署 → [B](b.md)",
     "- 金曜日は絶対にデプロイしないこと → [B](b.md)",
     "- [A](a.md) — unlike [C](c.md), [B](b.md) is slow",
     "| [A](a.md) | replaces [B](b.md) |",

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
+from memwarden.base.files import encode
 from memwarden.base.state import Damaged
 from memwarden.history.forgotten import forgotten_in
 from memwarden.history.lost_text import Loss, loss_of_event, note_hash, reachable_in, statement_hash, text_of
-from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, net
+from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, digest, net
 from memwarden.history.repository import History
+from memwarden.memory.statements import identities_of
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in
 
@@ -18,7 +20,8 @@ from memwarden.memory.tree import statements_in
 def _hashes_in(history: History, files: Versions) -> set[bytes]:
     """Of each statement that they make, and each note that the index leads to."""
     statements = (each for name, version in files.items() for each in statements_in(name, text_of(history, version)))
-    return {*map(statement_hash, statements), *map(note_hash, reachable_in(history, files))}
+    hashes = (digest(encode(identity)) for identity in identities_of(statements))
+    return {*hashes, *map(note_hash, reachable_in(history, files))}
 
 
 def _is_taken_back(history: History, event: Event, now: Versions) -> bool:
@@ -84,7 +87,7 @@ def record_decisions(history: History, store: Store, decisions: Sequence[Decisio
         if event in waiting:
             history.events.mark_reviewed(history.events.get(event), accepts)
     its_events = waiting.intersection(each.event for each in decisions)
-    close_settled(history, store, list(map(history.events.get, its_events)))
+    close_settled(history, store, list(map(history.events.get, sorted(its_events))))
     close_reported(history, store, None)
     decided = [history.events.get(each.event) for each in decisions]
     if any(event.kind == "plan" for event in decided):  # a restore may have been undone

@@ -11,7 +11,7 @@ from memwarden.base.state import Damaged
 from memwarden.base.times import DAY
 from memwarden.base.words import count
 from memwarden.history.forgotten import forgotten_in
-from memwarden.history.records import Change, DatedChange, Event, Version, Versions, changes_between, digest
+from memwarden.history.records import Change, DatedChange, Event, Snapshot, Version, Versions, changes_between, digest
 from memwarden.history.repository import History
 from memwarden.history.rules.importance import importance
 from memwarden.history.rules.statements import Lost, lost_statements, still_lost
@@ -23,6 +23,7 @@ from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 
 _SAME_MOVE = DAY  # text that arrives in another store this close to its going may be the other half of a move
+_SAME_EDIT = 600  # seconds within which a session may write text in one place, and then take it from another
 _QUICK_CHANGES = 500
 _LINES_ARE_QUICKER = 20  # than statements, to compare
 _Files = tuple[tuple[str, Version], ...]
@@ -49,7 +50,12 @@ class Loss(NamedTuple):
 
 
 def statement_hash(statement: Statement) -> bytes:
-    return digest(statement.key.encode())
+    return digest(encode(statement.identity))
+
+
+def _listed_as(statement: Statement) -> set[bytes]:
+    """The hash of its words alone stands for all its twins."""
+    return {statement_hash(statement), digest(encode(statement.key))}
 
 
 def note_hash(name: str) -> bytes:
@@ -83,8 +89,19 @@ def arrived_elsewhere(history: History, store: Store, changes: Sequence[DatedCha
     return history.snapshots.written_elsewhere(store, min(times) - _SAME_MOVE, max(times) + _SAME_MOVE)
 
 
+def _files_before(history: History, store: Store, first: Snapshot) -> Versions:
+    """Return the store as it was before a change, and before what the same session did just earlier."""
+    session, earlier = first.author.session, history.snapshots.before(store, first)
+    while earlier and earlier.event and session and earlier.author.session == session:
+        if first.time - earlier.time > _SAME_EDIT:
+            break
+        earlier = history.snapshots.before(store, earlier)
+    return history.snapshots.files_at(store, earlier.id) if earlier else {}
+
+
 def statements_lost(
     history: History,
+    store: Store,
     changes: Sequence[DatedChange],
     now: Versions,
     elsewhere: Sequence[Version],
@@ -108,23 +125,34 @@ def statements_lost(
     new = tuple((name, version) for name, version in now.items() if name in touched)
     unchanged = [(name, version) for name, version in now.items() if name not in touched]
     foreign = [(f"/{number}.md", version) for number, version in enumerate(elsewhere)]
-    return _compared(history, tuple(old), tuple(between), new, (*unchanged, *foreign), frozenset(listed))
+    start = store, next(snapshot for snapshot, change in changes if history.taken.anything(change))
+    return _compared(history, start, tuple(old), tuple(between), new, (*unchanged, *foreign), frozenset(listed))
 
 
 @lru_cache(maxsize=1)  # a loss is counted right after it is judged, and usually from the very same files
 def _compared(
-    history: History, old: _Files, between: tuple[Change, ...], new: _Files, unchanged: _Files, listed: frozenset[bytes]
+    history: History,
+    start: tuple[Store, Snapshot],
+    old: _Files,
+    between: tuple[Change, ...],
+    new: _Files,
+    unchanged: _Files,
+    listed: frozenset[bytes],
 ) -> list[Lost]:
     def texts(files: _Files) -> Iterator[tuple[str, str]]:
         return ((name, text_of(history, version)) for name, version in files)
 
-    more = (statement for change in between for statement in history.taken.statements(change))
+    def earlier() -> dict[str, str]:
+        since = changes_between(_files_before(history, *start), dict((*new, *unchanged)))
+        return {name: text_of(history, version) for name, version, _ in since}
+
     return lost_statements(
         texts(old),
         dict(texts(new)),
         texts(unchanged),
-        more,
-        lambda each: bool(listed) and statement_hash(each) in listed,
+        more=map(history.taken.statements, between),
+        is_listed=lambda each: bool(listed) and not listed.isdisjoint(_listed_as(each)),
+        earlier=earlier,
     )
 
 
@@ -210,7 +238,7 @@ def reachable_at(history: History, store: Store, snapshot: int) -> set[str]:
 def loss_of_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> Loss:
     """What some changes have lost that the store lacks now."""
     now = history.snapshots.present(store)
-    lost = statements_lost(history, changes, now, arrived_elsewhere(history, store, changes))
+    lost = statements_lost(history, store, changes, now, arrived_elsewhere(history, store, changes))
     forgotten = forgotten_in(history, store)
     ranked = _ranked(history, [each for each in lost if each.statement not in forgotten], earlier_versions(changes))
     return Loss(dict(enumerate(ranked, 1)), stranded(history, store, changes, now).unreachable)
@@ -245,7 +273,8 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
     after = {name: version for name, version in after.items() if outcomes.get(name, version)}
     elsewhere = arrived_elsewhere(history, event.store, changes)
     listed = history.listed.of(event.id)
-    ranked = _ranked(history, statements_lost(history, changes, after, elsewhere, listed), earlier_versions(changes))
+    found = statements_lost(history, event.store, changes, after, elsewhere, listed)
+    ranked = _ranked(history, found, earlier_versions(changes))
     unreachable = [
         name for name in stranded(history, store, changes, after).unreachable if not listed.get(note_hash(name))
     ]
@@ -257,7 +286,7 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
     for number, each in enumerate(ranked, 1):
         if each.statement not in still:
             back.append((number, each))
-        elif listed.get(statement_hash(each.statement)) or each.statement in forgotten:
+        elif any(map(listed.get, _listed_as(each.statement))) or each.statement in forgotten:
             let_go.append((number, each))
         else:
             lost[number] = still[each.statement]

@@ -34,6 +34,7 @@ from memwarden.history.repository import History
 from memwarden.history.rules.likeness import given_new_values
 from memwarden.history.rules.statements import lost_statements
 from memwarden.history.spool import damaged_entries
+from memwarden.memory.statements import identities_of
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in
 
@@ -114,12 +115,13 @@ def last_copies(history: History, store: Store, going: Collection[bytes]) -> set
     lost = lost_statements(((name, text_of(history, version)) for name, version in old), now, ())
     names = {each.statement.file for each in lost}
     replacing = [dated for dated in changes if dated.change.old and dated.change.name in names]
-    uncovered = {each.statement.key for each in lost} - _superseded(history, store, replacing)
+    superseded = _superseded(history, store, replacing)
+    uncovered = {each.statement.identity for each in lost if each.statement.key not in superseded}
     kept_anyway = [(name, version) for name, version in versions if version.hash not in going]
     staying = set()
     for name, version in (*kept_anyway, *old):
         text = text_of(history, version) if uncovered and name in names else ""
-        if held := uncovered.intersection(each.key for each in statements_in(name, text)):
+        if held := uncovered & identities_of(statements_in(name, text)):
             uncovered -= held
             staying.add(version.hash)
     return staying

@@ -178,7 +178,7 @@ class ChangesToJudge:
         elsewhere = arrived_elsewhere(self.history, self.store, self.changes)
         standing = {version.hash for version in (*self.now.values(), *elsewhere)}
         lost, forgotten = dict[str, list[Lost]](), forgotten_in(self.history, self.store)
-        for each in statements_lost(self.history, self.changes, self.now, elsewhere):
+        for each in statements_lost(self.history, self.store, self.changes, self.now, elsewhere):
             if each.statement not in forgotten:
                 lost.setdefault(each.statement.file, []).append(each)
         periods = {change.name: self._period(snapshot) for snapshot, change in self.changes}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -15,6 +16,8 @@ from memwarden.history.records import Change
 if TYPE_CHECKING:
     from memwarden.memory.statements import Statement
     from memwarden.memory.tree import Tree
+
+_RULES = 2  # raise it when an answer changes its meaning or its fields, so that earlier ones are not read
 
 
 def _key(change: Change, question: str) -> tuple[object, ...]:
@@ -31,7 +34,7 @@ class Taken:
     def __init__(self, copies: Copies, state_dir: str) -> None:
         self._copies, self._file = copies, JUDGEMENTS.path(state_dir)
         saved = read_cache(self._file)
-        is_sound = isinstance(data := saved.get("answers"), bytes) and crc32(data) == saved.get("checksum")
+        is_sound = isinstance(data := saved.get("answers"), bytes) and crc32(data, _RULES) == saved.get("checksum")
         self._answers: dict[tuple[object, ...], Any] = marshal.loads(saved["answers"]) if is_sound else {}
         self._saved = len(self._answers)
 
@@ -47,24 +50,26 @@ class Taken:
         if not change.old or not change.new:
             return bool(change.old)
         if (key := _key(change, "anything")) not in self._answers:
-            old, new = (set(text.split("\n")) for text in self._texts(change))
-            self._answers[key] = not old - {""} <= new
+            old, new = (Counter(text.split("\n")) for text in self._texts(change))
+            self._answers[key] = any(line and new[line] < times for line, times in old.items())
         return bool(self._answers[key])
 
     def statements(self, change: Change) -> list[Statement]:
-        """Those that the old version makes, and the new one does not make word for word."""
+        """Those that the old version makes more often than the new one does, word for word."""
         from memwarden.memory.statements import Statement  # most hooks need none
         from memwarden.memory.tree import Tree
 
         if (key := _key(change, "statements")) not in self._answers:
             old, new = self._texts(change)
-            shared = set(old.splitlines(keepends=True)) & set(new.splitlines(keepends=True))
-            kept = {each.key for each in _statements_beyond(Tree(change.name, new), shared)}
+            before, after = (Counter(text.splitlines(keepends=True)) for text in (old, new))
+            shared = {line for line, times in before.items() if after[line] == times}
+            kept = Counter(each.key for each in _statements_beyond(Tree(change.name, new), shared))
             touched = _statements_beyond(Tree(change.name, old), shared)
-            self._answers[key] = [tuple(each) for each in touched if each.key not in kept]
+            fewer = Counter(each.key for each in touched) - kept
+            self._answers[key] = [tuple(each) for each in touched if each.key in fewer]
         return [Statement(*fields) for fields in self._answers[key]]
 
     def save(self) -> None:
         if len(self._answers) != self._saved:
             data, self._saved = marshal.dumps(self._answers), len(self._answers)
-            write_cache(self._file, {"answers": data, "checksum": crc32(data)})
+            write_cache(self._file, {"answers": data, "checksum": crc32(data, _RULES)})

@@ -11,11 +11,12 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from memwarden.memory.links import DEFINITION, Link
+from memwarden.memory.terms import negations_in
 
 MARKER = re.compile(r"[\s>]{0,40}(?:(?:#{1,6}|[-*+]|\d{1,9}[.)])\s{1,8})?(?:\[[ xX]\] )?")
-_COMMANDS = "never|always|must|not|don't|no|only|avoid|prefer|nie|niemals|immer|nicht|jamais|toujours|nunca|siempre"
-# Where words are not set apart, a sentence is told from a label by its length.
-_NO_RULE = rf"(?!.*\b(?:{_COMMANDS})\b|\W{{0,4}}(?:use|run|keep|ask) |.*[\u3040-\u9fff]{{12}})"
+_COMMANDS = "always|must|only|avoid|prefer|immer|toujours|siempre"  # and any negation
+_NO_RULE = rf"(?!.*\b(?:{_COMMANDS})\b|\W{{0,4}}(?:use|run|keep|ask) )"
+_UNSPACED_SENTENCE = r"[\u3040-\u9fff]{12}"  # told from a label by its length; slow to compile, and seldom needed
 _LABEL = rf"{_NO_RULE}(?:\S{{1,40}} ){{0,2}}\S{{1,40}}?(?::[*_]{{0,2}}| ?[—–→]| ->?) +"
 _LEAD_IN = re.compile(rf"(?i)(?P<label>{_LABEL})?(?P<see>(?:see|read)(?: also)? )?[\W\d_]{{0,24}}")
 _LONGEST_LEAD_IN = 160
@@ -31,7 +32,10 @@ class Entry(NamedTuple):
 
 
 def _lead_in(text: str) -> re.Match[str] | None:
-    return _LEAD_IN.fullmatch(text) if len(text) <= _LONGEST_LEAD_IN else None
+    found = _LEAD_IN.fullmatch(text) if len(text) <= _LONGEST_LEAD_IN else None
+    label = found["label"] if found else None
+    is_a_rule = label and (negations_in(label) or (not label.isascii() and re.search(_UNSPACED_SENTENCE, label)))
+    return None if is_a_rule else found
 
 
 def _has_words(lead_in: re.Match[str]) -> bool:

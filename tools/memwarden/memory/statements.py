@@ -1,7 +1,9 @@
 """Statements: the sentences, list items, table rows and lines of code that memory is made of. `tree` finds them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from hashlib import sha256
 from typing import Literal, NamedTuple, Optional
 
 from memwarden.base.errors import Usage
@@ -13,7 +15,8 @@ Kind = Literal["prose", "row", "code", "heading", "description"]
 Context = tuple[str, ...]
 
 _SPACED_LETTER = rf"[^\W_{CJK}]"  # or digit, of a script that sets its words apart
-_WORD = re.compile(rf"{_SPACED_LETTER}+|(?:(?=[{CJK}])\w)+")
+_WORD = rf"{_SPACED_LETTER}+|(?:(?=[{CJK}])\w)+"  # not compiled until it is needed, which takes milliseconds
+_KEY_WORD = re.compile(r"[^\W_]+")
 _NO_ABBREVIATION = r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\bincl)(?<!\bapprox)(?<!\b[A-Z])"
 _SENTENCE_END = re.compile(rf"""(?=[.!?]){_NO_ABBREVIATION}[.!?]["'”)*_]{{0,3}}\s+|[。！？]\s*""")
 # Before a small letter, a full stop ends a sentence only after a whole word, as in "It is slow. npm is to blame."
@@ -42,25 +45,59 @@ class Statement(NamedTuple):
     about: Optional[str] = None  # in a list, the note that its entry points to
     under: str = ""  # the headings above it, a line for each
     context: Context = ()
+    is_twin: bool = False  # it is lost, and the same words stood under another context too: only its place tells which
 
     @property
     def prose(self) -> str:
         """Its text without the destinations of links, which change whenever a note is renamed."""
-        return _DESTINATION.sub("]", self.text) if "](" in self.text else self.text
+        return _prose(self.text)
 
     @property
     def key(self) -> str:
         """What is the same for two statements that differ only in case, markup, and punctuation that is no sign."""
-        return " ".join([*re.findall(r"[^\W_]+", (prose := self.prose).casefold()), *_SIGNS.findall(prose)])
+        return key_of(self.text)
+
+    @property
+    def place(self) -> tuple[str, Context]:
+        return self.file, self.context
+
+    @property
+    def identity(self) -> str:
+        """What a lost statement is known by: its key, and for a twin its place as well."""
+        return twin_identity(self.key, *self.place) if self.is_twin else self.key
+
+    def as_twin(self) -> "Statement":
+        return self._replace(is_twin=True)
 
 
+def twin_identity(key: str, file: str, context: Context) -> str:
+    """Its first line is the key. The place is hashed, since a parent can be as long as a file."""
+    return f"{key}\n{_hash_of_place(file, context)}"
+
+
+@lru_cache(maxsize=1024)
+def _hash_of_place(file: str, context: Context) -> str:
+    return sha256(ascii([file, *context]).encode()).hexdigest()
+
+
+def identities_of(statements: Iterable[Statement]) -> set[str]:
+    """Return the identity of every lost statement that one of these would be."""
+    return {identity for each in statements for identity in (each.key, twin_identity(each.key, *each.place))}
+
+
+def _prose(text: str) -> str:
+    return _DESTINATION.sub("]", text) if "](" in text else text
+
+
+@lru_cache(maxsize=4096)  # the versions of a file share most of their statements
 def key_of(text: str) -> str:
-    return Statement("", 0, text, "prose", (0, 0)).key
+    prose = _prose(text)
+    return " ".join([*_KEY_WORD.findall(prose.casefold()), *_SIGNS.findall(prose)])
 
 
 def finder(given: str) -> Callable[[str], bool]:
     """Whether a text holds the `given` words in a row, whatever their case and markup. The last may be begun only."""
-    words = _WORD.findall(given.casefold())
+    words = re.findall(_WORD, given.casefold())
     if len("".join(words)) < (3 if given.isascii() else 2):
         raise Usage(f"{given!r} is too little to look for", hint="give some words of the statement")
     start = "" if is_cjk(words[0][0]) else rf"(?<!{_SPACED_LETTER})"

@@ -35,13 +35,18 @@ _DERIVED = (
     ),
 )
 _LONGEST = 48
-_NEGATIONS = """
-    not no never cannot nicht nie niemals kein keine keinen keinem keiner keines ne pas jamais aucun aucune nunca jamás
+_OTHER_NEGATIONS = """
+    nicht nichts nie niemals kein keine keinen keinem keiner keines pas jamais aucun aucune nunca jamás ningún ninguna
     não nao non niet geen nooit inte aldrig ikke nigdy не нет никогда нельзя ні ніколи không
 """
 _NEGATION = (
-    rf"(?i)\b(?:{'|'.join(_NEGATIONS.split())})(?![\w-])|n['’]t\b"
-    r"|[不没沒别別勿]|禁止|ない|ません|않|(?<!\w)[안못](?!\w)|금지|ไม่|ห้าม"
+    r"(?i)\b(?:not|never|cannot|\w{1,8}n['’]t|no(?!\. ?\d|/))(?![\w-])"  # but "no-op", "No. 5" or "no/yes"
+    rf"|(?<![\w./\\$-])(?:{'|'.join(_OTHER_NEGATIONS.split())})(?![\w(=/-]|\.\w)"  # but in a path, a flag or a call
+)
+# These signs are also part of everyday words that deny nothing, such as "different", "especially" and "few".
+_NEGATION_WITHOUT_SPACES = (
+    r"(?<!差)不(?![同过過断斷错錯仅僅少具])[要得]?|[没沒]有?|勿|禁止|(?:(?<!\w)|(?<=[请請万萬也就]))[别別](?![名人的のに途々])"
+    r"|(?<![少危])ない|ません|않|(?<!\w)[안못](?!\w)|금지|ไม่|ห้าม"
 )
 CJK = "\u3040-\ud7a3\u0e00-\u0eff\U00020000-\U0010ffff"  # for a regular expression, the letters of `is_cjk`
 
@@ -135,6 +140,15 @@ def query_terms(text: str) -> list[str]:
     return list(dict.fromkeys(wanted))
 
 
+def _negation_for(text: str) -> str:
+    """The patterns are compiled when they are first needed, since most hooks need neither."""
+    return _NEGATION if text.isascii() else f"{_NEGATION}|{_NEGATION_WITHOUT_SPACES}"
+
+
 def negations_in(text: str) -> list[str]:
     """The words of a text that turn its sense round, in the languages that we know. Every rule asks this."""
-    return re.findall(_NEGATION, text)
+    return re.findall(_negation_for(text), text)
+
+
+def without_negations(text: str) -> str:
+    return re.sub(_negation_for(text), "", text)

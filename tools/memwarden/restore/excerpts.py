@@ -10,7 +10,7 @@ from memwarden.history.plans import File
 from memwarden.history.records import Event
 from memwarden.history.repository import History
 from memwarden.memory.parts import Part
-from memwarden.memory.statements import Statement
+from memwarden.memory.statements import Statement, identities_of
 from memwarden.memory.tree import Tree
 
 EarlierFiles = dict[str, list[File]]  # by name, oldest first
@@ -39,16 +39,17 @@ def replaced_files(history: History, event: Event) -> EarlierFiles:
 
 def excerpts_of(name: str, versions: Sequence[File], statements: Iterable[Statement]) -> list[Excerpt]:
     """Each statement is taken from the last version that has it. The oldest version comes first."""
-    waiting, found = {each.key for each in statements}, list[Excerpt]()
+    waiting = {each.identity for each in statements}
+    found: list[Excerpt] = []
     for file in reversed(versions):
         if not waiting:
             break
         excerpt = Excerpt(Tree(name, as_written(file)), {})
         for part in excerpt.version.parts:
-            keys = (each.key for each in part.statements if each.kind != "heading")
-            if wanted := [key for key in dict.fromkeys(keys) if key in waiting]:
-                excerpt.wanted[part] = wanted
-                waiting.difference_update(wanted)
+            for each in part.statements:
+                if each.kind != "heading" and (identities := identities_of([each]) & waiting):
+                    excerpt.wanted.setdefault(part, []).append(each.key)
+                    waiting -= identities
         if excerpt.wanted:
             found.append(excerpt)
     return found[::-1]

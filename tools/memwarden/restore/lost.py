@@ -22,7 +22,7 @@ from memwarden.memory.measure import load_index
 from memwarden.memory.notes import body_start
 from memwarden.memory.pieces import lines_keeping
 from memwarden.memory.similar import likely_renames
-from memwarden.memory.statements import Statement
+from memwarden.memory.statements import Statement, identities_of
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in
 from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of, replaced_files
@@ -67,6 +67,12 @@ def takes_statements(draft: Draft, name: str) -> bool:
     return file is not None and not is_utf16(file.data)
 
 
+def identities_written(draft: Draft) -> set[str]:
+    """Return those of the statements in the files that the draft edits."""
+    texts = ((name, decode_saved(file.data)) for name, file in draft.edits().items() if file)
+    return identities_of(each for name, text in texts for each in statements_in(name, text))
+
+
 def chosen_by(event: Event, loss: Loss, store: Store, choices: Sequence[str]) -> Chosen:
     """By number or by file. Unless it is asked for by number, a statement that now stands altered stays as it is."""
     numbers = {int(choice) for choice in choices if choice.isdecimal() and len(choice) < 10}
@@ -105,7 +111,8 @@ def _return_note(draft: Draft, name: str, versions: Sequence[File], statements: 
     now = decode_saved(file.data) if (file := draft.file(name)) else ""
     fullest = max(versions, key=lambda version: len(version.data))
     text = as_written(fullest)
-    if count_statements(name, text, but={each.key for each in statements}) == 0 and not now[body_start(now) :].strip():
+    wanted = {each.identity for each in statements}
+    if count_statements(name, text, but=wanted) == 0 and not now[body_start(now) :].strip():
         put_back(draft, name, fullest)
     elif not file and not is_list(name):
         draft.put(name, File(encode(text[: body_start(text)]), fullest.mode))
@@ -177,10 +184,9 @@ def _return_to_list(run: Run, draft: Draft, name: str, excerpts: Sequence[Excerp
 
 def _return_passages(run: Run, draft: Draft, chosen: Chosen, before: EarlierFiles, new_names: dict[str, str]) -> None:
     """Those that did not come back with a whole file or with an entry."""
-    edited = ((name, decode_saved(file.data)) for name, file in draft.edits().items() if file)
-    back, left_out = {each.key for name, text in edited for each in statements_in(name, text)}, chosen.left_out
+    back, left_out = identities_written(draft), chosen.left_out
     for name, statements in sorted(chosen.by_file.items()):
-        excerpts = excerpts_of(name, before.get(name, ()), (each for each in statements if each.key not in back))
+        excerpts = excerpts_of(name, before.get(name, ()), (each for each in statements if each.identity not in back))
         now_called = new_names.get(name, name)
         if not excerpts:
             continue
@@ -210,11 +216,11 @@ def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
     _return_passages(run, draft, chosen, before, new_names)
     give_back_pointers(history, event.store, draft, written_notes(draft), None)
     add_pointers(draft, {*chosen.notes, *written_notes(draft)})
-    written = {each.key for name in draft.edits() for each in statements_in(name, draft.read(name))}
+    written = identities_written(draft)
     unchosen = (
         pair for pair in (*chosen.loss.statements.items(), *chosen.loss.let_go) if pair[0] not in chosen.numbers
     )
-    if along := [str(number) for number, each in unchosen if each.statement.key in written]:
+    if along := [str(number) for number, each in unchosen if each.statement.identity in written]:
         draft.remarks.append(
             f"Number {some(along, 10)} of event {event.id} comes back too, as what was chosen needs it to make sense."
         )

@@ -12,8 +12,7 @@ from memwarden.history.lost_text import Loss, note_hash, statement_hash
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.records import Decision, Event
 from memwarden.memory.stores import Store
-from memwarden.memory.tree import statements_in
-from memwarden.restore.lost import Chosen, bring_back
+from memwarden.restore.lost import Chosen, bring_back, identities_written
 from memwarden.restore.pointers import finished
 from memwarden.review.ack import with_one_cause
 from memwarden.review.passages import Passage
@@ -39,8 +38,8 @@ def answers_by_id(run: Run, event: Event, bring_back: Sequence[str], let_go: Seq
 
 def _chosen(event: Event, loss: Loss, passages: Sequence[Passage], but: Collection[str] = ()) -> Chosen:
     """What has come back by itself while the person was reading is left out."""
-    keys = {key for passage in passages for key in passage.keys if key not in but}
-    numbers = {number for number, each in loss.statements.items() if each.statement.key in keys}
+    identities = {each for passage in passages for each in passage.identities if each not in but}
+    numbers = {number for number, each in loss.statements.items() if each.statement.identity in identities}
     notes = [passage.file for passage in passages if not passage.statements and passage.file in loss.unreachable]
     return Chosen(event, loss, numbers, notes)
 
@@ -54,7 +53,7 @@ def plan_of(run: Run, store: Store, answers: Sequence[Answers], first: Plan | No
     """If `first` is given, the plan does that too, and what that brings back is not let go."""
     draft, decisions = (Draft.after(first), list(first.decisions)) if first else (Draft(store), [])
     returning, leaving = [], []
-    in_files = {each.key for name in draft.edits() for each in statements_in(name, draft.read(name))}
+    in_files = identities_written(draft)
     for event, wanted, unwanted in answers:
         loss = lost_by(run, event, store)
         returning.append(back := _chosen(event, loss, wanted))

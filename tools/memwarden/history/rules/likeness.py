@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from memwarden.memory.statements import Statement
-from memwarden.memory.terms import terms_in
+from memwarden.memory.statements import Statement, key_of
+from memwarden.memory.terms import is_cjk, negations_in, terms_in, without_negations
 from memwarden.memory.tree import statements_in
 
 BRIEF = 3  # a statement of no more terms than this says little by itself
@@ -15,10 +15,11 @@ _LONGEST_TEMPLATE = 60  # words
 _SAME_TEMPLATE = 0.6  # the share of their words that two siblings have in the same order
 _OPENING, _OWN_TERMS = 3, 2  # words that two statements open with, and terms that each then has alone
 _CONDITION = 5  # terms: what adds more to a statement explains it, and does not narrow it
-_WORD = re.compile(
-    r"[\u0e00-\u0eff\u3040-\ud7a3]|[^\s\u0e00-\u0eff\u3040-\ud7a3]+"
-)  # or a character, where there are no spaces
-_NEGATION = re.compile(r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b")
+_WORD = r"[\u0e00-\u0eff\u3040-\ud7a3]|[^\s\u0e00-\u0eff\u3040-\ud7a3]+"  # or a character, where there are no spaces
+# Words that come or go along with a negation: "ne ... pas" has two, "keine" becomes "eine", and "never" "always".
+_AFFIRMING = "always must ne n de un une des toujours ein eine einen einem einer eines immer siempre sempre een altijd"
+_WITH_A_NEGATION = frozenset(terms_in(f"{_AFFIRMING} всегда можно нужно"))
+_ENDING = 4  # characters: where words are not set apart, a verb changes by so many along with its negation
 
 Terms = frozenset[str]
 Pairs = frozenset[tuple[str, str]]  # of terms that follow each other
@@ -45,9 +46,13 @@ def overlap(one: Terms, other: Terms) -> float:
     return len(one & other) / len(one | other) if one or other else 0
 
 
+def _words(key: str) -> list[str]:
+    return key.split() if key.isascii() else re.findall(_WORD, key)
+
+
 def is_sibling(key: str, other_key: str) -> bool:
     """Whether two statements fill the same template with other words, as in "port 80 is open" and "port 22 is open"."""
-    words, others = (_WORD.findall(each) for each in (key, other_key))
+    words, others = _words(key), _words(other_key)
     if not words or not others or max(len(words), len(others)) > _LONGEST_TEMPLATE:
         return False
     if len(words) == len(others) and 0 < sum(map(str.__ne__, words, others)) <= len(words) / 2:
@@ -73,7 +78,7 @@ def share_after_common_opening(key: str, other_key: str) -> float:
     """If two statements open alike and then share nothing, how much of the first is its own; otherwise 0."""
     if key[:_OPENING] != other_key[:_OPENING]:  # as for most, and quick to tell
         return 0
-    words, others = (_WORD.findall(each) for each in (key, other_key))
+    words, others = _words(key), _words(other_key)
     alike = next((at for at, (one, other) in enumerate(zip(words, others)) if one != other), 0)
     if alike < _OPENING:
         return 0
@@ -82,19 +87,37 @@ def share_after_common_opening(key: str, other_key: str) -> float:
     return len(rest) / len(set(terms_in(" ".join(words)))) if go_apart else 0
 
 
+def _common_start(one: str, other: str) -> int:
+    differing = (at for at, (ours, theirs) in enumerate(zip(one, other)) if ours != theirs)
+    return next(differing, min(len(one), len(other)))
+
+
+def _differ_by_an_ending(one: str, other: str) -> bool:
+    """Whether two texts differ only in a few characters in a row, of a script that does not set its words apart."""
+    start = _common_start(one, other)
+    end = _common_start(one[start:][::-1], other[start:][::-1])
+    middles = [text[start : len(text) - end].replace(" ", "") for text in (one, other)]
+    is_mostly_alike = start + end > _ENDING
+    return is_mostly_alike and all(len(middle) <= _ENDING and all(map(is_cjk, middle)) for middle in middles)
+
+
 def is_turned_round(old: Statement, new: Statement) -> bool:
-    is_the_same = terms_of(old) - {"never"} == terms_of(new) - {"never"}
-    return is_the_same and bool(_NEGATION.search(old.text)) != bool(_NEGATION.search(new.text))
+    """Whether `new` is `old` with a negation added or dropped."""
+    if len(negations_in(old.text)) == len(negations_in(new.text)):
+        return False
+    before, after = without_negations(old.prose), without_negations(new.prose)
+    other_terms = set(terms_in(before)).symmetric_difference(terms_in(after))
+    return other_terms <= _WITH_A_NEGATION or _differ_by_an_ending(key_of(before), key_of(after))
 
 
 def is_altered(old: Statement, new: Statement) -> bool:
-    """Whether `new` is `old` with another number in it, or with its negation added or dropped."""
+    """Whether `new` is `old` with another number in it, or with a negation added or dropped."""
     before, after = terms_of(old), terms_of(new)
     words = before - _values(before)
-    if overlap(words, after - _values(after)) < _SAME_WORDS or (old.file != new.file and len(words) < BRIEF):
+    if old.file != new.file and len(words) < BRIEF:
         return False
     has_another_value = bool(_values(before) - after) and bool(_values(after) - before)
-    return has_another_value or is_turned_round(old, new)
+    return (has_another_value and overlap(words, after - _values(after)) >= _SAME_WORDS) or is_turned_round(old, new)
 
 
 def given_new_values(name: str, old: str, new: str) -> set[str]:

@@ -27,6 +27,7 @@ StoreKey = Literal[
     "sync ledger",  # the version vectors of its files
     "synced",  # what was published of it, and how things stood when nothing was left to do
     "forgotten elsewhere",  # the hashes of the statements that were forgotten on other machines
+    "forgotten as",  # for such a hash that is no longer a statement's, those of the statements that have its words
     "both kept",  # by name, the version in which sync kept two rewrites of a line
     "secrets",  # by name, when a file was given what looks like one
 ]

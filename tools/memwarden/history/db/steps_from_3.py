@@ -18,6 +18,12 @@ from memwarden.base.state import Damaged
 from memwarden.base.statefiles import CLIENT_LIMITS, HOOK_CONTAINERS, SPOOL
 from memwarden.client.homes import current_home
 from memwarden.history.db.connection import Database
+from memwarden.history.db.keys_from_3 import (
+    LATEST_CONSOLIDATIONS,
+    rehash_decisions,
+    rehash_the_forgotten,
+    rehash_the_listed,
+)
 from memwarden.history.lost_text import loss_of_event
 from memwarden.history.records import SavedPlan, digest
 from memwarden.history.repository import History
@@ -60,11 +66,7 @@ def _give_fits_their_flags(database: Database) -> None:
 def _list_what_consolidations_lost(database: Database) -> None:
     """Format 2 kept only counts. A consolidation that may go on needs a list, to tell whether it has lost more."""
     history = History(database)
-    latest = (
-        "SELECT max(events.id) FROM events JOIN stores ON stores.id = store"
-        " WHERE events.kind = 'consolidation' AND comes_after IS NULL GROUP BY store"
-    )
-    for event in map(history.events.get, database.column(latest)):
+    for event in map(history.events.get, database.column(LATEST_CONSOLIDATIONS)):
         if not event.lost or history.listed.of(event.id):
             continue
         with suppress(Damaged):  # whoever asks for its statements is told of that
@@ -142,6 +144,9 @@ STEPS_FOR_FILES = (_rewrite_spooled_readings, _name_cached_limits, _key_containe
 STEPS_FROM_3 = (
     _name_what_proposals_drop,
     _give_fits_their_flags,
+    rehash_the_forgotten,
+    rehash_decisions,  # before the lists that it reads are changed
+    rehash_the_listed,
     _list_what_consolidations_lost,
     _date_notices_of_a_cut,
     *STEPS_FOR_FILES,

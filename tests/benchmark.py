@@ -9,6 +9,7 @@ import json
 import os
 import random
 import re
+import resource
 import shutil
 import sqlite3
 import statistics
@@ -17,6 +18,7 @@ import sys
 import tempfile
 import time
 import zlib
+from bisect import bisect
 from contextlib import closing
 from pathlib import Path
 
@@ -388,6 +390,53 @@ def long_patch(home, options):
     compare("show --patch, 30,000 lines", showing(30_000), showing(3_000), "3,000 lines", 12, rounds=3)
 
 
+def nested_lists(sentences):
+    """Each item stands under the one before it, so ten times the text is about three times as deep."""
+    return "".join(f"{'  ' * depth}- {sentence}\n" for depth, sentence in enumerate(sentences))
+
+
+def one_paragraph(sentences):
+    return " ".join(sentences)
+
+
+def nested_headings(sentences):
+    """Six levels of headings and 30 of items, over and over, with the same line in each section."""
+    sections = (sentences[at : at + 30] for at in range(0, len(sentences), 30))
+    return "".join(
+        f"{'#' * (2 + n % 5)} Part p{n}x\n\nCheck the logs first.\n\n{nested_lists(section)}\n"
+        for n, section in enumerate(sections)
+    )
+
+
+def shapes(home, options):
+    """A note of 90 kB and one of 900 kB lose their last quarter. The time is the processor's."""
+
+    def seconds_of_commands(shape, size):
+        its, words = Home(home.root / f"{shape.__name__}-{size}"), random.Random(1)
+        its.set_limits()
+        sentences = [f"Fact {prose(words, 8)} n{n}x." for n in range(size // 40)]
+        del sentences[bisect(range(len(sentences)), size, key=lambda n: len(shape(sentences[:n]))) :]
+        path = write(its.fill(3) / "note-1.md", note("note-1", shape(sentences)))
+        its.run("check")
+        write(path, note("note-1", shape(sentences[: len(sentences) * 3 // 4])))
+        seconds = {}
+        for name, arguments, status in (
+            ("check", ["check"], 1),
+            ("show --lost", ["show", "1", "--lost"], 0),
+            ("restore --lost", ["restore", "1", "--lost", "--apply"], 0),
+            ("forget", ["forget", sentences[-1], "--apply"], 0),
+        ):
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            its.run(*arguments, status=status, launcher=MEMWARDEN, timeout=600)
+            seconds[name] = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+        return seconds
+
+    for shape in (nested_lists, nested_headings, one_paragraph):
+        small, large = (seconds_of_commands(shape, size) for size in (90_000, 900_000))
+        for name in small:
+            report(f"{name}, {shape.__name__}", large[name], "a tenth of the text", small[name], 12)
+
+
 def prompt_after_rewrite(home, options):
     """Each of 3,000 notes loses one sentence of six, and has another reworded."""
     times = []
@@ -493,6 +542,7 @@ BENCHMARKS = {
     "log": long_history,
     "events": many_events,
     "patch": long_patch,
+    "shapes": shapes,
     "prompt": prompt_after_rewrite,
     "appends": prompt_after_appends,
     "recall": recall_hook,

@@ -15,6 +15,7 @@ TEST, LINT = "Run `make test` before every push to main.", "Run `make lint` befo
 CALLS = ["账单服务在生产环境出现故障时请先联系值班组。", "搜索服务在生产环境出现故障时请先联系平台部。"]
 
 KILN = "The glaze kiln must cool overnight before the door opens."
+SPAN = "Skip batches with `.filter { id, left... -> left? Right }` before firing"
 SCHEMA, TASK = (f"`plant/kiln/control/firing/{name}`" for name in ("limits.json", "ramp.lua"))
 
 CASES = {
@@ -58,6 +59,18 @@ CASES = {
     ),
     "a row": ("| a | b |\n|---|---|\n| staging | db7.internal |\n", "", "", ["| staging | db7.internal |"]),
     "a command": ("```\nmake release SIGN=yes\n```\n", "```\n```\n", "", ["make release SIGN=yes"]),
+    "an item with a stop in its code": (f"- {SPAN}\n", "", "", [SPAN]),
+    "a line after a date in brackets": (f"[2026-03-01]: {FREEZE}\n", "", "", [f"[2026-03-01]: {FREEZE}"]),
+    "a footnote": (f"[^1]: {FREEZE}\n", "", "", [f"[^1]: {FREEZE}"]),
+    **{
+        f"a line of {name}": (block.format(f"{margin}scp bundle kiln\n"), block.format(""), "", [line])
+        for name, block, margin, line in [
+            ("indented code", "    make bundle\n{}    ssh unpack\n", "    ", "scp bundle kiln"),
+            ("code in an item", "1. Run:\n\n       make bundle\n{}", "       ", "scp bundle kiln"),
+            ("code in a quote", "> ```\n> make bundle\n{}> ```\n", "> ", "scp bundle kiln"),
+            ("a table without outer bars", "a | b\n--|--\nx | make bundle\n{}", "y | ", "y | scp bundle kiln"),
+        ]
+    },
     "a heading says nothing": (f"## Old title\n{FREEZE}", f"## Rules\n{FREEZE}", "", []),
     "nor does a long one": ("## Kiln door seal replacement (batch F, 2026-06-12)\n", "", "", []),
     "nor a cross-reference": ("See [[glaze-order]] for why the bucket matters.\n\nRelated: kiln.md\n", "", "", []),

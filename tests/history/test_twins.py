@@ -139,7 +139,8 @@ def test_a_twin_is_back_only_under_its_own_heading(home):
     rewrite(home, "hosts", under("Staging", rules=RULES))
     event = alert(home)
     rewrite(home, "hosts", under("Staging", "Laptops", rules=RULES))
-    assert home.check()["unreviewed"] and len(lost(home, event)) == len(RULES)
+    assert home.check()["unreviewed"]
+    assert home.run("show", event, "--lost").out.count('under "production"') == len(RULES)
     rewrite(home, "hosts", under("Staging", "Laptops", "Production", rules=RULES))
     assert not home.check()["unreviewed"] and not lost(home, event)
 
@@ -204,3 +205,16 @@ def test_whichever_twins_go_the_note_comes_back_as_it_was(home, frame):
     rewrite(home, "hosts", "\n".join(under(heading, rules=its, frame=frame) for heading, its in kept.items() if its))
     home.run("restore", alert(home), "--lost", "--apply")
     assert markdown(home.store)["hosts.md"] == before["hosts.md"]
+
+
+def test_twins_that_go_in_two_events_both_come_back(home):
+    start(home, hosts="There are two clusters.\n\n" + under("Staging", "Production", rules=RULES))
+    rewrite(home, "hosts", "There are two clusters.\n\n" + under("Staging", rules=RULES))
+    home.run("ack", first := alert(home))
+    rewrite(home, "hosts", "There are two clusters.")
+    second = alert(home)
+    home.run("restore", first, "--lost", "--apply")
+    assert len(lost(home, second)) == len(RULES) and home.check()["unreviewed"]
+    home.run("restore", second, "--lost", "--apply")
+    text = (home.store / "hosts.md").read_text()
+    assert [text.count(under(heading, rules=RULES)) for heading in ("Staging", "Production")] == [1, 1]

@@ -21,6 +21,14 @@ TAKING_B = {
     },
     "- [B](b.md) — two\n- ```sh\n  make\n  ```\n": ("- ```sh\n  make\n  ```\n", "- [B](b.md) — two"),
     "- ```sh\n  make\n  ```\n- [B](b.md) — two\n": ("- ```sh\n  make\n  ```\n", "- [B](b.md) — two"),
+    **{
+        f"{no_open_fence}- [B](b.md) — two\n": (no_open_fence, "- [B](b.md) — two")
+        for no_open_fence in (
+            "- It fails with:\n\n      a / b\n      ~~~~~^~~\n",
+            "```python\n    ```json\n    ```\n```\n",
+            "- Run:\n  ```sh\n  make\n",
+        )
+    },
     "| May | [B](b.md) | two |": ("", "| May | [B](b.md) | two |"),
     "| May | [A](a.md), [B](b.md) | two |": ("| May | [A](a.md) | two |", "- [B](b.md)"),
 }

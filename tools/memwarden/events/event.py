@@ -49,11 +49,12 @@ class LostStatement(NamedTuple):
     text: str
     changed: bool  # it still stands, with another number or turned round
     nearest: Statement | None
+    twin_under: str  # if the same words stood under another context too, its own
 
     def to_json(self) -> Json:
-        return fields_of(self) | {
-            "nearest": self.nearest and fields_of(self.nearest, without=("kind", "lines", "about", "under"))
-        }
+        near = self.nearest
+        nearest = near and {"file": near.file, "line": near.line, "text": near.text}
+        return fields_of(self, without=("twin_under",)) | {"nearest": nearest}
 
 
 class Shown(NamedTuple):
@@ -128,9 +129,9 @@ def refuse_stale_numbers(run: Run, event: Event) -> None:
 
 
 def _numbered(number: int, lost: Lost) -> LostStatement:
-    return LostStatement(
-        number, lost.statement.file, lost.statement.line, lost.statement.text, lost.changed, lost.nearest
-    )
+    its = lost.statement
+    twin_under = (" > ".join(its.context) or its.under) if its.is_twin else ""
+    return LostStatement(number, its.file, its.line, its.text, lost.changed, lost.nearest, twin_under)
 
 
 def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = False) -> Shown:

@@ -6,7 +6,7 @@ memwarden show 41 --patch
 
 from argparse import ArgumentParser, Namespace
 
-from memwarden.base.words import count
+from memwarden.base.words import count, shortened
 from memwarden.events.event import ChangedFile, Shown, show
 from memwarden.events.log import event_number
 from memwarden.events.log_command import say_event
@@ -63,7 +63,8 @@ def _say_lost(shown: Shown) -> None:
     decided = f"{len(shown.back):,} back, {len(shown.let_go):,} let go" if shown.back or shown.let_go else ""
     say(("bold", "No statement is undecided" if decided and not lost else heading), decided and f" ({decided})")
     for each in lost:
-        say(("bold", f"{each.number:>4}"), f"  {each.file}:{each.line}", ("warn", "  changed" if each.changed else ""))
+        place = f"{each.file}:{each.line}" + (f', under "{shortened(each.twin_under, 80)}"' if each.twin_under else "")
+        say(("bold", f"{each.number:>4}"), f"  {place}", ("warn", "  changed" if each.changed else ""))
         say("      ", ("removed", each.text))
         if each.nearest:
             say("      ", ("dim", f"now, {each.nearest.file}:{each.nearest.line}: "), ("added", each.nearest.text))

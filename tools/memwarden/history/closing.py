@@ -6,13 +6,20 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
-from memwarden.base.files import encode
 from memwarden.base.state import Damaged
 from memwarden.history.forgotten import forgotten_in
-from memwarden.history.lost_text import Loss, loss_of_event, note_hash, reachable_in, statement_hash, text_of
-from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, digest, net
+from memwarden.history.lost_text import (
+    Loss,
+    hashes_of,
+    loss_of_event,
+    note_hash,
+    reachable_in,
+    statement_hash,
+    text_of,
+    words_hashed,
+)
+from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, net
 from memwarden.history.repository import History
-from memwarden.memory.statements import identities_of
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in
 
@@ -20,7 +27,7 @@ from memwarden.memory.tree import statements_in
 def _hashes_in(history: History, files: Versions) -> set[bytes]:
     """Of each statement that they make, and each note that the index leads to."""
     statements = (each for name, version in files.items() for each in statements_in(name, text_of(history, version)))
-    hashes = (digest(encode(identity)) for identity in identities_of(statements))
+    hashes = (hashed for each in statements for hashed in hashes_of(each))
     return {*hashes, *map(note_hash, reachable_in(history, files))}
 
 
@@ -53,13 +60,17 @@ def _recount_in(history: History, store: Store, events: Iterable[Event]) -> None
 
 def close_settled(history: History, store: Store, events: Sequence[Event], budget: int | None = None) -> None:
     """Close those of the `events` that `store` has made up for. It is parsed only if it has at most `budget` bytes."""
-    now = history.snapshots.present(store) if events else {}
+    if not events:
+        return
+    now = history.snapshots.present(store)
     is_quick = budget is None or sum(map(history.copies.size, now.values())) <= budget
     standing = cache(lambda: _hashes_in(history, now))
-    forgotten = set(map(statement_hash, forgotten_in(history, store).statements)) if events else set()
+    forgotten = {words_hashed(statement_hash(each)) for each in forgotten_in(history, store).statements}
     for event in events:
         listed = history.listed.of(event.id)
-        undecided = {hashed for hashed, is_let_go in listed.items() if not is_let_go} - forgotten
+        undecided = {
+            hashed for hashed, is_let_go in listed.items() if not is_let_go and words_hashed(hashed) not in forgotten
+        }
         may_be_back = is_quick and history.snapshots.of_event(event.id)[-1:] != [history.snapshots.latest(store)]
         is_decided = bool(listed) and (not undecided or (may_be_back and undecided <= standing()))
         if is_decided or _is_taken_back(history, event, now):

@@ -24,6 +24,7 @@ from memwarden.memory.stores import Store
 
 _SAME_MOVE = DAY  # text that arrives in another store this close to its going may be the other half of a move
 _SAME_EDIT = 600  # seconds within which a session may write text in one place, and then take it from another
+_HALF = 16  # bytes of a hash
 _QUICK_CHANGES = 500
 _LINES_ARE_QUICKER = 20  # than statements, to compare
 _Files = tuple[tuple[str, Version], ...]
@@ -50,12 +51,19 @@ class Loss(NamedTuple):
 
 
 def statement_hash(statement: Statement) -> bytes:
-    return digest(encode(statement.identity))
+    """It is that of its words. For a twin, the second half is that of its place."""
+    of_its_words = digest(encode(statement.key))
+    return of_its_words[:_HALF] + digest(encode(statement.identity))[_HALF:] if statement.is_twin else of_its_words
 
 
-def _listed_as(statement: Statement) -> set[bytes]:
-    """The hash of its words alone stands for all its twins."""
-    return {statement_hash(statement), digest(encode(statement.key))}
+def words_hashed(hashed: bytes) -> bytes:
+    """Return the part of a statement's hash that its twins share."""
+    return hashed[:_HALF]
+
+
+def hashes_of(statement: Statement) -> set[bytes]:
+    """Return both that it can be listed under. That of its words alone stands for all its twins."""
+    return {statement_hash(statement._replace(is_twin=is_twin)) for is_twin in (False, True)}
 
 
 def note_hash(name: str) -> bytes:
@@ -151,7 +159,7 @@ def _compared(
         dict(texts(new)),
         texts(unchanged),
         more=map(history.taken.statements, between),
-        is_listed=lambda each: bool(listed) and not listed.isdisjoint(_listed_as(each)),
+        is_listed=lambda each: bool(listed) and not listed.isdisjoint(hashes_of(each)),
         earlier=earlier,
     )
 
@@ -257,6 +265,18 @@ def _still_lost(history: History, lost: list[Lost], since: list[Change]) -> dict
     return still_lost(lost, then, {name: text_of(history, new) for name, _, new in since})
 
 
+def _with_earlier_twins(history: History, event: Event, lost: list[Lost]) -> list[Lost]:
+    """A statement whose twin an earlier event lost is a twin too, or it would count as back along with that one."""
+    earlier: dict[bytes, set[bytes]] = {}
+    for hashed in history.listed.before(event.id) if lost else ():
+        earlier.setdefault(words_hashed(hashed), set()).add(hashed)
+
+    def has_a_twin(statement: Statement) -> bool:
+        return bool(earlier.get(words_hashed(statement_hash(statement)), set()) - hashes_of(statement))
+
+    return [each._replace(statement=each.statement.as_twin()) if has_a_twin(each.statement) else each for each in lost]
+
+
 def loss_of_event(history: History, event: Event, store_now: Store | None = None) -> Loss:
     """What an event lost that is still lost, and undecided. `store_now` is where its project's memory is today."""
     changes = history.snapshots.changes_of_event(event.id)
@@ -274,7 +294,7 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
     elsewhere = arrived_elsewhere(history, event.store, changes)
     listed = history.listed.of(event.id)
     found = statements_lost(history, event.store, changes, after, elsewhere, listed)
-    ranked = _ranked(history, found, earlier_versions(changes))
+    ranked = _ranked(history, _with_earlier_twins(history, event, found), earlier_versions(changes))
     unreachable = [
         name for name in stranded(history, store, changes, after).unreachable if not listed.get(note_hash(name))
     ]
@@ -286,7 +306,7 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
     for number, each in enumerate(ranked, 1):
         if each.statement not in still:
             back.append((number, each))
-        elif any(map(listed.get, _listed_as(each.statement))) or each.statement in forgotten:
+        elif any(map(listed.get, hashes_of(each.statement))) or each.statement in forgotten:
             let_go.append((number, each))
         else:
             lost[number] = still[each.statement]

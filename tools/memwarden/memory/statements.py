@@ -82,7 +82,11 @@ def _hash_of_place(file: str, context: Context) -> str:
 
 def identities_of(statements: Iterable[Statement]) -> set[str]:
     """Return the identity of every lost statement that one of these would be."""
-    return {identity for each in statements for identity in (each.key, twin_identity(each.key, *each.place))}
+    identities: set[str] = set()
+    for statement in statements:
+        key = statement.key
+        identities.update((key, twin_identity(key, statement.file, statement.context)))
+    return identities
 
 
 def _prose(text: str) -> str:

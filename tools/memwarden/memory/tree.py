@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from memwarden.memory.commonmark import Leaf, LeafKind, leaves_in
 from memwarden.memory.lines import line_end, split_lines
@@ -162,5 +163,13 @@ def _headings_over(parent: Part) -> str:
     return f"{parent.under}\n{heading}" if parent.under else heading
 
 
+@lru_cache(maxsize=8)  # one command may ask about the same version of a note a dozen times
+def _statements_in(file: str, text: str) -> tuple[Statement, ...]:
+    tree = Tree(file, text)
+    for part in (tree.root, *tree.parts):
+        part.children.clear()  # without its cycles the tree is freed at once, and costs the garbage collector nothing
+    return tuple(tree.statements)
+
+
 def statements_in(file: str, text: str) -> list[Statement]:
-    return Tree(file, text).statements
+    return list(_statements_in(file, text))

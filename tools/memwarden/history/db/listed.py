@@ -16,6 +16,11 @@ class Listed:
         rows = self._db.each("SELECT hash, let_go FROM listed WHERE event = ?", event)
         return {hashed: moment is not None for hashed, moment in rows}
 
+    def before(self, event: int) -> list[bytes]:
+        """Return the hashes that the earlier events of its store have listed."""
+        earlier = "SELECT id FROM events WHERE id < ? AND store = (SELECT store FROM events WHERE id = ?)"
+        return self._db.column(f"SELECT hash FROM listed WHERE event IN ({earlier})", event, event)
+
     def add(self, event: int, hashes: Iterable[bytes]) -> None:
         for hashed in hashes:
             self._db.insert("listed", "IGNORE", event=event, hash=hashed)

@@ -33,7 +33,7 @@ FEATURES = {
     "proposals": "index plans lint",
     "recall": "",
     "backfill": "",
-    "session": "report index check pins recall backfill",
+    "session": "report index plans check pins recall backfill",
     "install": "report alerts check session",
     "sync": "report index plans check install",
     "admin": "plans alerts check lint proposals",
@@ -228,3 +228,16 @@ def test_the_evidence_is_what_its_manifest_says():
 def test_every_pinned_release_has_recorded_limits():
     pins = json.loads((REPOSITORY / "manifests/clients.json").read_text())
     assert list(json.loads((REPOSITORY / "evidence/limits.json").read_text())["releases"]) == list(pins)
+
+
+def test_no_plan_can_go_round_the_gate():
+    """Only the executor swaps a store's files, and the function that starts a plan calls the gate unconditionally."""
+    assert importers_of("swap") == {"history/executor.py"}
+    assert importers_of("exchange") | importers_of("write_new") == {"history/replaced.py"}
+    functions = {
+        node.name: node for node in ast.parse(SOURCES["history/executor.py"]).body if isinstance(node, ast.FunctionDef)
+    }
+    steps = [ast.unparse(statement) for statement in functions["apply_plan"].body]
+    first_write = min(at for at, step in enumerate(steps) if "save_plan(" in step or "_write(" in step)
+    assert "check_plan(history, plan)" in steps[:first_write]
+    assert files_matching(r"save_plan\(.*event=") == {"history/executor.py"}  # recovery finishes only such plans

@@ -199,13 +199,15 @@ def later(seconds):
 
 def killed_at(function, ending):
     """A launcher that is killed as it calls that function of `os` with a first or second argument that ends so."""
-    script = f"""import os, runpy
-real = os.{function}
-def call(*given, **more):
+    # A plan replaces a file through the C library, and encodes the two paths for that just before.
+    functions = ["replace", "fsencode"] if function == "replace" else [function]
+    script = f"""import functools, os, runpy
+def call(real, *given, **more):
     if any(str(each).endswith({ending!r}) for each in given[:2] if not isinstance(each, bytes)):
         os.kill(os.getpid(), 9)
     return real(*given, **more)
-os.{function} = call
+for function in {functions}:
+    setattr(os, function, functools.partial(call, getattr(os, function)))
 runpy.run_path({str(PACKAGE)!r}, run_name='__main__')"""
     return [PYTHON, "-I", "-c", script]
 

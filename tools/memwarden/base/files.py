@@ -68,27 +68,33 @@ def _flush(descriptor: int) -> None:
         return
 
 
+def write_new(
+    path: str, data: bytes | Iterable[bytes], mode: int, *, durable: bool = True, modified: float | None = None
+) -> None:
+    """Write a file that must not exist yet. It is private until it is whole."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.writelines([data] if isinstance(data, bytes) else data)
+        file.flush()
+        os.fchmod(file.fileno(), mode)
+        if modified is not None:
+            os.utime(file.fileno(), (modified, modified))
+        if durable:
+            _flush(file.fileno())
+
+
 def write_atomic(
     path: str,
     data: bytes | Iterable[bytes],
     mode: int = 0o600,
     *,
     durable: bool = True,
-    modified: float | None = None,
     only_if: Callable[[], bool] = lambda: True,
 ) -> bool:
     """Replace `path` whole or not at all, `only_if` being asked at the last moment. A cache need not be `durable`."""
     directory = os.path.dirname(path)
     staged = os.path.join(directory, f"{STAGED_PREFIX}{os.urandom(6).hex()}.tmp")
     try:
-        with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.writelines([data] if isinstance(data, bytes) else data)
-            file.flush()
-            os.fchmod(file.fileno(), mode)
-            if modified is not None:
-                os.utime(file.fileno(), (modified, modified))
-            if durable:
-                _flush(file.fileno())
+        write_new(staged, data, mode, durable=durable)
         if not only_if():
             remove(staged)
             return False

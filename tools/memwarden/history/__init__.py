@@ -14,7 +14,8 @@ closing      when an event needs no more review
 versions     the earlier versions of a file
 lineage      which versions are one note's, through its renames
 plans        draft a change to a store
-executor     check a plan, and apply it
+gate         refuse a plan that does more than it says
+executor     apply a plan that passes the gate
 calls        the tool calls that are under way, which automatic plans wait for
 turns        the turns that are under way, which sync waits for
 imports      import what transcripts or another machine know

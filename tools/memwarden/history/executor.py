@@ -1,33 +1,32 @@
-"""The one place that writes inside a store.
+"""The one place that writes inside a store, and only what has passed the gate.
 
 Before the first write, the plan and both sides of every step are committed to history. So after a crash at any point,
 each file is wholly old or wholly new, and `recover` has all it needs to bring the rest into line.
 
 Others may be writing too. An automatic plan waits while a tool call is under way that may write in its store, and what
-is written into a file after any plan has replaced it is kept by `replaced`.
+is saved just as any plan replaces a file, or written into that afterwards, is kept by `replaced`.
 """
 
 from __future__ import annotations
 
 import os
-import stat
 import time
 from contextlib import suppress
 from itertools import takewhile
 
 from memwarden.base.errors import Error, Refused, Unusable, cause
-from memwarden.base.files import decode, decode_saved, remove_staged, sync_directory, write_atomic
+from memwarden.base.files import decode, decode_saved, remove_staged
 from memwarden.base.records import fields_of, from_fields
 from memwarden.base.state import Damaged
-from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
 from memwarden.history.calls import noted_calls
-from memwarden.history.plans import Draft, Drop, File, Plan, Step, before_and_after, read_target
+from memwarden.history.gate import check_plan, loses_nothing
+from memwarden.history.plans import Draft, Drop, File, Plan, Step, before_and_after, holds, read_target
 from memwarden.history.records import SavedPlan, Size, Version
-from memwarden.history.replaced import keeping
+from memwarden.history.replaced import clear_hidden_files, swap
 from memwarden.history.repository import History
 from memwarden.history.snapshots import is_unmounted, record_steps, take_snapshot
-from memwarden.memory.differences import cut_off_notes, lines_of, vanished_lines, words_in
+from memwarden.memory.differences import lines_of, vanished_lines
 from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import measure
@@ -44,34 +43,6 @@ class Postponed(Refused):
 
 class Unwritable(Unusable):
     """The store cannot be written. The state is sound."""
-
-
-# A plan drops no text that it does not name. This is checked against the files, whatever the planner believed.
-
-
-_HINT = "nothing was written; make the plan again, and if it is refused again please report it"
-
-
-def check_plan(plan: Plan) -> None:
-    """Refuse a plan that would leave a line in no file, or a note out of reach, and does not say so."""
-    if not plan.steps:
-        return
-    before, after = before_and_after(read_notes(plan.store.path), plan.steps)
-    named = {(drop.file, drop.line): drop for drop in plan.drops}
-    rewords = any(drop.reworded for drop in plan.drops)
-    written = words_in(lines_of(*(after[name].text for name, _, new in plan.steps if new and rewords)))
-    unnamed = []
-    for file, number, text in vanished_lines(before, after):
-        drop = named.get((file, number))
-        if not drop or (drop.reworded and not words_in([text]) <= written):
-            unnamed.append(f"{file}:{number}")
-    if unnamed:
-        raise Refused(f"this {plan.title} would leave {count(len(unnamed), 'line')} in no file: {some(unnamed)}", _HINT)
-    if cut_off := [name for name in cut_off_notes(before, after) if name not in plan.unlinks]:
-        raise Refused(f"after this {plan.title} nothing would lead to {some(cut_off)}", _HINT)
-
-
-# Applying a plan, and recovering one that was interrupted.
 
 
 def save_plan(
@@ -100,6 +71,8 @@ def save_plan(
         asked=plan.asked,
         keeps_dates=plan.keeps_dates,
         decisions=plan.decisions,
+        rearranges=list(plan.rearranges),
+        revives=list(plan.revives),
     )
     return history.plans.add(saved)
 
@@ -118,19 +91,6 @@ def load_plan(history: History, saved: SavedPlan) -> Plan:
     return from_fields(Plan, saved._asdict() | {"steps": steps, "drops": drops})
 
 
-def _holds(store: Store, name: str, file: File | None) -> bool:
-    try:
-        found = read_target(store, name)
-    except Refused:
-        return False
-    return (found and found.data) == (file and file.data)
-
-
-def stale_files(plan: Plan) -> list[str]:
-    """The files that are no longer what the plan expects."""
-    return [step.name for step in plan.steps if not _holds(plan.store, step.name, step.old)]
-
-
 def _date_for(history: History, plan: Plan, step: Step) -> float | None:
     """The client tells the model how old a note is, so a version that comes back has the date that it had."""
     known = step.new and step.new.data and history.copies.date(plan.store, step.new.version)
@@ -138,32 +98,14 @@ def _date_for(history: History, plan: Plan, step: Step) -> float | None:
 
 
 def _swap(history: History, plan: Plan, step: Step) -> bool:
-    """Replace one file if it is as expected. The client takes no lock, so the comparison is the last thing before."""
-    store, (name, old, new) = plan.store, step
-    if not _holds(store, name, old):
-        return False
-    path = f"{store.path}/{name}"
-    folder = os.path.dirname(path)
-    with keeping(history.directory, store, name):
-        if new:
-            os.makedirs(folder, 0o700, exist_ok=True)
-            mode, modified = stat.S_IMODE(new.mode), _date_for(history, plan, step)
-            return write_atomic(path, new.data, mode, modified=modified, only_if=lambda: _holds(store, name, old))
-        if not _holds(store, name, old):
-            return False
-        os.unlink(path)
-    sync_directory(folder)
-    with suppress(OSError):
-        while folder != store.path:
-            os.rmdir(folder)
-            folder = os.path.dirname(folder)
-    return True
+    """Replace one file if it is as expected, and say whether it was."""
+    return swap(history.directory, plan.store, step, _date_for(history, plan, step))
 
 
 def _safe_to_undo(plan: Plan, written: list[Step]) -> list[Step]:
     """The reverse of the `written` steps, but for those whose file has become the last to hold an older line."""
     older = lines_of(*(decode_saved(old.data) for _, old, _ in plan.steps if old))
-    undoing = [Step(name, new, old) for name, old, new in reversed(written) if _holds(plan.store, name, new)]
+    undoing = [Step(name, new, old) for name, old, new in reversed(written) if holds(plan.store, name, new)]
     notes = read_notes(plan.store.path) if undoing else {}
     while True:
         vanishing = vanished_lines(*before_and_after(notes, undoing))
@@ -227,14 +169,9 @@ def _prepare(history: History, limits: Limits, plan: Plan) -> None:
         raise Refused(f"{store.label} is on a disk that is not mounted", hint=f"mount {known.mount}")
     if history.plans.running(store):
         raise Refused(f"an earlier plan for {store.label} is still interrupted", hint="see `memwarden admin recover`")
-    if (
-        not in_sight and plan.steps
-    ):  # its folder is really gone, so history must know that before the plan makes it anew
+    if not in_sight and plan.steps:  # its folder is really gone, which history must know before the plan makes it anew
         os.makedirs(known.store.anchor, 0o700, exist_ok=True)
         take_snapshot(history, store, limits)
-    if stale := stale_files(plan):
-        raise Refused(f"{some(stale)} changed after the plan was made", hint="nothing was written; make the plan again")
-    check_plan(plan)
 
 
 def _write(history: History, plan: Plan, written: list[Step]) -> Error | None:
@@ -244,7 +181,7 @@ def _write(history: History, plan: Plan, written: list[Step]) -> Error | None:
             if not _swap(history, plan, step):
                 return Refused(f"{step.name} changed while the plan was applied", hint="it was undone; make it again")
         except OSError as error:
-            if _holds(plan.store, step.name, step.new):  # it was only the sync after the write that failed
+            if holds(plan.store, step.name, step.new):  # it was only the sync after the write that failed
                 written.append(step)
             message = f"cannot write in {plan.store.path}: {cause(error)}"
             return Unwritable(message, hint="the plan was undone; mend that and retry")
@@ -271,6 +208,7 @@ def apply_plan(history: History, limits: Limits, plan: Plan, origin: str, replac
     if origin in AUTOMATIC:
         wait_for_calls(history, plan.store)
     _prepare(history, limits, plan)
+    check_plan(history, plan)
     event = history.events.add_plan(plan.store, time.time(), plan.title, origin)
     saved = save_plan(history, plan, origin, event=event)
     if replacing:
@@ -301,24 +239,17 @@ def _was_written(store: Store, step: Step) -> bool:
     return False
 
 
-def _can_finish(plan: Plan, remaining: list[Step]) -> bool:
-    """The store may have changed since the plan was checked, so that its other steps would now drop a last copy."""
-    try:
-        check_plan(plan._replace(steps=remaining))
-    except Refused:
-        return False
-    return True
-
-
 def _finish_or_undo(history: History, limits: Limits, saved: SavedPlan) -> bool:
     store, plan = saved.store, load_plan(history, saved)
+    for step in plan.steps:
+        clear_hidden_files(history.directory, store, step)
     for folder in {os.path.dirname(f"{store.path}/{step.name}") for step in plan.steps}:
         remove_staged(folder)
-    remaining = [step for step in plan.steps if _holds(store, step.name, step.old)]
+    remaining = [step for step in plan.steps if holds(store, step.name, step.old)]
     waiting = {step.name for step in remaining}
     others = (step for step in plan.steps if step.name not in waiting)
-    written = [step for step in others if _holds(store, step.name, step.new) or _was_written(store, step)]
-    if len(written) + len(remaining) == len(plan.steps) and _can_finish(plan, remaining):
+    written = [step for step in others if holds(store, step.name, step.new) or _was_written(store, step)]
+    if len(written) + len(remaining) == len(plan.steps) and loses_nothing(plan._replace(steps=remaining)):
         written += takewhile(lambda step: _swap(history, plan, step), remaining)
     if is_finished := len(written) == len(plan.steps):
         _close(history, limits, saved, plan.steps, done=True)

@@ -18,6 +18,7 @@ from memwarden.memory.graph import Graph
 from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list, list_store
 from memwarden.memory.notes import read_notes
 from memwarden.memory.patches import patch
+from memwarden.memory.rearrangements import Rearrangement, Source, not_from, rearrangements
 from memwarden.memory.stores import Store
 
 _SUFFIXES = (".md", ".MD", ".Md")
@@ -40,6 +41,14 @@ class Step(NamedTuple):
     @property
     def change(self) -> Change:
         return Change(self.name, self.old and self.old.version, self.new and self.new.version)
+
+    @property
+    def old_text(self) -> str:
+        return decode_saved(self.old.data) if self.old else ""
+
+    @property
+    def new_text(self) -> str:
+        return decode_saved(self.new.data) if self.new else ""
 
     @property
     def action(self) -> str:
@@ -79,7 +88,9 @@ class Plan(NamedTuple):
     asked: Json | None = None  # for a fit, what is needed to plan it again
     keeps_dates: bool = False  # what it adds to a note is old, so the note gets no younger
     decisions: Sequence[Decision] = ()
-    is_as_asked: bool = False  # a person has named its very text, so even a forgotten statement may be in it
+    rearranges: Sequence[str] = ()  # the files in which it means to give statements another context, or repeat them
+    revives: Sequence[str] = ()  # the hashes of the forgotten statements that it means to bring back
+    is_as_asked: bool = False  # a person has named its very text, so it revives whatever is forgotten as it is made
 
     @property
     def writes(self) -> bool:
@@ -162,10 +173,20 @@ def read_target(store: Store, name: str) -> File | None:
         ) from error
 
 
+def holds(store: Store, name: str, file: File | None) -> bool:
+    """Whether the store has those bytes under that name; for None, whether it has nothing there."""
+    try:
+        found = read_target(store, name)
+    except Refused:
+        return False
+    return (found and found.data) == (file and file.data)
+
+
 class Draft:
     """A store as a plan will leave it. Each file is read once, so a step expects what its author saw.
 
     Its author says what may go with `let_go`, `reword` and `let_unlink`. The plan names just those of them that do go.
+    Statements get another context, or are repeated, only with `put_version`, `let_rearrange` or `follow`.
     """
 
     def __init__(self, store: Store) -> None:
@@ -177,16 +198,19 @@ class Draft:
         self._notes = cache(lambda: read_notes(store.path))
         self._may_go: dict[str, bool] = {}  # by line, whether its words must stay
         self._may_unlink: set[str] = set()
+        self._may_rearrange: set[str] = set()
+        self._sources: list[Source] = []
 
     @staticmethod
     def after(plan: Plan) -> Draft:
-        """One that starts with all that a plan does and says."""
+        """Return a draft with `plan` already applied."""
         draft = Draft(plan.store)
         draft.remarks, draft.conflicts = list(plan.remarks), list(plan.conflicts)
         for name, old, new in plan.steps:
             draft._old[name], draft._new[name] = old, new
         draft.let_go(*(drop.text for drop in plan.drops))
         draft.let_unlink(plan.unlinks)
+        draft.let_rearrange(plan.rearranges)
         return draft
 
     def file(self, name: str) -> File | None:
@@ -216,6 +240,12 @@ class Draft:
             raise Refused(f"{name} would be larger than the limit of {MAX_FILE >> 20} MiB", hint="split it up")
         self._new[name] = file
 
+    def put_version(self, name: str, file: File | None) -> None:
+        """Write a whole version that someone else has made. All that the file says may go, move or be repeated."""
+        self.let_go(self.read(name))
+        self.let_rearrange([name])
+        self.put(name, file)
+
     def write(self, name: str, text: str) -> None:
         """A new file is as private as the index."""
         mode = stat.S_IFREG | 0o644
@@ -236,6 +266,13 @@ class Draft:
     def let_unlink(self, names: Iterable[str]) -> None:
         self._may_unlink.update(names)
 
+    def let_rearrange(self, names: Iterable[str]) -> None:
+        self._may_rearrange.update(names)
+
+    def follow(self, text: str, base: str | None = None) -> None:
+        """Statements may stand as they do in `text`: an earlier version, or theirs in a merge from `base`."""
+        self._sources.append(Source(text, base))
+
     def leave(self, name: str) -> None:
         """Take back all edits of a file."""
         del self._new[name]
@@ -243,12 +280,15 @@ class Draft:
     def copy(self) -> Draft:
         """A draft to try edits on. It shares what has been read."""
         trial = Draft(self.store)
-        trial._old, trial._notes = self._old, self._notes
+        trial._old, trial._notes, trial._sources = self._old, self._notes, self._sources
         trial.adopt(self)
         return trial
 
     def adopt(self, trial: Draft) -> None:
-        self._new, self._may_go, self._may_unlink = dict(trial._new), dict(trial._may_go), set(trial._may_unlink)
+        self._new = dict(trial._new)
+        self._may_go = dict(trial._may_go)
+        self._may_unlink = set(trial._may_unlink)
+        self._may_rearrange = set(trial._may_rearrange)
 
     def names(self) -> set[str]:
         return {name for name in (*self._notes(), *self._new) if self._new.get(name, True)}
@@ -285,6 +325,22 @@ class Draft:
         twins = {name: staying.get(name.casefold()) for name, new in self.edits().items() if not new}
         return {name for name, twin in twins.items() if twin and _is_one_file(self.store, name, twin)}
 
+    def _rearranged_on_purpose(self) -> list[str]:
+        """Return the files in which the author has allowed all that is rearranged."""
+        names = self.edits().keys()
+        if not names - self._may_rearrange or not (self._may_go or self._sources):
+            return sorted(names & self._may_rearrange)
+        before, after = self._before_and_after()
+        found = rearrangements(before, after, sorted(names - self._may_rearrange))
+        lines = {name: before[name].text.split("\n") for name in {each.statement.file for each in found}}
+
+        def is_let_go(each: Rearrangement) -> bool:
+            statement = each.statement
+            return each.kind == "taken" and lines_of(lines[statement.file][statement.line - 1]) <= self._may_go.keys()
+
+        unmeant = {each.statement.file for each in not_from(self._sources, found) if not is_let_go(each)}
+        return sorted((names & self._may_rearrange) | (lines.keys() - unmeant))
+
     def plan(self, title: str, merged: str | None = None, undoes: int | None = None) -> Plan:
         spellings = self._other_spellings()
         self.remarks += [f"This disk ignores case, so {name} keeps its name." for name in sorted(spellings)]
@@ -294,6 +350,7 @@ class Draft:
             *(self.store, title, sorted(steps, key=_safe_order), self.remarks, self.conflicts, merged, undoes),
             drops=[Drop(*line, reworded) for line, reworded in said if reworded is not None],
             unlinks=[name for name in self.cut_off() if name in self._may_unlink] if self._may_unlink else [],
+            rearranges=self._rearranged_on_purpose(),
         )
 
 

@@ -209,6 +209,8 @@ class SavedPlan(NamedTuple):
     asked: Json | None = None
     keeps_dates: bool = False
     decisions: Sequence[Decision] = ()
+    rearranges: Sequence[str] = ()
+    revives: Sequence[str] = ()
 
 
 class PurgeOrder(NamedTuple):

@@ -19,5 +19,6 @@ def edit(store: Store, files: list[object]) -> Plan:
         else:
             draft.write(name, text.encode("utf-8", "replace").decode())
     draft.let_go(*(line.text for line in draft.vanishing()))  # its author meant all that it does
+    draft.let_rearrange(draft.edits())
     draft.let_unlink(draft.cut_off())
     return draft.plan("edit")

@@ -11,7 +11,6 @@ from memwarden.base.files import decode_saved
 from memwarden.base.statefiles import LAST_SEEN
 from memwarden.base.words import some
 from memwarden.fit.archive import bring_into_index
-from memwarden.history.executor import apply_plan
 from memwarden.history.plans import Draft, Plan, before_and_after, name_in
 from memwarden.history.versions import earlier_files
 from memwarden.index import lists
@@ -27,7 +26,7 @@ from memwarden.memory.notes import read_notes
 from memwarden.memory.pointers import with_entries
 from memwarden.memory.stores import Store
 from memwarden.notes.get import note_named
-from memwarden.plans.apply import finish_interrupted
+from memwarden.plans.apply import finish_interrupted, preview_or_apply
 from memwarden.run import Run
 
 StandingPins = dict[str, bool]  # by name, whether the index has an entry for the pinned note
@@ -90,8 +89,7 @@ def put_back(run: Run, store: Store, pinned: Mapping[str, bool]) -> PinReturn:
     for name in filter(draft.can_edit, ended):
         versions = (file for file in earlier_files(history, store, name) if says_something(decode_saved(file.data)))
         if file := next(versions, None):
-            draft.let_go(draft.read(name))
-            draft.put(name, file)
+            draft.put_version(name, file)
     graph = draft.graph() if any(pinned.values()) else Graph({})
     listed = _listed(graph)
     unlisted = [
@@ -135,8 +133,7 @@ def _give_it_a_loaded_entry(run: Run, store: Store, name: str) -> int | None:
     is_loaded = name in draft.graph().named_in(loaded_index(draft, run.limits).kept)
     if draft.edits() or not is_loaded:
         fit_if_cut(run, draft)
-    plan = draft.plan(f"pin of {name}")
-    return apply_plan(run.history, run.limits, plan, "cli") if plan.steps else None
+    return preview_or_apply(run, lambda: draft.plan(f"pin of {name}"), "apply").event
 
 
 def pin(run: Run, store: Store, written: str) -> Pins:

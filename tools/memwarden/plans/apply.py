@@ -2,94 +2,24 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
 from memwarden.base.errors import Error, as_error
-from memwarden.base.files import decode_saved
 from memwarden.base.records import Json, to_json
-from memwarden.base.words import count, some
-from memwarden.client.limits import Limits
+from memwarden.base.words import some
 from memwarden.history.closing import record_decisions
-from memwarden.history.executor import apply_plan, check_plan, recover, save_plan
-from memwarden.history.forgotten import forgotten_in, forgotten_repeats
-from memwarden.history.plans import Draft, File, Plan
+from memwarden.history.executor import apply_plan, recover, save_plan
+from memwarden.history.gate import check_plan, returning_forgotten
+from memwarden.history.plans import Plan
 from memwarden.history.records import SavedPlan
-from memwarden.history.rules.repeats import Forgotten
-from memwarden.index.removal import take_out
-from memwarden.memory.differences import lines_of
-from memwarden.memory.entries import blocks_of, heading_text
-from memwarden.memory.listing import INDEX, OVERFLOW_TITLE, is_list
-from memwarden.memory.measure import load_index
-from memwarden.memory.notes import body_start
-from memwarden.memory.overflow_lines import is_overflow_line
+from memwarden.history.rules.repeats import hash_of
 from memwarden.memory.stores import Store
+from memwarden.plans.omissions import without_the_banned
+from memwarden.plans.summary import summary_of
 from memwarden.purge.apply import finish_purge
 from memwarden.run import Run
-
-# What a plan does, section by section of the index and its lists, before anyone has to read a diff.
-
-
-_VERBS = {"add": "Adds", "change": "Changes", "remove": "Removes"}
-
-
-def _text(file: File | None) -> str:
-    return decode_saved(file.data) if file else ""
-
-
-def _lines_by_section(text: str) -> Iterator[tuple[str, str]]:
-    blocks = blocks_of(text[body_start(text) :])
-    for block in blocks:
-        section = "" if block.section is None else heading_text(blocks[block.section].text)
-        for line in sorted(lines_of(block.text)) if block.kind != "heading" else ():
-            if re.search(r"\w", line):
-                yield OVERFLOW_TITLE if is_overflow_line(line) else section, line
-
-
-def _list_rows(plan: Plan, name: str, old: str, new: str) -> Iterator[str]:
-    """A line that moves is told of where it leaves."""
-    arrives_in = {line: step.name for step in plan.steps for line in lines_of(_text(step.new))}
-    departs = lines_of(*(_text(step.old) for step in plan.steps))
-    reworded = lines_of(*(drop.text for drop in plan.drops if drop.reworded))
-    stays, outcomes = lines_of(new), dict[str, Counter[str]]()
-    for section, line in _lines_by_section(old):
-        moved = f"moved to {arrives_in[line]}" if line in arrives_in else None
-        outcome = "kept" if line in stays else moved or ("reworded" if line in reworded else "removed")
-        outcomes.setdefault(section, Counter())[outcome] += 1
-    for section, line in _lines_by_section(new):
-        if line not in departs:
-            outcomes.setdefault(section, Counter())["written"] += 1
-    for section, counts in outcomes.items():
-        if set(counts) != {"kept"}:
-            told = ", ".join(f"{count(number, 'line')} {outcome}" for outcome, number in sorted(counts.items()))
-            yield f"{name}{f' › {section}' if section else ''}: {told}"
-
-
-def summary_of(plan: Plan) -> list[str]:
-    rows = []
-    for action, verb in _VERBS.items():
-        if notes := [step.name for step in plan.steps if step.action == action and not is_list(step.name)]:
-            rows.append(f"{verb} {count(len(notes), 'note')}: {some(notes, 20)}")
-    for name, old, new in reversed(plan.steps):
-        if is_list(name):
-            rows += _list_rows(plan, name, _text(old), _text(new))
-    return rows
-
-
-def index_sizes(plan: Plan, limits: Limits) -> str | None:
-    """`203 → 139 lines`; and the units too, if they are the closer to their limit."""
-    if not (step := next((step for step in plan.steps if step.name == INDEX), None)):
-        return None
-    old, new = (load_index(file.data if file else b"", plan.store.kind, limits) for file in (step.old, step.new))
-    is_by_units = limits.units and old.units / limits.units > old.lines / limits.lines
-    return f"{old.lines:,} → {new.lines:,} lines" + (f", {old.units:,} → {new.units:,} units" if is_by_units else "")
-
-
-# Previewing, applying and proposing.
-
 
 Mode = Literal["preview", "apply", "propose", "add"]  # add: apply if the plan only adds, else preview
 PLANNED_AGAIN = ("fit", "repair")
@@ -187,21 +117,12 @@ def _with_doubts(run: Run, plan: Plan) -> Plan:
     return plan._replace(remarks=[*plan.remarks, doubt]) if names else plan
 
 
-def _without_the_forgotten(run: Run, plan: Plan) -> Plan:
-    """Whichever planner would bring a forgotten statement back, it stays out."""
-    forgotten = forgotten_in(run.history, plan.store) if plan.steps and not plan.is_as_asked else Forgotten(())
-    returning = {
-        (name, each.key)
-        for name, old, new in plan.steps
-        for each in forgotten_repeats(forgotten, name, _text(new))
-        if each.key not in {there.key for there in forgotten_repeats(forgotten, name, _text(old))}
-    }
-    if not returning:
-        return plan
-    draft = Draft.after(plan)
-    take_out(draft, {name for name, _ in returning}, lambda each: (each.file, each.key) in returning)
-    rest, remark = draft.plan(plan.title), f"Left out, having been forgotten: {count(len(returning), 'statement')}."
-    return plan._replace(steps=rest.steps, drops=rest.drops, remarks=[*plan.remarks, remark])
+def finalised(run: Run, plan: Plan) -> Plan:
+    """Return a plan that has just been made as it will be shown and applied: without what must not come back."""
+    if plan.is_as_asked:
+        revives = {*plan.revives, *map(hash_of, returning_forgotten(run.history, plan))}
+        plan = plan._replace(revives=sorted(revives))
+    return _with_doubts(run, without_the_banned(run.history, plan))
 
 
 def preview_or_apply(
@@ -210,7 +131,7 @@ def preview_or_apply(
     """Make a plan, then preview, apply or propose it. The caller holds the lock."""
     history = run.history
     recovered = finish_interrupted(run) if mode in ("apply", "add") else []
-    plan = _with_doubts(run, _without_the_forgotten(run, build()))
+    plan = finalised(run, build())
     applies = mode == "apply" or (mode == "add" and plan.only_adds)
     shown = plan._replace(remarks=recovered + plan.remarks)
     if applies:
@@ -221,7 +142,7 @@ def preview_or_apply(
         return Outcome(shown, event, closed=record_decisions(history, plan.store, plan.decisions))
     if not plan.writes and not plan.lets_go:
         return Outcome(shown)
-    check_plan(plan)
+    check_plan(history, plan)
     return Outcome(shown, proposal=queue(run, plan, reason, origin) if mode == "propose" else None)
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from memwarden.base.words import count, numbered
 from memwarden.history.plans import Plan
-from memwarden.plans.apply import Outcome, preview_or_apply, summary_of
+from memwarden.plans.apply import Outcome, preview_or_apply
+from memwarden.plans.summary import summary_of
 from memwarden.run import Run
 from memwarden.terminal.commands import present
 from memwarden.terminal.diff import say_patch

@@ -12,7 +12,8 @@ from memwarden.base.records import Json, fields_of, from_fields, to_json
 from memwarden.base.times import iso
 from memwarden.base.words import some
 from memwarden.history.closing import record_decisions
-from memwarden.history.executor import apply_plan, load_plan, stale_files
+from memwarden.history.executor import apply_plan, load_plan
+from memwarden.history.gate import stale_files
 from memwarden.history.lost_text import loss_of_event, note_hash, statement_hash
 from memwarden.history.plans import Plan, Step
 from memwarden.history.records import SavedPlan
@@ -20,7 +21,9 @@ from memwarden.index.fit import FitFlags, fit, needs_fitting
 from memwarden.lint.repair import repair
 from memwarden.memory.differences import Line
 from memwarden.memory.stores import Store
-from memwarden.plans.apply import Outcome, finish_interrupted, queue, summary_of
+from memwarden.plans.apply import Outcome, finalised, finish_interrupted, queue
+from memwarden.plans.omissions import without_the_banned
+from memwarden.plans.summary import summary_of
 from memwarden.run import Run
 
 # The plans that need nothing but a store, by the name under which the page and the model ask for them.
@@ -75,9 +78,13 @@ def _planned_again(run: Run, saved: SavedPlan) -> Plan | None:
 
 
 def _proposed(run: Run, saved: SavedPlan) -> ProposedPlan:
+    """Return it as it would be applied today, without what has been forgotten or purged since it was queued."""
     plan = load_plan(run.history, saved)
-    if (changed := stale_files(plan)) and (again := _planned_again(run, saved)):
-        plan = again._replace(remarks=[f"This is planned again, since {some(changed)} changed.", *again.remarks])
+    if not (changed := stale_files(plan)):
+        plan = without_the_banned(run.history, plan)
+    elif again := _planned_again(run, saved):
+        remark = f"This is planned again, since {some(changed)} changed."
+        plan = finalised(run, again._replace(remarks=[remark, *again.remarks]))
     files, stale = [step.name for step in plan.steps], stale_files(plan)
     about = (saved.title, saved.reason or saved.title, saved.origin or "cli")
     return ProposedPlan(Proposal(saved.id, saved.store, saved.time, *about, files, stale), plan)
@@ -150,7 +157,7 @@ def propose_upkeep(run: Run) -> list[int]:
     for store in run.stores():
         for reason, planner in planners.items():
             with suppress(Refused, OSError):  # the check reports what is wrong with such a store
-                if (plan := planner(run, store)) and plan.steps:
+                if (plan := planner(run, store)) and (plan := finalised(run, plan)).steps:
                     current.append(queue(run, plan, reason, "timer"))
     proposals = run.history.plans.proposals()
     for saved in proposals:

@@ -50,6 +50,12 @@ def _title(order: PurgeOrder) -> str:
     return f"purge of {order.file or 'a text'} ({printable(order.reason)})"
 
 
+def _plan(order: PurgeOrder, purge: NotePurge | TextPurge) -> Plan:
+    """A purge goes ahead even if a heading loses its meaning by it, or two lines come to read alike."""
+    plan = purge.plan(_title(order))
+    return plan._replace(rearranges=[step.name for step in plan.steps])
+
+
 def _carry_out(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, plan: Plan) -> None:
     history = run.history
     begin_purge(history, order)
@@ -72,7 +78,7 @@ def finish_purge(run: Run) -> list[str]:
             purge = NotePurge(run, order.store, order.file, bytes.fromhex(order.hash))
         else:
             purge = TextPurge(run, order.store, order.text or "")
-        if (plan := purge.plan(_title(order))).steps:
+        if (plan := _plan(order, purge)).steps:
             apply_plan(run.history, run.limits, plan, "cli")
         purge_history(run.history, order.store, purge.in_history())
     except NotFound:  # a rebuild has lost it already
@@ -89,7 +95,7 @@ def _finish_earlier_work(run: Run) -> None:
 
 
 def _result(run: Run, order: PurgeOrder, purge: NotePurge | TextPurge, request: Request) -> Purged:
-    plan, shown = purge.plan(_title(order)), purge.without_text if isinstance(purge, TextPurge) else str
+    plan, shown = _plan(order, purge), purge.without_text if isinstance(purge, TextPurge) else str
     result = Purged(
         store=order.store.path,
         file=order.file,

@@ -186,6 +186,8 @@ def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set
     for name, versions in replaced_files(run.history, event).items():
         if name in names and takes_statements(draft, name):
             excerpts = excerpts_of(name, versions, (each for each in gone.get(name, ()) if not each.about))
+            for version in versions:
+                draft.follow(decode_saved(version.data))
             draft.reword(name, with_excerpts(name, draft.text(name), excerpts, left_out))
     return set(chosen.notes)
 

@@ -50,6 +50,7 @@ def restore_pointers(
 
     returning = {name: lines for name, lines in then.items() if name in names and goes_back(name)}
     unlist(draft, gone)
+    draft.follow(earlier)
     rest, replaced = take_entries(draft.text(INDEX), leads_to(returning))
     draft.let_go(*(line for lines in replaced for line in lines), *lines_of(draft.text(INDEX)) - lines_of(rest))
     draft.write(INDEX, with_entries(rest, returning.values(), earlier))
@@ -82,8 +83,7 @@ def add_pointers(draft: Draft, names: Collection[str]) -> None:
 
 def put_back(draft: Draft, name: str, file: File | None) -> None:
     """To go back to a version is to let go of all that was written since."""
-    draft.let_go(draft.read(name))
-    draft.put(name, file)
+    draft.put_version(name, file)
 
 
 def written_notes(draft: Draft) -> set[str]:

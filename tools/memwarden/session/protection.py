@@ -25,6 +25,7 @@ from memwarden.index.fit import FitFlags, fit
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
 from memwarden.pins.pins import keep_pinned, put_back, unlists_a_pin
+from memwarden.plans.apply import finalised
 from memwarden.run import Run
 from memwarden.session.choices import HookOptions
 from memwarden.session.messages import Message, protections, unwritable
@@ -174,7 +175,12 @@ class Protection:
         return take_snapshot(run.history, store, run.limits) or reading
 
     def _apply(self, plan: Plan) -> bool:
-        return bool(plan.steps and apply_plan(self._run.history, self._run.limits, plan, ORIGIN))
+        """Say whether anything was written. The person is told of what had to be left out."""
+        final = finalised(self._run, plan)
+        if final.steps:
+            apply_plan(self._run.history, self._run.limits, final, ORIGIN)
+        self._reply.messages += (each for each in final.remarks if each not in plan.remarks)
+        return bool(final.steps)
 
     def _recover(self, reading: Reading) -> bool:
         """No other plan is applied in a store until an interrupted one has been finished or undone."""

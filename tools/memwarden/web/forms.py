@@ -16,7 +16,7 @@ from typing import NamedTuple, Union
 from memwarden.base.errors import NotFound, Refused
 from memwarden.events.timeline import edits_of, name_to_restore
 from memwarden.forget.forget import forget
-from memwarden.history.executor import stale_files
+from memwarden.history.gate import stale_files
 from memwarden.history.plans import Plan, name_in
 from memwarden.memory.stores import Store
 from memwarden.plans.apply import Outcome, preview_or_apply

@@ -8,7 +8,7 @@ from memwarden.base.words import count, numbered, some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Plan, Step
 from memwarden.history.records import Event
-from memwarden.plans.apply import index_sizes, summary_of
+from memwarden.plans.summary import index_sizes, summary_of
 from memwarden.proposals.proposals import Proposal, Proposals, ProposedPlan
 from memwarden.report import phrases
 from memwarden.web.html import (

@@ -14,6 +14,7 @@ from memwarden.memory.stores import Store
 
 _COLUMNS = ("time", "title", "reason", "origin", "merged", "undoes", "rejected", "event")
 _DETAILS = ("remarks", "conflicts", "exchanged", "drops", "unlinks", "asked", "keeps_dates", "decisions")
+_NAMED_HARMS = ("rearranges", "revives")
 
 
 class Plans:
@@ -35,6 +36,8 @@ class Plans:
             asked=details.get("asked"),
             keeps_dates=details.get("keeps_dates", False),
             decisions=list(map(Decision._make, details.get("decisions", []))),
+            rearranges=details.get("rearranges", [step["name"] for step in steps]),  # its author had no way to say
+            revives=details.get("revives", []),
             **{name: row[name] for name in _COLUMNS},
         )
 
@@ -62,7 +65,7 @@ class Plans:
 
     def add(self, plan: SavedPlan) -> SavedPlan:
         """It gets the next number, whatever its `id`."""
-        said = {name: getattr(plan, name) for name in _DETAILS}
+        said = {name: getattr(plan, name) for name in (*_DETAILS, *_NAMED_HARMS)}
         details = json.dumps(said | {"steps": len(plan.steps)})  # so that a rebuild can tell whether all are there
         columns = {name: getattr(plan, name) for name in _COLUMNS}
         number = self._db.insert("plans", store=self._stores.id_of(plan.store), details=details, **columns)

@@ -1,0 +1,154 @@
+"""What a change does to statements whose words stay in the store: it gives them another context, or repeats them.
+
+Lines that end up in no file are the matter of `differences`. Time grows in line with the text of the changed files.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from memwarden.memory.diff import diff
+from memwarden.memory.differences import Notes, lines_of, vanished_lines
+from memwarden.memory.links import targets_in
+from memwarden.memory.overflow_lines import is_overflow_line
+from memwarden.memory.parts import Part
+from memwarden.memory.statements import Context, Statement
+from memwarden.memory.terms import terms_in
+from memwarden.memory.tree import Tree
+
+_FEWEST = 3  # terms; "Done." says something else each time that it follows another sentence
+
+Place = tuple[str, Context]  # a statement's key, and its context
+
+
+class Rearrangement(NamedTuple):
+    """`moved` is within a file. `taken` is out of a file, and no file has the statement under the context it had."""
+
+    kind: Literal["moved", "taken", "doubled"]
+    statement: Statement  # as it will stand; one that is taken, as it stood
+    times: int = 1  # how often the file will say it there
+
+
+def _places(tree: Tree, statement: Statement) -> list[Place]:
+    """The title of one file may be a heading like any other in the next, so there is a place with it and without."""
+    contexts = [statement.context]
+    if tree.title:
+        contexts.append((tree.title.key, *statement.context))
+    return [(statement.key, context) for context in contexts]
+
+
+def _guarded_parts(tree: Tree) -> Iterator[Part]:
+    """A heading means nothing without what stands under it, and an overflow line is made anew at each fit."""
+    for part in tree.parts:
+        if part.key and part.kind not in ("heading", "header") and not is_overflow_line(part.text):
+            yield part
+
+
+def _sayings(tree: Tree) -> Iterator[tuple[Hashable, Statement]]:
+    """Yield each statement that must not be repeated, after what is the same for it and its repeats."""
+    for part in _guarded_parts(tree):
+        if part.kind == "code":  # its lines repeat each other as a matter of course
+            yield (part.key, part.context), part.statements[0]
+        elif not part.children or not (part.kind == "label" or part.ends_in_a_colon):
+            for each in part.statements:
+                if len(part.statements) == 1 or len(terms_in(each.prose)) >= _FEWEST:
+                    yield (each.key, each.context), each
+
+
+def _doubled(old: Tree, new: Tree, arriving: Counter[str]) -> Iterator[Rearrangement]:
+    """`arriving` counts the keys that leave other files. Repeats that only come over from there are no new ones."""
+    before = Counter(saying for saying, _ in _sayings(old))
+    after: dict[Hashable, list[Statement]] = {}
+    for saying, statement in _sayings(new):
+        after.setdefault(saying, []).append(statement)
+    for saying, repeats in after.items():
+        if len(repeats) > max(1, before[saying], arriving[repeats[0].key]):
+            by_links = Counter(tuple(targets_in(each.text)) for each in repeats)  # the same words about two notes
+            if len(by_links) < len(repeats):
+                yield Rearrangement("doubled", repeats[-1], len(repeats))
+
+
+def _in_vanishing_parts(tree: Tree, vanishing: Collection[tuple[str, int]]) -> set[int]:
+    """Return the numbers of all lines of the parts of which a line ends up in no file."""
+    numbers: set[int] = set()
+    for part in tree.parts:
+        its = range(part.first + 1, part.end + 1)
+        if any((tree.file, number) in vanishing for number in its):
+            numbers.update(its)
+    return numbers
+
+
+def _taken(leaving: Sequence[tuple[Tree, Statement]], before: Notes, after: Notes) -> Iterator[Rearrangement]:
+    """Of the statements that leave their files, yield those that stand nowhere as they stood."""
+    old_lines = {tree.file: before[tree.file].text.split("\n") for tree in {tree for tree, _ in leaving}}
+    wanted = lines_of(*(old_lines[each.file][each.line - 1] for _, each in leaving))
+    holders = [Tree(name, note.text) for name, note in after.items() if not wanted.isdisjoint(lines_of(note.text))]
+    places = {place for tree in holders for each in tree.statements for place in _places(tree, each)}
+    entries = Counter((each.key, each.about) for tree in holders for each in tree.statements if each.about)
+    taken = [each for tree, each in leaving if places.isdisjoint(_places(tree, each))]
+    if any(each.about for each in taken):
+        earlier = (Tree(tree.file, before[tree.file].text) for tree in holders if tree.file in before)
+        had = Counter((each.key, each.about) for tree in earlier for each in tree.statements if each.about)
+        staying = {tree.file for tree in holders}
+        had.update((each.key, each.about) for _, each in leaving if each.about and each.file not in staying)
+        # A note needs only one entry, wherever that stands.
+        repeated = {entry for entry, times in had.items() if times > entries[entry] > 0}
+        taken = [each for each in taken if (each.key, each.about) not in repeated]
+    return (Rearrangement("taken", each) for each in taken)
+
+
+def rearrangements(before: Notes, after: Notes, names: Iterable[str]) -> list[Rearrangement]:
+    """Return what a change from `before` to `after` rearranges in the files with those `names`."""
+    trees = [
+        (Tree(name, before[name].text), Tree(name, after[name].text if name in after else ""))
+        for name in names
+        if name in before
+    ]
+    vanishing = {(line.file, line.line) for line in vanished_lines(before, after)} if trees else set()
+    found: list[Rearrangement] = []
+    leaving: list[tuple[Tree, Statement]] = []
+    for old, new in trees:
+        guarded = {id(each) for part in _guarded_parts(old) for each in part.statements}
+        dropped = _in_vanishing_parts(old, vanishing)
+        for kind, was, now in diff(old, new):
+            if not was or id(was) not in guarded:
+                continue
+            if kind == "moved" and now:
+                found.append(Rearrangement("moved", now))
+            elif was.line not in dropped:
+                leaving.append((old, was))
+    arriving = Counter(each.key for _, each in leaving)
+    for old, new in trees:
+        found += _doubled(old, new, arriving)
+    return [*found, *_taken(leaving, before, after)] if leaving else found
+
+
+class Source(NamedTuple):
+    """A text that statements are copied from. In a merge it is theirs, and has a `base`."""
+
+    text: str
+    base: str | None = None
+
+
+def _contexts(tree: Tree) -> set[Context]:
+    return {part.context for part in tree.parts}
+
+
+def not_from(sources: Iterable[Source], found: Sequence[Rearrangement]) -> list[Rearrangement]:
+    """Return those that no source accounts for, by having the statement so itself or by having made its new context."""
+    times: Counter[Place] = Counter()
+    new_contexts: set[Context] = set()
+    for text, base in sources if found else ():
+        tree = Tree("", text)
+        times |= Counter(place for each in tree.statements for place in _places(tree, each))
+        if base is not None:
+            theirs = _contexts(tree) | {(*part.context, part.key) for part in tree.parts}
+            new_contexts |= theirs - _contexts(Tree("", base))
+
+    def is_accounted_for(each: Rearrangement) -> bool:
+        key, context = each.statement.key, each.statement.context
+        return times[key, context] >= each.times or (each.kind == "moved" and context in new_contexts)
+
+    return [each for each in found if each.kind == "taken" or not is_accounted_for(each)]

@@ -50,8 +50,8 @@ class Machine:
         self.world.monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         self.world.clock.now += self.random.choice([1, 600, 200_000])
         result = self.world.clock.run(*arguments, may_fail=True)
-        # The executor is the last defence, and no planner should need it.
-        assert not re.search("in no file|nothing would lead", result.get("error", {}).get("message", "")), result
+        # The gate is the last defence, and no planner should need it.
+        assert not re.search("please report it", result.get("error", {}).get("hint") or ""), result
         return result
 
     def add(self):

@@ -133,7 +133,7 @@ def test_a_forecast_needs_steady_growth_on_several_days(home):
 def test_an_edit_after_a_crash_survives_recovery(consolidated, renames_done, finished):
     """The index is the plan's fourth write, and a removal comes after it."""
     home, index, after = consolidated, consolidated.store / "MEMORY.md", markdown(consolidated.store)
-    call, nth = ("?unlink,?unlinkat", 1) if finished else ("?rename,?renameat,?renameat2", renames_done + 1)
+    call, nth = "?rename,?renameat,?renameat2", 1 if finished else renames_done + 1
     only = ["-P", home.store / "sub/merged.md"] if finished else []
     strace = [
         "/usr/bin/strace",

@@ -16,7 +16,7 @@ from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.parts import Part
 from memwarden.memory.statements import Context, Statement
 from memwarden.memory.terms import terms_in
-from memwarden.memory.tree import Tree
+from memwarden.memory.tree import Tree, statements_in
 
 _FEWEST = 3  # terms; "Done." says something else each time that it follows another sentence
 
@@ -80,23 +80,26 @@ def _in_vanishing_parts(tree: Tree, vanishing: Collection[tuple[str, int]]) -> s
     return numbers
 
 
-def _taken(leaving: Sequence[tuple[Tree, Statement]], before: Notes, after: Notes) -> Iterator[Rearrangement]:
-    """Of the statements that leave their files, yield those that stand nowhere as they stood."""
-    old_lines = {tree.file: before[tree.file].text.split("\n") for tree in {tree for tree, _ in leaving}}
-    wanted = lines_of(*(old_lines[each.file][each.line - 1] for _, each in leaving))
+def _entries_that_stay(trees: Iterable[Tree], before: Notes) -> set[tuple[str, str | None]]:
+    """Return the key and the note of each entry that stands in one of the new `trees` as it stood before."""
+    entries = set()
+    for tree in trees:
+        now = {(each.key, each.about, each.context) for each in tree.statements if each.about}
+        if now and tree.file in before:
+            earlier = statements_in(tree.file, before[tree.file].text)
+            entries |= {(each.key, each.about) for each in earlier if (each.key, each.about, each.context) in now}
+    return entries
+
+
+def _taken(leaving: Sequence[tuple[Tree, Statement]], before: Notes, after: Notes) -> list[Rearrangement]:
+    """Of the statements that leave their files, return those that stand nowhere as they stood."""
+    old_lines = {name: before[name].text.split("\n") for name in {each.file for _, each in leaving}}
+    wanted = lines_of(*(old_lines[name][line - 1] for name, line in {(each.file, each.line) for _, each in leaving}))
     holders = [Tree(name, note.text) for name, note in after.items() if not wanted.isdisjoint(lines_of(note.text))]
     places = {place for tree in holders for each in tree.statements for place in _places(tree, each)}
-    entries = Counter((each.key, each.about) for tree in holders for each in tree.statements if each.about)
     taken = [each for tree, each in leaving if places.isdisjoint(_places(tree, each))]
-    if any(each.about for each in taken):
-        earlier = (Tree(tree.file, before[tree.file].text) for tree in holders if tree.file in before)
-        had = Counter((each.key, each.about) for tree in earlier for each in tree.statements if each.about)
-        staying = {tree.file for tree in holders}
-        had.update((each.key, each.about) for _, each in leaving if each.about and each.file not in staying)
-        # A note needs only one entry, wherever that stands.
-        repeated = {entry for entry, times in had.items() if times > entries[entry] > 0}
-        taken = [each for each in taken if (each.key, each.about) not in repeated]
-    return (Rearrangement("taken", each) for each in taken)
+    staying = _entries_that_stay(holders, before) if taken else set()  # a note needs only one, wherever that stands
+    return [Rearrangement("taken", each) for each in taken if (each.key, each.about) not in staying]
 
 
 def rearrangements(before: Notes, after: Notes, names: Iterable[str]) -> list[Rearrangement]:

@@ -33,7 +33,6 @@ from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import Tree
 from memwarden.restore.lost import takes_statements
-from memwarden.restore.pointers import put_back
 from memwarden.run import Run
 
 
@@ -48,6 +47,7 @@ def _make_readable(draft: Draft, limits: Limits, off: set[str]) -> None:
     swallowed = measure(encode(text), draft.store.kind, limits).swallowed_lines
     if swallowed and findings.INDEX_SWALLOWED.name not in off:
         draft.write(INDEX, "# Memory" + 2 * line_end(text) + text.removeprefix("\ufeff"))
+        draft.let_rearrange([INDEX])  # the rescued lines may hold the heading of what follows
         draft.remarks.append(f"A heading above the opening --- rescues {count(swallowed, 'line')}.")
 
 
@@ -161,6 +161,7 @@ def _take_in_conflict_copies(draft: Draft, defects: Defects) -> None:
         ours, theirs = draft.text(original), decode_saved(read_file(f"{draft.store.path}/{name}", follow=False))
         # No common version is known. This one makes an addition of what only the copy says, and of nothing else.
         base = _without(original, theirs, statements)
+        draft.follow(theirs, base)
         draft.reword(original, merge({original: base}, {original: ours}, {original: theirs}, "both").files[original])
         draft.remarks.append(f"{original} gets {count(len(statements), 'statement')} that only {name} had.")
         changes = diff(Tree(original, ours), Tree(original, theirs))
@@ -168,7 +169,7 @@ def _take_in_conflict_copies(draft: Draft, defects: Defects) -> None:
         if rivals := sum(change.kind == "replaced" and change.new in only_there for change in changes):
             draft.remarks.append(f"It then has two wordings of {count(rivals, 'statement')}: take the wrong one out.")
         if is_note_name(name) and draft.can_edit(name):
-            put_back(draft, name, None)
+            draft.put_version(name, None)
 
 
 def _give_back_frontmatter(draft: Draft, defects: Defects) -> None:

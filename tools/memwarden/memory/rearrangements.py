@@ -29,6 +29,7 @@ class Rearrangement(NamedTuple):
     kind: Literal["moved", "taken", "doubled"]
     statement: Statement  # as it will stand; one that is taken, as it stood
     times: int = 1  # how often the file will say it there
+    part: Part | None = None  # that will hold it, if it is moved
 
 
 def _places(tree: Tree, statement: Statement) -> list[Place]:
@@ -114,12 +115,13 @@ def rearrangements(before: Notes, after: Notes, names: Iterable[str]) -> list[Re
     leaving: list[tuple[Tree, Statement]] = []
     for old, new in trees:
         guarded = {id(each) for part in _guarded_parts(old) for each in part.statements}
+        holders = {id(each): part for part in new.parts for each in part.statements}
         dropped = _in_vanishing_parts(old, vanishing)
         for kind, was, now in diff(old, new):
             if not was or id(was) not in guarded:
                 continue
             if kind == "moved" and now:
-                found.append(Rearrangement("moved", now))
+                found.append(Rearrangement("moved", now, part=holders.get(id(now))))
             elif was.line not in dropped:
                 leaving.append((old, was))
     arriving = Counter(each.key for _, each in leaving)
@@ -135,23 +137,32 @@ class Source(NamedTuple):
     base: str | None = None
 
 
-def _contexts(tree: Tree) -> set[Context]:
-    return {part.context for part in tree.parts}
+def _places_in(tree: Tree) -> Counter[Place]:
+    return Counter(place for each in tree.statements for place in _places(tree, each))
 
 
 def not_from(sources: Iterable[Source], found: Sequence[Rearrangement]) -> list[Rearrangement]:
-    """Return those that no source accounts for, by having the statement so itself or by having made its new context."""
+    """Return those that no source accounts for.
+
+    A source accounts for what stands so in it. In a merge it also accounts for the move of a statement if it has moved
+    that itself, or has moved or written something that the statement comes to stand under.
+    """
     times: Counter[Place] = Counter()
-    new_contexts: set[Context] = set()
+    touched: set[str] = set()  # keys
     for text, base in sources if found else ():
-        tree = Tree("", text)
-        times |= Counter(place for each in tree.statements for place in _places(tree, each))
+        places = _places_in(Tree("", text))
+        times |= places
         if base is not None:
-            theirs = _contexts(tree) | {(*part.context, part.key) for part in tree.parts}
-            new_contexts |= theirs - _contexts(Tree("", base))
+            as_it_was = _places_in(Tree("", base))
+            theirs = statements_in("", text)
+            touched.update(each.key for each in theirs if (each.key, each.context) not in as_it_was)
 
     def is_accounted_for(each: Rearrangement) -> bool:
-        key, context = each.statement.key, each.statement.context
-        return times[key, context] >= each.times or (each.kind == "moved" and context in new_contexts)
+        if times[each.statement.key, each.statement.context] >= each.times:
+            return True
+        if not each.part:
+            return False
+        above = (statement for parent in each.part.ancestors() for statement in parent.statements)
+        return each.statement.key in touched or any(statement.key in touched for statement in above)
 
     return [each for each in found if each.kind == "taken" or not is_accounted_for(each)]

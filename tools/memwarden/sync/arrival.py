@@ -50,6 +50,7 @@ class Arrival:
         one, other = sorted(map(self._text, (ours, theirs)))  # so that both machines get the same
         merged = merge({name: base}, {name: one}, {name: other}, "both")
         self._merged.add(name)
+        self._draft.follow(self._text(theirs), base)
         hashed = self._run.history.copies.keep(encode(merged.files[name])).hex()
         return Entry(vector, hashed, max(ours.modified, theirs.modified), None, bool(merged.clashes))
 
@@ -66,6 +67,8 @@ class Arrival:
         base = {name: ledger.base_of(name, before[name].vector, offered[name].vector) for name in shared}
         one, other = sorted([ours, theirs], key=lambda files: sorted(files.items()))
         merged = merge({name: text for name, text in base.items() if text}, one, other, "both")
+        for name, their_text in theirs.items():
+            self._draft.follow(their_text, base.get(name, ""))
         for name in names:
             text, entry = merged.files.get(name), ledger.entries.get(name)
             hashed = text and self._run.history.copies.keep(encode(text)).hex()
@@ -122,6 +125,8 @@ class Arrival:
             ledger.put(name, entry := self._next_entry(name, theirs))
             if is_a_file and entry.hash != before.hash:
                 self._write(name, entry)
+                if entry.hash == theirs.hash:  # it only follows the other machine
+                    draft.let_rearrange([name])
                 self.machines += [offer.machine] * (offer.machine not in self.machines)
         is_changed_on_both = any(map(is_list, self._merged.intersection(offer.manifest)))
         if is_changed_on_both and len({*our_lists, *their_lists}) > 1 and not self._keeps_ours:

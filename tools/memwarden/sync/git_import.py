@@ -82,7 +82,8 @@ class _Import:
         file = self.draft.file(name)
         self.draft.put(name, None if text is None else File(encode(text), file.mode if file else 0o100644))
 
-    def _note_removals(self, base: str | None, theirs: str | None) -> None:
+    def _note_their_changes(self, base: str | None, theirs: str | None) -> None:
+        self.draft.follow(_readable(theirs), _readable(base))
         self.removed_by_them |= lines_of(_readable(base)) - lines_of(_readable(theirs))
 
     def _merged_note(self, name: str, base: str | None, ours: str | None, theirs: str | None) -> str | None:
@@ -110,10 +111,12 @@ class _Import:
             if text == arrival.text:
                 continue
             is_only_behind = text in ([base.text for base in arrival.bases] or [None])
-            self._note_removals(text if is_only_behind else arrival.base, arrival.text)
+            self._note_their_changes(text if is_only_behind else arrival.base, arrival.text)
             text = arrival.text if is_only_behind else self._merged_note(name, arrival.base, text, arrival.text)
         if name not in self.unsettled:
             self._write(name, text)
+            if any(text == record.text for record in self.records[name]):  # it only follows them
+                self.draft.let_rearrange([name])
 
     def _unchanged_lists(self, names: list[str], arrivals: Mapping[str, _Arrival]) -> dict[str, str | None]:
         """Return the other lists as they were when the arrivals' bases were written."""
@@ -130,7 +133,7 @@ class _Import:
         base = _present(unchanged | {name: arrival.base for name, arrival in arrivals.items()})
         theirs = _present(unchanged | {name: arrival.text for name, arrival in arrivals.items()})
         for arrival in arrivals.values():
-            self._note_removals(arrival.base, arrival.text)
+            self._note_their_changes(arrival.base, arrival.text)
         merged = merge(base, ours, theirs, "theirs" if self.force else "ours")
         self.has_blended_lists |= merged.files not in (ours, theirs)
         self.draft.let_go(*lines_of(*ours.values()) - lines_of(*base.values()))  # they may be blended with theirs

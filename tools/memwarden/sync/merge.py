@@ -101,6 +101,8 @@ def _add_entries(draft: Draft, theirs: dict[str, str], limits: Limits) -> None:
     names = sorted({*theirs, *filter(is_list, draft.names())})
     ours = {name: draft.text(name) for name in names if draft.text(name).strip()}
     entries = {name: _as_entries(text, draft.text(name), limits) for name, text in theirs.items()}
+    for text in entries.values():
+        draft.follow(text)
     for name, text in merge_files({}, ours, entries, "both").files.items():
         draft.reword(name, text)
 

@@ -64,13 +64,14 @@ def returning_purged(purges: Purges, plan: Plan) -> list[Step]:
         lines = "\n".join((Counter(text.split("\n")) - Counter(but.split("\n"))).elements())
         return purges.without_texts(lines).count(PURGED) - lines.count(PURGED)
 
-    gains = {step.name: times_in(step.new_text, but=step.old_text) for step in plan.steps}
-    is_only_moved = not any(gains.values()) or sum(gains.values()) <= sum(
-        times_in(step.old_text, but=step.new_text) for step in plan.steps
-    )
-    return [
-        step for step in plan.steps if (gains[step.name] and not is_only_moved) or is_a_purged_note(purges, plan, step)
-    ]
+    named = set(plan.written_since_purge)
+    steps = [step for step in plan.steps if step.name not in named]
+    gains = {step.name: times_in(step.new_text, but=step.old_text) for step in steps}
+    if any(gains.values()):
+        leaving = sum(times_in(step.old_text, but=step.new_text) for step in steps)
+        if sum(gains.values()) <= leaving:
+            gains = {}
+    return [step for step in steps if gains.get(step.name) or is_a_purged_note(purges, plan, step)]
 
 
 def _losses(plan: Plan, before: Notes, after: Notes) -> Iterator[str]:

@@ -90,6 +90,7 @@ class Plan(NamedTuple):
     decisions: Sequence[Decision] = ()
     rearranges: Sequence[str] = ()  # the files in which it means to give statements another context, or repeat them
     revives: Sequence[str] = ()  # the hashes of the forgotten statements that it means to bring back
+    written_since_purge: Sequence[str] = ()  # the files whose text was written after any purge that it matches
     is_as_asked: bool = False  # a person has named its very text, so it revives whatever is forgotten as it is made
 
     @property

@@ -184,7 +184,8 @@ def _plan(run: Run, archive: zipfile.ZipFile, files: Sequence[PackedFile], store
     if differing:
         names, folder = some([file.name for file in differing], 20), "/".join(differing[0].member.split("/")[:2])
         draft.conflicts.append(f"left as it is here: {names}; the archive has another text, in {folder}")
-    return draft.plan("import of an archive")
+    # What an archive still holds after a purge that it knows of has been written again since.
+    return draft.plan("import of an archive")._replace(written_since_purge=sorted(draft.edits()))
 
 
 def _places(relocation: Relocation, stores: Sequence[PackedStore], refused: list[Refusal]) -> dict[Store, Store]:

@@ -71,14 +71,14 @@ def _doubled(old: Tree, new: Tree, arriving: Counter[str]) -> Iterator[Rearrange
                 yield Rearrangement("doubled", repeats[-1], len(repeats))
 
 
-def _in_vanishing_parts(tree: Tree, vanishing: Collection[tuple[str, int]]) -> set[int]:
-    """Return the numbers of all lines of the parts of which a line ends up in no file."""
-    numbers: set[int] = set()
+def _dropped_parts(tree: Tree, vanishing: Collection[tuple[str, int]]) -> set[Part]:
+    """Return the parts of which a line ends up in no file, and those that stand under them."""
+    dropped: set[Part] = set()
     for part in tree.parts:
-        its = range(part.first + 1, part.end + 1)
-        if any((tree.file, number) in vanishing for number in its):
-            numbers.update(its)
-    return numbers
+        lines = ((tree.file, number + 1) for number in range(part.first, part.end))
+        if part.parent in dropped or any(line in vanishing for line in lines):
+            dropped.add(part)
+    return dropped
 
 
 def _entries_that_stay(trees: Iterable[Tree], before: Notes) -> set[tuple[str, str | None]]:
@@ -114,15 +114,15 @@ def rearrangements(before: Notes, after: Notes, names: Iterable[str]) -> list[Re
     found: list[Rearrangement] = []
     leaving: list[tuple[Tree, Statement]] = []
     for old, new in trees:
-        guarded = {id(each) for part in _guarded_parts(old) for each in part.statements}
+        guarded = {id(each): part for part in _guarded_parts(old) for each in part.statements}
         holders = {id(each): part for part in new.parts for each in part.statements}
-        dropped = _in_vanishing_parts(old, vanishing)
+        dropped = _dropped_parts(old, vanishing)
         for kind, was, now in diff(old, new):
             if not was or id(was) not in guarded:
                 continue
             if kind == "moved" and now:
                 found.append(Rearrangement("moved", now, part=holders.get(id(now))))
-            elif was.line not in dropped:
+            elif guarded[id(was)] not in dropped:
                 leaving.append((old, was))
     arriving = Counter(each.key for _, each in leaving)
     for old, new in trees:
@@ -144,25 +144,30 @@ def _places_in(tree: Tree) -> Counter[Place]:
 def not_from(sources: Iterable[Source], found: Sequence[Rearrangement]) -> list[Rearrangement]:
     """Return those that no source accounts for.
 
-    A source accounts for what stands so in it. In a merge it also accounts for the move of a statement if it has moved
-    that itself, or has moved or written something that the statement comes to stand under.
+    A source accounts for what stands so in it. In a merge it also accounts for what it has removed or moved
+    itself, and for a statement that comes to stand under something that it has moved or written.
     """
     times: Counter[Place] = Counter()
     touched: set[str] = set()  # keys
+    removed: set[Place] = set()
     for text, base in sources if found else ():
         places = _places_in(Tree("", text))
         times |= places
         if base is not None:
             as_it_was = _places_in(Tree("", base))
+            removed |= as_it_was.keys() - places.keys()
             theirs = statements_in("", text)
             touched.update(each.key for each in theirs if (each.key, each.context) not in as_it_was)
 
     def is_accounted_for(each: Rearrangement) -> bool:
-        if times[each.statement.key, each.statement.context] >= each.times:
+        place = each.statement.key, each.statement.context
+        if each.kind == "taken":
+            return place in removed
+        if times[place] >= each.times:
             return True
         if not each.part:
             return False
         above = (statement for parent in each.part.ancestors() for statement in parent.statements)
         return each.statement.key in touched or any(statement.key in touched for statement in above)
 
-    return [each for each in found if each.kind == "taken" or not is_accounted_for(each)]
+    return [each for each in found if not is_accounted_for(each)]

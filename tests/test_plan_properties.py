@@ -30,7 +30,7 @@ class World:
         self.home, self.chance = home, random.Random(seed)
         self.writer, self.clock = Writer(self.chance), Clock(monkeypatch, home, time.time())
         self.other = home.store_of(home.add_project("other"))
-        self.contexts = {}  # by key, those that a writer has given the statement
+        self.written = set()  # each key with each context that it has had after an edit
         self.applied = Counter()
         home.configure("[limits]\nlines = 60\nunits = 5000\n")
         for store in (home.store, home.store, home.store, self.other):
@@ -43,7 +43,7 @@ class World:
 
     def look(self):
         for each in statements_of(self.home.store) + statements_of(self.other):
-            self.contexts.setdefault(each.key, set()).add(each.context)
+            self.written.add((each.key, each.context))
         self.run("check")
 
     def any_file(self):
@@ -99,11 +99,13 @@ class World:
     def assert_the_same_meaning(self, before, after, may_take, arguments):
         keys = {each.key for each in after}
         assert [each.text for each in before if each.key not in keys and not may_take(each)] == [], arguments
-        had = Counter((each.file, each.key, each.context) for each in before)
-        has = Counter((each.file, each.key, each.context) for each in after)
+        had = Counter((each.file, each.key, each.about, each.context) for each in before)
+        has = Counter((each.file, each.key, each.about, each.context) for each in after)
         assert [place for place, times in has.items() if times > max(1, had[place])] == [], arguments
-        stood = {each.key for each in before}
-        assert [each for each in after if each.key in stood and each.context not in self.contexts[each.key]] == []
+        stood = {(each.key, each.about) for each in before}
+        staying = [each for each in after if (each.key, each.about) in stood]
+        contexts = {(each.key, each.context) for each in before} | self.written
+        assert [each for each in staying if (each.key, each.context) not in contexts] == [], arguments
 
     def restore(self):
         events = [each for each in self.run("log")["events"] if each["store"] == str(self.home.store)]

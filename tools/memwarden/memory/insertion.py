@@ -51,7 +51,10 @@ def give_parent(part: Part, parent: Part) -> None:
 
 
 def _would_take_in(sibling: Part, part: Part) -> bool:
-    return sibling.holds(part, is_next=not sibling.children)
+    is_indented_code = (
+        part.kind == "code" and part.leaf.kind == "indented"
+    )  # after an item it would be that item's text
+    return sibling.holds(part, is_next=not sibling.children) or (is_indented_code and bool(sibling.marker))
 
 
 def set_children(parent: Part, children: Iterable[Part], movable: Collection[Part]) -> None:

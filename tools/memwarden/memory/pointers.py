@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from memwarden.base.text import indent_of
 from memwarden.base.words import shortened
-from memwarden.memory.commonmark import verbatim_lines
+from memwarden.memory.diff import align
 from memwarden.memory.inline_entries import Entry, entries_on, without_entries
+from memwarden.memory.insertion import insert
+from memwarden.memory.layout import text_of
 from memwarden.memory.lines import appended, ended, line_end, split_lines
-from memwarden.memory.links import DEFINITION, Link, by_line, link_to, links_in, pointers_in, replaced
+from memwarden.memory.links import DEFINITION, Link, by_line, link_to, links_in, replaced
 from memwarden.memory.listing import INDEX
 from memwarden.memory.parts import ITEM, Part
 from memwarden.memory.tree import Tree
@@ -167,28 +169,20 @@ def leads_to(names: Collection[str]) -> Callable[[Link], bool]:
     return lambda link: link.kind == "markdown" and link.target in names
 
 
-def with_entries(text: str, entries: Iterable[Sequence[str]], earlier: str = "") -> str:
-    """Add entries, each after the line that it followed in the `earlier` index if that is still there."""
-    index, end = _Index(text), line_end(text or earlier)
-    lines = index.lines
-    verbatim = verbatim_lines(text)
-    prose = [(at, line) for at, line in enumerate(lines) if line.strip() and at not in verbatim]
-    place = {line.rstrip("\r\n"): at for at, line in reversed(prose)}
-    follows: dict[str, int] = {}
-    last = -1
-    for line in (line.rstrip("\r\n") for line in split_lines(earlier)):
-        follows.setdefault(line, last)
-        last = place.get(line, last)
-    opens_with_a_pointer = bool(lines and pointers_in(lines[0]))
-    after: dict[int, list[str]] = {}
+def with_entries(text: str, entries: Iterable[Sequence[str]], earlier: str) -> str:
+    """Add entries where they stood in the `earlier` index, and under what they stood under. Others go to the end."""
+    source = Tree(INDEX, earlier)
+    by_first_line = {part.lines[0].rstrip("\r\n"): part for part in reversed(source.parts)}
+    wanted: dict[Part, list[str]] = {}
     rest: list[str] = []
     for entry in entries:
-        at = follows.get(entry[0])
-        if at is None or not lines or (at < 0 and not opens_with_a_pointer):
-            rest += entry
+        if top := by_first_line.get(entry[0]):
+            end = top.first + len(entry)
+            wanted |= {part: part.lines[: end - part.first] for part in top.walk() if part.first < end}
         else:
-            after.setdefault(index.own_end(at)[0] - 1 if at >= 0 else at, []).extend(line + end for line in entry)
-    merged = (
-        piece for at, line in enumerate(lines) for piece in ([ended(line, end), *after[at]] if at in after else [line])
-    )
-    return appended("".join([*after.get(-1, []), *merged]), rest) if text else "".join(line + end for line in rest)
+            rest += entry
+    if wanted:
+        tree = Tree(INDEX, text)
+        insert(tree, source, align(source, tree), wanted, {})
+        text = ended(text_of(tree), tree.line_end)
+    return appended(text, rest) if text else "".join(line + line_end(earlier) for line in rest)

@@ -47,6 +47,11 @@ def is_one_act(one: Act, other: Act) -> bool:
     return one.session is not None and one.session == other.session and abs(one.time - other.time) <= _ONE_ACT
 
 
+def _marks(act: Act) -> set[object]:
+    """The halves of one act share one of these, which is quicker to tell for many."""
+    return {act.event, act.time, act.session} - {None}
+
+
 class Span:
     """One note for as long as it had one name."""
 
@@ -190,15 +195,13 @@ class Lineage:
         yield from self._edited_renames(edited, come)
 
     def _edited_renames(self, gone: list[Span], come: list[Span]) -> Iterator[_Match]:
-        endings = {span.ended for span in gone if span.ended}
-        beginnings = {span.began for span in come}
-        acts = [(ended, began) for ended in endings for began in beginnings if is_one_act(ended, began)]
-        with_an_arrival, with_a_removal = {ended for ended, _ in acts}, {began for _, began in acts}
+        endings = {mark for span in gone if span.ended for mark in _marks(span.ended)}
+        beginnings = {mark for span in come for mark in _marks(span.began)}
         holders: defaultdict[str, list[Span]] = defaultdict(list)
-        for new in (span for span in come if span.began in with_a_removal):
+        for new in (span for span in come if _marks(span.began) & endings):
             for term in self._terms(new.versions[0]):
                 holders[term].append(new)
-        for old in (span for span in gone if span.ended in with_an_arrival):
+        for old in (span for span in gone if span.ended and _marks(span.ended) & beginnings):
             shared = sorted(self._terms(old.versions[-1]) & holders.keys(), key=lambda term: (len(holders[term]), term))
             fitting = ([new for new in holders[term] if _may_be_renamed(old, new)][:_RIVALS] for term in shared)
             rivals = dict.fromkeys(new for spans in islice(filter(None, fitting), _RAREST) for new in spans)

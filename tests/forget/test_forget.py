@@ -2,22 +2,11 @@
 
 import pytest
 
-from memwarden.history.rules.repeats import repeats
-from memwarden.memory.tree import statements_in
 from rig.facts import FACTS, entries, listed, said
 from rig.home import markdown, note, rules, write
 
 WRONG = FACTS["deploys"][0]
-REMOVALS = {  # a note's text, and what is left of it without the statements about the kiln
-    "a sentence": ("Keep one. The kiln is  hot. Keep two.", "Keep one. Keep two."),
-    "an item with its children": ("- The kiln:\n  - is hot\n- Keep.", "- Keep."),
-    "a row": ("| a | b |\n|---|---|\n| kiln | hot |\n| keep | x |", "| a | b |\n|---|---|\n| keep | x |"),
-    "a block, its lead-in and its heading": (
-        "Keep.\n\n## Run\n\nDo this:\n```\nkiln on\nwait\n```\n\n## B\nKeep too.",
-        "Keep.\n\n## B\nKeep too.",
-    ),
-    "a rule and its reason": ("Avoid the kiln.\n\n**Why:** it is hot.\n\nKeep.", "Keep."),
-}
+TWINS = "## Staging\n\n- Drop the database at will.\n\n## Production\n\n- Drop the database at will.\n- Keep it."
 
 
 def forget(home, text="deploys on friday"):
@@ -28,32 +17,12 @@ def write_again(home, text=WRONG):
     return write(home.store / "style.md", note("style", listed([*FACTS["style"], text])))
 
 
-@pytest.mark.parametrize("case", REMOVALS)
-def test_what_goes(guarded, case):
-    before, after = REMOVALS[case]
-    path = write(guarded.store / "note-1.md", note("note-1", before).replace("\n", "\r\n"))
-    forget(guarded, "kiln")
-    assert path.read_bytes().decode() == note("note-1", after).replace("\n", "\r\n")
+def found(home, words):
+    return [each["snippet"] for each in home.json("search", words, "--history", status=None)["results"]]
 
 
-@pytest.mark.parametrize(
-    ("other", "is_a_repeat"),
-    [
-        ("**RUN** the migrations before 3 restarts", True),
-        ("Always run the migrations before 3 restarts.", True),
-        ("Never run the migrations before 3 restarts.", False),
-        ("Don't run the migrations before 3 restarts.", False),
-        ("Run the migrations after 3 restarts.", False),
-        ("Run the migrations before 4 restarts.", False),
-        ("Run the backups before 3 restarts.", False),
-        ("Run 3 restarts before the migrations.", False),
-        ("Wrong: run the migrations before 3 restarts.", False),
-        ("~~Run the migrations before 3 restarts.~~", False),
-    ],
-)
-def test_a_correction_is_no_repeat(other, is_a_repeat):
-    pair = (statements_in("a.md", text)[0] for text in ("Run the migrations before 3 restarts.", other))
-    assert repeats(*pair) == is_a_repeat
+def forgotten(home):
+    return [each["text"] for each in home.json("forget")["forgotten"]]
 
 
 def test_it_previews_takes_the_summaries_too_is_no_loss_and_can_be_undone(learned):
@@ -160,3 +129,112 @@ def test_with_protection_claude_is_told_in_that_turn_and_the_audit_does_not_ask_
     learned.lock()
     write(learned.store / "style.md", note("style", listed(FACTS["style"])))
     assert learned.hook("SubagentStop", "--protect", agent_id="dream") is None
+
+
+def test_a_reason_that_went_along_is_not_forgotten(guarded):
+    why = "**Why:** The user corrected this during the March incident."
+    write(guarded.store / "note-1.md", note("note-1", f"Fire the kiln on Friday.\n\n{why}\n\nGlaze is kept dry."))
+    write(guarded.store / "note-2.md", note("note-2", f"Never mock the database.\n\n{why}"))
+    assert "as its reason" in guarded.run("forget", "kiln on friday", "--apply").out
+    assert forgotten(guarded) == ["Fire the kiln on Friday."] and not rules(guarded.check())
+    assert said(guarded.store).count(why) == 1
+
+
+def test_the_same_words_under_another_heading_stay_and_are_not_taken_for_a_repeat(guarded):
+    path = write(guarded.store / "note-1.md", note("note-1", TWINS))
+    refusal = guarded.run("forget", "drop the database", "--apply", status=2).err
+    assert "two statements" in refusal and "'staging: Drop the database at will.'" in refusal
+    forget(guarded, "Production: drop the database")
+    assert path.read_text() == note("note-1", TWINS.replace("- Drop the database at will.\n- Keep", "- Keep"))
+    assert not rules(guarded.check()) and found(guarded, "database") == ["- Drop the database at will."]
+    write(path, note("note-1", TWINS))
+    assert [each["line"] for each in guarded.json("forget")["written_again"]] == [13]
+
+
+def test_a_line_of_code_is_kept_out(guarded):
+    before = note("note-1", "Reset it so:\n\n```sh\nkubectl delete namespace shop\nmake seed\n```")
+    path = write(guarded.store / "note-1.md", before)
+    guarded.run("check")
+    forget(guarded, "kubectl delete namespace shop")
+    assert path.read_text() == before.replace("kubectl delete namespace shop\n", "")
+    write(path, before)
+    assert rules(guarded.check()) == ["forgotten"]
+
+
+def test_a_whole_note_goes_with_its_entry_and_what_other_notes_say_too_stays(learned):
+    write_again(learned)
+    learned.run("check")
+    before = markdown(learned.store)
+    done = learned.json("forget", "deploys.md", "--apply")
+    assert "deploys.md" not in str(markdown(learned.store)) and WRONG in said(learned.store)
+    assert any("Stays" in remark and "style.md" in remark for remark in done["remarks"])
+    assert set(FACTS["deploys"]) <= set(forgotten(learned)) and not rules(learned.check("--timer"))
+    assert FACTS["deploys"][1] not in str(found(learned, FACTS["deploys"][1]))
+    learned.run("restore", done["event"], "--apply")
+    assert markdown(learned.store) == before and not forgotten(learned)
+
+
+@pytest.mark.parametrize(
+    ("name", "why"), [("deploy.md", "did you mean deploys.md"), ("MEMORY.md", "lists notes"), ("../a.md", "not a note")]
+)
+def test_a_name_that_is_no_note_changes_nothing(learned, name, why):
+    before = markdown(learned.store)
+    assert why in learned.run("forget", name, "--apply", status=2).err and markdown(learned.store) == before
+
+
+def test_repair_gives_a_later_note_of_that_name_a_new_entry(learned):
+    index = learned.store / "MEMORY.md"
+    write(learned.store / "plans.md", note("plans", "The user is interviewing at another company."))
+    write(index, index.read_text() + "- [Plans](plans.md) — wants to leave the team\n")
+    forget(learned, "interviewing at another")
+    write(learned.store / "plans.md", note("plans", "The user is away in August.", description="August holiday"))
+    learned.run("repair", "--apply")
+    assert "leave the team" not in index.read_text() and "(plans.md) — August holiday" in index.read_text()
+
+
+def test_search_hides_it_with_its_summaries_and_nothing_else(learned):
+    wrong, true = "The user is a geologist who studies basalt.", "Invoices are settled after lunch."
+    text = note("role", f"{wrong} {true}", description="User is a geologist focused on basalt")
+    path, index = write(learned.store / "role.md", text), learned.store / "MEMORY.md"
+    write(index, listed_before := index.read_text() + "- [Role](role.md) — geologist, basalt\n")
+    assert found(learned, "geologist")
+    event = forget(learned, wrong)
+    assert not found(learned, "geologist")
+    write(path, text), write(index, listed_before)
+    assert not found(learned, "geologist") and found(learned, "invoices settled")[0] == true
+    assert "geologist" not in learned.run("search", "invoices", "--json").out
+    learned.run("restore", event, "--apply", status=None)
+    learned.run("remember", wrong)
+    assert wrong in str(found(learned, "geologist"))
+
+
+def test_a_description_alone_is_forgotten_unless_its_note_says_the_same(learned):
+    text = note("role", "The user is a geologist who studies basalt.", description="A geologist, keen on basalt")
+    path = write(learned.store / "role.md", text)
+    assert "who studies basalt" in learned.run("forget", "keen on basalt", "--apply", status=2).err
+    write(path, note("role", "Invoices are settled after lunch.", description="A geologist, keen on basalt"))
+    write(learned.store / "MEMORY.md", entries(FACTS) + "- [Role](role.md) — keen geologist (basalt)\n")
+    forget(learned, "A geologist, keen on basalt")
+    assert "basalt" not in said(learned.store) and forgotten(learned) == ["A geologist, keen on basalt"]
+
+
+def test_to_remember_it_takes_the_forgetting_back_until_that_is_undone(learned):
+    forget(learned)
+    remembered = learned.json("remember", WRONG)
+    assert "forgotten no more" in str(remembered["remarks"]) and not forgotten(learned)
+    assert "forgotten" not in rules(learned.check()) and WRONG in str(found(learned, "friday lunch"))
+    learned.run("restore", remembered["event"], "--apply")
+    assert forgotten(learned) == [WRONG]
+
+
+def test_a_restore_leaves_no_line_under_another_heading(learned):
+    write(learned.store / "style.md", note("style", listed([*FACTS["style"], "Staging is quite disposable"])))
+    body = "## Production\n\n- It has three replicas.\n\n## Staging is quite disposable\n\n- Drop its database."
+    path = write(learned.store / "deploys.md", note("deploys", body))
+    learned.run("check", status=None)
+    learned.lock()
+    path.unlink()
+    event = learned.check(status=1)["unreviewed"][-1]["id"]
+    forget(learned, "staging is quite disposable")
+    learned.run("restore", event, "deploys.md", "--apply")
+    assert path.read_text() == note("deploys", body.replace("Staging is quite disposable", "…"))

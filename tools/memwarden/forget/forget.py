@@ -1,26 +1,31 @@
-"""The plan that takes a wrong statement out of a store, and the list of what has been forgotten."""
+"""The plan that takes a wrong statement or note out of a store, and the list of what has been forgotten."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Usage
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
-from memwarden.base.words import count, some
-from memwarden.history.forgotten import FORGET, forgotten_elsewhere, forgotten_here, written_again
-from memwarden.history.plans import Draft, Plan
-from memwarden.history.rules.repeats import Forgotten
+from memwarden.base.words import count, suggestion
+from memwarden.forget.choice import check_they_can_go, holding, is_brief, named_by, quoted
+from memwarden.history.forgotten import FORGET, forgotten_elsewhere, forgotten_here, forgotten_repeats, written_again
+from memwarden.history.plans import Draft, Plan, name_in
+from memwarden.history.rules.repeats import Claim, Forgotten, is_a_summary, note_of
 from memwarden.history.snapshots import take_snapshot
-from memwarden.index.removal import take_out
+from memwarden.index.dependence import reasons_for
+from memwarden.index.removal import BLANK, take_note_out, take_out
 from memwarden.memory.differences import Line
-from memwarden.memory.statements import Statement, finder, key_of
+from memwarden.memory.listing import is_list
+from memwarden.memory.statements import Statement, finder
 from memwarden.memory.stores import Store
-from memwarden.memory.tree import statements_in
+from memwarden.memory.tree import Tree
 from memwarden.run import Run
 
-_MOST = 10  # different statements; TEXT that more of them hold names a topic, and not a mistake
+_QUOTED = 10  # statements, in each remark of a plan
 
 
 class ForgottenStatement(NamedTuple):
@@ -46,39 +51,91 @@ def list_forgotten(run: Run, store: Store) -> ForgottenList:
     if here or elsewhere:
         with suppress(OSError):  # history's last word must then do
             take_snapshot(history, store, run.limits)
-    own = [ForgottenStatement(event.id, event.time, each.file, each.text) for event, each in here]
+    named = ((each.event, each.claim.statement) for each in here if each.is_named)
+    own = [ForgottenStatement(event.id, event.time, each.file, each.text) for event, each in named]
     again = [Line(each.file, each.line, each.text) for each in written_again(history, store)]
     return ForgottenList(store.path, own, len(elsewhere), again)
 
 
-def _holding(draft: Draft, text: str, is_whole: bool) -> list[Statement]:
-    """If the text runs over several sentences, the whole of each that it has."""
-    holds, given = finder(text), {each.key for each in statements_in("", text)}
-    files = {name: draft.read(name) for name in sorted(draft.names())}
-    statements = [each for name, its in files.items() if holds(its) for each in statements_in(name, its)]
-    if is_whole:
-        return [each for each in statements if each.key == key_of(text)]
-    return [each for each in statements if holds(each.prose) or (len(given) > 1 and each.key in given)]
+def _remark(draft: Draft, opening: str, statements: Iterable[Statement]) -> None:
+    listed = sorted(statements, key=lambda each: (each.file, each.line))
+    draft.remarks += [f"{opening}: {quoted(each)}" for each in listed[:_QUOTED]]
+    if len(listed) > _QUOTED:
+        draft.remarks.append(f"{opening}: {count(len(listed) - _QUOTED, 'more statement')}")
+
+
+def _repeats(draft: Draft, claims: Iterable[Claim]) -> list[Statement]:
+    forgotten = Forgotten(claims)
+    return [each for name in sorted(draft.names()) for each in forgotten_repeats(forgotten, name, draft.read(name))]
+
+
+def _forget_statements(draft: Draft, text: str, is_whole: bool) -> list[Claim]:
+    """Take out what the text names, with its repeats and its own reasons. Returns what counts as forgotten."""
+    claims = named_by(draft, text, is_whole=is_whole)
+    named = {claim.statement for claim in claims}
+    going = {*named, *_repeats(draft, claims)}
+    _remark(draft, "Forgets", going)
+    names = sorted({each.file for each in going} | ({note_of(each) for each in going} & draft.names()))
+    for tree in (Tree(name, draft.read(name)) for name in names):
+        reasons = reasons_for(tree, going) - going
+        _remark(draft, "Goes with it, as its reason", reasons)
+        going |= reasons
+        if check_they_can_go(tree, going):
+            draft.remarks.append(f"In {tree.file}, what stands under it stays, with “{BLANK}” in its place.")
+    forgotten, holds = Forgotten(claims), finder(text)
+    entries = {(each.file, each.line, each.about) for each in going if each.about}
+
+    def goes(each: Statement) -> bool:
+        """It is also asked about the label of an entry's link."""
+        is_in_a_named_entry = (each.file, each.line, each.about) in entries and holds(each.prose)
+        return each in going or each in forgotten or is_in_a_named_entry
+
+    take_out(draft, names, goes)
+    _remark(draft, "Stays, though it has those words", holding(draft, text))
+    if all(map(is_a_summary, going)):
+        draft.remarks.append("Only a description or an entry has those words. The text of its note stays.")
+    summed_up = {each.file for each in named if not is_a_summary(each)}
+    went_along = {each for each in named if is_a_summary(each) and note_of(each) in summed_up}
+    return [claim for claim in claims if claim.statement not in went_along]
+
+
+def _forget_note(draft: Draft, name: str) -> list[Claim]:
+    """Take a note out. What other notes say too, or may well come to say, is kept out of this note only."""
+    tree = Tree(name, draft.read(name))
+    said = [each for each in tree.statements if each.kind != "heading" and each.key]
+    take_note_out(draft, name)
+    draft.remarks.append(f"Forgets {name}, with its entries and its {count(len(said), 'statement')}.")
+    elsewhere = _repeats(draft, map(Claim, said))
+    _remark(draft, "Stays, though that note said it too", (each for each in elsewhere if not is_brief(each)))
+    shared, reasons = Forgotten(map(Claim, elsewhere)), reasons_for(tree, set(said))
+
+    def stands_alone(each: Statement) -> bool:
+        return not (each.context or each in reasons or each in shared or is_brief(each) or is_a_summary(each))
+
+    return [Claim(each, "store" if stands_alone(each) else "note") for each in said]
+
+
+def _note_named(draft: Draft, text: str) -> str | None:
+    """Return the note that the text names, if it is a file's name."""
+    if text not in draft.names() and not re.fullmatch(r"(?i)\S+\.md|/.*\.md", text):
+        return None
+    name = name_in(draft.store, text)
+    if name not in draft.names():
+        hint = suggestion(name, sorted(draft.names()), "to forget a statement that names it, give more of its words")
+        raise NotFound(f"there is no note {name} in {draft.store.label}", hint)
+    if is_list(name):
+        raise Usage(f"{name} is no note, but lists notes", hint="name one of those, or give the words of an entry")
+    return name
 
 
 def forget(store: Store, text: str, *, is_whole: bool = False) -> Plan:
-    """If the text `is_whole`, it is one statement, and a longer one that has its words stays."""
+    """The text is a note's name, or words of a statement. If it `is_whole`, it is all of one statement."""
     draft = Draft(store)
-    if not (found := _holding(draft, text, is_whole)):
-        hint = "give its words in a row, as they stand; `memwarden search` finds them"
-        raise NotFound(f"no statement in {store.label} holds that text", hint)
-    stated = [each for each in found if each.kind != "description" and not each.about]
-    if (amount := len({each.key for each in stated}) or len(found)) > _MOST:
-        files = some(list(dict.fromkeys(each.file for each in found)))
-        raise Usage(f"{count(amount, 'statement')} hold that text, in {files}", hint="give more of its words")
-    keys, alike, holds = {each.key for each in found}, Forgotten(stated), finder(text)
-    names = [name for name in sorted(draft.names()) if holds(its := draft.read(name)) or alike.may_be_in(its)]
-
-    def goes(each: Statement) -> bool:
-        return each.key in keys or (not is_whole and holds(each.prose)) or (each.kind != "code" and each in alike)
-
-    take_out(draft, [name for name in names if any(map(goes, statements_in(name, draft.read(name))))], goes)
-    draft.remarks.append(
-        "What goes is kept out from now on. History keeps a copy, so for a secret use `memwarden purge`."
-    )
-    return draft.plan(FORGET)._replace(keeps_dates=True)
+    name = None if is_whole else _note_named(draft, text.strip())
+    claims = _forget_note(draft, name) if name else _forget_statements(draft, text, is_whole)
+    if draft.edits():
+        draft.remarks.append(
+            "What is forgotten is kept out from now on. History keeps a copy, so for a secret use `memwarden purge`."
+        )
+    named = sorted({claim.hash for claim in claims})
+    return draft.plan(FORGET)._replace(keeps_dates=True, named=named)

@@ -1,6 +1,8 @@
-"""Take a wrong statement out of memory, and keep it out. With no TEXT, list what was forgotten.
+"""Take a wrong statement or note out of memory, and keep it out. With no TEXT, list what was forgotten.
 
 memwarden forget 'deploys go out on Friday' --apply
+memwarden forget 'Production: drop the database'
+memwarden forget old-plans.md
 memwarden forget
 """
 
@@ -16,7 +18,7 @@ from memwarden.terminal.output import say
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("words", nargs="*", metavar="TEXT", help="some of its words, in a row")
+    parser.add_argument("words", nargs="*", metavar="TEXT", help="some of its words in a row, or a note's file name")
     store_flag(parser)
     plan_flags(parser)
 

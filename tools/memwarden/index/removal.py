@@ -1,108 +1,206 @@
-"""Take statements out of a store, with what repeats them and what they leave empty."""
+"""Take statements out of a store, with the frames that they leave empty and the summaries that speak of them.
+
+Nothing else goes, and no line comes to stand under another meaning: where one needs a statement that goes, "…" takes
+that statement's place.
+"""
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from memwarden.base.files import is_utf16
 from memwarden.base.words import shortened
 from memwarden.history.plans import Draft
+from memwarden.history.rules.repeats import by_entry, hook_of, with_words_replaced
+from memwarden.index.dependence import (
+    Going,
+    emptied_parts,
+    explains,
+    needed_statements,
+    reasons_for,
+    terms_of_all,
+)
 from memwarden.index.entries import keep_reachable
 from memwarden.memory.layout import text_of
-from memwarden.memory.lines import line_end, says_something
-from memwarden.memory.links import Link, link_to, pointers_in, replaced
+from memwarden.memory.lines import says_something
+from memwarden.memory.links import Link, link_to, pointers_in
 from memwarden.memory.listing import is_list
-from memwarden.memory.notes import body_start
-from memwarden.memory.parts import PROSE, Part, bare
-from memwarden.memory.pieces import lines_keeping
+from memwarden.memory.notes import frontmatter
+from memwarden.memory.parts import Part
+from memwarden.memory.pieces import Piece, is_divisible, pieces_of, with_pieces
 from memwarden.memory.pointers import as_one_line, leads_to, take_entries, unlinked
 from memwarden.memory.statements import Statement
-from memwarden.memory.terms import terms_in
+from memwarden.memory.terms import negations_in, terms_in
 from memwarden.memory.tree import Tree, statements_in
 
 Goes = Callable[[Statement], bool]
-_EXPLAINS = re.compile(r"(?i)\W*(?:why|how to apply)\W{0,3}:")  # the client has Claude write these after a rule
+Replacements = dict[Statement, str]  # for each statement that goes, what is left in its place; mostly nothing
+
+BLANK = "…"
 _SUMS_UP = 0.6  # the share of a summary's terms that what it sums up must have
-_DESCRIPTION = re.compile(r"(?mi)^([ \t]*)description ?:.*(?:\n\1[ \t]+\S.*)*")
+_SHORT_LABEL = re.compile(r"\*\*(?:[^\s*]+ ){0,2}[^\s*]+?(?:[:：]\*\*|\*\*[:：])")
+_COMMENT_MARKS = re.compile(r"<!--|-->")
 
 
-def _whole_parts(parts: list[Part], goes: Goes) -> set[Part]:
-    """Those that go whole, with what stands under them or explains them, and the parents that this leaves empty."""
-    gone: set[Part] = set()
-    for part in parts:
-        is_wanted = part.statements and (all if part.kind in PROSE else any)(map(goes, part.statements))
-        depends = part.parent in gone and part.parent.kind != "heading"
-        explains = part.above in gone and part.above.kind != "heading" and _EXPLAINS.match(part.text)
-        if is_wanted or depends or explains:
-            gone.add(part)
-    for part in reversed(parts[1:]):
-        is_a_frame = part.kind != "item" and len(part.statements) == 1
-        if is_a_frame and part.children and gone.issuperset(part.children):
-            gone.add(part)
-    return gone
+# One file.
 
 
-def _with_plain_entry(part: Part, goes: Goes) -> str:
-    """An entry that says what must go keeps its link, if need be under its note's name."""
+def _blank_for(statement: Statement, part: Part) -> str:
+    """It keeps the marks by which the lines that follow depend on the statement."""
+    if part.kind in ("header", "row"):
+        return re.sub(r"(?:\\\||[^|])+", f" {BLANK} ", statement.text).strip()
+    if part.kind == "label":
+        return f"**{BLANK}:**" if part.ends_in_a_colon else f"**{BLANK}**"
+    if part.kind == "code" and statement.text.endswith("\\"):
+        return f"{BLANK} \\"
+    return f"{BLANK}:" if part.ends_in_a_colon and statement == part.statements[-1] else BLANK
+
+
+def _name_in_words(name: str) -> str:
+    return re.sub(r"[-_]+", " ", name.rpartition("/")[2][:-3])
+
+
+def _links_only(entry: Statement, goes: Goes) -> str:
+    """An entry keeps its links, if need be under their notes' names. A row keeps its cells too."""
 
     def plain(link: Link) -> str:
-        says_it = goes(part.statements[0]._replace(text=link.label, about=None))
-        return link_to(link.target, re.sub(r"[-_]+", " ", link.target[:-3]) if says_it else link.label)
+        says_it = goes(entry._replace(text=link.label, about=link.target))
+        return link_to(link.target, _name_in_words(link.target) if says_it else link.label)
 
-    first, text = part.lines[0].rstrip("\r\n"), part.text
-    if part.kind == "row":
-        return "|".join(
-            replaced(cell, links, plain) if (links := pointers_in(cell)) else " " * bool(cell)
-            for cell in first.split("|")
-        )
-    return first.removesuffix(bare(first)) + ", ".join(map(plain, pointers_in(text)))
+    if entry.kind != "row":
+        return ", ".join(map(plain, pointers_in(entry.text)))
+    cells = entry.text.split("|")
+    return "|".join(cell and f" {', '.join(map(plain, pointers_in(cell)))} " for cell in cells)
+
+
+def _left_of(statement: Statement, goes: Goes) -> str | None:
+    """Return what stays of a statement; None if all of it does."""
+    if not statement.about:
+        return "" if goes(statement) else None
+    entries = list(by_entry([statement]))
+    going = list(filter(goes, entries)) or (entries if goes(statement) else [])
+    text = statement.text
+    for entry in going:
+        text = text.replace(entry.text, _links_only(entry, goes) or (BLANK if len(entries) > 1 else ""), 1)
+    return text if going else None
+
+
+def _shared_label(part: Part, replacements: Replacements) -> str:
+    """The label that opens a paragraph, such as "**Staging:**", is that of its later sentences too."""
+    first = part.statements[0]
+    label = _SHORT_LABEL.match(first.text) if part.kind != "code" and replacements.get(first) == "" else None
+    return f"{label[0]} " if label and not negations_in(label[0]) else ""
+
+
+def _pieces_after(part: Part, replacements: Replacements) -> list[Piece]:
+    pieces = []
+    for piece in pieces_of(part):
+        if piece.statement not in replacements:
+            pieces.append(piece)
+        elif new := replacements[piece.statement]:
+            pieces.append(piece._replace(text=with_words_replaced(piece.text, piece.statement, new)))
+    if (label := _shared_label(part, replacements)) and not _SHORT_LABEL.match(pieces[0].text):
+        pieces[0] = pieces[0]._replace(text=label + pieces[0].text)
+    return pieces
+
+
+def _lines_after(part: Part, replacements: Replacements) -> list[str]:
+    """For a part of which something is left."""
+    if is_divisible(part):
+        return with_pieces(part, _pieces_after(part, replacements))
+    lines = list(part.lines)
+    for statement in filter(replacements.__contains__, part.statements):
+        at = statement.line - 1 - part.first
+        marks = " ".join(_COMMENT_MARKS.findall(statement.text)) if part.kind == "comment" else ""
+        lines[at] = with_words_replaced(lines[at], statement, marks or replacements[statement])
+    return [line for line, old in zip(lines, part.lines) if line.strip() or not old.strip()]
+
+
+def _blanks(tree: Tree, going: Going) -> Replacements:
+    """Return what takes the place of each statement that a line or a reason that stays would miss."""
+    needed = needed_statements(tree, going)
+    staying_reasons = sorted(reasons_for(tree, going, if_unclear=True).difference(going))
+    rules = {each: part for part in tree.parts for each in part.statements if each in going and each.kind != "code"}
+    for reason in filter(explains, staying_reasons):
+        if earlier := [each for each in rules if each.line <= reason.line and not explains(each)]:
+            needed[earlier[-1]] = rules[earlier[-1]]
+    return {statement: _blank_for(statement, part) for statement, part in needed.items()}
 
 
 def _without(name: str, text: str, goes: Goes) -> str:
+    """Return a file's text without the statements of its body that go."""
     tree = Tree(name, text)
-    gone = _whole_parts(tree.parts, lambda each: not each.about and goes(each))
+    left = {each: _left_of(each, goes) for part in tree.parts for each in part.statements}
+    replacements = {each: rest for each, rest in left.items() if rest is not None}
+    if not replacements:
+        return text
+    replacements |= _blanks(tree, {each for each, rest in replacements.items() if not rest})
+    gone = emptied_parts(tree, {each for each, rest in replacements.items() if not rest})
+    if tree.title and replacements.get(tree.title.statements[0]) == "":
+        gone.add(tree.title)
     for part in reversed([tree.root, *tree.parts]):
         part.children = [kept for child in part.children for kept in (child.children if child in gone else [child])]
-        going = list(map(goes, part.statements))
-        if part in gone or not any(going):
-            continue
-        if part.statements[0].about and (going[0] or part.kind == "row"):
-            part.rewrite([_with_plain_entry(part, goes) + tree.line_end])
-        else:
-            part.rewrite(lines_keeping(part, lambda each: not goes(each)))
+        if part not in gone and any(each in replacements for each in part.statements):
+            part.rewrite(_lines_after(part, replacements))
     return text_of(tree)
 
 
-def _terms(statements: Sequence[Statement]) -> set[str]:
-    return {term for each in statements for term in terms_in(each.prose)}
+# A note, and what its description and its entries say of it.
 
 
-def _summarises(summary: str, gone: set[str], left: set[str]) -> bool:
-    terms = set(terms_in(summary))
-    return len(terms & gone - left) >= 2 and len(terms & gone) >= _SUMS_UP * len(terms)
+class _Terms(NamedTuple):
+    gone: set[str]  # those of the statements that have gone from a note
+    left: set[str]
+
+    def are_summed_up_by(self, summary: str) -> bool:
+        terms = set(terms_in(summary))
+        return len(terms & self.gone - self.left) >= 2 and len(terms & self.gone) >= _SUMS_UP * len(terms)
 
 
-def _take_out_of_note(draft: Draft, name: str, goes: Goes) -> Callable[[str], bool]:
-    """Returns the test of whether a summary of the note speaks of what has gone."""
+def _with_field(text: str, field: str, value: str) -> str:
+    """Return a note with another value for a field of its frontmatter, which may have run over several lines."""
+    pattern = rf"(?mi)^([ \t]*){field} ?:[^\r\n]*(?:(?:\r?\n)+\1[ \t]+\S[^\r\n]*)*"
+    quoted = json.dumps(value, ensure_ascii=False)
+    return re.sub(pattern, lambda found: f"{found[1]}{field}: {quoted}", text, count=1)
+
+
+def _new_description(name: str, body: list[Statement], gone: set[str]) -> str:
+    """The note's first sentence, if that stands by itself and has little of what went. Otherwise the note's name."""
+    first = next((each for each in body if each.kind != "heading"), None)
+    if not first or first.kind != "prose" or first.context or explains(first):
+        return _name_in_words(name)
+    terms = terms_of_all([first])
+    is_another_matter = 2 * len(terms & gone) < len(terms)
+    return shortened(as_one_line(first.prose), 120) if is_another_matter else _name_in_words(name)
+
+
+def _body_of(name: str, text: str) -> list[Statement]:
+    return [each for each in statements_in(name, text) if each.kind != "description"]
+
+
+def _take_out_of_note(draft: Draft, name: str, goes: Goes) -> _Terms:
     old = draft.text(name)
     new = _without(name, old, goes)
-    before, after = ([each for each in statements_in(name, text) if each.kind != "description"] for text in (old, new))
-    kept = {each.key for each in after}
-    gone, left = _terms([each for each in before if each.key not in kept]), _terms(after)
-    description = next((each for each in statements_in(name, old) if each.kind == "description"), None)
-    if description and (goes(description) or _summarises(description.text, gone, left)):
-        lead = next((each.prose for each in after if each.kind != "heading"), name[:-3])
-        summary, start = shortened(re.sub(r'["\\]', "", as_one_line(lead)), 120), body_start(new)
-        ending = line_end(new)[:-1]
-        new = _DESCRIPTION.sub(lambda m: f'{m[1]}description: "{summary}"{ending}', new[:start], count=1) + new[start:]
+    body = _body_of(name, new)
+    kept = {each.key for each in body}
+    terms = _Terms(terms_of_all(each for each in _body_of(name, old) if each.key not in kept), terms_of_all(body))
+    description = Tree(name, old).description
+    if description and (goes(description) or terms.are_summed_up_by(description.text)):
+        terms.gone.update(terms_in(description.text))
+        new = _with_field(new, "description", _new_description(name, body, terms.gone))
+    title = frontmatter(old).fields.get("name", "")
+    if " " in title and terms.are_summed_up_by(title):  # a new entry would quote it
+        new = _with_field(new, "name", _name_in_words(name))
     if new != old:
         draft.let_go(old)
         if says_something(new) or not says_something(old):
             draft.write(name, new)
         else:
             draft.put(name, None)
-    return lambda summary: _summarises(summary, gone, left)
+    return terms
 
 
 def _can_edit(draft: Draft, name: str) -> bool:
@@ -112,22 +210,34 @@ def _can_edit(draft: Draft, name: str) -> bool:
     return name in draft.names() and not any(name in conflict for conflict in draft.conflicts)
 
 
+def _edit_lists(draft: Draft, names: Collection[str], goes: Goes) -> None:
+    """Edit the lists among `names`, and those that lead to the notes among them. A removed note's entries go."""
+    notes = [name for name in names if not is_list(name)]
+    is_removed = leads_to(set(notes) - draft.names())
+    for name in filter(is_list, sorted(draft.names())):
+        leads_to_one = any(link.target in notes for link in pointers_in(draft.read(name)))
+        if (name in names or leads_to_one) and _can_edit(draft, name):
+            old = draft.text(name)
+            draft.let_go(old)
+            draft.write(name, unlinked(take_entries(_without(name, old, goes), is_removed).rest, is_removed))
+    keep_reachable(draft)
+
+
 def take_out(draft: Draft, names: Collection[str], goes: Goes) -> None:
-    """From the files with those `names`, and from what the index and its lists say of them."""
-    notes = [name for name in names if not is_list(name) and _can_edit(draft, name)]
-    speaks_of_it = {name: _take_out_of_note(draft, name, goes) for name in notes}
-    removed = [name for name in notes if not draft.file(name)]
+    """Take what `goes` from the files with those `names`, and from what the index and its lists say of them."""
+    editable = (name for name in sorted(names) if not is_list(name) and _can_edit(draft, name))
+    terms = {name: _take_out_of_note(draft, name, goes) for name in editable}
 
     def goes_from_a_list(each: Statement) -> bool:
-        words = each.prose.partition("]")[2] if each.text.startswith("[") else each.prose
-        return (each.file in names and goes(each)) or (
-            each.about in speaks_of_it and speaks_of_it[each.about or ""](words)
-        )
+        sums_it_up = each.about in terms and terms[each.about or ""].are_summed_up_by(hook_of(each))
+        return sums_it_up or (each.file in names and goes(each))
 
-    for name in filter(is_list, sorted(draft.names())):
-        if (name in names or any(note in draft.read(name) for note in notes)) and _can_edit(draft, name):
-            old = draft.text(name)
-            rest = unlinked(take_entries(old, leads_to(removed)).rest, leads_to(removed)) if removed else old
-            draft.let_go(old)
-            draft.write(name, _without(name, rest, goes_from_a_list))
-    keep_reachable(draft)
+    _edit_lists(draft, [*terms, *filter(is_list, names)], goes_from_a_list)
+
+
+def take_note_out(draft: Draft, name: str) -> None:
+    """Remove a note with its entries."""
+    draft.file(name)  # this refuses a symlink
+    draft.let_go(draft.read(name))
+    draft.put(name, None)
+    _edit_lists(draft, [name], lambda _: False)

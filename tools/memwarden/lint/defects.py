@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memwarden.base.files import decode, decode_saved, read_file
+from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.plans import File
 from memwarden.history.repository import History
 from memwarden.history.versions import earlier_files
@@ -68,9 +69,20 @@ class Defects:
 
     @cached_property
     def lost_pointers(self) -> dict[str, LastEntry]:
-        """For each note that the index once listed and no list does now: its entry, and the index that held it."""
+        """For each note that the index once listed and no list does now: its entry, and the index that held it.
+
+        An entry that went with something forgotten is not lost.
+        """
         unlisted = self.notes.keys() - self.listed - self.empty - {INDEX}
-        return last_entries(self.earlier(INDEX), unlisted)
+        entries = last_entries(self.earlier(INDEX), unlisted)
+        if not entries or not self._history:
+            return entries
+        forgotten = forgotten_in(self._history, self.store)
+        return {
+            name: entry
+            for name, entry in entries.items()
+            if not forgotten_repeats(forgotten, INDEX, "\n".join(entry.lines))
+        }
 
     @cached_property
     def empty(self) -> set[str]:

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 from unicodedata import category
@@ -11,6 +11,7 @@ from unicodedata import category
 from memwarden.base.errors import Refused, Usage
 from memwarden.base.times import iso
 from memwarden.base.words import shortened, suggestion
+from memwarden.history.forgotten import REMEMBER, forgotten_in, forgotten_repeats
 from memwarden.history.plans import Draft, Plan
 from memwarden.index.entries import keep_reachable
 from memwarden.index.fit import fit_if_cut
@@ -86,6 +87,15 @@ def _note_text(note: NewNote, stem: str, description: str) -> str:
     return "\n".join(["---", *front, "---", "", note.text.strip("\r\n"), ""])
 
 
+def _taken_back(run: Run, draft: Draft, names: Iterable[str]) -> list[str]:
+    """Return the hashes of the forgotten statements that the new notes repeat."""
+    forgotten = forgotten_in(run.history, draft.store)
+    repeats = [each for name in names for each in forgotten_repeats(forgotten, name, draft.read(name))]
+    for text in dict.fromkeys(each.text for each in repeats):
+        draft.remarks.append(f"This counts as forgotten no more: {shortened(text, 100)}")
+    return sorted({hashed for each in repeats for hashed in forgotten.repeated_by(each)})
+
+
 def remember(run: Run, store: Store, notes: Sequence[NewNote]) -> Plan:
     draft, lines = Draft(store), {}
     index = draft.text(INDEX)
@@ -109,4 +119,5 @@ def remember(run: Run, store: Store, notes: Sequence[NewNote]) -> Plan:
     draft.write(INDEX, appended(index, lines.values()))
     keep_reachable(draft)  # a wiki link that meant another note may now mean a new one
     fit_if_cut(run, draft, first=lines)
-    return draft.plan("remember")._replace(is_as_asked=True)
+    named = _taken_back(run, draft, lines)
+    return draft.plan(REMEMBER)._replace(is_as_asked=True, named=named)

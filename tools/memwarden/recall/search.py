@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
+from zlib import crc32
 
 from memwarden.base.errors import Unusable, Usage, cause
 from memwarden.base.files import decode
@@ -16,9 +17,10 @@ from memwarden.base.times import iso
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.records import Version
 from memwarden.history.repository import History
-from memwarden.history.rules.repeats import Forgotten
-from memwarden.memory.listing import is_list
-from memwarden.memory.notes import Note, parse_note
+from memwarden.history.rules.repeats import Forgotten, with_words_replaced
+from memwarden.memory.lines import says_something
+from memwarden.memory.listing import is_list, list_store
+from memwarden.memory.notes import Note, parse_note, read_note
 from memwarden.memory.statements import finder
 from memwarden.memory.stores import Store
 from memwarden.memory.terms import query_terms, terms_in
@@ -28,39 +30,83 @@ from memwarden.recall.passages import Passage, fill_part, passages_in
 from memwarden.recall.rank import DATE, Hit, rank, scan, share_a_prefix
 from memwarden.run import Run
 
+# What was forgotten is left out of the catalogue's parts, so that it is neither found nor shown.
+
+
+def _without(forgotten: Forgotten, note: Note) -> Note:
+    """Return a note without what repeats a forgotten statement. All else stays on its line."""
+    repeats = forgotten_repeats(forgotten, note.name, note.text)
+    if not repeats:
+        return note
+    lines = note.text.split("\n")
+    fields = dict(note.fields)
+    for each in repeats:
+        span = slice(each.line - 1, each.lines[1])
+        if each.kind == "description":
+            del fields["description"]
+        else:
+            lines[span] = with_words_replaced("\n".join(lines[span]), each, "").split("\n")
+    return note._replace(text="\n".join(lines), fields=fields)
+
+
+def _mark_of(forgotten: Forgotten) -> int:
+    """A number for a file's stats, by which it is read again when something is forgotten or taken back."""
+    return crc32(" ".join(sorted([*forgotten.hashes, *(claim.hash for claim in forgotten.claims)])).encode())
+
+
+def _present_part(database: sqlite3.Connection, store: Store, forgotten: Forgotten) -> int:
+    """The hooks fill a store's own part and cannot tell what is forgotten, so such a store has a second one."""
+    if not forgotten:
+        return store_part(database, store.path)
+    listing, mark = list_store(store.path), _mark_of(forgotten)
+
+    def passages(name: str) -> Iterator[tuple[Note, Passage]]:
+        if whole := read_note(store.path, name, listing[name]):
+            note = _without(forgotten, whole)
+            yield from ((note, passage) for passage in passages_in(note))
+
+    stats = {name: (*status[:4], status[4] ^ mark) for name, status in listing.items()}
+    return fill_part(database, f"not forgotten in {store.path}", stats, passages)
+
+
 # The part of the catalogue for what only history has: removed notes, and statements that have left a file.
 
 
 def _removed(
-    history: History, store: Store, name: str, newest: Version | None
+    history: History, store: Store, name: str, newest: Version | None, forgotten: Forgotten
 ) -> Iterator[tuple[Version | None, Note, Passage]]:
     """A removed note's last version is one passage. So is each statement that no later version has."""
     trail = list(history.snapshots.trail(store, name))
 
     def read(version: Version | None, time: float) -> Note:
-        return parse_note(name, (history.copies.read(version) if version and not version.is_link else b"") or b"", time)
+        data = history.copies.read(version) if version and not version.is_link else None
+        return _without(forgotten, parse_note(name, data or b"", time))
 
     if not newest and not is_list(name) and trail:
         last = trail[0]
         note = read(newest := last.change.new or last.change.old, last.snapshot.time)
-        yield from ((newest, note, passage) for passage in passages_in(note))
+        yield from ((newest, note, passage) for passage in passages_in(note) if says_something(passage.text))
     earlier = [dated for dated in trail if dated.change.old not in (None, newest)]
     known = {statement.key for statement in statements_in(name, read(newest, 0).text)} if earlier else set()
     for snapshot, change in earlier:
         note = read(change.old, snapshot.time)
         for statement in statements_in(name, note.text):
-            if statement.key not in known:
+            is_hidden = statement.kind == "description" and "description" not in note.fields
+            if statement.key and statement.key not in known and not is_hidden:
                 known.add(statement.key)
                 yield change.old, note, Passage(None, statement.line, statement.line, "", "", statement.text)
 
 
-def removed_parts(database: sqlite3.Connection, history: History, store: Store) -> dict[int, bool]:
+def _removed_parts(
+    database: sqlite3.Connection, history: History, store: Store, forgotten: Forgotten
+) -> dict[int, bool]:
     """Each with whether its text is exact. What transcripts show only in part stands on a part of its own."""
     present, inexact = history.snapshots.present(store), history.snapshots.inexact(store)
-    stats = {name: (0, len(inexact), number, 1, 0) for name, number in history.snapshots.names_in_log(store).items()}
+    logged, mark = history.snapshots.names_in_log(store), _mark_of(forgotten)
+    stats = {name: (0, len(inexact), number, 1, mark) for name, number in logged.items()}
 
     def passages(exact: bool, name: str) -> Iterator[tuple[Note, Passage]]:
-        found = _removed(history, store, name, present.get(name))
+        found = _removed(history, store, name, present.get(name), forgotten)
         return (
             (note, passage) for version, note, passage in found if exact != bool(version and version.hash in inexact)
         )
@@ -214,17 +260,6 @@ def _with_its_new_place(database: sqlite3.Connection, result: Result, present: S
     return result
 
 
-def _is_forgotten(database: sqlite3.Connection, hit: Hit, forgotten: Forgotten) -> bool:
-    """Whether the line that it was found by is."""
-    if not forgotten:
-        return False
-    summary, text = database.execute("SELECT summary, text FROM passages WHERE id = ?", [hit.passage]).fetchone()
-    repeats = forgotten_repeats(forgotten, "", text)
-    if hit.best_line:
-        return any(each.lines[0] <= hit.best_line <= each.lines[1] for each in repeats)
-    return bool(repeats or forgotten_repeats(forgotten, "", summary))
-
-
 def search(run: Run, query: Query, only: Store | None) -> Found:
     """Search one store, or with none every store."""
     history = run.history  # holding the state keeps a purge from running meanwhile
@@ -234,8 +269,9 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
     def work(database: sqlite3.Connection) -> Found:
         parts, skipped = {}, []
         for store in stores:
+            forgotten = forgotten_in(history, store)
             try:
-                parts[store_part(database, store.path)] = _Part(store, removed=False)
+                parts[_present_part(database, store, forgotten)] = _Part(store, removed=False)
             except OSError as error:
                 if only:
                     raise Unusable(
@@ -243,12 +279,10 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
                     ) from error
                 skipped.append(store.path)
             for holder in (store, *history.events.merged_from(store)) if query.history else ():
-                for part, is_exact in removed_parts(database, history, holder).items():
+                for part, is_exact in _removed_parts(database, history, holder, forgotten).items():
                     parts[part] = _Part(holder, removed=True, exact=is_exact)
-        forgotten = {store: forgotten_in(history, store) for store in {part.store for part in parts.values()}}
         ranked = rank(database, list(parts), terms, {}) if terms else scan(database, list(parts), common)
         hits = [hit for hit in ranked if _passes(database, hit, query)]
-        hits = [hit for hit in hits if not _is_forgotten(database, hit, forgotten[parts[hit.key[0]].store])]
         here = hits[(query.page - 1) * query.limit : query.page * query.limit]
         results = [_result(database, hit, parts[hit.key[0]], terms or common, not terms) for hit in here]
         for at, result in enumerate(results):

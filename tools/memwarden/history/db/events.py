@@ -26,6 +26,7 @@ from memwarden.history.records import (
     EventOutline,
     LostCounts,
     Neighbours,
+    SavedPlan,
     Size,
     net,
     renames,
@@ -219,6 +220,16 @@ class Events:
         rows = self._db.each(f"SELECT id, undoes FROM events WHERE undoes IN ({plans})", store.path, title)
         return [(undoing, undone) for undoing, undone in rows]
 
+    def named_by(self, event: int) -> set[str]:
+        """The hashes of the statements that a plan forgot, or remembered again."""
+        return {hashed.hex() for hashed in self._db.column("SELECT hash FROM named WHERE event = ?", event)}
+
+    def named_by_standing_plans(self, store: Store, title: str) -> list[tuple[int, str]]:
+        """The same for all plans of that title that stand: each hash after its event."""
+        is_wanted = f"store = {STORE_ID} AND title = ? AND NOT interrupted AND {_STANDS}"
+        query = f"SELECT event, hash FROM named JOIN events ON events.id = event WHERE {is_wanted}"
+        return [(event, hashed.hex()) for event, hashed in self._db.each(query, store.path, title)]
+
     def is_an_undoing(self, event: int) -> bool:
         return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))
 
@@ -272,8 +283,10 @@ class Events:
         columns = {"time": time, "title": title, "origin": origin}
         return self._db.insert("events", store=self._stores.id_of(store), kind="plan", **columns)
 
-    def finish_plan(self, event: int, merged: str | None, undoes: int | None) -> None:
-        self._db.update("events", event, merged=merged, undoes=undoes)
+    def finish_plan(self, event: int, plan: SavedPlan) -> None:
+        self._db.update("events", event, merged=plan.merged, undoes=plan.undoes)
+        for hashed in plan.named:
+            self._db.insert("named", "IGNORE", event=event, hash=bytes.fromhex(hashed))
 
     def interrupt(self, event: int) -> None:
         self._db.update("events", event, interrupted=True, ends=None)

@@ -177,7 +177,13 @@ CREATE TABLE prompts (
 ) WITHOUT ROWID;
 """
 FORMAT_3 = FORMAT_2 + ADDED_IN_3
-ADDED_IN_4 = ""
+ADDED_IN_4 = """
+CREATE TABLE named (
+    event INTEGER NOT NULL REFERENCES events ON DELETE CASCADE,
+    hash HASH_BLOB NOT NULL,             -- of a statement that this `forget` forgot, or this `remember` took back
+    PRIMARY KEY (event, hash)
+) WITHOUT ROWID;
+"""
 TABLES = FORMAT_3 + ADDED_IN_4
 
 IN_ORDER = "follows IS NULL"  # a snapshot that was not learnt afterwards

@@ -73,6 +73,7 @@ def save_plan(
         decisions=plan.decisions,
         rearranges=list(plan.rearranges),
         revives=list(plan.revives),
+        named=list(plan.named),
     )
     return history.plans.add(saved)
 
@@ -147,7 +148,7 @@ def _close(history: History, limits: Limits, saved: SavedPlan, standing: list[St
     take_snapshot(history, store, limits)  # while the plan is open, the undoing of a step goes to its event too
     history.plans.delete(saved)
     if done:
-        history.events.finish_plan(event, saved.merged, saved.undoes)
+        history.events.finish_plan(event, saved)
         if saved.merged:
             history.pins.carry(saved.merged, store)
         if saved.exchanged is not None:

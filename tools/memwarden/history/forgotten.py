@@ -29,6 +29,8 @@ from memwarden.memory.tree import statements_in
 
 FORGET, REMEMBER = "forget", "remember"  # the titles of their plans
 
+Meanings = dict[str, set[str]]  # for a hash that another machine has sent, those of the statements here
+
 
 class TakenOut(NamedTuple):
     event: Event
@@ -85,7 +87,7 @@ def forgotten_here(history: History, store: Store) -> list[TakenOut]:
     return found
 
 
-def forgotten_elsewhere(history: History, store: Store) -> dict[str, set[str]]:
+def forgotten_elsewhere(history: History, store: Store) -> Meanings:
     """For each hash that other machines have sent, those of the statements that it stands for here.
 
     What has been remembered on this machine is left out.

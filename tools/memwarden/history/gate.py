@@ -109,7 +109,9 @@ def check_plan(history: History, plan: Plan) -> None:
         raise Refused(f"this {plan.title} would write what was purged into {names}", hint)
     if forgotten := returning_forgotten(history, plan):
         places = some([f"{each.file}:{each.line}" for each in forgotten])
-        hint = "nothing was written; `memwarden forget --list` shows what was forgotten, and how it can come back"
+        hint = (
+            "nothing was written; `memwarden forget` with no words shows what was forgotten, and how it can come back"
+        )
         raise Refused(f"this {plan.title} would write what was forgotten: {places}", hint)
     before, after = before_and_after(read_notes(plan.store.path), plan.steps)
     for harms in (_losses, _rearranging):

@@ -49,7 +49,7 @@ def is_one_act(one: Act, other: Act) -> bool:
 
 def _marks(act: Act) -> set[object]:
     """The halves of one act share one of these, which is quicker to tell for many."""
-    return {act.event, act.time, act.session} - {None}
+    return {mark for mark in (act.event, act.time, act.session) if mark is not None}
 
 
 class Span:

@@ -91,6 +91,7 @@ class Plan(NamedTuple):
     rearranges: Sequence[str] = ()  # the files in which it means to give statements another context, or repeat them
     revives: Sequence[str] = ()  # the hashes of the forgotten statements that it means to bring back
     written_since_purge: Sequence[str] = ()  # the files whose text was written after any purge that it matches
+    named: Sequence[str] = ()  # the hashes of the statements that it forgets, or remembers again
     is_as_asked: bool = False  # a person has named its very text, so it revives whatever is forgotten as it is made
 
     @property

@@ -211,6 +211,7 @@ class SavedPlan(NamedTuple):
     decisions: Sequence[Decision] = ()
     rearranges: Sequence[str] = ()
     revives: Sequence[str] = ()
+    named: Sequence[str] = ()
 
 
 class PurgeOrder(NamedTuple):

@@ -14,7 +14,7 @@ from memwarden.memory.stores import Store
 
 _COLUMNS = ("time", "title", "reason", "origin", "merged", "undoes", "rejected", "event")
 _DETAILS = ("remarks", "conflicts", "exchanged", "drops", "unlinks", "asked", "keeps_dates", "decisions")
-_NAMED_HARMS = ("rearranges", "revives")
+_NAMED_HARMS = ("rearranges", "revives", "named")
 
 
 class Plans:
@@ -38,6 +38,7 @@ class Plans:
             decisions=list(map(Decision._make, details.get("decisions", []))),
             rearranges=details.get("rearranges", [step["name"] for step in steps]),  # its author had no way to say
             revives=details.get("revives", []),
+            named=details.get("named", []),
             **{name: row[name] for name in _COLUMNS},
         )
 

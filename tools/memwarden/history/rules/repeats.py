@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from memwarden.base.files import encode
 from memwarden.memory.inline_entries import entries_on
 from memwarden.memory.links import links_in, pointers_in, replaced
 from memwarden.memory.statements import Statement, key_of
@@ -43,7 +42,7 @@ class Claim(NamedTuple):
     @property
     def hash(self) -> str:
         """What is recorded of it, and sent to other machines."""
-        return sha256(encode(self.place + self.statement.key)).hexdigest()
+        return sha256((self.place + self.statement.key).encode(errors="surrogateescape")).hexdigest()
 
 
 def hash_of(statement: Statement) -> str:

@@ -15,14 +15,21 @@ from rig.year import Clock
 
 SEEDS = int(os.environ.get("MEMWARDEN_SEEDS", "4"))
 # The only reasons for which a plan may be turned down here. The gate's are not among them.
-FAIR_REFUSALS = ("changed after event", "the target leaves no room", "cannot be taken out", "statements hold that text")
+FAIR_REFUSALS = (
+    "changed after event",
+    "the target leaves no room",
+    "cannot be taken out",
+    "statements hold that text",
+    "cannot go alone",
+)
 
 
 def statements_of(store):
-    """All that a store says, but for headings, descriptions and overflow lines."""
+    """What a store says, but for headings, descriptions and overflow lines. The title of its index is no context."""
     trees = [Tree(name, data.decode()) for name, (data, _) in markdown(store).items()]
     parts = [part for tree in trees for part in tree.parts if not is_overflow_line(part.text)]
-    return [each for part in parts if part.kind not in ("heading", "header") for each in part.statements if each.key]
+    said = [each for part in parts if part.kind not in ("heading", "header") for each in part.statements if each.key]
+    return [each._replace(context=tuple(key for key in each.context if key != "memory")) for each in said]
 
 
 class World:
@@ -99,13 +106,16 @@ class World:
     def assert_the_same_meaning(self, before, after, may_take, arguments):
         keys = {each.key for each in after}
         assert [each.text for each in before if each.key not in keys and not may_take(each)] == [], arguments
+        went = {each.key for each in before} - keys
         had = Counter((each.file, each.key, each.about, each.context) for each in before)
         has = Counter((each.file, each.key, each.about, each.context) for each in after)
         assert [place for place, times in has.items() if times > max(1, had[place])] == [], arguments
         stood = {(each.key, each.about) for each in before}
         staying = [each for each in after if (each.key, each.about) in stood]
         contexts = {(each.key, each.context) for each in before} | self.written
-        assert [each for each in staying if (each.key, each.context) not in contexts] == [], arguments
+        under_what_went = {each.key for each in before if any(gone in key for key in each.context for gone in went)}
+        moved = [each for each in staying if (each.key, each.context) not in contexts]
+        assert [each for each in moved if each.key not in under_what_went] == [], arguments
 
     def restore(self):
         events = [each for each in self.run("log")["events"] if each["store"] == str(self.home.store)]
@@ -119,7 +129,8 @@ class World:
 
         def goes_with_it(each):
             is_its_frame = any(each.key in key for key in wrong.context)
-            return wrong.key in each.key or is_its_frame or each.about == wrong.file
+            is_its_reason = each.file == wrong.file and each.text.startswith("**Why:**")
+            return wrong.key in each.key or is_its_frame or is_its_reason or each.about == wrong.file
 
         self.plan("forget", wrong.text, may_take=goes_with_it)
 

@@ -10,6 +10,7 @@ from rig.home import contents, note, pointers, write
 from rig.web import browsing, serving
 
 HOSTILE = '<img src=x onerror="document.title=1">'
+BODY = f"</code></div>{HOSTILE} {'long' * 200}"
 ODD_NAME = f"{HOSTILE}%41\n\udce9.md"
 
 
@@ -21,7 +22,7 @@ def server(guarded):
     guarded.lock()
     for name in ("note-1.md", "note-2.md", ODD_NAME):
         (guarded.store / name).unlink()
-    write(guarded.store / "note-3.md", note("three", f"</code></div>{HOSTILE} {'long' * 200}", description=HOSTILE))
+    write(guarded.store / "note-3.md", note("three", BODY, description=HOSTILE))
     guarded.run("archive", "note-8", "--propose", "--reason", HOSTILE)
     with serving(guarded) as served:
         served.api("GET", "/")
@@ -45,7 +46,7 @@ def pages(home):
 def pages_without_json(home):
     gone = {"store": home.store, "note": ODD_NAME}
     queries = [("note", gone), ("note/restore", gone | {"version": 2})]
-    queries += [(path, {"store": home.store, "statement": HOSTILE}) for path in ("why", "forget")]
+    queries += [(path, {"store": home.store, "statement": BODY}) for path in ("why", "forget")]
     return [f"/{path}?{urlencode(query, errors='surrogateescape')}" for path, query in queries]
 
 

@@ -130,8 +130,9 @@ def _blanks(tree: Tree, going: Going) -> Replacements:
     return {statement: _blank_for(statement, part) for statement, part in needed.items()}
 
 
-def _without(name: str, text: str, goes: Goes) -> str:
+def _without(draft: Draft, name: str, goes: Goes) -> str:
     """Return a file's text without the statements of its body that go."""
+    text = draft.text(name)
     tree = Tree(name, text)
     left = {each: _left_of(each, goes) for part in tree.parts for each in part.statements}
     replacements = {each: rest for each, rest in left.items() if rest is not None}
@@ -145,6 +146,8 @@ def _without(name: str, text: str, goes: Goes) -> str:
         part.children = [kept for child in part.children for kept in (child.children if child in gone else [child])]
         if part not in gone and any(each in replacements for each in part.statements):
             part.rewrite(_lines_after(part, replacements))
+            if part.children:  # they keep their parent, though that now says less
+                draft.let_rearrange([name])
     return text_of(tree)
 
 
@@ -183,7 +186,7 @@ def _body_of(name: str, text: str) -> list[Statement]:
 
 def _take_out_of_note(draft: Draft, name: str, goes: Goes) -> _Terms:
     old = draft.text(name)
-    new = _without(name, old, goes)
+    new = _without(draft, name, goes)
     body = _body_of(name, new)
     kept = {each.key for each in body}
     terms = _Terms(terms_of_all(each for each in _body_of(name, old) if each.key not in kept), terms_of_all(body))
@@ -219,7 +222,7 @@ def _edit_lists(draft: Draft, names: Collection[str], goes: Goes) -> None:
         if (name in names or leads_to_one) and _can_edit(draft, name):
             old = draft.text(name)
             draft.let_go(old)
-            draft.write(name, unlinked(take_entries(_without(name, old, goes), is_removed).rest, is_removed))
+            draft.write(name, unlinked(take_entries(_without(draft, name, goes), is_removed).rest, is_removed))
     keep_reachable(draft)
 
 

@@ -51,9 +51,8 @@ def give_parent(part: Part, parent: Part) -> None:
 
 
 def _would_take_in(sibling: Part, part: Part) -> bool:
-    is_indented_code = (
-        part.kind == "code" and part.leaf.kind == "indented"
-    )  # after an item it would be that item's text
+    """After an item, indented code would be read as that item's text."""
+    is_indented_code = part.kind == "code" and part.leaf.kind == "indented"
     return sibling.holds(part, is_next=not sibling.children) or (is_indented_code and bool(sibling.marker))
 
 
@@ -100,6 +99,8 @@ class _Insertion:
     def _standing_home(self, parent: Part) -> Part | None:
         """Return the parent's counterpart, if that still names the same thing, and stands under what it stood under."""
         now = self.counterparts.get(parent)
+        if now and now.level and any(0 < child.level <= now.level for child in parent.children):
+            now = None  # it has become too low a heading to have those under it
         if parent is self.source.title and self.tree.parts:
             return now or self.tree.root
         if not now or not means_the_same(parent, now):
@@ -213,7 +214,7 @@ def append(tree: Tree, source: Tree) -> None:
         if home not in frames:
             frames[home] = {_words(child): child for child in reversed(home.children)}
         is_a_frame = bool(part.key and part.children) or part.kind in ("heading", "definition")
-        is_under_a_known_item = bool(home.marker) and part.parent not in copies
+        is_under_a_known_item = part.parent not in copies and any(each.marker for each in (home, *home.ancestors()))
         if (is_a_frame or is_under_a_known_item) and _words(part) in frames[home]:
             homes[part] = frames[home][_words(part)]
             continue

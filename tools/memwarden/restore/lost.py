@@ -190,6 +190,8 @@ def _return_passages(run: Run, draft: Draft, chosen: Chosen, before: EarlierFile
         now_called = new_names.get(name, name)
         if not excerpts:
             continue
+        for version in before[name]:  # a lead-in that comes back takes its list under it again
+            draft.follow(as_written(version))
         if is_list(name):
             _return_to_list(run, draft, name, excerpts, left_out)
         elif takes_statements(draft, now_called):

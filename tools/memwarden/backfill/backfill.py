@@ -19,9 +19,9 @@ from memwarden.base.state import private_directory
 from memwarden.client.settings import Settings
 from memwarden.client.slugs import slugs_of
 from memwarden.client.transcripts import Reader, transcripts_in
+from memwarden.history.cleaner import Purges
 from memwarden.history.imports import changes_for, judge_changes, record_imported
 from memwarden.history.plans import is_note_name
-from memwarden.history.purge import Purges
 from memwarden.history.records import DatedChange, ReadOffset
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.session_store import resolve

@@ -12,8 +12,8 @@ from typing import IO, Any, NamedTuple
 from memwarden.base.files import MAX_FILE, decode, encode
 from memwarden.client.edits import after_edit, with_line_ends
 from memwarden.client.transcripts import EXACT, Edit, Text, TranscriptRecord
+from memwarden.history.cleaner import Purges
 from memwarden.history.imports import PastVersion
-from memwarden.history.purge import Purges
 from memwarden.history.records import Author, Version, digest
 from memwarden.history.repository import History
 from memwarden.memory.differences import lines_of

@@ -26,6 +26,7 @@ class Config(NamedTuple):
     sensitivity: str = "normal"
     extra: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    sync_exclude: tuple[str, ...] = ()
     alert_command: str = ""
     alert_timeout: int = 20
     desktop: bool = True
@@ -89,6 +90,7 @@ SETTINGS: dict[str, tuple[str, Callable[[str], object]]] = {
     "check.sensitivity": ("sensitivity", _sensitivity),
     "stores.extra": ("extra", _paths),
     "stores.ignore": ("ignore", _paths),
+    "sync.exclude": ("sync_exclude", _paths),
     "alert.command": ("alert_command", str),
     "alert.timeout": ("alert_timeout", lambda text: _number(text, 60)),
     "alert.desktop": ("desktop", _switch),

@@ -123,6 +123,9 @@ TIMER_SILENT = Rule(
     "timer-silent", "warning", advice="systemctl --user status memwarden.timer memwarden.service", lint=False
 )
 HOOKS_BLOCKED = Rule("hooks-blocked", "warning", advice="remove that setting, or rely on the timer", lint=False)
+SYNC_FAILING = Rule("sync-failing", "warning", advice="memwarden sync", lint=False)
+SYNC_HELD = Rule("sync-held", "warning", lint=False)
+SYNC_LEFT_OUT = Rule("sync-left-out", "info", lint=False)
 METRICS_UNWRITTEN = Rule("metrics-unwritten", "error", lint=False)
 
 ABOUT_SIZE = (INDEX_CUT.name, INDEX_FULL.name)

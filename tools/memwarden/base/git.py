@@ -108,18 +108,6 @@ def ask(directory: str, *arguments: str, given: bytes = b"") -> Optional[bytes]:
         return None
 
 
-def remote_of(top: str) -> Optional[str]:
-    """The address of a checkout's first remote, the same however it is spelt."""
-    config = _text_of(top, ".git/config")
-    found = re.search(r'(?m)^\[remote "origin"\][^[]*?^\s*url\s*=\s*(\S+)', config) or re.search(
-        r"(?m)^\[remote [^[]*?^\s*url\s*=\s*(\S+)", config
-    )
-    if not found:
-        return None
-    address = re.sub(r"^(?:[a-z+]+://)?(?:[^@/]+@)?([^:/]*)(?::\d+(?=/))?:?/*", r"\1/", found[1].lower())
-    return address.rstrip("/").removesuffix(".git")
-
-
 def holds_all(repository: str, texts: Iterable[bytes]) -> bool:
     names = (ask(repository, "hash-object", "--stdin", given=text) for text in texts)
     return all(name and ask(repository, "cat-file", "-e", decode(name).strip()) is not None for name in names)

@@ -79,7 +79,8 @@ LOCK = StateFile("lock*", RECORD)  # empty, for `flock`
 NEW_DATABASE = StateFile("state.db.new*", CACHE, holds_text=True)  # a database or a backup that is being written
 UNPACKED = StateFile("unpacked-*", CACHE, holds_text=True)  # a history that an archive or a rebuild is working on
 PYTHON = StateFile("python", CACHE)  # the one that tools/bin/memwarden has found
-SYNC_REPOSITORY = StateFile("sync.git", CACHE, holds_text=True)  # the parts in a git place
+SYNC_REPOSITORY = StateFile("sync.git", CACHE, holds_text=True)  # the parts in a git place, during an exchange
+SYNC_HEADS = StateFile("sync-heads", CACHE)  # what each of those parts lists
 CATALOGUE = StateFile("search.db*", CACHE, holds_text=True)  # search's own; it follows the files' stats
 CLIENT_LIMITS = StateFile("limits.json", CACHE)  # by the executable's path, inode, size and times
 CHECKED_LIMITS = StateFile("limits-checked.json", CACHE)  # those of the last check, for hooks

@@ -13,7 +13,7 @@ from memwarden.base.files import remove, touch
 from memwarden.base.findings import Finding, Rule
 from memwarden.base.paths import tilde
 from memwarden.base.state import Damaged, locked
-from memwarden.base.statefiles import CHECKED, JUDGEMENTS
+from memwarden.base.statefiles import CHECKED, JUDGEMENTS, SYNC
 from memwarden.check.growth import forecasts
 from memwarden.check.store import (
     CheckedStore,
@@ -202,6 +202,16 @@ def _out_of_sight(store: Store) -> Finding:
     return findings.OUT_OF_SIGHT.found(message, store)
 
 
+def _of_sync(run: Run, only: Store | None) -> list[Finding]:
+    if not os.path.exists(SYNC.path(run.config.state_dir)):
+        return []
+    from memwarden.base.sync_state import load_sync_state
+    from memwarden.check.sync import sync_findings
+
+    found = sync_findings(run.history, load_sync_state(run.config.state_dir))
+    return [each for each in found if not only or each.store == only.path]
+
+
 def _events_in_scope(run: Run, only: Store | None, events: Sequence[Event]) -> list[Event]:
     if only:
         return [event for event in events if event.store.path == only.path]
@@ -276,6 +286,7 @@ def check(
             *unjudged,
             *_interrupted_plans(run, only),
             *map(_out_of_sight, unseen),
+            *_of_sync(run, only),
         ],
         proposals=run.history.pending.proposals(only),
         has_had_memory=not stores and _has_had_memory(run, only),

@@ -10,10 +10,11 @@ from contextlib import suppress
 from difflib import get_close_matches
 from itertools import chain
 
-from memwarden.base import findings, git
+from memwarden.base import findings
 from memwarden.base.files import decode_saved, encode, names_in, read_file
 from memwarden.base.findings import Finding
 from memwarden.base.paths import tilde
+from memwarden.base.remotes import remote_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted
 from memwarden.check.unloaded import merge_command
@@ -149,7 +150,7 @@ def _second_stores(run: Run) -> Iterator[Finding]:
                 and not os.path.isfile(f"{store.project}/.git")
                 and not run.history.events.merged_into(store)
             ):
-                by_project.setdefault(git.remote_of(store.project) or store.project, []).append(store)
+                by_project.setdefault(remote_of(store.project) or store.project, []).append(store)
     for stores in by_project.values():
         largest, *others = sorted(stores, key=lambda store: (-_notes_in(store), store.path))
         for store in (each for each in others if run.history.events.merged_into(largest) != each):

@@ -12,6 +12,7 @@ lost_text    the statements and notes that some changes have lost
 forgotten    the statements that a person has had forgotten
 closing      when an event needs no more review
 versions     the earlier versions of a file
+ancestry     the ids of synced versions, and which descends from which
 lineage      which versions are one note's, through its renames
 plans        draft a change to a store
 gate         refuse a plan that does more than it says
@@ -20,5 +21,6 @@ calls        the tool calls that are under way, which automatic plans wait for
 turns        the turns that are under way, which sync waits for
 imports      import what transcripts or another machine know
 maintenance  verify, back up, thin out and rebuild
-purge        take out what is purged
+purge        take what is purged out of the state
+cleaner      keep it out of any other text
 """

@@ -44,6 +44,10 @@ class Postponed(Refused):
 class Unwritable(Unusable):
     """The store cannot be written. The state is sound."""
 
+    def __init__(self, store: Store, step: Step, error: OSError) -> None:
+        super().__init__(f"cannot write in {store.path}: {cause(error)}", "the plan was undone; mend that and retry")
+        self.step, self.error = step, error
+
 
 def save_plan(
     history: History, plan: Plan, origin: str, reason: str | None = None, event: int | None = None
@@ -184,8 +188,7 @@ def _write(history: History, plan: Plan, written: list[Step]) -> Error | None:
         except OSError as error:
             if holds(plan.store, step.name, step.new):  # it was only the sync after the write that failed
                 written.append(step)
-            message = f"cannot write in {plan.store.path}: {cause(error)}"
-            return Unwritable(message, hint="the plan was undone; mend that and retry")
+            return Unwritable(plan.store, step, error)
         written.append(step)
     return None
 

@@ -18,6 +18,7 @@ from memwarden.history.rules.repeats import (
     Claim,
     Forgotten,
     by_entry,
+    hash_of,
     is_a_summary,
     note_of,
     says_more_than_a_name,
@@ -29,6 +30,7 @@ from memwarden.memory.tree import statements_in
 
 FORGET, REMEMBER = "forget", "remember"  # the titles of their plans
 
+LastEvents = dict[str, int]  # by the hash of a statement, the last event that forgot it
 Meanings = dict[str, set[str]]  # for a hash that another machine has sent, those of the statements here
 
 
@@ -68,6 +70,8 @@ def _last_taken_back(history: History, stores: Sequence[Store]) -> dict[str, int
     """By a statement's hash, the last event that remembered it, or undid a `forget` of it."""
     takings: list[tuple[int, str]] = []
     for store in stores:
+        elsewhere = history.meta.of_store(store, "remembered elsewhere") or {}
+        takings += ((event, hashed) for hashed, event in elsewhere.items())
         takings += history.events.named_by_standing_plans(store, REMEMBER)
         for undoing, undone in history.events.undoings_of(store, FORGET):
             takings += ((undoing, each.claim.hash) for each in _taken_out_by(history, history.events.get(undone)))
@@ -90,15 +94,19 @@ def forgotten_here(history: History, store: Store) -> list[TakenOut]:
 def forgotten_elsewhere(history: History, store: Store) -> Meanings:
     """For each hash that other machines have sent, those of the statements that it stands for here.
 
-    What has been remembered on this machine is left out.
+    What has been remembered on this machine since is left out.
     """
     sent = history.meta.of_store(store, "forgotten elsewhere")
     if not sent:
         return {}
     successors = history.meta.of_store(store, "forgotten as") or {}
-    remembered = {hashed for _, hashed in history.events.named_by_standing_plans(store, REMEMBER)}
+    remembered = {hashed: event for event, hashed in sorted(history.events.named_by_standing_plans(store, REMEMBER))}
     meanings = {hashed: {hashed, *successors.get(hashed, ())} for hashed in sent}
-    return {hashed: meant for hashed, meant in meanings.items() if meant.isdisjoint(remembered)}
+    return {
+        hashed: meant
+        for hashed, meant in meanings.items()
+        if all(remembered.get(each, 0) <= sent[hashed] for each in meant)
+    }
 
 
 def forgotten_in(history: History, store: Store) -> Forgotten:
@@ -106,8 +114,8 @@ def forgotten_in(history: History, store: Store) -> Forgotten:
     return Forgotten((each.claim for each in forgotten_here(history, store)), hashes)
 
 
-def own_forgotten_hashes(history: History, store: Store) -> list[str]:
-    return sorted({each.claim.hash for each in forgotten_here(history, store) if each.is_named})
+def own_forgotten_hashes(history: History, store: Store) -> LastEvents:
+    return {each.claim.hash: each.event.id for each in forgotten_here(history, store) if each.is_named}
 
 
 def forgotten_repeats(forgotten: Forgotten, name: str, text: str) -> list[Statement]:
@@ -117,10 +125,13 @@ def forgotten_repeats(forgotten: Forgotten, name: str, text: str) -> list[Statem
 
 
 def written_again(history: History, store: Store) -> list[Statement]:
-    """As of the store's last snapshot."""
+    """As of the store's last snapshot. A rewording counts if sync saw it take the place of the forgotten line."""
     present = history.snapshots.present(store) if (forgotten := forgotten_in(history, store)) else {}
-    return [
-        each
-        for name, version in sorted(present.items())
-        for each in forgotten_repeats(forgotten, name, _text(history, version))
-    ]
+    reworded = history.meta.of_store(store, "reworded") or {}
+    found: list[Statement] = []
+    for name, version in sorted(present.items()):
+        repeats = forgotten_repeats(forgotten, name, _text(history, version))
+        if name in reworded:
+            repeats += (each for each in _statements(history, name, version) if hash_of(each) in reworded[name])
+        found += dict.fromkeys(repeats)
+    return found

@@ -5,19 +5,17 @@ The executor, which alone writes in a store, calls `check_plan` before its first
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 
 from memwarden.base.errors import Refused
 from memwarden.base.words import count, some
+from memwarden.history.cleaner import PURGED, Purges
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.plans import Plan, Step, before_and_after, holds
-from memwarden.history.purge import PURGED, Purges
 from memwarden.history.repository import History
 from memwarden.history.rules.repeats import hash_of
 from memwarden.memory.differences import Notes, cut_off_notes, lines_of, vanished_lines, words_in
-from memwarden.memory.listing import is_list
 from memwarden.memory.notes import read_notes
 from memwarden.memory.rearrangements import rearrangements
 from memwarden.memory.statements import Statement
@@ -52,7 +50,7 @@ def returning_forgotten(history: History, plan: Plan) -> list[Statement]:
 
 def is_a_purged_note(purges: Purges, plan: Plan, step: Step) -> bool:
     """Whether the step writes the very bytes of a version that was purged. It may rename a file that has them."""
-    if not step.new or is_list(step.name) or purges.cleaned(plan.store, step.name, math.inf, step.new.data) is not None:
+    if not step.new or not purges.is_a_purged_version(step.name, step.new.data):
         return False
     return all(not old or old.data != step.new.data for _, old, _ in plan.steps)
 
@@ -60,15 +58,15 @@ def is_a_purged_note(purges: Purges, plan: Plan, step: Step) -> bool:
 def returning_purged(purges: Purges, plan: Plan) -> list[Step]:
     """Return the steps that would write what was purged. What someone has written again may stay, and be moved."""
 
-    def times_in(text: str, but: str) -> int:
+    def times_in(name: str, text: str, but: str) -> int:
         lines = "\n".join((Counter(text.split("\n")) - Counter(but.split("\n"))).elements())
-        return purges.without_texts(lines).count(PURGED) - lines.count(PURGED)
+        return purges.without_the_purged(plan.store, name, lines).count(PURGED) - lines.count(PURGED) if purges else 0
 
     named = set(plan.written_since_purge)
     steps = [step for step in plan.steps if step.name not in named]
-    gains = {step.name: times_in(step.new_text, but=step.old_text) for step in steps}
+    gains = {step.name: times_in(step.name, step.new_text, but=step.old_text) for step in steps}
     if any(gains.values()):
-        leaving = sum(times_in(step.old_text, but=step.new_text) for step in steps)
+        leaving = sum(times_in(step.name, step.old_text, but=step.new_text) for step in steps)
         if sum(gains.values()) <= leaving:
             gains = {}
     return [step for step in steps if gains.get(step.name) or is_a_purged_note(purges, plan, step)]

@@ -24,9 +24,12 @@ StoreKey = Literal[
     "written again",  # where forgotten statements stand
     "told written again",  # those that a session has been told of
     "warned written again",  # and that Claude has
-    "sync ledger",  # the version vectors of its files
+    "sync ledger",  # the version of each file that it last published or took
+    "sync keys",  # all that its project has been known by in the place
     "synced",  # what was published of it, and how things stood when nothing was left to do
-    "forgotten elsewhere",  # the hashes of the statements that were forgotten on other machines
+    "forgotten elsewhere",  # by the hash of a statement that another machine forgot, our last event at its arrival
+    "remembered elsewhere",  # the same for one that was taken back there
+    "reworded",  # by name, the hashes of another machine's rewordings of statements that were forgotten meanwhile
     "forgotten as",  # for such a hash that is no longer a statement's, those of the statements that have its words
     "both kept",  # by name, the version in which sync kept two rewrites of a line
     "secrets",  # by name, when a file was given what looks like one

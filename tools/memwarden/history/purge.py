@@ -1,134 +1,40 @@
-"""Take what is purged out of the state directory, and keep a transcript or an archive from bringing it back."""
+"""Take what is purged out of history, and out of every other file of the state directory."""
 
 from __future__ import annotations
 
 import os
-import re
 import time
-from collections.abc import Callable, Iterable, Mapping
-from itertools import accumulate
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from memwarden.base.files import decode, edited, encode, names_in, read_file, remove, remove_staged, touch
 from memwarden.base.jsonfile import map_strings, read_json, write_json
 from memwarden.base.state import Damaged
 from memwarden.base.statefiles import BACKUP, LAST_PURGE, RECORD, SET_ASIDE, SPOOL, STATE_FILES
+from memwarden.history.cleaner import Purges, as_words, hashes_for_a_note
 from memwarden.history.db.backup import remove_backup, try_to_renew_backup
 from memwarden.history.db.integrity import missing_copies
 from memwarden.history.db.purge import (
     drop_proposals,
+    drop_synced_names,
     purge_copies,
     purge_details,
+    purge_synced_versions,
     purge_titles,
     purge_versions,
-    purges,
+    remember_statements,
     remember_text,
+    remember_versions,
     rename,
     replace_versions,
 )
 from memwarden.history.maintenance import damage_in_history, drop_caches, write_diffs
-from memwarden.history.records import PurgeOrder, SavedPlan, digest
+from memwarden.history.records import PurgeOrder, SavedPlan, Version, digest
 from memwarden.history.replaced import let_go_of_all
 from memwarden.history.repository import History
-from memwarden.memory.listing import is_list
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
-
-PURGED = "[purged]"  # what stands in the place of a text
-
-
-def _as_words(folded: str) -> bytes:
-    """What is hashed for a text's words, so that they are not taken for a text."""
-    return encode(f"\0{folded}")
-
-
-class Purges:
-    def __init__(self, history: History, unknown_to: History | None = None) -> None:
-        """What another history holds after a purge of its own was written since, so those purges are left out."""
-        theirs = {row[:2] for row in purges(unknown_to.database)} if unknown_to else set()
-        rows = [row for row in purges(history.database) if row[:2] not in theirs]
-        self._last_text = max((row.time for row in rows if row.length), default=-1)
-        self._versions = {row.hash for row in rows if not row.length and not row.store}
-        self._texts = {row.hash for row in rows if row.length}
-        self._lengths = {row.length for row in rows if row.length}
-        self._notes = {(row.store, row.hash): row.time for row in rows if row.store}
-        self._found: dict[int, list[str]] = {}
-
-    def spare(self, store: Store, names: Iterable[str]) -> None:
-        """These are other notes than the purged ones that had their names."""
-        for name in names:
-            self._notes.pop((store.path, digest(encode(name))), None)
-
-    def _is_purged(self, store: Store, name: str, time: float) -> bool:
-        """A later note may have the name again."""
-        return time <= self._notes.get((store.path, digest(encode(name))), -1)
-
-    def _starting_in(self, stretch: str, starts: int) -> list[str]:
-        """Most lines stand in many versions, and are searched once."""
-        if (key := hash((stretch, starts))) not in self._found:
-            parts = (stretch[at : at + length] for length in self._lengths for at in range(starts))
-            self._found[key] = [part for part in parts if digest(encode(part)) in self._texts]
-        return self._found[key]
-
-    def _without_words(self, text: str) -> str:
-        """Those of a purged text, in any letter case and with any punctuation between them."""
-        words, longest = list(re.finditer(r"[^\W_]+", text)), max(self._lengths)
-        pieces, done = [], 0
-        for first, start in enumerate(words):
-            folded = ""
-            for end in words[first : first + longest]:
-                if len(folded := f"{folded} {end[0].lower()}".lstrip()) > longest:
-                    break
-                if len(folded) in self._lengths and start.start() >= done and digest(_as_words(folded)) in self._texts:
-                    pieces += [text[done : start.start()], PURGED]
-                    done = end.end()
-        return "".join(pieces) + text[done:]
-
-    def without_texts(self, text: str) -> str:
-        """For a title as well as for a file."""
-        return self._without_words(self._without_literals(text)) if self._lengths else text
-
-    def name_for(self, name: str) -> str:
-        return self.without_texts(name[:-3]) + name[-3:]
-
-    def _without_literals(self, text: str) -> str:
-        lines = [" ".join(line.split()) for line in text.split("\n") if line.strip()]
-        spaced, longest = " ".join(lines), max(self._lengths)
-        for line, at in zip(lines, accumulate((len(line) + 1 for line in lines), initial=0)):
-            for found in self._starting_in(spaced[at : at + len(line) + longest], len(line)):
-                text = re.sub(r"\s+".join(map(re.escape, found.split())), PURGED, text)
-        return text
-
-    def _without_entries(self, text: str, store: Store, time: float) -> str:
-        def names_a_purged_note(line: str) -> bool:
-            words = re.findall(r"\]\(<?(?:\./)?([^)#>]+)|\[\[([^\]|#]+)|([\w./-]+\.md)", line)
-            names = (
-                unquote(word, errors="surrogateescape").removesuffix(".md") + ".md" for found in words for word in found
-            )
-            return any(self._is_purged(store, name, time) for name in names)
-
-        return "".join(line for line in text.splitlines(keepends=True) if not names_a_purged_note(line))
-
-    def may_hold_part_of_a_text(self, time: float) -> bool:
-        """Whether a fragment from that time may. A hash cannot tell."""
-        return time <= self._last_text
-
-    def kept_of(self, store: Store, name: str, data: bytes) -> bytes | None:
-        """For what comes from another machine, where a purged note may have lived on until today."""
-        return self.cleaned(store, name, 0, data)
-
-    def cleaned(self, store: Store, name: str, time: float, data: bytes) -> bytes | None:
-        """What may be kept of a version from that time; None if nothing may."""
-        if self._is_purged(store, name, time):
-            return None
-        if self._lengths:
-            data = edited(data, self.without_texts)
-        if self._notes and is_list(name):
-            data = edited(data, lambda text: self._without_entries(text, store, time))
-        return None if digest(data) in self._versions else data
-
-
-# Take what is purged out of history, and out of every other file of the state directory.
 
 
 class PurgedText(NamedTuple):
@@ -143,6 +49,7 @@ class HistoryPurge(NamedTuple):
     versions: Mapping[tuple[Store, str], set[bytes]]  # the hashes that go, by store and name
     rewritten: Mapping[tuple[Store, bytes], bytes]  # the new bytes of a version, by store and hash
     text: PurgedText | None = None
+    statements: Sequence[Statement] = ()  # of a note, with its entries
 
 
 def _purge_text(history: History, text: PurgedText) -> None:
@@ -153,7 +60,7 @@ def _purge_text(history: History, text: PurgedText) -> None:
     purge_titles(history.database, text.without_text)
     purge_details(history.database, text.without_text)
     folded = " ".join(text.words).lower()
-    for length, data in [*((len(each), encode(each)) for each in text.literals), (len(folded), _as_words(folded))]:
+    for length, data in [*((len(each), encode(each)) for each in text.literals), (len(folded), as_words(folded))]:
         if length:
             remember_text(history.database, digest(data), length)
 
@@ -169,6 +76,37 @@ def _purge_records(state_dir: str, without_text: Callable[[str], str]) -> None:
             remove(path)
 
 
+def _clean_earlier_versions(history: History, store: Store) -> None:
+    """A purged note's statements may have stood in other files before they moved into it."""
+    cleaner, present = Purges(history), set(history.snapshots.present(store).values())
+    changes = history.snapshots.all_changes(store)
+    replacements = {}
+    for name, version in dict.fromkeys((name, each) for _, (name, *sides) in changes for each in sides):
+        if not version or version in present or version.is_link:
+            continue
+        data = history.copies.read(version) or b""
+        if (cleaned := edited(data, partial(cleaner.without_the_purged, store, name))) != data:
+            replacements[store, version.hash] = history.copies.keep(cleaned)
+    replace_versions(history.database, replacements)
+
+
+def _clean_what_sync_holds(history: History, text: PurgedText | None) -> None:
+    """It has texts that no file here ever had: other machines' versions that were merged with ours."""
+    cleaner = Purges(history)
+
+    def cleaned(store: Store, name: str, hashed: bytes) -> bytes | None:
+        if (data := history.copies.read(Version(hashed, 0))) is None:
+            return None
+        if history.snapshots.has_held(store, name, hashed):  # history has been cleaned
+            return hashed
+        kept = cleaner.kept_of(store, name, edited(data, text.without_text) if text else data)
+        return None if kept is None else history.copies.keep(kept)
+
+    purge_synced_versions(history.database, cleaned)
+    if text:
+        drop_synced_names(history.database, text.without_text)
+
+
 def _purge_rows(history: History, store: Store, purge: HistoryPurge) -> None:
     database, hashes = history.database, {name for names in purge.versions.values() for name in names} - {digest(b"")}
     for each in {store, *(holder for holder, _ in (*purge.versions, *purge.rewritten))}:
@@ -178,7 +116,13 @@ def _purge_rows(history: History, store: Store, purge: HistoryPurge) -> None:
     purge_copies(database, hashes)
     replace_versions(database, {key: history.copies.keep(data) for key, data in purge.rewritten.items()})
     if purge.text:
+        remember_versions(database, (hashed for _, hashed in purge.rewritten))  # for a spelling that has no hash
         _purge_text(history, purge.text)
+    for holder in {holder for holder, _ in purge.versions}:
+        names = (name for each, name in purge.versions if each == holder)
+        remember_statements(database, holder, hashes_for_a_note(names, purge.statements))
+        _clean_earlier_versions(history, holder)
+    _clean_what_sync_holds(history, purge.text)
     history.retention.sweep()
     # Another note may have had the very same bytes. That version is gone too, and this is no damage.
     history.meta.note_lost_copies(

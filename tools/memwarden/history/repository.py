@@ -24,6 +24,8 @@ if TYPE_CHECKING:  # an unchanged check needs none of these
     from memwarden.history.db.plans import Plans
     from memwarden.history.db.retention import Retention
     from memwarden.history.db.snapshots import Snapshots
+    from memwarden.history.db.synced_versions import SyncedVersions
+    from memwarden.history.db.told import Told
     from memwarden.history.records import Event
     from memwarden.history.taken import Taken
 
@@ -84,6 +86,18 @@ class History:
         return Plans(self.database, self.stores)
 
     @cached_property
+    def synced_versions(self) -> SyncedVersions:
+        from memwarden.history.db.synced_versions import SyncedVersions
+
+        return SyncedVersions(self.database, self.stores)
+
+    @cached_property
+    def told(self) -> Told:
+        from memwarden.history.db.told import Told
+
+        return Told(self.database)
+
+    @cached_property
     def retention(self) -> Retention:
         from memwarden.history.db.retention import Retention
 
@@ -107,6 +121,12 @@ class History:
     def roll_back(self) -> None:
         """Drop all since the last commit. A preview works its result out in history, and then does this."""
         self.database.connection.rollback()
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Take back all that is done in here, and nothing else. It must not be committed."""
+        with self.database.savepoint():
+            yield
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

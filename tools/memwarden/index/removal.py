@@ -6,7 +6,6 @@ that statement's place.
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -28,7 +27,7 @@ from memwarden.memory.layout import text_of
 from memwarden.memory.lines import says_something
 from memwarden.memory.links import Link, link_to, pointers_in
 from memwarden.memory.listing import is_list
-from memwarden.memory.notes import frontmatter
+from memwarden.memory.notes import frontmatter, with_field
 from memwarden.memory.parts import Part
 from memwarden.memory.pieces import Piece, is_divisible, pieces_of, with_pieces
 from memwarden.memory.pointers import as_one_line, leads_to, take_entries, unlinked
@@ -163,13 +162,6 @@ class _Terms(NamedTuple):
         return len(terms & self.gone - self.left) >= 2 and len(terms & self.gone) >= _SUMS_UP * len(terms)
 
 
-def _with_field(text: str, field: str, value: str) -> str:
-    """Return a note with another value for a field of its frontmatter, which may have run over several lines."""
-    pattern = rf"(?mi)^([ \t]*){field} ?:[^\r\n]*(?:(?:\r?\n)+\1[ \t]+\S[^\r\n]*)*"
-    quoted = json.dumps(value, ensure_ascii=False)
-    return re.sub(pattern, lambda found: f"{found[1]}{field}: {quoted}", text, count=1)
-
-
 def _new_description(name: str, body: list[Statement], gone: set[str]) -> str:
     """The note's first sentence, if that stands by itself and has little of what went. Otherwise the note's name."""
     first = next((each for each in body if each.kind != "heading"), None)
@@ -193,10 +185,10 @@ def _take_out_of_note(draft: Draft, name: str, goes: Goes) -> _Terms:
     description = Tree(name, old).description
     if description and (goes(description) or terms.are_summed_up_by(description.text)):
         terms.gone.update(terms_in(description.text))
-        new = _with_field(new, "description", _new_description(name, body, terms.gone))
+        new = with_field(new, "description", _new_description(name, body, terms.gone))
     title = frontmatter(old).fields.get("name", "")
     if " " in title and terms.are_summed_up_by(title):  # a new entry would quote it
-        new = _with_field(new, "name", _name_in_words(name))
+        new = with_field(new, "name", _name_in_words(name))
     if new != old:
         draft.let_go(old)
         if says_something(new) or not says_something(old):

@@ -114,8 +114,8 @@ def _replace(text: str, key: str, lines: list[str]) -> str:
     return re.sub(rf"(?m)^{key}.*\n", lambda _: "".join(f"{line}\n" for line in lines), text)
 
 
-def unit_text(name: str, config: Config, options: InstallOptions) -> str:
-    text, carried = _template(name), environment()
+def unit_text(name: str, config: Config, options: InstallOptions, variables: dict[str, str] | None = None) -> str:
+    text, carried = _template(name), environment() | (variables or {})
     if not (start := re.search(r"(?m)^ExecStart=\S+ -I \S+ (.*)", text)):
         return text
     if name == ALERT_UNIT:
@@ -300,12 +300,18 @@ def install_timers(directory: str, config: Config, options: InstallOptions) -> I
     _systemctl("start", f"{GUARD}.service")  # a timer's first start runs nothing
 
 
-def put_units(directory: str, names: Sequence[str], config: Config, options: InstallOptions) -> None:
+def put_units(directory: str, names: Sequence[str], config: Config, variables: dict[str, str]) -> None:
     """A service and its timer, which is started."""
     for name in names:
-        _put(f"{directory}/{os.path.basename(name)}", encode(unit_text(name, config, options)))
+        text = unit_text(name, config, InstallOptions(None, None), variables)
+        _put(f"{directory}/{os.path.basename(name)}", encode(text))
     _systemctl("daemon-reload", must=True)
     _systemctl("enable", "--now", os.path.basename(names[-1]), must=True)
+
+
+def run_unit(name: str) -> None:
+    """Start a service, and wait until it has ended."""
+    _systemctl("start", os.path.basename(name))
 
 
 def take_units(names: Sequence[str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import stat
 from collections.abc import Iterator
@@ -125,3 +126,10 @@ def each_note(store: str) -> Iterator[Note]:
 
 def read_notes(store: str) -> dict[str, Note]:
     return {note.name: note for note in each_note(store)}
+
+
+def with_field(text: str, field: str, value: str) -> str:
+    """Return a note with another value for a field of its frontmatter, which may have run over several lines."""
+    pattern = rf"(?mi)^([ \t]*){field} ?:[^\r\n]*(?:(?:\r?\n)+\1[ \t]+\S[^\r\n]*)*"
+    quoted = json.dumps(value, ensure_ascii=False)
+    return re.sub(pattern, lambda found: f"{found[1]}{field}: {quoted}", text, count=1)

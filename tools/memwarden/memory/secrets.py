@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+RULES_VERSION = 1  # raise it when more is recognised, so that sync looks again at what it has published
+
 _TOKENS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY",
     "an AWS access key": r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from memwarden.base.files import edited
 from memwarden.base.words import count, some
+from memwarden.history.cleaner import Purges
 from memwarden.history.gate import is_a_purged_note, returning_forgotten, returning_purged
 from memwarden.history.plans import Draft, Plan
-from memwarden.history.purge import Purges
 from memwarden.history.repository import History
 from memwarden.index.removal import take_out
 
@@ -42,7 +44,8 @@ def _without_the_purged(history: History, plan: Plan) -> Plan:
         if is_a_purged_note(purges, plan, step):
             draft.leave(step.name)
         elif step.new:
-            draft.put_version(step.name, step.new._replace(data=edited(step.new.data, purges.without_texts)))
+            cleaned = edited(step.new.data, partial(purges.without_the_purged, plan.store, step.name))
+            draft.put_version(step.name, step.new._replace(data=cleaned))
     names = some([purges.name_for(step.name) for step in steps])
     return _with_edits(plan, draft, f"Left out, having been purged: text for {names}.")
 

@@ -14,6 +14,7 @@ from memwarden.history.plans import Draft, Plan
 from memwarden.history.purge import HistoryPurge
 from memwarden.history.records import Version
 from memwarden.history.repository import History
+from memwarden.history.rules.repeats import by_entry
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.entries import keep_reachable
 from memwarden.index.lists import renew_overflow_lines
@@ -25,7 +26,9 @@ from memwarden.memory.listing import INDEX, OVERFLOW, TooLarge, is_list
 from memwarden.memory.notes import parse_note
 from memwarden.memory.overflow_lines import without_titles
 from memwarden.memory.pointers import lines_beside, subjects_of, take_entries, unlinked
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
+from memwarden.memory.tree import statements_in
 from memwarden.purge.text import other_files
 from memwarden.run import Run
 
@@ -43,6 +46,9 @@ class ListCleaner:
 
     def means_it(self, link: Link) -> bool:
         return self._graph.resolve(link, INDEX) in self._names
+
+    def names_it(self, name: str) -> bool:
+        return name in self._names
 
     def titles_in(self, text: str) -> set[str]:
         return {link.label or link.target for link in links_in(text) if link.kind != "mention" and self.means_it(link)}
@@ -161,19 +167,36 @@ class NotePurge:
         versions: dict[tuple[Store, str], set[bytes]] = {}
         for note in self.notes:
             versions.setdefault((note.store, note.name), set()).update(note.hashes)
-        return HistoryPurge(versions, rewritten)
+        return HistoryPurge(versions, rewritten, statements=self._statements())
+
+    def _statements(self) -> list[Statement]:
+        """Those of all its versions and entries, but for what the store goes on saying in other files."""
+        texts = {(note.name, decode_saved(self._read(version))) for note in self.notes for version in note.versions}
+        said = [each for name, text in texts for each in statements_in(name, text)]
+        for _, data, cleaner in self._lists():
+            entries = by_entry(statements_in(INDEX, decode_saved(data)))
+            said += (each for each in entries if each.about and cleaner.names_it(each.about))
+        present = self.history.snapshots.present(self.draft.store).items()
+        staying = {
+            each.key for name, version in present for each in statements_in(name, decode_saved(self._read(version)))
+        }
+        return [each for each in said if each.key not in staying]
 
     def _distinctive_lines(self, note: Span) -> set[str]:
         bodies = (parse_note("", self._read(version)).body for version in set(note.versions))
         return {line for line in lines_of(*bodies) if len(line) >= _SHORTEST_DISTINCTIVE}
 
+    def _last_lines(self, note: Span) -> set[str]:
+        return lines_of(decode_saved(self._read(note.versions[-1])))
+
     def _holders(self) -> Iterator[Span]:
-        """Other notes that hold its text, or held it: a version of it in any store, or a line of it in its own."""
+        """Other notes that have or had a version of it in any store, or that have a line of it in its own."""
         lines = {line for note in self.notes for line in self._distinctive_lines(note)}
         hashes = {version.hash for note in self.notes for version in note.versions} - {EMPTY}
         for store in (known.store for known in self.history.stores.all()):
             for note in (note for note in self._lineages.of(store).spans if note not in self.notes):
-                if note.hashes & hashes or (store in self.stores and lines & self._distinctive_lines(note)):
+                still_has_a_line = store in self.stores and not note.ended and lines & self._last_lines(note)
+                if still_has_a_line or (note.hashes & hashes and (store not in self.stores or not note.ended)):
                     yield note
 
     def not_reached(self) -> Iterator[str]:

@@ -313,6 +313,8 @@ def _as_plan(undo: _Undo, unlinkable: set[str], is_whole: bool) -> Plan:
     event = undo.event
     if is_whole and event.title == FORGET:
         undo.draft.remarks.append("What it took out counts as forgotten no more.")
+    if event.origin == "sync":
+        undo.draft.remarks.append("This is sent on, but your other machines lose nothing by it unless you agree there.")
     plan = finished(undo.draft, undo.run.limits, undo.title, event.id if is_whole else None, unlinkable)
     decision = Decision(event.id, accepts=event.revision if is_whole and not plan.conflicts else 0)
     return plan._replace(is_as_asked=event.kind == "plan", decisions=[decision])

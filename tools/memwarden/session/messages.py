@@ -9,10 +9,12 @@ from functools import partial
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
-from memwarden.base.findings import STRANDED
+from memwarden.base.findings import STRANDED, SYNC_FAILING, SYNC_HELD
+from memwarden.base.sync_state import load_sync_state
 from memwarden.base.times import DAY
 from memwarden.base.words import count, some
 from memwarden.check.out_of_reach import concerns, in_words, mark_as_told, untold
+from memwarden.check.sync import sync_findings
 from memwarden.check.unloaded import predecessor
 from memwarden.client.executable import release
 from memwarden.client.limits import Limits
@@ -159,6 +161,18 @@ def _written_again(run: Run, store: Store) -> Iterator[Message]:
         yield Message(text, lambda history: history.meta.put_for_store(store, "told written again", names))
 
 
+def _about_sync(run: Run) -> Iterator[Message]:
+    """Of any store, since a session in that one may never come."""
+    found = [
+        each for each in sync_findings(run.history, load_sync_state(run.config.state_dir)) if each.severity != "info"
+    ]
+    run.history.told.keep_only([SYNC_FAILING.name, SYNC_HELD.name], None, found)
+    if new := [each for each in found if not run.history.told.when("user", each)]:
+        more = f", and {len(new) - 1} more (memwarden sync)" if new[1:] else ""
+        remedy = "" if new[0].remedy in new[0].message else f" ({new[0].remedy})"
+        yield Message(f"{new[0].message}{more or remedy}", lambda history: history.told.note("user", new))
+
+
 def messages_for(run: Run, store: Store, reading: Reading | None, payload: Payload) -> list[Message]:
     return [
         *protections(run, store),
@@ -166,4 +180,5 @@ def messages_for(run: Run, store: Store, reading: Reading | None, payload: Paylo
         *_predecessor(run, store, reading),
         *_written_again(run, store),
         *_out_of_reach(run, store, reading),
+        *_about_sync(run),
     ]

@@ -14,7 +14,7 @@ from memwarden.base.config import load_config
 from memwarden.base.errors import Unusable
 from memwarden.base.paths import within
 from memwarden.base.state import JUDGING, Busy, is_locked, private_directory
-from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS, DATABASE
+from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS, DATABASE, SYNC
 from memwarden.base.times import DAY
 from memwarden.base.words import printable
 from memwarden.client.managed import managed_sources
@@ -151,6 +151,8 @@ class _Hook:
         self.messages += protection.messages if self.payload.reaches_the_user else []
 
     def _tell(self) -> None:
+        from memwarden.base.sync_state import load_sync_state
+        from memwarden.check.sync import next_due
         from memwarden.session.judgement import judge_or_hand_over
         from memwarden.session.messages import cut_told_at, messages_for, new_losses
 
@@ -166,7 +168,9 @@ class _Hook:
             from memwarden.session.day_one import day_one
 
             self.messages += day_one(run, self.own)
-        self.remind_at = (told := cut_told_at(self.run, self.own)) and told + DAY
+        cut_is_due = (told := cut_told_at(run, self.own)) and told + DAY
+        sync_is_due = next_due(load_sync_state(run.config.state_dir))
+        self.remind_at = min(filter(None, [cut_is_due, sync_is_due]), default=None)
 
     def mark_as_given(self) -> None:
         """If the state is busy, they are given again."""
@@ -227,7 +231,7 @@ def record_session(
         surroundings=surroundings,
         settings=settings,
         stores={store.path: its.settled_stats if (its := hook.readings.get(store)) else {} for store in hook.watched},
-        told=stats_of([DATABASE.path(state_dir)]) if has_told else None,
+        told=stats_of([DATABASE.path(state_dir), SYNC.path(state_dir)]) if has_told else None,
         remind_at=hook.remind_at,
         own_stores=hook.own_paths,
         pinned=pinned,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shlex
-import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -22,9 +21,10 @@ from memwarden.base.records import Json, fields_of
 from memwarden.base.state import Busy
 from memwarden.base.statefiles import HOOK_SEEN, PYTHON
 from memwarden.base.sync_state import load_sync_state
-from memwarden.base.times import DAY, ago
+from memwarden.base.times import ago
 from memwarden.base.words import count, some
 from memwarden.check.check import check
+from memwarden.check.sync import sync_findings
 from memwarden.check.unloaded import left_behind_by
 from memwarden.client.plugin import plugin_options
 from memwarden.client.settings import HAS_MEMORY_TOOLS, RECALLS_BY_FILE
@@ -39,8 +39,6 @@ from memwarden.report.causes import by_cause
 from memwarden.report.records import Report, StoreReport
 from memwarden.run import Run
 from memwarden.session.payloads import EVENTS
-
-_SYNC_MAY_FAIL_FOR = 2 * DAY
 
 
 class Problem(NamedTuple):
@@ -207,9 +205,7 @@ def _sync(run: Run) -> Part:
     says = f"{tilde(state.place)}, last reached {ago(state.succeeded) if state.succeeded else 'never'}"
     says += f"; last news of {some(others, 6)}" if others else "; no other machine yet"
     says += f"; {count(len(state.held), 'thing')} held back, which `memwarden sync` lists" if state.held else ""
-    has_failed_for_days = state.failing_since and time.time() - state.failing_since > _SYNC_MAY_FAIL_FOR
-    message = f"sync began to fail {ago(state.failing_since or 0)}: {state.failure}"
-    return Part("sync", says, [Problem("sync failing", message, "memwarden sync")] if has_failed_for_days else [])
+    return Part("sync", says, _problems(sync_findings(run.history, state)))
 
 
 def _waiting(run: Run, store: Store, report: Report) -> Iterator[Problem]:
@@ -235,6 +231,7 @@ def _of_its_other_stores(run: Run, store: Store, project: str) -> Iterator[Probl
 def _findings_about(run: Run, report: Report) -> list[Finding]:
     """Those about its stores. What the survey found is told with the folders."""
     others = (finding for finding in report.findings if finding.store and finding not in run.survey.problems)
+    others = (finding for finding in others if not finding.rule.startswith("sync-"))
     return [*(finding for entry in report.stores for finding in entry.findings), *others]
 
 

@@ -1,178 +1,195 @@
-"""What other machines' versions make of one store: a plan, which becomes a proposal if it would be a loss."""
+"""The versions that a store's files come to, once other machines' versions are merged with ours."""
 
 from __future__ import annotations
 
-import time
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
 
-from memwarden.base.files import decode_saved, encode
-from memwarden.base.words import some
-from memwarden.client.plugin import plugin_options
-from memwarden.history.judgement import judge
-from memwarden.history.plans import Draft, File, Plan
-from memwarden.history.purge import Purges
-from memwarden.history.records import Author, Size, Snapshot
-from memwarden.history.versions import earlier_files
-from memwarden.index.entries import give_entries, last_entries
-from memwarden.index.fit import fit_if_cut
-from memwarden.index.lists import renew_overflow_lines
-from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.history.ancestry import child_of, descends, joined, split, united
+from memwarden.history.cleaner import Purges
+from memwarden.history.forgotten import forgotten_in
+from memwarden.history.rules.repeats import Forgotten, hash_of
+from memwarden.memory.diff import diff
+from memwarden.memory.listing import is_list
 from memwarden.memory.merge import merge
-from memwarden.run import Run
-from memwarden.sync.ledger import Ledger, version_of
+from memwarden.memory.rearrangements import Source
+from memwarden.memory.tree import Tree, statements_in
+from memwarden.sync.ledger import Ledger
 from memwarden.sync.offers import Offer, is_news
 from memwarden.sync.parts import Entry, Manifest, is_a_mark
-from memwarden.sync.vectors import advanced, descends, joined
+
+
+class _Sides(NamedTuple):
+    ours: Entry
+    theirs: Entry
+
+    @property
+    def is_changed_there(self) -> bool:
+        return self.ours.hash != self.theirs.hash and is_news(self.theirs, self.ours)
+
+    @property
+    def is_changed_here(self) -> bool:
+        return self.ours.hash != self.theirs.hash and is_news(self.ours, self.theirs)
+
+
+def _as_one(sides: _Sides, hashed: str | None) -> Entry:
+    """Return a version with that text, and all that the two sides' records say."""
+    ours, theirs = sides
+    both = Entry(
+        hash=hashed,
+        modified=max(ours.modified, theirs.modified),
+        accepted=united(ours.accepted, theirs.accepted),
+        undone=united(ours.undone, theirs.undone),
+        has_both=any(each.has_both for each in sides if each.hash == hashed),
+        reworded=sorted({*ours.reworded, *theirs.reworded}),
+    )
+    return both.at(joined(ours.ancestry, theirs.ancestry))
 
 
 class Arrival:
-    """It changes the ledger, which is saved only once the plan has been applied."""
+    """It changes no file, and not where the ledger stands."""
 
-    def __init__(self, run: Run, ledger: Ledger, keeps_ours: bool) -> None:
-        """It `keeps_ours` after a person has rejected the same news: then nothing is taken away."""
-        self._run, self._ledger, self._keeps_ours = run, ledger, keeps_ours
-        self._draft, self._purges = Draft(ledger.store), Purges(run.history)
-        self._purges.spare(ledger.store, self._draft.names())
-        self._merged: set[str] = set()
-        self._outlived: set[str] = set()  # notes that one side removed and the other edited
-        self._unaccepted: set[str] = set()
-        self.machines: list[str] = []
+    def __init__(self, ledger: Ledger, rejected: Collection[str]) -> None:
+        """A person has `rejected` the last news of some files, so from those nothing is taken away."""
+        self._ledger, self._rejected, self._purges = ledger, rejected, Purges(ledger.history)
+        self.entries: Manifest = {}
+        self.machines: list[str] = []  # that have changed a file
+        self.merged: dict[str, list[Source]] = {}  # by name, the texts that were merged into it
+        self.outlived: set[str] = set()  # notes that one side removed and the other edited
 
-    def _read(self, entry: Entry) -> bytes | None:
-        return self._run.history.copies.read(version_of(entry.hash)) if entry.hash else None
+    @cached_property
+    def _forgotten(self) -> Forgotten:
+        return forgotten_in(self._ledger.history, self._ledger.store)
 
-    def _merge(self, name: str, ours: Entry, theirs: Entry, has_a_base: bool) -> Entry:
-        """Neither descends from the other, and they differ."""
-        vector = advanced(joined(ours.vector, theirs.vector), self._ledger.machine)
-        if not ours.hash or not theirs.hash or is_a_mark(name):
-            self._outlived.add(name)
-            return (ours if ours.hash else theirs)._replace(vector=vector)
-        base = self._ledger.base_of(name, ours.vector, theirs.vector) if has_a_base else ""
-        one, other = sorted(map(self._text, (ours, theirs)))  # so that both machines get the same
-        merged = merge({name: base}, {name: one}, {name: other}, "both")
-        self._merged.add(name)
-        self._draft.follow(self._text(theirs), base)
-        hashed = self._run.history.copies.keep(encode(merged.files[name])).hex()
-        return Entry(vector, hashed, max(ours.modified, theirs.modified), None, bool(merged.clashes))
+    def _ours(self, name: str) -> Entry:
+        return self.entries.get(name) or self._ledger.head(name)
 
-    def _text(self, entry: Entry) -> str:
-        return decode_saved(self._read(entry) or b"", "surrogateescape")
-
-    def _merge_lists(self, before: Manifest, offered: Manifest) -> None:
-        """The index and its lists are one document, since a fit moves entries from one to another."""
-        ledger = self._ledger
-        names = [name for name in sorted({*before, *offered}) if self._draft.can_edit(name)]
-        ours = {name: self._text(before[name]) for name in names if name in before and before[name].hash}
-        theirs = {name: self._text(offered[name]) for name in names if name in offered and offered[name].hash}
-        shared = (name for name in names if name in before and name in offered)
-        base = {name: ledger.base_of(name, before[name].vector, offered[name].vector) for name in shared}
-        one, other = sorted([ours, theirs], key=lambda files: sorted(files.items()))
-        merged = merge({name: text for name, text in base.items() if text}, one, other, "both")
-        for name, their_text in theirs.items():
-            self._draft.follow(their_text, base.get(name, ""))
-        for name in names:
-            text, entry = merged.files.get(name), ledger.entries.get(name)
-            hashed = text and self._run.history.copies.keep(encode(text)).hex()
-            if entry and hashed != entry.hash:
-                vector = advanced(entry.vector, ledger.machine)
-                ledger.put(name, entry._replace(vector=vector, hash=hashed, has_both=name in merged.clashes))
-                self._write(name, ledger.entries[name])
-
-    def _next_entry(self, name: str, theirs: Entry) -> Entry:
-        ours = self._ledger.entries.get(name, Entry({}, None))
-        is_accepted = bool(theirs.accepted) and not descends(ours.vector, theirs.accepted or {})
-        is_refused = self._keeps_ours and not is_accepted and bool(ours.hash) and not is_a_mark(name)
-        accepted = joined(ours.accepted or {}, theirs.accepted or {}) or None
-        if ours.hash == theirs.hash:
-            return max(ours, theirs, key=lambda each: each.modified)._replace(
-                vector=joined(ours.vector, theirs.vector), accepted=accepted, has_both=ours.has_both or theirs.has_both
-            )
-        self._unaccepted.update(() if is_accepted else [name])
-        if descends(theirs.vector, ours.vector) and theirs.vector != ours.vector and not is_refused:
-            return theirs._replace(accepted=accepted)
-        return self._merge(name, ours, theirs, has_a_base=not is_refused)._replace(accepted=accepted)
-
-    def _without_the_purged(self, name: str, theirs: Entry, text: bytes) -> Entry | None:
-        """A version that had to be cleaned is a new one, of this machine's."""
-        kept = self._purges.kept_of(self._ledger.store, name, text)
-        if kept is None or self._purges.name_for(name) != name:
+    def _without_the_purged(self, name: str, offer: Offer, living: Collection[str]) -> Entry | None:
+        """A version that had to be cleaned is a new one, of this machine's. No other text of it is kept."""
+        ledger, theirs = self._ledger, offer.manifest[name]
+        if self._purges.name_for(name) != name:
             return None
-        hashed = self._run.history.copies.keep(kept).hex()
-        return (
-            theirs
-            if hashed == theirs.hash
-            else theirs._replace(hash=hashed, vector=advanced(theirs.vector, self._ledger.machine))
+        if not theirs.hash:
+            return theirs
+        data = offer.texts[theirs.hash] if theirs.hash in offer.texts else ledger.read(theirs.hash)
+        if data is None:
+            return None
+        kept = self._purges.kept_of(ledger.store, name, data, living, theirs.modified)
+        if kept is None:
+            return None
+        hashed = ledger.history.copies.keep(kept).hex()
+        if hashed == theirs.hash:
+            return theirs
+        ledger.note(name, theirs._replace(hash=hashed))
+        if not is_news(theirs, self._ours(name)):
+            return theirs._replace(hash=hashed)
+        cleaned = theirs._replace(hash=hashed).at(child_of([theirs.ancestry], name, hashed))
+        return cleaned._replace(accepted=cleaned.id)
+
+    def _base(self, name: str, sides: _Sides) -> str:
+        if name in self._rejected:
+            return ""
+        if sides.is_changed_here and sides.is_changed_there:
+            return self._ledger.base_of(name, *sides)
+        if sides.ours.hash == sides.theirs.hash and is_news(*sides) and is_news(sides.theirs, sides.ours):
+            return self._ledger.base_of(name, *sides)
+        return self._ledger.text(sides.theirs.hash if sides.is_changed_here else sides.ours.hash)
+
+    def _rewordings_of_the_forgotten(self, name: str, base: str, text: str) -> list[str]:
+        """One side forgot a line while the other reworded it. That may be a correction, so it stays, and is named."""
+        if not self._forgotten or not self._forgotten.may_be_in(base):
+            return []
+        replaced = (each for each in diff(Tree(name, base), Tree(name, text)) if each.kind == "replaced")
+        return [hash_of(new) for _, old, new in replaced if old and new and old in self._forgotten]
+
+    def _settle(self, name: str, sides: _Sides, hashed: str | None) -> Entry:
+        """Return the version that a file has once its text is known. It is new only if neither side's will do."""
+        ours, theirs = sides
+        if hashed == ours.hash and not is_news(theirs, ours):
+            return ours
+        if hashed == theirs.hash and descends(theirs.ancestry, ours.ancestry) and ours.id != theirs.id:
+            return theirs
+        both = _as_one(sides, hashed)
+        if hashed == ours.hash == theirs.hash:
+            return both
+        return both.at(child_of([both.ancestry], name, hashed))._replace(
+            undone="" if name in self._rejected else both.undone
         )
 
-    def take(self, offer: Offer) -> None:
-        ledger, draft = self._ledger, self._draft
-        our_lists = {name: entry for name, entry in ledger.entries.items() if is_list(name)}
-        their_lists = dict(offer.lists)
-        for name, offered in offer.manifest.items():
-            if not is_news(name, offered, ledger):  # another machine's offer has brought it
-                continue
-            is_a_file = not is_a_mark(name)
-            theirs = (
-                self._without_the_purged(name, offered, offer.texts[offered.hash])
-                if is_a_file and offered.hash
-                else offered
-            )
-            if not theirs or (is_a_file and not draft.can_edit(name)):
-                continue
-            if is_list(name):
-                their_lists[name] = theirs
-            before = ledger.entries.get(name, Entry({}, None))
-            ledger.remember(name, theirs)
-            ledger.put(name, entry := self._next_entry(name, theirs))
-            if is_a_file and entry.hash != before.hash:
-                self._write(name, entry)
-                if entry.hash == theirs.hash:  # it only follows the other machine
-                    draft.let_rearrange([name])
-                self.machines += [offer.machine] * (offer.machine not in self.machines)
-        is_changed_on_both = any(map(is_list, self._merged.intersection(offer.manifest)))
-        if is_changed_on_both and len({*our_lists, *their_lists}) > 1 and not self._keeps_ours:
-            self._merge_lists(our_lists, their_lists)
+    def _merge_texts(self, document: dict[str, _Sides]) -> Manifest:
+        ledger = self._ledger
+        ours = {name: ledger.text(sides.ours.hash) for name, sides in document.items() if sides.ours.hash}
+        theirs = {name: ledger.text(sides.theirs.hash) for name, sides in document.items() if sides.theirs.hash}
+        bases = ((name, self._base(name, sides)) for name, sides in document.items())
+        base = {name: text for name, text in bases if text}
+        one, other = sorted([ours, theirs], key=lambda files: sorted(files.items()))  # so both machines get the same
+        merged = merge(base, one, other, "both")
+        entries = {}
+        for name, sides in document.items():
+            text = merged.files.get(name)
+            if text == ours.get(name) or text == theirs.get(name):
+                hashed = sides.ours.hash if text == ours.get(name) else sides.theirs.hash
+            else:
+                hashed = None if text is None else ledger.keep(text)
+            entry = self._settle(name, sides, hashed)
+            if entry not in sides:
+                standing = set(map(hash_of, statements_in(name, text or ""))) if entry.reworded else set()
+                found = self._rewordings_of_the_forgotten(name, base.get(name, ""), text or "")
+                reworded = sorted({*standing.intersection(entry.reworded), *found})
+                entry = entry._replace(has_both=entry.has_both or name in merged.clashes, reworded=reworded)
+            entries[name] = entry
+            self.merged.setdefault(name, []).extend(Source(its, base.get(each, "")) for each, its in theirs.items())
+        return entries
 
-    def _write(self, name: str, entry: Entry) -> None:
-        draft, data = self._draft, self._read(entry)
-        file = draft.file(name)
-        draft.let_go(decode_saved(file.data) if file else "")
-        draft.put(name, None if data is None else File(data, file.mode if file else 0o100600))
-        if entry.hash and entry.modified and not self._run.history.copies.date(draft.store, version_of(entry.hash)):
-            self._run.history.copies.note_date(draft.store, version_of(entry.hash), min(entry.modified, time.time()))
+    def _merge(self, document: dict[str, _Sides]) -> None:
+        """A document is a note or a mark, or the index with its lists, since a fit moves entries among those."""
+        changed_there = [name for name, sides in document.items() if sides.is_changed_there]
+        is_changed_here = any(sides.is_changed_here for sides in document.values())
+        (name, sides), *_ = document.items()
+        if not changed_there or not (is_changed_here or any(each in self._rejected for each in changed_there)):
+            entries = {
+                name: self._settle(name, sides, sides.theirs.hash if name in changed_there else sides.ours.hash)
+                for name, sides in document.items()
+            }
+        elif is_a_mark(name) or (not is_list(name) and not (sides.ours.hash and sides.theirs.hash)):
+            self.outlived.add(name)
+            entries = {name: self._settle(name, sides, sides.ours.hash or sides.theirs.hash)}
+        else:
+            entries = self._merge_texts(document)
+        for name, entry in entries.items():
+            if entry != self._ours(name):
+                self._ledger.note(name, entry)
+                self.entries[name] = entry
 
-    def _is_protected(self) -> bool:
-        settings = self._run.settings
-        by_plugin = plugin_options(
-            [scope.values for scope in settings.scopes(self._draft.store.project)], settings.user.values
-        )
-        return "protect" in (by_plugin or ()) or " --protect" in str(settings.user.values.get("hooks"))
+    def take_marks(self, offer: Offer) -> None:
+        for name, theirs in offer.manifest.items():
+            if is_a_mark(name) and is_news(theirs, self._ours(name)) and self._purges.name_for(name) == name:
+                self._merge({name: _Sides(self._ours(name), theirs)})
 
-    def plan(self) -> Plan:
-        """What this adds to the merge, such as an entry, is a change of this machine's at the next exchange."""
-        draft, history = self._draft, self._run.history
-        if draft.edits() and draft.can_edit(INDEX):
-            if INDEX in self._merged and any(name.startswith(OVERFLOW) for name in draft.names()):
-                renew_overflow_lines(draft)
-            if unlisted := self._outlived.intersection(draft.graph().unreachable()):
-                give_entries(draft, unlisted, last_entries(earlier_files(history, draft.store, INDEX), unlisted))
-            if INDEX in self._merged and self._is_protected() and not self._run.recalls_by_file(draft.store):
-                fit_if_cut(self._run, draft)
-        draft.let_unlink(draft.cut_off())
-        return draft.plan(f"sync from {some(self.machines)}")
+    def take_files(self, offer: Offer) -> None:
+        before = dict(self.entries)
+        names = [name for name, theirs in offer.manifest.items() if is_news(theirs, self._ours(name))]
+        if has_lists := any(map(is_list, names)):
+            names += filter(is_list, offer.manifest)
+        offered: Manifest = {}
+        for name in sorted({name for name in names if not is_a_mark(name)}, key=lambda name: (is_list(name), name)):
+            living = {note for note, entry in offered.items() if entry.hash} if is_list(name) else ()
+            if theirs := self._without_the_purged(name, offer, living):
+                self._ledger.note(name, theirs)
+                offered[name] = theirs
+        for name in (name for name in offered if not is_list(name)):
+            self._merge({name: _Sides(self._ours(name), offered[name])})
+        lists = sorted(filter(is_list, {*offered, *self._ledger.entries, *self.entries}))
+        if has_lists and lists:
+            self._merge({name: _Sides(self._ours(name), offered.get(name, Entry())) for name in lists})
+        if any(entry.hash != before.get(name, self._ledger.head(name)).hash for name, entry in self.entries.items()):
+            self.machines = list(dict.fromkeys([*self.machines, offer.source.name]))
 
-    def is_a_loss(self, plan: Plan) -> bool:
-        """Whether those of its steps that nobody has accepted would be one. They are tried out in history."""
-        history = self._run.history
-        steps = [step for step in plan.steps if step.name in self._unaccepted or not step.old]
-        for file in (step.new for step in steps if step.new):
-            history.copies.keep(file.data)
-        if self._keeps_ours or not any(history.taken.anything(step.change) for step in steps if step.old):
-            return False
-        history.commit()
-        try:
-            latest, event = history.snapshots.latest(plan.store), history.events.add_change(plan.store, time.time())
-            snapshot = Snapshot(0, event, time.time(), latest.size if latest else Size(0, 0), Author(), None)
-            history.snapshots.add(plan.store, snapshot, [step.change for step in steps])
-            return event in judge(history, plan.store, self._run.config.sensitivity, is_timer=False).pieces
-        finally:
-            history.roll_back()
+    def is_accepted(self, name: str) -> bool:
+        """Whether a person has accepted a loss that is news here."""
+        return not self._ledger.head(name).ancestry.lineage.issuperset(split(self.entries[name].accepted))
+
+    def is_an_undoing(self, name: str) -> bool:
+        """Whether it only takes back what once arrived on another machine."""
+        return not self._ledger.head(name).ancestry.lineage.issuperset(split(self.entries[name].undone))

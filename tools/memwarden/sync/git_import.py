@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from memwarden.base.errors import NotFound
 from memwarden.base.files import decode, decode_saved, encode, is_utf16
 from memwarden.base.words import count, some
+from memwarden.history.cleaner import Purges
 from memwarden.history.plans import Draft, File, Plan
-from memwarden.history.purge import Purges
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.entries import keep_reachable
 from memwarden.index.fit import fit_if_cut
@@ -165,16 +165,19 @@ class _Import:
 def _without_what_was_purged(run: Run, draft: Draft, records: dict[str, list[Record]]) -> dict[str, list[Record]]:
     """The other machine may still have it. A note that we have made since may have a purged note's name."""
     purges = Purges(run.history)
-    purges.spare(draft.store, draft.names())
 
-    def cleaned(record: Record) -> Record | None:
-        data = encode(record.text or "") and purges.kept_of(draft.store, record.name, encode(record.text or ""))
+    def cleaned(record: Record, living: Collection[str] = ()) -> Record | None:
+        data = encode(record.text or "") and purges.kept_of(draft.store, record.name, encode(record.text or ""), living)
         return None if data is None else record._replace(text=record.text and decode(data))
 
     kept = {name: its for name, its in records.items() if all(map(cleaned, tips(its)))}
     if left_out := sorted(records.keys() - kept.keys()):
         draft.remarks.append(f"Purged here, and so left out: {some(list(map(purges.name_for, left_out)))}.")
-    return {purges.name_for(name): [cleaned(record) or record for record in its] for name, its in kept.items()}
+    living = {name for name, its in kept.items() if any(record.text for record in tips(its))}
+    return {
+        purges.name_for(name): [cleaned(record, living) or record._replace(text="") for record in its]
+        for name, its in kept.items()
+    }
 
 
 def plan_import(run: Run, store: Store, named_repository: str | None, force: bool) -> Plan:

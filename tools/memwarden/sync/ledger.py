@@ -1,133 +1,138 @@
-"""What sync knows of one store: the version vector of each file as it is here, and of some earlier versions."""
+"""What sync knows of one store: the version of each file that this machine stands at, and the way there."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from copy import copy
+from collections.abc import Collection, Iterable
 
-from memwarden.base.records import from_fields, to_json
-from memwarden.history.forgotten import own_forgotten_hashes
-from memwarden.history.lost_text import text_of
+from memwarden.base.files import decode_saved, encode
+from memwarden.base.records import Json, from_fields, to_json
+from memwarden.history.ancestry import Ids, SyncedVersion, SyncedVersionsOfFile, among, ancestors_of, newest
+from memwarden.history.forgotten import LastEvents
 from memwarden.history.records import Version
 from memwarden.history.repository import History
-from memwarden.memory.secrets import first_secret
+from memwarden.memory.merge import merge
+from memwarden.memory.secrets import RULES_VERSION, first_secret
 from memwarden.memory.stores import Store
-from memwarden.sync.parts import FORGOTTEN, MARK, PIN, Entry, Manifest, is_a_mark, travels
-from memwarden.sync.vectors import Vector, advanced, descends
-
-_EARLIER = 12  # versions of each file, among which a merge finds its base; the oldest is kept too
+from memwarden.sync.parts import Entry, Manifest, is_a_mark
 
 
 def version_of(hashed: str) -> Version:
     return Version(bytes.fromhex(hashed), 0)
 
 
+def _manifest(saved: Json) -> Manifest:
+    return {name: from_fields(Entry, each) for name, each in saved.items()}
+
+
 class Ledger:
-    def __init__(self, history: History, store: Store, machine: str) -> None:
-        self._history, self.store, self.machine = history, store, machine
+    def __init__(self, history: History, store: Store) -> None:
+        self.history, self.store = history, store
         saved = history.meta.of_store(store, "sync ledger") or {}
-        self.entries: Manifest = {name: from_fields(Entry, each) for name, each in saved.get("entries", {}).items()}
-        self._earlier: dict[str, list[tuple[Vector, str]]] = saved.get("earlier", {})
-        self.secrets: dict[str, str] = saved.get("secrets", {})  # by name, the hash of a version that must stay here
-        self._own_forgotten: list[str] = saved.get("forgotten", [])
-        self._snapshot: int = saved.get("snapshot", 0)  # the last that has been recorded here
+        self.entries = _manifest(saved.get("entries", {}))
+        self.pending = _manifest(saved.get("pending", {}))  # what a plan will make of files, if it is applied
         self.proposal: int | None = saved.get("proposal")  # for a loss that arrived
+        self.proposed: list[str] = saved.get("proposed", [])  # its files
+        self.forgotten: LastEvents = saved.get("forgotten", {})  # on this machine, as of the last exchange
+        self.snapshot: int = saved.get("snapshot", 0)  # the last whose changes have versions
+        self.behind: dict[str, int] = saved.get("behind", {})  # but for these files, which stand at an earlier one
+        self.private: set[str] = set(saved.get("private", ()))  # the files whose very version has a likely secret
+        if saved.get("secret rules") != RULES_VERSION:
+            self.private = {name for name, entry in self.entries.items() if self._has_a_secret(name, entry)}
 
     def save(self) -> None:
-        saved = {"entries": self.entries, "earlier": self._earlier, "secrets": self.secrets, "proposal": self.proposal}
-        marks = {"forgotten": self._own_forgotten, "snapshot": self._snapshot}
-        meta, store = self._history.meta, self.store
-        meta.put_for_store(store, "sync ledger", to_json(saved | marks))
-        self.save_the_forgotten()
+        saved = {
+            "entries": self.entries,
+            "pending": self.pending,
+            "proposal": self.proposal,
+            "proposed": self.proposed,
+            "forgotten": self.forgotten,
+            "snapshot": self.snapshot,
+            "behind": self.behind,
+            "private": sorted(self.private),
+            "secret rules": RULES_VERSION,
+        }
+        self.history.meta.put_for_store(self.store, "sync ledger", to_json(saved))
         both = {name: entry.hash for name, entry in self.entries.items() if entry.has_both and entry.hash}
-        meta.put_for_store(store, "both kept", both or None)
+        self.history.meta.put_for_store(self.store, "both kept", both or None)
 
-    def save_the_forgotten(self) -> None:
-        elsewhere = {name.removeprefix(FORGOTTEN) for name in self.marks(FORGOTTEN)} - set(self._own_forgotten)
-        self._history.meta.put_for_store(self.store, "forgotten elsewhere", sorted(elsewhere) or None)
+    # Texts.
 
-    def adopt(self, manifest: Manifest) -> None:
-        """A file that has the very bytes of a published version is that version, as after a reinstall."""
-        for name, version in self._history.snapshots.present(self.store).items():
-            if name in manifest and manifest[name].hash == version.hash.hex() and name not in self.entries:
-                self.put(name, manifest[name])
+    def read(self, hashed: str | None) -> bytes | None:
+        return self.history.copies.read(version_of(hashed)) if hashed else None
 
-    def copy(self) -> Ledger:
-        other = copy(self)
-        other.entries, other._earlier, other.secrets = dict(self.entries), dict(self._earlier), dict(self.secrets)
-        return other
+    def text(self, hashed: str | None) -> str:
+        return decode_saved(self.read(hashed) or b"", "surrogateescape")
+
+    def keep(self, text: str) -> str:
+        """Return its hash."""
+        return self.history.copies.keep(encode(text)).hex()
+
+    def _has_a_secret(self, name: str, entry: Entry) -> bool:
+        return not is_a_mark(name) and bool(first_secret(self.text(entry.hash)))
+
+    # Versions.
+
+    def head(self, name: str) -> Entry:
+        return self.entries.get(name, Entry())
 
     def marks(self, kind: str) -> list[str]:
-        return [name for name, entry in self.entries.items() if name.startswith(kind) and entry.hash]
+        """Return those that are set, without their kind."""
+        return [name.removeprefix(kind) for name, entry in self.entries.items() if name.startswith(kind) and entry.hash]
 
-    def remember(self, name: str, entry: Entry) -> None:
-        """A version that a later merge may start from."""
-        if entry.hash and not is_a_mark(name):
-            earlier = [each for each in self._earlier.get(name, []) if each[0] != entry.vector]
-            self._earlier[name] = [*earlier[:1], *earlier[1:][-_EARLIER:], (entry.vector, entry.hash)]
+    def note(self, name: str, entry: Entry) -> None:
+        """A later merge may start from this version."""
+        if is_a_mark(name) or not entry.id:
+            return
+        known = self.history.synced_versions.of(self.store, name)
+        if entry.id not in known or not known[entry.id].is_held:
+            parents = newest(among(known, entry.ancestry) - {entry.id}, _parents(known))
+            self.history.synced_versions.add(self.store, name, entry.id, SyncedVersion(entry.hash, parents))
 
     def put(self, name: str, entry: Entry) -> None:
-        is_new_text = entry.hash != (self.entries[name].hash if name in self.entries else None)
+        """This machine now stands at that version."""
+        if entry.hash != self.head(name).hash:
+            self.private.discard(name)
+            if self._has_a_secret(name, entry):
+                self.private.add(name)
         self.entries[name] = entry
-        self.remember(name, entry)
-        if is_new_text and not is_a_mark(name):
-            self.secrets.pop(name, None)
-            if entry.hash and first_secret(text_of(self._history, version_of(entry.hash))):
-                self.secrets[name] = entry.hash
+        self.note(name, entry)
 
-    def base_of(self, name: str, one: Vector, other: Vector) -> str:
-        """The text of the newest version held here that both descend from; empty if there is none."""
-        shared = (each for each in self._earlier.get(name, []) if descends(one, each[0]) and descends(other, each[0]))
-        held = [each for each in shared if self._history.copies.has(version_of(each[1]))]
-        newest = max(held, key=lambda each: sum(each[0].values()), default=None)
-        return text_of(self._history, version_of(newest[1])) if newest else ""
+    def _merged_newest(self, name: str, versions: Collection[Ids], known: SyncedVersionsOfFile) -> str:
+        parents = _parents(known)
+        text, merged = "", set[Ids]()
+        for ids in newest([each for each in versions if known[each].is_held], parents):
+            lineage = {ids, *ancestors_of([ids], parents)} & known.keys()
+            other = self.text(known[ids].hash)
+            if merged and other != text:
+                base = self._merged_newest(name, merged & lineage, known)
+                other = merge({name: base}, {name: text}, {name: other}, "both").files[name]
+            text, merged = other, merged | lineage
+        return text
 
-    def _by_a_person(self) -> set[str]:
-        """The files that a plan has changed since the last time, or an event that has been reviewed."""
-        history, snapshots = self._history, self._history.snapshots.since(self.store, self._snapshot + 1)
-        events = list(map(history.events.get, {each.event for each in snapshots if each.event}))
-        was_proposed = self.proposal is not None
-        if any(each.origin == "sync" for each in events):
-            self.proposal = None  # a person has applied it
-        accepted = {
-            each.id
-            for each in events
-            if (each.kind == "plan" and (was_proposed or each.origin != "sync"))
-            or (each.alerts and not each.unreviewed)
-        }
-        its = (each for each in snapshots if each.event in accepted)
-        self._snapshot = snapshots[-1].id if snapshots else self._snapshot
-        return {change.name for snapshot in its for change in history.snapshots.changes_of(snapshot)}
+    def base_of(self, name: str, one: Entry, other: Entry) -> str:
+        """Return the text of the newest common ancestor that is held. Several such are merged first; none is empty."""
+        known = self.history.synced_versions.of(self.store, name)
+        common = among(known, one.ancestry) & among(known, other.ancestry)
+        if one.id == other.id:  # under sync format 1, two texts could get one name
+            common.discard(one.id)
+        return self._merged_newest(name, common, known)
 
-    def record_own_changes(self) -> None:
-        """Give a new version to each file that differs from its entry. A symlink is neither a version nor a removal."""
-        history, store, own = self._history, self.store, own_forgotten_hashes(self._history, self.store)
-        present = {
-            name: each
-            for name, each in history.snapshots.present(store).items()
-            if travels(name) and not is_a_mark(name)
-        }
-        undone = {FORGOTTEN + each for each in self._own_forgotten if each not in own}
-        marks = {
-            *(PIN + name for name in history.pins.of(store) if travels(name)),
-            *self.marks(FORGOTTEN),
-            *(FORGOTTEN + each for each in own if each not in self._own_forgotten),
-        }
-        now = {name: each.hash.hex() for name, each in present.items()} | dict.fromkeys(marks - undone, MARK)
-        self._own_forgotten, accepted = own, self._by_a_person()
-        for name in sorted({*now, *self.entries}):
-            old, version = self.entries.get(name, Entry({}, None)), present.get(name)
-            if now.get(name) != old.hash and not (version and version.is_link):
-                vector, modified = advanced(old.vector, self.machine), version and history.copies.date(store, version)
-                self.put(
-                    name, Entry(vector, now.get(name), modified or 0, vector if name in accepted else old.accepted)
-                )
+    def keep_bases(self, others: Iterable[Manifest], *, are_all: bool) -> None:
+        """Have history keep what a merge would start from, if one of the other machines wrote on from where it is."""
+        needed = {(name, entry.id) for name, entry in (*self.entries.items(), *self.pending.items())}
+        for name, entry in (pair for manifest in others for pair in manifest.items()):
+            if (name, entry.id) not in needed:
+                known = self.history.synced_versions.of(self.store, name)
+                needed.update((name, ids) for ids in newest(among(known, entry.ancestry), _parents(known)))
+        files = (pair for pair in needed if not is_a_mark(pair[0]))
+        self.history.synced_versions.keep_for_merges(self.store, files, and_no_others=are_all)
 
-    def manifest(self, names: Iterable[str]) -> Manifest:
-        """Of those names, what may be published. A file that is left out is not removed anywhere by that."""
+    def can_publish(self, name: str) -> bool:
+        """A file that is left out of a manifest is not removed anywhere by that."""
+        hashed = self.head(name).hash
+        is_held = not hashed or is_a_mark(name) or self.history.copies.has(version_of(hashed))
+        return is_held and name not in self.private
 
-        def can_go(name: str, entry: Entry) -> bool:
-            is_held = not entry.hash or is_a_mark(name) or self._history.copies.has(version_of(entry.hash))
-            return is_held and name not in self.secrets
 
-        return {name: self.entries[name] for name in sorted(names) if can_go(name, self.entries[name])}
+def _parents(known: SyncedVersionsOfFile) -> dict[Ids, list[Ids]]:
+    return {ids: version.parents for ids, version in known.items()}

@@ -1,25 +1,18 @@
-"""Read what other machines have published. What is unsound is left out, and said."""
+"""Read what machines have published. The state is never held meanwhile, since a read may wait for a download."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
-from memwarden.base.words import some
+from memwarden.history.ancestry import descends
 from memwarden.history.records import digest
 from memwarden.memory.listing import MAX_BYTES, is_list
-from memwarden.sync.ledger import Ledger
-from memwarden.sync.parts import HEAD, OBJECT, Entry, Head, Manifest, Unsound, is_a_mark, parse_head, parse_manifest
-from memwarden.sync.places import Contents, Place
-from memwarden.sync.vectors import descends
+from memwarden.sync.ledger import Ledger, version_of
+from memwarden.sync.parts import Contents, Entry, Forbidden, Manifest, Parsed, Unsound, is_a_mark, parse_manifest
+from memwarden.sync.places import Place
 
 _AT_ONCE = 20  # files
-
-
-class Remarks(NamedTuple):
-    held: list[str]  # what waits, and why
-    refused: list[str]  # what must not be taken, or could not be written
 
 
 class Source(NamedTuple):
@@ -28,75 +21,48 @@ class Source(NamedTuple):
     machine: str  # its identity
     name: str
     manifest: str  # its hash
+    format: int
+    is_own: bool = False  # it is in this machine's part, and is not what the ledger last published
+    was_this_store: bool = False  # and it was published from the same project
 
 
 class Offer(NamedTuple):
-    """Those of one machine's versions of a store that are news here."""
-
-    machine: str  # its name
+    source: Source
     manifest: Manifest
-    texts: Contents  # by hash
-    lists: Manifest  # the index and its lists, where they are no news
+    texts: Contents  # by hash, those that are needed and that history lacks
 
 
-class _Forbidden(Unsound):
-    """No delay explains it."""
-
-
-def heads_in(place: Place, own: str, remarks: Remarks) -> Iterator[tuple[str, Head]]:
-    """Each after its machine's identity."""
-    for machine in place.machines():
-        try:
-            head = parse_head(place.read(machine, [HEAD]).get(HEAD, b""))
-        except Unsound as error:
-            remarks.held.extend([f"The part {machine} is skipped: {error}."] if machine != own else ())
-            continue
-        others = (name for name in place.names(machine) if name != HEAD and not re.fullmatch(OBJECT, name))
-        if strange := sorted(name for name in others if not name.startswith((".", "~"))):  # those are a sync tool's
-            remarks.refused.append(
-                f"{some(strange, 5)}, in the part {machine} of {head.name}, is not memwarden's: delete it."
-            )
-        yield machine, head
-
-
-def read_objects(place: Place, machine: str, names: list[str]) -> Iterator[tuple[str, bytes]]:
-    """Those that are there and have the hash that they are named by."""
-    for start in range(0, len(names), _AT_ONCE):
-        found = place.read(machine, names[start : start + _AT_ONCE]).items()
-        yield from ((name, data) for name, data in found if digest(data).hex() == name.partition(".")[0])
-
-
-def _whole(place: Place, machine: str, names: list[str]) -> Contents:
-    """All of them, by hash."""
-    if forbidden := [name for name, is_usable in place.usable(machine, names).items() if not is_usable]:
-        raise _Forbidden(f"{some(forbidden)} is no regular file, or is too large")
+def _whole(place: Place, machine: str, hashes: Collection[str], ending: str) -> Contents:
+    """Return all of them, by hash."""
+    names = sorted(hashed + ending for hashed in hashes)
     found, size = {}, 0
-    for name, data in read_objects(place, machine, names):
-        found[name.partition(".")[0]] = data
-        if (size := size + len(data)) > MAX_BYTES:
-            raise _Forbidden("it is larger than a store may be")
-    if len(found) < len(names):
+    for start in range(0, len(names), _AT_ONCE):
+        for data in place.read(machine, names[start : start + _AT_ONCE]).values():
+            found[digest(data).hex()] = data
+            if (size := size + len(data)) > MAX_BYTES:
+                raise Forbidden("it is larger than a store may be")
+    if found.keys() != set(hashes):
         raise Unsound("it is damaged, or has not arrived whole")
     return found
 
 
-def is_news(name: str, theirs: Entry, ledger: Ledger) -> bool:
-    """Two versions with one vector differ only if two machines have shared an identity."""
-    if not (ours := ledger.entries.get(name)):
-        return True
-    return ours.hash != theirs.hash if ours.vector == theirs.vector else not descends(ours.vector, theirs.vector)
+def read_manifest(place: Place, source: Source) -> Parsed:
+    return parse_manifest(_whole(place, source.machine, [source.manifest], ".json")[source.manifest], source.format)
 
 
-def offer_of(place: Place, source: Source, ledger: Ledger, remarks: Remarks) -> Offer | None:
-    """None if it cannot be used."""
-    about = f"What {source.name} has of {ledger.store.label}"
-    try:
-        manifest, unsound = parse_manifest(_whole(place, source.machine, [f"{source.manifest}.json"])[source.manifest])
-        remarks.refused.extend([f"{about} names what is no note: {some(unsound, 5)}."] if unsound else ())
-        news = {name: entry for name, entry in manifest.items() if is_news(name, entry, ledger)}
-        wanted = sorted({f"{entry.hash}.md" for name, entry in news.items() if entry.hash and not is_a_mark(name)})
-        lists = {name: entry for name, entry in manifest.items() if is_list(name) and name not in news}
-        return Offer(source.name, news, _whole(place, source.machine, wanted), lists)
-    except Unsound as error:
-        (remarks.refused if isinstance(error, _Forbidden) else remarks.held).append(f"{about} is skipped: {error}.")
-        return None
+def read_texts(place: Place, source: Source, hashes: Collection[str]) -> Contents:
+    return _whole(place, source.machine, hashes, ".md")
+
+
+def is_news(theirs: Entry, ours: Entry) -> bool:
+    """Under sync format 1, two texts could get one name."""
+    return ours.hash != theirs.hash if ours.id == theirs.id else not descends(ours.ancestry, theirs.ancestry)
+
+
+def wanted_texts(ledger: Ledger, manifest: Manifest) -> set[str]:
+    """Return the hashes of those that history lacks. The lists are merged as one, so all of them are needed or none."""
+    names = {name for name, entry in manifest.items() if is_news(entry, ledger.head(name)) and not is_a_mark(name)}
+    if any(map(is_list, names)):
+        names.update(filter(is_list, manifest))
+    hashes = filter(None, (manifest[name].hash for name in names))
+    return {hashed for hashed in hashes if not ledger.history.copies.has(version_of(hashed))}

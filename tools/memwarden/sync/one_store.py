@@ -1,29 +1,42 @@
-"""Exchange one store: record what has changed here, and take what has arrived."""
+"""Exchange one store: record what has changed here, and take what has arrived. The caller holds the state."""
 
 from __future__ import annotations
 
+import errno
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from memwarden.base.errors import Unusable
 from memwarden.base.records import Json, fields_of
+from memwarden.base.sync_state import Hindrance
+from memwarden.base.words import some
+from memwarden.check.check import judge_stores
 from memwarden.history.calls import noted_calls
-from memwarden.history.executor import save_plan
-from memwarden.history.plans import Plan
-from memwarden.history.purge import Purges
-from memwarden.history.records import SavedPlan
+from memwarden.history.cleaner import Purges
+from memwarden.history.executor import Unwritable, save_plan
+from memwarden.history.plans import File, Plan, Step
 from memwarden.history.rules.attribution import LONGEST_PAUSE
 from memwarden.history.turns import stores_in_a_turn
 from memwarden.memory.stores import Store
 from memwarden.plans.apply import preview_or_apply
 from memwarden.run import Run
 from memwarden.sync.arrival import Arrival
+from memwarden.sync.arrival_plan import plan_of, twins_among, unaccepted_loss
 from memwarden.sync.ledger import Ledger
-from memwarden.sync.offers import Offer, Remarks, Source, offer_of
-from memwarden.sync.parts import FORGOTTEN, PIN, is_a_mark, manifest_bytes
-from memwarden.sync.places import Place
+from memwarden.sync.marks import record_own_marks, take_marks
+from memwarden.sync.offers import Offer, is_news
+from memwarden.sync.parts import is_a_mark, manifest_bytes
+from memwarden.sync.sending import Waiting, adopt_what_was_applied, adopt_what_was_published, record_own_changes
 
 _WHY_PROPOSED = "nobody has accepted this loss; reject it to keep what you have"
+_BAD_NAME = (errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG, errno.ENOENT, errno.ENOTDIR, errno.EEXIST, errno.EPERM)
+_STAYS = {  # by reason, what is said and what to do
+    "secret": ("a likely secret keeps {} on this machine", "memwarden lint"),
+    "symlink": ("{} stays on this machine, being a symlink", "put the file itself into the store"),
+    "name": ("{} stays on this machine, being hidden", "give it a name that starts with no dot"),
+    "tied": ("the change to {} waits too, since text moved between it and a file that stays", "memwarden sync"),
+}
 
 
 class Exchanged(NamedTuple):
@@ -45,34 +58,59 @@ class Outgoing(NamedTuple):
 
     manifest: str = ""
     notes: Sequence[str] = ()  # their hashes
-    secrets: Sequence[str] = ()  # the names of those that stay here
+    hindrances: Sequence[Json] = ()
     standing: str | None = None  # how things stood, if nothing was left to do
 
 
 class StoreExchange:
-    """Unless it `applies`, nothing is kept or written."""
+    """Unless it `applies`, no file is written, and the caller rolls history back."""
 
-    def __init__(self, run: Run, ledger: Ledger, remarks: Remarks, applies: bool) -> None:
-        self._run, self._ledger, self._remarks, self._applies = run, ledger, remarks, applies
-        self._store, self.result = ledger.store, Exchanged(ledger.store)
-        self.is_done = self.is_deferred = False
+    def __init__(self, run: Run, store: Store, judged: int, applies: bool) -> None:
+        """The store has been `judged` up to that snapshot."""
+        self._run, self._store, self._judged, self._applies = run, store, judged, applies
+        self._ledger, self.result = Ledger(run.history, store), Exchanged(store)
+        self._losses: dict[str, int] = {}  # by name, the event that waits for review
+        self._waiting: Waiting = {}
+        self._unwritable: set[str] = set()
+        self.hindrances: list[Hindrance] = []
+        self.is_done, self.is_deferred = True, False
 
-    def _save(self) -> None:
-        if self._applies:
-            self._ledger.save()
+    def _hinder(self, kind: str, topic: str, text: str, remedy: str, event: int | None = None) -> None:
+        hindrance = Hindrance(kind, topic, f"{self._store.label}: {text}.", remedy, self._store.path, event)
+        if hindrance not in self.hindrances:
+            self.hindrances.append(hindrance)
 
-    def send(self, place: Place, sources: Sequence[Source]) -> None:
-        ledger = self._ledger
-        for source in () if ledger.entries else sources:
-            offer = offer_of(place, source, Ledger(self._run.history, self._store, ledger.machine), Remarks([], []))
-            ledger.adopt(offer.manifest if offer else {})
-        before = dict(ledger.entries)
-        ledger.record_own_changes()
-        changed = (name for name, entry in ledger.entries.items() if entry != before.get(name))
-        self.result = self.result._replace(
-            sent=[name for name in changed if name not in ledger.secrets and not name.startswith(FORGOTTEN)]
-        )
-        self._save()
+    # Sending.
+
+    def _judge(self) -> None:
+        """Nothing gets a version before it has been judged, and a hook or a plan may have recorded more meanwhile."""
+        history, store = self._run.history, self._store
+        plans = history.events.plans_by("sync", store)
+        if any(each.event not in plans for each in history.snapshots.since(store, self._judged + 1)):
+            if unjudged := judge_stores(self._run, store, None):
+                raise Unusable(unjudged[0].message, unjudged[0].remedy)
+            history.commit()
+        self._judged = latest.id if (latest := history.snapshots.latest(store)) else 0
+        self._losses = {}
+        for event in (each for each in map(history.events.listed, history.pending.unreviewed(store)) if each.has_lost):
+            changes = (change for _, change in history.snapshots.changes_of_event(event.id))
+            self._losses |= {change.name: event.id for change in changes if history.taken.anything(change)}
+
+    def _send(self) -> None:
+        pins = record_own_marks(self._ledger)
+        names, self._waiting = record_own_changes(self._ledger, self._losses)
+        self.result = self.result._replace(sent=list(dict.fromkeys([*self.result.sent, *names, *pins])))
+
+    def _say_what_waits(self) -> None:
+        for event in sorted({self._losses[name] for name, reason in self._waiting.items() if reason == "loss"}):
+            names = some([name for name in self._waiting if self._losses.get(name) == event], 5)
+            remedy = f"memwarden review {event}"
+            self._hinder("held", "loss", f"a loss waits for its review ({remedy}), and with it {names}", remedy, event)
+        for reason, (text, remedy) in _STAYS.items():
+            if files := [name for name, its in self._waiting.items() if its == reason]:
+                self._hinder("held", reason, text.format(some(files, 10)), remedy)
+
+    # Receiving.
 
     def _is_in_use(self) -> bool:
         """By a turn, a tool call, or a consolidation that may still be running."""
@@ -84,68 +122,132 @@ class StoreExchange:
         is_called = any(call.may_write_in(store.path) for call in noted_calls(state_dir))
         return is_called or store.path in stores_in_a_turn(state_dir)
 
-    def _propose(self, plan: Plan, earlier: SavedPlan | None) -> None:
-        """It replaces the `earlier` one. Ours is sent on meanwhile, but nothing more arrives in this store."""
-        number = earlier.id if earlier and set(earlier.steps) == {step.change for step in plan.steps} else None
-        if not number and self._applies:
-            number = self._ledger.proposal = save_plan(self._run.history, plan, "sync", _WHY_PROPOSED).id
-            if earlier:
-                self._run.history.plans.delete(earlier)
-        how = f"memwarden proposals show {number}" if number else "it would become a proposal"
-        self._remarks.held.append(
-            f"{self._store.label}: a {plan.title} would be a loss that nobody has accepted ({how})."
-        )
-        self.result = self.result._replace(proposal=number)
+    def _propose(self, plan: Plan, arrival: Arrival, names: Collection[str]) -> None:
+        """It replaces an earlier one that would do something else."""
+        history, ledger = self._run.history, self._ledger
+        earlier = next((each for each in history.plans.proposals(self._store) if each.id == ledger.proposal), None)
+        if not earlier or set(earlier.steps) != {step.change for step in plan.steps}:
+            self._withdraw_proposal()
+            ledger.proposal = save_plan(history, plan, "sync", _WHY_PROPOSED).id if self._applies else None
+        ledger.proposed = sorted(names)
+        ledger.pending |= {name: arrival.entries[name] for name in names}
+        how = f"memwarden proposals show {ledger.proposal}" if ledger.proposal else "it would become a proposal"
+        self._hinder("held", "proposal", f"a {plan.title} would be a loss that nobody has accepted ({how})", how)
+        self.result, self.is_done = self.result._replace(proposal=ledger.proposal), False
 
-    def _apply(self, plan: Plan, after: Ledger) -> None:
-        after.save_the_forgotten()  # the plan leaves those out
-        (applied, event, _, _), pins = (
-            preview_or_apply(self._run, lambda: plan, "apply", origin="sync"),
-            self._run.history.pins,
-        )
-        self._remarks.held.extend(
-            f"{self._store.label}: {each}" for each in applied.remarks if each not in plan.remarks
-        )
-        self.result = self.result._replace(received=[step.name for step in applied.steps])
-        pinned = set(after.marks(PIN))
-        for mark in pinned.symmetric_difference(self._ledger.marks(PIN)):
-            (pins.add if mark in pinned else pins.remove)(self._store, mark.removeprefix(PIN))
-        self._ledger, self.result, after.proposal = after, self.result._replace(event=event), None
-        after.record_own_changes()  # what the plan added to the merge
+    def _withdraw_proposal(self) -> None:
+        for proposal in self._run.history.plans.proposals(self._store):
+            if proposal.id == self._ledger.proposal:
+                self._run.history.plans.delete(proposal)
+        self._ledger.proposal, self._ledger.proposed = None, []
 
-    def _take(self, offers: list[Offer]) -> bool:
-        """Returns whether they are taken, and not just proposed."""
-        plans, after = self._run.history.plans, self._ledger.copy()
-        earlier = next((each for each in plans.proposals(self._store) if each.id == after.proposal), None)
-        arrival = Arrival(self._run, after, keeps_ours=bool(after.proposal and not earlier))
+    def _note_rewordings(self, arrival: Arrival, names: Collection[str]) -> None:
+        """Each is reported until it goes, or its note is edited here."""
+        meta = self._run.history.meta
+        noted = meta.of_store(self._store, "reworded") or {}
+        for name in names:
+            if new := set(arrival.entries[name].reworded).difference(self._ledger.head(name).reworded):
+                noted[name] = sorted(new.union(noted.get(name, ())))
+                text = f"in {name}, a statement that was forgotten has come back reworded"
+                self._hinder("said", "reworded", text, self._store.command("forget"))
+        meta.put_for_store(self._store, "reworded", noted or None)
+
+    def _apply(self, plan: Plan, arrival: Arrival, names: Collection[str]) -> None:
+        """The versions are noted first. If the run is killed, history then says which of them were written."""
+        ledger, steps = self._ledger, plan.steps
+        self._note_rewordings(arrival, names)
+        if self._applies and plan.steps:
+            ledger.pending |= {name: arrival.entries[name] for name in names}
+            ledger.save()
+            applied, event, _, _ = preview_or_apply(self._run, lambda: plan, "apply", origin="sync")
+            for remark in (each for each in applied.remarks if each not in plan.remarks):
+                self._hinder("said", "remark", remark.removesuffix("."), "")
+            self.result, steps = self.result._replace(event=event or self.result.event), applied.steps
+        for name in names:
+            ledger.pending.pop(name, None)
+            ledger.put(name, arrival.entries[name])
+        received = list(dict.fromkeys([*self.result.received, *(step.name for step in steps)]))
+        self.result = self.result._replace(received=received, machines=self.result.machines or arrival.machines)
+
+    def _take_files(self, offers: Sequence[Offer], rejected: Collection[str]) -> bool:
+        """Return whether some are left for another plan."""
+        run, ledger, arrival = self._run, self._ledger, Arrival(self._ledger, rejected)
         for offer in offers:
-            arrival.take(offer)
-        plan = arrival.plan()
-        self._remarks.refused.extend(f"{self._store.label}: {conflict}." for conflict in plan.conflicts)
-        if plan.steps and arrival.is_a_loss(plan):
-            self._propose(plan, earlier)
-            return False
-        received, machines = [step.name for step in plan.steps], arrival.machines
-        self.result = self.result._replace(received=received, machines=machines)
-        if self._applies:
-            self._apply(plan, after)
-            if earlier:
-                plans.delete(earlier)
-        return not plan.conflicts
+            arrival.take_files(offer)
+        changed = {name: entry for name, entry in arrival.entries.items() if entry.hash != ledger.head(name).hash}
+        twins = twins_among(self._store, run.history.snapshots.present(self._store), changed)
+        for name, twin in twins.blocked.items():
+            self._hinder(
+                "held", f"twin {name}", f"{name} does not arrive, since this disk takes it for {twin}", "rename one"
+            )
+        names = changed.keys() - {*twins.later, *twins.blocked, *self._unwritable}
+        plan = plan_of(run, ledger, arrival, names)
+        for conflict in plan.conflicts:
+            self._hinder("refused", "conflict", conflict, "memwarden sync")
+            self.is_done = False
+        names = {name for name in names if not any(each.startswith(f"{name} ") for each in plan.conflicts)}
+        later = [Step(name, None, File(ledger.read(changed[name].hash) or b"", 0o100600)) for name in twins.later]
+        lossy = unaccepted_loss(run, arrival, plan, later).difference(rejected) & names
+        if lossy:
+            plan = plan_of(run, ledger, arrival, names - lossy)
+        try:
+            self._apply(plan, arrival, (names - lossy) | (arrival.entries.keys() - changed.keys()))
+        except Unwritable as error:
+            if error.step.old or error.error.errno not in _BAD_NAME:
+                raise
+            self._unwritable.add(name := error.step.name)
+            self._hinder(
+                "held", f"name {name}", f"{name} does not arrive, since this disk refuses that name", "rename it"
+            )
+            return True
+        if lossy:
+            self._propose(plan_of(run, ledger, arrival, lossy), arrival, lossy)
+        return bool(twins.later) and self._applies and bool(plan.steps)
 
-    def receive(self, place: Place, sources: Sequence[Source]) -> None:
-        said = len(self._remarks.refused)
-        offers = [offer_of(place, source, self._ledger, self._remarks) for source in sources]
-        news = [offer for offer in offers if offer and offer.manifest]
-        self.is_deferred = bool(news) and self._is_in_use()
-        if self.is_deferred:
-            self._remarks.held.append(f"{self._store.label}: what has arrived waits for the end of a turn.")
-        else:
-            self.is_done = (not news or self._take(news)) and all(offers) and len(self._remarks.refused) == said
-        self._save()
+    def _receive(self, offers: Sequence[Offer]) -> None:
+        ledger = self._ledger
+        marks = Arrival(ledger, ())
+        for offer in offers:
+            marks.take_marks(offer)
+        take_marks(ledger, marks.entries)
+        still_waits = any(each.id == ledger.proposal for each in self._run.history.plans.proposals(self._store))
+        rejected = [] if still_waits else ledger.proposed
+        while self._take_files(offers, rejected):
+            pass
+        if not self.result.proposal and self._applies:
+            self._withdraw_proposal()
+
+    def exchange(self, offers: Sequence[Offer], *, are_all: bool) -> None:
+        """With `are_all`, no machine's offer is missing."""
+        ledger, meta = self._ledger, self._run.history.meta
+        self._judge()
+        adopt_what_was_applied(ledger)
+        for offer in offers:
+            adopt_what_was_published(ledger, offer)
+        self._send()
+        noted = meta.of_store(self._store, "reworded") or {}
+        meta.put_for_store(
+            self._store, "reworded", {n: its for n, its in noted.items() if n not in self.result.sent} or None
+        )
+        has_news = any(is_news(entry, ledger.head(name)) for offer in offers for name, entry in offer.manifest.items())
+        if has_news and self._is_in_use():
+            self._hinder("held", "turn", "what has arrived waits for the end of a turn", "memwarden sync --apply")
+            self.is_done, self.is_deferred = False, True
+        elif has_news and (are_all or not ledger.proposal):
+            self._receive(offers)
+            if self._applies:
+                self._judge()
+                self._send()
+        elif are_all:
+            self._withdraw_proposal()
+        self._say_what_waits()
+        ledger.keep_bases((offer.manifest for offer in offers), are_all=are_all)
+        ledger.save()
 
     def outgoing(self) -> Outgoing:
         purges, ledger = Purges(self._run.history), self._ledger
-        manifest = ledger.manifest(name for name in ledger.entries if purges.name_for(name) == name)
+        names = (name for name in sorted(ledger.entries) if purges.name_for(name) == name and ledger.can_publish(name))
+        manifest = {name: ledger.entries[name] for name in names}
         notes = sorted({entry.hash for name, entry in manifest.items() if entry.hash and not is_a_mark(name)})
-        return Outgoing(manifest_bytes(manifest).decode() if manifest else "", notes, sorted(ledger.secrets))
+        lasting = [fields_of(each) for each in self.hindrances if each.kind != "said"]
+        return Outgoing(manifest_bytes(manifest).decode() if manifest else "", notes, lasting)

@@ -8,34 +8,59 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from memwarden.base.records import Json, fields_of
+from memwarden.base.errors import Unusable
+from memwarden.base.records import Json, fields_of, from_fields
+from memwarden.history.ancestry import ID_LENGTH, Ancestry, Ids, from_vector, split
 from memwarden.history.plans import is_note_name
 from memwarden.memory.listing import MAX_ENTRIES, RESERVED
-from memwarden.sync.vectors import Vector
 
-FORMAT = 1
+FORMAT = 2
 HEAD = "part.json"
 MACHINE = r"[0-9a-f]{16}"
 OBJECT = r"[0-9a-f]{64}\.(?:json|md)"
-PIN, FORGOTTEN = "pin:", "forgotten:"  # these travel as files that have no text; a note's name or a hash follows
+PIN, FORGOTTEN = "/pin/", "/forgotten/"  # these travel as files that have no text; a note's name or a hash follows
 MARK = "0" * 64  # their hash
 _MOST_MACHINES = 1000
 
+Contents = dict[str, bytes]  # by name in a part
+
+
+class Unreachable(Unusable):
+    """The place as a whole cannot be used."""
+
 
 class Unsound(ValueError):
-    """A part, or a piece of one, cannot be used. The message says why."""
+    """A part, or a piece of one, cannot be used for now. The message says why."""
+
+
+class Forbidden(Unsound):
+    """No delay explains it."""
 
 
 class Entry(NamedTuple):
-    """One version of a file."""
+    """One version of a file. With no fields, that of a file which has never been synced."""
 
-    vector: Vector
-    hash: str | None  # None for a removal
+    id: Ids = ""
+    ancestors: Ids = ""
+    hash: str | None = None  # None for a removal
     modified: float = 0
-    accepted: Vector | None = None  # that of the last version whose losses a person has accepted
+    accepted: Ids = ""  # the last versions whose losses a person has accepted
+    undone: Ids = ""  # those that undid what had arrived, which nobody has accepted
     has_both: bool = False  # of two rewrites of a line
+    reworded: Sequence[str] = ()  # the hashes of its statements that took the place of one forgotten meanwhile
+
+    @property
+    def ancestry(self) -> Ancestry:
+        return Ancestry(self.id, self.ancestors)
+
+    def at(self, ancestry: Ancestry) -> Entry:
+        return self._replace(id=ancestry.id, ancestors=ancestry.ancestors)
+
+    def to_json(self) -> Json:
+        return {name: value for name, value in fields_of(self).items() if value or name == "hash"}
 
 
 Manifest = dict[str, Entry]  # by name
@@ -55,6 +80,7 @@ class Head(NamedTuple):
     name: str
     nonce: str
     stores: list[Listed]
+    format: int = FORMAT
 
 
 def as_bytes(value: Json) -> bytes:
@@ -62,11 +88,11 @@ def as_bytes(value: Json) -> bytes:
 
 
 def head_bytes(head: Head) -> bytes:
-    return as_bytes({"format": FORMAT, **fields_of(head)})
+    return as_bytes(fields_of(head))
 
 
 def manifest_bytes(manifest: Manifest) -> bytes:
-    return as_bytes({name: fields_of(entry) for name, entry in manifest.items()})
+    return as_bytes({name: entry.to_json() for name, entry in manifest.items()})
 
 
 def _object_in(data: bytes) -> Json:
@@ -89,7 +115,7 @@ def _is_a_hash(value: object) -> bool:
 
 def parse_head(data: bytes) -> Head:
     saved = _object_in(data)
-    if saved.get("format") != FORMAT:
+    if saved.get("format") not in (1, FORMAT):
         raise Unsound("it is in a format that this memwarden does not know; upgrade it")
     try:
         stores = [Listed(*(each[key] for key in Listed._fields)) for each in saved["stores"]]
@@ -97,7 +123,7 @@ def parse_head(data: bytes) -> Head:
             isinstance(keys, list) and _are_texts(*keys, *texts) and _is_a_hash(its) for keys, *texts, its in stores
         )
         if is_sound and _are_texts(saved["name"], saved["nonce"]):
-            return Head(saved["name"][:60], saved["nonce"], stores)
+            return Head(saved["name"][:60], saved["nonce"], stores, saved["format"])
     except (KeyError, TypeError):
         pass
     raise Unsound("it is damaged")
@@ -109,14 +135,25 @@ def _is_a_vector(value: Any) -> bool:
     return all(re.fullmatch(MACHINE, key) and type(count) is int and 0 < count < 2**53 for key, count in value.items())
 
 
+def is_hidden(name: str) -> bool:
+    return any(part.startswith(".") for part in name.split("/"))
+
+
+def is_the_clients_own(name: str) -> bool:
+    return name.lower().startswith(RESERVED)
+
+
 def travels(name: str) -> bool:
     """Whether it is the name of a note or an index, as the client counts them."""
-    is_hidden = any(part.startswith(".") for part in name.split("/"))
-    return is_note_name(name) and name.isprintable() and not is_hidden and not name.lower().startswith(RESERVED)
+    return is_note_name(name) and not is_hidden(name) and not is_the_clients_own(name)
 
 
 def is_a_mark(name: str) -> bool:
     return name.startswith((PIN, FORGOTTEN))
+
+
+def _are_ids(value: object) -> bool:
+    return isinstance(value, str) and not len(value) % ID_LENGTH and bool(re.fullmatch(r"[\w-]*", value, re.ASCII))
 
 
 def _is_sound(name: str, entry: Entry) -> bool:
@@ -126,7 +163,17 @@ def _is_sound(name: str, entry: Entry) -> bool:
         is_named_well = travels(name.removeprefix(PIN))
     has_a_hash = entry.hash is None or (_is_a_hash(entry.hash) and (entry.hash == MARK) == is_a_mark(name))
     has_a_date = type(entry.modified) in (int, float) and 0 <= entry.modified < 1e11
-    return is_named_well and has_a_hash and has_a_date and all(map(_is_a_vector, (entry.vector, entry.accepted or {})))
+    has_ids = all(map(_are_ids, (entry.id, entry.ancestors, entry.accepted, entry.undone))) and bool(entry.id)
+    has_hashes = isinstance(entry.reworded, (list, tuple)) and all(map(_is_a_hash, entry.reworded))
+    is_its_own_ancestor = has_ids and not set(split(entry.id)).isdisjoint(split(entry.ancestors))
+    return is_named_well and has_a_hash and has_a_date and has_ids and has_hashes and not is_its_own_ancestor
+
+
+def _from_format_1(name: str, fields: Json) -> tuple[str, Json]:
+    """It took every plan for a person's decision, so nothing in it counts as accepted."""
+    is_marked = name.startswith(("pin:", "forgotten:")) and fields.get("hash") in (MARK, None)
+    ancestry = from_vector(name, fields["vector"]) if _is_a_vector(fields.get("vector")) else Ancestry()
+    return "/" + name.replace(":", "/", 1) if is_marked else name, fields | ancestry._asdict() | {"accepted": ""}
 
 
 class Parsed(NamedTuple):
@@ -134,14 +181,17 @@ class Parsed(NamedTuple):
     refused: list[str]  # the names of the entries that are left out
 
 
-def parse_manifest(data: bytes) -> Parsed:
+def parse_manifest(data: bytes, its_format: int) -> Parsed:
     saved, parsed = _object_in(data), Parsed({}, [])
     if len(saved) > 4 * MAX_ENTRIES:
         raise Unsound("it lists too many files")
-    for name, fields in saved.items():
-        entry = Entry(*(fields.get(key) for key in Entry._fields)) if isinstance(fields, dict) else None  # type: ignore[arg-type]
-        if entry and _is_sound(name, entry):
+    for written_name, written in saved.items():
+        name, fields = written_name, written if isinstance(written, dict) else {}
+        if its_format == 1:
+            name, fields = _from_format_1(name, fields)
+        entry = from_fields(Entry, fields)
+        if "hash" in fields and _is_sound(name, entry):
             parsed.manifest[name] = entry._replace(has_both=entry.has_both is True)
         else:
-            parsed.refused.append(name[:200])
+            parsed.refused.append(written_name[:200])
     return parsed

@@ -1,4 +1,7 @@
-"""One exchange with the place: each store in turn, and then this machine's part."""
+"""One exchange with the place: each store in turn, and then this machine's part.
+
+The state is held in short blocks, and the place is read and written only between them.
+"""
 
 from __future__ import annotations
 
@@ -6,31 +9,38 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from memwarden.base import findings
 from memwarden.base.errors import Error, as_error
 from memwarden.base.paths import home, tilde
 from memwarden.base.records import Json, fields_of, from_fields
+from memwarden.base.state import Busy
 from memwarden.base.statefiles import LAST_PURGE
-from memwarden.base.sync_state import SyncState
+from memwarden.base.sync_state import Hindrance, SyncState
 from memwarden.base.words import some
 from memwarden.check.check import check
-from memwarden.history.records import Event, digest
+from memwarden.history.records import digest
+from memwarden.memory.secrets import RULES_VERSION
 from memwarden.memory.stores import Store
 from memwarden.plans.apply import finish_interrupted
 from memwarden.report.records import Report
 from memwarden.run import Run
+from memwarden.sync.identity import earlier_parts, heads_in, with_an_identity, with_nonce
 from memwarden.sync.ledger import Ledger, version_of
-from memwarden.sync.offers import Remarks, Source, heads_in, read_objects
+from memwarden.sync.offers import Offer, Source, read_manifest, read_texts, wanted_texts
 from memwarden.sync.one_store import Exchanged, Outgoing, StoreExchange
-from memwarden.sync.parts import Head, Listed, head_bytes
+from memwarden.sync.parts import FORMAT, Forbidden, Head, Listed, Manifest, Unreachable, Unsound, head_bytes
 from memwarden.sync.places import Place
-from memwarden.sync.projects import Projects, key_of, scope_of
+from memwarden.sync.projects import EXCLUDED, Projects, scope_of
 
-_NONCES = 50  # a place that is rolled back further than so many parts seems to hold a copy's
 _UNREAD = (findings.UNREADABLE.name, findings.STORE_TOO_LARGE.name)
+_KEEPS_EARLIER = "The place lets this machine's branch be neither replaced nor deleted, so it keeps earlier versions."
+
+
+class Published(NamedTuple):
+    store: Store
+    files: int
 
 
 class Synced(NamedTuple):
@@ -42,37 +52,17 @@ class Synced(NamedTuple):
     held: list[str]  # what waits, and why
     refused: list[str]  # what is unsound in the place, or could not be written here
     left_out: list[str]  # stores that are not synced, and why
-
-
-class _Upload(NamedTuple):
-    """What this machine's part is to become."""
-
-    head: bytes
-    new: dict[str, bytes]  # by name, the objects that it lacks
-    kept: set[str]  # the names of those that it has, and still needs
-
-
-def _with_an_identity(state: SyncState, state_dir: str, published: Head | None) -> SyncState:
-    """A new one, if another machine has published under ours, or our state has been copied or put back."""
-    inode = os.stat(state_dir).st_ino
-    if state.machine and state.born_in == inode and (not published or published.nonce in state.nonces):
-        return state
-    return state._replace(machine=secrets.token_hex(8), born_in=inode, nonces=())
-
-
-def _named_apart(heads: dict[str, Head]) -> dict[str, Head]:
-    """A clone has the name of its original, so such machines are called by their parts too."""
-    names = [head.name for head in heads.values()]
-    return {
-        key: head._replace(name=f"{head.name} ({key})") if names.count(head.name) > 1 else head
-        for key, head in heads.items()
-    }
+    published: list[Published]  # all that this machine's part holds
 
 
 def _unjudged(report: Report) -> set[str | None]:
     """The stores of which the check cannot say that they have lost nothing."""
     of_stores = (each for entry in report.stores for each in entry.findings if each.rule in _UNREAD)
     return {*report.out_of_sight, *(each.store for each in (*report.findings, *of_stores) if each.severity == "error")}
+
+
+def _manifest_hash(outgoing: Outgoing) -> str:
+    return digest(outgoing.manifest.encode()).hex()
 
 
 class Exchange:
@@ -82,106 +72,193 @@ class Exchange:
         self, run: Run, place: Place, state: SyncState, save: Callable[[SyncState], None], applies: bool
     ) -> None:
         self._run, self._place, self._save, self._applies = run, place, save, applies
-        self._remarks, self._stores, self.is_deferred = Remarks([], []), list[Exchanged](), False
-        self._purged = os.path.exists(marker := LAST_PURGE.path(run.config.state_dir)) and os.path.getmtime(marker)
-        self._heads = _named_apart(dict(heads_in(place, state.machine, self._remarks)))
-        self.state = _with_an_identity(state, run.config.state_dir, self._heads.get(state.machine))
+        self._hindrances: list[Hindrance] = []
+        self._stores: list[Exchanged] = []
+        self._outgoing: dict[Store, Outgoing] = {}
+        self.is_deferred = False
+        self._purged = (
+            os.path.getmtime(marker) if os.path.exists(marker := LAST_PURGE.path(run.config.state_dir)) else 0
+        )
+        self._heads, unsound = heads_in(place)
+        self.state = with_an_identity(state, run.config.state_dir, self._heads.get(state.machine))
         if state.machine and self.state.machine != state.machine:
-            self._remarks.held.append(
-                f"The part {state.machine} is left to a copy of this machine; this one takes a new one."
+            self._hinder(
+                "said",
+                "identity",
+                f"The part {state.machine} is left to a copy of this machine; this one takes a new one.",
             )
         self._own = self._heads.pop(self.state.machine, None)
+        for machine, why in unsound.items():
+            if machine != self.state.machine:
+                self._hinder("held", f"part {machine}", f"The part {machine} is skipped: {why}.")
+        for machine, head in self._heads.items():
+            if head.format < FORMAT and machine not in earlier_parts(self.state, self._heads):
+                remedy = f"upgrade memwarden there; if that machine is gone, delete the part {machine} in the place"
+                text = (
+                    f"{head.name} has an earlier memwarden, which gets nothing from this machine until it is upgraded."
+                )
+                self._hinder("held", f"format {machine}", text, remedy)
+
+    def _hinder(
+        self, kind: str, topic: str, text: str, remedy: str = "memwarden sync", store: Store | None = None
+    ) -> None:
+        self._hindrances.append(Hindrance(kind, topic, text, remedy, store.path if store else None))
+
+    # What there is to do.
 
     def _sources(self, projects: Projects) -> dict[Store, list[Source]]:
         sources: dict[Store, list[Source]] = {}
         for machine, head in self._heads.items():
-            for listed in head.stores:
-                if store := projects.store_for(listed):
-                    sources.setdefault(store, []).append(Source(machine, head.name, listed.manifest))
-                elif not any(
-                    scope_of(each) == listed.scope and key_of(each.project) in listed.keys for each in projects.left_out
-                ):
+            for listed, store in zip(head.stores, projects.stores_for(head.stores)):
+                if store in projects.keys:
+                    sources.setdefault(store, []).append(Source(machine, head.name, listed.manifest, head.format))
+                elif not store:
                     what = " ".join(filter(None, [listed.path or "every project", listed.scope]))
                     why = "that project is not on this machine. It waits until it is; if it has another path, use --map"
-                    self._remarks.held.append(f"{what}, from {head.name}: {why}.")
+                    self._hinder(
+                        "absent", what, f"{what}, from {head.name}: {why}.", "memwarden sync --map OLD=NEW --apply"
+                    )
         return sources
+
+    def _own_sources(self, projects: Projects, saved: Json) -> dict[Store, Source]:
+        """Our own part may know more than the ledger does, after a rebuild or a move."""
+        if not (own := self._own):
+            return {}
+        current = {_manifest_hash(from_fields(Outgoing, saved.get(store.path, {}))) for store in projects.keys}
+        unknown = [listed for listed in own.stores if listed.manifest not in current]
+        return {
+            store: Source(
+                self.state.machine, own.name, listed.manifest, own.format, True, listed.path == (store.project or "")
+            )
+            for listed, store in zip(unknown, projects.stores_for(unknown))
+            if store and store in projects.keys
+        }
 
     def _standing(self, store: Store, sources: Sequence[Source]) -> str:
         """All that an exchange depends on. While it is the same, there is nothing to do."""
-        latest, pins = self._run.history.snapshots.latest(store), self._run.history.pins.of(store)
-        return digest(ascii([latest and latest.id, pins, sources, self.state.machine, self._purged]).encode()).hex()
-
-    def _exchange(self, store: Store, sources: Sequence[Source], loss: Event | None) -> Outgoing:
         history = self._run.history
-        exchange = StoreExchange(self._run, Ledger(history, store, self.state.machine), self._remarks, self._applies)
-        if loss:
-            self._remarks.held.append(f"{store.label}: a loss waits for its review (memwarden review {loss.id}).")
-        else:
-            exchange.send(self._place, sources)
-            exchange.receive(self._place, sources)
+        latest, others = history.snapshots.latest(store), [each for each in sources if not each.is_own]
+        own = [latest and latest.id, history.pins.of(store), history.pending.unreviewed(store)]
+        return digest(ascii([own, others, self._purged, RULES_VERSION]).encode()).hex()
+
+    def _say_what_stays(self, projects: Projects, report: Report) -> None:
+        with_memory = {entry.store.path: entry for entry in report.stores}
+        for store, why in projects.left_out.items():
+            if store.path in with_memory:
+                kind = "excluded" if why == EXCLUDED else "left out"
+                self._hinder(kind, "store", f"{store.label}: {why}.", store=store)
+        for store in (store for store in projects.keys if store.path in with_memory):
+            for each in with_memory[store.path].findings:
+                if each.file and each.rule == findings.UNREADABLE.name:
+                    self._hinder(
+                        "held", each.file, f"{store.label}: {each.message}, so it stays here.", each.remedy, store
+                    )
+
+    def _survey(self) -> tuple[Projects, dict[Store, tuple[int, list[Source]]]]:
+        """Return, for each store with something to do, its last snapshot and its sources."""
+        run, history = self._run, self._run.history
+        report = check(run)
+        chosen = (each for each in run.all_settings if tilde(each.named.folder) == self.state.client_folder)
+        projects = Projects(run, next(chosen, run.settings), self.state)
+        saved, unjudged = history.meta.of_every_store("synced"), _unjudged(report)
+        sources, own = self._sources(projects), self._own_sources(projects, saved)
+        self._say_what_stays(projects, report)
+        work = {}
+        for store in projects.keys:
+            before = self._outgoing[store] = from_fields(Outgoing, saved.get(store.path, {}))
+            its = sources.get(store, [])
+            if store.path in unjudged:
+                text = f"{store.label}: it cannot be read or judged just now (memwarden check)."
+                self._hinder("held", "unjudged", text, "memwarden check", store)
+            elif store in own or before.standing != self._standing(store, its):
+                latest = history.snapshots.latest(store)
+                work[store] = latest.id if latest else 0, [*filter(None, [own.get(store)]), *its]
+            else:
+                self._hindrances += (from_fields(Hindrance, each) for each in before.hindrances)
+        return projects, work
+
+    # One store.
+
+    def _skip(self, store: Store, source: Source, error: Unsound) -> None:
+        if not source.is_own:
+            kind = "refused" if isinstance(error, Forbidden) else "held"
+            text = f"What {source.name} has of {store.label} is skipped: {error}."
+            self._hinder(kind, f"from {source.machine}", text, store=store)
+
+    def _offers(self, store: Store, sources: Sequence[Source]) -> list[Offer]:
+        """Return those that can be used."""
+        manifests: dict[Source, Manifest] = {}
+        for source in sources:
+            try:
+                manifests[source], unsound = read_manifest(self._place, source)
+            except Unsound as error:
+                self._skip(store, source, error)
+                continue
+            if unsound:
+                text = f"What {source.name} has of {store.label} names what is no note: {some(unsound, 5)}."
+                self._hinder("refused", f"names from {source.machine}", text, store=store)
+        if not manifests:
+            return []
+        with self._run.locked() as history:
+            ledger = Ledger(history, store)
+            wanted = {source: wanted_texts(ledger, manifest) for source, manifest in manifests.items()}
+        offers = []
+        for source, manifest in manifests.items():
+            try:
+                offers.append(Offer(source, manifest, read_texts(self._place, source, wanted[source])))
+            except Unsound as error:
+                self._skip(store, source, error)
+        return offers
+
+    def _exchange(self, store: Store, judged: int, sources: Sequence[Source]) -> None:
+        said = len(self._hindrances)
+        offers = self._offers(store, sources)
+        are_all = len(self._hindrances) == said
+        with self._run.locked() as history:
+            exchange = StoreExchange(self._run, store, judged, self._applies)
+            exchange.exchange(offers, are_all=are_all)
+            standing = self._standing(store, sources) if exchange.is_done and are_all else None
+            self._outgoing[store] = exchange.outgoing()._replace(standing=standing)
+            history.meta.put_for_store(store, "synced", fields_of(self._outgoing[store]))
+            if not self._applies:
+                history.roll_back()
+        self._hindrances += exchange.hindrances
         self.is_deferred |= exchange.is_deferred
         if exchange.result.sent or exchange.result.received or exchange.result.proposal:
             self._stores.append(exchange.result)
-        outgoing = exchange.outgoing()._replace(standing=self._standing(store, sources) if exchange.is_done else None)
-        if self._applies:
-            history.meta.put_for_store(store, "synced", fields_of(outgoing))
-            history.commit()
-        return outgoing
 
-    def _exchange_each(self, projects: Projects, report: Report) -> dict[Store, Outgoing]:
-        """One bad store stops nothing: what was published of it stays."""
-        sources, saved, unjudged = (
-            self._sources(projects),
-            self._run.history.meta.of_every_store("synced"),
-            _unjudged(report),
-        )
-        losses = {event.store.path: event for event in reversed(report.unreviewed) if event.has_lost}
-        outgoing = {store: from_fields(Outgoing, saved.get(store.path, {})) for store in projects.keys}
-        for store, before in outgoing.items():
-            its = sources.get(store, [])
-            try:
-                if store.path in unjudged:
-                    self._remarks.held.append(f"{store.label}: it cannot be read or judged just now (memwarden check).")
-                elif store.path in losses or before.standing != self._standing(store, its):
-                    outgoing[store] = self._exchange(store, its, losses.get(store.path))
-            except (Error, OSError) as error:
-                self._run.history.roll_back()
-                self._remarks.refused.append(
-                    f"{store.label}: {(error if isinstance(error, Error) else as_error(error)).message}."
-                )
-            if names := outgoing[store].secrets:
-                self._remarks.held.append(f"{store.label}: a likely secret keeps {some(names, 10)} on this machine.")
-        return outgoing
+    # This machine's part.
 
-    def _lacking(self, names: set[str]) -> set[str]:
-        """Those that our part has not got, or has got damaged."""
-        place, machine, began = self._place, self.state.machine, time.time()
-        there = names.intersection(place.names(machine))
-        touched = place.touched_since(machine, there, self.state.verified or 0)
-        place.discard(
-            machine, damaged := set(touched).difference(name for name, _ in read_objects(place, machine, touched))
-        )
+    def _publish(self, projects: Projects) -> None:
+        listed, manifests, notes = [], {}, set[str]()
+        for store, its in sorted(self._outgoing.items(), key=lambda pair: pair[0].path):
+            if its.manifest:
+                manifests[f"{_manifest_hash(its)}.json"] = its.manifest.encode()
+                notes.update(f"{hashed}.md" for hashed in its.notes)
+                where = store.project or "", os.path.realpath(home())
+                listed.append(Listed(projects.keys[store], scope_of(store), *where, _manifest_hash(its)))
+        is_current = bool(self._own and self._own.stores == listed and self._own.format == FORMAT)
+        names, began = notes | manifests.keys(), time.time()
+        kept = self._place.intact(self.state.machine, names, self.state.verified or 0, is_current)
         self.state = self.state._replace(verified=began)
-        return names - there | damaged
-
-    def _prepare_upload(self, projects: Projects, outgoing: dict[Store, Outgoing]) -> _Upload | None:
-        """Return None if this machine's part is up to date."""
-        copies, listed = self._run.history.copies, []
-        objects: dict[str, Callable[[], bytes | None]] = {}  # each is read only if the part lacks it
-        for store, its in sorted(outgoing.items(), key=lambda pair: pair[0].path):
-            if manifest := its.manifest.encode():
-                objects[f"{(hashed := digest(manifest).hex())}.json"] = partial(bytes, manifest)
-                objects |= {f"{each}.md": partial(copies.read, version_of(each)) for each in its.notes}
-                listed.append(
-                    Listed(projects.keys[store], scope_of(store), store.project or "", os.path.realpath(home()), hashed)
-                )
-        new = {name: objects[name]() or b"" for name in self._lacking(set(objects))}
-        if not new and self._own and self._own.stores == listed:
-            return None
+        if is_current and kept == names:
+            return
+        with self._run.locked() as history:  # a text that has just been purged is left out, and its store is skipped
+            texts = {name: history.copies.read(version_of(name[:-3])) for name in notes - kept}
+        new = {name: data for name, data in (manifests | texts).items() if data is not None and name not in kept}
         nonce = secrets.token_hex(8)
-        self.state = self.state._replace(nonces=(*self.state.nonces[-_NONCES:], nonce))
+        self.state = with_nonce(self.state, nonce)
         self._save(self.state)
-        return _Upload(head_bytes(Head(os.uname().nodename, nonce, listed)), new, kept=objects.keys() - new.keys())
+        self._place.publish(self.state.machine, head_bytes(Head(os.uname().nodename, nonce, listed)), new, kept)
+        self.state = self.state._replace(keeps_earlier_versions=self._place.keeps_earlier_versions)
+
+    def _withdraw_earlier_parts(self) -> None:
+        """A purge reaches what this machine wrote under other identities. A copy that uses one fills it again."""
+        if self._purged != self.state.purged and not self.is_deferred:
+            for machine in earlier_parts(self.state, self._heads):
+                self._place.withdraw(machine)
+                self._heads.pop(machine, None)
+            self.state = self.state._replace(purged=self._purged)
 
     def _last_heard(self, machine: str, head: Head) -> Json:
         """By our own clock, since theirs may be wrong."""
@@ -190,28 +267,38 @@ class Exchange:
             known if known.get("nonce") == head.nonce else {"name": head.name, "nonce": head.nonce, "time": time.time()}
         )
 
-    def run(self) -> Synced:
+    def _texts(self, *kinds: str) -> list[str]:
+        return [each.text for each in self._hindrances if each.kind in kinds]
+
+    def run(self, before_publishing: Callable[[Sequence[Published]], None]) -> Synced:
         run = self._run
         self._save(self.state)
         run.find_limits()  # may run the client, so do it before locking
-        with run.locked() as history:
+        with run.locked():
             if self._applies:
                 finish_interrupted(run)
-            report = check(run)
-            chosen = (each for each in run.all_settings if tilde(each.named.folder) == self.state.client_folder)
-            projects = Projects(run, next(chosen, run.settings), self.state.maps)
-            outgoing = self._exchange_each(projects, report)
+            projects, work = self._survey()
             if self._applies:
-                upload = self._prepare_upload(projects, outgoing)
-            else:
-                upload = None
-                history.roll_back()
-        if upload:  # with no lock, since hooks must not wait for a network
-            self._place.publish(self.state.machine, upload.head, upload.new, kept=upload.kept)
-        (held, refused), with_memory = self._remarks, {entry.store.path for entry in report.stores}
+                projects.save()
+        self.state = self.state._replace(remotes=projects.remotes)
+        for store, (judged, sources) in work.items():
+            try:
+                self._exchange(store, judged, sources)
+            except (Error, OSError) as error:  # one bad store stops nothing: what was published of it stays
+                if isinstance(error, (Busy, Unreachable)):
+                    raise
+                problem = error if isinstance(error, Error) else as_error(error)
+                self._hinder("refused", "error", f"{store.label}: {problem.message}.", problem.hint, store)
+        published = [Published(store, len(its.notes)) for store, its in self._outgoing.items() if its.notes]
+        before_publishing(published)
+        if self._applies:
+            self._publish(projects)
+            self._withdraw_earlier_parts()
+        if self.state.keeps_earlier_versions:
+            self._hinder("held", "earlier", _KEEPS_EARLIER, "allow force pushes to the branches memwarden/*")
         others = {machine: self._last_heard(machine, head) for machine, head in self._heads.items()}
-        state = self.state = self.state._replace(others=others, held=tuple([*held, *refused][:20]))
-        left_out = [f"{store.label}: {why}." for store, why in projects.left_out.items() if store.path in with_memory]
+        state = self.state = self.state._replace(others=others).with_hindrances(self._hindrances, time.time())
+        said = self._texts("held", "absent", "said"), self._texts("refused"), self._texts("left out", "excluded")
         return Synced(
-            state.place or "", state.machine, self._applies, state.other_names, self._stores, held, refused, left_out
+            state.place or "", state.machine, self._applies, state.other_names, self._stores, *said, published
         )

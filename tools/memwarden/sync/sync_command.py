@@ -12,19 +12,22 @@ from __future__ import annotations
 import os
 import time
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
+from memwarden.base import git, remotes
 from memwarden.base.errors import Unusable, Usage
 from memwarden.base.files import remove, touch
-from memwarden.base.paths import tilde, within
+from memwarden.base.paths import config_file, tilde, within, working_directory
 from memwarden.base.state import locked
 from memwarden.base.statefiles import SYNCED
 from memwarden.base.sync_state import SyncState, load_sync_state, save_sync_state
 from memwarden.base.words import count, some
 from memwarden.run import Run
-from memwarden.sync.places import is_a_url, place_at, without_password
-from memwarden.sync.sync import Exchange, Synced
+from memwarden.sync.identity import earlier_parts, heads_in
+from memwarden.sync.places import is_a_url, place_at
+from memwarden.sync.sync import Exchange, Published, Synced
 from memwarden.sync.timer import start_timer, stop_timer
 from memwarden.terminal.commands import present
 from memwarden.terminal.output import say
@@ -36,6 +39,7 @@ class TurnedOff(NamedTuple):
     place: str
     applied: bool
     withdrawn: bool  # this machine's part has gone from the place
+    problem: str | None = None  # why it has not, or what the place still holds
 
 
 def flags(parser: ArgumentParser) -> None:
@@ -47,14 +51,36 @@ def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--apply", action="store_true", help="do it")
 
 
+def _refuse_a_projects_remote(place: str, projects: Sequence[str]) -> None:
+    """Everyone who can clone the project would get the memory of all projects."""
+    names = {remotes.name_of(place), remotes.resolved(place)}
+    if os.path.exists(place):
+        names.add(remotes.name_of(os.path.realpath(place)))
+    repository = next(iter(names)).rpartition("/")[2]
+    for top in sorted(set(filter(None, map(git.top_level, projects)))):
+        addresses = [*remotes.addresses_of(top), f"{top}/.git"]
+        its = {remotes.name_of(address, top) for address in addresses}
+        its.update(remotes.resolved(each, top) for each in addresses if remotes.name_of(each, top).endswith(repository))
+        if any(remotes.may_be_one(name, own) for name in names for own in its):
+            message = (
+                f"that is a repository of the project {tilde(top)}, so whoever can clone it would get all your memory"
+            )
+            raise Usage(message, hint="nothing was sent; make a private repository for memory alone")
+
+
 def _place(run: Run, given: str, creates: bool) -> str:
-    if without_password(given) != given:
-        raise Usage("that URL has a password in it, which would be stored", hint="leave it to git's credential helper")
-    if is_a_url(given) and not os.path.exists(given):
-        return given
+    if remotes.has_credentials(given):
+        hint = "give it without, and leave that to git's credential helper"
+        raise Usage("that URL has a password or a token in it, which would be stored", hint)
     path = os.path.abspath(os.path.expanduser(given))
     with run.locked():
         taken = [run.config.state_dir, *(store.path for store in run.stores())]
+        projects = [working_directory(), *run.survey.projects, *filter(None, (each.project for each in run.stores()))]
+    if is_a_url(given) and not os.path.exists(given):
+        _refuse_a_projects_remote(given, projects)
+        return given
+    if is_a_url(path):
+        _refuse_a_projects_remote(path, projects)
     if any(within(os.path.realpath(path), each) for each in taken):
         raise Usage(f"{tilde(path)} is inside a store or the state directory", hint="name a folder of its own")
     if not os.path.isdir(path) and not os.path.isdir(os.path.dirname(path)):
@@ -72,8 +98,10 @@ def _as_given(run: Run, state: SyncState, args: Namespace) -> SyncState:
         maps[old.rstrip("/") or "/"] = os.path.abspath(os.path.expanduser(new))
     state = state._replace(maps=tuple(f"{old}={new}" for old, new in maps.items()))
     if args.place:
-        return state._replace(place=_place(run, args.place, args.apply), client_folder=tilde(run.settings.named.folder))
-    if not state.place:
+        place, folder = _place(run, args.place, args.apply), tilde(run.settings.named.folder)
+        verified = state.verified if place == state.place else None
+        return state._replace(place=place, client_folder=folder, verified=verified, remotes=None)
+    if not state.place and not (args.off and state.left_in):
         raise Usage(
             "sync is not set up on this machine",
             hint="run `memwarden sync PLACE --apply`, with a git URL or a shared folder",
@@ -106,44 +134,64 @@ def _say(result: Synced) -> None:
         say("Add --apply to do it.")
 
 
+def _say_what_leaves(published: Sequence[Published]) -> None:
+    say(("warn", _TRUST))
+    if published:
+        say("These leave this machine:")
+        for store, files in published:
+            say(f"  {store.label}: {count(files, 'file')}")
+        say(f"To keep a project here, list it under [sync] exclude in {tilde(config_file())}.")
+
+
 def _say_off(result: TurnedOff) -> None:
     if not result.applied:
         say(f"This would stop sync, and take this machine's part out of {tilde(result.place)}. Add --apply to do it.")
     elif result.withdrawn:
         say(f"Sync is off, and this machine's part is out of {tilde(result.place)}. No memory was changed.")
     else:
-        say(f"Sync is off. {tilde(result.place)} cannot be reached, so this machine's part is still there.")
+        say("Sync is off, but this machine's part is still in the place. To try again: memwarden sync --off --apply")
+    if result.problem:
+        say(("warn", f"The reason: {result.problem}" if not result.withdrawn else result.problem))
 
 
 def _turn_off(state_dir: str, state: SyncState, applies: bool) -> TurnedOff:
-    result = TurnedOff(state.place or "", applies, withdrawn=False)
-    if applies:
-        save_sync_state(state_dir, state._replace(place=None, others=None, failing_since=None, held=()))
-        remove(SYNCED.path(state_dir))
-        stop_timer()
-        with suppress(Unusable):
-            (place := place_at(result.place, state_dir)).fetch()
-            place.withdraw(state.machine)
-            return result._replace(withdrawn=True)
-    return result
+    result = TurnedOff(state.place or state.left_in or "", applies, withdrawn=False)
+    if not applies:
+        return result
+    state = state._replace(place=None, left_in=result.place, others=None, failing_since=None, hindrances=())
+    save_sync_state(state_dir, state)
+    remove(SYNCED.path(state_dir))
+    stop_timer()
+    try:
+        with closing(place_at(result.place, state_dir)) as place:
+            place.connect()
+            for machine in (state.machine, *earlier_parts(state, heads_in(place).sound)):
+                place.withdraw(machine)
+    except Unusable as error:
+        return result._replace(problem=error.message)
+    save_sync_state(state_dir, state._replace(left_in=None, keeps_earlier_versions=False))
+    earlier = "The place refuses force pushes and deletions, so earlier commits of that branch still hold notes."
+    return result._replace(withdrawn=True, problem=earlier if place.keeps_earlier_versions else None)
 
 
-def _exchange(run: Run, state: SyncState, is_new: bool, applies: bool) -> Synced:
+def _exchange(
+    run: Run, state: SyncState, is_new: bool, applies: bool, announce: Callable[[Sequence[Published]], None]
+) -> Synced:
     state_dir, began = run.config.state_dir, time.time()
 
     def save(new: SyncState) -> None:
         if applies:
             save_sync_state(state_dir, new)
 
-    place = place_at(state.place or "", state_dir)
     try:
-        if applies or not is_new or is_a_url(state.place or "") or os.path.isdir(state.place or ""):
-            place.fetch()
-        exchange = Exchange(run, place, state, save, applies)
-        result = exchange.run()
+        with closing(place_at(state.place or "", state_dir)) as place:
+            if applies or not is_new or is_a_url(state.place or "") or os.path.isdir(state.place or ""):
+                place.connect()
+            exchange = Exchange(run, place, state, save, applies)
+            result = exchange.run(announce)
     except Unusable as error:
-        if not is_new:
-            saved = load_sync_state(state_dir)
+        saved = load_sync_state(state_dir)
+        if saved.place == state.place:
             save(saved._replace(failing_since=saved.failing_since or began, failure=error.message))
         raise
     save(exchange.state._replace(succeeded=time.time(), failing_since=None, failure=None))
@@ -160,15 +208,11 @@ def main(run: Run, args: Namespace) -> int:
         if args.off:
             present(args, _turn_off(state_dir, state, args.apply), _say_off)
             return 0
-        result = _exchange(run, state, bool(args.place), args.apply)
-    has_a_timer = bool(args.place and args.apply) and start_timer(run.config)
+        announce = _say_what_leaves if args.place and not args.json else lambda _: None
+        result = _exchange(run, state, bool(args.place), args.apply, announce)
+    is_over_ssh = is_a_url(result.place) and not result.place.startswith(("/", "file:", "http"))
+    schedule = start_timer(run.config, is_over_ssh) if args.place and args.apply else None
     present(args, result, _say)
-    if args.place and not args.json:
-        say(("warn", _TRUST))
-        if args.apply:
-            say(
-                "From now on the hooks exchange as a session starts and after a turn"
-                + ", and a timer every half hour" * has_a_timer
-                + "."
-            )
+    if schedule and not args.json:
+        say(schedule)
     return int(bool(result.refused) or any(each.proposal for each in result.stores))

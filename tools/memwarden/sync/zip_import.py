@@ -19,11 +19,11 @@ from memwarden.base.statefiles import DATABASE, UNPACKED
 from memwarden.base.words import some
 from memwarden.client.homes import ClientHome
 from memwarden.client.slugs import project_root, slug, slugs_of
+from memwarden.history.cleaner import Purges
 from memwarden.history.executor import date_files
 from memwarden.history.imports import import_history, open_copy
 from memwarden.history.maintenance import damage_in
 from memwarden.history.plans import Draft, File, Plan, is_note_name
-from memwarden.history.purge import Purges
 from memwarden.history.repository import History
 from memwarden.memory.listing import is_list
 from memwarden.memory.session_store import resolve
@@ -165,8 +165,11 @@ def _their_history(run: Run, archive: zipfile.ZipFile) -> Iterator[History]:
 def _plan(run: Run, archive: zipfile.ZipFile, files: Sequence[PackedFile], store: Store, purges: Purges) -> Plan:
     draft, lists, differing = Draft(store), {}, []
     renamed = (file._replace(name=purges.name_for(file.name)) for file in files)
-    for file in (file for file in renamed if draft.can_edit(file.name)):
-        data, ours = purges.kept_of(store, file.name, packed := archive.read(file.member)), draft.file(file.name)
+    living: set[str] = set()
+    for file in sorted((file for file in renamed if draft.can_edit(file.name)), key=lambda file: is_list(file.name)):
+        packed, ours = archive.read(file.member), draft.file(file.name)
+        if (data := purges.kept_of(store, file.name, packed, living)) is not None:
+            living.add(file.name)
         if ours and ours.data == packed:
             continue
         if data not in (None, packed):

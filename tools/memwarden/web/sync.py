@@ -39,7 +39,7 @@ def sync_page(state: SyncState) -> Markup:
     rows = (
         h("li.spread", h("strong", each["name"]), h("span.muted", "last news ", when(each["time"]))) for each in others
     )
-    held = h("ul.rows", (h("li", message(each)) for each in state.held))
+    held = h("ul.rows", (h("li", message(each.text)) for each in state.held))
     failing = state.failing_since and [
         "Sync began to fail ",
         when(state.failing_since),

@@ -83,6 +83,16 @@ class Database:
             self._changes_committed = self.connection.total_changes
         self.connection.commit()
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """All that is done in here is rolled back."""
+        self.rows("SAVEPOINT trial")
+        try:
+            yield
+        finally:
+            self.rows("ROLLBACK TO trial")
+            self.rows("RELEASE trial")
+
     def vacuum(self) -> None:
         self.commit()
         self.rows("VACUUM")

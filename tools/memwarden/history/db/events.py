@@ -233,6 +233,13 @@ class Events:
     def is_an_undoing(self, event: int) -> bool:
         return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))
 
+    def undoes_an_arrival(self, event: int) -> bool:
+        undone = "SELECT undoes FROM events WHERE id = ?"
+        return bool(self._db.row(f"SELECT 1 FROM events WHERE id = ({undone}) AND origin = 'sync'", event))
+
+    def last_number(self) -> int:
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0)
+
     # Marks
 
     def untold_plans(self, origin: str) -> list[Event]:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from memwarden.base.files import encode
 from memwarden.base.jsonfile import map_strings
 from memwarden.history.db.connection import Database
 from memwarden.history.db.snapshots import CHANGES
-from memwarden.history.db.stores import STORE_ID
+from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, store_in
 from memwarden.history.records import digest
 from memwarden.memory.stores import Store
 
@@ -57,10 +57,34 @@ def purge_titles(database: Database, without_text: Callable[[str], str]) -> None
             database.update("events", number, title=without_text(title))
 
 
+def _only_names(without_text: Callable[[str], str]) -> Callable[[str], str]:
+    """The other strings are hashes, in which a short text may stand by chance."""
+    return lambda text: without_text(text) if text.lower().endswith(".md") else text
+
+
+def purge_synced_versions(database: Database, cleaned: Callable[[Store, str, bytes], bytes | None]) -> None:
+    """A merge goes on from a version's `cleaned` text, given by its hash. What is published is worked out anew."""
+    database.rows("DELETE FROM store_meta WHERE key = 'synced'")
+    query = f"SELECT DISTINCT store, name, hash, {STORE_COLUMNS} FROM synced_versions JOIN stores ON stores.id = store"
+    for row in database.rows(f"{query} WHERE hash IS NOT NULL"):
+        those = "store = ? AND name = ? AND hash = ?", row["store"], row["name"], row["hash"]
+        if (hashed := cleaned(store_in(row), row["name"], row["hash"])) is None:
+            database.rows(f"DELETE FROM synced_versions WHERE {those[0]}", *those[1:])
+        elif hashed != row["hash"]:
+            database.rows(f"UPDATE synced_versions SET hash = ? WHERE {those[0]}", hashed, *those[1:])
+
+
+def drop_synced_names(database: Database, without_text: Callable[[str], str]) -> None:
+    for name in database.column("SELECT DISTINCT name FROM synced_versions"):
+        if without_text(name) != name:
+            database.rows("DELETE FROM synced_versions WHERE name = ?", name)
+
+
 def purge_details(database: Database, without_text: Callable[[str], str]) -> None:
     """The small values of each store hold names. A transcript whose path has the text is simply read again."""
     for store, key, value in database.rows("SELECT store, key, value FROM store_meta"):
-        if (cleaned := map_strings(json.loads(value), without_text)) != json.loads(value):
+        edit = _only_names(without_text) if key == "sync ledger" else without_text
+        if (cleaned := map_strings(json.loads(value), edit)) != json.loads(value):
             database.insert("store_meta", "REPLACE", store=store, key=key, value=json.dumps(cleaned))
     for path in database.column("SELECT path FROM transcripts"):
         if without_text(path) != path:
@@ -73,6 +97,18 @@ def purge_details(database: Database, without_text: Callable[[str], str]) -> Non
 
 def remember_text(database: Database, hashed: bytes, length: int) -> None:
     database.insert("purged", time=time.time(), hash=hashed, length=length)
+
+
+def remember_versions(database: Database, hashes: Iterable[bytes]) -> None:
+    for hashed in hashes:
+        database.insert("purged", time=time.time(), hash=hashed)
+
+
+def remember_statements(database: Database, store: Store, hashes: Iterable[bytes]) -> None:
+    for hashed in hashes:
+        database.rows(
+            f"INSERT INTO purged (time, hash, store) VALUES (?, ?, {STORE_ID})", time.time(), hashed, store.path
+        )
 
 
 def rename(database: Database, store: Store, old: str, new: str) -> None:
@@ -90,7 +126,7 @@ def purge_copies(database: Database, hashes: Collection[bytes]) -> None:
     for name in hashes:
         database.rows("DELETE FROM plans WHERE id IN (SELECT plan FROM steps WHERE ? IN (old, new))", name)
         database.rows("DELETE FROM copies WHERE hash = ?", name)
-        database.insert("purged", time=time.time(), hash=name)
+    remember_versions(database, hashes)
 
 
 def replace_versions(database: Database, replacements: Mapping[tuple[Store, bytes], bytes]) -> None:
@@ -107,4 +143,4 @@ def replace_versions(database: Database, replacements: Mapping[tuple[Store, byte
             database.rows("UPDATE files SET hash = ? WHERE store = ? AND name = ?", new, store, name)
     for (_, old), new in new_hashes.items():
         database.rows("INSERT OR IGNORE INTO dates SELECT ?, store, modified FROM dates WHERE hash = ?", new, old)
-        database.insert("purged", time=time.time(), hash=old)
+        database.rows("UPDATE synced_versions SET hash = ? WHERE hash = ?", new, old)

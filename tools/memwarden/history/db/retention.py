@@ -16,6 +16,7 @@ REFERENCED = " UNION ".join(
     [
         *(f"SELECT {side} FROM {table}" for table in ("changes", "steps") for side in ("old", "new")),
         "SELECT hash FROM files",
+        "SELECT hash FROM synced_versions",
     ]
 )
 _AGED_FROM = "coalesce(aged_from, snapshots.time)"
@@ -61,7 +62,8 @@ class Retention:
 
     def dispensable(self, horizon: float) -> dict[bytes, int]:
         """The copies that may go, each with its stored size."""
-        kept = self.promised(horizon) | self._samples(horizon)
+        for_merges = self._db.column("SELECT hash FROM synced_versions WHERE needed OR time > ?", horizon)
+        kept = self.promised(horizon).union(self._samples(horizon), for_merges)
         return {name: size for name, size in self._db.each("SELECT hash, length(data) FROM copies") if name not in kept}
 
     def stores_holding(self, hashes: Collection[bytes]) -> list[Store]:

@@ -183,6 +183,24 @@ CREATE TABLE named (
     hash HASH_BLOB NOT NULL,             -- of a statement that this `forget` forgot, or this `remember` took back
     PRIMARY KEY (event, hash)
 ) WITHOUT ROWID;
+
+CREATE TABLE synced_versions (
+    store INTEGER NOT NULL REFERENCES stores,
+    name PATH_TEXT NOT NULL,
+    id TEXT NOT NULL,                    -- a hash of its text and its parents, the same on every machine
+    hash HASH_BLOB,                      -- NULL for a removal
+    parents TEXT NOT NULL,
+    time TIME_REAL NOT NULL,
+    needed INTEGER NOT NULL DEFAULT 0,   -- some machine may still write on from it
+    PRIMARY KEY (store, name, id)
+) WITHOUT ROWID;
+
+CREATE TABLE told (
+    audience TEXT NOT NULL,              -- the user of a session, Claude, or whoever gets the alerts
+    subject NAME_TEXT NOT NULL,          -- a finding's rule, and a hash of what it is about
+    time TIME_REAL NOT NULL,
+    PRIMARY KEY (audience, subject)
+) WITHOUT ROWID;
 """
 TABLES = FORMAT_3 + ADDED_IN_4
 

@@ -24,6 +24,7 @@ from memwarden.history.db.keys_from_3 import (
     rehash_the_forgotten,
     rehash_the_listed,
 )
+from memwarden.history.db.sync_from_3 import name_synced_versions
 from memwarden.history.lost_text import loss_of_event
 from memwarden.history.records import SavedPlan, digest
 from memwarden.history.repository import History
@@ -144,6 +145,7 @@ STEPS_FOR_FILES = (_rewrite_spooled_readings, _name_cached_limits, _key_containe
 STEPS_FROM_3 = (
     _name_what_proposals_drop,
     _give_fits_their_flags,
+    name_synced_versions,  # first of those that read what was forgotten
     rehash_the_forgotten,
     rehash_decisions,  # before the lists that it reads are changed
     rehash_the_listed,

@@ -73,7 +73,7 @@ class Stores:
         number = self.id_of(old)
         is_bare = "event IS NULL AND id NOT IN (SELECT snapshot FROM changes)"
         self._db.rows(f"DELETE FROM snapshots WHERE store = {STORE_ID} AND {is_bare}", new.path)
-        for table in ("store_meta", "pins", "purged", "plans", "events", "snapshots", "dates"):
+        for table in ("store_meta", "pins", "purged", "plans", "events", "snapshots", "dates", "synced_versions"):
             self._db.rows(f"UPDATE OR REPLACE {table} SET store = ? WHERE store = {STORE_ID}", number, new.path)
         self._db.rows("DELETE FROM stores WHERE path = ?", new.path)
         self._db.update("stores", number, **new._replace(project=new.project or old.project)._asdict(), mount=None)

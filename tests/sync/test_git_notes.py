@@ -172,7 +172,7 @@ def test_what_was_purged_here_does_not_come_back_from_a_machine_that_still_has_i
     ours.run("purge", "--text", "--reason", "r", "--apply", stdin="4471-tulip")
     ours.run("purge", "note-2", "--reason", "r", "--expected-hash", ours.json("purge", "note-2")["hash"], "--apply")
     write(theirs.store / "MEMORY.md", pointers(8) + "- Gate: 4471-tulip\n")
-    write(theirs.store / "note-2.md", note("note-2", "Edited over there."))
+    write(theirs.store / "note-2.md", (theirs.store / "note-2.md").read_text() + "\n## Edited over there\n")
     assert "left out: note-2.md" in sync(theirs, ours).out
     assert (ours.store / "MEMORY.md").read_text() == pointers(1) + pointers(6, 3) + "- Gate: [purged]\n"
     assert not [word for word in (b"tulip", b"over there") if word in everything_in_the_state(ours)]

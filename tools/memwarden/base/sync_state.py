@@ -37,7 +37,9 @@ class SyncState(NamedTuple):
     others: Json | None = None  # by identity, each other machine's name and when its part last changed
     succeeded: float | None = None
     verified: float | None = None  # when our own part was last read back
-    purged: float = 0  # the time of the last purge that has reached our earlier parts
+    purged: float = 0  # the time of the last purge
+    reached: tuple[str, ...] = ()  # the parts, left behind by a machine, that have been taken out since
+    retired: tuple[str, ...] = ()  # the nonces of all the parts that were ever taken out so
     failing_since: float | None = None
     failure: str | None = None
     hindrances: tuple[Hindrance, ...] = ()  # of the last exchange

@@ -34,6 +34,7 @@ class SyncedVersion(NamedTuple):
 
     hash: str | None  # None for a removal
     parents: list[Ids]  # the nearest of its ancestors that are known here
+    unseen: Ids  # those of its ancestors that neither these nor their ancestors account for
     is_held: bool = True  # history still has its text
 
 
@@ -107,3 +108,18 @@ def ancestors_of(versions: Iterable[Ids], parents: Parents) -> set[Ids]:
 def newest(versions: Collection[Ids], parents: Parents) -> list[Ids]:
     """Return those that none of the others descends from."""
     return sorted(set(versions) - ancestors_of(versions, parents))
+
+
+def parents_in(known: SyncedVersionsOfFile) -> Parents:
+    return {ids: version.parents for ids, version in known.items()}
+
+
+def unaccounted(ids: Iterable[str], versions: Iterable[Ids], known: SyncedVersionsOfFile) -> set[str]:
+    """Return those of the ids that are neither the versions' own, nor of their unseen ancestors."""
+    return set(ids).difference(*(split(version + known[version].unseen) for version in versions))
+
+
+def as_known(version: Ancestry, text_hash: str | None, known: SyncedVersionsOfFile) -> SyncedVersion:
+    earlier = among(known, version) - {version.id}
+    unseen = unaccounted(split(version.ancestors), earlier, known)
+    return SyncedVersion(text_hash, newest(earlier, parents_in(known)), "".join(sorted(unseen)))

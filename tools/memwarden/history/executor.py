@@ -23,7 +23,7 @@ from memwarden.history.calls import noted_calls
 from memwarden.history.gate import check_plan, loses_nothing
 from memwarden.history.plans import Draft, Drop, File, Plan, Step, before_and_after, holds, read_target
 from memwarden.history.records import SavedPlan, Size, Version
-from memwarden.history.replaced import clear_hidden_files, swap
+from memwarden.history.replaced import clear_hidden_files, swap, was_swapped_out
 from memwarden.history.repository import History
 from memwarden.history.snapshots import is_unmounted, record_steps, take_snapshot
 from memwarden.memory.differences import lines_of, vanished_lines
@@ -245,6 +245,10 @@ def _was_written(store: Store, step: Step) -> bool:
 
 def _finish_or_undo(history: History, limits: Limits, saved: SavedPlan) -> bool:
     store, plan = saved.store, load_plan(history, saved)
+    edited = (
+        step for step in plan.steps if not holds(store, step.name, step.old) and not holds(store, step.name, step.new)
+    )
+    swapped = {step.name for step in edited if was_swapped_out(history.directory, store, step, saved.time)}
     for step in plan.steps:
         clear_hidden_files(history.directory, store, step)
     for folder in {os.path.dirname(f"{store.path}/{step.name}") for step in plan.steps}:
@@ -252,7 +256,11 @@ def _finish_or_undo(history: History, limits: Limits, saved: SavedPlan) -> bool:
     remaining = [step for step in plan.steps if holds(store, step.name, step.old)]
     waiting = {step.name for step in remaining}
     others = (step for step in plan.steps if step.name not in waiting)
-    written = [step for step in others if holds(store, step.name, step.new) or _was_written(store, step)]
+    written = [
+        step
+        for step in others
+        if step.name in swapped or holds(store, step.name, step.new) or _was_written(store, step)
+    ]
     if len(written) + len(remaining) == len(plan.steps) and loses_nothing(plan._replace(steps=remaining)):
         written += takewhile(lambda step: _swap(history, plan, step), remaining)
     if is_finished := len(written) == len(plan.steps):

@@ -151,6 +151,17 @@ def _links(state_dir: str) -> list[str]:
     return [REPLACED.path(state_dir, name) for name in names_in(REPLACED.path(state_dir)) if name.count("_") == 3]
 
 
+def was_swapped_out(state_dir: str, store: Store, step: Step, since: float) -> bool:
+    """After a kill: whether the file that a step was to replace has been, as its hidden or kept self shows."""
+    recent = (link for link in _links(state_dir) if int(link.rpartition("_")[2]) >= int(since))
+    kept = [link for link in recent if read_cache(_about(link)) == {"store": tuple(store), "name": step.name}]
+    for path in (*_hidden_paths(store, step.name), *kept):
+        with suppress(OSError):
+            if step.old and read_file(path) == step.old.data and os.stat(path).st_nlink == 1:
+                return True
+    return False
+
+
 def late_writes(state_dir: str) -> Iterator[LateWrite]:
     """The files that have changed since they were compared or last read. Those unchanged for a day are let go."""
     for link in _links(state_dir):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
+from memwarden.base.times import HOUR
 from memwarden.history.ancestry import child_of, descends, joined, split, united
 from memwarden.history.cleaner import Purges
 from memwarden.history.forgotten import forgotten_in
@@ -18,6 +20,8 @@ from memwarden.memory.tree import Tree, statements_in
 from memwarden.sync.ledger import Ledger
 from memwarden.sync.offers import Offer, is_news
 from memwarden.sync.parts import Entry, Manifest, is_a_mark
+
+_PATIENCE = 6 * HOUR  # for another machine's merge
 
 
 class _Sides(NamedTuple):
@@ -56,6 +60,7 @@ class Arrival:
         self.entries: Manifest = {}
         self.machines: list[str] = []  # that have changed a file
         self.merged: dict[str, list[Source]] = {}  # by name, the texts that were merged into it
+        self.asking: dict[str, str] = {}  # by name, the machine that is to merge it, and whose offer waits
         self.outlived: set[str] = set()  # notes that one side removed and the other edited
 
     @cached_property
@@ -67,7 +72,7 @@ class Arrival:
 
     def _without_the_purged(self, name: str, offer: Offer, living: Collection[str]) -> Entry | None:
         """A version that had to be cleaned is a new one, of this machine's. No other text of it is kept."""
-        ledger, theirs = self._ledger, offer.manifest[name]
+        ledger, theirs = self._ledger, offer.manifest[name]._replace(lacks_a_base=False)
         if self._purges.name_for(name) != name:
             return None
         if not theirs.hash:
@@ -167,7 +172,18 @@ class Arrival:
             if is_a_mark(name) and is_news(theirs, self._ours(name)) and self._purges.name_for(name) == name:
                 self._merge({name: _Sides(self._ours(name), theirs)})
 
+    def _must_ask(self, name: str, theirs: Entry) -> bool:
+        """A merge from too old a base brings removed lines back. The other machine may hold the right one."""
+        sides, since = _Sides(self._ours(name), theirs), self._ledger.asking.get(name, time.time())
+        if theirs.lacks_a_base or abs(time.time() - since) > _PATIENCE or not (sides.ours.hash and theirs.hash):
+            return False
+        is_changed_on_both = sides.is_changed_here and sides.is_changed_there
+        return is_changed_on_both and not is_a_mark(name) and self._ledger.lacks_the_base(name, *sides)
+
     def take_files(self, offer: Offer) -> None:
+        if asked := [name for name, theirs in offer.manifest.items() if self._must_ask(name, theirs)]:
+            self.asking |= dict.fromkeys(asked, offer.source.name)
+            return
         before = dict(self.entries)
         names = [name for name, theirs in offer.manifest.items() if is_news(theirs, self._ours(name))]
         if has_lists := any(map(is_list, names)):

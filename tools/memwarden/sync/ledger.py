@@ -6,7 +6,16 @@ from collections.abc import Collection, Iterable
 
 from memwarden.base.files import decode_saved, encode
 from memwarden.base.records import Json, from_fields, to_json
-from memwarden.history.ancestry import Ids, SyncedVersion, SyncedVersionsOfFile, among, ancestors_of, newest
+from memwarden.history.ancestry import (
+    Ids,
+    SyncedVersionsOfFile,
+    among,
+    ancestors_of,
+    as_known,
+    newest,
+    parents_in,
+    unaccounted,
+)
 from memwarden.history.forgotten import LastEvents
 from memwarden.history.records import Version
 from memwarden.history.repository import History
@@ -35,6 +44,7 @@ class Ledger:
         self.forgotten: LastEvents = saved.get("forgotten", {})  # on this machine, as of the last exchange
         self.snapshot: int = saved.get("snapshot", 0)  # the last whose changes have versions
         self.behind: dict[str, int] = saved.get("behind", {})  # but for these files, which stand at an earlier one
+        self.asking: dict[str, float] = saved.get("asking", {})  # by name, since when another machine is to merge it
         self.private: set[str] = set(saved.get("private", ()))  # the files whose very version has a likely secret
         if saved.get("secret rules") != RULES_VERSION:
             self.private = {name for name, entry in self.entries.items() if self._has_a_secret(name, entry)}
@@ -48,6 +58,7 @@ class Ledger:
             "forgotten": self.forgotten,
             "snapshot": self.snapshot,
             "behind": self.behind,
+            "asking": self.asking,
             "private": sorted(self.private),
             "secret rules": RULES_VERSION,
         }
@@ -85,8 +96,7 @@ class Ledger:
             return
         known = self.history.synced_versions.of(self.store, name)
         if entry.id not in known or not known[entry.id].is_held:
-            parents = newest(among(known, entry.ancestry) - {entry.id}, _parents(known))
-            self.history.synced_versions.add(self.store, name, entry.id, SyncedVersion(entry.hash, parents))
+            self.history.synced_versions.add(self.store, name, entry.id, as_known(entry.ancestry, entry.hash, known))
 
     def put(self, name: str, entry: Entry) -> None:
         """This machine now stands at that version."""
@@ -98,7 +108,7 @@ class Ledger:
         self.note(name, entry)
 
     def _merged_newest(self, name: str, versions: Collection[Ids], known: SyncedVersionsOfFile) -> str:
-        parents = _parents(known)
+        parents = parents_in(known)
         text, merged = "", set[Ids]()
         for ids in newest([each for each in versions if known[each].is_held], parents):
             lineage = {ids, *ancestors_of([ids], parents)} & known.keys()
@@ -117,13 +127,20 @@ class Ledger:
             common.discard(one.id)
         return self._merged_newest(name, common, known)
 
+    def lacks_the_base(self, name: str, one: Entry, other: Entry) -> bool:
+        """Whether the two have a newer common ancestor than any that is held, as when a third machine passed it on."""
+        known = self.history.synced_versions.of(self.store, name)
+        common = among(known, one.ancestry) & among(known, other.ancestry)
+        is_thinned_out = not all(known[ids].is_held for ids in newest(common, parents_in(known)))
+        return is_thinned_out or bool(unaccounted(one.ancestry.lineage & other.ancestry.lineage, common, known))
+
     def keep_bases(self, others: Iterable[Manifest], *, are_all: bool) -> None:
         """Have history keep what a merge would start from, if one of the other machines wrote on from where it is."""
         needed = {(name, entry.id) for name, entry in (*self.entries.items(), *self.pending.items())}
         for name, entry in (pair for manifest in others for pair in manifest.items()):
             if (name, entry.id) not in needed:
                 known = self.history.synced_versions.of(self.store, name)
-                needed.update((name, ids) for ids in newest(among(known, entry.ancestry), _parents(known)))
+                needed.update((name, ids) for ids in newest(among(known, entry.ancestry), parents_in(known)))
         files = (pair for pair in needed if not is_a_mark(pair[0]))
         self.history.synced_versions.keep_for_merges(self.store, files, and_no_others=are_all)
 
@@ -132,7 +149,3 @@ class Ledger:
         hashed = self.head(name).hash
         is_held = not hashed or is_a_mark(name) or self.history.copies.has(version_of(hashed))
         return is_held and name not in self.private
-
-
-def _parents(known: SyncedVersionsOfFile) -> dict[Ids, list[Ids]]:
-    return {ids: version.parents for ids, version in known.items()}

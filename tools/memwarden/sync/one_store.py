@@ -71,6 +71,7 @@ class StoreExchange:
         self._ledger, self.result = Ledger(run.history, store), Exchanged(store)
         self._losses: dict[str, int] = {}  # by name, the event that waits for review
         self._waiting: Waiting = {}
+        self._asking: dict[str, str] = {}
         self._unwritable: set[str] = set()
         self.hindrances: list[Hindrance] = []
         self.is_done, self.is_deferred = True, False
@@ -174,6 +175,7 @@ class StoreExchange:
         run, ledger, arrival = self._run, self._ledger, Arrival(self._ledger, rejected)
         for offer in offers:
             arrival.take_files(offer)
+        self._asking = arrival.asking
         changed = {name: entry for name, entry in arrival.entries.items() if entry.hash != ledger.head(name).hash}
         twins = twins_among(self._store, run.history.snapshots.present(self._store), changed)
         for name, twin in twins.blocked.items():
@@ -214,7 +216,13 @@ class StoreExchange:
         rejected = [] if still_waits else ledger.proposed
         while self._take_files(offers, rejected):
             pass
-        if not self.result.proposal and self._applies:
+        ledger.asking = {name: ledger.asking.get(name, time.time()) for name in self._asking}
+        for machine in sorted(set(self._asking.values())):
+            names = some([name for name, its in self._asking.items() if its == machine])
+            text = f"what {machine} has waits some hours for that machine to merge {names}, which it can do better"
+            self._hinder("held", f"merge by {machine}", text, "run `memwarden sync --apply` there")
+            self.is_done = False
+        if not self.result.proposal and not self._asking and self._applies:
             self._withdraw_proposal()
 
     def exchange(self, offers: Sequence[Offer], *, are_all: bool) -> None:
@@ -240,6 +248,7 @@ class StoreExchange:
                 self._send()
         elif are_all:
             self._withdraw_proposal()
+            ledger.asking = {}
         self._say_what_waits()
         ledger.keep_bases((offer.manifest for offer in offers), are_all=are_all)
         ledger.save()
@@ -247,7 +256,7 @@ class StoreExchange:
     def outgoing(self) -> Outgoing:
         purges, ledger = Purges(self._run.history), self._ledger
         names = (name for name in sorted(ledger.entries) if purges.name_for(name) == name and ledger.can_publish(name))
-        manifest = {name: ledger.entries[name] for name in names}
+        manifest = {name: ledger.entries[name]._replace(lacks_a_base=name in ledger.asking) for name in names}
         notes = sorted({entry.hash for name, entry in manifest.items() if entry.hash and not is_a_mark(name)})
         lasting = [fields_of(each) for each in self.hindrances if each.kind != "said"]
         return Outgoing(manifest_bytes(manifest).decode() if manifest else "", notes, lasting)

@@ -51,6 +51,7 @@ class Entry(NamedTuple):
     undone: Ids = ""  # those that undid what had arrived, which nobody has accepted
     has_both: bool = False  # of two rewrites of a line
     reworded: Sequence[str] = ()  # the hashes of its statements that took the place of one forgotten meanwhile
+    lacks_a_base: bool = False  # its machine cannot merge it as well as the reader may, and waits for that
 
     @property
     def ancestry(self) -> Ancestry:
@@ -81,6 +82,8 @@ class Head(NamedTuple):
     nonce: str
     stores: list[Listed]
     format: int = FORMAT
+    former: Sequence[str] = ()  # the identities that its machine had before
+    retired: Sequence[str] = ()  # the nonces of the parts that it has taken out after a purge
 
 
 def as_bytes(value: Json) -> bytes:
@@ -122,8 +125,9 @@ def parse_head(data: bytes) -> Head:
         is_sound = all(
             isinstance(keys, list) and _are_texts(*keys, *texts) and _is_a_hash(its) for keys, *texts, its in stores
         )
-        if is_sound and _are_texts(saved["name"], saved["nonce"]):
-            return Head(saved["name"][:60], saved["nonce"], stores, saved["format"])
+        former, retired = tuple(saved.get("former", ())), tuple(saved.get("retired", ()))
+        if is_sound and _are_texts(saved["name"], saved["nonce"], *former, *retired):
+            return Head(saved["name"][:60], saved["nonce"], stores, saved["format"], former, retired)
     except (KeyError, TypeError):
         pass
     raise Unsound("it is damaged")

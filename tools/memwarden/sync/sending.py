@@ -68,6 +68,7 @@ def adopt_what_was_published(ledger: Ledger, offer: Offer) -> None:
     """
     present = ledger.history.snapshots.present(ledger.store)
     for name, entry in offer.manifest.items():
+        entry = entry._replace(lacks_a_base=False)
         head, now = ledger.head(name), present[name].hash.hex() if name in present else None
         if is_a_mark(name) or now == head.hash or entry.id == head.id or not descends(entry.ancestry, head.ancestry):
             continue

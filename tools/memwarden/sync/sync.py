@@ -237,7 +237,8 @@ class Exchange:
                 notes.update(f"{hashed}.md" for hashed in its.notes)
                 where = store.project or "", os.path.realpath(home())
                 listed.append(Listed(projects.keys[store], scope_of(store), *where, _manifest_hash(its)))
-        is_current = bool(self._own and self._own.stores == listed and self._own.format == FORMAT)
+        own = self._own
+        is_current = own is not None and (own.stores, own.format, own.retired) == (listed, FORMAT, self.state.retired)
         names, began = notes | manifests.keys(), time.time()
         kept = self._place.intact(self.state.machine, names, self.state.verified or 0, is_current)
         self.state = self.state._replace(verified=began)
@@ -249,16 +250,23 @@ class Exchange:
         nonce = secrets.token_hex(8)
         self.state = with_nonce(self.state, nonce)
         self._save(self.state)
-        self._place.publish(self.state.machine, head_bytes(Head(os.uname().nodename, nonce, listed)), new, kept)
+        head = Head(os.uname().nodename, nonce, listed, FORMAT, self.state.former, self.state.retired)
+        self._place.publish(self.state.machine, head_bytes(head), new, kept)
         self.state = self.state._replace(keeps_earlier_versions=self._place.keeps_earlier_versions)
 
     def _withdraw_earlier_parts(self) -> None:
-        """A purge reaches what this machine wrote under other identities. A copy that uses one fills it again."""
-        if self._purged != self.state.purged and not self.is_deferred:
-            for machine in earlier_parts(self.state, self._heads):
-                self._place.withdraw(machine)
-                self._heads.pop(machine, None)
-            self.state = self.state._replace(purged=self._purged)
+        """A purge reaches the parts that any machine has left behind. A copy that still uses one fills it again."""
+        if self._purged != self.state.purged:
+            self.state = self.state._replace(purged=self._purged, reached=())
+        if self._purged and not self.is_deferred:
+            left = {machine for head in self._heads.values() for machine in head.former if machine in self._heads}
+            new = sorted(left.union(earlier_parts(self.state, self._heads)).difference(self.state.reached))
+            nonces = (*self.state.retired, *(self._heads[machine].nonce for machine in new))
+            self.state = self.state._replace(reached=(*self.state.reached, *new), retired=nonces)
+        retired = set(self.state.retired).union(*(head.retired for head in self._heads.values()))
+        for machine in [machine for machine, head in self._heads.items() if head.nonce in retired]:
+            self._place.withdraw(machine)  # also if a sharing tool has brought it back
+            del self._heads[machine]
 
     def _last_heard(self, machine: str, head: Head) -> Json:
         """By our own clock, since theirs may be wrong."""
@@ -292,8 +300,8 @@ class Exchange:
         published = [Published(store, len(its.notes)) for store, its in self._outgoing.items() if its.notes]
         before_publishing(published)
         if self._applies:
-            self._publish(projects)
             self._withdraw_earlier_parts()
+            self._publish(projects)
         if self.state.keeps_earlier_versions:
             self._hinder("held", "earlier", _KEEPS_EARLIER, "allow force pushes to the branches memwarden/*")
         others = {machine: self._last_heard(machine, head) for machine, head in self._heads.items()}

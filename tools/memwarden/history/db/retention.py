@@ -6,7 +6,7 @@ from collections.abc import Collection
 from memwarden.base.times import DAY
 from memwarden.history.db.connection import Database
 from memwarden.history.db.pending import PROPOSED
-from memwarden.history.db.schema import UNREVIEWED
+from memwarden.history.db.schema import IN_ORDER, UNREVIEWED
 from memwarden.history.db.snapshots import CHANGES, UNDATED
 from memwarden.history.db.stores import STORE_COLUMNS, store_in
 from memwarden.history.records import Totals
@@ -63,7 +63,9 @@ class Retention:
     def dispensable(self, horizon: float) -> dict[bytes, int]:
         """The copies that may go, each with its stored size."""
         for_merges = self._db.column("SELECT hash FROM synced_versions WHERE needed OR time > ?", horizon)
-        kept = self.promised(horizon).union(self._samples(horizon), for_merges)
+        unchecked = f"FROM {CHANGES} JOIN stores ON stores.id = store WHERE snapshot > checked AND {IN_ORDER}"
+        to_judge = self._db.column(f"SELECT old {unchecked} AND event UNION SELECT new {unchecked} AND event")
+        kept = self.promised(horizon).union(self._samples(horizon), for_merges, to_judge)
         return {name: size for name, size in self._db.each("SELECT hash, length(data) FROM copies") if name not in kept}
 
     def stores_holding(self, hashes: Collection[bytes]) -> list[Store]:

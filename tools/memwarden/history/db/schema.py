@@ -189,7 +189,8 @@ CREATE TABLE synced_versions (
     name PATH_TEXT NOT NULL,
     id TEXT NOT NULL,                    -- a hash of its text and its parents, the same on every machine
     hash HASH_BLOB,                      -- NULL for a removal
-    parents TEXT NOT NULL,
+    parents TEXT NOT NULL,               -- the nearest of its ancestors that have a row
+    unseen TEXT NOT NULL,                -- those in between, which this machine knows only by their ids
     time TIME_REAL NOT NULL,
     needed INTEGER NOT NULL DEFAULT 0,   -- some machine may still write on from it
     PRIMARY KEY (store, name, id)

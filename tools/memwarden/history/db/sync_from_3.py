@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memwarden.base.records import Json
-from memwarden.history.ancestry import Ids, SyncedVersion, among, from_vector, newest
+from memwarden.history.ancestry import SyncedVersionsOfFile, as_known, from_vector
 from memwarden.history.db.connection import Database
 from memwarden.history.repository import History
 from memwarden.memory.stores import Store
@@ -23,12 +23,12 @@ def _new_name(name: str, old: Json) -> str:
 
 
 def _add_versions(history: History, store: Store, name: str, versions: list[tuple[Json, str | None]]) -> None:
-    parents: dict[Ids, list[Ids]] = {}
+    known: SyncedVersionsOfFile = {}
     for vector, hashed in sorted(versions, key=lambda version: sum(version[0].values())):
         ancestry = from_vector(name, vector)
-        parents[ancestry.id] = newest(among(parents, ancestry) - {ancestry.id}, parents)
-        history.synced_versions.add(store, name, ancestry.id, SyncedVersion(hashed, parents[ancestry.id]))
-    history.synced_versions.keep_for_merges(store, ((name, ids) for ids in parents), and_no_others=False)
+        known[ancestry.id] = as_known(ancestry, hashed, known)
+        history.synced_versions.add(store, name, ancestry.id, known[ancestry.id])
+    history.synced_versions.keep_for_merges(store, ((name, ids) for ids in known), and_no_others=False)
 
 
 def name_synced_versions(database: Database) -> None:

@@ -17,13 +17,13 @@ class SyncedVersions:
 
     def of(self, store: Store, name: str) -> SyncedVersionsOfFile:
         rows = self._db.each(
-            "SELECT id, hash, parents, hash IS NULL OR hash IN (SELECT hash FROM copies)"
+            "SELECT id, hash, parents, unseen, hash IS NULL OR hash IN (SELECT hash FROM copies)"
             f" FROM synced_versions WHERE store = {STORE_ID} AND name = ?",
             *(store.path, name),
         )
         return {
-            ids: SyncedVersion(hashed and hashed.hex(), parents.split(), bool(is_held))
-            for ids, hashed, parents, is_held in rows
+            ids: SyncedVersion(hashed and hashed.hex(), parents.split(), unseen, bool(is_held))
+            for ids, hashed, parents, unseen, is_held in rows
         }
 
     def add(self, store: Store, name: str, ids: Ids, version: SyncedVersion) -> None:
@@ -35,6 +35,7 @@ class SyncedVersions:
             id=ids,
             hash=version.hash and bytes.fromhex(version.hash),
             parents=" ".join(version.parents),
+            unseen=version.unseen,
             time=time.time(),
         )
 

@@ -7,6 +7,7 @@ import tempfile
 import pytest
 
 from rig import facts, releases
+from rig.fleet import Fleet
 from rig.home import Home
 
 NO_SKIPS = bool(os.environ.get("MEMWARDEN_NO_SKIPS"))
@@ -63,3 +64,14 @@ def learned(home):
     facts.fill(home.store)
     home.run("check")
     return home
+
+
+@pytest.fixture
+def kind():
+    """Of the place of sync. A test may be parametrized with "git" too."""
+    return "folder"
+
+
+@pytest.fixture
+def fleet(home, kind):
+    return Fleet(home, kind)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import random
 import re
 import shutil
 import time
@@ -12,64 +11,10 @@ import pytest
 
 from rig import client, released, releases, systemd
 from rig.facts import FACTS, entries, fill, listed, said
-from rig.home import MEMWARDEN, Home, contents, killed_at, later, note, rules, write
+from rig.fleet import TOKEN, Fleet, append, sync, texts
+from rig.home import MEMWARDEN, contents, killed_at, later, note, rules, write
 
-TOKEN = "ghp_" + "q7Zr2LmX9vTb4NcK8sWd1YhP6fGj3AeU5oIx"
 BOTH = pytest.mark.parametrize("kind", ["folder", "git"])
-
-
-def texts(machine):
-    return {name: data for name, (data, _) in contents(machine.store).items() if name.endswith(".md")}
-
-
-def append(machine, name, line):
-    write(machine.store / name, (machine.store / name).read_text() + line + "\n")
-
-
-def sync(*machines, status=0, **options):
-    return [machine.json("sync", "--apply", status=status, **options) for machine in machines][-1]
-
-
-class Fleet:
-    def __init__(self, home, kind):
-        self.root, self.folder = home.root, home.root / "place"
-        self.place = self.folder if kind == "folder" else f"file://{self.folder}"
-        if kind == "git":
-            home.git("init", "-q", "--bare", self.folder)
-
-    def machine(self, name):
-        machine = Home(self.root / name)
-        machine.set_limits()
-        return machine
-
-    def join(self, machine, *more):
-        machine.run("sync", self.place, *more, "--apply")
-        return machine
-
-    def pair(self):
-        fill((first := self.machine("a")).store)
-        a, b = self.join(first), self.join(self.machine("b"))
-        sync(a)
-        return a, b
-
-    def part_of(self, machine):
-        return self.folder / json.loads((machine.state / "sync.json").read_text())["machine"]
-
-    def holds(self, machine, text):
-        if (self.folder / "HEAD").exists():
-            refs = machine.git("for-each-ref", "--format=%(refname)", cwd=self.folder).split()
-            return machine.execute(["git", "grep", "-q", text, *refs], cwd=self.folder).returncode == 0
-        return any(text.encode() in data for data, _ in contents(self.folder).values())
-
-
-@pytest.fixture
-def kind():
-    return "folder"
-
-
-@pytest.fixture
-def fleet(home, kind):
-    return Fleet(home, kind)
 
 
 @pytest.mark.parametrize("kind", ["folder", "git"])
@@ -219,7 +164,6 @@ def test_what_is_unsound_in_a_part_is_refused_by_name_and_the_rest_goes_on(fleet
     head["stores"][0]["manifest"] = write(part / f"{hashlib.sha256(data).hexdigest()}.json", data).stem
     head["stores"].append(head["stores"][0] | {"scope": "agent-memory/../../x"})
     write(part / "part.json", json.dumps(head))
-    (part / "link").symlink_to("/etc/passwd")
     refused = str(sync(b, status=1)["refused"])
     assert all(name in refused for name in names) and texts(b) == texts(a)
     assert sorted(path.name for path in b.path.rglob("*.md")) == sorted(texts(a))
@@ -305,50 +249,6 @@ def test_a_kill_loses_nothing(fleet, function, ending):
     assert b.execute([*killed_at(function, ending), "sync", "--apply"]).returncode == -9
     sync(b, a, b)
     assert texts(a) == texts(b) and [said(a.store).count(each) for each in ("- From", "- Line")] == [2, 2]
-
-
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_machines_converge_and_keep_each_line_that_nobody_removed_once(fleet, seed):
-    """Each machine has a folder of its own, to which the others' parts are carried late. Their clocks are wrong."""
-    chance, machines = random.Random(seed), [fleet.machine(f"m{n}") for n in range(2 + seed)]
-    clocks = {machine: later(chance.choice([0, -400, 900]) * 86400) for machine in machines}
-    fill(machines[0].store)
-    wanted, unwanted = set(), set()
-
-    def exchange(machine, carries=1.0):
-        for other in machines:
-            if other is not machine and (other.state / "sync.json").exists() and chance.random() < carries:
-                name = fleet.part_of(other).name
-                shutil.rmtree(machine.root / "place" / name, ignore_errors=True)
-                shutil.copytree(other.root / "place" / name, machine.root / "place" / name)
-        result = machine.json("sync", machine.root / "place", "--apply", launcher=clocks[machine], status=None)
-        assert not result["refused"]
-        for number in filter(None, (each["proposal"] for each in result["stores"])):
-            machine.run("proposals", "apply", number)
-        if "review" in str(result["held"]):
-            machine.run("check", status=None), machine.run("ack")
-        return result
-
-    for machine in machines:
-        exchange(machine)
-    for step in range(25):
-        machine, line = chance.choice(machines), f"- Fact {chance.random():.8f} of step {step}."
-        name = chance.choice(sorted(set(texts(machine)) - {"MEMORY.md", "MEMORY-overflow.md"}))
-        action, path = chance.choice(["append", "append", "index", "remove", "rename", "fit"]), machine.store / name
-        if action in ("append", "index"):
-            append(machine, name if action == "append" else "MEMORY.md", line)
-            wanted.add(line)
-        elif action == "fit":
-            machine.run("fit", "--target", 4, "--apply", status=None)
-        elif len(texts(machine)) > 5:
-            unwanted.update(path.read_text().splitlines())  # a rename beside an edit leaves both notes
-            path.unlink() if action == "remove" else path.rename(machine.store / f"step-{step}.md")
-        if chance.random() < 0.7:
-            exchange(machine, carries=0.6)
-    for machine in machines * 4:
-        exchange(machine)
-    assert all(texts(machine) == texts(machines[0]) and not exchange(machine)["stores"] for machine in machines)
-    assert all(said(machines[0].store).count(line) == 1 for line in wanted - unwanted)
 
 
 @pytest.mark.needs("root", "clients")

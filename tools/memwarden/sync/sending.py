@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from memwarden.history.ancestry import child_of, descends, united
+from memwarden.history.cleaner import Purges
 from memwarden.history.forgotten import FORGET
 from memwarden.history.records import Event, Versions, net
 from memwarden.history.rules.repeats import hash_of
@@ -77,7 +78,9 @@ def adopt_what_was_published(ledger: Ledger, offer: Offer) -> None:
         elif offer.source.was_this_store and (data := offer.texts.get(entry.hash or "") or ledger.read(entry.hash)):
             text, published = ledger.text(now), data.decode(errors="replace")
             if not now or _distance(name, text, published) < _distance(name, text, ledger.text(head.hash)):
-                ledger.entries[name] = entry  # its text is not kept, since a purge may have come in between
+                if Purges(ledger.history).kept_of(ledger.store, name, data) == data:
+                    ledger.history.copies.keep(data)
+                ledger.put(name, entry)
 
 
 # What waits.

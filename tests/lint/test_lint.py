@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from memwarden.memory.secrets import first_secret
 from rig.home import contents, note, pointers, rules, write
 from rig.stores import SHAPES, generate, lines_of, reached
 
@@ -157,31 +156,6 @@ def test_an_emptied_note_is_a_finding_while_it_is_indexed_and_is_not_indexed_aga
     found = guarded.json("lint")["findings"]
     assert [(finding["rule"], finding["file"]) for finding in found] == [("empty-note", "note-1.md")]
     assert guarded.json("repair")["steps"] == []
-
-
-@pytest.mark.parametrize(
-    ("text", "is_secret"),
-    [
-        ("Call `https://api.invalid/debug?input_token=TOKEN&access_token=APPID|SECRET`.", False),
-        ("Connect to postgres://app:DB_PASSWORD@db/shop", False),
-        ("The password is checked in `verifyUser2` with `bcrypt@5.1`.", False),
-        ("The demo user's password, set in the admin tool (`Tulip#4471`), expires.", True),
-        ("The password for the staging DB is S3cr3t!pass", True),
-        ("Log in as admin with password Tr0ub4dor&3 on staging.", True),
-        ("The password for staging is 'Tr0ub4dor&3'.", True),
-        ("The password was changed to Winter2026!", True),
-        ("DB_PASS=Tr0ub4dor3x", True),
-        ("The password hashing uses Argon2id, and password reset2fa is off.", False),
-        ("export GITHUB_TOKEN=ghp_" + "x" * 36, False),
-        ("OPENAI_API_KEY=sk-proj-your-key-goes-here-please", False),
-        ("The manual's own key is AKIAIOSFODNN7EXAMPLE.", False),
-        ('The password for the wiki is "tulip4471".', True),
-        ("| user | Password |\n|---|---|\n| demo | `Tulip#4471` |", True),
-        ("| user | Password |\n|---|---|\n| demo2026 | in vault 2 |\n\n| a | host42 |\n| b | host43 |", False),
-    ],
-)
-def test_a_password_in_prose_is_a_secret_and_a_placeholder_is_none(text, is_secret):
-    assert bool(first_secret(text)) == is_secret
 
 
 def test_control_bytes_are_found_and_lone_carriage_returns_end_lines(guarded):

@@ -66,7 +66,7 @@ class Served:
 @contextmanager
 def serving(home, port=0):
     with subprocess.Popen(
-        [*MEMWARDEN, "serve", "--port", str(port)],
+        [*MEMWARDEN, "serve", *([] if port is None else ["--port", str(port)])],
         env=home.env,
         cwd=home.project,
         stdout=subprocess.PIPE,
@@ -108,7 +108,10 @@ class Browser:
         return json.loads(response.text)["value"]
 
     def open(self, url):
+        """An address without the sign-in's path is sent on to it, which is waited for."""
         self.send("/url", url=url)
+        if url.startswith("http://127.0.0.1:"):
+            self.find("//nav")
 
     def find(self, xpath):
         """Waits until there is such an element."""

@@ -218,21 +218,19 @@ def test_a_statement_leads_to_its_origin_and_is_forgotten_and_no_version_brings_
     assert [each["text"] for each in learned.json("forget")["forgotten"]] == [wrong]
 
 
-def test_after_a_restart_a_form_leads_back_to_what_was_chosen(learned):
-    event = consolidated(learned)
+def test_answers_outlast_a_reload_and_a_restart(learned):
+    consolidated(learned)
     with browsing(learned) as browser:
-        with serving(learned) as server:
+        with serving(learned, None) as server:
             browser.open(server.url)
             browser.press("Consolidation")
             browser.choose("billing.md", "Bring back")
-        with serving(learned, server.port) as again:
-            browser.press("Preview my choices")
-            assert "follow the link below" in browser.text
-            signed_in = again.request("GET", f"/?token={again.token}", headers={})  # as another tab would
-            name, _, value = signed_in.headers["Set-Cookie"].partition(";")[0].partition("=")
-            browser.send("/cookie", cookie={"name": name, "value": value})
             browser.send("/refresh")
-            assert "has been restarted" in browser.text
-            for step in (f"Back to event {event}", "Preview my choices", "Apply to"):
+            assert browser.script("return document.querySelectorAll('[value=back]:checked').length") == 1
+        with serving(learned, None) as again:
+            browser.press("Preview my choices")
+            assert "has kept your answers" in browser.text
+            browser.open(again.url)
+            for step in ("Consolidation", "Preview my choices", "Apply to"):
                 browser.press(step)
     assert (learned.store / "billing.md").exists()

@@ -1,7 +1,9 @@
 import json
 import re
 import socket
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -134,10 +136,12 @@ def test_only_healthz_and_the_style_are_open(guarded, server):
 def test_another_host_another_origin_and_a_missing_csrf_token_are_refused(guarded, server):
     entry = server.request("GET", f"/?token={server.token}", headers={})
     assert entry.status == 303 and "HttpOnly; SameSite=Strict" in entry.headers["Set-Cookie"]
-    cookie = {"Cookie": entry.headers["Set-Cookie"].partition(";")[0]}
+    cookie, prefix = {"Cookie": entry.headers["Set-Cookie"].partition(";")[0]}, entry.headers["Location"]
     csrf = (
         "csrf="
-        + re.search(r'name="csrf" value="([^"]+)', server.request("GET", "/proposals/1", headers=cookie).text)[1]
+        + re.search(r'name="csrf" value="([^"]+)', server.request("GET", f"{prefix}proposals/1", headers=cookie).text)[
+            1
+        ]
     )
     before = contents(guarded.store)
     for body, headers in (
@@ -147,10 +151,28 @@ def test_another_host_another_origin_and_a_missing_csrf_token_are_refused(guarde
         (csrf, {"Origin": "http://127.0.0.1:1"}),
         (csrf, {"Origin": "null"}),
     ):
-        assert server.request("POST", "/proposals/1/apply", body, cookie | headers).status == 403
-    assert server.request("POST", "/v1/proposals/1/apply", "{}", cookie).status == 403
+        assert server.request("POST", f"{prefix}proposals/1/apply", body, cookie | headers).status == 403
+    assert server.request("POST", f"{prefix}v1/proposals/1/apply", "{}", cookie).status == 403
     assert contents(guarded.store) == before
-    assert server.request("POST", "/proposals/1/apply", csrf, cookie).status == 303
+    assert server.request("POST", f"{prefix}proposals/1/apply", csrf, cookie).status == 303
+
+
+@pytest.mark.needs("chromium", "chromedriver")
+def test_another_server_on_the_same_host_gets_nothing_of_the_sign_in(guarded, server):
+    received = []
+
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(str(self.headers))
+            self.send_response(200), self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Other) as other, browsing(guarded) as browser:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        browser.open(server.url)
+        browser.script(f"location = 'http://127.0.0.1:{other.server_port}/'")
+        browser.find("//body[not(main)]")
+        other.shutdown()
+    assert received and not [headers for headers in received if "Cookie" in headers or "/s-" in headers]
 
 
 def test_it_speaks_http_as_the_standard_asks_and_works_through_a_forwarded_port(server):

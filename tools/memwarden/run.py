@@ -27,6 +27,7 @@ from memwarden.memory.survey import EmptyFolders, Survey, survey
 
 if TYPE_CHECKING:
     from memwarden.history.records import Event
+    from memwarden.history.showing import Showing
 
 
 class Run:
@@ -68,6 +69,13 @@ class Run:
         if self._history is None:
             raise RuntimeError("history is used outside `with run.locked()`")
         return self._history
+
+    def showing(self, *stores: Store) -> Showing:
+        """Return the way out for the text of those stores. It must be used in the block in which it is made."""
+        from memwarden.base.commands import is_run_by_claude
+        from memwarden.history.showing import Showing
+
+        return Showing(self.history, stores, for_model=self.for_model or is_run_by_claude())
 
     def mark_shown(self, events: Iterable[Event]) -> None:
         """`ack` accepts only what a person has been shown."""

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 from memwarden.alerts import channels
 from memwarden.alerts.channels import Attempt
-from memwarden.alerts.last_run import GUARD, AlertingParts, save_success
+from memwarden.alerts.last_run import GUARD, AlertingParts, name_of_trouble, save_success
 from memwarden.alerts.messages import Alert, alert_for, make_alert
 from memwarden.base.config import Config
 from memwarden.base.errors import Error
+from memwarden.base.findings import RULES
 from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import Json, to_json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import DELIVERIES
 from memwarden.base.times import DAY
-from memwarden.report.records import Report
+from memwarden.report.records import Report, StoreReport
 
 # Where this is set, an event fails the scheduled run until `memwarden alert` has delivered it.
 AWAIT_DELIVERY = "MEMWARDEN_AWAIT_DELIVERY"
@@ -69,8 +70,15 @@ def hand_over(config: Config, report: Report, failing: bool) -> bool:
     """Leave a timer's report for the alert unit, and say whether that unit should run."""
     deliveries = _load(config)
     warnings_alert = failing and report.status != "alert"  # under --strict
+    owed = deliveries.undelivered[GUARD].parts.troubles if GUARD in deliveries.undelivered else {}
+
+    def alerts(entry: StoreReport) -> bool:
+        """A finding that alerts only once does so until that has been delivered."""
+        once = (each for each in entry.findings if RULES[each.rule].at_first == "error")
+        return entry.status == ("warn" if warnings_alert else "alert") or any(name_of_trouble(f) in owed for f in once)
+
     parts = AlertingParts(
-        [entry for entry in report.stores if entry.status == ("warn" if warnings_alert else "alert")],
+        list(filter(alerts, report.stores)),
         [event for event in report.unreviewed if deliveries.events.get(str(event.id), 0) < event.revision],
         [finding for finding in report.findings if finding.severity == "error" or warnings_alert],
         report.limits,

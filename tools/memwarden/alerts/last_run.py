@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from memwarden.base.config import Config
 from memwarden.base.errors import Error, cause
-from memwarden.base.findings import ABOUT_SIZE, Finding
+from memwarden.base.findings import ABOUT_SIZE, RULES, Finding
 from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
@@ -20,6 +20,12 @@ from memwarden.history.records import Event
 from memwarden.report.records import StoreReport
 
 GUARD, WEEKLY = "memwarden", "memwarden-weekly"
+
+
+def name_of_trouble(finding: Finding) -> str:
+    """Of the findings that alert only once, each is a trouble of its own."""
+    own = [finding.file, finding.target] if finding.rule in RULES and RULES[finding.rule].at_first else []
+    return " ".join(map(str, [finding.rule, finding.store, *own]))
 
 
 class AlertingParts(NamedTuple):
@@ -34,13 +40,13 @@ class AlertingParts(NamedTuple):
     def troubles(self) -> dict[str, float]:
         """Each trouble by a name that lasts, with a number that grows as it gets worse."""
         found = {f"event {event.id}": float(event.revision) for event in self.events}
-        found |= {f"{finding.rule} {finding.store}": 1 for finding in self.findings}
+        found |= {name_of_trouble(finding): 1 for finding in self.findings}
         for entry in self.stores:
             for finding in entry.findings:
                 if finding.rule in ABOUT_SIZE:
                     found[f"size {entry.store.path}"] = entry.fill
                 else:
-                    found[f"{finding.rule} {entry.store.path}"] = 1
+                    found[name_of_trouble(finding)] = 1
         return found
 
     def to_json(self) -> Json:

@@ -30,3 +30,8 @@ def as_slash_commands(text: str) -> str:
 def as_typed(text: str) -> str:
     """One of our messages, with each command spelt as its reader can type it."""
     return as_slash_commands(text) if "memwarden " in text and is_for_the_plugin() else text
+
+
+def is_run_by_claude() -> bool:
+    """The client sets this variable for the commands that Claude runs, and gives it their output."""
+    return "CLAUDECODE" in os.environ and SLASH not in os.environ and not os.isatty(1)

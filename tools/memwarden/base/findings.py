@@ -40,10 +40,18 @@ class Rule:
     """A kind of finding, with its usual severity, and either the command that mends it or advice."""
 
     def __init__(
-        self, name: str, severity: Severity, command: Optional[str] = None, advice: str = "", *, lint: bool = True
+        self,
+        name: str,
+        severity: Severity,
+        command: Optional[str] = None,
+        advice: str = "",
+        *,
+        lint: bool = True,
+        at_first: Optional[Severity] = None,
     ) -> None:
         self.name, self.severity, self.command, self.advice = name, severity, command, advice
         self.lint = lint  # `lint` reports it, and it can be switched off
+        self.at_first = at_first  # its severity in the first check by hand that finds it, and in the timer's
         RULES[name] = self
 
     def found(
@@ -81,7 +89,8 @@ EMPTY_NOTE = Rule("empty-note", "warning")
 FRONTMATTER_WIPED = Rule("frontmatter-wiped", "warning", "repair")
 SYNC_CONFLICT = Rule("sync-conflict", "warning", "repair")
 NEAR_DUPLICATE = Rule("near-duplicate", "info", advice="merge the two by hand")
-SECRET = Rule("secret", "warning")
+SECRET = Rule("secret", "warning", at_first="error")
+DELETED_SECRET = Rule("deleted-secret", "info", at_first="warning")
 BOTH_KEPT = Rule("both-kept", "warning", advice="keep the wording that is right, and delete the other")
 FORGOTTEN = Rule("forgotten", "warning")
 STALE_PATH = Rule("stale-path", "info", advice="correct that line, or take it out with `memwarden forget`")

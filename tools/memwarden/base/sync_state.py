@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.base.state import private_directory
-from memwarden.base.statefiles import SYNC
+from memwarden.base.statefiles import SYNC, SYNC_REPOSITORY
 from memwarden.base.words import some
 
 _MOST_HINDRANCES = 200
@@ -71,6 +72,13 @@ class SyncState(NamedTuple):
 
 def load_sync_state(state_dir: str) -> SyncState:
     saved = read_json(SYNC.path(state_dir))
+    if re.search("[@?]", place := saved.get("place") or ""):
+        from memwarden.base.remotes import has_credentials, without_credentials
+
+        if has_credentials(place):  # 0.3.0 refused only a password
+            saved |= {"place": without_credentials(place), "failure": None}
+            write_json(SYNC.path(state_dir), saved)
+            SYNC_REPOSITORY.remove(state_dir)
     saved["hindrances"] = [from_fields(Hindrance, each) for each in saved.get("hindrances", ())]
     return from_fields(SyncState, {key: tuple(each) if isinstance(each, list) else each for key, each in saved.items()})
 

@@ -30,7 +30,7 @@ def show(run: Run, options: Options, report: Report) -> bool:
     elif options.format == "github":
         from memwarden.report.github import say_annotations
 
-        say_annotations([*report.findings, *(finding for entry in report.stores for finding in entry.findings)])
+        say_annotations(report.all_findings)
         say(verdict(report))
     else:
         say_report(report, options.lists_all)

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 _REMEMBERED: Sequence[tuple[Rule, StoreKey]] = (
     (findings.SECRET, "secrets"),
+    (findings.DELETED_SECRET, "deleted secrets"),
     (findings.FORGOTTEN, "written again"),
     (findings.BOTH_KEPT, "both kept"),
 )
@@ -74,12 +75,12 @@ def _check_each(run: Run, stores: Sequence[Store]) -> dict[Store, CheckedStore |
 
 def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
     from memwarden.check.forgotten import watch_forgotten
-    from memwarden.check.secrets import watch_new_secrets  # an unchanged check needs none of this
+    from memwarden.check.secrets import watch_secrets  # an unchanged check needs none of this
     from memwarden.history.closing import close_reported
     from memwarden.history.judgement import HOOK_BUDGET, judge, record_verdict
 
     if not run.hurried:  # a hook does not report them
-        watch_new_secrets(run.history, store)
+        watch_secrets(run.history, store)
     watch_forgotten(run.history, store)
     verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     matters = not run.hurried or verdict.causes or run.history.events.unassessed(store)  # the file can be large
@@ -147,6 +148,8 @@ def _remembered_findings(run: Run, rule: Rule, key: StoreKey) -> Iterator[Findin
 
         if rule is findings.SECRET:
             yield from secrets.new_secret_findings(run.history, store, noted[store.path])
+        elif rule is findings.DELETED_SECRET:
+            yield from secrets.deleted_secret_findings(run.history, store)
         elif rule is findings.FORGOTTEN:
             yield from forgotten.forgotten_findings(store, noted[store.path])
         else:
@@ -218,16 +221,29 @@ def _events_in_scope(run: Run, only: Store | None, events: Sequence[Event]) -> l
     return [event for event in events if not is_ignored(event.store, run.config)]
 
 
-def _with_all_findings(run: Run, checked: dict[Store, CheckedStore | None]) -> list[CheckedStore]:
+def _as_first_told(run: Run, found: list[Finding], reported_to: ReportedTo | None) -> Iterator[Finding]:
+    """Some findings are louder until they have been told. Information is then left to `lint --all`."""
+    for finding in found:
+        at_first = findings.RULES[finding.rule].at_first
+        if at_first and reported_to and not run.history.told.when(reported_to, finding):
+            yield finding._replace(severity=at_first)
+        elif finding.severity != "info":
+            yield finding
+
+
+def _with_all_findings(
+    run: Run, checked: dict[Store, CheckedStore | None], reported_to: ReportedTo | None
+) -> list[CheckedStore]:
     """Return the stores that are not empty, each with the findings from its history and its surroundings too."""
     remembered = [finding for rule, key in _REMEMBERED for finding in _remembered_findings(run, rule, key)]
+    remembered = list(_as_first_told(run, remembered, reported_to))
     loaded_stores = LoadedStores(run)
     filled = []
-    for each in checked.values():
-        if not each or not (each.notes or each.measure or each.findings):
-            continue
+    for each in filter(None, checked.values()):
         if its_own := [finding for finding in remembered if finding.store == each.store.path]:
             each = each._replace(findings=each.findings + its_own)
+        if not (each.notes or each.measure or each.findings):
+            continue
         filled.append(_with_surroundings(run, each, loaded_stores))
     return filled
 
@@ -263,7 +279,7 @@ def check(
     unreviewed = _events_in_scope(run, only, run.history.unreviewed())
     urgent = unreviewed if unreviewed_is_urgent else [event for event in unreported if event.alerts]
     unseen = [store for store, each in checked.items() if each is None]
-    stores = _store_reports(run, _with_all_findings(run, checked), urgent)
+    stores = _store_reports(run, _with_all_findings(run, checked, reported_to), urgent)
     if reported_to and not only:
         unloaded = [finding for entry in stores for finding in entry.findings if finding.rule in findings.UNLOADED]
         run.history.meta.note_out_of_reach("check", unloaded)
@@ -304,8 +320,11 @@ def reporting(run: Run, store: str | None, reported_to: ReportedTo) -> Iterator[
             told = history.meta.limits_told(reported_to)
         yield report
         limits_are_new = limits.known and (not told or limits.differ_from(told))
-        if report.events or limits_are_new:
+        told_once = [each for each in report.all_findings if each.severity == findings.RULES[each.rule].at_first]
+        if report.events or limits_are_new or told_once:
             with run.locked() as history:
+                if told_once:
+                    history.told.note(reported_to, told_once)
                 history.events.mark_reported(reported_to, report.events)
                 if limits_are_new:
                     history.meta.note_limits_told(reported_to, limits)

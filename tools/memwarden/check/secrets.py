@@ -1,4 +1,4 @@
-"""Findings of likely secrets, and the check's watch on the files that were newly given one."""
+"""Findings of likely secrets, and the check's watch on those that come and go."""
 
 from __future__ import annotations
 
@@ -7,43 +7,68 @@ import time
 from collections.abc import Iterator
 
 from memwarden.base import findings
-from memwarden.base.files import decode_saved
 from memwarden.base.findings import Finding
 from memwarden.base.times import DAY
-from memwarden.history.records import EventFilter, Version, net
+from memwarden.history.lost_text import text_of
+from memwarden.history.records import Change, EventFilter, Version, net
 from memwarden.history.repository import History
 from memwarden.memory.listing import stat_of
 from memwarden.memory.notes import Note, read_note
-from memwarden.memory.secrets import likely_secrets
+from memwarden.memory.secrets import NO_SECRET, likely_secrets, values_in
 from memwarden.memory.stores import Store
 
 _NEW_FOR = 7 * DAY  # after that only `lint` reports it
 
 
+def _purging(store: Store) -> str:
+    return f"{store.command('purge --text')} --reason leaked --apply"
+
+
 def secret_findings(store: Store, note: Note) -> Iterator[Finding]:
-    remedy = f"change the secret, then give the old one to: {store.command('purge --text')} --reason leaked --apply"
-    for line, kind in likely_secrets(note.text):
-        yield findings.SECRET.found(f"this looks like {kind}", store, note.name, line, remedy=remedy)
+    remedy = (
+        f"if it is none, write “{NO_SECRET}” on its line; else change it, and give the old one to: {_purging(store)}"
+    )
+    for each in likely_secrets(note.text):
+        yield findings.SECRET.found(f"this looks like {each.kind}", store, note.name, each.line, remedy=remedy)
 
 
-def _suspect_lines(history: History, version: Version | None) -> set[str]:
-    text = decode_saved(history.copies.read(version) or b"")
-    numbers = [number for number, _ in likely_secrets(text)]
-    return set(map(["", *text.split("\n")].__getitem__, numbers)) if numbers else set()
+def _values(history: History, version: Version | None) -> set[str]:
+    return values_in(text_of(history, version))
 
 
-def watch_new_secrets(history: History, store: Store) -> None:
-    """Note the files that have gained one since the last check. What a plan wrote, a person has chosen."""
+def _standing(history: History, store: Store) -> set[str]:
+    """It counts as standing even where its line now says that it is none."""
+    return {text_of(history, version) for version in history.snapshots.present(store).values()}
+
+
+def _watch_deleted(history: History, store: Store, changes: list[Change]) -> None:
+    noted: dict[str, list[str]] = history.meta.of_store(store, "deleted secrets") or {}
+    taking = (change for change in changes if history.taken.anything(change))
+    for name, old, new in taking:
+        if old and (gone := _values(history, old)) and any(value not in text_of(history, new) for value in gone):
+            noted[name] = list(dict.fromkeys([*noted.get(name, ()), old.hash.hex()]))
+    history.meta.put_for_store(store, "deleted secrets", noted or None)
+
+
+def watch_secrets(history: History, store: Store) -> None:
+    """Note the files that have gained or lost one since the last check. What a plan wrote, a person has chosen."""
     watched = dict(history.meta.of_store(store, "secrets") or {})
     plans = {number for number, *_ in history.events.outline(EventFilter(store, kind="plan"))}
-    since = history.snapshots.since(store, history.snapshots.mark_of(store, "checked") + 1)
-    changes = (
-        c for each in since if each.event not in plans and each.event for c in history.snapshots.changes_of(each)
-    )
-    for name, old, new in net(changes):
-        if (suspects := _suspect_lines(history, new)) and suspects - _suspect_lines(history, old):
-            watched[name] = since[-1].time
+    since = [
+        each for each in history.snapshots.since(store, history.snapshots.mark_of(store, "checked") + 1) if each.event
+    ]
+    changes = [(each, change) for each in since for change in history.snapshots.changes_of(each)]
+    unplanned = [(each, change) for each, change in changes if each.event not in plans]
+    written = {change.name: each.time for each, change in unplanned}
+    had: set[str] | None = None
+    for name, _, new in net(change for _, change in unplanned):
+        if values := _values(history, new):
+            if had is None:  # one that has only moved is not new
+                had = set[str]().union(*(_values(history, old) for _, old, _ in net(change for _, change in changes)))
+            if values - had:
+                watched[name] = written[name]
     history.meta.put_for_store(store, "secrets", watched or None)
+    _watch_deleted(history, store, [change for _, change in changes])
 
 
 def new_secret_findings(history: History, store: Store, watched: dict[str, float]) -> list[Finding]:
@@ -54,4 +79,28 @@ def new_secret_findings(history: History, store: Store, watched: dict[str, float
     )
     found = [finding for note in notes if note for finding in secret_findings(store, note)]
     history.meta.put_for_store(store, "secrets", {f.file: watched[f.file] for f in found if f.file} or None)
-    return [finding._replace(message=f"{finding.file}, line {finding.line}: {finding.message}") for finding in found]
+    return [
+        each._replace(
+            message=f"{each.file}, line {each.line}: {each.message}", target=f"{watched[each.file or '']:.3f}"
+        )
+        for each in found
+    ]
+
+
+def deleted_secret_findings(history: History, store: Store) -> list[Finding]:
+    """Return one for each file whose earlier versions hold a secret that the store no longer has."""
+    noted: dict[str, list[str]] = history.meta.of_store(store, "deleted secrets") or {}
+    standing = _standing(history, store) if noted else set()
+
+    def holds_one(hashed: str) -> bool:
+        values = _values(history, Version(bytes.fromhex(hashed), 0))
+        return any(all(value not in text for text in standing) for value in values)
+
+    held = {name: its for name, hashes in noted.items() if (its := list(filter(holds_one, hashes)))}
+    history.meta.put_for_store(store, "deleted secrets", held or None)
+    remedy = f"change the secret, then give the old one to: {_purging(store)}"
+    message = "history still holds a likely secret that was deleted from {}"
+    return [
+        findings.DELETED_SECRET.found(message.format(name), store, name, target=its[-1][:8], remedy=remedy)
+        for name, its in held.items()
+    ]

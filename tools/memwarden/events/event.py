@@ -15,6 +15,7 @@ from memwarden.history.lineage import Lineage
 from memwarden.history.lost_text import Loss, loss_of_event
 from memwarden.history.records import Change, DatedChange, Event, Versions, net
 from memwarden.history.rules.statements import Lost
+from memwarden.history.showing import Showing
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.patches import patch, stamps_only
 from memwarden.memory.statements import Statement
@@ -128,10 +129,13 @@ def refuse_stale_numbers(run: Run, event: Event) -> None:
         raise Refused(message, hint=f"look again with `memwarden show {event.id} --lost`")
 
 
-def _numbered(number: int, lost: Lost) -> LostStatement:
+def _numbered(number: int, lost: Lost, showing: Showing) -> LostStatement:
     its = lost.statement
     twin_under = (" > ".join(its.context) or its.under) if its.is_twin else ""
-    return LostStatement(number, its.file, its.line, its.text, lost.changed, lost.nearest, twin_under)
+    nearest = lost.nearest and lost.nearest._replace(text=showing.text(lost.nearest.text))
+    return LostStatement(
+        number, its.file, its.line, showing.text(its.text), lost.changed, nearest, showing.text(twin_under)
+    )
 
 
 def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = False) -> Shown:
@@ -151,12 +155,14 @@ def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = Fals
         file._replace(since=file.since or "edited") if file.name in doubtful and file.change == "changed" else file
         for file in files
     ]
-    shown = Shown(
-        event, files, _edited_renames(run, event, pieces, with_patch), *run.history.events.beside(event), with_patch
-    )
+    showing = run.showing(event.store)
+    files = [each._replace(patch=each.patch and showing.text(each.patch)) for each in files]
+    renames = _edited_renames(run, event, pieces, with_patch)
+    renames = [each._replace(patch=each.patch and showing.text(each.patch)) for each in renames]
+    shown = Shown(event, files, renames, *run.history.events.beside(event), with_patch)
     if not loss:
         return shown
     lost, back, let_go = (
-        [_numbered(*pair) for pair in pairs] for pairs in (loss.statements.items(), loss.back, loss.let_go)
+        [_numbered(*pair, showing) for pair in pairs] for pairs in (loss.statements.items(), loss.back, loss.let_go)
     )
     return shown._replace(lost=lost, unreachable=loss.unreachable, back=back, let_go=let_go)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memwarden.history.lineage import Lineage, Lineages, Span
 from memwarden.history.records import Author, Event, Snapshot, Version
 from memwarden.history.repository import History
+from memwarden.history.showing import Showing
 from memwarden.memory.listing import is_list
 from memwarden.memory.patches import patch
 from memwarden.memory.stores import Store
@@ -85,7 +86,7 @@ def _time_of(history: History, edit: Edit, event: Event | None, since: float) ->
     return event.time if event and event.kind == "consolidation" and since < event.time < seen else seen
 
 
-def versions_of(history: History, edits: Sequence[Edit], wanted: range) -> Iterator[NoteVersion]:
+def versions_of(history: History, edits: Sequence[Edit], wanted: range, showing: Showing) -> Iterator[NoteVersion]:
     """Those of the `edits` with these numbers, in full."""
     for at in wanted:
         edit = edits[at]
@@ -97,6 +98,6 @@ def versions_of(history: History, edits: Sequence[Edit], wanted: range) -> Itera
             time=_time_of(history, edit, event, edits[at + 1].snapshot.time if edits[at + 1 : at + 2] else 0),
             event=event,
             author=edit.snapshot.author,
-            patch=patch(edit.name, old, new) if is_kept else None,
+            patch=showing.text(patch(edit.name, old, new)) if is_kept else None,
             can_be_restored=new is not None,
         )

@@ -22,5 +22,6 @@ turns        the turns that are under way, which sync waits for
 imports      import what transcripts or another machine know
 maintenance  verify, back up, thin out and rebuild
 purge        take what is purged out of the state
+showing      the way out for text that someone is to see
 cleaner      keep it out of any other text
 """

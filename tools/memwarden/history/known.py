@@ -32,6 +32,7 @@ StoreKey = Literal[
     "reworded",  # by name, the hashes of another machine's rewordings of statements that were forgotten meanwhile
     "forgotten as",  # for such a hash that is no longer a statement's, those of the statements that have its words
     "both kept",  # by name, the version in which sync kept two rewrites of a line
+    "deleted secrets",  # by name, the hashes of the versions that had one which the store no longer has
     "secrets",  # by name, when a file was given what looks like one
 ]
 

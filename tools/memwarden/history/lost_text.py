@@ -19,6 +19,7 @@ from memwarden.memory.graph import Graph
 from memwarden.memory.links import links_in, targets_in
 from memwarden.memory.listing import INDEX, RESERVED, is_list
 from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
+from memwarden.memory.secrets import values_in
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 
@@ -231,7 +232,16 @@ def _ranked(history: History, lost: list[Lost], versions: Mapping[str, list[Vers
     personal = {
         name for name in files if parse_note(name, history.copies.read(versions[name][0]) or b"").type in AGELESS
     }
-    weighed = (each._replace(importance=importance(each.statement, each.statement.file in personal)) for each in lost)
+    secrets = {
+        name: {value for each in versions[name] for value in values_in(text_of(history, each))} for name in files
+    }
+    weighed = (
+        each._replace(
+            importance=importance(each.statement, each.statement.file in personal),
+            has_a_secret=any(value in each.statement.text for value in secrets[each.statement.file]),
+        )
+        for each in lost
+    )
     return sorted(weighed, key=lambda each: (each.changed, -each.importance, -round(each.likelihood, 6)))
 
 

@@ -19,7 +19,7 @@ from memwarden.base.words import count, quoted, suggestion
 from memwarden.check.both_kept import both_kept_findings
 from memwarden.check.forgotten import forgotten_findings
 from memwarden.check.misplaced import conflict_findings, search
-from memwarden.check.secrets import secret_findings
+from memwarden.check.secrets import deleted_secret_findings, secret_findings
 from memwarden.check.store import LoadedStores, file_findings, no_store_in, shape_findings, unlistable
 from memwarden.check.unloaded import why_unloaded
 from memwarden.client.limits import Limits
@@ -153,6 +153,7 @@ def _store_findings(run: Run, store: Store, loaded_stores: LoadedStores | None) 
         yield from _reach_findings(defects, index, run.limits)
     yield from _text_findings(defects)
     yield from both_kept_findings(run.history, store) if run.records else ()
+    yield from deleted_secret_findings(run.history, store) if run.records else ()
     if run.records and (forgotten := forgotten_in(run.history, store)):
         again = (each for name, note in defects.notes.items() for each in forgotten_repeats(forgotten, name, note.text))
         yield from forgotten_findings(store, ((each.file, each.line, "") for each in again))

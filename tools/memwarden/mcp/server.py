@@ -17,6 +17,7 @@ from memwarden.base.config import Config
 from memwarden.base.errors import Error, cause
 from memwarden.base.records import Json
 from memwarden.mcp.tools import TOOLS, call_tool, schema, validated
+from memwarden.memory.secrets import masked
 
 MAX_MESSAGE = 1 << 20
 _STATELESS = "2026-07-28"
@@ -44,7 +45,7 @@ def _call(server: Server, params: Json) -> Json:
     try:
         text, failed = json.dumps(call_tool(tool, validated(tool, arguments), *server), ensure_ascii=False), False
     except Error as error:  # the model can act on this, so it is a result and not a protocol error
-        text, failed = f"{error.message}. Hint: {error.hint}", True
+        text, failed = masked(f"{error.message}. Hint: {error.hint}"), True
     except OSError as error:
         text, failed = cause(error), True
     content = [{"type": "text", "text": text.encode("utf-8", "replace").decode()}]

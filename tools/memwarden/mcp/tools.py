@@ -11,6 +11,7 @@ from memwarden.base.config import Config
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.base.files import decode_saved
 from memwarden.base.findings import SETTINGS_UNREADABLE
+from memwarden.base.jsonfile import map_strings
 from memwarden.base.records import Json, document
 from memwarden.base.times import Period, parse_duration, parse_period
 from memwarden.check.check import check
@@ -338,4 +339,7 @@ def call_tool(tool: Tool, arguments: Json, config: Config, directory: str, every
             result = tool.answer(call)
     if tool.takes_the_lock:
         result = tool.answer(call)
-    return part_of(document(result), arguments.get("part", 1)) if tool.comes_in_parts else first_part(document(result))
+    with run.locked():
+        stores = [each for each in run.stores() if call.spans_all or each.belongs_with(store)]
+        answer = map_strings(document(result), run.showing(*stores).without_secrets)
+    return part_of(answer, arguments.get("part", 1)) if tool.comes_in_parts else first_part(answer)

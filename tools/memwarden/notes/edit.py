@@ -2,8 +2,19 @@
 
 from memwarden.base.errors import Refused, Usage
 from memwarden.history.plans import Draft, Plan
-from memwarden.memory.secrets import first_secret
+from memwarden.memory.secrets import MASK, first_secret, masked, values_in
 from memwarden.memory.stores import Store
+
+
+def _unmasked(text: str, name: str, present: str) -> str:
+    """The model has seen a mask in the place of each secret. A line that it leaves as it saw it keeps its secret."""
+    originals = {masked(line, values_in(present)): line for line in present.split("\n")} if MASK in text else {}
+    lines = [originals.get(line, line) if MASK in line else line for line in text.split("\n")]
+    if any(MASK in line and line not in present for line in lines):
+        raise Refused(
+            f"the text for {name} would put {MASK} in a secret's place", hint="leave that line as it is, or drop it"
+        )
+    return "\n".join(lines)
 
 
 def edit(store: Store, files: list[object]) -> Plan:
@@ -17,7 +28,7 @@ def edit(store: Store, files: list[object]) -> Plan:
         elif kind := first_secret(text):
             raise Refused(f"the text for {name} seems to hold {kind}", hint="say where the secret is kept instead")
         else:
-            draft.write(name, text.encode("utf-8", "replace").decode())
+            draft.write(name, _unmasked(text.encode("utf-8", "replace").decode(), name, draft.read(name)))
     draft.let_go(*(line.text for line in draft.vanishing()))  # its author meant all that it does
     draft.let_rearrange(draft.edits())
     draft.let_unlink(draft.cut_off())

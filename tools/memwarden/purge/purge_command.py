@@ -84,12 +84,14 @@ def _with_the_place(run: Run, result: Purged) -> Purged:
     """Clean this machine's part of the place by running `sync`, which needs the state to be unlocked."""
     state_dir = run.config.state_dir
     if not (sync := load_sync_state(state_dir)).place:
-        return result
+        left = [f"this machine's part of {sync.left_in}, until `memwarden sync --off --apply` works"]
+        return result._replace(not_reached=result.not_reached + left) if sync.left_in else result
     more = [
         f"the history of {name}, and its part of {sync.place} until it has synced: purge there too"
         for name in sync.other_names
     ]
-    command = [sys.executable, "-I", PACKAGE, "sync", "--apply", "--state-dir", state_dir]
+    release = ["--client-version", run.config.client_version] if run.config.client_version else []
+    command = [sys.executable, "-I", PACKAGE, "sync", "--apply", "--state-dir", state_dir, *release]
     if result.applied and subprocess.run(command, input=b"", capture_output=True).returncode > 1:
         more.append(f"this machine's part of {sync.place}, until `memwarden sync --apply` works again")
     return result._replace(

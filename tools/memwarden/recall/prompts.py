@@ -15,6 +15,7 @@ from memwarden.base.files import decode, decode_saved, encode, read_file, remove
 from memwarden.base.statefiles import RECALLED
 from memwarden.base.text import quotation, quoted_within, utf16_length
 from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.secrets import masked
 from memwarden.memory.terms import query_terms
 from memwarden.recall import other_languages
 from memwarden.recall.catalogue import store_part, with_catalogue
@@ -145,7 +146,7 @@ def _look_up(database: sqlite3.Connection, store: str, prompt: str, first_cut_li
         if pointer and not hit.lines and not is_loaded(*pointer[:2]):  # only its line in a list has matched
             summary = pointer[-1].strip()
         if not is_loaded(file, last_line):
-            each = _Found(decode(hit.key[1]), kind, modified, summary, text, hit.best_line, is_sure)
+            each = _Found(decode(hit.key[1]), kind, modified, masked(summary), masked(text), hit.best_line, is_sure)
             found.setdefault(each.key, each)
         if len(found) == MOST:
             break
@@ -206,5 +207,5 @@ def briefing(store: str, first_cut_line: int, budget: int) -> str:
     """The lines of the index that the client has not loaded."""
     if os.path.islink(path := f"{store}/{INDEX}"):
         return ""
-    lines = decode_saved(read_file(path, truncate=True)).split("\n")[first_cut_line - 1 :]
+    lines = masked(decode_saved(read_file(path, truncate=True))).split("\n")[first_cut_line - 1 :]
     return quoted_within(_CUT.format(store=store), [line for line in lines if line.strip()], budget)

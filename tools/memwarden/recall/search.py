@@ -18,6 +18,7 @@ from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.records import Version
 from memwarden.history.repository import History
 from memwarden.history.rules.repeats import Forgotten, with_words_replaced
+from memwarden.history.showing import Showing
 from memwarden.memory.lines import says_something
 from memwarden.memory.listing import is_list, list_store
 from memwarden.memory.notes import Note, parse_note, read_note
@@ -219,12 +220,16 @@ def _passes(database: sqlite3.Connection, hit: Hit, query: Query) -> bool:
     )
 
 
-def _result(database: sqlite3.Connection, hit: Hit, part: _Part, terms: list[str], is_literal: bool) -> Result:
+def _result(
+    database: sqlite3.Connection, hit: Hit, part: _Part, terms: list[str], is_literal: bool, showing: Showing
+) -> Result:
     columns = "SELECT type, tags, time, line, summary, text FROM passages WHERE id = ?"
     kind, tags, modified, first, summary, text = database.execute(columns, [hit.passage]).fetchone()
-    lines = text.split("\n")
-    at = hit.best_line or next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
+    shown_text = showing.text if part.removed else showing.without_secrets
+    lines, summary = shown_text(text).split("\n"), shown_text(summary)
+    at = min(len(lines), hit.best_line or next((number for number, line in enumerate(lines, 1) if line.strip()), 1))
     pointer = database.execute("SELECT file, line, text FROM passages WHERE id = ?", [hit.pointer]).fetchone()
+    pointer = pointer and (*pointer[:2], shown_text(pointer[2]))
     candidates = [
         (line, *found_words(line, terms, is_literal)) for line in (lines[at - 1], summary, *(pointer or ())[2:])
     ]
@@ -284,7 +289,8 @@ def search(run: Run, query: Query, only: Store | None) -> Found:
         ranked = rank(database, list(parts), terms, {}) if terms else scan(database, list(parts), common)
         hits = [hit for hit in ranked if _passes(database, hit, query)]
         here = hits[(query.page - 1) * query.limit : query.page * query.limit]
-        results = [_result(database, hit, parts[hit.key[0]], terms or common, not terms) for hit in here]
+        showing = run.showing(*dict.fromkeys(parts[hit.key[0]].store for hit in here))
+        results = [_result(database, hit, parts[hit.key[0]], terms or common, not terms, showing) for hit in here]
         for at, result in enumerate(results):
             if result.removed:
                 present = [hit for hit in hits if parts[hit.key[0]] == _Part(result.store, removed=False)]

@@ -16,6 +16,7 @@ from memwarden.memory.listing import INDEX, RESERVED, is_list
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import TYPES, Note, read_notes
 from memwarden.memory.pointers import plain_pointers
+from memwarden.memory.secrets import masked
 from memwarden.memory.stores import Store
 
 
@@ -27,7 +28,7 @@ class Briefing(NamedTuple):
 
 
 def _line(text: str) -> str:
-    words = printable(" ".join(text[:2000].split()))
+    words = printable(" ".join(masked(text[:2000]).split()))
     return f"- {words if len(words) <= 240 else words[:239] + '…'}\n"
 
 

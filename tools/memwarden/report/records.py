@@ -67,9 +67,12 @@ class Report(NamedTuple):
     has_had_memory: bool = False  # no store holds any now, but history shows that one did
 
     @property
+    def all_findings(self) -> list[Finding]:
+        return [*self.findings, *(finding for entry in self.stores for finding in entry.findings)]
+
+    @property
     def status(self) -> str:
-        findings = [*self.findings, *(finding for entry in self.stores for finding in entry.findings)]
-        return status_of(findings, self.limits, bool(self.urgent))
+        return status_of(self.all_findings, self.limits, bool(self.urgent))
 
     @property
     def gone(self) -> list[Store]:

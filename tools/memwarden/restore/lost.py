@@ -84,7 +84,7 @@ def chosen_by(event: Event, loss: Loss, store: Store, choices: Sequence[str]) ->
         message = f"{some(unknown)}: not among what event {event.id} lost, or back already"
         raise NotFound(message, hint=f"`memwarden show {event.id} --lost` lists what is still lost")
     for number, each in loss.statements.items():
-        if not each.changed and (not choices or each.statement.file in files):
+        if not each.changed and not each.has_a_secret and (not choices or each.statement.file in files):
             numbers.add(number)
     return Chosen(event, loss, numbers, [name for name in loss.unreachable if not choices or name in files])
 

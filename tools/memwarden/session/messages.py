@@ -167,10 +167,10 @@ def _about_sync(run: Run) -> Iterator[Message]:
         each for each in sync_findings(run.history, load_sync_state(run.config.state_dir)) if each.severity != "info"
     ]
     run.history.told.keep_only([SYNC_FAILING.name, SYNC_HELD.name], None, found)
-    if new := [each for each in found if not run.history.told.when("user", each)]:
+    if new := [each for each in found if not run.history.told.when("by_hook", each)]:
         more = f", and {len(new) - 1} more (memwarden sync)" if new[1:] else ""
         remedy = "" if new[0].remedy in new[0].message else f" ({new[0].remedy})"
-        yield Message(f"{new[0].message}{more or remedy}", lambda history: history.told.note("user", new))
+        yield Message(f"{new[0].message}{more or remedy}", lambda history: history.told.note("by_hook", new))
 
 
 def messages_for(run: Run, store: Store, reading: Reading | None, payload: Payload) -> list[Message]:

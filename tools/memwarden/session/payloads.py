@@ -148,6 +148,13 @@ def as_typed(text: str) -> str:
     return commands.as_typed(text)
 
 
+def _masked(text: str) -> str:
+    """All that goes to the model passes this."""
+    from memwarden.memory.secrets import masked
+
+    return masked(text)
+
+
 class Reply:
     """It is filled in step by step, so that a later failure cannot swallow what there is to say."""
 
@@ -170,7 +177,9 @@ class Reply:
                 f"The user cannot see this notice from memwarden, so begin by telling them: {messages}",
                 *context,
             ]
-        specific = {"additionalContext": "\n\n".join(context)} if context else {}
-        specific |= {"permissionDecision": "deny", "permissionDecisionReason": self.refusal} if self.refusal else {}
+        specific = {"additionalContext": _masked("\n\n".join(context))} if context else {}
+        specific |= (
+            {"permissionDecision": "deny", "permissionDecisionReason": _masked(self.refusal)} if self.refusal else {}
+        )
         reply |= {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
-        return reply | ({"decision": "block", "reason": "\n\n".join(self.holds)} if self.holds else {})
+        return reply | ({"decision": "block", "reason": _masked("\n\n".join(self.holds))} if self.holds else {})

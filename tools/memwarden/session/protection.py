@@ -20,6 +20,7 @@ from memwarden.history.readings import Reading
 from memwarden.history.records import DatedChange
 from memwarden.history.repository import History
 from memwarden.history.rules.attribution import OPEN_FOR
+from memwarden.history.showing import Showing
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.fit import FitFlags, fit
 from memwarden.memory.listing import INDEX
@@ -94,11 +95,15 @@ def audit(history: History, reading: Reading, payload: Payload) -> str | None:
     if not changes or payload.was_held or not is_quick_to_judge(history, store, changes, _AUDITED_BYTES):
         return None
     loss = loss_of_changes(history, store, changes)
+    loss = loss._replace(statements={number: each for number, each in loss.statements.items() if not each.has_a_secret})
     if len(loss.statements) + len(loss.unreachable) < least:
         return None
+    shown = Showing(history, [store], for_model=True).text
     amounts = [f"lost {count(len(loss.statements), 'statement')}"] if loss.statements else []
     amounts += [f"left {count(len(loss.unreachable), 'note')} unreachable"] if loss.unreachable else []
-    return quoted_within(_ASKING.format(store=store.path, lost=" and ".join(amounts)), list(_lines(loss)), _BUDGET)
+    return quoted_within(
+        _ASKING.format(store=store.path, lost=" and ".join(amounts)), list(map(shown, _lines(loss))), _BUDGET
+    )
 
 
 # Pins, and the automatic fit.

@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 
 from memwarden.base.errors import Usage
 from memwarden.base.paths import tilde
-from memwarden.base.words import count
+from memwarden.base.words import count, some
 from memwarden.run import Run
 from memwarden.sync.git_notes import Exported, export
 from memwarden.sync.zip_export import Packed, pack
@@ -26,8 +26,10 @@ def flags(parser: ArgumentParser) -> None:
 
 
 def _say(result: Exported) -> None:
+    if result.held:
+        say(("warn", "held back: "), f"a likely secret keeps {some(result.held, 10)} on this machine (memwarden lint).")
     if not result.exported and not result.removed:
-        say("The export is up to date.")
+        say("Nothing else has changed." if result.held else "The export is up to date.")
         return
     amounts = f"{count(len(result.exported), 'file')} and {count(len(result.removed), 'removal')}"
     say(f"Exported {amounts} to {result.ref} in {tilde(result.repository)}.")

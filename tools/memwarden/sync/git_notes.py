@@ -19,11 +19,15 @@ from memwarden.base.files import decode, encode
 from memwarden.base.times import iso
 from memwarden.check.check import check
 from memwarden.history.plans import is_note_name
-from memwarden.history.records import Version, digest
+from memwarden.history.records import DatedChange, digest
 from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
+from memwarden.memory.listing import is_list
+from memwarden.memory.pointers import entries_by_note, leads_to, take_entries
+from memwarden.memory.secrets import first_secret
 from memwarden.memory.stores import Store
 from memwarden.run import Run
+from memwarden.sync.ties import Edit, tied_to
 
 REF = "refs/notes/memwarden"
 
@@ -148,12 +152,34 @@ class Exported(NamedTuple):
     ref: str
     exported: list[str]
     removed: list[str]
+    held: list[str]  # the files with a likely secret, and those whose text has moved into one
 
 
-def _needs_a_line(version: Version | None, replaced: list[Record]) -> bool:
-    if version is None:
-        return any(record.text is not None for record in replaced)
-    return not version.is_link and {record.hash for record in replaced} != {version.hash}
+def _text_of(records: list[Record]) -> str:
+    return "\n".join(each.text or "" for each in records)
+
+
+def _unexported(
+    history: History, latest: dict[str, DatedChange], replaced: dict[str, list[Record]]
+) -> dict[str, str | None]:
+    """Return the text of each file that differs from its last records. One that was purged is a removal."""
+    changes = {}
+    for name, records in sorted(replaced.items()):
+        version = latest[name].change.new if name in latest else None
+        text = decode(history.copies.read(version) or b"") if version else None
+        if not (version and version.is_link) and ({each.text for each in records} or {None}) != {text}:
+            changes[name] = text
+    return changes
+
+
+def _held_back(edits: dict[str, Edit]) -> set[str]:
+    secrets = {name for name, edit in edits.items() if first_secret(edit.new)}
+    return secrets | tied_to(secrets, edits)
+
+
+def _without_new_entries(edit: Edit, held: Collection[str]) -> str:
+    """An entry waits with its note."""
+    return take_entries(edit.new, leads_to(set(held) - entries_by_note(edit.old).keys())).rest
 
 
 def _existing(repository: str, commits: Collection[str]) -> set[str]:
@@ -174,21 +200,25 @@ def export(run: Run, store: Store, named_repository: str | None) -> Exported:
     records, _ = parse_records(notes, scope)
     known, latest = known_records(history, store, records), history.snapshots.last_changes(store)
     commits = _existing(repository, {dated.snapshot.commit for dated in latest.values() if dated.snapshot.commit})
-    result = Exported(repository, REF, [], [])
+    replaced = {
+        name: tips([each for each in records.get(name, []) if each.id in known]) for name in {*latest, *records}
+    }
+    changes = _unexported(history, latest, replaced)
+    edits = {name: Edit(_text_of(replaced[name]), text or "") for name, text in changes.items()}
+    result = Exported(repository, REF, [], [], held=sorted(_held_back(edits)))
     lines: dict[str, set[bytes]] = {}
-    for name in sorted({*latest, *records}):
-        last = latest.get(name)  # a note that was purged has none, and is exported as a removal
-        version = last.change.new if last else None
-        replaced = tips([record for record in records.get(name, []) if record.id in known])
-        if not _needs_a_line(version, replaced):
+    for name, text in changes.items():
+        last = latest.get(name)
+        if text and is_list(name) and result.held:
+            text = _without_new_entries(edits[name], result.held)
+        if name in result.held or {each.text for each in replaced[name]} == {text}:
             continue
-        data, when = history.copies.read(version), iso(last.snapshot.time if last else time.time())
-        text = None if data is None else decode(data)
-        line = line_for(scope, name, text, when, [record.id for record in replaced])
+        when = iso(last.snapshot.time if last else time.time())
+        line = line_for(scope, name, text, when, [record.id for record in replaced[name]])
         commit = last.snapshot.commit if last and last.snapshot.commit in commits else None
         lines.setdefault(commit or head, set()).add(line)
         known.add(id_of(line))
-        (result.exported if version else result.removed).append(name)
+        (result.exported if text is not None else result.removed).append(name)
     if lines:
         merged = {commit: new.union(notes.get(commit, b"").splitlines()) - {b""} for commit, new in lines.items()}
         write_notes(repository, {commit: b"\n".join(sorted(all)) + b"\n" for commit, all in merged.items()})

@@ -27,7 +27,13 @@ from memwarden.sync.ledger import Ledger
 from memwarden.sync.marks import record_own_marks, take_marks
 from memwarden.sync.offers import Offer, is_news
 from memwarden.sync.parts import is_a_mark, manifest_bytes
-from memwarden.sync.sending import Waiting, adopt_what_was_applied, adopt_what_was_published, record_own_changes
+from memwarden.sync.sending import (
+    Waiting,
+    adopt_what_was_applied,
+    adopt_what_was_published,
+    adopt_what_was_purged,
+    record_own_changes,
+)
 
 _WHY_PROPOSED = "nobody has accepted this loss; reject it to keep what you have"
 _BAD_NAME = (errno.EINVAL, errno.EILSEQ, errno.ENAMETOOLONG, errno.ENOENT, errno.ENOTDIR, errno.EEXIST, errno.EPERM)
@@ -230,6 +236,7 @@ class StoreExchange:
         ledger, meta = self._ledger, self._run.history.meta
         self._judge()
         adopt_what_was_applied(ledger)
+        adopt_what_was_purged(ledger)
         for offer in offers:
             adopt_what_was_published(ledger, offer)
         self._send()

@@ -116,6 +116,13 @@ def _is_a_hash(value: object) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"[0-9a-f]{64}", value))
 
 
+def _without_credentials(key: str) -> str:
+    """Under format 1 a remote's key could have the rest of a password before its host, or a query after it."""
+    if not key.startswith("remote "):
+        return key
+    return re.sub(r"(?:\.git)?\?[^/]*", "", re.sub(r"^remote [^/]*/[^/]+@", "remote ", key))
+
+
 def parse_head(data: bytes) -> Head:
     saved = _object_in(data)
     if saved.get("format") not in (1, FORMAT):
@@ -127,6 +134,7 @@ def parse_head(data: bytes) -> Head:
         )
         former, retired = tuple(saved.get("former", ())), tuple(saved.get("retired", ()))
         if is_sound and _are_texts(saved["name"], saved["nonce"], *former, *retired):
+            stores = [each._replace(keys=list(map(_without_credentials, each.keys))) for each in stores]
             return Head(saved["name"][:60], saved["nonce"], stores, saved["format"], former, retired)
     except (KeyError, TypeError):
         pass

@@ -158,9 +158,12 @@ class Repository:
 
     def head(self, machine: str) -> bytes:
         commit = self._refs[f"{_BRANCHES}/{machine}"]
-        if not isinstance(self._cache.get(commit), bytes):
-            self._remember({commit: self.read(machine, [HEAD]).get(HEAD, b"")})
-        return bytes(self._cache[commit])
+        if isinstance(cached := self._cache.get(commit), bytes):
+            return cached
+        head = self.read(machine, [HEAD]).get(HEAD, b"")
+        if b'"format": 1,' not in head:  # that may hold a remote's credential
+            self._remember({commit: head})
+        return head
 
     def read(self, machine: str, names: Collection[str]) -> Contents:
         """Return those that are there."""

@@ -20,7 +20,7 @@ from memwarden.memory.listing import is_list
 from memwarden.memory.pointers import entries_by_note, leads_to, take_entries, with_entries
 from memwarden.memory.secrets import first_secret
 from memwarden.memory.tree import statements_in
-from memwarden.sync.ledger import Ledger
+from memwarden.sync.ledger import Ledger, version_of
 from memwarden.sync.offers import Offer
 from memwarden.sync.parts import Entry, is_a_mark, is_the_clients_own, travels
 from memwarden.sync.ties import Edit, tied_to
@@ -54,6 +54,16 @@ def adopt_what_was_applied(ledger: Ledger) -> None:
         ledger.put(name, entry)
     if was_accepted:
         ledger.proposal, ledger.proposed = None, []
+
+
+def adopt_what_was_purged(ledger: Ledger) -> None:
+    """A purge travels even from a file that waits: the version that it stands at gets a cleaned child."""
+    for name, entry in list(ledger.entries.items()):
+        if entry.hash and not is_a_mark(name) and not ledger.history.copies.has(version_of(entry.hash)):
+            known = ledger.history.synced_versions.of(ledger.store, name).get(entry.id)
+            if known and known.is_held and known.hash:
+                cleaned = entry._replace(hash=known.hash).at(child_of([entry.ancestry], name, known.hash))
+                ledger.put(name, cleaned._replace(accepted=cleaned.id))
 
 
 def _distance(name: str, one: str, other: str) -> int:

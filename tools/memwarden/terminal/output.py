@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Union
 
+from memwarden.base.jsonfile import map_strings
 from memwarden.base.words import printable
 from memwarden.client.limits import Progress
 
@@ -24,6 +25,16 @@ def _write(text: str) -> None:
         sys.stdout.write(text)
     except UnicodeEncodeError as error:
         sys.stdout.write(text.encode(error.encoding, "replace").decode(error.encoding))
+
+
+def _for_its_reader(text: str) -> str:
+    """What Claude reads has its likely secrets masked."""
+    if "CLAUDECODE" not in os.environ:
+        return text
+    from memwarden.base.commands import is_run_by_claude
+    from memwarden.memory.secrets import masked
+
+    return masked(text) if is_run_by_claude() else text
 
 
 def _as_typed(text: str) -> str:
@@ -42,12 +53,12 @@ def say(*pieces: Piece) -> None:
         style, text = piece if isinstance(piece, tuple) else ("", piece)
         text = printable(text if style in _OF_MEMORY else _as_typed(text), keep="\t")
         line += f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if colour and style in _COLOURS else text
-    _write(line + "\n")
+    _write(_for_its_reader(line) + "\n")
 
 
 def say_text(text: str) -> None:
     """Print text that the user asked for."""
-    for line in text.replace("\r\n", "\n").removesuffix("\n").split("\n"):
+    for line in _for_its_reader(text).replace("\r\n", "\n").removesuffix("\n").split("\n"):
         say(("quoted", line))
 
 
@@ -55,6 +66,7 @@ def say_json(value: object) -> None:
     """A command prints one object. An error that comes after its result goes to standard error alone."""
     if sys.stdout not in _HAVE_JSON:
         _HAVE_JSON.append(sys.stdout)
+        value = map_strings(value, _for_its_reader) if "CLAUDECODE" in os.environ else value
         _write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
 
 

@@ -85,6 +85,7 @@ def page(
         h("meta", name="viewport", content="width=device-width, initial-scale=1"),
         h("title", f"{title} · memwarden"),
         h("link", rel="stylesheet", href="/style.css"),
+        h("script", src="/page.js", defer=True),
         h("link", rel="icon", href="data:,"),
     )
     searching = search_box(f"Search {within.name}" if within else "Search every store", query, within)

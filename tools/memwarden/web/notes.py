@@ -177,7 +177,7 @@ def _timeline(request: Request, name: str, edits: Sequence[Edit]) -> list[Markup
     here = page_asked(request, "versions", len(edits), _VERSIONS)
     here = here if sought is None else here._replace(number=sought // _VERSIONS + 1)
     numbers = range((here.number - 1) * _VERSIONS, min(len(edits), here.number * _VERSIONS))
-    versions = dict(zip(numbers, versions_of(history, edits, numbers)))
+    versions = dict(zip(numbers, versions_of(history, edits, numbers, request.run.showing(request.store))))
     rows = (
         _version(request, name, each, at == 0 and bool(each.edit.new), at == sought) for at, each in versions.items()
     )
@@ -205,9 +205,9 @@ def _timeline(request: Request, name: str, edits: Sequence[Edit]) -> list[Markup
 
 def _gone_page(request: Request, store: Store, name: str, edits: Sequence[Edit]) -> Markup:
     history = request.run.history
-    removal = next(versions_of(history, edits, range(1)))
+    removal = next(versions_of(history, edits, range(1), request.run.showing(store)))
     last = next((each for each in edits if each.new and history.copies.has(each.new) and not each.new.is_link), None)
-    text = text_of(history, last and last.new)
+    text = request.run.showing(store).text(text_of(history, last and last.new), name)
     if new_name := edits[0].other_name:
         standing = notice("unknown", ["This note has been renamed to ", note_link(store.path, new_name), "."])
     else:

@@ -3,6 +3,8 @@
 memwarden serve --port 8642
 """
 
+from __future__ import annotations
+
 import json
 import os
 import sys
@@ -10,8 +12,11 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from memwarden.base.commands import SLASH
+from memwarden.base.config import Config
 from memwarden.base.errors import Unusable, cause
+from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import document
+from memwarden.base.statefiles import PAGE_PORT
 from memwarden.run import Run
 from memwarden.terminal.output import say
 from memwarden.web.server import Server
@@ -20,7 +25,22 @@ _IDLE = 3600  # seconds; a page that was started from a session has no terminal 
 
 
 def flags(parser: ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: 0, which picks a free one)")
+    parser.add_argument("--port", type=int, help="on 127.0.0.1 (default: the last one if it is free; 0 picks any)")
+
+
+def _listening(config: Config, port: int | None) -> Server:
+    """The browser keeps a review's answers by port, so the last one is used again."""
+    file = PAGE_PORT.path(config.state_dir)
+    if port is None:
+        with suppress(OSError, OverflowError, TypeError, KeyError):
+            return Server(config, read_json(file)["port"])
+    try:
+        server = Server(config, port or 0)
+    except (OSError, OverflowError) as error:
+        raise Unusable(f"cannot listen on port {port}: {cause(error)}", hint="--port 0 picks a free one") from error
+    if port is None:
+        write_json(file, {"port": server.port})
+    return server
 
 
 def main(run: Run, args: Namespace) -> int:
@@ -28,13 +48,7 @@ def main(run: Run, args: Namespace) -> int:
     run.find_limits()
     with run.locked():
         pass
-    try:
-        server = Server(run.config, args.port)
-    except (OSError, OverflowError) as error:
-        raise Unusable(
-            f"cannot listen on port {args.port}: {cause(error)}", hint="--port 0 picks a free one"
-        ) from error
-    with server, suppress(KeyboardInterrupt):
+    with _listening(run.config, args.port) as server, suppress(KeyboardInterrupt):
         url = f"http://127.0.0.1:{server.port}/?token={server.token}"
         say(json.dumps(document({"url": url})) if args.json else url)
         sys.stdout.flush()

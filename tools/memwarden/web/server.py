@@ -35,7 +35,7 @@ MAX_BODY = 1 << 20
 PATIENCE = 10  # seconds for a whole request to arrive
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; "
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src data:; form-action 'self'; "
         "frame-ancestors 'none'; base-uri 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
@@ -43,6 +43,7 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",  # with no-referrer, a form's Origin would be null
     "Cache-Control": "no-store",
 }
+_OPEN_FILES = {"/style.css": "text/css", "/page.js": "text/javascript"}
 _STATUSES = {"usage": 400, "not_found": 404, "refused": 409, "busy": 503}
 _TITLES = {
     400: "That cannot be done",
@@ -94,7 +95,7 @@ def _routes_for(path: str) -> tuple[Mapping[str, Callable[[Request], object]], s
 
 def _allowed(path: str) -> str:
     routes, shape = _routes_for(path)
-    can_get = f"GET {shape}" in routes or path in ("/healthz", "/style.css", "/metrics")
+    can_get = f"GET {shape}" in routes or path in ("/healthz", "/metrics", *_OPEN_FILES)
     return ", ".join(["GET", "HEAD"] * can_get + ["POST"] * (f"POST {shape}" in routes))
 
 
@@ -114,6 +115,8 @@ class Server(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.config, self.port = config, self.server_address[1]
         self.token, self.cookie = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
+        # A browser sends a cookie to every port of a host, but only for its path. No other server can know this one.
+        self.prefix = f"/s-{secrets.token_urlsafe(18)}"
         self.visit = Visit(csrf=secrets.token_urlsafe(32))
 
     def serve_until_idle(self, seconds: float) -> None:
@@ -128,7 +131,7 @@ class Handler(BaseHTTPRequestHandler):
     server: Server
     timeout = PATIENCE
     default_request_version = "HTTP/1.0"
-    path = command = ""
+    path = command = prefix = ""
 
     def handle(self) -> None:
         self.posted: Fields = {}  # a form's values, so that a refusal can lead back to them
@@ -152,6 +155,8 @@ class Handler(BaseHTTPRequestHandler):
         return "memwarden"
 
     def _send(self, status: int, kind: str, text: str, **headers: str) -> None:
+        if kind == "text/html":
+            text = re.sub(r'(?<= href=")(?=/(?!style\.css"))|(?<=action=")(?=/)', self.prefix, text)
         body = text.encode("utf-8", "replace")
         self.send_response(status)
         own = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
@@ -166,7 +171,7 @@ class Handler(BaseHTTPRequestHandler):
             return self._send(status, "application/json", json.dumps(error.to_json()), **headers)
         title = _TITLES.get(status, HTTPStatus(status).phrase)
         is_signed_in, path = status != HTTPStatus.UNAUTHORIZED, self.path.partition("?")[0]
-        back = way_back(path, self.posted) if is_signed_in or self.command == "POST" else None
+        back = way_back(path, self.posted) if is_signed_in else None
         shown = message_page(title, error.message, error.hint, back=back, is_signed_in=is_signed_in)
         return self._send(status, "text/html", "<!doctype html>" + shown, **headers)
 
@@ -217,27 +222,29 @@ class Handler(BaseHTTPRequestHandler):
         scheme, _, token = self.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer" and _same(token.strip(), self.server.token):
             return True
-        if any(_same(sent.strip(), cookie) for sent in self.headers.get("Cookie", "").split(";")):
+        if self.prefix and any(_same(sent.strip(), cookie) for sent in self.headers.get("Cookie", "").split(";")):
             return False
         hint = "open the address that `memwarden serve` printed. A restart changes the token, so use the latest"
         if self.command == "POST" and not self.path.startswith("/v1"):
-            hint += ". Then follow the link below, which has what you chose"
-            with suppress(Denied):
-                self._read_form()
+            hint += ". This browser has kept your answers to a review"
+            with suppress(Denied):  # a connection that is closed with a body unread may lose its answer
+                self._body()
         raise Denied(401, "this needs the token", hint, WWW_Authenticate='Bearer realm="memwarden"')
 
     def _serve(self) -> None:
-        server, (path, _, query) = self.server, self.path.partition("?")
+        server = self.server
+        if _same(self.path[: len(server.prefix) + 1], f"{server.prefix}/"):
+            self.prefix, self.path = server.prefix, self.path.removeprefix(server.prefix)
+        path, _, query = self.path.partition("?")
         method, cookie = "GET" if self.command == "HEAD" else self.command, f"memwarden-{server.port}={server.cookie}"
         self._check_address()
         if (method, path) == ("GET", "/healthz"):
             return self._send(200, "application/json", '{"status": "ok"}')
-        if (method, path) == ("GET", "/style.css"):
-            return self._send(200, "text/css", read_file(os.path.join(os.path.dirname(__file__), "style.css")).decode())
+        if method == "GET" and path in _OPEN_FILES:
+            return self._send(200, _OPEN_FILES[path], read_file(os.path.dirname(__file__) + path).decode())
         if (method, path) == ("GET", "/") and _same(_fields(query).get("token", [""])[0], server.token):
-            return self._send(
-                303, "text/plain", "", Location="/", Set_Cookie=f"{cookie}; Path=/; HttpOnly; SameSite=Strict"
-            )
+            signed_in = f"{cookie}; Path={server.prefix}/; HttpOnly; SameSite=Strict"
+            return self._send(303, "text/plain", "", Location=f"{server.prefix}/", Set_Cookie=signed_in)
         values = self._values(query, self._is_a_bearer(cookie))
         self.deadline.cancel()
         if (method, path) == ("GET", "/metrics"):
@@ -262,8 +269,8 @@ class Handler(BaseHTTPRequestHandler):
             self._send(200, "text/html", "<!doctype html>" + result)
         elif isinstance(result, str):
             # Browsers keep the page before for Back, unless a cookie changes. It must say what has happened since.
-            changed = f"memwarden-step={secrets.token_hex(4)}; Path=/; HttpOnly; SameSite=Strict"
-            self._send(303, "text/plain", "", Location=result, Set_Cookie=changed)
+            changed = f"memwarden-step={secrets.token_hex(4)}; Path={self.prefix}/; HttpOnly; SameSite=Strict"
+            self._send(303, "text/plain", "", Location=self.prefix + result, Set_Cookie=changed)
         else:
             self._send(200, "application/json", json.dumps(document(result)))
 

@@ -21,6 +21,7 @@ from memwarden.client.transcripts import NONSENSE
 from memwarden.history.lineage import Lineage
 from memwarden.history.lost_text import text_of
 from memwarden.history.records import Version
+from memwarden.history.showing import Showing
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.session_store import resolve
 from memwarden.memory.statements import Statement, finder, key_of
@@ -31,6 +32,7 @@ from memwarden.why.lineage import Edit, Side, Source, Step, lineage
 from memwarden.why.transcripts import Write, of_its_session, prompt_before, writes_in
 
 _MOST = 10
+Clean = Callable[[str, str], str]  # takes what was purged out of a text of that file
 
 
 class Happening(NamedTuple):
@@ -123,15 +125,16 @@ def _originals(writes: list[Write]) -> Iterator[Write]:
     return (min(its, key=is_a_copy) if its[1:] else its[0] for its in copies.values())
 
 
-def _edits_in_transcripts(run: Run, store: Store, transcripts: list[str]) -> Iterator[Edit]:
+def _edits_in_transcripts(run: Run, store: Store, transcripts: list[str], clean: Clean) -> Iterator[Edit]:
+    """Their texts are cleaned when they are asked for, which must be with the state held."""
     store_for = cache(lambda folder: resolve(folder, run.settings).store.path)
     for write in _originals([write for path in transcripts for write in writes_in(path, store.path, store_for)]):
         with suppress(*NONSENSE):
             record, after = write.record, write.new
             file = record.path.removeprefix(f"{store.path}/")
             source = Source(record.time, None, record.session, write.agent, record.prompt, write.transcript)
-            old = Side(file, partial(str, write.old))
-            new = Side(file, partial(str, after.text), is_a_command=after.extent == "asked")
+            old = Side(file, partial(clean, write.old, file))
+            new = Side(file, partial(clean, after.text, file), is_a_command=after.extent == "asked")
             yield Edit(source, file, old, new, is_whole=after.extent not in ("part", "asked"))
 
 
@@ -222,6 +225,16 @@ def _trace(run: Run, store: Store, wanted: _Wanted, edits: list[Edit], transcrip
             )
 
 
+def _as_shown(origin: Origin, showing: Showing) -> Origin:
+    steps = [
+        step._replace(text=showing.text(step.text), under=step.under and showing.text(step.under))
+        for step in origin.steps
+    ]
+    return origin._replace(
+        text=showing.text(origin.text), prompt=origin.prompt and showing.text(origin.prompt), steps=steps
+    )
+
+
 def _origins_in(run: Run, store: Store, wanted: _Wanted, most: int | None = None) -> list[Origin]:
     with run.locked() as history:
         homes = run.homes
@@ -229,11 +242,13 @@ def _origins_in(run: Run, store: Store, wanted: _Wanted, most: int | None = None
             take_snapshot(history, store, run.limits)
     # With no lock, since hooks must not wait while transcripts are read.
     transcripts = _transcripts_of(store, homes)
-    edits = list(_edits_in_transcripts(run, store, transcripts))
+    clean = cache(lambda text, file: showing.without_the_purged(text, file))
+    edits = list(_edits_in_transcripts(run, store, transcripts, clean))
     with run.locked():
+        showing = run.showing(store)
         edits += _edits_in_history(run, store)
         edits.sort(key=lambda edit: edit.source.time)
-        return list(islice(_trace(run, store, wanted, edits, transcripts), most))
+        return [_as_shown(each, showing) for each in islice(_trace(run, store, wanted, edits, transcripts), most)]
 
 
 def why(run: Run, store: Store, text: str) -> Origins:

@@ -197,7 +197,7 @@ CREATE TABLE synced_versions (
 ) WITHOUT ROWID;
 
 CREATE TABLE told (
-    audience TEXT NOT NULL,              -- the user of a session, Claude, or whoever gets the alerts
+    audience TEXT NOT NULL,              -- by_hand, by_timer, by_hook or claude
     subject NAME_TEXT NOT NULL,          -- a finding's rule, and a hash of what it is about
     time TIME_REAL NOT NULL,
     PRIMARY KEY (audience, subject)

@@ -15,7 +15,7 @@ from memwarden.base.files import encode, remove, write_atomic
 from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import Json
 from memwarden.base.state import Damaged
-from memwarden.base.statefiles import CLIENT_LIMITS, HOOK_CONTAINERS, SPOOL
+from memwarden.base.statefiles import CLIENT_LIMITS, HOOK_CONTAINERS, SPOOL, SYNC_REPOSITORY
 from memwarden.client.homes import current_home
 from memwarden.history.db.connection import Database
 from memwarden.history.db.keys_from_3 import (
@@ -140,8 +140,13 @@ def _key_containers_by_file(database: Database) -> None:
         write_json(path, {"files": files | record.get("files", {})})
 
 
+def _drop_copy_of_the_place(database: Database) -> None:
+    """Format 3 kept one, in which purged text and credentials may stand."""
+    SYNC_REPOSITORY.remove(database.directory)
+
+
 # A rebuild runs these too, since the database that it replaces may never have been migrated.
-STEPS_FOR_FILES = (_rewrite_spooled_readings, _name_cached_limits, _key_containers_by_file)
+STEPS_FOR_FILES = (_rewrite_spooled_readings, _name_cached_limits, _key_containers_by_file, _drop_copy_of_the_place)
 STEPS_FROM_3 = (
     _name_what_proposals_drop,
     _give_fits_their_flags,

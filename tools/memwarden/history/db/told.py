@@ -11,7 +11,7 @@ from memwarden.base.files import encode
 from memwarden.base.findings import Finding
 from memwarden.history.db.connection import Database
 
-Audience = Literal["user", "claude", "alerts"]  # of a session, in a session, and whoever gets the timer's alerts
+Audience = Literal["by_hand", "by_timer", "by_hook", "claude"]  # a hook tells the user of a session, or Claude
 
 
 def _scope(rule: str, store: str | None) -> str:

@@ -39,6 +39,7 @@ class Lost(NamedTuple):
     nearest: Statement | None  # a new statement that is much like it
     changed: bool  # that one says the same with another number, or the opposite
     importance: int = 1
+    has_a_secret: bool = False
 
     @property
     def is_outdated(self) -> bool:

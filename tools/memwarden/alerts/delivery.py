@@ -77,9 +77,12 @@ def hand_over(config: Config, report: Report, failing: bool) -> bool:
         once = (each for each in entry.findings if RULES[each.rule].at_first == "error")
         return entry.status == ("warn" if warnings_alert else "alert") or any(name_of_trouble(f) in owed for f in once)
 
+    earlier = deliveries.undelivered[GUARD].parts.events if GUARD in deliveries.undelivered else []
+    waiting = {event.id: event for event in report.unreviewed}
+    harmless = {event.id: event for event in (*earlier, *report.urgent) if not event.has_lost}  # they wait for nobody
     parts = AlertingParts(
         list(filter(alerts, report.stores)),
-        [event for event in report.unreviewed if deliveries.events.get(str(event.id), 0) < event.revision],
+        [event for event in (harmless | waiting).values() if deliveries.events.get(str(event.id), 0) < event.revision],
         [finding for finding in report.findings if finding.severity == "error" or warnings_alert],
         report.limits,
     )

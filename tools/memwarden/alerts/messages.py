@@ -73,13 +73,18 @@ def _finding(parts: AlertingParts) -> Alert:
             f" (removed: {some(event.removed)})" if event.removed and not events[1:] else f" ({where})" * bool(where)
         )
         happening = phrases.common_happening(events)
-        lines.append(f"{phrases.owner(events)} {happening}{named}. Review: {phrases.review_command(event)}")
+        has_lost = any(each.has_lost for each in events)
+        step = f"Review: {phrases.review_command(event)}" if has_lost else f"See: memwarden show {event.id} --patch"
+        lines.append(f"{phrases.owner(events)} {happening}{named}. {step}")
     for entry in parts.stores:
         size = f" ({phrases.fullness(entry.measure, parts.limits)})" if entry.measure and parts.limits else ""
         lines += [f"{entry.store.label}{size}: {finding.message}. Fix: {finding.remedy}" for finding in entry.findings]
     lines += [f"{finding.message}. Fix: {finding.remedy}" for finding in parts.findings]
     stores = {entry.store.path for entry in parts.stores} | {event.store.path for event in parts.events}
     title = "Claude Code's memory needs attention" + (f" in {count(len(stores), 'store')}" if stores else "")
+    has_trouble = parts.findings or any(entry.findings for entry in parts.stores)
+    if parts.events and not has_trouble and not any(event.has_lost for event in parts.events):
+        title = "Claude Code has consolidated its memory, and nothing seems lost"
     return make_alert("finding", title, lines or ["Run memwarden check."], parts)
 
 

@@ -75,6 +75,7 @@ def _check_each(run: Run, stores: Sequence[Store]) -> dict[Store, CheckedStore |
 
 def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
     from memwarden.check.forgotten import watch_forgotten
+    from memwarden.check.news import settle_news, watch_news
     from memwarden.check.secrets import watch_secrets  # an unchanged check needs none of this
     from memwarden.history.closing import close_reported
     from memwarden.history.judgement import HOOK_BUDGET, judge, record_verdict
@@ -82,6 +83,7 @@ def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
     if not run.hurried:  # a hook does not report them
         watch_secrets(run.history, store)
     watch_forgotten(run.history, store)
+    watch_news(run.history, store)
     verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     matters = not run.hurried or verdict.causes or run.history.events.unassessed(store)  # the file can be large
     if matters and bool(run.history.meta.of_store(store, "recalled by file")) != run.recalls_by_file(store):
@@ -92,6 +94,8 @@ def _judge_one(run: Run, store: Store, is_alone: bool, is_timer: bool) -> None:
         verdict = judge(run.history, store, run.config.sensitivity, is_timer)
     record_verdict(run.history, verdict)
     close_reported(run.history, store, HOOK_BUDGET if run.hurried else None)
+    if not run.hurried:
+        settle_news(run.history, store)
     run.history.taken.save()
 
 
@@ -154,6 +158,16 @@ def _remembered_findings(run: Run, rule: Rule, key: StoreKey) -> Iterator[Findin
             yield from forgotten.forgotten_findings(store, noted[store.path])
         else:
             yield from both_kept.both_kept_findings(run.history, store)
+
+
+def suspicious_findings(run: Run) -> list[Finding]:
+    signs = [] if findings.SUSPICIOUS.name in run.config.disabled_rules else run.history.pending.signs()
+    stores = {store.path: store for store in run.stores()} if signs else {}
+    return [
+        findings.SUSPICIOUS.found(f"{file} has been given {sign}", stores[path], file, target=str(snapshot))
+        for path, file, sign, snapshot in signs
+        if path in stores
+    ]
 
 
 def _store_reports(run: Run, checked: Sequence[CheckedStore], urgent: Sequence[Event]) -> list[StoreReport]:
@@ -236,7 +250,7 @@ def _with_all_findings(
 ) -> list[CheckedStore]:
     """Return the stores that are not empty, each with the findings from its history and its surroundings too."""
     remembered = [finding for rule, key in _REMEMBERED for finding in _remembered_findings(run, rule, key)]
-    remembered = list(_as_first_told(run, remembered, reported_to))
+    remembered = list(_as_first_told(run, [*remembered, *suspicious_findings(run)], reported_to))
     loaded_stores = LoadedStores(run)
     filled = []
     for each in filter(None, checked.values()):
@@ -278,6 +292,7 @@ def check(
     unreported = _events_in_scope(run, only, run.history.unreported(reported_to)) if reported_to else []
     unreviewed = _events_in_scope(run, only, run.history.unreviewed())
     urgent = unreviewed if unreviewed_is_urgent else [event for event in unreported if event.alerts]
+    news = run.history.pending.news()
     unseen = [store for store, each in checked.items() if each is None]
     stores = _store_reports(run, _with_all_findings(run, checked, reported_to), urgent)
     if reported_to and not only:
@@ -305,6 +320,7 @@ def check(
             *_of_sync(run, only),
         ],
         proposals=run.history.pending.proposals(only),
+        news=sum(news.get(store.path, 0) for store in checked),
         has_had_memory=not stores and _has_had_memory(run, only),
     )
 

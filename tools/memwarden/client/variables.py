@@ -1,5 +1,7 @@
 """The environment variables that bear on memory. Idle hooks import this, so it imports nothing."""
 
+import os
+
 CONFIG_FOLDER = "CLAUDE_CONFIG_DIR"
 MEMORY_BASE = "CLAUDE_CODE_REMOTE_MEMORY_DIR"
 FORCED_STORE = "CLAUDE_COWORK_MEMORY_PATH_OVERRIDE"
@@ -10,3 +12,9 @@ NO_FLAGS = ("DISABLE_TELEMETRY", "DO_NOT_TRACK", "DISABLE_GROWTHBOOK", "CLAUDE_C
 
 PATHS = (CONFIG_FOLDER, MEMORY_BASE, FORCED_STORE)
 ALL = (*PATHS, PROJECT_NAME, NO_INSTRUCTIONS, NO_MEMORY)
+
+
+def is_attended() -> bool:
+    """Whether a person is at the session that started us. Under `claude -p` and the SDKs nobody is."""
+    said = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
+    return said != "0" if said else not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")

@@ -14,6 +14,7 @@ from memwarden.history.judgement import assess
 from memwarden.history.lineage import Lineage
 from memwarden.history.lost_text import Loss, loss_of_event
 from memwarden.history.records import Change, DatedChange, Event, Versions, net
+from memwarden.history.replaced_text import as_it_stands
 from memwarden.history.rules.statements import Lost
 from memwarden.history.showing import Showing
 from memwarden.history.snapshots import take_snapshot
@@ -21,6 +22,8 @@ from memwarden.memory.patches import patch, stamps_only
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.run import Run
+
+_MOST_REPLACING = 3  # statements that are shown beside a lost one; a review shows all
 
 
 class ChangedFile(NamedTuple):
@@ -51,6 +54,7 @@ class LostStatement(NamedTuple):
     changed: bool  # it still stands, with another number or turned round
     nearest: Statement | None
     twin_under: str  # if the same words stood under another context too, its own
+    replacement: str | None  # what stands in its place
 
     def to_json(self) -> Json:
         near = self.nearest
@@ -117,7 +121,7 @@ def lost_by(run: Run, event: Event, store_now: Store | None = None) -> Loss:
     if event.alerts and not run.history.listed.of(event.id):  # a backfill or an archive may bring only counts
         run.history.listed.add(event.id, loss.hashes)
     recount(run.history, event, loss)
-    return loss
+    return as_it_stands(run.history, event, store_now or event.store, loss)
 
 
 def refuse_stale_numbers(run: Run, event: Event) -> None:
@@ -133,9 +137,10 @@ def _numbered(number: int, lost: Lost, showing: Showing) -> LostStatement:
     its = lost.statement
     twin_under = (" > ".join(its.context) or its.under) if its.is_twin else ""
     nearest = lost.nearest and lost.nearest._replace(text=showing.text(lost.nearest.text))
-    return LostStatement(
-        number, its.file, its.line, showing.text(its.text), lost.changed, nearest, showing.text(twin_under)
-    )
+    new = lost.replacement.new[:_MOST_REPLACING] if lost.replacement and lost.is_replaced else ()
+    replacement = showing.text(" ".join(each.text for each in new)) or None
+    text = showing.text(its.text)
+    return LostStatement(number, its.file, its.line, text, lost.changed, nearest, showing.text(twin_under), replacement)
 
 
 def show(run: Run, number: int, with_patch: bool = False, with_lost: bool = False) -> Shown:

@@ -64,17 +64,22 @@ def _say_lost(shown: Shown) -> None:
     say(("bold", "No statement is undecided" if decided and not lost else heading), decided and f" ({decided})")
     for each in lost:
         place = f"{each.file}:{each.line}" + (f', under "{shortened(each.twin_under, 80)}"' if each.twin_under else "")
-        say(("bold", f"{each.number:>4}"), f"  {place}", ("warn", "  changed" if each.changed else ""))
+        fate = "changed" if each.changed else "replaced" if each.replacement else ""
+        say(("bold", f"{each.number:>4}"), f"  {place}", ("warn", f"  {fate}" if fate else ""))
         say("      ", ("removed", each.text))
         if each.nearest:
             say("      ", ("dim", f"now, {each.nearest.file}:{each.nearest.line}: "), ("added", each.nearest.text))
+        elif each.replacement:
+            say("      ", ("dim", "in its place: "), ("added", shortened(each.replacement, 300)))
     if unreachable:
         say()
         say(("bold", f"{count(len(unreachable), 'note')} that nothing leads to any more: "), ", ".join(unreachable))
     say()
     say(("dim", "This compares words, not meanings: it can list what was only reworded, and miss what was distorted."))
-    if unreachable or not all(each.changed for each in lost):
+    if unreachable or not all(each.replacement for each in lost):
         say(("dim", "bring back: "), f"memwarden restore {event.id} --lost", ("dim", "  (add numbers to choose)"))
+    if any(each.replacement for each in lost):
+        say(("dim", "choose between the old and the new: "), f"memwarden review {event.id}")
 
 
 def _say(shown: Shown) -> None:

@@ -132,7 +132,19 @@ def forget(store: Store, text: str, *, is_whole: bool = False) -> Plan:
     """The text is a note's name, or words of a statement. If it `is_whole`, it is all of one statement."""
     draft = Draft(store)
     name = None if is_whole else _note_named(draft, text.strip())
-    claims = _forget_note(draft, name) if name else _forget_statements(draft, text, is_whole)
+    return _as_plan(draft, _forget_note(draft, name) if name else _forget_statements(draft, text, is_whole))
+
+
+def forget_each(store: Store, statements: Iterable[Statement]) -> Plan:
+    """One may have gone already, as the reason of another."""
+    draft, claims = Draft(store), []
+    for statement in statements:
+        if any(each.key == statement.key for each in Tree(statement.file, draft.read(statement.file)).statements):
+            claims += _forget_statements(draft, statement.prose, is_whole=True)
+    return _as_plan(draft, claims)
+
+
+def _as_plan(draft: Draft, claims: Iterable[Claim]) -> Plan:
     if draft.edits():
         draft.remarks.append(
             "What is forgotten is kept out from now on. History keeps a copy, so for a secret use `memwarden purge`."

@@ -9,6 +9,8 @@ spool        readings that wait while the state is busy
 snapshots    add a reading to history
 judgement    decide which changes are a loss
 lost_text    the statements and notes that some changes have lost
+replaced_text what has taken their place
+news         the rules that came, changed or went without a loss
 forgotten    the statements that a person has had forgotten
 closing      when an event needs no more review
 versions     the earlier versions of a file

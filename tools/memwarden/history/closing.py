@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from memwarden.base.state import Damaged
 from memwarden.history.forgotten import forgotten_in
@@ -18,10 +20,17 @@ from memwarden.history.lost_text import (
     text_of,
     words_hashed,
 )
+from memwarden.history.plans import Plan
 from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, net
 from memwarden.history.repository import History
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in
+
+
+class Settled(NamedTuple):
+    event: int | None  # the plan's
+    closed: list[int]  # the events that need no more review
+    reopened: list[int]  # and those that need it again, since the plan has undone their review
 
 
 def _hashes_in(history: History, files: Versions) -> set[bytes]:
@@ -88,21 +97,51 @@ def close_reported(history: History, store: Store, budget: int | None) -> None:
     close_settled(history, store, [event for event in waiting if history.events.revision_seen(event)], budget)
 
 
-def record_decisions(history: History, store: Store, decisions: Sequence[Decision]) -> list[int]:
-    """Once their plan has been applied in `store`. Returns the events that this has closed."""
-    waiting = set(history.pending.unreviewed())
-    for event, let_go, accepts in decisions:
-        history.listed.let_go(event, hashes := set(map(bytes.fromhex, let_go)))
-        for other in history.pending.unreviewed(store) if hashes else ():  # it may have been lost twice
-            history.listed.let_go(other, hashes & history.listed.of(other).keys())
-        if event in waiting:
-            history.events.mark_reviewed(history.events.get(event), accepts)
-    its_events = waiting.intersection(each.event for each in decisions)
+def _event_of(history: History, plan: Plan, origin: str) -> int | None:
+    """A plan that writes nothing gets an event too if it decides something, so that it can be undone."""
+    if plan.lets_go:
+        return history.events.add_plan(plan.store, time.time(), plan.title, origin, plan.undoes)
+    return None
+
+
+def _record(history: History, store: Store, decision: Decision, plan: int | None) -> None:
+    hashes = set(map(bytes.fromhex, decision.let_go))
+    let_go = {decision.event: hashes}
+    for other in history.pending.unreviewed(store) if hashes else ():  # it may have been lost twice
+        let_go.setdefault(other, hashes & history.listed.of(other).keys())
+    for event, its in let_go.items():
+        history.listed.let_go(event, its)
+        if plan:
+            history.answers.note(plan, event, its, came_back=False)
+    if plan:
+        history.answers.note(plan, decision.event, map(bytes.fromhex, decision.back), came_back=True)
+    if (decided := history.events.get(decision.event)).alerts:
+        history.events.mark_reviewed(decided, decision.accepts)
+
+
+def record_decisions(history: History, plan: Plan, event: int | None, origin: str) -> Settled:
+    """Record what a plan has decided, once it has been applied. `event` is its own, if it wrote anything."""
+    store, waiting = plan.store, set(history.pending.unreviewed())
+    event = event or _event_of(history, plan, origin)
+    reopened = history.answers.take_back(plan.undoes) if plan.undoes else []
+    for decision in plan.decisions:
+        _record(history, store, decision, event)
+    if event and plan.answers_news:
+        history.news.answer(plan.answers_news, event)
+    its_events = waiting.intersection(each.event for each in plan.decisions)
     close_settled(history, store, list(map(history.events.get, sorted(its_events))))
     close_reported(history, store, None)
-    decided = [history.events.get(each.event) for each in decisions]
-    if any(event.kind == "plan" for event in decided):  # a restore may have been undone
-        latest = (each for kind in ALERTING for each in history.events.newest(EventFilter(store, kind=kind), 3, 0))
-        decided += [event for event in latest if event.lost and (event.lost.back or event.lost.settled_notes)]
-    _recount_in(history, store, decided)
-    return sorted(waiting.difference(history.pending.unreviewed()))
+    closed = sorted(waiting.difference(history.pending.unreviewed()))
+    if event and plan.decisions:
+        history.answers.note_closed(event, closed)
+    decided = {*(each.event for each in plan.decisions), *reopened}
+    _recount_in(history, store, [*map(history.events.get, sorted(decided)), *_lately_mended(history, plan)])
+    return Settled(event, closed, [each for each in history.pending.unreviewed() if each in reopened])
+
+
+def _lately_mended(history: History, plan: Plan) -> list[Event]:
+    """A restore may have been undone in part."""
+    if not any(history.events.get(each.event).kind == "plan" for each in plan.decisions):
+        return []
+    latest = (each for kind in ALERTING for each in history.events.newest(EventFilter(plan.store, kind=kind), 3, 0))
+    return [event for event in latest if event.lost and (event.lost.back or event.lost.settled_notes)]

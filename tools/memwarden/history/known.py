@@ -33,6 +33,7 @@ StoreKey = Literal[
     "forgotten as",  # for such a hash that is no longer a statement's, those of the statements that have its words
     "both kept",  # by name, the version in which sync kept two rewrites of a line
     "deleted secrets",  # by name, the hashes of the versions that had one which the store no longer has
+    "news watched",  # the last snapshot that was searched for news
     "secrets",  # by name, when a file was given what looks like one
 ]
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from memwarden.base.files import decode_saved, encode
 from memwarden.base.state import Damaged
-from memwarden.base.times import DAY
 from memwarden.base.words import count
+from memwarden.history.elsewhere import Elsewhere, elsewhere_than
 from memwarden.history.forgotten import forgotten_in
 from memwarden.history.records import Change, DatedChange, Event, Snapshot, Version, Versions, changes_between, digest
 from memwarden.history.repository import History
@@ -23,7 +23,6 @@ from memwarden.memory.secrets import values_in
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 
-_SAME_MOVE = DAY  # text that arrives in another store this close to its going may be the other half of a move
 _SAME_EDIT = 600  # seconds within which a session may write text in one place, and then take it from another
 _HALF = 16  # bytes of a hash
 _QUICK_CHANGES = 500
@@ -93,11 +92,6 @@ def taking_changes(history: History, changes: Iterable[DatedChange]) -> dict[str
     return taking
 
 
-def arrived_elsewhere(history: History, store: Store, changes: Sequence[DatedChange]) -> list[Version]:
-    times = [dated.snapshot.time for dated in changes]
-    return history.snapshots.written_elsewhere(store, min(times) - _SAME_MOVE, max(times) + _SAME_MOVE)
-
-
 def _files_before(history: History, store: Store, first: Snapshot) -> Versions:
     """Return the store as it was before a change, and before what the same session did just earlier."""
     session, earlier = first.author.session, history.snapshots.before(store, first)
@@ -113,14 +107,14 @@ def statements_lost(
     store: Store,
     changes: Sequence[DatedChange],
     now: Versions,
-    elsewhere: Sequence[Version],
+    elsewhere: Elsewhere,
     listed: Iterable[bytes] = (),
 ) -> list[Lost]:
     """Those that the `changes` replaced, and that neither the files `now` nor those `elsewhere` make.
 
     Other words do not stand in for a statement that has been `listed` as lost.
     """
-    standing = {version.hash for version in (*now.values(), *elsewhere)}
+    standing = {version.hash for version in now.values()} | elsewhere.hashes
     old: list[tuple[str, Version]] = []
     between: list[Change] = []
     for name, taking in taking_changes(history, changes).items():
@@ -132,10 +126,9 @@ def statements_lost(
         return []
     touched = {name for _, (name, _, _) in changes}
     new = tuple((name, version) for name, version in now.items() if name in touched)
-    unchanged = [(name, version) for name, version in now.items() if name not in touched]
-    foreign = [(f"/{number}.md", version) for number, version in enumerate(elsewhere)]
+    unchanged = tuple((name, version) for name, version in now.items() if name not in touched)
     start = store, next(snapshot for snapshot, change in changes if history.taken.anything(change))
-    return _compared(history, start, tuple(old), tuple(between), new, (*unchanged, *foreign), frozenset(listed))
+    return _compared(history, start, tuple(old), tuple(between), new, unchanged, elsewhere, frozenset(listed))
 
 
 @lru_cache(maxsize=1)  # a loss is counted right after it is judged, and usually from the very same files
@@ -146,10 +139,15 @@ def _compared(
     between: tuple[Change, ...],
     new: _Files,
     unchanged: _Files,
+    elsewhere: Elsewhere,
     listed: frozenset[bytes],
 ) -> list[Lost]:
     def texts(files: _Files) -> Iterator[tuple[str, str]]:
         return ((name, text_of(history, version)) for name, version in files)
+
+    def others() -> Iterator[tuple[str, str]]:
+        yield from texts(unchanged)
+        yield from ((f"/{number}.md", text) for number, text in enumerate(elsewhere.texts(history)))
 
     def earlier() -> dict[str, str]:
         since = changes_between(_files_before(history, *start), dict((*new, *unchanged)))
@@ -158,7 +156,7 @@ def _compared(
     return lost_statements(
         texts(old),
         dict(texts(new)),
-        texts(unchanged),
+        others(),
         more=map(history.taken.statements, between),
         is_listed=lambda each: bool(listed) and not listed.isdisjoint(hashes_of(each)),
         earlier=earlier,
@@ -173,7 +171,8 @@ def is_quick_to_judge(history: History, store: Store, changes: Sequence[DatedCha
         return False
     if not (taking := taking_changes(history, changes).values()):
         return True
-    whole = [*history.snapshots.present(store).values(), *arrived_elsewhere(history, store, changes)]
+    whole: list[Version | None] = [*history.snapshots.present(store).values()]
+    whole += (change.new for change in elsewhere_than(history, store, changes).arrivals)
     whole += (change.old for its in taking for change in {its[0], its[-1]} if change.old)
     between = (change.old for its in taking for change in its[1:-1] if not taken.is_known(change, "statements"))
     return sum(map(size, whole)) + sum(map(size, between)) <= budget
@@ -185,13 +184,13 @@ def _notes(history: History, files: Versions) -> dict[str, Note]:
 
 
 def _starting_texts(history: History, changes: Sequence[DatedChange]) -> dict[str, str]:
-    """By name, the text before the first of the `changes`; and with it what a plan wrote in between."""
+    """By name, the text before the first of the `changes`; and with it what a plan or another session wrote since."""
     texts: dict[str, str] = {}
-    last: dict[str, Version | None] = {}
-    for _, (name, old, new) in changes:
-        if old and (name not in texts or last[name] != old):
+    last: dict[str, tuple[Version | None, str | None]] = {}
+    for snapshot, (name, old, new) in changes:
+        if old and (name not in texts or last[name] != (old, snapshot.session)):
             texts[name] = texts.get(name, "") + text_of(history, old) + "\n"
-        last[name] = new
+        last[name] = new, snapshot.session
     return texts
 
 
@@ -238,6 +237,7 @@ def _ranked(history: History, lost: list[Lost], versions: Mapping[str, list[Vers
     weighed = (
         each._replace(
             importance=importance(each.statement, each.statement.file in personal),
+            is_a_rule=each.statement.file in personal,
             has_a_secret=any(value in each.statement.text for value in secrets[each.statement.file]),
         )
         for each in lost
@@ -256,7 +256,7 @@ def reachable_at(history: History, store: Store, snapshot: int) -> set[str]:
 def loss_of_changes(history: History, store: Store, changes: Sequence[DatedChange]) -> Loss:
     """What some changes have lost that the store lacks now."""
     now = history.snapshots.present(store)
-    lost = statements_lost(history, store, changes, now, arrived_elsewhere(history, store, changes))
+    lost = statements_lost(history, store, changes, now, elsewhere_than(history, store, changes))
     forgotten = forgotten_in(history, store)
     ranked = _ranked(history, [each for each in lost if each.statement not in forgotten], earlier_versions(changes))
     return Loss(dict(enumerate(ranked, 1)), stranded(history, store, changes, now).unreachable)
@@ -301,7 +301,7 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
     outcomes = {name: new for _, (name, _, new) in changes}
     after = now if is_latest else history.snapshots.files_at(event.store, last.id)
     after = {name: version for name, version in after.items() if outcomes.get(name, version)}
-    elsewhere = arrived_elsewhere(history, event.store, changes)
+    elsewhere = elsewhere_than(history, event.store, changes)
     listed = history.listed.of(event.id)
     found = statements_lost(history, event.store, changes, after, elsewhere, listed)
     ranked = _ranked(history, _with_earlier_twins(history, event, found), earlier_versions(changes))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memwarden.base.errors import Refused, Usage, cause
 from memwarden.base.files import MAX_FILE, decode, decode_saved, encode, is_utf16, read_file
 from memwarden.base.records import Json, to_json
-from memwarden.history.records import Change, Decision, Version, digest
+from memwarden.history.records import Change, Decision, NewsKey, Version, digest
 from memwarden.memory.differences import Line, Notes, cut_off_notes, lines_of, vanished_lines, with_files
 from memwarden.memory.graph import Graph
 from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list, list_store
@@ -93,6 +93,8 @@ class Plan(NamedTuple):
     written_since_purge: Sequence[str] = ()  # the files whose text was written after any purge that it matches
     named: Sequence[str] = ()  # the hashes of the statements that it forgets, or remembers again
     is_as_asked: bool = False  # a person has named its very text, so it revives whatever is forgotten as it is made
+    answers_news: Sequence[NewsKey] = ()
+    asks_again: bool = False  # it undoes a plan that answered questions
 
     @property
     def writes(self) -> bool:
@@ -100,7 +102,8 @@ class Plan(NamedTuple):
 
     @property
     def lets_go(self) -> bool:
-        return any(decision.let_go for decision in self.decisions)
+        """Whether it settles a question or opens one again, even if it writes nothing."""
+        return self.asks_again or bool(self.answers_news) or any(decision.let_go for decision in self.decisions)
 
     @property
     def deleted(self) -> list[str]:
@@ -117,7 +120,8 @@ class Plan(NamedTuple):
     def fingerprint(self) -> str:
         """The same for two plans only if they write the same, and let go of the same."""
         let_go = sorted(hashed for decision in self.decisions for hashed in decision.let_go)
-        return digest(ascii([self.store.path, *(step.change for step in self.steps), *let_go]).encode()).hex()[:32]
+        done = [self.store.path, *(step.change for step in self.steps), *let_go, *self.answers_news]
+        return digest(ascii(done).encode()).hex()[:32]
 
     def to_json(self) -> Json:
         steps = [step.to_json() for step in self.steps]

@@ -3,30 +3,35 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from memwarden.base import git
 from memwarden.base.files import encode
 from memwarden.base.times import DAY
+from memwarden.history.elsewhere import elsewhere_than
 from memwarden.history.forgotten import forgotten_in
 from memwarden.history.lost_text import (
-    arrived_elsewhere,
     earlier_versions,
+    hashes_of,
     statements_lost,
     stranded,
     taking_changes,
     text_of,
 )
 from memwarden.history.records import Change, DatedChange, Snapshot, Version
+from memwarden.history.replaced_text import with_replacements
 from memwarden.history.repository import History
+from memwarden.history.routine import is_routine
 from memwarden.history.rules.importance import is_instruction
+from memwarden.history.rules.likeness import terms_of
 from memwarden.history.rules.loss import FileOutcome, Period, RecentChanges
 from memwarden.history.rules.statements import Lost, count_statements
 from memwarden.memory.links import links_in
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import AGELESS, Note, body_start, frontmatter
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 
 _DRAIN = 30 * DAY
@@ -50,7 +55,7 @@ def _starts(history: History, store: Store, is_timer: bool) -> Starts:
 
 
 def _switched(store: Store, since: float) -> set[str]:
-    """The files of a committed store that checkouts have swapped. git still has what they said."""
+    """The files of a committed store that checkouts have swapped, and no merge or commit has changed since."""
     if not (top := git.top_level(store.path)) or not (moves := git.checkouts(top, since)):
         return set()
     trees = {commit: git.tree(top, commit, store.path) for commit in {commit for move in moves for commit in move}}
@@ -62,7 +67,31 @@ def _switched(store: Store, since: float) -> set[str]:
                 # The reflog has whole seconds, so it may start with the checkout that brought the file.
                 origin[name] = origin.get(name) or trees[old].get(name)
                 outcome[name] = trees[new].get(name)
-    return {name for name in outcome if origin[name] and origin[name] != outcome[name]}
+    head = git.tree(top, "HEAD", store.path)
+    return {name for name in outcome if origin[name] and origin[name] != outcome[name] == head.get(name)}
+
+
+def _is_unreplaced(lost: Lost) -> bool:
+    return not lost.changed and (not lost.replacement or lost.replacement.kind in ("cut short", "overwritten"))
+
+
+def _is_dropped(rule: Lost) -> bool:
+    """A rule that gave way to text on another subject has not been edited."""
+    if not rule.replacement:
+        return not rule.changed
+    is_alike = rule.replacement.kind in ("cut short", "rewritten")
+    return not is_alike and all(terms_of(rule.statement).isdisjoint(terms_of(each)) for each in rule.replacement.new)
+
+
+def _size(statements: Iterable[Statement]) -> int:
+    return sum(len(encode(statement.text)) for statement in statements)
+
+
+def _largest_section(statements: Iterable[Statement]) -> list[Statement]:
+    sections: dict[str, list[Statement]] = {}
+    for statement in statements:
+        sections.setdefault(statement.under, []).append(statement)
+    return max(sections.values(), key=len, default=[])
 
 
 def _body_size(text: str) -> int:
@@ -142,6 +171,16 @@ class ChangesToJudge:
         later = ((snapshot, change) for snapshot, change in self.recent if (snapshot.event or 0) > last.event)
         return {change.name for snapshot, change in later if snapshot.time < last.ends and not snapshot.author.certain}
 
+    @cached_property
+    def _unwatched(self) -> set[str]:
+        """The files from which something was taken that no person saw."""
+        taking = (dated for dated in self.changes if self.history.taken.anything(dated.change))
+        return {change.name for snapshot, change in taking if not self.history.snapshots.is_watched(snapshot)}
+
+    @cached_property
+    def _brought_back(self) -> set[bytes]:
+        return self.history.answers.brought_back(self.store)
+
     def _is_reverted(self, name: str) -> bool:
         """Whether the file is back at older bytes, and not because a session took back its own edit."""
         trail = self.history.snapshots.trail(self.store, name)
@@ -149,13 +188,25 @@ class ChangesToJudge:
         if not last or not undone or not last.change.old or not last.change.new or last not in self._recent:
             return False
         is_own_undo = last.snapshot.author.certain and last.snapshot.author == undone.snapshot.author
-        return not is_own_undo and any(change.new == last.change.new for _, change in trail)
+        if is_own_undo or (last.change.name in self._clashes and undone.change.old == last.change.new):
+            return False
+        return any(change.new == last.change.new for _, change in trail)
+
+    @cached_property
+    def _clashes(self) -> Collection[str]:
+        """The files in which a merge has kept two wordings, and asked a person to delete one."""
+        return self.history.meta.of_store(self.store, "both kept") or ()
 
     def _outcome(
         self, name: str, versions: list[Version], lost: Sequence[Lost], period: Period, listed: set[str]
     ) -> FileOutcome:
         text = text_of(self.history, max(versions, key=self.history.copies.size))
         gone = [each.statement for each in lost if not each.changed]
+        unreplaced = [each.statement for each in lost if _is_unreplaced(each)]
+        evicted = _largest_section(unreplaced)
+        is_personal = Note(name, text, *frontmatter(text), 0).type in AGELESS
+        whole = Change(name, versions[0], self.now.get(name))
+        may_be_routine = len(gone) > 1 and not is_personal and not is_list(name)
         return FileOutcome(
             name=name,
             period=period,
@@ -164,10 +215,17 @@ class ChangesToJudge:
             size_now=_body_size(text_of(self.history, self.now.get(name))),
             statements=max(len(gone), count_statements(name, text)),
             gone=len(gone),
-            gone_size=sum(len(encode(statement.text)) for statement in gone),
-            instructions=sum(map(is_instruction, gone)),
+            gone_size=_size(gone),
+            unreplaced=len(unreplaced),
+            instructions=sum(map(is_instruction, unreplaced)),
+            evicted=len(evicted),
+            evicted_size=_size(evicted),
+            rules=sum(map(_is_dropped, lost)) if is_personal else 0,
+            again=sum(bool(self._brought_back and self._brought_back & hashes_of(each.statement)) for each in lost),
+            watched=name not in self._unwatched,
+            routine=may_be_routine and is_routine(self.history, self.store, whole, self.starts.check),
             altered=len(lost) - len(gone),
-            personal=Note(name, text, *frontmatter(text), 0).type in AGELESS,
+            personal=is_personal,
             reverted=bool(lost) and self._is_reverted(name),
             linked=name in listed or name.removesuffix(".md") in listed,
             may_be_consolidated=name in self._may_be_consolidated,
@@ -175,10 +233,11 @@ class ChangesToJudge:
 
     def _outcomes(self) -> list[FileOutcome]:
         """Those of the files that lost a statement, or went with bytes that are nowhere now."""
-        elsewhere = arrived_elsewhere(self.history, self.store, self.changes)
-        standing = {version.hash for version in (*self.now.values(), *elsewhere)}
+        elsewhere = elsewhere_than(self.history, self.store, self.changes)
+        standing = {version.hash for version in self.now.values()} | elsewhere.hashes
         lost, forgotten = dict[str, list[Lost]](), forgotten_in(self.history, self.store)
-        for each in statements_lost(self.history, self.store, self.changes, self.now, elsewhere):
+        found = statements_lost(self.history, self.store, self.changes, self.now, elsewhere)
+        for each in with_replacements(self.history, found, self.changes, self.now, self.now):
             if each.statement not in forgotten:
                 lost.setdefault(each.statement.file, []).append(each)
         periods = {change.name: self._period(snapshot) for snapshot, change in self.changes}

@@ -185,6 +185,14 @@ class Decision(NamedTuple):
     event: int
     let_go: Sequence[str] = ()  # the hashes of what need not come back, in hex
     accepts: int = 0  # the revision of the event that needs no more review, whatever is still listed
+    back: Sequence[str] = ()  # the hashes of what the plan brings back
+
+
+class NewsKey(NamedTuple):
+    """A change that waits as news."""
+
+    snapshot: int
+    name: str
 
 
 class SavedPlan(NamedTuple):

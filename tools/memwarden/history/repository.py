@@ -16,10 +16,12 @@ from memwarden.history.db.stores import Homes, Stores
 from memwarden.history.known import KnownStore, ReportedTo
 
 if TYPE_CHECKING:  # an unchanged check needs none of these
+    from memwarden.history.db.answers import Answers
     from memwarden.history.db.copies import Copies
     from memwarden.history.db.events import Events
     from memwarden.history.db.imports import Transcripts
     from memwarden.history.db.listed import Listed
+    from memwarden.history.db.news import News
     from memwarden.history.db.pins import Pins
     from memwarden.history.db.plans import Plans
     from memwarden.history.db.retention import Retention
@@ -44,6 +46,12 @@ class History:
         self.left_their_place: list[KnownStore] | None = None  # a cache of `moves`
 
     @cached_property
+    def answers(self) -> Answers:
+        from memwarden.history.db.answers import Answers
+
+        return Answers(self.database)
+
+    @cached_property
     def copies(self) -> Copies:
         from memwarden.history.db.copies import Copies
 
@@ -54,6 +62,12 @@ class History:
         from memwarden.history.db.listed import Listed
 
         return Listed(self.database)
+
+    @cached_property
+    def news(self) -> News:
+        from memwarden.history.db.news import News
+
+        return News(self.database)
 
     @cached_property
     def pins(self) -> Pins:

@@ -161,7 +161,9 @@ def _consolidation_event(history: History, reading: Reading, window: Window, sha
 
 def _add(history: History, reading: Reading, event: int | None, share: Share) -> None:
     snapshot = Snapshot(0, event, reading.time, reading.size, share.author, reading.commit, share.doubtful)
-    history.snapshots.add(reading.store, snapshot, share.changes)
+    number = history.snapshots.add(reading.store, snapshot, share.changes)
+    if reading.actor.is_watched and share.author.session and share.owner == "change":
+        history.snapshots.note_watched(number)
 
 
 def _add_shares(history: History, reading: Reading, attribution: Attribution) -> None:
@@ -200,7 +202,9 @@ def _claim(history: History, reading: Reading) -> None:
     )
     if event.kind != "plan":
         new_event = history.events.add_change(store, snapshot.time) if leaves else event.id
-        history.snapshots.reassign(store, found, new_event, actor.author_of(change.name))
+        number = history.snapshots.reassign(store, found, new_event, actor.author_of(change.name))
+        if actor.is_watched:
+            history.snapshots.note_watched(number)
         history.events.write_diff(event.id)
 
 

@@ -7,35 +7,90 @@ From revision 2026-07-28 each request names its revision and there is no handsha
 from __future__ import annotations
 
 import json
+import secrets
 import sys
 import traceback
+from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
 
 from memwarden import __version__
 from memwarden.base.config import Config
 from memwarden.base.errors import Error, cause
 from memwarden.base.records import Json
-from memwarden.mcp.tools import TOOLS, call_tool, schema, validated
+from memwarden.mcp.approval import Question, question_about, settle
+from memwarden.mcp.tools import TOOLS, Tool, call_tool, schema, validated
 from memwarden.memory.secrets import masked
 
 MAX_MESSAGE = 1 << 20
 _STATELESS = "2026-07-28"
 _WITH_HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 _META = "io.modelcontextprotocol/"
+_FORM = "approval"
 _ABOUT = {"name": "memwarden", "version": __version__}
 _CACHED = {"ttlMs": 3_600_000, "cacheScope": "private"}
 _UNPARSED, _INVALID, _NO_METHOD, _BAD_PARAMS, _INTERNAL, _UNSUPPORTED = -32700, -32600, -32601, -32602, -32603, -32022
 
 
-class Server(NamedTuple):
-    config: Config
-    directory: str
-    everywhere: bool
+class Server:
+    def __init__(self, config: Config, directory: str, everywhere: bool) -> None:
+        self.config, self.directory, self.everywhere = config, directory, everywhere
+        self.capabilities: object = None  # the client's, if it has shaken hands
+        self.asked: dict[str, tuple[Question, Json]] = {}  # by a secret, a form that is out, and the call's result
+        self.unread: deque[bytes | None] = deque()  # the lines that came while we waited for an answer
 
 
 def _error(code: int, message: str, **more: object) -> Json:
     return {"error": {"code": code, "message": message, **more}}
+
+
+def _send(message: Json | list[Json]) -> None:
+    sys.stdout.write(json.dumps(message) + "\n")
+    sys.stdout.flush()
+
+
+def _shows_forms(capabilities: object) -> bool:
+    modes = capabilities.get("elicitation") if isinstance(capabilities, dict) else None
+    return isinstance(modes, dict) and (not modes or "form" in modes)
+
+
+def _elicit(server: Server, form: Json) -> object:
+    """Ask the client, and wait for its answer. There is none if it gives the call up."""
+    number = secrets.token_hex(8)
+    _send({"jsonrpc": "2.0", "id": number, "method": "elicitation/create", "params": form})
+    for line in _lines():
+        with suppress(ValueError, RecursionError, AttributeError):  # it gets its error in its turn
+            message = json.loads(line or "")
+            if message.get("id") == number and "method" not in message:
+                return message.get("result")
+            if message.get("method") == "notifications/cancelled":
+                return None
+        server.unread.append(line)
+    return None
+
+
+def _text_result(text: str, failed: bool = False) -> Json:
+    return {"content": [{"type": "text", "text": text.encode("utf-8", "replace").decode()}], "isError": failed}
+
+
+def _result_of(server: Server, tool: Tool, arguments: Json, params: Json) -> Json:
+    """Without a handshake, a form is part of the result, and the call is repeated with the answer."""
+    if asked := server.asked.pop(str(params.get("requestState")), None):
+        answers = params.get("inputResponses")
+        answer = answers.get(_FORM) if isinstance(answers, dict) else None
+        return _text_result(json.dumps(asked[1] | settle(asked[0], answer, server.config), ensure_ascii=False))
+    result = call_tool(tool, validated(tool, arguments), server.config, server.directory, server.everywhere)
+    meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
+    is_stateless = meta.get(f"{_META}protocolVersion") == _STATELESS
+    can_ask = _shows_forms(meta.get(f"{_META}clientCapabilities") if is_stateless else server.capabilities)
+    is_a_review = arguments.get("action") == "review" and result.get("proposal")
+    if can_ask and is_a_review and (question := question_about(result["proposal"], server.config, server.directory)):
+        if is_stateless:
+            server.asked[state := secrets.token_hex(16)] = question, result
+            requests = {_FORM: {"method": "elicitation/create", "params": question.form}}
+            return {"resultType": "input_required", "inputRequests": requests, "requestState": state}
+        result |= settle(question, _elicit(server, question.form), server.config)
+    return _text_result(json.dumps(result, ensure_ascii=False))
 
 
 def _call(server: Server, params: Json) -> Json:
@@ -43,13 +98,11 @@ def _call(server: Server, params: Json) -> Json:
     if not tool or not isinstance(arguments, dict):
         return _error(_BAD_PARAMS, f"name one of {', '.join(TOOLS)}, with its arguments as an object")
     try:
-        text, failed = json.dumps(call_tool(tool, validated(tool, arguments), *server), ensure_ascii=False), False
+        return {"result": _result_of(server, tool, arguments, params)}
     except Error as error:  # the model can act on this, so it is a result and not a protocol error
-        text, failed = masked(f"{error.message}. Hint: {error.hint}"), True
+        return {"result": _text_result(masked(f"{error.message}. Hint: {error.hint}"), failed=True)}
     except OSError as error:
-        text, failed = cause(error), True
-    content = [{"type": "text", "text": text.encode("utf-8", "replace").decode()}]
-    return {"result": {"content": content, "isError": failed}}
+        return {"result": _text_result(cause(error), failed=True)}
 
 
 def _tools(server: Server) -> list[Json]:
@@ -66,7 +119,7 @@ def _tools(server: Server) -> list[Json]:
 
 def _answer(server: Server, method: str, params: Json) -> Json:
     if method == "initialize":
-        asked = params.get("protocolVersion")
+        asked, server.capabilities = params.get("protocolVersion"), params.get("capabilities")
         version = asked if asked in _WITH_HANDSHAKE else _WITH_HANDSHAKE[0]
         return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": _ABOUT}}
     if method == "server/discover":
@@ -86,7 +139,7 @@ def _in_its_revision(server: Server, method: str, params: Json) -> Json:
         return _error(_UNSUPPORTED, "that revision is not spoken", data=data)
     answer = _answer(server, method, params)
     if "result" in answer and (revision == _STATELESS or method == "server/discover"):
-        answer["result"] |= {"resultType": "complete", "_meta": {f"{_META}serverInfo": _ABOUT}}
+        answer["result"] = {"resultType": "complete", "_meta": {f"{_META}serverInfo": _ABOUT}} | answer["result"]
         answer["result"] |= _CACHED if method in ("server/discover", "tools/list") else {}
     return answer
 
@@ -134,7 +187,8 @@ def _lines() -> Iterator[bytes | None]:
 
 def serve(server: Server) -> None:
     for line in _lines():
-        replies, is_a_batch = _replies(server, line)
-        if framed := [{"jsonrpc": "2.0"} | reply for reply in replies]:
-            sys.stdout.write(json.dumps(framed if is_a_batch else framed[0]) + "\n")
-            sys.stdout.flush()
+        server.unread.append(line)
+        while server.unread:
+            replies, is_a_batch = _replies(server, server.unread.popleft())
+            if framed := [{"jsonrpc": "2.0"} | reply for reply in replies]:
+                _send(framed if is_a_batch else framed[0])

@@ -6,6 +6,7 @@ import difflib
 import json
 import re
 from itertools import accumulate, takewhile
+from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
 from memwarden.memory.lines import split_lines
@@ -15,6 +16,7 @@ _STAMP = r"(?m)^(?:[ \t]*(?:originSessionId|node_type|modified):.*|metadata:[ \t
 _WORD = r"[\u3040-\ud7a3]|[^\W\u3040-\ud7a3]+|\s+|."  # a character, where words have no spaces between them
 _NEEDS_QUOTES = r'[\x00-\x1f"\\]'
 _MOST_COMPARISONS = 4_000_000  # for one diff: about a second
+_ALIKE = 0.35  # the share of the shorter text that two texts must have in common for marks to help
 _AROUND = 8  # words and spaces that are shown on each side of a change
 
 
@@ -98,3 +100,31 @@ def changed_words(old: str, new: str) -> str:
         else:
             pieces.append(was)
     return "".join(pieces)
+
+
+class Span(NamedTuple):
+    text: str
+    differs: bool
+
+
+class Marked(NamedTuple):
+    old: list[Span]
+    new: list[Span]
+
+    @property
+    def are_alike(self) -> bool:
+        return any(span.differs for span in (*self.old, *self.new))
+
+
+def marked(old: str, new: str) -> Marked:
+    """Divide two texts at the words that differ. If they have little in common, nothing is marked."""
+    words = [re.findall(rf"(?:{_WORD})\s*", text) for text in (old, new)]
+    before, after = ([word.strip() for word in its] for its in words)
+    operations = _Matcher(before, after).get_opcodes()
+    same = sum(len("".join(before[first:end])) for action, first, end, _, _ in operations if action == "equal")
+    if same < _ALIKE * min(len("".join(before)), len("".join(after))):
+        return Marked([Span(old, False)], [Span(new, False)])
+    return Marked(
+        [Span("".join(words[0][a:b]), action != "equal") for action, a, b, _, _ in operations if a < b],
+        [Span("".join(words[1][a:b]), action != "equal") for action, _, _, a, b in operations if a < b],
+    )

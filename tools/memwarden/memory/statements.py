@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from hashlib import sha256
+from itertools import groupby
 from typing import Literal, NamedTuple, Optional
 
 from memwarden.base.errors import Usage
@@ -87,6 +88,12 @@ def identities_of(statements: Iterable[Statement]) -> set[str]:
         key = statement.key
         identities.update((key, twin_identity(key, statement.file, statement.context)))
     return identities
+
+
+def running_text(statements: Iterable[Statement]) -> str:
+    """Return them with a line for each paragraph, item, row or line of code."""
+    blocks = groupby(statements, lambda each: (each.file, each.lines))
+    return "\n".join(" ".join(each.text for each in block) for _, block in blocks)
 
 
 def _prose(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from memwarden.base.errors import Error, as_error
 from memwarden.base.records import Json, to_json
-from memwarden.base.words import some
+from memwarden.base.words import numbered, some
 from memwarden.history.closing import record_decisions
 from memwarden.history.executor import apply_plan, recover, save_plan
 from memwarden.history.gate import check_plan, returning_forgotten
@@ -30,6 +30,7 @@ class Outcome(NamedTuple):
     event: int | None = None  # if it was applied
     proposal: int | None = None  # if it was queued
     closed: Sequence[int] = ()  # the events that need no more review because of it
+    others: Sequence[Outcome] = ()  # if it undoes a review, the same for that review's other plans
 
     def to_json(self) -> Json:
         done = {
@@ -38,7 +39,8 @@ class Outcome(NamedTuple):
             "proposal": self.proposal,
             "closed": list(self.closed),
         }
-        return self.plan.to_json() | {"summary": summary_of(self.plan)} | done
+        others = {"others": to_json(self.others)} if self.others else {}
+        return self.plan.to_json() | {"summary": summary_of(self.plan)} | done | others
 
 
 class Refusal(NamedTuple):
@@ -125,6 +127,14 @@ def finalised(run: Run, plan: Plan) -> Plan:
     return _with_doubts(run, without_the_banned(run.history, plan))
 
 
+def applied(run: Run, plan: Plan, event: int | None, origin: str) -> Outcome:
+    """Record what a plan has decided. `event` is its own, if it wrote anything."""
+    event, closed, reopened = record_decisions(run.history, plan, event, origin)
+    if reopened:
+        plan.remarks.append(f"The questions of {numbered('event', reopened)} wait again: memwarden review")
+    return Outcome(plan, event, closed=closed)
+
+
 def preview_or_apply(
     run: Run, build: Callable[[], Plan], mode: Mode, reason: str | None = None, origin: str = "cli"
 ) -> Outcome:
@@ -139,11 +149,16 @@ def preview_or_apply(
         withdraw_what_is_done(run, plan)
         if not event and plan.exchanged is not None:
             history.meta.put_for_store(plan.store, "exchanged", plan.exchanged)
-        return Outcome(shown, event, closed=record_decisions(history, plan.store, plan.decisions))
+        return applied(run, shown, event, origin)
     if not plan.writes and not plan.lets_go:
         return Outcome(shown)
     check_plan(history, plan)
     return Outcome(shown, proposal=queue(run, plan, reason, origin) if mode == "propose" else None)
+
+
+def as_one_review(run: Run, outcomes: Iterable[Outcome]) -> None:
+    """From now on, to undo one of these plans is to undo them all."""
+    run.history.answers.join([each.event for each in outcomes if each.event])
 
 
 def preview_or_apply_each(

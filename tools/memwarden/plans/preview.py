@@ -49,7 +49,12 @@ def _say_drops(plan: Plan) -> None:
 
 
 def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
-    plan, event, proposal, closed = outcome
+    plan, event, proposal, closed, others = outcome
+    if others:
+        for each in (outcome._replace(others=()), *others):
+            say(("dim", f"In {each.plan.store.label}:"))
+            say_outcome(each, how)
+        return
     _say_summary(plan)
     if plan.steps and not event and not proposal:
         _say_drops(plan)
@@ -63,7 +68,9 @@ def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
         say(("bold", f"Queued as proposal {proposal}."), f" Review: memwarden proposals show {proposal}")
     elif plan.steps:
         say(("bold", f"This would change {count(len(plan.steps), 'file')}."), f" {how}")
-    elif not plan.lets_go:
+    elif plan.lets_go:
+        say(("bold", "This would change no file."), f" {how}")
+    else:
         say("Nothing to change.")
     if closed:
         say(f"No more review is needed of {numbered('event', closed)}.")
@@ -77,7 +84,7 @@ def present_outcome(args: Namespace, outcome: Outcome) -> int:
         say_outcome(outcome)
 
     present(args, outcome, say_with_the_store if was_found_by_name else say_outcome)
-    return int(bool(outcome.plan.conflicts))
+    return int(any(each.plan.conflicts for each in (outcome, *outcome.others)))
 
 
 def run_plan(run: Run, args: Namespace, build: Callable[[], Plan]) -> int:

@@ -11,7 +11,6 @@ from memwarden.base.errors import NotFound, Refused
 from memwarden.base.records import Json, fields_of, from_fields, to_json
 from memwarden.base.times import iso
 from memwarden.base.words import some
-from memwarden.history.closing import record_decisions
 from memwarden.history.executor import apply_plan, load_plan
 from memwarden.history.gate import stale_files
 from memwarden.history.lost_text import loss_of_event, note_hash, statement_hash
@@ -21,7 +20,7 @@ from memwarden.index.fit import FitFlags, fit, needs_fitting
 from memwarden.lint.repair import repair
 from memwarden.memory.differences import Line
 from memwarden.memory.stores import Store
-from memwarden.plans.apply import Outcome, finalised, finish_interrupted, queue
+from memwarden.plans.apply import Outcome, applied, finalised, finish_interrupted, queue
 from memwarden.plans.omissions import without_the_banned
 from memwarden.plans.summary import summary_of
 from memwarden.run import Run
@@ -130,7 +129,7 @@ def apply_proposal(run: Run, number: int) -> Outcome:
     event = apply_plan(run.history, run.limits, plan, proposal.origin, replacing=saved) if plan.writes else None
     if not event:
         run.history.plans.delete(saved)
-    return Outcome(shown, event, closed=record_decisions(run.history, plan.store, plan.decisions))
+    return applied(run, shown, event, proposal.origin)
 
 
 def reject_proposal(run: Run, number: int) -> Rejected:

@@ -21,7 +21,9 @@ HOW_TO_GIVE_LIMITS = "pass --client PATH or --client-version latest, or set [lim
 BACKFILL = "This was the first check. `memwarden backfill` looks in the client's transcripts for earlier losses."
 _CAUSES = {  # those that the counts do not make plain
     "gutted": "notes emptied or gutted",
-    "personal": "a user or feedback note gone or gutted",
+    "personal": "a note of rules is gone or nearly empty",
+    "rule": "a rule was dropped",
+    "again": "you had brought some of it back before",
     "reverted": "files put back to older text",
     "worktree": "gone with a worktree",
     "drained": "a quarter of the notes within 30 days",
@@ -69,7 +71,8 @@ def counts(event: Event) -> str:
     parts = [f"{len(names):,} {what}" for what, names in files.items() if names]
     if event.before.lines and event.after.lines == 0:
         parts.append("the index is empty")
-    nothing = "what it changed is no longer in history" if event.kind == "plan" else "no file changed"  # it was purged
+    was_purged = event.kind == "plan" and not (event.title or "").startswith(("review", "restore of event"))
+    nothing = "what it changed is no longer in history" if was_purged else "no file changed"
     return "; ".join(filter(None, [", ".join(parts) or nothing, what_was_lost(event)]))
 
 
@@ -161,11 +164,14 @@ def verdict(report: Report) -> str:
     """The report's status in words."""
     paths = {entry.store.path for entry in report.stores} | {event.store.path for event in report.unreviewed}
     stores = count(len(paths), "store")
-    urgent = {entry.store.path for entry in report.stores if entry.status == "alert"}
-    urgent |= {event.store.path for event in report.urgent}
+    harmless = {event.store.path for event in report.urgent if not event.unreviewed}
+    urgent = {entry.store.path for entry in report.stores if any(each.severity == "error" for each in entry.findings)}
+    urgent |= {event.store.path for event in report.urgent if event.unreviewed}
     warned = sum(entry.status == "warn" for entry in report.stores)
     if urgent:
         return f"{len(urgent)} of {stores} {'needs' if len(urgent) == 1 else 'need'} attention"
+    if harmless and not any(each.severity == "error" for each in report.findings):
+        return f"{len(harmless)} of {stores} consolidated, and nothing seems lost"
     if report.status == "alert":
         return "memwarden needs attention"
     if report.out_of_sight:
@@ -180,9 +186,13 @@ def verdict(report: Report) -> str:
         return f"{stores}, {warned} with a warning"
     if report.unreviewed:
         return f"{stores}, {count(len(report.unreviewed), 'event')} to review"
-    if report.status != "ok":
+    if report.status != "ok" or report.news:
         return f"{stores} checked"
     return f"{stores} {'is' if len(paths) == 1 else 'are'} fine"
+
+
+def news(notes: int) -> str:
+    return f"{count(notes, 'note')} {'has' if notes == 1 else 'have'} a rule that is new, changed or gone"
 
 
 def forecast(entry: StoreReport) -> str:

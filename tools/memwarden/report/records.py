@@ -64,6 +64,7 @@ class Report(NamedTuple):
     urgent: list["Event"]  # those that make their store's status an alert
     findings: list[Finding]  # those that are not about one store's files
     proposals: Sequence[int] = ()  # those that wait
+    news: int = 0  # the notes with a new or changed rule that nobody has answered for
     has_had_memory: bool = False  # no store holds any now, but history shows that one did
 
     @property

@@ -17,7 +17,7 @@ from memwarden.terminal.output import Piece, say
 if TYPE_CHECKING:
     from memwarden.history.records import Event
 
-_TAGS = {"alert": "ALERT", "warn": "warn", "ok": "ok", "unknown": "?", "review": "review"}
+_TAGS = {"alert": "ALERT", "warn": "warn", "ok": "ok", "unknown": "?", "review": "review", "info": "info"}
 _INDENT = " " * 7
 _QUIET_ROWS = 5
 _MOST_FINDINGS = 10
@@ -58,6 +58,10 @@ def _store(entry: StoreReport, limits: Limits, width: int) -> None:
 
 def _cause(events: list[Event], status: str, width: int, gone: list[Store]) -> None:
     event = events[0]
+    if not any(each.unreviewed for each in events):
+        _row("info", phrases.owner(events), width, phrases.common_happening(events))
+        say(_INDENT, ("dim", "nothing needs you; to see what changed: "), f"memwarden show {event.id} --patch")
+        return
     _row(status, phrases.owner(events), width, phrases.common_happening(events))
     if emptied := [each.store.label for each in events if each.store in gone]:
         say(
@@ -141,6 +145,9 @@ def say_report(report: Report, everything: bool = False) -> None:
         say(_INDENT, ("dim", "fix: "), finding.remedy)
     for entry in [entry for entry in loud if entry.status != "alert"] + shown:
         _store(entry, report.limits, width)
+    if report.news:
+        say()
+        say(f"{phrases.news(report.news)}: memwarden review")
     if waits := len(report.proposals):
         say()
         say(f"{count(waits, 'proposal')} {'waits' if waits == 1 else 'wait'} for review: memwarden proposals")

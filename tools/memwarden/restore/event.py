@@ -15,18 +15,22 @@ from memwarden.history.lost_text import reachable_at, text_of
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Change, DatedChange, Decision, Event, Version, digest, net
 from memwarden.history.repository import History
+from memwarden.history.rules.statements import Lost
 from memwarden.index import lists
 from memwarden.memory.differences import lines_of
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import appended, unpadded
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.memory.notes import body_start
 from memwarden.memory.overflow_lines import is_overflow_line
+from memwarden.memory.parts import Part
 from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
 from memwarden.memory.stores import Store
+from memwarden.memory.terms import terms_in
 from memwarden.memory.tree import Tree, statements_in
 from memwarden.restore.excerpts import Excerpt, excerpts_of, replaced_files
-from memwarden.restore.lost import chosen_by, takes_statements
+from memwarden.restore.lost import chosen_by, identities_written, takes_statements, what_waits
 from memwarden.restore.placement import as_text, with_excerpts
 from memwarden.restore.pointers import (
     INEXACT,
@@ -41,7 +45,10 @@ from memwarden.restore.pointers import (
     unlist,
     written_notes,
 )
+from memwarden.restore.swaps import swap
 from memwarden.run import Run
+
+_MERGED = 0.2  # a new note with this share of old pairs of words was made from old notes
 
 
 class EditedSince(Refused):
@@ -62,6 +69,7 @@ class _Undo(NamedTuple):
     before: int  # the number of the last snapshot before the event
     force: bool
     overwrite: Mapping[str, bool] | None  # a person's answers about later edits; None if nobody can be asked
+    undecided: list[Lost]  # what was replaced in the files that stay, and waits for a person
 
     @property
     def kept(self) -> list[str]:
@@ -152,6 +160,25 @@ def _holds_new_work(history: History, change: Change) -> bool:
     return bool(new - old) and len(old & new) >= len(old) / 2
 
 
+def _pairs_of_terms(text: str) -> set[tuple[str, str]]:
+    terms = terms_in(text[body_start(text) :])
+    return set(zip(terms, terms[1:]))
+
+
+def _notes_with_new_text(undo: _Undo) -> list[str]:
+    """Return the notes that the event added, and that say mostly what the store had not said before."""
+    history = undo.run.history
+    added = [name for name in undo.event.added if not is_list(name)]
+    earlier = history.snapshots.files_at(undo.event.store, undo.before) if added else {}
+    known = {pair for version in earlier.values() for pair in _pairs_of_terms(text_of(history, version))}
+
+    def is_new(name: str) -> bool:
+        pairs = _pairs_of_terms(text_of(history, undo.changes[name].new))
+        return len(pairs & known) < _MERGED * len(pairs)
+
+    return list(filter(is_new, added))
+
+
 def _other_work(undo: _Undo) -> set[str]:
     """Return the files in an event that are, or may be, other work. They are undone only by name or by force."""
     event, draft = undo.event, undo.draft
@@ -161,6 +188,9 @@ def _other_work(undo: _Undo) -> set[str]:
             f"left as it is: {some(sorted(doubtful), 20)}, written within the consolidation's hour but perhaps not by"
             " it; to undo that too, name the files or add --force"
         )
+    if event.kind == "consolidation" and (new := [n for n in _notes_with_new_text(undo) if n not in doubtful]):
+        draft.remarks.append(f"This stays, since its text is new: {some(new, 20)}. To undo that too, name it.")
+        return {*doubtful, *new}
     if event.kind != "loss":
         return doubtful
     if event.added:
@@ -179,13 +209,23 @@ def _known_in_part(undo: _Undo, changes: Iterable[Change]) -> set[str]:
     return set(names)
 
 
-def _mend_in_place(run: Run, event: Event, draft: Draft, names: set[str]) -> set[str]:
+def _mend_in_place(undo: _Undo, names: set[str]) -> set[str]:
     """Files that cannot simply go back get what they lost. Returns the notes that the event cut off."""
+    run, event, draft = undo.run, undo.event, undo.draft
     chosen = chosen_by(event, lost_by(run, event, draft.store), draft.store, ())
-    gone, left_out = chosen.by_file, chosen.left_out
-    for name, versions in replaced_files(run.history, event).items():
+    gone, left_out, before = chosen.by_file, chosen.left_out, replaced_files(run.history, event)
+    swap(draft, (each for each in chosen.swaps if each.new[0].file in names), before)
+    standing = identities_written(draft) if chosen.swaps else set()
+    replaced = [each for each in chosen.loss.statements.values() if each.is_replaced and each.statement.file in names]
+    draft.remarks += what_waits(replaced, f"memwarden review {event.id}")
+    undo.undecided.extend(replaced)
+    for name, versions in before.items():
         if name in names and takes_statements(draft, name):
-            excerpts = excerpts_of(name, versions, (each for each in gone.get(name, ()) if not each.about))
+            excerpts = excerpts_of(
+                name,
+                versions,
+                (each for each in gone.get(name, ()) if not each.about and each.identity not in standing),
+            )
             for version in versions:
                 draft.follow(decode_saved(version.data))
             draft.reword(name, with_excerpts(name, draft.text(name), excerpts, left_out))
@@ -203,12 +243,40 @@ def _was_begun_anew(history: History, event: Event, index: Change, is_edited_sin
     return had_entries and lists_only_new_notes and not _holds_new_work(history, index)
 
 
-def _keep_the_new_index(draft: Draft, begun_since: str) -> None:
-    """The old index is back whole. What a new one had come to say besides goes after it."""
-    old = draft.text(INDEX)
-    new = Tree(INDEX, begun_since)
-    known = {each.key for each in statements_in(INDEX, old)}
+def _begun_after_a_wipe(undo: _Undo) -> list[str]:
+    """If the event left nothing of the store's notes, return the files that have since been written under old names."""
+    history, draft = undo.run.history, undo.draft
+    notes = history.snapshots.files_at(undo.event.store, undo.before).keys() - {INDEX}
+    changes = [undo.changes[name] for name in sorted(notes) if name in undo.changes]
+    if len(changes) < len(notes) or not undo.event.removed:
+        return []
+
+    def is_begun_anew(change: Change) -> bool:
+        old, now = (_said_in(change.name, text) for text in (text_of(history, change.old), draft.read(change.name)))
+        return bool(now - old) and len(old & now) <= len(old) / 2 and takes_statements(draft, change.name)
+
+    survivors = [change for change in changes if change.new and not is_begun_anew(change)]
+    candidates = [change for change in undo.changes.values() if change.old and not change.old.is_link]
+    return [] if survivors else [change.name for change in candidates if is_begun_anew(change)]
+
+
+def _said_in(name: str, text: str) -> set[str]:
+    return {each.key for each in statements_in(name, text) if each.kind not in ("description", "heading")}
+
+
+def _is_a_bare_entry(part: Part, listed: Collection[str]) -> bool:
+    """Whether it only links to a note that has an entry."""
+    return part.statements[0].about in listed and part.text.rstrip().endswith(".md)")
+
+
+def _keep_what_is_new(draft: Draft, name: str, begun_since: str) -> None:
+    """The old file is back whole. What a new one of that name had come to say besides goes after it."""
+    old = draft.text(name)
+    new = Tree(name, begun_since)
+    known = {each.key for each in statements_in(name, old)}
+    entries = {each.about for each in statements_in(name, old) if each.about}
     keys = {part: [each.key for each in part.statements if each.key not in known] for part in new.parts}
+    keys = {part: its for part, its in keys.items() if its and not _is_a_bare_entry(part, entries)}
     wanted = {part: its for part, its in keys.items() if its and part.kind not in ("heading", "header")}
     added = as_text(Excerpt(new, wanted)).split("\n")[:-1]
     is_a_second_title = bool(added) and added[0].startswith("# ")
@@ -216,7 +284,18 @@ def _keep_the_new_index(draft: Draft, begun_since: str) -> None:
     runs_on = bool(lines) and all(
         line.startswith(("- ", "* ")) for line in (lines[0], old.rstrip("\r\n").rpartition("\n")[2])
     )
-    draft.write(INDEX, appended(old, [""] * (bool(lines) and not runs_on) + lines))
+    draft.write(name, appended(old, [""] * (bool(lines) and not runs_on) + lines))
+
+
+def _begun_anew(undo: _Undo, is_the_index_edited: bool) -> dict[str, str]:
+    """Return the texts of the files that were wiped, and then begun anew."""
+    names = _begun_after_a_wipe(undo)
+    if notes := [name for name in names if name != INDEX]:
+        undo.draft.remarks.append(f"What was written meanwhile in {some(notes, 20)} stays, after the old text.")
+    index = undo.changes.get(INDEX)
+    if index and _was_begun_anew(undo.run.history, undo.event, index, is_the_index_edited):
+        names.append(INDEX)
+    return {name: undo.draft.read(name) for name in names if name not in undo.kept}
 
 
 def _keep_later_pointers(draft: Draft, index_now: str) -> None:
@@ -245,7 +324,7 @@ def _join_old_and_new(undo: _Undo, replaced_index: str, spared: set[str]) -> Non
         _keep_later_pointers(undo.draft, replaced_index)
     cut_off: set[str] = set()
     if spared and undo.event.kind == "loss":
-        cut_off = _mend_in_place(undo.run, undo.event, undo.draft, spared)
+        cut_off = _mend_in_place(undo, spared)
     _relink(undo, cut_off | written_notes(undo.draft))
 
 
@@ -316,8 +395,11 @@ def _as_plan(undo: _Undo, unlinkable: set[str], is_whole: bool) -> Plan:
     if event.origin == "sync":
         undo.draft.remarks.append("This is sent on, but your other machines lose nothing by it unless you agree there.")
     plan = finished(undo.draft, undo.run.limits, undo.title, event.id if is_whole else None, unlinkable)
-    decision = Decision(event.id, accepts=event.revision if is_whole and not plan.conflicts else 0)
-    return plan._replace(is_as_asked=event.kind == "plan", decisions=[decision])
+    is_settled = is_whole and not plan.conflicts and not undo.undecided
+    back = sorted(hashed.hex() for hashed in undo.run.history.listed.of(event.id)) if is_settled else []
+    decision = Decision(event.id, accepts=event.revision if is_settled else 0, back=back)
+    asks_again = is_whole and undo.run.history.answers.has_any(event.id)
+    return plan._replace(is_as_asked=event.kind == "plan", decisions=[decision], asks_again=asks_again)
 
 
 def _undo_plan(undo: _Undo) -> Plan:
@@ -342,19 +424,17 @@ def _undo_event(undo: _Undo) -> Plan:
 
     # The index changes all the time, so here its later edits are not in the way: it is mended line by line.
     is_careful_loss = undo.event.kind == "loss" and not undo.force
-    was_begun_anew = False
-    if is_careful_loss and not undo.has_moved and INDEX in undo.changes:
-        was_begun_anew = _was_begun_anew(undo.run.history, undo.event, undo.changes[INDEX], INDEX in edited)
+    begun_anew = _begun_anew(undo, INDEX in edited) if is_careful_loss and not undo.has_moved else {}
+    edited = [name for name in edited if name not in begun_anew]
     if INDEX in edited and (is_careful_loss or undo.has_moved):
         edited.remove(INDEX)
-        if not was_begun_anew:
-            spared.add(INDEX)
+        spared.add(INDEX)
     _refuse_later_edits(undo, edited)
 
-    spared |= _known_in_part(undo, changes)
+    spared = (spared - begun_anew.keys()) | _known_in_part(undo, changes)
     replaced_index = _put_back(undo, changes, spared)
-    if was_begun_anew and INDEX not in spared:
-        _keep_the_new_index(undo.draft, replaced_index)
+    for name in sorted(begun_anew.keys() - spared):
+        _keep_what_is_new(undo.draft, name, begun_anew[name])
     if undo.pieces:
         _join_old_and_new(undo, replaced_index, spared)
     unlinkable = _unreachable_again(undo) | _never_listed(undo.event, replaced_index)
@@ -395,7 +475,7 @@ def restore_event(
     pieces = run.history.snapshots.changes_of_event(event.id)
     changes = {change.name: change for change in net(piece.change for piece in pieces)}
     before = run.history.snapshots.number_before(event.store, pieces[0].snapshot) if pieces else 0
-    undo = _Undo(run, event, Draft(store), pieces, changes, before, force, overwrite)
+    undo = _Undo(run, event, Draft(store), pieces, changes, before, force, overwrite, undecided=[])
     if undo.kept:
         undo.draft.remarks.append(f"The later edit of {some(undo.kept, 20)} stays, as you chose.")
     if files:

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from memwarden.base.errors import NotFound
 from memwarden.base.files import decode_saved, encode, is_utf16
-from memwarden.base.words import count, some
+from memwarden.base.words import count, shortened, some
 from memwarden.events.event import lost_by
 from memwarden.history.forgotten import forgotten_in
-from memwarden.history.lost_text import Loss
+from memwarden.history.lost_text import Loss, note_hash, statement_hash
 from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in
 from memwarden.history.records import Change, Decision, Event, changes_between, net, renames
 from memwarden.history.repository import History
-from memwarden.history.rules.statements import count_statements
+from memwarden.history.rules.replacements import Replacement
+from memwarden.history.rules.statements import Lost, count_statements
 from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.measure import load_index
@@ -28,6 +29,7 @@ from memwarden.memory.tree import statements_in
 from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of, replaced_files
 from memwarden.restore.placement import LeftOut, with_excerpts
 from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, put_back, written_notes
+from memwarden.restore.swaps import swap
 from memwarden.run import Run
 
 RESTORED = "restored.md"  # for passages that cannot go back to where they stood
@@ -41,12 +43,23 @@ class Chosen(NamedTuple):
     loss: Loss
     numbers: Collection[int]  # of statements
     notes: Collection[str]  # those to link again
+    in_place: Collection[int] = ()  # those of the `numbers` for which their replacements go
+
+    @property
+    def swaps(self) -> list[Replacement]:
+        """What was merely cut short gives way to the whole in any case."""
+        chosen = ((number, self.loss.statements[number]) for number in sorted(self.numbers))
+        swapped = (each for number, each in chosen if number in self.in_place or not each.is_replaced)
+        return list(dict.fromkeys(each.replacement for each in swapped if each.replacement))
 
     @property
     def by_file(self) -> dict[str, list[Statement]]:
+        """With all that the swaps would otherwise leave unsaid."""
         files: dict[str, list[Statement]] = {}
-        for number in sorted(self.numbers):
-            statement = self.loss.statements[number].statement
+        chosen = [self.loss.statements[number].statement for number in sorted(self.numbers)]
+        keys = {(each.file, each.key) for each in chosen}
+        reworded = (each for swap in self.swaps for each in swap.old if (each.file, each.key) not in keys)
+        for statement in (*chosen, *reworded):
             files.setdefault(statement.file, []).append(statement)
         return files
 
@@ -54,11 +67,17 @@ class Chosen(NamedTuple):
     def left_out(self) -> LeftOut:
         """The other lost statements, which must not come back along with a neighbour."""
         listed = (*self.loss.statements.items(), *self.loss.let_go)
+        swapped = {each.key for swap in self.swaps for each in swap.old}
         return {
             each.statement.key: each.nearest.key if each.changed and each.nearest else ""
             for number, each in listed
-            if number not in self.numbers
+            if number not in self.numbers and each.statement.key not in swapped
         }
+
+    @property
+    def hashes(self) -> list[str]:
+        statements = (statement_hash(self.loss.statements[number].statement) for number in self.numbers)
+        return sorted(hashed.hex() for hashed in (*statements, *map(note_hash, self.notes)))
 
 
 def takes_statements(draft: Draft, name: str) -> bool:
@@ -74,7 +93,7 @@ def identities_written(draft: Draft) -> set[str]:
 
 
 def chosen_by(event: Event, loss: Loss, store: Store, choices: Sequence[str]) -> Chosen:
-    """By number or by file. Unless it is asked for by number, a statement that now stands altered stays as it is."""
+    """By number or by file. Unless it is asked for by number, a statement that was replaced stays away."""
     numbers = {int(choice) for choice in choices if choice.isdecimal() and len(choice) < 10}
     files = {name_in(store, choice) for choice in choices if not choice.isdecimal() or len(choice) >= 10}
     regretted = {number: each for number, each in loss.let_go if number in numbers}
@@ -84,7 +103,7 @@ def chosen_by(event: Event, loss: Loss, store: Store, choices: Sequence[str]) ->
         message = f"{some(unknown)}: not among what event {event.id} lost, or back already"
         raise NotFound(message, hint=f"`memwarden show {event.id} --lost` lists what is still lost")
     for number, each in loss.statements.items():
-        if not each.changed and not each.has_a_secret and (not choices or each.statement.file in files):
+        if each.comes_back_with_many and (not choices or each.statement.file in files):
             numbers.add(number)
     return Chosen(event, loss, numbers, [name for name in loss.unreachable if not choices or name in files])
 
@@ -207,6 +226,9 @@ def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
     before = replaced_files(history, event)
     new_names = _new_names(history, event)
     wants_every_link = chosen.notes and len(chosen.notes) == len(chosen.loss.unreachable) and not chosen.left_out
+    swap(draft, chosen.swaps, before)
+    swapped = identities_written(draft) if chosen.swaps else set()
+    lost = {name: its for name, its in lost.items() if any(each.identity not in swapped for each in its)}
     for name, versions in before.items():
         is_wanted = name in lost or (wants_every_link and is_list(name))
         if is_wanted and name != INDEX and name not in new_names and draft.can_edit(name):
@@ -222,11 +244,22 @@ def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
     unchosen = (
         pair for pair in (*chosen.loss.statements.items(), *chosen.loss.let_go) if pair[0] not in chosen.numbers
     )
-    if along := [str(number) for number, each in unchosen if each.statement.identity in written]:
-        draft.remarks.append(
-            f"Number {some(along, 10)} of event {event.id} comes back too, as what was chosen needs it to make sense."
-        )
+    if along := [
+        f"“{shortened(each.statement.text, 60)}”" for _, each in unchosen if each.statement.identity in written
+    ]:
+        draft.remarks.append(f"What you chose makes no sense without this, so it comes back too: {some(along)}")
     draft.conflicts[:] = dict.fromkeys(draft.conflicts)
+
+
+def what_waits(waiting: Collection[Lost], where: str) -> list[str]:
+    """Say what an answer for many has neither brought back nor let go."""
+    remarks = []
+    if replaced := sum(each.is_replaced for each in waiting):
+        amount = count(replaced, "statement")
+        remarks.append(f"Still undecided: {amount} that other text has replaced. Choose which is right: {where}")
+    if secrets := len(waiting) - replaced:
+        remarks.append(f"Still undecided: {count(secrets, 'statement')} with a likely secret. See it: {where}")
+    return remarks
 
 
 def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = (), first: Plan | None = None) -> Plan:
@@ -240,13 +273,13 @@ def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = 
     if returning := sum(chosen.loss.statements[number].statement not in forgotten for number in chosen.numbers):
         draft.remarks.append(f"This brings back {count(returning, 'statement')}.")
     bring_back(run, draft, chosen)
-    if altered := [str(number) for number, each in chosen.loss.statements.items() if each.changed and not choices]:
-        draft.remarks.append(
-            f"Left as changed, since memory has a newer value: number {some(altered, 10)}."
-            f" To add the old wording too: memwarden restore {event.id} --lost {altered[0]}"
-        )
-    is_all = not choices and not draft.conflicts
+    files = {name_in(store, choice) for choice in choices if not choice.isdecimal()}
+    meant = (each for each in chosen.loss.statements.values() if not choices or each.statement.file in files)
+    waiting = [each for each in meant if not each.comes_back_with_many]
+    draft.remarks += what_waits(waiting, f"memwarden review {event.id}")
+    is_all = not choices and not draft.conflicts and not waiting
     plan = finished(
         draft, run.limits, f"restore of what event {event.id} lost", unlinkable=first.unlinks if first else ()
     )
-    return plan._replace(decisions=[Decision(event.id, accepts=event.revision if is_all else 0)])
+    decision = Decision(event.id, accepts=event.revision if is_all else 0, back=chosen.hashes)
+    return plan._replace(decisions=[decision])

@@ -7,12 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
+from memwarden.history.rules.likeness import terms_of
+from memwarden.history.rules.statements import states_something
 from memwarden.memory.diff import align, family
 from memwarden.memory.insertion import copy_for, insert
 from memwarden.memory.layout import Placed, laid_out, text_of
 from memwarden.memory.lines import ended
 from memwarden.memory.parts import Part, parents_of
 from memwarden.memory.pieces import Piece, is_divisible, lines_keeping, pieces_of, with_pieces
+from memwarden.memory.statements import Statement
 from memwarden.memory.tree import Tree
 from memwarden.restore.excerpts import Excerpt
 
@@ -83,10 +86,13 @@ def _with_excerpt(tree: Tree, excerpt: Excerpt, left_out: LeftOut) -> str:
     counterparts = align(excerpt.version, tree)
     standing = {(each.key, each.context) for each in tree.statements}
 
+    def stays_away(neighbour: Statement) -> bool:
+        """One that states something was not chosen, or memory still has it, perhaps in other words."""
+        is_there = (neighbour.key, neighbour.context) in standing
+        return is_there or neighbour.key in left_out or states_something(neighbour, terms_of(neighbour))
+
     def lines_of(part: Part) -> list[str]:
-        unwanted = {
-            each.key for each in part.statements if each.key in left_out or (each.key, each.context) in standing
-        }
+        unwanted = {each.key for each in part.statements if stays_away(each)}
         return _lines(part, excerpt.wanted.get(part, ()), unwanted)
 
     returning = {}
@@ -99,18 +105,21 @@ def _with_excerpt(tree: Tree, excerpt: Excerpt, left_out: LeftOut) -> str:
 
 
 def with_excerpts(name: str, text: str, excerpts: Sequence[Excerpt], left_out: LeftOut | None = None) -> str:
-    """Return `text` with the wanted parts. Sentences beside the wanted ones come too, unless they are left out."""
+    """Return `text` with the wanted parts. Of the sentences beside them, only a lead-in or a question comes too."""
     for excerpt in excerpts:
         if excerpt.wanted:
             text = _with_excerpt(Tree(name, text), excerpt, left_out or {})
     return text
 
 
-def as_text(excerpt: Excerpt, left_out: LeftOut | None = None) -> str:
-    """Return the wanted parts under their parents, in time that does not grow with the rest of their version."""
+def as_text(excerpt: Excerpt, left_out: Collection[str] = ()) -> str:
+    """Return the wanted statements under their parents, in time that does not grow with the rest of their version."""
     copies: dict[Part, Part] = {}
     for part in sorted({*excerpt.wanted, *parents_of(excerpt.wanted)}, key=lambda part: part.first):
-        copies[part] = part.with_lines(_lines(part, excerpt.wanted.get(part, ()), left_out or ()))
+        wanted = set(excerpt.wanted.get(part, ()))
+        copies[part] = part.with_lines(
+            _lines(part, wanted, {each.key for each in part.statements} if wanted else left_out)
+        )
         copies[part].above = copies.get(part.above, part.above) if part.above else None
     text = laid_out((Placed(part, part.depth) for part in copies.values()), "\n", {})
     return ended(text, "\n").replace("\r\n", "\n")

@@ -13,11 +13,12 @@ from memwarden.base.times import parse_moment
 from memwarden.events.event import refuse_stale_numbers
 from memwarden.events.log import event_number
 from memwarden.history.plans import Plan
-from memwarden.plans.preview import plan_flags, run_plan
+from memwarden.plans.preview import plan_flags, present_outcome, run_plan
 from memwarden.report.phrases import happening
 from memwarden.restore.event import destination, restore_event
 from memwarden.restore.lost import restore_lost
 from memwarden.restore.moment import restore_moment
+from memwarden.restore.whole_review import plans_of_its_review, undo_review
 from memwarden.run import Run
 from memwarden.terminal.commands import store_flag
 
@@ -54,6 +55,14 @@ def _of_event(run: Run, args: Namespace) -> Plan:
 
 
 def main(run: Run, args: Namespace) -> int:
+    if args.event and not (args.at or args.lost or args.files) and args.mode != "propose":
+        run.find_limits()  # may run the client, so do it before locking
+        with run.locked() as history:
+            event = history.events.get(event_number(run, args.event, run.find_and_snapshot_if_named(args.store)))
+            plans = plans_of_its_review(run, event)
+            outcome = undo_review(run, plans, args.mode, args.force) if plans[1:] else None
+        if outcome:
+            return present_outcome(args, outcome)
     if not args.at:
         return run_plan(run, args, lambda: _of_event(run, args))
     if args.lost:

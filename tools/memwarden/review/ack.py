@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from memwarden.history.news import NoteChange
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
 from memwarden.report.causes import by_cause
@@ -14,6 +15,7 @@ from memwarden.run import Run
 class Acknowledged(NamedTuple):
     acknowledged: list[int]
     unseen: list[Event]  # those that have done more than the person was shown, and so still wait
+    news: Sequence[NoteChange] = ()  # what has been kept
 
 
 def with_one_cause(run: Run, event: Event) -> list[Event]:

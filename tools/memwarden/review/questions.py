@@ -1,143 +1,242 @@
-"""A review in a terminal: a passage at a time, and a line of input for each."""
+"""A review in a terminal: a change at a time, and a line of input for each."""
 
 from __future__ import annotations
 
-import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from memwarden.base.words import count, shortened
-from memwarden.review.decisions import Answers
+from memwarden.history.news import NoteChange
+from memwarden.history.plans import Plan
+from memwarden.report.news import remarks_on, what_happened
+from memwarden.restore.event import destination
+from memwarden.review.decisions import Answers, plan_of
+from memwarden.review.news import keeping, taking_back
 from memwarden.review.passages import Passage
-from memwarden.review.review import Cause, Review
+from memwarden.review.review import Cause
+from memwarden.review.screen import Change, Stop, ask
+from memwarden.review.sitting import Sitting
 from memwarden.review.summary import name_of, table
 from memwarden.terminal.output import say
 
-_KEYS = {
-    "y": "bring it back",
-    "n": "let it go; it is not asked about again",
-    "a": "bring back this and the rest of this note, but for what is probably outdated",
-    "d": "let go of this and the rest of this note",
+_SKIP = {"s": "skip it, and decide another time"}
+_EDIT = {"v": "open the note in your editor, and settle it there"}
+_SPLIT = {"e": "ask about each piece of it"}
+_FOR_MANY = {
+    "a": "bring back all that this note has lost, but for what was replaced or is probably outdated",
+    "d": "let go of this and the rest of this note, but for rules that were replaced",
     "A": "as a, for all the remaining notes too",
     "D": "as d, for all the remaining notes too",
-    "e": "ask about each piece of it",
-    "s": "skip it, and decide another time",
-    "q": "stop, and apply the answers so far",
 }
-_NEAREST = 4
+_OF_REMOVED = {"y": "bring it back", "n": "let it go; it is not asked about again"}
+_OF_REPLACED = {"y": "put the old text in place of the new", "n": "keep the new text", "b": "keep both"}
+_OF_A_PIECE = {"y": "bring it back beside the new text", "n": "let it go; it is not asked about again"}
+_OF_ALL_REPLACED = {"y": "ask about each", "e": "the same", "n": "keep the new text in all of them"}
+_NEAREST = 2
 _FOLDED_ROWS = 12
 _LONGEST_ROW = 100
 
 
-class _Stop(Exception):
-    """The person has had enough."""
+def _statements_in(passages: Iterable[Passage]) -> str:
+    return count(sum(len(passage.lost) for passage in passages), "statement")
 
 
-def _ask(question: str, can_split: bool) -> str:
-    keys = [key for key in _KEYS if key != "e" or can_split]
-    while True:
-        sys.stdout.write(f"{question} [{','.join(keys)},?] ")
-        sys.stdout.flush()
-        typed = sys.stdin.readline()
-        answer = {"yes": "y", "no": "n"}.get(typed.strip().lower(), typed.strip())
-        if not typed or answer == "q":
-            say()
-            raise _Stop
-        if answer in keys:
-            say()
-            return answer
-        for key in keys:
-            say(("bold", f"  {key}  "), _KEYS[key])
+def _is_folded_as_replaced(passage: Passage) -> bool:
+    return bool(passage.replacement) and not passage.is_a_rule and not passage.was_brought_back
+
+
+def _left(questions: int) -> str:
+    return count(questions, "more question") if questions else "the last question"
 
 
 class _Questions:
     """Those about one cause."""
 
-    def __init__(self, cause: Cause) -> None:
-        self.answers = {event.id: Answers(event, [], []) for event in cause.events}
+    def __init__(self, sitting: Sitting, cause: Cause) -> None:
+        self.answers = {event.id: Answers.none_yet(event) for event in cause.events}
+        self.passed_over: list[Passage] = []  # by an answer for many
+        self._sitting = sitting
         self._names = {(note.event.id, note.file): name_of(note, cause) for note in cause.notes}
-        self._waiting = deque(passage for passage in cause.passages if not passage.outdated)
-        self._folded = [passage for passage in cause.passages if passage.outdated]
+        self._replaced = list(filter(_is_folded_as_replaced, cause.passages))
+        others = [passage for passage in cause.passages if not _is_folded_as_replaced(passage)]
+        self._outdated = [passage for passage in others if passage.outdated and not passage.replacement]
+        self._waiting = deque(passage for passage in others if not passage.outdated or passage.replacement)
 
     def _name(self, passage: Passage) -> str:
         return self._names[passage.event, passage.file]
 
-    def _decide(self, passages: Iterable[Passage], comes_back: bool) -> None:
+    def _decide(self, passages: Iterable[Passage], answer: str) -> None:
         for passage in passages:
             answers = self.answers[passage.event]
-            (answers.bring_back if comes_back else answers.let_go).append(passage)
+            {"y": answers.bring_back, "b": answers.keep_both, "n": answers.let_go}[answer].append(passage)
 
     def _decide_the_rest(self, passage: Passage, answer: str) -> None:
         def is_meant(other: Passage) -> bool:
             return answer.isupper() or (other.event, other.file) == (passage.event, passage.file)
 
-        comes_back = answer.lower() == "a"
-        self._decide([passage, *filter(is_meant, self._waiting)], comes_back)
+        meant = [passage, *filter(is_meant, (*self._waiting, *self._replaced))]
         self._waiting = deque(other for other in self._waiting if not is_meant(other))
-        if not comes_back:
-            self._decide(filter(is_meant, self._folded), comes_back=False)
-            self._folded = [other for other in self._folded if not is_meant(other)]
+        self._replaced = [other for other in self._replaced if not is_meant(other)]
+        if answer.lower() == "a":
+            self._decide((each for each in meant if each.comes_back_with_many), "y")
+            self.passed_over += (each for each in meant if not each.comes_back_with_many)
+        else:
+            unseen_rules = [each for each in meant[1:] if each.replacement and each.is_a_rule]
+            self._decide((each for each in meant if each is passage or not (each.replacement and each.is_a_rule)), "n")
+            self._decide(filter(is_meant, self._outdated), "n")
+            self._outdated = [other for other in self._outdated if not is_meant(other)]
+            self.passed_over += unseen_rules
 
-    def _show(self, passage: Passage) -> None:
-        more = len(self._waiting) + bool(self._folded)
-        left = f"{count(more, 'more question')}" if more else "the last question"
-        if not passage.statements:
+    def _say_heading(self, passage: Passage) -> None:
+        left = _left(len(self._waiting) + bool(self._outdated) + bool(self._replaced))
+        if not passage.lost:
             say(("bold", self._name(passage)), " is still there, but nothing leads Claude to it", ("dim", f" ({left})"))
             return
-        amount = count(len(passage.statements), "statement") + (", probably outdated" if passage.outdated else "")
-        say(("bold", f"{self._name(passage)}:{passage.line}"), ("dim", f"  {amount} ({left})"))
-        for line in passage.text.removesuffix("\n").split("\n"):
-            say("    ", ("removed", line))
-        for each in passage.nearest[:_NEAREST]:
-            say(("dim", f"  now, {each.file}:{each.line}: "), ("added", shortened(each.text, 3 * _LONGEST_ROW)))
+        fate = ", replaced" if passage.replacement else ", probably outdated" if passage.outdated else ""
+        say(("bold", f"{self._name(passage)}:{passage.line}"), ("dim", f"  {_statements_in([passage])}{fate} ({left})"))
+        if passage.was_brought_back:
+            say(("warn", "  You brought this back before, and it has been dropped again."))
+        if passage.follows:
+            say(("dim", "  after: "), ("quoted", shortened(passage.follows, _LONGEST_ROW)))
+        for each in passage.nearest[:_NEAREST] if not passage.replacement else ():
+            say(("dim", f"  much like {each.file}:{each.line}: "), ("added", shortened(each.text, _LONGEST_ROW)))
+
+    def _ask(self, passage: Passage) -> str:
+        self._say_heading(passage)
+        more = _FOR_MANY | (_SPLIT if passage.pieces else {}) | _SKIP
+        if not passage.lost:
+            return ask("Bring back its entry?", _OF_REMOVED | more)
+        if not passage.replacement:
+            return ask("Bring it back?", _OF_REMOVED | more, Change(passage.text, None, ""))
+        first = passage.replacing[0]
+        change = Change(passage.text, passage.replacement, f"in its place, {first.file}:{first.line}:")
+        if passage.is_a_piece:
+            return ask("Bring it back beside the new text?", _OF_A_PIECE | more, change)
+        return ask("Put the old text back in its place?", _OF_REPLACED | _EDIT | more, change)
+
+    def _edit(self, passage: Passage) -> bool:
+        """Whatever the person leaves out of the note, they have let go."""
+        run, answers = self._sitting.run, Answers.none_yet(self.answers[passage.event].event)
+        answers.let_go.append(passage)
+        with run.locked():
+            store = destination(run, answers.event)
+        return self._sitting.edit(store, passage.replacing[0].file, partial(plan_of, run, store, [answers]))
 
     def _ask_each(self) -> None:
         while self._waiting:
-            self._show(passage := self._waiting.popleft())
-            answer = _ask("Bring it back?" if passage.statements else "Bring back its entry?", bool(passage.pieces))
-            if answer in "yn":
-                self._decide([passage], answer == "y")
+            answer = self._ask(passage := self._waiting.popleft())
+            if answer in "ynb":
+                self._decide([passage], answer)
             elif answer == "e":
                 self._waiting.extendleft(reversed(passage.pieces))
-            elif answer != "s":
+            elif answer in _FOR_MANY:
                 self._decide_the_rest(passage, answer)
+            elif answer == "v" and not self._edit(passage):
+                self._waiting.appendleft(passage)
 
-    def _ask_folded(self, folded: Sequence[Passage]) -> None:
-        statements = count(sum(len(passage.statements) for passage in folded), "statement")
-        say(
-            ("bold", f"Probably outdated: {statements} in {len(folded):,} passages"),
-            ("dim", ", which report progress or have newer values"),
-        )
+    def _say_rows(self, folded: Sequence[Passage]) -> None:
         for passage in folded[:_FOLDED_ROWS]:
-            say(("dim", f"  {self._name(passage)}:{passage.line}  "), ("quoted", shortened(passage.lead, _LONGEST_ROW)))
+            sides = [" ".join(text.split()) for text in (passage.lead, passage.replacement) if text]
+            row = " → ".join(shortened(side, _LONGEST_ROW // len(sides)) for side in sides)
+            say(("dim", f"  {self._name(passage)}:{passage.line}  "), ("quoted", row))
         if more := folded[_FOLDED_ROWS:]:
             say(("dim", f"  and {count(len(more), 'passage')} more"))
-        answer = _ask("Bring them all back?", can_split=True)
+
+    def _ask_about_the_outdated(self, folded: Sequence[Passage]) -> str:
+        amount = f"{_statements_in(folded)} in {len(folded):,} passages"
+        say(("bold", f"Probably outdated: {amount}"), ("dim", ", which report progress"))
+        self._say_rows(folded)
+        answer = ask("Bring them all back?", _OF_REMOVED | _FOR_MANY | _SPLIT | _SKIP)
+        if answer in "yaA":
+            self._decide((each for each in folded if each.comes_back_with_many), "y")
+            self.passed_over += (each for each in folded if not each.comes_back_with_many)
+        return {"d": "n", "D": "n"}.get(answer, answer)
+
+    def _ask_about_the_replaced(self, folded: Sequence[Passage]) -> str:
+        amount = f"{_statements_in(folded)} in {len(folded):,} passages"
+        say(("bold", f"Replaced by other text: {amount}"), ("dim", ", none of them a rule"))
+        self._say_rows(folded)
+        answer = ask("Go through them? If not, the new text stays.", _OF_ALL_REPLACED | _FOR_MANY | _SKIP)
+        if answer in "aA":
+            self.passed_over += folded
+        return {"y": "e", "d": "n", "D": "n"}.get(answer, answer)
+
+    def _unfold(self, folded: Sequence[Passage], answer: str) -> None:
         if answer == "e":
             self._waiting.extend(folded)
-        elif answer != "s":
-            self._decide(folded, answer in "yaA")
+        elif answer == "n":
+            self._decide(folded, "n")
+        self._ask_each()
 
     def ask(self) -> None:
         self._ask_each()
-        folded, self._folded = self._folded, []
-        if len(folded) > 1:
-            self._ask_folded(folded)
-        else:
-            self._waiting.extend(folded)
-        self._ask_each()
+        outdated, self._outdated = self._outdated, []
+        self._unfold(outdated, self._ask_about_the_outdated(outdated) if outdated[1:] else "e")
+        replaced, self._replaced = self._replaced, []
+        self._unfold(replaced, self._ask_about_the_replaced(replaced) if replaced[1:] else "e")
 
 
-def ask_about(review: Review) -> list[Answers]:
-    """For each event that the person has got to. The end of input stops as `q` does."""
-    answers: list[Answers] = []
-    for cause in review.causes:
+class Asked:
+    """What a person has said about the losses that they got to."""
+
+    def __init__(self) -> None:
+        self.answers: list[Answers] = []
+        self.passed_over: list[Passage] = []
+        self.has_stopped = False
+
+
+def ask_about_losses(sitting: Sitting, causes: Sequence[Cause]) -> Asked:
+    asked = Asked()
+    for cause in causes:
         for line in table(cause):
             say(*line)
-        questions = _Questions(cause)
-        answers += questions.answers.values()
+        questions = _Questions(sitting, cause)
+        asked.answers += questions.answers.values()
         try:
             questions.ask()
-        except _Stop:
+        except Stop:
+            asked.has_stopped = True
+        asked.passed_over += questions.passed_over
+        if asked.has_stopped:
             break
-    return answers
+    return asked
+
+
+def _answering(news: NoteChange, plan: Plan) -> Plan:
+    return plan._replace(answers_news=news.keys)
+
+
+def _ask_about_one(sitting: Sitting, news: NoteChange, left: int) -> str:
+    """An edit is applied at once. One that changes nothing is no answer."""
+    keys = {"y": "keep it", "n": "forget it" if news.kind == "added" else "give the note its old text"}
+    keys |= {} if news.whole == "removed" else _EDIT
+    keys |= {"A": "keep this and all the rest, but for what is suspicious"} | _SKIP
+    question = {"added": "Keep it?", "replaced": "Keep the new text?", "removed": "Leave it out?"}[news.kind]
+    while True:
+        say(("bold", f"{news.store.label}, {news.file}"), ("dim", f"  {what_happened(news)} ({_left(left)})"))
+        for remark in remarks_on(news._replace(changes=news.changes[:1])):
+            say(("warn" if news.sign or news.is_from_outside else "dim", f"  {remark}"))
+        answer = ask(question, keys, Change(news.old, news.new, "is now:" if news.old else ""))
+        if answer != "v" or sitting.edit(news.store, news.file, partial(_answering, news)):
+            return answer
+
+
+def ask_about_news(sitting: Sitting, news: Sequence[NoteChange]) -> None:
+    waiting, kept = deque(news), list[NoteChange]()
+    try:
+        while waiting:
+            answer = _ask_about_one(sitting, each := waiting.popleft(), len(waiting))
+            if answer == "n":
+                sitting.apply(each.store, partial(taking_back, sitting.run, each))
+            elif answer in "yA":
+                kept.append(each)
+            if answer == "A":
+                kept += (other for other in waiting if not other.sign)
+                waiting = deque(other for other in waiting if other.sign)
+    except Stop:
+        pass
+    for store in dict.fromkeys(each.store for each in kept):
+        sitting.apply(store, partial(keeping, store, [each for each in kept if each.store == store]))
+    if kept:
+        say(("ok", f"Kept: {count(len(kept), 'note')}."))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from memwarden.base.records import Json, to_json
 from memwarden.check.check import check
 from memwarden.events.event import lost_by
 from memwarden.history.lost_text import Loss, note_hash, statement_hash
+from memwarden.history.news import NoteChange, most_important_first, news_of
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
 from memwarden.report.causes import by_cause
@@ -26,7 +27,7 @@ class Note(NamedTuple):
 
     @property
     def statements(self) -> int:
-        return sum(len(passage.statements) for passage in self.passages)
+        return sum(len(passage.lost) for passage in self.passages)
 
     @property
     def outdated(self) -> bool:
@@ -59,23 +60,23 @@ class Cause(NamedTuple):
 
 class Review(NamedTuple):
     causes: list[Cause]
+    news: Sequence[NoteChange] = ()
 
     def to_json(self) -> Json:
         causes = {"causes": [[event.id for event in cause.events] for cause in self.causes]}
         kinds = ("events", "notes", "passages", "decisions")
-        return causes | {
-            kind: to_json([each for cause in self.causes for each in getattr(cause, kind)]) for kind in kinds
-        }
+        losses = {kind: to_json([each for cause in self.causes for each in getattr(cause, kind)]) for kind in kinds}
+        return causes | losses | {"news": to_json(self.news)}
 
 
-def _rank(passage: Passage) -> tuple[bool, int, int]:
-    return passage.outdated, -passage.importance, passage.line
+def _rank(passage: Passage) -> tuple[bool, bool, int, int]:
+    return not passage.was_brought_back, passage.outdated, -passage.importance, passage.line
 
 
 def _notes(run: Run, event: Event, loss: Loss) -> list[Note]:
     by_file: dict[str, list[Passage]] = {}
     versions = replaced_files(run.history, event) if loss.statements else {}
-    for passage in sorted(passages_of(event.id, loss, versions), key=_rank):
+    for passage in sorted(passages_of(event.id, loss, versions, run.showing(event.store)), key=_rank):
         by_file.setdefault(passage.file, []).append(passage)
     return [Note(event, file, passages) for file, passages in by_file.items()]
 
@@ -90,31 +91,52 @@ def _without(loss: Loss, hashes: set[bytes]) -> Loss:
     return loss._replace(statements=statements, unreachable=[n for n in loss.unreachable if note_hash(n) not in hashes])
 
 
-def review_of(run: Run, events: Sequence[Event]) -> Cause:
-    """What came back and was lost again is asked about once, with the later event."""
+def review_of(run: Run, events: Sequence[Event], asked_later: dict[str, set[bytes]] | None = None) -> Cause:
+    """What was lost twice is asked about once, with the later event. `asked_later` is by store, and is added to."""
     cause = Cause(list(events), [], [])
-    asked_later: dict[str, set[bytes]] = {}  # by store
+    asked_later = {} if asked_later is None else asked_later
     for event in sorted(events, key=lambda event: event.id, reverse=True):
         loss, asked = lost_by(run, event, destination(run, event)), asked_later.setdefault(event.store.path, set())
         cause.notes[:0] = _notes(run, event, _without(loss, asked))
         cause.decisions[:0] = _decisions(event, loss)
         asked |= loss.hashes
-    cause.notes.sort(key=lambda note: (*_rank(note.passages[0])[:2], -note.statements))
+    cause.notes.sort(key=lambda note: (*_rank(note.passages[0])[:3], -note.statements))
     return cause
 
 
+def is_shown_by(news: NoteChange, replacing: Collection[tuple[str, str]]) -> bool:
+    """Whether all of it is among the replacements that questions show, which are given by file and key."""
+    is_among = (change.new and (news.file, change.new.key) in replacing for change in news.changes)
+    return not news.sign and all(is_among)
+
+
+def _is_in(store: Store, only: Store | None) -> bool:
+    """A project includes its subagents."""
+    return not only or (store.belongs_with(only) if only.kind == "project" else store.path == only.path)
+
+
+def stores_in(run: Run, only: Store | None) -> list[Store]:
+    return [store for store in run.stores(emptied=True) if _is_in(store, only)]
+
+
+def waiting_news(run: Run, only: Store | None) -> list[NoteChange]:
+    with_news = run.history.pending.news()
+    stores = (store for store in stores_in(run, only) if store.path in with_news) if with_news else ()
+    return most_important_first(each for store in stores for each in news_of(run.history, store))
+
+
 def review(run: Run, number: int | None, only: Store | None) -> Review:
-    """Of an event and those with the same cause; or of all that waits. A project includes its subagents."""
-
-    def is_wanted(event: Event) -> bool:
-        return (
-            not only
-            or event.id == number
-            or (event.store.belongs_with(only) if only.kind == "project" else event.store == only)
-        )
-
+    """Of an event and those with the same cause; or of all that waits, with the news."""
     waiting = check(run).unreviewed
     groups = by_cause(waiting) if number is None else [with_one_cause(run, run.history.events.get(number))]
-    causes = [review_of(run, events) for group in groups if (events := list(filter(is_wanted, group)))]
+    asked_later: dict[str, set[bytes]] = {}
+    causes = []
+    for group in reversed(groups):
+        if events := [event for event in group if event.id == number or _is_in(event.store, only)]:
+            causes.append(review_of(run, events, asked_later))
+    causes.reverse()
+    causes.sort(key=lambda cause: not any(passage.was_brought_back for passage in cause.passages))
     run.mark_shown(event for cause in causes for event in cause.events)
-    return Review(causes)
+    replacing = {(each.file, each.key) for cause in causes for passage in cause.passages for each in passage.replacing}
+    news = waiting_news(run, only) if number is None else []
+    return Review(causes, [each for each in news if not is_shown_by(each, replacing)])

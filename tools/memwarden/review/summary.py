@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from memwarden.base.commands import is_for_the_plugin
 from memwarden.base.times import ago
 from memwarden.base.words import count, numbered, printable, shortened
+from memwarden.history.news import NoteChange
 from memwarden.report import phrases
+from memwarden.report.news import quotation, remarks_on, what_happened
 from memwarden.review.review import Cause, Note, Review
 from memwarden.terminal.output import Piece, say
 
@@ -28,7 +30,7 @@ def name_of(note: Note, cause: Cause) -> str:
 
 def _heading(cause: Cause) -> str:
     first, losing = cause.events[0], [note for note in cause.notes if note.statements]
-    cut_off = sum(not passage.statements for passage in cause.passages)
+    cut_off = sum(not passage.lost for passage in cause.passages)
     statements = count(sum(note.statements for note in losing), "statement")
     parts = [f"lost {statements} from {count(len(losing), 'note')}"] if losing else []
     parts += [f"cut off {count(cut_off, 'note')}"] if cut_off else []
@@ -40,8 +42,13 @@ def _heading(cause: Cause) -> str:
 
 def _gist(note: Note, room: int) -> Piece:
     first = note.passages[0]
-    if not first.statements:
+    if not first.lost:
         return "warn", first.lead
+    if first.was_brought_back:
+        return "quoted", f'dropped again, after you brought it back: "{shortened(first.lead, max(30, room - 42))}"'
+    if first.replacement and not note.outdated:
+        old, new = (shortened(" ".join(text.split()), room // 2 - 3) for text in (first.lead, first.replacement))
+        return "quoted", f'"{old}" → "{new}"'
     if note.outdated:
         return "dim", f'probably outdated: "{shortened(first.lead, room - 19)}"'
     return "quoted", f'"{shortened(first.lead, room)}"'
@@ -98,11 +105,37 @@ def _next_steps(causes: Sequence[Cause]) -> Iterator[Line]:
         yield [("dim", "accept: "), accept, ("dim", "    see what changed: "), f"memwarden show {events[0].id} --patch"]
 
 
+def say_news(news: Sequence[NoteChange]) -> None:
+    """A line for each note, under its store if there are several."""
+    width = min(36, max(len(printable(each.file)) for each in news))
+    has_several_stores, last = len({each.store.path for each in news}) > 1, None
+    for each in news:
+        if has_several_stores and each.store.path != last:
+            say(("dim", f"In {each.store.label}:"))
+        last, remarks = each.store.path, "; ".join(remarks_on(each))
+        say(
+            ("warn" if each.sign else "", f"  {what_happened(each):13}"),
+            f"{printable(each.file).ljust(width)}  ",
+            ("quoted", quotation(each, _WIDTH)),
+            ("warn" if each.sign or each.is_from_outside else "dim", f"  ({remarks})" if remarks else ""),
+        )
+
+
 def say_summary(review: Review) -> None:
-    causes = review.causes
-    if not causes:
+    if review.causes:
+        _say_losses(review.causes)
+    elif not review.news:
         say("No event waits for review")
-        return
+    if review.news:
+        if review.causes:
+            say()
+        say(("bold", f"News: {phrases.news(len(review.news))}"))
+        say_news(review.news)
+        where = "" if is_for_the_plugin() else ", in a terminal"
+        say(("dim", "decide: "), "memwarden review", ("dim", f"{where}    keep it all: "), "memwarden ack")
+
+
+def _say_losses(causes: Sequence[Cause]) -> None:
     if _LINES // len(causes) >= _FEWEST:
         lines = [line for cause in causes for line in table(cause, _LINES // len(causes))]
     else:

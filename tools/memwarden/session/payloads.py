@@ -35,12 +35,6 @@ def _name(values: object, key: str) -> str:
     return _text(values, key)[:200].encode("utf-8", "replace").decode()
 
 
-def _is_attended() -> bool:
-    """Under `claude -p` and the SDKs nobody sees a hook's message."""
-    said = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
-    return said != "0" if said else not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
-
-
 class Payload:
     """A field that is missing, or is not text, is empty."""
 
@@ -62,7 +56,7 @@ class Payload:
         self._tasks = tasks if isinstance(tasks := fields.get("background_tasks"), list) else []
         self.opens_a_turn, self.ends_a_turn = self.event in _OPENING, self.event in _ENDING
         self.follows_a_call = self.event in _AFTER_A_CALL
-        self.is_attended = _is_attended() and not self.agent_id
+        self.is_attended = variables.is_attended() and not self.agent_id
         self.host = os.environ.get("CLAUDE_CODE_ENTRYPOINT") or "cli"
         self.values = values
 

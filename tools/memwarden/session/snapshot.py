@@ -48,7 +48,8 @@ def _actor(payload: Payload, store: Store) -> Actor:
     if not payload.may_have_written or only_looks(str(payload.tool_input.get("command", ""))):
         return Actor()
     wrote = payload.written_file and os.path.relpath(payload.written_file, store.path)
-    return Actor(payload.session or None, payload.agent, wrote, payload.is_consolidating)
+    is_watched = payload.is_attended and payload.follows_a_call
+    return Actor(payload.session or None, payload.agent, wrote, payload.is_consolidating, is_watched)
 
 
 def _read_each(stores: list[Store], read: Callable[[Store], Reading | None]) -> Readings:

@@ -123,7 +123,7 @@ class StoreExchange:
         """By a turn, a tool call, or a consolidation that may still be running."""
         history, state_dir, store = self._run.history, self._run.config.state_dir, self._store
         running, latest = history.events.last_consolidation(store), history.snapshots.latest(store)
-        is_unreviewed = running and running.event in history.pending.unreviewed(store)
+        is_unreviewed = running and not history.events.is_reviewed(running.event)
         if running and latest and is_unreviewed and time.time() < min(running.ends or 0, latest.time + LONGEST_PAUSE):
             return True
         is_called = any(call.may_write_in(store.path) for call in noted_calls(state_dir))
@@ -166,7 +166,7 @@ class StoreExchange:
         if self._applies and plan.steps:
             ledger.pending |= {name: arrival.entries[name] for name in names}
             ledger.save()
-            applied, event, _, _ = preview_or_apply(self._run, lambda: plan, "apply", origin="sync")
+            applied, event, *_ = preview_or_apply(self._run, lambda: plan, "apply", origin="sync")
             for remark in (each for each in applied.remarks if each not in plan.remarks):
                 self._hinder("said", "remark", remark.removesuffix("."), "")
             self.result, steps = self.result._replace(event=event or self.result.event), applied.steps

@@ -138,7 +138,7 @@ def _list_as_published(ledger: Ledger, name: str, text: str, waiting: Waiting) -
 def _is_a_decision(event: Event) -> bool:
     if event.kind == "plan":
         return event.title == FORGET or (event.title or "").startswith("purge of ")
-    return event.alerts and not event.unreviewed
+    return event.has_lost and not event.unreviewed
 
 
 def _new_entry(ledger: Ledger, name: str, hashed: str | None, events: dict[int, Event]) -> Entry:

@@ -14,7 +14,8 @@ from memwarden.base.words import printable
 from memwarden.client.limits import Progress
 
 _COLOURS = {"alert": "1;31", "warn": "33", "ok": "32", "dim": "2", "bold": "1", "added": "32", "removed": "31"}
-_OF_MEMORY = ("added", "removed", "quoted")  # the styles of text that is not ours
+_COLOURS |= {"added word": "7;32", "removed word": "7;31"}
+_OF_MEMORY = ("added", "removed", "added word", "removed word", "quoted")  # the styles of text that is not ours
 _HAVE_JSON: list[object] = []  # the streams
 
 Piece = Union[str, tuple[str, str]]  # text, or (style, text)
@@ -45,10 +46,13 @@ def _as_typed(text: str) -> str:
     return as_typed(text)
 
 
+def has_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
 def say(*pieces: Piece) -> None:
     """Print one line."""
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    line = ""
+    colour, line = has_colour(), ""
     for piece in pieces:
         style, text = piece if isinstance(piece, tuple) else ("", piece)
         text = printable(text if style in _OF_MEMORY else _as_typed(text), keep="\t")

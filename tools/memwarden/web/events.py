@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memwarden.base.words import count, numbered
+from memwarden.base.words import count, numbered, some
 from memwarden.events.event import ChangedFile, Shown
 from memwarden.events.log import Log
 from memwarden.history.records import Event
@@ -14,7 +14,6 @@ from memwarden.review.review import Cause
 from memwarden.web.html import (
     Markup,
     Page,
-    acknowledge,
     badge,
     card,
     carried,
@@ -44,6 +43,7 @@ _KEYS = "Tab moves on, ← brings back, → lets go, and Enter previews. This co
 _NOTICES = {
     "grown": "This event has done more since you opened it. Look again before you go on.",
     "unanswered": "Nothing is chosen yet. Answer for a note or a passage, or tick a file.",
+    "answered": "Nothing was acknowledged, since that would drop your answers. Preview them, or clear them.",
 }
 
 
@@ -123,15 +123,18 @@ def _choices(shown: Shown, cause: Cause, seen: FormValues, request: Request) -> 
     hidden |= {"files": [name for name in request.texts("files") if name not in files_here]}
     hidden |= {here.key: [str(here.number)] for here in (notes, files) if here.number > 1}
     preview = h("div.actions", h("button.primary", "Preview my choices…", name="scope", value="chosen", accesskey="p"))
+    has_removed = any(not passage.replacement for passage in cause.passages)
     for_all = [
-        bool(cause.notes) and h("button", "Bring back all that is lost…", name="scope", value="rest"),
-        bool(items)
+        has_removed and h("button", "Bring back all that is lost…", name="scope", value="rest"),
+        has_removed and h("button", "Let the rest go…", name="scope", value="rest-go"),
+        (bool(items) or request.run.history.answers.has_any(shown.event.id))
         and h(
             "button",
             f"Undo event {shown.event.id} alone…" if cause.events[1:] else "Undo it all…",
             name="scope",
             value="all",
         ),
+        shown.event.unreviewed and h("button", "Acknowledge", formaction=f"/events/{shown.event.id}/ack"),
     ]
     its_files = h(
         "div.part", h("h2", "Its files"), h("p.muted", "Tick a file to undo all that this did to it."), id="diffs"
@@ -150,10 +153,14 @@ def _choices(shown: Shown, cause: Cause, seen: FormValues, request: Request) -> 
     )
 
 
-def _standing(event: Event, cause: Cause, seen: FormValues, csrf: str) -> Markup | None:
+def _standing(event: Event, cause: Cause) -> Markup | None:
     if event.unreviewed:
+        others = [f"event {each.id} in {each.store.label}" for each in cause.events if each.id != event.id]
+        along = f" That also accepts {some(others, 10)}, of the same cause." if others else ""
         waits = "Unreviewed. Decide below, which closes it; or acknowledge it, to accept it as it is."
-        return notice("alert", waits, acknowledge(event.id, seen, csrf))
+        return notice("alert", waits + along)
+    if event.alerts and not event.has_lost:
+        return notice("ok", "This consolidation seems to have lost nothing, so it needs no review.")
     more = " What it lost can still be brought back." if cause.notes else ""
     return notice("ok", f"This event has been reviewed, and alerts no more.{more}") if event.alerts else None
 
@@ -173,7 +180,7 @@ def event_page(shown: Shown, cause: Cause, request: Request, sends_on: str) -> M
         f"Event {event.id}",
         heading([phrases.event_title(event), " ", event_badge(event)], about),
         [notice("warn", text) for key, text in _NOTICES.items() if request.flag(key)],
-        _standing(event, cause, seen, request.visit.csrf),
+        _standing(event, cause),
         event.unreviewed and sends_on and notice("warn", sends_on),
         _choices(shown, cause, seen, request),
         h("p.spread", sides),

@@ -19,17 +19,20 @@ from memwarden.forget.forget import forget
 from memwarden.history.gate import stale_files
 from memwarden.history.plans import Plan, name_in
 from memwarden.memory.stores import Store
-from memwarden.plans.apply import Outcome, preview_or_apply
+from memwarden.plans.apply import Outcome, as_one_review, preview_or_apply
 from memwarden.proposals import proposals
 from memwarden.restore.event import EditedSince, destination
+from memwarden.restore.lost import what_waits
 from memwarden.restore.moment import restore_version
+from memwarden.restore.whole_review import plans_of_its_review, undoing
 from memwarden.review.ack import ack
-from memwarden.review.decisions import Answers, plan_of
-from memwarden.review.review import review_of
-from memwarden.web import api, plans
+from memwarden.review.decisions import Answers, plan_of, what_is_let_go
+from memwarden.review.news import keeping, taking_back
+from memwarden.review.review import review_of, waiting_news
+from memwarden.web import api, news, plans
 from memwarden.web.html import Link, Markup, message_page, note_url, url
 from memwarden.web.requests import Fields, Receipt, Request, chosen_in
-from memwarden.web.review import BACK, REST, answers_in
+from memwarden.web.review import BACK, GO, OUTDATED, REPLACED, REST, answers_in, passed_over
 
 Answer = Union[Markup, str]  # a page, or the path to go to
 TO_THE_STORES, TO_THE_PROPOSALS = Link("Back to the stores", "/"), Link("Back to the proposals", "/proposals")
@@ -60,7 +63,8 @@ def result(request: Request) -> Answer:
 
 
 def _receipt(outcomes: Sequence[Outcome], back: Link) -> Receipt:
-    remarks = [each for outcome in outcomes for each in outcome.plan.remarks]
+    where = {each.plan.store: f"In {each.plan.store.label}: " if outcomes[1:] else "" for each in outcomes}
+    remarks = [where[outcome.plan.store] + each for outcome in outcomes for each in outcome.plan.remarks]
     conflicts = [each for outcome in outcomes for each in outcome.plan.conflicts]
     return Receipt([each.event for each in outcomes if each.event], remarks, conflicts, back)
 
@@ -73,7 +77,11 @@ def preview(request: Request, form: Form) -> Markup:
     except NotFound as error:  # it has been done since, in some other way
         return message_page("Nothing to do", error.message, back=form.back)
     if not shown:
-        return message_page("Nothing to do", "all that you chose has been decided since", back=form.back)
+        return message_page(
+            "Nothing to do",
+            "all that you chose has been decided since, or was replaced and needs an answer of its own",
+            back=form.back,
+        )
     return plans.preview_page(shown, form.action, form.back, request)
 
 
@@ -88,6 +96,7 @@ def post(request: Request, form: Form, reviewed: int | None = None) -> str:
         shown = _plans(request, form)
         for plan in shown if [plan.fingerprint for plan in shown] == request.texts("plan") else ():
             outcomes.append(preview_or_apply(request.run, partial(Plan._make, plan), "apply", origin="page"))
+    as_one_review(request.run, outcomes)
     if not outcomes:
         return f"{to_the_preview}&changed=1"
     receipt = _receipt(outcomes, Link(form.back.text, f"/events/{reviewed}") if reviewed else form.back)
@@ -99,7 +108,7 @@ def post(request: Request, form: Form, reviewed: int | None = None) -> str:
     return url("/result", key=key)
 
 
-# A note's version, and a wrong statement.
+# A note's version, a wrong statement, and news.
 
 
 def restoring_a_version(request: Request) -> Form:
@@ -122,6 +131,31 @@ def forgetting(request: Request) -> Form:
     back = Link("Back to the store", url("/store", store=store.path))
     planner = partial(forget, store, request.text("statement"), is_whole=True)
     return Form("/forget", "/forget", back, lambda: [planner])
+
+
+def answering_news(request: Request) -> Form:
+    """Only what the person was shown is answered. `news` has the keys of that."""
+    run, shown = request.run, set(request.texts("news"))
+
+    def planners() -> list[Callable[[], Plan]]:
+        chosen = [each for each in waiting_news(run, None) if news.field_of(each) in shown]
+        if request.text("answer", "") == news.TAKE_BACK:
+            return [partial(taking_back, run, each) for each in chosen[:1]]
+        stores = dict.fromkeys(each.store for each in chosen)
+        return [partial(keeping, store, [each for each in chosen if each.store == store]) for store in stores]
+
+    return Form("/news", "/news", TO_THE_STORES, planners)
+
+
+def answer_news(request: Request) -> str:
+    """To keep news changes no file, so it needs no preview."""
+    form = answering_news(request)
+    if request.text("answer", "") == news.TAKE_BACK:
+        return post(request, form)
+    as_one_review(
+        request.run, [preview_or_apply(request.run, each, "apply", origin="page") for each in form.planners()]
+    )
+    return "/#news"
 
 
 # An event.
@@ -153,11 +187,23 @@ def _reviewing(request: Request) -> list[Callable[[], Plan]]:
     """Ticked files and answers about passages come to one plan for each store."""
     run, event = request.run, request.run.history.events.get(request.id)
     if request.text("scope", "") != "chosen":
-        return [partial(api.restore_plan, request)]
+        plans = plans_of_its_review(run, event) if request.text("scope", "") == "all" else []
+        last_of_each = {each.store.path: each for each in reversed(plans) if each.store.path != event.store.path}
+        return [partial(api.restore_plan, request), *(undoing(run, each) for each in last_of_each.values())]
+    cause = review_of(run, list(map(run.history.events.get, _revisions_seen(request))))
     by_store: dict[Store, list[Answers]] = {}
-    for answers in answers_in(request, review_of(run, list(map(run.history.events.get, _revisions_seen(request))))):
+    for answers in answers_in(request, cause):
         by_store.setdefault(destination(run, answers.event), []).append(answers)
-    planners = {store: partial(plan_of, run, store, answers) for store, answers in by_store.items()}
+    waiting = passed_over(request, cause)
+
+    def planner(store: Store, first: Plan | None = None) -> Plan:
+        plan = plan_of(run, store, by_store[store], first)
+        events = {answers.event.id for answers in by_store[store]}
+        undecided = [each for passage in waiting if passage.event in events for _, each in passage.lost]
+        said = [*what_is_let_go(by_store[store]), *what_waits(undecided, "answer for each on the event's page")]
+        return plan._replace(remarks=[*plan.remarks, *said])
+
+    planners = {store: partial(planner, store) for store in by_store}
     if request.texts("files") or request.texts("statements"):
         ticked, store = api.restore_plan(request), destination(run, event)
         planners[store] = partial(planners[store], ticked) if store in planners else partial(Plan._make, ticked)
@@ -180,17 +226,20 @@ def preview_of_an_event(request: Request) -> Answer:
         return plans.conflict_page(request.run.history.events.get(request.id), conflict.patches, form.back, request)
 
 
+def _has_answers(values: Fields) -> bool:
+    for_many = ("files", "statements", OUTDATED, REPLACED, REST)
+    return any(any(its) and (key in for_many or key.startswith(("note:", "passage:"))) for key, its in values.items())
+
+
 def decide_an_event(request: Request) -> Answer:
     values, scope = request.values, request.text("scope", "")
     is_a_second_click = request.text("key", "") in request.visit.receipts
-    if turn := re.fullmatch(r"(lost|diffs)\.(\d{1,9})", request.text("turn", "")):
+    if turn := re.fullmatch(r"(lost|diffs|decided)\.(\d{1,9})", request.text("turn", "")):
         return _with_choices(request.id, values, **{turn[1]: turn[2]}) + f"#{turn[1]}"
-    if scope == "chosen" and not any(
-        re.match(f"note:|passage:|(files|statements|outdated|{REST})$", key) for key in values
-    ):
+    if scope == "chosen" and not _has_answers(values):
         return url(f"/events/{request.id}", unanswered=1)
-    if scope == "rest":
-        values.update({"scope": ["chosen"], REST: [BACK]})
+    if scope in ("rest", "rest-go"):
+        values.update({"scope": ["chosen"], REST: [BACK if scope == "rest" else GO]})
     if request.flag("apply") and not is_a_second_click and _has_grown(request):
         return _to_look_again(request)
     return post(request, _deciding(request), reviewed=request.id)
@@ -198,6 +247,8 @@ def decide_an_event(request: Request) -> Answer:
 
 def acknowledge(request: Request) -> str:
     api.event_by_now(request)
+    if _has_answers(request.values):
+        return _with_choices(request.id, request.values, answered=1)
     if _has_grown(request) and len(_revisions_seen(request)) > 1:
         return url(f"/events/{request.id}", grown=1)
     results = [ack(request.run, [each], revision=seen or None) for each, seen in _revisions_seen(request).items()]
@@ -209,8 +260,9 @@ def acknowledge(request: Request) -> str:
 
 
 def propose(request: Request) -> Answer:
-    plan, _, proposal, _ = api.propose(request)
+    plan, _, proposal, *_ = api.propose(request)
     if proposal:
+        request.visit.receipts.pop(f"proposal-{proposal}", None)  # it may have been rejected before
         return f"/proposals/{proposal}"
     back = Link("Back to the store", url("/store", store=plan.store.path))
     said = (*plan.remarks, *plan.conflicts, "the files are left as they are")

@@ -55,8 +55,9 @@ def url(path: str, /, **query: object) -> str:
 Item = TypeVar("Item")
 TONES = {"error": "alert", "warning": "warn", "info": "unknown"}
 _WORDS = {"alert": "Needs attention", "warn": "Warning", "ok": "Fine", "unknown": "Limits unknown"}
+_MOST_ASKED = 40  # statements in one address
 _SAID_ONCE = ("acknowledged", "gone")  # what a query says about one visit to a page
-_SECTIONS = {"/": "Stores", "/events": "Events", "/proposals": "Proposals", "/sync": "Machines"}
+_SECTIONS = {"/": "Stores", "/week": "This week", "/events": "Events", "/proposals": "Proposals", "/sync": "Machines"}
 
 
 class Link(NamedTuple):
@@ -162,13 +163,15 @@ def note_link(store: str, name: str, line: int | None = None) -> Markup:
 
 
 def why_link(store: str, statements: Sequence[str], target: str | None = None) -> Markup:
-    href = url("/why", store=store, statement=statements[:10])
+    href = url("/why", store=store, statement=statements[:_MOST_ASKED])
     return h("a.why", "why?", href=href, title="Where this came from", target=target)
 
 
 def event_badge(event: Event) -> Markup | None:
     if event.unreviewed:
         return badge("alert", "Unreviewed")
+    if not event.has_lost:
+        return badge("ok", "Nothing lost") if event.alerts else None
     lost = event.lost
     is_all_back = lost and lost.back == lost.statements > 0 and not lost.still_unreachable
     return badge("ok", "All back" if is_all_back else "Accepted") if event.alerts else None

@@ -153,9 +153,14 @@ def result_page(receipt: Receipt, request: Request, *, again: bool) -> Markup:
     written = [
         h(
             "p",
-            message(phrases.files(event)),
+            bool(events[1:]) and [store_link(event.store), ": "],
+            message(phrases.files(event) or "no file changed"),
             " ",
-            h("a", f"See event {event.id}, or undo it", href=f"/events/{event.id}"),
+            h(
+                "a",
+                f"See event {event.id}, or undo {'all of this' if events[1:] else 'it'}",
+                href=f"/events/{event.id}",
+            ),
         )
         for event in events
     ]

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 
 from memwarden.base.errors import Refused
 from memwarden.base.sync_state import load_sync_state
+from memwarden.base.times import DAY
 from memwarden.check.check import check
 from memwarden.events.event import show
 from memwarden.events.log import listed
 from memwarden.history.records import ALERTING, EventFilter
 from memwarden.proposals.proposals import list_proposals
+from memwarden.report.phrases import verdict
 from memwarden.review.ack import with_one_cause
-from memwarden.review.review import review_of
-from memwarden.web import api, events, forms, notes, plans, search, stores, sync, why
+from memwarden.review.news import learned_since
+from memwarden.review.review import review_of, stores_in, waiting_news
+from memwarden.web import api, events, forms, news, notes, plans, search, stores, sync, why
 from memwarden.web.forms import Answer
 from memwarden.web.html import Markup, url
 from memwarden.web.requests import Request
-from memwarden.web.views import lint_errors, store_view, verdict_by_hand
+from memwarden.web.views import lint_errors, store_view
 
 
 def _overview(request: Request) -> Markup:
@@ -26,7 +30,8 @@ def _overview(request: Request) -> Markup:
     overview = api.all_stores(request)
     counts = (run.history.events.count(EventFilter(kind=kind)) for kind in (*ALERTING, "plan"))
     summary = stores.Summary(
-        verdict=verdict_by_hand(run, overview.report),
+        verdict=verdict(overview.report),
+        news=news.news_card(waiting_news(run, None), request),
         lint_errors=lint_errors(run, overview.report, request.visit.lint_errors),
         is_new=sum(counts) <= len(overview.report.unreviewed),
         sync=sync.sync_notice(load_sync_state(run.config.state_dir)),
@@ -62,6 +67,11 @@ def _event(request: Request) -> Answer:
     return events.event_page(shown, cause, request, load_sync_state(run.config.state_dir).warning)
 
 
+def _week(request: Request) -> Markup:
+    check(run := request.run)
+    return news.week_page(learned_since(run, stores_in(run, request.only), time.time() - 7 * DAY), request)
+
+
 PAGES: dict[str, Callable[[Request], Answer]] = {
     "GET /": _overview,
     "GET /search": search.search_page,
@@ -72,6 +82,9 @@ PAGES: dict[str, Callable[[Request], Answer]] = {
     "GET /why": why.why_page,
     "GET /forget": lambda r: forms.preview(r, forms.forgetting(r)),
     "POST /forget": lambda r: forms.post(r, forms.forgetting(r)),
+    "GET /week": _week,
+    "GET /news": lambda r: forms.preview(r, forms.answering_news(r)),
+    "POST /news": forms.answer_news,
     "GET /events": _events,
     "GET /events/ID": _event,
     "POST /events/ID/ack": forms.acknowledge,

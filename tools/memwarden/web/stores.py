@@ -155,6 +155,7 @@ def _waiting(events: Sequence[Event]) -> Markup:
 
 class Summary(NamedTuple):
     verdict: str
+    news: Markup | None
     lint_errors: Mapping[str, int]  # by store
     is_new: bool  # the person has reviewed nothing yet
     sync: Markup | None
@@ -195,6 +196,7 @@ def overview_page(overview: Overview, summary: Summary, request: Request) -> Mar
         heading(summary.verdict, phrases.sentence(phrases.limits_phrase(report.limits)), unknown),
         bool(is_accepted) and notice("ok", f"Event {acknowledged} is acknowledged. History keeps all that it changed."),
         report.unreviewed and card("Waiting for review", _waiting(report.unreviewed)),
+        summary.news,
         any(errors.values()) and notice("alert", message(by_lint)),
         report.proposals and notice("unknown", waits),
         summary.sync,

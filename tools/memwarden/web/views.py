@@ -27,8 +27,7 @@ from memwarden.memory.notes import Note, read_notes
 from memwarden.memory.stores import Store
 from memwarden.notes.get import Fetched, Links, get, links
 from memwarden.recall.search import Query, Result, search
-from memwarden.report.phrases import verdict
-from memwarden.report.records import Report, StoreReport, status_of
+from memwarden.report.records import Report, StoreReport
 from memwarden.run import Run
 
 # A check's report, with each store's growth for plotting.
@@ -86,14 +85,6 @@ def overview(run: Run, only: Store | None = None) -> Overview:
         return Trend([*past, *current], marks.get(entry.store.path, []))
 
     return Overview(report, {entry.store.path: trend(entry) for entry in report.stores})
-
-
-def verdict_by_hand(run: Run, report: Report) -> str:
-    """What `check` would say now, for which an event is urgent only until it has been reported there."""
-    unreported = run.history.pending.unreported("by_hand", True)
-    urgent = [event for event in report.unreviewed if event.id in unreported]
-    stores = [entry._replace(status=status_of(entry.findings, report.limits, False)) for entry in report.stores]
-    return verdict(report._replace(urgent=urgent, stores=stores))
 
 
 # One store, and one note, with all that a person needs to review it.

@@ -79,7 +79,8 @@ class Events:
         renamed = renames(changes)
         arrived = set(renamed.values())
         earlier = self._snapshots.before(store, snapshots[0]) if snapshots else None
-        latest_first = snapshots[::-1]
+        latest_first, lost = snapshots[::-1], _lost_counts(row["harm"])
+        is_harmless = row["kind"] == "consolidation" and lost is not None and lost[:2] == (0, 0)
         return Event(
             id=row["id"],
             kind=row["kind"],
@@ -97,9 +98,9 @@ class Events:
             agent=next((each.author.agent for each in latest_first if each.author.agent), None),
             commit=next((each.commit for each in latest_first if each.commit), None),
             revision=row["revision"],
-            unreviewed=row["kind"] in ALERTING and row["reviewed"] < row["revision"],
+            unreviewed=row["kind"] in ALERTING and row["reviewed"] < row["revision"] and not is_harmless,
             origin=row["origin"],
-            lost=_lost_counts(row["harm"]),
+            lost=lost,
             source=snapshots[0].source if snapshots else None,
         )
 
@@ -230,6 +231,10 @@ class Events:
         query = f"SELECT event, hash FROM named JOIN events ON events.id = event WHERE {is_wanted}"
         return [(event, hashed.hex()) for event, hashed in self._db.each(query, store.path, title)]
 
+    def kind_of(self, event: int | None) -> str | None:
+        kind: str | None = self._db.value("SELECT kind FROM events WHERE id = ?", event)
+        return kind
+
     def is_an_undoing(self, event: int) -> bool:
         return bool(self._db.value("SELECT undoes FROM events WHERE id = ?", event))
 
@@ -261,6 +266,10 @@ class Events:
         query = "SELECT max(shown, by_hand, by_hook, by_timer * ?) FROM events WHERE id = ?"
         return int(self._db.value(query, by_timer, event.id))
 
+    def is_reviewed(self, event: int) -> bool:
+        """A consolidation that lost nothing needs no review, and has had none."""
+        return bool(self._db.value("SELECT reviewed >= revision FROM events WHERE id = ?", event))
+
     def revision_shown(self, event: Event) -> int:
         return int(self._db.value("SELECT shown FROM events WHERE id = ?", event.id))
 
@@ -286,8 +295,8 @@ class Events:
         columns = {"time": start, "ends": ends, "interrupted": ends is None}
         return self._db.insert("events", store=self._stores.id_of(store), kind="consolidation", **columns)
 
-    def add_plan(self, store: Store, time: float, title: str, origin: str) -> int:
-        columns = {"time": time, "title": title, "origin": origin}
+    def add_plan(self, store: Store, time: float, title: str, origin: str, undoes: int | None = None) -> int:
+        columns = {"time": time, "title": title, "origin": origin, "undoes": undoes}
         return self._db.insert("events", store=self._stores.id_of(store), kind="plan", **columns)
 
     def finish_plan(self, event: int, plan: SavedPlan) -> None:

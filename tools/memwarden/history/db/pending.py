@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from memwarden.history.db.connection import Database
 from memwarden.history.db.schema import IN_ORDER, UNREVIEWED
@@ -14,6 +15,16 @@ PROPOSED = "event IS NULL AND NOT rejected"
 RUNNING = "event IS NOT NULL"
 _OF_STORE = f"(?1 IS NULL OR store = {STORE_ID.replace('?', '?1')})"
 _LATEST = f"(SELECT id FROM snapshots WHERE store = stores.id AND {IN_ORDER} ORDER BY id DESC LIMIT 1)"
+_NEWS = "news JOIN snapshots ON snapshots.id = snapshot JOIN stores ON stores.id = store WHERE answered_by IS NULL"
+
+
+class Sign(NamedTuple):
+    """A suspicious addition that waits."""
+
+    store: str
+    file: str
+    sign: str
+    snapshot: int
 
 
 class Pending:
@@ -40,6 +51,18 @@ class Pending:
 
     def proposals(self, store: Store | None) -> list[int]:
         return self._db.column(f"SELECT id FROM plans WHERE {PROPOSED} AND {_OF_STORE}", store and store.path)
+
+    def news(self) -> dict[str, int]:
+        """By the path of each store that has any, the number of files with news."""
+        return dict(self._db.each(f"SELECT path, count(DISTINCT name) FROM {_NEWS} GROUP BY path"))
+
+    def signs(self) -> list[Sign]:
+        query = f"SELECT path, name, sign, max(snapshot) FROM {_NEWS} AND sign IS NOT NULL GROUP BY path, name, sign"
+        return list(map(Sign._make, self._db.each(query)))
+
+    def oldest_news(self, store: Store) -> float | None:
+        moment: float | None = self._db.value(f"SELECT min(time) FROM {_NEWS} AND path = ?", store.path)
+        return moment
 
     def has_a_running_plan(self) -> bool:
         return bool(self._db.row(f"SELECT 1 FROM plans WHERE {RUNNING}"))

@@ -89,6 +89,9 @@ def purge_details(database: Database, without_text: Callable[[str], str]) -> Non
     for path in database.column("SELECT path FROM transcripts"):
         if without_text(path) != path:
             database.rows("DELETE FROM transcripts WHERE path = ?", path)
+    for read in database.column("SELECT DISTINCT had_read FROM circumstances WHERE had_read IS NOT NULL"):
+        if without_text(read) != read:
+            database.rows("UPDATE circumstances SET had_read = ? WHERE had_read = ?", without_text(read), read)
     for column in ("session", "agent"):
         for name in database.column(f"SELECT DISTINCT {column} FROM snapshots WHERE {column} IS NOT NULL"):
             if without_text(name) != name:

@@ -25,7 +25,18 @@ from memwarden.history.records import ALERTING
 from memwarden.memory.stores import kind_of
 
 # In these tables a row that has gone since the backup was removed on purpose, and stays away unless they are damaged.
-_REMOVED_ON_PURPOSE = ("client_homes", "events", "files", "listed", "pins", "plans", "steps", "transcripts")
+_REMOVED_ON_PURPOSE = (
+    "client_homes",
+    "events",
+    "files",
+    "listed",
+    "answers",
+    "news",
+    "pins",
+    "plans",
+    "steps",
+    "transcripts",
+)
 
 
 def _meta(database: Database) -> Meta:

@@ -43,6 +43,7 @@ class Retention:
         rows = self._db.rows(
             f"SELECT old, new FROM {CHANGES} LEFT JOIN events ON events.id = event"
             f" WHERE {_AGED_FROM} > ? OR new IS NULL OR ({UNREVIEWED}) OR title = 'forget'"
+            " UNION ALL SELECT old, new FROM news JOIN changes USING (snapshot, name) WHERE answered_by IS NULL"
             " UNION ALL SELECT old, new FROM steps UNION ALL SELECT hash, NULL FROM files",
             horizon,
         )
@@ -99,6 +100,8 @@ class Retention:
             "DELETE FROM events WHERE kind = 'change' AND id NOT IN (SELECT event FROM snapshots WHERE event)"
         )
         self._db.rows("DELETE FROM prompts WHERE snapshot NOT IN (SELECT id FROM snapshots)")
+        self._db.rows("DELETE FROM circumstances WHERE snapshot NOT IN (SELECT id FROM snapshots)")
+        self._db.rows("DELETE FROM news WHERE (snapshot, name) NOT IN (SELECT snapshot, name FROM changes)")
         self._db.rows("DELETE FROM listed WHERE event NOT IN (SELECT id FROM events)")
 
     def sweep(self) -> None:

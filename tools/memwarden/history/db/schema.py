@@ -202,8 +202,35 @@ CREATE TABLE told (
     time TIME_REAL NOT NULL,
     PRIMARY KEY (audience, subject)
 ) WITHOUT ROWID;
+
+CREATE TABLE circumstances (
+    snapshot INTEGER PRIMARY KEY,
+    watched INTEGER NOT NULL DEFAULT 0,  -- a session made it by its own call while a person was there
+    had_read NAME_TEXT                   -- the web pages and MCP tools that its turn had read by then
+) WITHOUT ROWID;
+
+CREATE TABLE news (
+    snapshot INTEGER NOT NULL,           -- with the name, a change to a rule or a suspicious addition
+    name PATH_TEXT NOT NULL,
+    sign TEXT,                           -- what makes it suspicious
+    answered_by INTEGER,                 -- the plan's event; 0 for `ack`; NULL while it waits
+    PRIMARY KEY (snapshot, name)
+) WITHOUT ROWID;
+
+CREATE TABLE answers (
+    plan INTEGER NOT NULL,               -- the event of the plan that gave it
+    event INTEGER NOT NULL,
+    hash HASH_BLOB,                      -- as in `listed`; NULL if the plan closed the event
+    came_back INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE reviews (
+    plan INTEGER PRIMARY KEY,
+    first INTEGER NOT NULL               -- the first of the plans that one review applied, which are undone as one
+) WITHOUT ROWID;
 """
 TABLES = FORMAT_3 + ADDED_IN_4
 
 IN_ORDER = "follows IS NULL"  # a snapshot that was not learnt afterwards
-UNREVIEWED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"
+_IS_HARMLESS = """events.kind = 'consolidation' AND coalesce(harm, '') LIKE '{"statements": 0, "unreachable": 0,%'"""
+UNREVIEWED = f"events.kind IN ('consolidation', 'loss') AND reviewed < revision AND NOT ({_IS_HARMLESS})"

@@ -22,6 +22,7 @@ PROVISIONAL = (
     "kind = 'loss' AND comes_after IS NULL AND by_hand + by_timer + by_hook + shown + reviewed = 0 AND NOT EXISTS"
     " (SELECT 1 FROM events AS later WHERE later.store = events.store AND later.kind = 'plan' AND later.id > events.id)"
 )
+_RESTORES = "kind = 'plan' AND (origin IS 'hook' OR title LIKE 'restore%' OR title LIKE 'review%')"
 UNDATED = 1e18  # as `aged_from`: the clock was behind, and no compaction has dated the snapshot since
 
 # CROSS fixes the order of the join: one name has few changes, while one store may have very many snapshots.
@@ -44,7 +45,7 @@ def columns_of(change: Change) -> dict[str, object]:
     return {"name": change.name, "old": old, "old_mode": old_mode, "new": new, "new_mode": new_mode}
 
 
-def _snapshot_in(row: Row) -> Snapshot:
+def snapshot_in(row: Row) -> Snapshot:
     author = Author(row["session"], row["agent"], bool(row["certain"]))
     return Snapshot(
         row["id"],
@@ -60,7 +61,7 @@ def _snapshot_in(row: Row) -> Snapshot:
 
 
 def _dated(rows: list[Row]) -> list[DatedChange]:
-    return [DatedChange(_snapshot_in(row), change_in(row)) for row in rows]
+    return [DatedChange(snapshot_in(row), change_in(row)) for row in rows]
 
 
 class Snapshots:
@@ -88,8 +89,8 @@ class Snapshots:
             self._db.insert("changes", snapshot=number, **columns_of(change))
         return number
 
-    def add(self, store: Store, snapshot: Snapshot, changes: Sequence[Change]) -> None:
-        """Make `changes` the store's present. The snapshot gets the next number, whatever its `id`."""
+    def add(self, store: Store, snapshot: Snapshot, changes: Sequence[Change]) -> int:
+        """Make `changes` the store's present. Return the number that the snapshot gets, whatever its `id`."""
         store_id, number = self._stores.id_of(store), self._insert(store, snapshot, changes)
         for name, _, new in changes:
             if new:
@@ -99,22 +100,23 @@ class Snapshots:
         # Only damage can put a mark beyond a new snapshot, and it must not keep that from being judged.
         query = "UPDATE stores SET checked = min(checked, ?1), judged = min(judged, ?1) WHERE id = ?2"
         self._db.rows(query, number - 1, store_id)
+        return number
 
     def add_out_of_order(self, store: Store, snapshot: Snapshot, changes: Sequence[Change], source: str) -> None:
         """Put `changes` where the snapshot's time belongs, and leave the present alone."""
         before = self.at(store, snapshot.time)
         self._insert(store, snapshot, changes, follows=before.id if before else 0, source=source)
 
-    def reassign(self, store: Store, dated: DatedChange, event: int | None, author: Author) -> None:
-        """Give one change to another author, and perhaps another event."""
+    def reassign(self, store: Store, dated: DatedChange, event: int | None, author: Author) -> int:
+        """Give one change to another author, and perhaps another event. Return the number of its snapshot."""
         snapshot, change = dated
         if len(self.changes_of(snapshot)) == 1:
             self._db.update("snapshots", snapshot.id, event=event, doubtful=False, **author._asdict())
-            return
+            return snapshot.id
         is_last = next(self.trail(store, change.name)) == dated
         self._db.rows("DELETE FROM changes WHERE snapshot = ? AND name = ?", snapshot.id, change.name)
         place = {} if is_last else {"follows": snapshot.id, "source": "spool"}
-        self._insert(store, snapshot._replace(event=event, author=author, doubtful=False), [change], **place)
+        return self._insert(store, snapshot._replace(event=event, author=author, doubtful=False), [change], **place)
 
     def note_prompt(self, store: Store, after: int, session: str, prompt: str) -> None:
         """For that session's snapshots after the one with that number."""
@@ -124,6 +126,21 @@ class Snapshots:
     def prompt_of(self, snapshot: Snapshot) -> str | None:
         prompt: str | None = self._db.value("SELECT prompt FROM prompts WHERE snapshot = ?", snapshot.id)
         return prompt
+
+    def note_watched(self, snapshot: int) -> None:
+        self._db.insert("circumstances", "REPLACE", snapshot=snapshot, watched=True)
+
+    def is_watched(self, snapshot: Snapshot) -> bool:
+        """Whether a session made it by its own call while a person was there."""
+        return bool(self._db.value("SELECT watched FROM circumstances WHERE snapshot = ?", snapshot.id))
+
+    def note_what_was_read(self, snapshot: Snapshot, sources: str) -> None:
+        watched = self.is_watched(snapshot)
+        self._db.insert("circumstances", "REPLACE", snapshot=snapshot.id, watched=watched, had_read=sources)
+
+    def what_was_read(self, snapshot: Snapshot) -> str | None:
+        sources: str | None = self._db.value("SELECT had_read FROM circumstances WHERE snapshot = ?", snapshot.id)
+        return sources
 
     def set_event(self, snapshot: Snapshot, event: int) -> None:
         self._db.update("snapshots", snapshot.id, event=event)
@@ -160,7 +177,7 @@ class Snapshots:
         as_of = self._up_to(store, until) or f"{_PLACE} <= coalesce(?, {_PLACE})"
         query = f"SELECT * FROM {_CHANGES_BY_NAME} WHERE name = ? AND store = {STORE_ID} AND {as_of} {_LAST_FIRST}"
         rows = self._db.rows(query, name, store.path, until)
-        return (DatedChange(_snapshot_in(row), change_in(row)) for row in rows)
+        return (DatedChange(snapshot_in(row), change_in(row)) for row in rows)
 
     def has_held(self, store: Store, name: str, hashed: bytes) -> bool:
         query = f"SELECT 1 FROM {_CHANGES_BY_NAME} WHERE name = ? AND new = ? AND store = {STORE_ID} LIMIT 1"
@@ -194,7 +211,7 @@ class Snapshots:
     def _last(self, store: Store, condition: str, *values: object) -> Snapshot | None:
         query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND {IN_ORDER} AND {condition} ORDER BY id DESC"
         row = self._db.row(f"{query} LIMIT 1", store.path, *values)
-        return _snapshot_in(row) if row else None
+        return snapshot_in(row) if row else None
 
     def latest(self, store: Store) -> Snapshot | None:
         return self._last(store, "1")
@@ -206,7 +223,7 @@ class Snapshots:
         """Those from elsewhere count too."""
         query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND ({IN_ORDER} OR source IN {_SOURCES})"
         row = self._db.row(f"{query} AND {condition} {_LAST_FIRST} LIMIT 1", store.path, *values)
-        return _snapshot_in(row) if row else None
+        return snapshot_in(row) if row else None
 
     def known_at(self, store: Store, moment: float) -> Snapshot | None:
         """Another machine's past is this store's only for the time before its own history began."""
@@ -234,14 +251,14 @@ class Snapshots:
 
     def since(self, store: Store, first: int) -> list[Snapshot]:
         query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND {IN_ORDER} AND id >= ? ORDER BY id"
-        return list(map(_snapshot_in, self._db.rows(query, store.path, first)))
+        return list(map(snapshot_in, self._db.rows(query, store.path, first)))
 
     def first_from(self, store: Store, first: int) -> Snapshot | None:
         query = f"SELECT * FROM snapshots WHERE store = {STORE_ID} AND {IN_ORDER} AND id >= ? ORDER BY id LIMIT 1"
-        return next(map(_snapshot_in, self._db.rows(query, store.path, first)), None)
+        return next(map(snapshot_in, self._db.rows(query, store.path, first)), None)
 
     def of_event(self, event: int) -> list[Snapshot]:
-        return list(map(_snapshot_in, self._db.rows("SELECT * FROM snapshots WHERE event = ? ORDER BY id", event)))
+        return list(map(snapshot_in, self._db.rows("SELECT * FROM snapshots WHERE event = ? ORDER BY id", event)))
 
     def changes_of(self, snapshot: Snapshot) -> list[Change]:
         return list(map(change_in, self._db.rows("SELECT * FROM changes WHERE snapshot = ?", snapshot.id)))
@@ -255,6 +272,20 @@ class Snapshots:
         query = f"SELECT * FROM {CHANGES} WHERE event = ? OR ({near}) ORDER BY snapshot"
         around = snapshot.id - 50, snapshot.id + 50, store.path, snapshot.time, seconds
         return _dated(self._db.rows(query, snapshot.event, *around))
+
+    def changes_since(self, store: Store, after: int) -> list[DatedChange]:
+        """Those after that snapshot, but for a baseline's."""
+        query = f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} AND snapshot > ? AND event AND {IN_ORDER}"
+        return _dated(self._db.rows(f"{query} ORDER BY snapshot", store.path, after))
+
+    def by_no_session(self, since: float) -> dict[Store, list[DatedChange]]:
+        """What has been written in each store since then, but not by a session that we know of."""
+        tables = f"{CHANGES} JOIN stores ON stores.id = store"
+        wanted = f"time >= ? AND session IS NULL AND event AND new IS NOT NULL AND {IN_ORDER}"
+        found: dict[Store, list[DatedChange]] = {}
+        for row in self._db.rows(f"SELECT changes.*, snapshots.*, {STORE_COLUMNS} FROM {tables} WHERE {wanted}", since):
+            found.setdefault(store_in(row), []).append(DatedChange(snapshot_in(row), change_in(row)))
+        return found
 
     def all_changes(self, store: Store) -> list[DatedChange]:
         return _dated(
@@ -271,20 +302,22 @@ class Snapshots:
         )
         return _dated(rows)
 
-    def written_elsewhere(self, store: Store, since: float, until: float) -> list[Version]:
-        """The present versions of the files that other stores gained or changed in that time.
+    def written_elsewhere(self, store: Store, since: float, until: float) -> list[Change]:
+        """For each file that another store gained or changed in that time, its version before and its present one.
 
-        What no check has seen yet counts however old it is: an earlier reading must change no verdict.
+        What no check has seen yet counts however old it is: an earlier reading must change no verdict. What we have
+        restored there has not come from here.
         """
         rows = self._db.rows(
-            "SELECT DISTINCT hash, mode FROM snapshots CROSS JOIN changes ON snapshot = id"
+            "SELECT changes.name, old, old_mode, hash AS new, mode AS new_mode, min(snapshot)"
+            " FROM snapshots CROSS JOIN changes ON snapshot = snapshots.id JOIN events ON events.id = event"
             " JOIN files ON files.store = snapshots.store AND files.name = changes.name"
-            f" WHERE snapshots.store != {STORE_ID} AND event IS NOT NULL"
-            " AND (time >= ? OR snapshots.id > (SELECT checked FROM stores WHERE stores.id = snapshots.store))"
-            " AND time <= ?",
-            *(store.path, since, until),
+            f" WHERE snapshots.store != {STORE_ID} AND NOT ({_RESTORES}) AND snapshots.time <= ?"
+            " AND (snapshots.time >= ? OR snapshots.id > (SELECT checked FROM stores WHERE id = snapshots.store))"
+            " GROUP BY files.store, files.name",
+            *(store.path, until, since),
         )
-        return [Version(row["hash"], row["mode"]) for row in rows]
+        return [change for change in map(change_in, rows) if change.old != change.new]
 
     # How far each store has been judged
 

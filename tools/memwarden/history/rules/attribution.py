@@ -23,6 +23,7 @@ class Actor(NamedTuple):
     agent: str | None = None
     wrote: str | None = None  # the name of the one file that its call wrote, if the call says so
     consolidating: bool = False
+    is_watched: bool = False  # it follows the session's own call, and a person is there
 
     def author_of(self, name: str) -> Author:
         if self.wrote is None:

@@ -19,6 +19,8 @@ _WORD = r"[\u0e00-\u0eff\u3040-\ud7a3]|[^\s\u0e00-\u0eff\u3040-\ud7a3]+"  # or a
 # Words that come or go along with a negation: "ne ... pas" has two, "keine" becomes "eine", and "never" "always".
 _AFFIRMING = "always must ne n de un une des toujours ein eine einen einem einer eines immer siempre sempre een altijd"
 _WITH_A_NEGATION = frozenset(terms_in(f"{_AFFIRMING} всегда можно нужно"))
+_ARTICLES = frozenset(re.findall(r"\w+", "the a an der die das dem den le la les el los las il"))
+_CONJUNCTIONS = frozenset(re.findall(r"\w+", "and or nor vs und oder et ou y e en и или 和 与 或 と や"))
 _ENDING = 4  # characters: where words are not set apart, a verb changes by so many along with its negation
 
 Terms = frozenset[str]
@@ -101,17 +103,38 @@ def _differ_by_an_ending(one: str, other: str) -> bool:
     return is_mostly_alike and all(len(middle) <= _ENDING and all(map(is_cjk, middle)) for middle in middles)
 
 
-def is_turned_round(old: Statement, new: Statement) -> bool:
-    """Whether `new` is `old` with a negation added or dropped."""
-    if len(negations_in(old.text)) == len(negations_in(new.text)):
+def _words_in_order(statement: Statement) -> list[str]:
+    """With its commas, which tell a list."""
+    words = _words(key_of(statement.prose.replace(",", " and ")))
+    return [word for word in words if word not in _ARTICLES]
+
+
+def _has_swapped_roles(old: Statement, new: Statement) -> bool:
+    """Whether two things have changed places, as in "from staging to production". In a list that does no harm."""
+    words, others = _words_in_order(old), _words_in_order(new)
+    if words == others or len(words) > _LONGEST_TEMPLATE or sorted(words) != sorted(others):
         return False
+    differing = [at for at, (ours, theirs) in enumerate(zip(words, others)) if ours != theirs]
+    words, others = (each[differing[0] : differing[-1] + 1] for each in (words, others))
+    for start in range(1, len(words)):
+        for end in range(start + 1, len(words)):
+            between = words[start:end]
+            if others == words[end:] + between + words[:start] and _CONJUNCTIONS.isdisjoint(between):
+                return True
+    return False
+
+
+def is_turned_round(old: Statement, new: Statement) -> bool:
+    """Whether `new` is `old` with a negation added or dropped, or with two things in each other's place."""
+    if len(negations_in(old.text)) == len(negations_in(new.text)):
+        return _has_swapped_roles(old, new)
     before, after = without_negations(old.prose), without_negations(new.prose)
     other_terms = set(terms_in(before)).symmetric_difference(terms_in(after))
     return other_terms <= _WITH_A_NEGATION or _differ_by_an_ending(key_of(before), key_of(after))
 
 
 def is_altered(old: Statement, new: Statement) -> bool:
-    """Whether `new` is `old` with another number in it, or with a negation added or dropped."""
+    """Whether `new` is `old` with another number in it, or turned round."""
     before, after = terms_of(old), terms_of(new)
     words = before - _values(before)
     if old.file != new.file and len(words) < BRIEF:

@@ -20,6 +20,7 @@ from memwarden.history.rules.likeness import (
     share_of,
     terms_of,
 )
+from memwarden.history.rules.replacements import Replacement
 from memwarden.history.rules.rewordings import SAID, ByKey, Places, StandingText, Texts, may_speak_for
 from memwarden.history.rules.twins import lost_copies, twins_back
 from memwarden.memory.statements import Statement, identities_of
@@ -37,9 +38,21 @@ class Lost(NamedTuple):
     statement: Statement
     likelihood: float  # from 0 to 1: the share of it that no passage holds
     nearest: Statement | None  # a new statement that is much like it
-    changed: bool  # that one says the same with another number, or the opposite
+    changed: bool  # that one says the same with another number, or is turned round
     importance: int = 1
     has_a_secret: bool = False
+    is_a_rule: bool = False  # it stood in a user or feedback note
+    replacement: Replacement | None = None
+    was_brought_back: bool = False  # by a person, after an earlier loss
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether other text has taken its place, so that only a person can say which is right."""
+        return self.changed or (self.replacement is not None and self.replacement.kind != "cut short")
+
+    @property
+    def comes_back_with_many(self) -> bool:
+        return not self.is_replaced and not self.has_a_secret
 
     @property
     def is_outdated(self) -> bool:

@@ -1,0 +1,78 @@
+"""The answers to news, as plans: keep it, or take it back. And what memory has learned since some moment."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memwarden.base.errors import NotFound, Refused, Usage
+from memwarden.forget.forget import forget, forget_each
+from memwarden.history.lost_text import text_of
+from memwarden.history.news import NoteChange, most_important_first, net_changes, with_origin
+from memwarden.history.plans import Draft, File, Plan
+from memwarden.history.records import DatedChange
+from memwarden.memory.listing import is_list
+from memwarden.memory.merge import merge
+from memwarden.memory.stores import Store
+from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, unlist
+from memwarden.run import Run
+
+TITLE = "review of news"
+
+
+def keeping(store: Store, news: Sequence[NoteChange]) -> Plan:
+    return Draft(store).plan(TITLE)._replace(answers_news=[key for each in news for key in each.keys])
+
+
+def _reverting(run: Run, news: NoteChange) -> Plan:
+    """Each change is taken back by a merge, so what a person has done to the note since then stays."""
+    history, draft, name = run.history, Draft(news.store), news.file
+    for _, (_, old, new) in reversed(news.dated):
+        file = draft.file(name)
+        if (file and file.version.hash) == (new and new.hash):
+            data = history.copies.read(old)
+            draft.put_version(name, File(data, old.mode) if old and data is not None else None)
+        else:
+            base, theirs = ({name: text_of(history, version)} if version else {} for version in (new, old))
+            merged = merge(base, {name: draft.text(name)} if file else {}, theirs, "ours").files
+            draft.let_go(draft.text(name))
+            draft.let_rearrange([name])
+            draft.write(name, merged.get(name, ""))
+    if draft.file(name):
+        give_back_pointers(history, news.store, draft, [name], None)
+        add_pointers(draft, [] if is_list(name) else [name])
+    else:
+        unlist(draft, [name])
+    draft.remarks.append(f"This gives {name} the text that it had before.")
+    return finished(draft, run.limits, TITLE, unlinkable=draft.cut_off() if is_list(name) else ())
+
+
+def _forgetting(news: NoteChange) -> Plan:
+    if news.whole and news.is_a_rule:
+        return forget(news.store, f"{news.store.path}/{news.file}")
+    return forget_each(news.store, [change.new for change in news.changes if change.new])
+
+
+def taking_back(run: Run, news: NoteChange) -> Plan:
+    """What was only added is forgotten, so that it stays out. Anything else is reverted."""
+    plan = None
+    if news.kind == "added" and not (news.sign and not news.is_a_rule):
+        with suppress(Usage, NotFound, Refused):  # it says too little to be known again, or its twin stays
+            plan = _forgetting(news)
+    return (plan or _reverting(run, news))._replace(answers_news=news.keys)
+
+
+def learned_since(run: Run, stores: Sequence[Store], moment: float) -> list[NoteChange]:
+    """Return the net change of each file, whoever made it."""
+    history, notes = run.history, []
+    for store in stores:
+        start = history.snapshots.at(store, moment)
+        changes = history.snapshots.changes_since(store, start.id if start else 0)
+        by_name: dict[str, list[DatedChange]] = {}
+        for dated in changes:
+            by_name.setdefault(dated.change.name, []).append(dated)
+        for note in net_changes(history, store, (dated.change for dated in changes)):
+            said = [each for each in note.changes if not any(side and side.about for side in (each.old, each.new))]
+            if said:  # an entry only repeats its note
+                notes.append(with_origin(history, note._replace(changes=said), by_name[note.file]))
+    return most_important_first(notes)

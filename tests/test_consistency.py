@@ -40,7 +40,7 @@ def test_the_headline_never_says_fine_above_an_alert(guarded):
 
 
 def test_the_overviews_status_is_the_worst_of_its_stores(guarded):
-    guarded.lock()
+    guarded.consolidate()
     with serving(guarded) as server:
         report = server.api("GET", "/")
     assert (report["status"], report["stores"][0]["status"]) == ("alert", "alert")

@@ -28,7 +28,7 @@ FEATURES = {
     "lint": "report index plans check restore",
     "why": "",
     "forget": "index plans",
-    "review": "report alerts check plans events restore",
+    "review": "report alerts check plans events restore forget",
     "pins": "index plans notes fit",
     "proposals": "index plans lint",
     "recall": "",

@@ -65,7 +65,7 @@ def test_ack_does_not_accept_what_only_an_undelivered_alert_would_have_told(guar
 
 
 def test_ack_silences_what_was_owed_but_not_the_weekly_timers_alert(guarded, heard):
-    guarded.lock()
+    guarded.consolidate()
     down = write(guarded.root / "inbox.down", "")
     heard()
     guarded.run("ack")
@@ -158,7 +158,7 @@ def test_metrics_that_cannot_be_written_alert_beside_the_event(guarded):
 
 
 def test_metrics_mark_no_event_as_reported(guarded):
-    guarded.lock()
+    guarded.consolidate()
     assert re.search(r'unreviewed_events\{.*"consolidation"\} 1\n', guarded.run("metrics").out)
     guarded.run("check", status=1)
     guarded.run("check", "--timer", status=1)

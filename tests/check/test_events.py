@@ -209,7 +209,7 @@ def test_a_really_unmounted_store_is_no_loss(home):
 
 
 def test_the_timer_keeps_its_own_mark_and_ack_silences_both(guarded):
-    guarded.lock()
+    guarded.consolidate()
     assert kinds(guarded, status=1) == kinds(guarded, "--timer", status=1) == ["consolidation"]
     assert len(guarded.check("--timer")["unreviewed"]) == 1
     remove(guarded, 1)

@@ -94,12 +94,12 @@ def test_the_model_can_propose_to_bring_back_chosen_statements(learned):
 
 
 def test_every_tool_works_and_none_writes_or_marks_an_event_as_reported(guarded):
-    guarded.lock()
+    guarded.consolidate()
     before = contents(guarded.store)
     assert call(guarded, "check")["unreviewed"][0]["id"] == call(guarded, "log")["events"][0]["id"]
     assert call(guarded, "search", query="note-3 body")["results"][0]["file"] == "note-3.md"
     assert "The body" in call(guarded, "get", note="note-3")["text"] and "note-3" in call(guarded, "wake")["text"]
-    assert call(guarded, "links", note="note-3")["in"] and call(guarded, "lint")["findings"] == []
+    assert call(guarded, "links", note="note-3")["in"] and call(guarded, "lint")["findings"]
     for action in (
         {"action": "remember", "note": {"text": "New"}},
         {"action": "edit", "files": [{"file": "note-1.md", "text": None}]},

@@ -86,7 +86,7 @@ def test_a_pointers_lost_words_go_into_its_note(learned):
     write(learned.store / "MEMORY.md", entries(FACTS).replace("on catalog", hook))
     learned.run("check")
     write(learned.store / "MEMORY.md", entries(FACTS).replace("on catalog", "products"))
-    learned.run("restore", alert(learned)["id"], "--lost", "--apply")
+    learned.run("restore", alert(learned)["id"], "--lost", 1, "--apply")
     assert hook in (learned.store / "catalog.md").read_text() and said(learned.store).count(hook) == 1
 
 
@@ -257,5 +257,8 @@ def test_a_parent_that_was_not_chosen_is_named_and_a_later_rename_is_followed(le
     event = alert(learned)
     (learned.store / "deploys.md").rename(learned.store / "releases.md")
     write(learned.store / "MEMORY.md", entries(FACTS).replace("deploys.md", "releases.md"))
-    assert "Number 1 of event 2 comes back too" in learned.run("restore", event["id"], "--lost", 2, "--apply").out
+    assert (
+        "makes no sense without this, so it comes back too"
+        in learned.run("restore", event["id"], "--lost", 2, "--apply").out
+    )
     assert items in (learned.store / "releases.md").read_text() and not (learned.store / "deploys.md").exists()

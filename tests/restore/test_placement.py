@@ -74,7 +74,7 @@ NEEDS = {  # the earlier text, and what comes back with the statement that holds
     "the item that holds its block": ("- a\n- b\n  ```\n  X\n  ```\n", "- b\n  ```\n  X\n  ```\n"),
     "the warning above a command": ("No.\n\nNever run:\n\n    X --force\n", "Never run:\n\n    X --force\n"),
     "an underlined heading": ("Data\n----\n\nNo.\n\nX.\n", "Data\n----\n\nX.\n"),
-    "its paragraph": ("The key is in\nthe safe. X opens it.\n", "The key is in\nthe safe. X opens it.\n"),
+    "but no neighbour": ("The key is in\nthe safe. X opens it.\n", "X opens it.\n"),
 }
 
 

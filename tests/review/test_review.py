@@ -154,7 +154,7 @@ def test_a_statement_stays_listed_until_its_own_words_are_back(learned):
     similar = "Nobody deploys on a Friday after lunch, except for hotfixes."
     write(learned.store / "style.md", note("style", listed([*FACTS["style"], similar])))
     assert lost(learned, event)[fact]["nearest"]["text"] == similar
-    assert f"now, style.md:10: {similar}" in learned.in_terminal("review", typed="ss")
+    assert f"in its place, style.md:10:\n    {similar}" in learned.in_terminal("review", typed="ss")
     write(learned.store / "style.md", note("style", listed([*FACTS["style"], fact.upper()])))
     assert fact not in lost(learned, event)
 

@@ -114,6 +114,11 @@ class Home:
         """What the client does as a consolidation starts."""
         return write((store or self.store) / ".consolidate-lock", "4242", age)
 
+    def consolidate(self):
+        """A consolidation that takes a note of the store that `fill` made."""
+        self.lock()
+        (self.store / "note-8.md").unlink()
+
     def execute(self, command, stdin="", cwd=None, env=None, timeout=120, launcher=(), **options):
         words = list(map(str, command))
         stdin = stdin if isinstance(stdin, bytes) else stdin.encode()

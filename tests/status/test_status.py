@@ -35,7 +35,7 @@ BREAKAGES = {
     "not loaded": lambda home: with_settings(home, autoMemoryDirectory="~/notes"),
     "no index": lambda home: write(home.project / ".claude/agent-memory/reviewer/a.md", "A fact."),
     "stranded": lambda home: setattr(home, "project", home.project.rename(home.project.with_name("shop-2"))),
-    "1 event to review": lambda home: home.lock(),
+    "1 event to review": lambda home: home.consolidate(),
     "hooks blocked": lambda home: write(home.project / ".claude/settings.json", '{"disableAllHooks": true}'),
     "hooks broken": lambda home: write(home.settings, home.settings.read_text().replace("/tools/", "/moved/")),
     "settings unreadable": lambda home: with_settings(home, model=5),
@@ -70,7 +70,7 @@ def test_the_line_follows_each_change_and_marks_nothing_as_reported(guarded):
 
     guarded.run("install", "--hooks")
     assert line() == line() == "memwarden · 4% · ok\n"
-    guarded.lock()
+    guarded.consolidate()
     write(guarded.store / "MEMORY.md", pointers(201))
     assert line() == "memwarden · 100% · index cut · 1 event to review\n"
     assert len(guarded.check(status=1)["events"]) == 1

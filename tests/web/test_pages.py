@@ -117,16 +117,17 @@ def test_the_plot_carries_in_what_came_before_it_keeps_a_peak_and_has_a_scale(ho
         assert "0% 100% 90 days ago now" in server.text("/")
 
 
-def test_the_headline_and_the_count_of_notes_are_those_of_a_check(guarded, server):
+def test_the_headline_agrees_with_the_badges_whatever_a_check_has_reported(guarded, server):
     def headline():
         return re.search("<h1>(.*?)</h1>", markup(server, "/"))[1]
 
     (guarded.store / "link.md").symlink_to(write(guarded.root / "elsewhere.md", "text"))
     write(guarded.store / "MEMORY.md", pointers(9))
-    for change in (lambda: None, guarded.lock, lambda: None):
-        change()
-        assert headline() == guarded.run("check", status=None).out.partition(" · ")[0]
-    assert "1 event to review" in headline()
+    assert headline() == guarded.run("check").out.partition(" · ")[0]
+    guarded.consolidate()
+    for _ in range(2):
+        assert headline() == "1 of 1 store needs attention" and markup(server, "/").count(">Needs attention<") == 1
+        guarded.run("check", status=None)
     assert f"{guarded.check()['stores'][0]['notes']} notes" in server.text("/store", store=guarded.store)
 
 

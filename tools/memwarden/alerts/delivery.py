@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memwarden.alerts import channels
 from memwarden.alerts.channels import Attempt
-from memwarden.alerts.last_run import GUARD, AlertingParts, name_of_trouble, save_success
+from memwarden.alerts.last_run import GUARD, AlertingParts, last_run, name_of_trouble, save_success
 from memwarden.alerts.messages import Alert, alert_for, make_alert
 from memwarden.base.config import Config
 from memwarden.base.errors import Error
@@ -78,6 +78,8 @@ def hand_over(config: Config, report: Report, failing: bool) -> bool:
         return entry.status == ("warn" if warnings_alert else "alert") or any(name_of_trouble(f) in owed for f in once)
 
     earlier = deliveries.undelivered[GUARD].parts.events if GUARD in deliveries.undelivered else []
+    if os.environ.get(AWAIT_DELIVERY) and (last := last_run(config).report):
+        earlier = [*earlier, *last.events]
     waiting = {event.id: event for event in report.unreviewed}
     harmless = {event.id: event for event in (*earlier, *report.urgent) if not event.has_lost}  # they wait for nobody
     parts = AlertingParts(

@@ -92,6 +92,7 @@ NEAR_DUPLICATE = Rule("near-duplicate", "info", advice="merge the two by hand")
 SECRET = Rule("secret", "warning", at_first="error")
 DELETED_SECRET = Rule("deleted-secret", "info", at_first="warning")
 SUSPICIOUS = Rule("suspicious", "warning", "review", "memwarden review", at_first="error")
+NEWS_WAITING = Rule("news-waiting", "info", "review", "memwarden review", lint=False)
 BOTH_KEPT = Rule("both-kept", "warning", advice="keep the wording that is right, and delete the other")
 FORGOTTEN = Rule("forgotten", "warning")
 STALE_PATH = Rule("stale-path", "info", advice="correct that line, or take it out with `memwarden forget`")
@@ -120,6 +121,10 @@ OUT_OF_SIGHT = Rule("out-of-sight", "warning", advice="mount it again, or list i
 PROJECT_UNREADABLE = Rule("project-unreadable", "warning", advice="fix its mode; on a Mac, allow access to that folder")
 NO_STORE = Rule("no-store", "warning", advice="name a folder that has a MEMORY.md somewhere below it", lint=False)
 MEMORY_OFF = Rule("memory-off", "warning", advice="remove that setting, or ignore this store", lint=False)
+
+# A pull request
+LOST = Rule("lost", "error", advice="put it back, or merge this in the knowledge that it goes", lint=False)
+RULE_CHANGED = Rule("rule-changed", "info", advice="read it, since it will steer Claude", lint=False)
 
 # The guard itself
 CONFIG = Rule("config", "warning", lint=False)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple, Optional
 
@@ -118,6 +118,18 @@ def tree(top: str, commit: str, under: str) -> Tree:
     prefix = os.path.relpath(under, top)
     entries = (ask(top, "ls-tree", "-rz", commit, "--", prefix) or b"").split(b"\0")[:-1]
     return {os.path.relpath(decode(e.partition(b"\t")[2]), prefix): e.split()[2] for e in entries}
+
+
+def contents(top: str, blobs: Sequence[bytes]) -> list[bytes]:
+    output, at, found = run(top, "cat-file", "--batch", given=b"".join(blob + b"\n" for blob in blobs)), 0, []
+    for _ in blobs:
+        start = output.index(b"\n", at) + 1
+        if output[at:start].endswith(b" missing\n"):
+            raise Unusable(f"{top} is a partial clone, and lacks earlier files", hint="clone it without --filter")
+        end = start + int(output[at:start].split()[2])
+        found.append(output[start:end])
+        at = end + 1
+    return found
 
 
 def checkouts(top: str, since: float) -> list[Checkout]:

@@ -74,6 +74,7 @@ RECALLED = StateFile("recalled", RECORD)  # the notes that each conversation has
 SYNC = StateFile("sync.json", RECORD)  # the place, this machine's identity, and the last exchanges
 SYNCED = StateFile("synced", RECORD)  # it is there while sync is on; its mtime is when nothing was left to do
 TURNS = StateFile("turns", RECORD)  # with sync on, the sessions that are in the middle of a turn
+WRITES = StateFile("writes", RECORD)  # for each turn that has written memory, where in history that began
 PAGE_PORT = StateFile("page.json", RECORD)  # the port that `serve` last picked
 LOCK = StateFile("lock*", RECORD)  # empty, for `flock`
 

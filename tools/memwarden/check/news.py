@@ -82,5 +82,6 @@ def settle_news(history: History, store: Store) -> None:
     """What has been taken back, or is asked about as a loss, is news no more."""
     news = {each.file: each for each in news_of(history, store)}
     waiting = history.news.waiting(store)
+    suspicious = {name for name, each in news.items() if each.sign}
+    history.news.clear_signs(each.key for each in waiting if each.sign and each.key.name not in suspicious)
     history.news.answer(each.key for each in waiting if each.key.name not in news)
-    history.news.clear_signs(each.key for each in waiting if each.key.name in news and not news[each.key.name].sign)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 _PREFIX = "memwarden@"  # the name of a marketplace follows
-FLAGS = {"recall": "--recall", "protect": "--protect", "fit_tracked": "--fit-tracked"}  # by the plugin's name for it
+# Each flag is under the plugin's name for it.
+FLAGS = {"recall": "--recall", "protect": "--protect", "fit_tracked": "--fit-tracked", "ask": "--ask"}
 
 
 def value_at(values: object, *keys: str) -> object:

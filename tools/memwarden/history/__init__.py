@@ -9,7 +9,7 @@ spool        readings that wait while the state is busy
 snapshots    add a reading to history
 judgement    decide which changes are a loss
 lost_text    the statements and notes that some changes have lost
-replaced_text what has taken their place
+replaced_text  what has taken their place
 news         the rules that came, changed or went without a loss
 forgotten    the statements that a person has had forgotten
 closing      when an event needs no more review
@@ -20,7 +20,7 @@ plans        draft a change to a store
 gate         refuse a plan that does more than it says
 executor     apply a plan that passes the gate
 calls        the tool calls that are under way, which automatic plans wait for
-turns        the turns that are under way, which sync waits for
+turns        the turns that are under way, and what they have written
 imports      import what transcripts or another machine know
 maintenance  verify, back up, thin out and rebuild
 purge        take what is purged out of the state

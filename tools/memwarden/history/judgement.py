@@ -22,7 +22,7 @@ from memwarden.history.lost_text import (
 )
 from memwarden.history.recent_changes import ChangesToJudge
 from memwarden.history.records import Author, Change, DatedChange, Event, LostCounts, Size, Snapshot, Version
-from memwarden.history.replaced import LateWrite, note_read
+from memwarden.history.replaced import WRITTEN_LATE, LateWrite, note_read
 from memwarden.history.repository import History
 from memwarden.history.rules.loss import SENSITIVITIES, Cause, causes_of_loss
 from memwarden.memory.listing import INDEX
@@ -164,7 +164,7 @@ def record_late_write(history: History, write: LateWrite) -> None:
     late = Version(history.copies.keep(read_file(os.path.realpath(write.link), truncate=True)), write.status.st_mode)
     if not history.snapshots.has_held(store, write.name, late.hash):
         latest, present = history.snapshots.latest(store), history.snapshots.present(store).get(write.name)
-        event = history.events.add_earlier(store, "loss", now, f"written into {write.name} as it was replaced")
+        event = history.events.add_earlier(store, "loss", now, f"{WRITTEN_LATE} {write.name} as it was replaced")
         snapshot = Snapshot(0, event, now, latest.size if latest else Size(0, 0), Author(), None)
         history.snapshots.add_out_of_order(store, snapshot, [Change(write.name, late, present)], "plan")
         if not loss_of_event(history, history.events.get(event)).statements:

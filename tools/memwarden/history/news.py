@@ -55,8 +55,8 @@ class NoteChange(NamedTuple):
         return running_text(change.new for change in self.changes if change.new) or None
 
     @property
-    def lead(self) -> diff.Change:
-        """The change that matters most. Of a whole note it is the first, which gives the rule."""
+    def ranked(self) -> list[diff.Change]:
+        """Its changes, the most important first. Of a whole note that is the first, which gives the rule."""
 
         def weight(change: diff.Change) -> tuple[bool, bool, int]:
             statement = change.new or change.old
@@ -64,7 +64,7 @@ class NoteChange(NamedTuple):
             is_signed = bool(self.sign and change.new and sign_in(change.new.text))
             return is_signed, change.kind != "added", 0 if self.whole else importance(statement, self.is_a_rule)
 
-        return max(self.changes, key=weight)
+        return sorted(self.changes, key=weight, reverse=True)
 
     def to_json(self) -> Json:
         said = {"kind": self.kind, "old": self.old, "new": self.new, "rule": self.is_a_rule}
@@ -151,7 +151,7 @@ def origin_of(history: History, snapshot: Snapshot) -> tuple[str | None, bool]:
         return "a consolidation wrote it", False
     if not snapshot.session:
         return NO_SESSION, True
-    if history.snapshots.is_watched(snapshot):
+    if history.snapshots.is_watched(snapshot.id):
         return None, False
     return "a subagent wrote it" if snapshot.author.agent else "no person saw the session write it", False
 
@@ -203,7 +203,8 @@ def news_of(history: History, store: Store) -> list[NoteChange]:
 
 def most_important_first(notes: Iterable[NoteChange]) -> list[NoteChange]:
     def rank(note: NoteChange) -> tuple[bool, bool, bool, bool, bool, int]:
-        statement = note.lead.new or note.lead.old
+        _, old, new = note.ranked[0]
+        statement = new or old
         weight = importance(statement, note.is_a_rule) if statement else 0
         had_read = note.is_from_outside and note.origin != NO_SESSION
         stands_out = note.is_from_outside or is_worth_a_look(note.new or "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -175,7 +176,14 @@ class ChangesToJudge:
     def _unwatched(self) -> set[str]:
         """The files from which something was taken that no person saw."""
         taking = (dated for dated in self.changes if self.history.taken.anything(dated.change))
-        return {change.name for snapshot, change in taking if not self.history.snapshots.is_watched(snapshot)}
+        return {change.name for snapshot, change in taking if not self.history.snapshots.is_watched(snapshot.id)}
+
+    @cached_property
+    def _taken_alone(self) -> dict[str, bool]:
+        """For each note that was removed or emptied, whether its event did that to no other."""
+        events = {c.name: snapshot.event for snapshot, c in self.changes if c.name != INDEX and self._takes_away(c)}
+        times = Counter(events.values())
+        return {name: times[event] == 1 for name, event in events.items()}
 
     @cached_property
     def _brought_back(self) -> set[bytes]:
@@ -221,8 +229,9 @@ class ChangesToJudge:
             evicted=len(evicted),
             evicted_size=_size(evicted),
             rules=sum(map(_is_dropped, lost)) if is_personal else 0,
-            again=sum(bool(self._brought_back and self._brought_back & hashes_of(each.statement)) for each in lost),
+            again=sum(bool(self._brought_back and self._brought_back & hashes_of(each)) for each in gone),
             watched=name not in self._unwatched,
+            alone=self._taken_alone.get(name, False),
             routine=may_be_routine and is_routine(self.history, self.store, whole, self.starts.check),
             altered=len(lost) - len(gone),
             personal=is_personal,

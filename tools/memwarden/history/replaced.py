@@ -25,6 +25,7 @@ from memwarden.memory.stores import Store
 
 _ABOUT = ".about"  # beside each kept file: its store, and its name there
 _UNSEEN = "0_0"  # the stamp of a file that has not been compared with anything
+WRITTEN_LATE = "written into"  # how the title of such a loss begins
 
 
 class LateWrite(NamedTuple):

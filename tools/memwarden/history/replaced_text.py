@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from memwarden.history.lost_text import Loss, earlier_versions, hashes_of, text_of
 from memwarden.history.records import DatedChange, Event, Version, Versions, changes_between
+from memwarden.history.replaced import WRITTEN_LATE
 from memwarden.history.repository import History
 from memwarden.history.rules.replacements import Replacement, replacements_of
 from memwarden.history.rules.statements import Lost
@@ -59,7 +60,7 @@ def with_replacements(
 
 def as_it_stands(history: History, event: Event, store: Store, loss: Loss) -> Loss:
     """Return the loss with what has replaced each statement, and whether a person had brought it back before."""
-    if not loss.statements:
+    if not loss.statements or (event.title or "").startswith(WRITTEN_LATE):  # no plan meant to replace that
         return loss
     changes, now = history.snapshots.changes_of_event(event.id), history.snapshots.present(store)
     after = history.snapshots.files_at(event.store, changes[-1].snapshot.id)

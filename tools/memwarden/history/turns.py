@@ -1,11 +1,11 @@
-"""The turns that are under way, which sync waits for. Idle hooks import this, so it stays light."""
+"""The turns that are under way, and what they have written. Idle hooks import this, so it stays light."""
 
 import os
 import time
 
 from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.files import remove
-from memwarden.base.statefiles import TURNS
+from memwarden.base.statefiles import TURNS, WRITES
 
 _LONGEST = 1800  # seconds; a turn that is interrupted has no hook at its end
 
@@ -27,3 +27,20 @@ def stores_in_a_turn(state_dir: str) -> set[str]:
         elif os.path.exists(file):
             remove(file)
     return stores
+
+
+# The turns that have written memory. Their last hook says what they wrote.
+
+
+def written_in_turn(state_dir: str, writer: str) -> dict[str, int]:
+    """Return, by the path of each store, its last snapshot before the writer's turn changed it."""
+    return read_cache(WRITES.path_for(state_dir, writer))
+
+
+def note_written(state_dir: str, writer: str, store: str, after: int) -> None:
+    if store not in (written := written_in_turn(state_dir, writer)):
+        write_cache(WRITES.path_for(state_dir, writer), written | {store: after})
+
+
+def forget_written(state_dir: str, writer: str) -> None:
+    remove(WRITES.path_for(state_dir, writer))

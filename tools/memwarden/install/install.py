@@ -61,7 +61,7 @@ def _hooks(run: Run, chosen: set[str], dry_run: bool) -> Iterator[str]:
     if not dry_run:
         install_hooks(run.config, file, chosen, run.limits.version)
     recall, protect = ("with" if name in chosen else "without" for name in ("recall", "protect"))
-    switches = f"{recall} recall, {protect} protection"
+    switches = f"{recall} recall, {protect} protection" + (", asking before each write" if "ask" in chosen else "")
     yield f"{'Would put' if dry_run else 'Put'} hooks {switches}, in {tilde(file)}. They run:"
     yield hook_command(run.config, chosen)
     if blocked := hooks_blocked(run.settings, session_scopes(working_directory(), run.settings)):

@@ -19,6 +19,7 @@ _SWITCHES = {
     "--hooks": "also add hooks to Claude Code's user settings",
     "--recall": "have the hooks add relevant notes to each prompt",
     "--protect": "have the hooks defend pins, audit consolidations and fit the index",
+    "--ask": "have Claude Code ask you before each write to memory",
     "--fit-tracked": "with --protect: fit a store that git tracks too",
 }
 

@@ -29,6 +29,7 @@ from memwarden.memory.notes import frontmatter
 from memwarden.memory.parts import parents_of
 from memwarden.memory.pieces import lines_keeping
 from memwarden.memory.pointers import leads_to, unlinked
+from memwarden.memory.signs import sign_in
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import Tree
@@ -123,6 +124,14 @@ def _index(run: Run, draft: Draft, defects: Defects, names: list[str]) -> None:
         draft.remarks.append(f"{count(len(given), 'unreachable note')} indexed.")
 
 
+def _suspicious(run: Run, draft: Draft, names: list[str]) -> list[str]:
+    """An entry would have every session follow such a note. One that a person has kept is trusted."""
+    waiting = {each.file for each in run.history.pending.signs() if each.store == draft.store.path}
+    kept = run.history.news.kept_in_spite_of_a_sign(draft.store)
+    signed = (name for name in names if name not in kept and any(map(sign_in, draft.read(name).split("\n"))))
+    return sorted({*signed, *waiting.intersection(names)})
+
+
 def _reach_all(run: Run, draft: Draft, defects: Defects) -> None:
     off, copies = run.config.disabled_rules, _exact_copies(draft, defects)
     still_unreachable = set(draft.graph().unreachable())
@@ -137,7 +146,10 @@ def _reach_all(run: Run, draft: Draft, defects: Defects) -> None:
         is_a_note = name not in defects.conflict_copies and name.lower() != INDEX.lower()
         return is_a_note and findings.UNREACHABLE.name not in off
 
-    _index(run, draft, defects, [name for name in defects.unreachable() if name not in copies and needs_an_entry(name)])
+    names = [name for name in defects.unreachable() if name not in copies and needs_an_entry(name)]
+    if suspicious := _suspicious(run, draft, names):
+        draft.remarks.append(f"No entry is given to {some(suspicious)}, which looks planted: see `memwarden review`.")
+    _index(run, draft, defects, [name for name in names if name not in suspicious])
 
 
 def _without(name: str, text: str, statements: Collection[Statement]) -> str:

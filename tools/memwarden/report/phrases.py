@@ -163,10 +163,11 @@ def sentence(text: str) -> str:
 def verdict(report: Report) -> str:
     """The report's status in words."""
     paths = {entry.store.path for entry in report.stores} | {event.store.path for event in report.unreviewed}
-    stores = count(len(paths), "store")
+    losing = {each.store for each in report.findings if each.store and each.severity == "error" and each.line}
+    stores = count(len(paths | losing), "store")
     harmless = {event.store.path for event in report.urgent if not event.unreviewed}
     urgent = {entry.store.path for entry in report.stores if any(each.severity == "error" for each in entry.findings)}
-    urgent |= {event.store.path for event in report.urgent if event.unreviewed}
+    urgent |= {event.store.path for event in report.urgent if event.unreviewed} | losing
     warned = sum(entry.status == "warn" for entry in report.stores)
     if urgent:
         return f"{len(urgent)} of {stores} {'needs' if len(urgent) == 1 else 'need'} attention"

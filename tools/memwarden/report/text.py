@@ -140,8 +140,9 @@ def say_report(report: Report, everything: bool = False) -> None:
     for events in sorted(causes, key=lambda events: urgent.isdisjoint(event.id for event in events)):
         _cause(events, "alert" if any(event.id in urgent for event in events) else "review", width, gone)
     for finding in report.findings:
-        status = "alert" if finding.severity == "error" else "warn"
-        say((status, f"{_TAGS[status]:7}"), finding.message)
+        status = {"error": "alert", "warning": "warn", "info": "info"}[finding.severity]
+        where = f"{tilde(finding.store)}: " if finding.store and finding.line else ""
+        say((status, f"{_TAGS[status]:7}"), where, finding.message)
         say(_INDENT, ("dim", "fix: "), finding.remedy)
     for entry in [entry for entry in loud if entry.status != "alert"] + shown:
         _store(entry, report.limits, width)

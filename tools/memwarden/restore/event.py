@@ -45,9 +45,10 @@ from memwarden.restore.pointers import (
     unlist,
     written_notes,
 )
-from memwarden.restore.swaps import swap
+from memwarden.restore.swaps import make_swaps
 from memwarden.run import Run
 
+_FEW_PAIRS = 2  # a note with fewer is judged by its words
 _MERGED = 0.2  # a new note with this share of old pairs of words was made from old notes
 
 
@@ -171,9 +172,12 @@ def _notes_with_new_text(undo: _Undo) -> list[str]:
     added = [name for name in undo.event.added if not is_list(name)]
     earlier = history.snapshots.files_at(undo.event.store, undo.before) if added else {}
     known = {pair for version in earlier.values() for pair in _pairs_of_terms(text_of(history, version))}
+    known_terms = {term for pair in known for term in pair}
 
     def is_new(name: str) -> bool:
         pairs = _pairs_of_terms(text_of(history, undo.changes[name].new))
+        if len(pairs) < _FEW_PAIRS:
+            return not any(term in known_terms for pair in pairs for term in pair)
         return len(pairs & known) < _MERGED * len(pairs)
 
     return list(filter(is_new, added))
@@ -214,7 +218,7 @@ def _mend_in_place(undo: _Undo, names: set[str]) -> set[str]:
     run, event, draft = undo.run, undo.event, undo.draft
     chosen = chosen_by(event, lost_by(run, event, draft.store), draft.store, ())
     gone, left_out, before = chosen.by_file, chosen.left_out, replaced_files(run.history, event)
-    swap(draft, (each for each in chosen.swaps if each.new[0].file in names), before)
+    make_swaps(draft, (each for each in chosen.swaps if each.new[0].file in names), before)
     standing = identities_written(draft) if chosen.swaps else set()
     replaced = [each for each in chosen.loss.statements.values() if each.is_replaced and each.statement.file in names]
     draft.remarks += what_waits(replaced, f"memwarden review {event.id}")

@@ -29,11 +29,18 @@ from memwarden.memory.tree import statements_in
 from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of, replaced_files
 from memwarden.restore.placement import LeftOut, with_excerpts
 from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, put_back, written_notes
-from memwarden.restore.swaps import swap
+from memwarden.restore.swaps import make_swaps
 from memwarden.run import Run
 
 RESTORED = "restored.md"  # for passages that cannot go back to where they stood
 _ITS_HEAD = "---\nname: restored\ndescription: Lost statements that were brought back, from {}\ntype: project\n---\n"
+
+
+def _key_of_its_successor(lost: Lost) -> str:
+    """Empty unless one statement has taken the place of this one alone."""
+    if lost.replacement and len(lost.replacement.old) == len(lost.replacement.new) == 1:
+        return lost.replacement.new[0].key
+    return lost.nearest.key if lost.changed and lost.nearest else ""
 
 
 class Chosen(NamedTuple):
@@ -69,7 +76,7 @@ class Chosen(NamedTuple):
         listed = (*self.loss.statements.items(), *self.loss.let_go)
         swapped = {each.key for swap in self.swaps for each in swap.old}
         return {
-            each.statement.key: each.nearest.key if each.changed and each.nearest else ""
+            each.statement.key: _key_of_its_successor(each)
             for number, each in listed
             if number not in self.numbers and each.statement.key not in swapped
         }
@@ -226,7 +233,7 @@ def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
     before = replaced_files(history, event)
     new_names = _new_names(history, event)
     wants_every_link = chosen.notes and len(chosen.notes) == len(chosen.loss.unreachable) and not chosen.left_out
-    swap(draft, chosen.swaps, before)
+    make_swaps(draft, chosen.swaps, before)
     swapped = identities_written(draft) if chosen.swaps else set()
     lost = {name: its for name, its in lost.items() if any(each.identity not in swapped for each in its)}
     for name, versions in before.items():

@@ -92,7 +92,7 @@ def _swap_in(draft: Draft, name: str, swaps: Sequence[Replacement], before: Earl
         unlist(draft, [name])
 
 
-def swap(draft: Draft, swaps: Iterable[Replacement], before: EarlierFiles) -> None:
+def make_swaps(draft: Draft, swaps: Iterable[Replacement], before: EarlierFiles) -> None:
     """The caller brings back the old statements that this has not."""
     by_file: defaultdict[str, list[Replacement]] = defaultdict(list)
     for each in dict.fromkeys(swaps):

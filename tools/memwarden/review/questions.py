@@ -99,7 +99,7 @@ class _Questions:
             say(("warn", "  You brought this back before, and it has been dropped again."))
         if passage.follows:
             say(("dim", "  after: "), ("quoted", shortened(passage.follows, _LONGEST_ROW)))
-        for each in passage.nearest[:_NEAREST] if not passage.replacement else ():
+        for each in [near for near in passage.nearest if near not in passage.replacing][:_NEAREST]:
             say(("dim", f"  much like {each.file}:{each.line}: "), ("added", shortened(each.text, _LONGEST_ROW)))
 
     def _ask(self, passage: Passage) -> str:
@@ -215,7 +215,7 @@ def _ask_about_one(sitting: Sitting, news: NoteChange, left: int) -> str:
     question = {"added": "Keep it?", "replaced": "Keep the new text?", "removed": "Leave it out?"}[news.kind]
     while True:
         say(("bold", f"{news.store.label}, {news.file}"), ("dim", f"  {what_happened(news)} ({_left(left)})"))
-        for remark in remarks_on(news._replace(changes=news.changes[:1])):
+        for remark in remarks_on(news, quoted=None):
             say(("warn" if news.sign or news.is_from_outside else "dim", f"  {remark}"))
         answer = ask(question, keys, Change(news.old, news.new, "is now:" if news.old else ""))
         if answer != "v" or sitting.edit(news.store, news.file, partial(_answering, news)):

@@ -89,7 +89,7 @@ def _say_net_diff(moment: float, found: Review) -> None:
         return
     say(("bold", f"Since {local(moment)}, {count(len(found.news), 'note')} changed"), ", the most important first")
     for note in found.news:
-        remarks = "".join(f"; {each}" for each in remarks_on(note._replace(changes=note.changes[:1])))
+        remarks = "".join(f"; {each}" for each in remarks_on(note, quoted=None))
         say()
         say(("bold", f"{note.store.label}, {note.file}"), ("dim", f"  {what_happened(note)}{remarks}"))
         sides = (("removed", "-", note.old), ("added", "+", note.new))

@@ -114,7 +114,7 @@ def say_news(news: Sequence[NoteChange]) -> None:
             say(("dim", f"In {each.store.label}:"))
         last, remarks = each.store.path, "; ".join(remarks_on(each))
         say(
-            ("warn" if each.sign else "", f"  {what_happened(each):13}"),
+            ("warn" if each.sign else "", f"  {what_happened(each):16}"),
             f"{printable(each.file).ljust(width)}  ",
             ("quoted", quotation(each, _WIDTH)),
             ("warn" if each.sign or each.is_from_outside else "dim", f"  ({remarks})" if remarks else ""),

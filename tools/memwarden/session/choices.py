@@ -15,7 +15,7 @@ _INSTALLED = " hook --state-dir "
 
 class HookOptions:
     def __init__(self, chosen: set[str], *, is_the_plugin: bool) -> None:
-        self.recall, self.protect, self.fit_tracked = (name in chosen for name in FLAGS)
+        self.recall, self.protect, self.fit_tracked, self.ask = (name in chosen for name in FLAGS)
         self.is_the_plugin = is_the_plugin
 
 

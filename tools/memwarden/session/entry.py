@@ -11,6 +11,7 @@ from memwarden.base.files import touch
 from memwarden.base.paths import default_state_dir
 from memwarden.base.statefiles import HOOK_SEEN
 from memwarden.history.calls import Call, noted_calls, open_call
+from memwarden.history.turns import written_in_turn
 from memwarden.memory.listing import INDEX
 from memwarden.session.choices import HookOptions, hook_options
 from memwarden.session.idle import LastSeen, saved_last_seen
@@ -55,13 +56,21 @@ def _end_calls(payload: Payload, state_dir: str, last_seen: LastSeen | None, is_
             call.note_ended(state_dir)
         else:
             call.forget(state_dir)
-    elif payload.ends_its_calls:
+    elif payload.follows_a_turn:  # a call that was denied or interrupted gets no hook after it
         for call in noted_calls(state_dir):
             if call.session == payload.session and (call.agent == payload.agent_id or payload.event == "SessionEnd"):
                 call.forget(state_dir)
 
 
-def _begin_call(payload: Payload, state_dir: str, last_seen: LastSeen, reply: Reply) -> None:
+def _may_write_memory(payload: Payload, last_seen: LastSeen) -> bool:
+    if path := payload.named_file:
+        return last_seen.covers(path) or _may_be_a_note(path)
+    command = str(payload.tool_input.get("command", ""))
+    names = ("memory", *map(os.path.basename, last_seen.stores))
+    return bool(command) and (last_seen.covers(f"{payload.now_in}/") or any(name in command for name in names))
+
+
+def _begin_call(payload: Payload, state_dir: str, options: HookOptions, last_seen: LastSeen, reply: Reply) -> None:
     places = payload.places(last_seen.own_stores)
     call = Call(payload.call, last_seen.pinned, payload.session, payload.agent_id, time.time(), places)
     if payload.call and (places or call.pinned):
@@ -69,9 +78,14 @@ def _begin_call(payload: Payload, state_dir: str, last_seen: LastSeen, reply: Re
     if any(last_seen.pinned.values()):
         from memwarden.session.refusals import refusal_of
 
-        if refusal := refusal_of(payload, last_seen.pinned):
-            reply.refusal = refusal
-            call.forget(state_dir)
+        reply.refusal = refusal_of(payload, last_seen.pinned)
+    is_guarded = options.ask or any(last_seen.pinned.values()) or last_seen.brought_back
+    if is_guarded and not reply.refusal and _may_write_memory(payload, last_seen):
+        from memwarden.session.asking import ask_or_refuse
+
+        ask_or_refuse(payload, options, last_seen, reply)
+    if reply.refusal:
+        call.forget(state_dir)
 
 
 def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply) -> None:
@@ -90,7 +104,8 @@ def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply
     surroundings = f"{payload.surroundings}\0{options.protect}{options.recall}"
     last_seen = saved_last_seen(state_dir, surroundings)
     payload.own_store = next(iter(last_seen.own_stores), "") if last_seen else ""
-    is_idle = last_seen is not None and not _has_work(payload, options, last_seen)
+    has_written = payload.follows_a_turn and written_in_turn(state_dir, payload.writer)
+    is_idle = last_seen is not None and not has_written and not _has_work(payload, options, last_seen)
     _end_calls(payload, state_dir, last_seen, is_idle)
     if payload.event == "SessionEnd" and options.is_the_plugin and not is_idle and _HANDED_OVER not in sys.argv:
         start_in_background([*sys.argv[1:], _HANDED_OVER], json.dumps(payload.values).encode(), _AT_THE_END)
@@ -103,7 +118,7 @@ def respond(payload: Payload, state_dir: str, options: HookOptions, reply: Reply
     elif payload.event == "SessionStart" and last_seen.trouble:
         reply.messages.append(last_seen.trouble)
     if payload.event == "PreToolUse":
-        _begin_call(payload, state_dir, last_seen, reply)
+        _begin_call(payload, state_dir, options, last_seen, reply)
     if payload.opens_a_turn and not last_seen.trouble:
         touch(HOOK_SEEN.path(state_dir), time.time())
         keep_schedule(state_dir)

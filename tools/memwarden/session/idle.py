@@ -36,6 +36,7 @@ class LastSeen:
         told: Stats | None,
         remind_at: float | None,
         pinned: Pinned,
+        brought_back: dict[str, list[bytes]],
         own_stores: list[str],
         trouble: str | None,
         recall_from: str | None,
@@ -50,6 +51,7 @@ class LastSeen:
         self.remind_at = remind_at  # when a cut index is to be mentioned again
         self.own_stores = own_stores  # the others are watched only for their pins
         self.pinned = pinned  # only under --protect
+        self.brought_back = brought_back  # likewise: by store, the hashes of what a person has brought back
         self.trouble = trouble  # why the state cannot be used, if it cannot
         self.forgotten = forgotten  # the forgotten statements that have been written again, by their hashes
         self.recall_from, self.recall_budget, self.first_cut_line = recall_from, recall_budget, first_cut_line

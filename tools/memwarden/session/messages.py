@@ -9,10 +9,11 @@ from functools import partial
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
-from memwarden.base.findings import STRANDED, SYNC_FAILING, SYNC_HELD
+from memwarden.base.findings import NEWS_WAITING, STRANDED, SYNC_FAILING, SYNC_HELD
 from memwarden.base.sync_state import load_sync_state
 from memwarden.base.times import DAY
 from memwarden.base.words import count, some
+from memwarden.check.check import suspicious_findings
 from memwarden.check.out_of_reach import concerns, in_words, mark_as_told, untold
 from memwarden.check.sync import sync_findings
 from memwarden.check.unloaded import predecessor
@@ -32,6 +33,7 @@ from memwarden.report.causes import by_cause
 from memwarden.run import Run
 from memwarden.session.payloads import Payload
 
+NEWS_WAITS = 7 * DAY
 _WARNS_OF_A_CUT = (2, 1, 358)  # by itself, as it starts in a terminal
 
 
@@ -54,6 +56,7 @@ def new_losses(run: Run, store: Store) -> Iterator[Message]:
     waiting = [
         event for event in run.history.unreported("by_hook", alerting_only=True) if event.store.belongs_with(store)
     ]
+    waiting = [event for event in waiting if event.has_lost]  # a consolidation may not have been judged yet
     causes = by_cause(waiting)
     parts = [_notice(events) for events in causes[-1:]]
     earlier = sum(map(len, causes[:-1]))
@@ -173,6 +176,24 @@ def _about_sync(run: Run) -> Iterator[Message]:
         yield Message(f"{new[0].message}{more or remedy}", lambda history: history.told.note("by_hook", new))
 
 
+def _about_news(run: Run, store: Store) -> Iterator[Message]:
+    """What is suspicious is told at once, unless a notice has done that. Other news is, when it has waited a week."""
+    history = run.history
+    signs = [each for each in suspicious_findings(run) if each.store == store.path]
+    unseen = (each for each in signs if not history.snapshots.is_watched(int(each.target or 0)))
+    if new := [each for each in unseen if not history.told.when("by_hook", each)]:
+        text = f"{'; '.join(each.message for each in new[:2])} (memwarden review)"
+        yield Message(text, lambda history: history.told.note("by_hook", new))
+    oldest = history.pending.oldest_news(store)
+    if oldest and time.time() - oldest >= NEWS_WAITS:
+        from memwarden.history.news import news_of  # most prompts do not need it
+
+        finding = NEWS_WAITING.found("", store, target=str(int(oldest)))
+        if not history.told.when("by_hook", finding) and (news := news_of(history, store)):
+            text = f"for a week, {phrases.news(len(news))} (memwarden review)"
+            yield Message(text, lambda history: history.told.note("by_hook", [finding]))
+
+
 def messages_for(run: Run, store: Store, reading: Reading | None, payload: Payload) -> list[Message]:
     return [
         *protections(run, store),
@@ -181,4 +202,5 @@ def messages_for(run: Run, store: Store, reading: Reading | None, payload: Paylo
         *_written_again(run, store),
         *_out_of_reach(run, store, reading),
         *_about_sync(run),
+        *_about_news(run, store),
     ]

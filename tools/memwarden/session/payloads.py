@@ -58,7 +58,17 @@ class Payload:
         self.follows_a_call = self.event in _AFTER_A_CALL
         self.is_attended = variables.is_attended() and not self.agent_id
         self.host = os.environ.get("CLAUDE_CODE_ENTRYPOINT") or "cli"
+        self.transcript = _text(values, "agent_transcript_path" if self.agent_id else "transcript_path")
         self.values = values
+
+    @property
+    def writer(self) -> str:
+        return f"{self.session} {self.agent_id}"
+
+    @property
+    def follows_a_turn(self) -> bool:
+        """A turn that is interrupted has no hook at its end, so the next prompt's stands in."""
+        return self.ends_a_turn or self.event in ("UserPromptSubmit", "StopFailure", "SessionEnd")
 
     @property
     def is_ours(self) -> bool:
@@ -97,11 +107,6 @@ class Payload:
             file = f"{self.own_store}/{_text(self.tool_input, 'path')}"
         return os.path.realpath(file) if file and "\0" not in file else None
 
-    @property
-    def ends_its_calls(self) -> bool:
-        """A call that was denied or interrupted gets no hook after it, but is over by now."""
-        return self.ends_a_turn or self.event in ("UserPromptSubmit", "StopFailure", "SessionEnd")
-
     def places(self, stores: list[str]) -> list[str]:
         """Where the call may write: the file that it names; anywhere, if it speaks of memory; else its own stores."""
         if self.tool in _READING_TOOLS:
@@ -116,7 +121,7 @@ class Payload:
 
     @property
     def is_consolidating(self) -> bool:
-        """A consolidation's calls come with an agent's id but no type. So does the end of a `/compact`."""
+        """A consolidation's calls come with an agent's id but no type. So do the background extraction's."""
         return bool(self.agent_id) and not self.agent_type
 
     @property
@@ -157,6 +162,7 @@ class Reply:
         self.context: list[str] = []  # for the model
         self.holds: list[str] = []  # why it gets another turn
         self.refusal: str | None = None  # why its call is not made
+        self.question: str | None = None  # why the client is to ask the user about its call
         self.answer: str | None = None  # to a slash command, in place of a turn
         self.once_written: list[Callable[[], None]] = []  # each marks some of the messages as given
 
@@ -172,8 +178,8 @@ class Reply:
                 *context,
             ]
         specific = {"additionalContext": _masked("\n\n".join(context))} if context else {}
-        specific |= (
-            {"permissionDecision": "deny", "permissionDecisionReason": _masked(self.refusal)} if self.refusal else {}
-        )
+        if reason := self.refusal or self.question:
+            decision = "deny" if self.refusal else "ask"
+            specific |= {"permissionDecision": decision, "permissionDecisionReason": _masked(reason)}
         reply |= {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
         return reply | ({"decision": "block", "reason": _masked("\n\n".join(self.holds))} if self.holds else {})

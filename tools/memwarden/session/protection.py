@@ -66,7 +66,7 @@ def _consolidations_changes(history: History, store: Store, payload: Payload) ->
 
 def _sessions_changes(history: History, reading: Reading, payload: Payload) -> list[DatedChange]:
     """What its own calls have done since its last audit, if one of them shortened the index."""
-    store, key = reading.store, f"{payload.session} {payload.agent_id}"
+    store, key = reading.store, payload.writer
     audited: dict[str, int] = history.meta.of_store(store, "audited sessions") or {}
     start = audited.pop(key, None) or history.snapshots.last_checked_before(store, time.time() - DAY)
     since = history.snapshots.since(store, start + 1)
@@ -88,7 +88,7 @@ def _lines(loss: Loss) -> Iterator[str]:
 
 def audit(history: History, reading: Reading, payload: Payload) -> str | None:
     store = reading.store
-    if payload.is_consolidating:
+    if consolidation_that_ends(history, store, payload):
         changes, least = _consolidations_changes(history, store, payload), 1
     else:
         changes, least = _sessions_changes(history, reading, payload), _COMPACTION

@@ -15,7 +15,7 @@ _REASON = (
 )
 
 
-def _text_after(payload: Payload, path: str) -> str:
+def text_after(payload: Payload, path: str) -> str:
     if isinstance(content := payload.tool_input.get("content"), str):
         return content
     text = decode_saved(read_file(path))
@@ -34,7 +34,7 @@ def _ended_by(payload: Payload, paths: list[str]) -> str | None:
             (path for path in paths if any(path == each or path.startswith(f"{each}/") for each in ended)), None
         )
     path = payload.named_file
-    return path if path and path in paths and not says_something(_text_after(payload, path)) else None
+    return path if path and path in paths and not says_something(text_after(payload, path)) else None
 
 
 def refusal_of(payload: Payload, pinned: Pinned) -> str | None:

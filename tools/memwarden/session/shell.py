@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 _HERE_DOCUMENT = r"""(?ms)<<-? ?['"]?(\w+)['"]?([^\n]*)\n.*?^\s*\1$"""
@@ -65,6 +65,10 @@ def removes_a_pin(command: str) -> bool:
 
 def ended_paths(command: str, directory: str) -> Iterator[str]:
     """Real paths, of files or of whole folders. A ValueError if the command's quotes do not match."""
+    return _paths_in(command, directory, _ended_words)
+
+
+def _paths_in(command: str, directory: str, choose: Callable[[list[str]], list[str]]) -> Iterator[str]:
     outer: list[str] = []
     for words in _commands(command):
         if words == ["("]:
@@ -75,5 +79,20 @@ def ended_paths(command: str, directory: str) -> Iterator[str]:
             del words[0]
         if words[:1] == ["cd"]:
             directory = os.path.join(directory, os.path.expanduser(os.path.expandvars([*words, "~"][1])))
-        for word in _ended_words(words):
+        for word in choose(words) if words else ():
             yield from _paths(word, directory)
+
+
+def _rewritten_words(words: list[str]) -> list[str]:
+    """To append to a file is not to rewrite it."""
+    program, operands = os.path.basename(words[0]), [word for word in words[1:] if not word.startswith("-")]
+    redirected = [after for word, after in zip(words, words[1:]) if word in (">", ">|")]
+    edits_in_place = program in ("sed", "perl") and any(re.match(r"-\w*i|--in-place", word) for word in words)
+    if edits_in_place or (program == "tee" and not {"-a", "--append"}.intersection(words)):
+        return [*redirected, *operands]
+    return [*redirected, *(operands[-1:] if program in ("cp", "mv") else ())]
+
+
+def rewritten_paths(command: str, directory: str) -> Iterator[str]:
+    """Those of the existing files whose text the command plainly replaces."""
+    return _paths_in(command, directory, _rewritten_words)

@@ -38,7 +38,7 @@ def field_of(news: NoteChange) -> str:
 def _row(note: NoteChange, answers: object = None) -> Markup:
     name = [badge("alert" if note.sign else "warn" if note.is_a_rule else "unknown", what_happened(note)), " "]
     head = h("div.spread", h("p", name, note_link(note.store.path, note.file)), answers)
-    remarks = [f" · {each}" for each in remarks_on(note._replace(changes=note.changes[:1]))]
+    remarks = [f" · {each}" for each in remarks_on(note, quoted=None)]
     facts = h("p.muted", store_link(note.store), " · ", when(note.time), remarks)
     return h("li.passage", head, facts, old_and_new(note.old, note.new))
 

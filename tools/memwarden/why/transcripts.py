@@ -10,7 +10,7 @@ import mmap
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from memwarden.base.records import Json
 from memwarden.base.times import from_iso
 from memwarden.client.edits import after_edit
 from memwarden.client.transcripts import LONGEST_LINE, NONSENSE, Reader, Text, TranscriptRecord, start_folder_of
+from memwarden.client.turns import mapped
 
 _OF_THE_CLIENT = re.compile(r"\s*<(?:task-notification|local-command|system-reminder)|\[Request interrupted")
 
@@ -56,12 +57,6 @@ class Prompt(NamedTuple):
     is_a_copy: bool  # a forked session has it from another
 
 
-@contextmanager
-def _mapped(path: str) -> Iterator[mmap.mmap]:
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield data
-
-
 def _lines_with(data: mmap.mmap, needle: bytes, start: int = 0) -> Iterator[tuple[int, bytes]]:
     """Each after the offset of its end."""
     while (at := data.find(needle, start)) >= 0:
@@ -91,7 +86,7 @@ def writes_in(transcript: str, store: str, store_for: Callable[[str], str]) -> l
     reader = Reader(transcript, lambda path: path.startswith(f"{store}/"), store_for, asked=True)
     needles = {json.dumps(f"{store}/", ensure_ascii=each)[1:-1].encode("utf-8", "replace") for each in (False, True)}
     writes = []
-    with suppress(OSError, ValueError), _mapped(transcript) as data:  # an empty file cannot be mapped
+    with suppress(OSError, ValueError), mapped(transcript) as data:  # an empty file cannot be mapped
         for records in _records_by_line(data, reader, {*needles, b'"memory_write"'}):
             read = {each.path: each.shows for each in records if not each.wrote and isinstance(each.shows, Text)}
             writes += [Write(each, read.get(each.path), transcript) for each in records if each.wrote]
@@ -123,7 +118,7 @@ def _records_backwards(data: mmap.mmap, end: int) -> Iterator[Json]:
 
 def prompt_before(transcript: str, moment: float, prompt: str | None) -> Prompt | None:
     """The last by then. Its id, if that is known, says where in the file to start looking."""
-    with suppress(OSError, ValueError), _mapped(transcript) as data:
+    with suppress(OSError, ValueError), mapped(transcript) as data:
         last = data.rfind(json.dumps(prompt).encode()) if prompt else -1
         for record in _records_backwards(data, (data.find(b"\n", last) + 1 if last >= 0 else 0) or len(data)):
             with suppress(*NONSENSE):

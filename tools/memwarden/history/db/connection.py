@@ -19,7 +19,7 @@ Row = sqlite3.Row
 _WAITING = (
     "SELECT id, store, revision, by_hand, by_timer, by_hook,"
     " (SELECT count(*) FROM snapshots JOIN changes ON snapshot = snapshots.id WHERE event = events.id)"
-    f" FROM events WHERE {schema.UNREVIEWED} ORDER BY id"
+    f" FROM events WHERE {schema.UNACCEPTED} ORDER BY id"
 )
 
 sqlite3.register_converter("NAME_TEXT", decode)

@@ -48,3 +48,7 @@ class News:
     def clear_signs(self, keys: Iterable[NewsKey]) -> None:
         for key in keys:
             self._db.rows("UPDATE news SET sign = NULL WHERE snapshot = ? AND name = ?", *key)
+
+    def kept_in_spite_of_a_sign(self, store: Store) -> set[str]:
+        answered = "news JOIN snapshots ON id = snapshot WHERE answered_by IS NOT NULL AND sign IS NOT NULL"
+        return set(self._db.column(f"SELECT name FROM {answered} AND store = {STORE_ID}", store.path))

@@ -1,9 +1,7 @@
 """What waits for a check or for a person, by number alone: when nothing does, no event or plan need be read."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from memwarden.history.db.connection import Database
 from memwarden.history.db.schema import IN_ORDER, UNREVIEWED
@@ -40,7 +38,7 @@ class Pending:
         for store in stores:
             self._db.rows(f"UPDATE stores SET {mark} = {_LATEST} WHERE path = ?", store.path)
 
-    def unreviewed(self, store: Store | None = None) -> list[int]:
+    def unreviewed(self, store: Optional[Store] = None) -> list[int]:
         return self._db.column(
             f"SELECT id FROM events WHERE {UNREVIEWED} AND {_OF_STORE} ORDER BY id", store and store.path
         )
@@ -49,7 +47,7 @@ class Pending:
         waiting = UNREVIEWED if alerting_only else "reviewed < revision"
         return self._db.column(f"SELECT id FROM events WHERE {reported_to} < revision AND {waiting} ORDER BY id")
 
-    def proposals(self, store: Store | None) -> list[int]:
+    def proposals(self, store: Optional[Store]) -> list[int]:
         return self._db.column(f"SELECT id FROM plans WHERE {PROPOSED} AND {_OF_STORE}", store and store.path)
 
     def news(self) -> dict[str, int]:
@@ -60,8 +58,8 @@ class Pending:
         query = f"SELECT path, name, sign, max(snapshot) FROM {_NEWS} AND sign IS NOT NULL GROUP BY path, name, sign"
         return list(map(Sign._make, self._db.each(query)))
 
-    def oldest_news(self, store: Store) -> float | None:
-        moment: float | None = self._db.value(f"SELECT min(time) FROM {_NEWS} AND path = ?", store.path)
+    def oldest_news(self, store: Store) -> Optional[float]:
+        moment: Optional[float] = self._db.value(f"SELECT min(time) FROM {_NEWS} AND path = ?", store.path)
         return moment
 
     def has_a_running_plan(self) -> bool:

@@ -35,7 +35,7 @@ class Plans:
             unlinks=details.get("unlinks", []),
             asked=details.get("asked"),
             keeps_dates=details.get("keeps_dates", False),
-            decisions=list(map(Decision._make, details.get("decisions", []))),
+            decisions=[Decision(*each) for each in details.get("decisions", [])],
             rearranges=details.get("rearranges", [step["name"] for step in steps]),  # its author had no way to say
             revives=details.get("revives", []),
             named=details.get("named", []),

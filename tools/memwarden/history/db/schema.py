@@ -233,4 +233,5 @@ TABLES = FORMAT_3 + ADDED_IN_4
 
 IN_ORDER = "follows IS NULL"  # a snapshot that was not learnt afterwards
 _IS_HARMLESS = """events.kind = 'consolidation' AND coalesce(harm, '') LIKE '{"statements": 0, "unreachable": 0,%'"""
-UNREVIEWED = f"events.kind IN ('consolidation', 'loss') AND reviewed < revision AND NOT ({_IS_HARMLESS})"
+UNACCEPTED = "events.kind IN ('consolidation', 'loss') AND reviewed < revision"  # in any format
+UNREVIEWED = f"{UNACCEPTED} AND NOT ({_IS_HARMLESS})"

@@ -130,12 +130,12 @@ class Snapshots:
     def note_watched(self, snapshot: int) -> None:
         self._db.insert("circumstances", "REPLACE", snapshot=snapshot, watched=True)
 
-    def is_watched(self, snapshot: Snapshot) -> bool:
+    def is_watched(self, snapshot: int) -> bool:
         """Whether a session made it by its own call while a person was there."""
-        return bool(self._db.value("SELECT watched FROM circumstances WHERE snapshot = ?", snapshot.id))
+        return bool(self._db.value("SELECT watched FROM circumstances WHERE snapshot = ?", snapshot))
 
     def note_what_was_read(self, snapshot: Snapshot, sources: str) -> None:
-        watched = self.is_watched(snapshot)
+        watched = self.is_watched(snapshot.id)
         self._db.insert("circumstances", "REPLACE", snapshot=snapshot.id, watched=watched, had_read=sources)
 
     def what_was_read(self, snapshot: Snapshot) -> str | None:

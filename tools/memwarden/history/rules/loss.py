@@ -91,6 +91,7 @@ class FileOutcome(NamedTuple):
     again: int = 0  # those that went although a person had brought them back before
     altered: int = 0  # the statements that now stand with another number, or turned round
     watched: bool = False  # a session took it all by its own calls, while a person was there
+    alone: bool = False  # the change that removed or emptied it did that to no other note
     routine: bool = False  # it is rewritten, or its like removed, again and again, and nobody has minded
     personal: bool = False  # its type is user or feedback
     reverted: bool = False  # its bytes are those of an older version
@@ -114,7 +115,7 @@ class FileOutcome(NamedTuple):
 
     @property
     def is_deleted_on_request(self) -> bool:
-        return self.watched and self.went and self.gone < _ON_REQUEST
+        return self.watched and self.alone and self.went and not self.size_now and self.gone < _ON_REQUEST
 
     @property
     def shrank(self) -> bool:
@@ -163,7 +164,7 @@ def _of_notes(recent: RecentChanges, amounts: Amounts) -> dict[Cause, list[FileO
 
 def _of_statements(recent: RecentChanges, amounts: Amounts) -> list[FileOutcome]:
     losing = [outcome for outcome in recent.outcomes if outcome.period == "check" and outcome.gone]
-    losing = [outcome for outcome in losing if not outcome.routine]
+    losing = [f for f in losing if not f.routine or (not f.removed and f.unreplaced >= amounts.statements)]
     shrunk = [outcome for outcome in losing if outcome.shrank]
     shrinkage = sum(outcome.size_before - outcome.size_now for outcome in shrunk)
     if sum(outcome.gone for outcome in shrunk) >= amounts.statements and shrinkage >= amounts.size:
@@ -187,17 +188,17 @@ def _strands_notes(recent: RecentChanges, amounts: Amounts) -> bool:
     return count > 0 and (is_many or recent.unreachable_personal or any(map(is_list, recent.unreachable)))
 
 
-def _without_requested_deletions(recent: RecentChanges) -> RecentChanges:
-    """A note or two that a person saw deleted are no loss. More are, whoever was there."""
+def _without_requested_deletions(recent: RecentChanges, amounts: Amounts) -> RecentChanges:
+    """A note that a person saw deleted is no loss. Many are, whoever was there."""
     lately = [outcome for outcome in recent.outcomes if outcome.went and outcome.period != "month"]
-    if len(lately) > _FEW or recent.vanished:
+    if len(lately) >= amounts.notes or recent.vanished:
         return recent
     return recent._replace(outcomes=[outcome for outcome in recent.outcomes if not outcome.is_deleted_on_request])
 
 
 def causes_of_loss(recent: RecentChanges, amounts: Amounts) -> dict[Cause, set[str]]:
     """Each reason to call it a loss, with the files whose changes are that loss. Empty if it is none."""
-    recent = _without_requested_deletions(recent)
+    recent = _without_requested_deletions(recent, amounts)
     outcomes = _of_notes(recent, amounts)
     unwatched = [outcome for outcome in recent.outcomes if outcome.period == "check" and not outcome.watched]
     outcomes["rule"] = [f for f in unwatched if f.rules and f not in outcomes.get("personal", ())]

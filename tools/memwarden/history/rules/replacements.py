@@ -76,6 +76,15 @@ def _of_sentences(old: Block, new: Block) -> Iterator[Replacement]:
         yield _rewriting(gone, come)
 
 
+def _of_code(old: Block, new: Block) -> Iterator[Replacement]:
+    """Lines of code depend on each other, so they are one change unless each new one is plainly an old one, edited."""
+    pairs = alike_pairs(list(map(terms_of, old)), list(map(terms_of, new)), _SAME_SENTENCE)
+    if len(pairs) == len(new):
+        yield from (Replacement("rewritten", [old[at]], [new[other]]) for at, other in sorted(pairs.items()))
+    elif old:
+        yield _rewriting(old, new)
+
+
 class _NewBlocks:
     """Of each block in the changed files, the statements that those files did not make before."""
 
@@ -146,17 +155,19 @@ class _ChangedNote:
 
         return {old: new for old, new in aligned.items() if are_alike(old, new)}
 
-    def _unpaired(self) -> tuple[list[Part], list[Part]]:
+    def _without_counterparts(self) -> tuple[list[Part], list[Part]]:
         taken = set(self._pairs.values())
         gone = [part for part in self._old.parts if part.key and part not in self._pairs]
         return gone, [part for part in self._new.parts if part.key and part not in taken]
 
     def _pair_the_rest(self) -> None:
         for are_frames in (True, False):
-            gone, come = ([part for part in side if _is_a_frame(part) == are_frames] for side in self._unpaired())
+            gone, come = (
+                [part for part in side if _is_a_frame(part) == are_frames] for side in self._without_counterparts()
+            )
             found = alike_pairs(list(map(terms_of_part, gone)), list(map(terms_of_part, come)), _SAME_BLOCK)
             self._pairs |= {gone[at]: come[other] for at, other in found.items()}
-        gone, come = self._unpaired()
+        gone, come = self._without_counterparts()
         labelled = {(_label_of(part), part.context): part for part in reversed(come)}
         for part in gone:
             if (label := _label_of(part)) and (label, part.context) in labelled:
@@ -191,14 +202,15 @@ class _ChangedNote:
         return self._blocks.among(each for part in parts for each in part.statements)
 
     def _says_something_new(self, old: Block, new: Block) -> bool:
-        return bool(new) and len(_terms(new) - self._old_terms) >= _NEW_MATTER * len(_terms(old))
+        """A word or two, such as "Moved", replace only a short text."""
+        novel = len(_terms(new) - self._old_terms)
+        return bool(new) and novel >= _NEW_MATTER * len(_terms(old)) * (1 if novel > 2 else 2)
 
     def _within(self, part: Part) -> Iterator[Replacement]:
         """For a block that still stands, changed. The statements that it has kept are anchors."""
         counterpart = self._pairs[part]
-        if part.kind == "code":  # its lines depend on each other
-            if (old := self._gone_from([part])) and (new := self._come_to([counterpart])):
-                yield _rewriting(old, new)
+        if part.kind == "code":
+            yield from _of_code(self._gone_from([part]), self._come_to([counterpart]))
             return
         kept = {each.key for each in part.statements} & {each.key for each in counterpart.statements}
         gone, come = set(self._gone_from([part])), set(self._come_to([counterpart]))

@@ -26,7 +26,7 @@ FEATURES = {
     "fit": "index plans",
     "restore": "report index plans events",
     "lint": "report index plans check restore",
-    "why": "",
+    "why": "check",
     "forget": "index plans",
     "review": "report alerts check plans events restore forget",
     "pins": "index plans notes fit",
@@ -36,7 +36,7 @@ FEATURES = {
     "session": "report index plans check pins recall backfill",
     "install": "report alerts check session",
     "sync": "report index plans check install",
-    "admin": "plans alerts check lint proposals",
+    "admin": "plans alerts check lint proposals backfill",
 }
 SURFACES = ["status", "mcp", "web", "cli"]  # each may import all of the above
 SOURCES = {str(file.relative_to(PACKAGE)): file.read_text() for file in PACKAGE.rglob("*.py")}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.config import Config
 from memwarden.base.errors import NotFound
 from memwarden.base.files import names_in
+from memwarden.base.findings import Finding
 from memwarden.base.paths import within
 from memwarden.base.state import PATIENCE
 from memwarden.base.statefiles import EMPTY_FOLDERS
@@ -44,6 +45,10 @@ class Run:
         self.config, self.records, self.hurried, self.for_model = config, records, hurried, for_model
         self.progress: Progress = lambda _: None  # told of whatever takes long
         self.patience = 0 if hurried else PATIENCE  # seconds to wait for the state
+        self.named: dict[str, Store] = {}  # by path, the stores that it was asked about
+        self.listed: list[Store] = []  # and all stores, if it has listed them
+        self.checked: dict[str, list[Finding]] = {}  # by path, what a check has found in each
+        self.before_unlocking: Callable[[], None] = lambda: None
         self._history: History | None = None
 
     @contextmanager
@@ -60,6 +65,7 @@ class Run:
             self._history = history
             try:
                 yield history
+                self.before_unlocking()
             finally:
                 self._history = None
 
@@ -144,7 +150,8 @@ class Run:
         """Every store: those found, then the known ones that no search finds now, and perhaps those long `emptied`."""
         found = {store.path for store in self.survey.stores}
         unfound = [each.store for path, each in self.known.items() if path not in found and (each.present or emptied)]
-        return [*self.survey.stores, *(store for store in unfound if not is_ignored(store, self.config))]
+        self.listed = [*self.survey.stores, *(store for store in unfound if not is_ignored(store, self.config))]
+        return list(self.listed)
 
     def _find(self, name: str | None) -> Store:
         from memwarden.memory.store_names import store_named
@@ -158,6 +165,7 @@ class Run:
         The name may be the path of a store, a project or an index file. With none, it is the current project's.
         """
         store = self._find(name)
+        self.named[store.path] = store
         was_filled = store.path in self.known and self.known[store.path].present
         if self.known and not was_filled and store in self.survey.stores:
             from memwarden.history.snapshots import take_snapshot

@@ -1,6 +1,6 @@
 """Tell a person why the timer's last run failed. The alert unit runs this.
 
-It exits 1 if a channel failed; the next timer run then tries again.
+It exits 1 if a channel failed, and the next timer run then tries again; or if a test reached nobody.
 
   memwarden alert --test
 """
@@ -8,7 +8,7 @@ It exits 1 if a channel failed; the next timer run then tries again.
 import os
 from argparse import ArgumentParser, Namespace
 
-from memwarden.alerts.channels import SENT, writes_to_the_journal
+from memwarden.alerts.channels import SENT, UNCONFIRMED, writes_to_the_journal
 from memwarden.alerts.delivery import Sent, send_alert, send_test
 from memwarden.alerts.watchdog import take_up_environment
 from memwarden.base.paths import config_file, tilde
@@ -33,7 +33,9 @@ def _say(sent: Sent) -> None:
     for channel, attempt in sent.channels.items():
         say(("dim", f"{channel}: {attempt.to_json()}"))
     reached = {channel for channel, attempt in sent.channels.items() if attempt == SENT}
-    if sent.alert.kind == "test" and reached <= {"journal"}:
+    if sent.alert.kind == "test" and sent.channels.get("desktop") == UNCONFIRMED:
+        say("If you saw no notification, allow Script Editor to show them under System Settings > Notifications.")
+    elif sent.alert.kind == "test" and reached <= {"journal"}:
         outcome = "An alert would stand only in the journal." if reached else "No alert would reach you."
         say(("warn", outcome), f" To get one by mail or on your phone, set [alert] command in {tilde(config_file())}.")
 

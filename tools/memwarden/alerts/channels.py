@@ -35,6 +35,7 @@ class Attempt(NamedTuple):
 
 
 SENT, NO_DESKTOP, NOT_SET = Attempt("sent"), Attempt("no desktop"), Attempt("not set")
+UNCONFIRMED = Attempt("handed to macOS, which drops it unless Script Editor may show notifications")
 
 
 def _run(command: list[str], timeout: float, given: bytes = b"", quiet: bool = True) -> Attempt:
@@ -109,7 +110,10 @@ def desktop(alert: Alert, config: Config) -> Attempt:
         return Attempt("switched off")
     if not (shows_it := _notification(alert, busctl := which("busctl"))):
         return NO_DESKTOP
-    if (outcome := _run(shows_it, min(10, config.alert_timeout))) == SENT:
+    outcome = _run(shows_it, min(10, config.alert_timeout))
+    if os.path.basename(shows_it[0]) == "osascript":  # it exits 0 either way
+        return UNCONFIRMED if outcome == SENT else outcome
+    if outcome == SENT:
         return SENT
     # A server has a session bus too. It is a failure only if something is there to show notifications.
     if busctl:

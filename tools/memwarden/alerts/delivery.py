@@ -13,16 +13,17 @@ from memwarden.alerts.last_run import GUARD, AlertingParts, last_run, name_of_tr
 from memwarden.alerts.messages import Alert, alert_for, make_alert
 from memwarden.base.config import Config
 from memwarden.base.errors import Error
-from memwarden.base.findings import RULES
+from memwarden.base.findings import RULES, Finding
 from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import Json, to_json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import DELIVERIES
-from memwarden.base.times import DAY
+from memwarden.base.times import DAY, from_iso
 from memwarden.report.records import Report, StoreReport
 
 # Where this is set, an event fails the scheduled run until `memwarden alert` has delivered it.
 AWAIT_DELIVERY = "MEMWARDEN_AWAIT_DELIVERY"
+_REPEATED_FOR = 7 * DAY  # an alert that nothing renews, and that may have been dropped
 
 
 class Delivered(NamedTuple):
@@ -34,6 +35,7 @@ class Deliveries(NamedTuple):
     troubles: dict[str, dict[str, Delivered]]  # by channel
     events: dict[str, int]  # by number, the revision that was delivered
     undelivered: dict[str, Alert]  # by unit
+    unheard: str | None = None  # if the last test reached nobody, the alert command that was set then
 
 
 class Sent(NamedTuple):
@@ -42,12 +44,12 @@ class Sent(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return any(attempt.failed for attempt in self.channels.values())
+        is_a_vain_test = self.alert is not None and self.alert.kind == "test" and not self.may_have_arrived
+        return is_a_vain_test or any(attempt.failed for attempt in self.channels.values())
 
-
-class Standing(NamedTuple):
-    desktop_has_worked: bool
-    undelivered: int  # alerts
+    @property
+    def may_have_arrived(self) -> bool:
+        return any(attempt in (channels.SENT, channels.UNCONFIRMED) for attempt in self.channels.values())
 
 
 def _load(config: Config) -> Deliveries:
@@ -56,14 +58,14 @@ def _load(config: Config) -> Deliveries:
         heard = saved.get("heard", {}).items()
         troubles = {channel: {key: Delivered(*pair) for key, pair in pairs.items()} for channel, pairs in heard}
         undelivered = {unit: Alert.from_json(alert) for unit, alert in saved.get("owed", {}).items()}
-        return Deliveries(troubles, saved.get("events", {}), undelivered)
+        return Deliveries(troubles, saved.get("events", {}), undelivered, saved.get("unheard"))
     except (AttributeError, KeyError, TypeError):  # it is damaged, so alerts are repeated
         return Deliveries({}, {}, {})
 
 
 def _save(config: Config, deliveries: Deliveries) -> None:
     saved: Json = {"heard": deliveries.troubles, "events": deliveries.events, "owed": to_json(deliveries.undelivered)}
-    write_json(DELIVERIES.path(private_directory(config.state_dir)), saved)
+    write_json(DELIVERIES.path(private_directory(config.state_dir)), saved | {"unheard": deliveries.unheard})
 
 
 def hand_over(config: Config, report: Report, failing: bool) -> bool:
@@ -72,10 +74,12 @@ def hand_over(config: Config, report: Report, failing: bool) -> bool:
     warnings_alert = failing and report.status != "alert"  # under --strict
     owed = deliveries.undelivered[GUARD].parts.troubles if GUARD in deliveries.undelivered else {}
 
+    def is_owed(finding: Finding) -> bool:
+        """One that alerts only once does so until that has been delivered."""
+        return RULES[finding.rule].at_first == "error" and name_of_trouble(finding) in owed
+
     def alerts(entry: StoreReport) -> bool:
-        """A finding that alerts only once does so until that has been delivered."""
-        once = (each for each in entry.findings if RULES[each.rule].at_first == "error")
-        return entry.status == ("warn" if warnings_alert else "alert") or any(name_of_trouble(f) in owed for f in once)
+        return entry.status == ("warn" if warnings_alert else "alert") or any(map(is_owed, entry.findings))
 
     earlier = deliveries.undelivered[GUARD].parts.events if GUARD in deliveries.undelivered else []
     if os.environ.get(AWAIT_DELIVERY) and (last := last_run(config).report):
@@ -85,7 +89,7 @@ def hand_over(config: Config, report: Report, failing: bool) -> bool:
     parts = AlertingParts(
         list(filter(alerts, report.stores)),
         [event for event in (harmless | waiting).values() if deliveries.events.get(str(event.id), 0) < event.revision],
-        [finding for finding in report.findings if finding.severity == "error" or warnings_alert],
+        [finding for finding in report.findings if finding.severity == "error" or warnings_alert or is_owed(finding)],
         report.limits,
     )
     current = parts.troubles
@@ -123,15 +127,16 @@ def _deliver(alert: Alert, config: Config, deliveries: Deliveries) -> dict[str, 
     return attempts
 
 
-def _awaits_the_desktop(attempts: dict[str, Attempt], deliveries: Deliveries) -> bool:
-    """Whether it reached only the journal, while the user is merely logged out."""
+def _awaits_the_desktop(alert: Alert, attempts: dict[str, Attempt], deliveries: Deliveries) -> bool:
+    """Whether it reached only the journal, while the user is merely logged out; or a Mac may have dropped it."""
+    if attempts["desktop"] == channels.UNCONFIRMED and attempts["command"] == channels.NOT_SET:
+        return time.time() - (from_iso(alert.time) or 0) < _REPEATED_FOR and not alert.parts.only_inform
     has_worked_before = "desktop" in deliveries.troubles
     return has_worked_before and attempts["desktop"] == channels.NO_DESKTOP and attempts["command"] == channels.NOT_SET
 
 
-def standing(config: Config) -> Standing:
-    deliveries = _load(config)
-    return Standing("desktop" in deliveries.troubles, len(deliveries.undelivered))
+def desktop_has_worked(config: Config) -> bool:
+    return "desktop" in _load(config).troubles
 
 
 def undelivered_events(config: Config) -> set[int]:
@@ -161,19 +166,21 @@ def send_alert(config: Config, named_unit: str | None) -> Sent:
         attempts = _deliver(undelivered, config, deliveries)
         if failed := {name: attempt for name, attempt in attempts.items() if attempt.failed}:
             failures |= failed
-        elif not _awaits_the_desktop(attempts, deliveries):
+        elif not _awaits_the_desktop(undelivered, attempts, deliveries):
             del deliveries.undelivered[key]
             deliveries.events.update({str(event.id): event.revision for event in undelivered.parts.events})
     with suppress(OSError, Error):
-        _save(config, deliveries)
+        _save(config, deliveries._replace(unheard=None) if channels.SENT in attempts.values() else deliveries)
     return Sent(undelivered, attempts | failures)
 
 
 def send_test(config: Config) -> Sent:
     alert = make_alert("test", "This is a test of memwarden's alerts", ["Nothing is wrong."])
     others = {name: channel(alert, config) for name, channel in channels.CHANNELS.items()}
-    if others["desktop"] == channels.SENT:
-        with suppress(OSError, Error):
-            deliveries = _load(config)
-            _save(config, deliveries._replace(troubles={"desktop": {}} | deliveries.troubles))
-    return Sent(alert, {"journal": channels.journal(alert)} | others)
+    sent = Sent(alert, {"journal": channels.journal(alert)} | others)
+    with suppress(OSError, Error):
+        deliveries = _load(config)._replace(unheard=None if sent.may_have_arrived else config.alert_command)
+        if others["desktop"] == channels.SENT:
+            deliveries.troubles.setdefault("desktop", {})
+        _save(config, deliveries)
+    return sent

@@ -20,6 +20,7 @@ from memwarden.history.records import Event
 from memwarden.report.records import StoreReport
 
 GUARD, WEEKLY = "memwarden", "memwarden-weekly"
+ONLY_WHEN_DUE = "MEMWARDEN_ONLY_WHEN_DUE"  # where this is set, a scheduled run does nothing until six hours are up
 
 
 def name_of_trouble(finding: Finding) -> str:
@@ -35,6 +36,12 @@ class AlertingParts(NamedTuple):
     events: list[Event]
     findings: list[Finding]
     limits: Limits | None = None
+
+    @property
+    def only_inform(self) -> bool:
+        """Whether they are just consolidations that lost nothing."""
+        has_trouble = self.findings or any(entry.findings for entry in self.stores)
+        return bool(self.events) and not has_trouble and not any(event.has_lost for event in self.events)
 
     @property
     def troubles(self) -> dict[str, float]:

@@ -82,8 +82,7 @@ def _finding(parts: AlertingParts) -> Alert:
     lines += [f"{finding.message}. Fix: {finding.remedy}" for finding in parts.findings]
     stores = {entry.store.path for entry in parts.stores} | {event.store.path for event in parts.events}
     title = "Claude Code's memory needs attention" + (f" in {count(len(stores), 'store')}" if stores else "")
-    has_trouble = parts.findings or any(entry.findings for entry in parts.stores)
-    if parts.events and not has_trouble and not any(event.has_lost for event in parts.events):
+    if parts.only_inform:
         title = "Claude Code has consolidated its memory, and nothing seems lost"
     return make_alert("finding", title, lines or ["Run memwarden check."], parts)
 

@@ -78,6 +78,9 @@ INDEX_UTF16 = Rule("index-utf16", "warning", "repair")
 INDEX_MISNAMED = Rule("index-misnamed", "warning", advice="rename it to MEMORY.md")
 OPEN_FENCE = Rule("open-fence", "warning", advice="close it; no link below it counts")
 DUPLICATE_ENTRY = Rule("duplicate-entry", "warning", "repair")
+RIVAL_ENTRIES = Rule("rival-entries", "warning", advice="keep the entry that is true, and delete the others")
+OUTDATED_ENTRY = Rule("outdated-entry", "info", advice="see that the entry still says what the note does")
+CONFLICT_MARKERS = Rule("conflict-markers", "error", advice="keep the lines that are right, and delete the markers")
 DANGLING_LINK = Rule("dangling-link", "error", "repair")
 
 # Notes
@@ -103,12 +106,14 @@ ODD_NAME = Rule("odd-name", "warning", advice="rename it")
 # Stores
 UNREADABLE = Rule("unreadable", "error", advice="fix its owner and mode")
 STORE_TOO_LARGE = Rule("store-too-large", "error")
+UNGUARDED = Rule("unguarded", "warning", advice="move it out of the store, or back it up yourself")
 STRANDED = Rule("stranded", "warning", "merge")
 NOT_LOADED = Rule("not-loaded", "warning", "merge")
 NO_INDEX = Rule("no-index", "warning", "repair")
 IN_PROJECT = Rule("in-project", "info", "merge")
 MISPLACED = Rule("misplaced", "warning", "merge")
 WRONG_STORE = Rule("wrong-store", "warning", "merge")
+PREDECESSOR = Rule("predecessor", "info", "merge", lint=False)
 SECOND_STORE = Rule("second-store", "info", "merge")
 SETTING_IGNORED = Rule("setting-ignored", "warning")
 ONLY_IN_TRANSCRIPTS = Rule("only-in-transcripts", "warning", "backfill", "memwarden backfill")
@@ -137,6 +142,15 @@ HISTORY_DAMAGED = Rule("history-damaged", "error", "admin rebuild", "memwarden a
 TIMER_SILENT = Rule(
     "timer-silent", "warning", advice="systemctl --user status memwarden.timer memwarden.service", lint=False
 )
+TIMER_FAILING = Rule("timer-failing", "warning", advice="memwarden install", lint=False)
+TIMER_BROKEN = Rule("timer-broken", "warning", advice="memwarden install", lint=False)
+TIMER_STOPPED = Rule("timer-stopped", "warning", advice="memwarden install", lint=False)
+HOOKS_BROKEN = Rule("hooks-broken", "warning", advice="memwarden install --hooks", lint=False, at_first="error")
+ALERT_UNDELIVERED = Rule("alert-undelivered", "warning", advice="memwarden alert", lint=False)
+ALERT_BROKEN = Rule("alert-broken", "warning", advice="mend [alert] command in the config", lint=False)
+PROTECTION_FAILED = Rule("protection-failed", "warning", advice="make the store writable", lint=False)
+LIMITS_UNKNOWN = Rule("limits-unknown", "warning", lint=False)
+IGNORED = Rule("ignored", "warning", advice="take it out of [stores] ignore", lint=False)
 HOOKS_BLOCKED = Rule("hooks-blocked", "warning", advice="remove that setting, or rely on the timer", lint=False)
 SYNC_FAILING = Rule("sync-failing", "warning", advice="memwarden sync", lint=False)
 SYNC_HELD = Rule("sync-held", "warning", lint=False)
@@ -155,3 +169,5 @@ UNLOADED = (
     WORKTREE_STORE.name,
     SETTING_IGNORED.name,
 )  # what a check finds out of reach
+_FOUND_BY_A_SEARCH = (IN_PROJECT, MISPLACED, WRONG_STORE, SECOND_STORE, ONLY_IN_TRANSCRIPTS, SYNC_CONFLICT)
+OUT_OF_REACH = (*UNLOADED, *(rule.name for rule in _FOUND_BY_A_SEARCH))

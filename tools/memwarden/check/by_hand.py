@@ -41,7 +41,7 @@ def show(run: Run, options: Options, report: Report) -> bool:
 def by_hand(run: Run, options: Options) -> int:
     is_the_first = not os.path.exists(CHECKED.path(run.config.state_dir)) and not options.store
     with progress_line() as run.progress, reporting(run, options.store, "by_hand") as report:
-        has_finding = show(run, options, report.with_findings(not_running(run.config, run.settings)))
+        has_finding = show(run, options, report.with_findings(not_running(run.config)))
     if is_the_first and not report.unreviewed and options.format == "text":
         say()
         say(("dim", BACKFILL))

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from memwarden.alerts.watchdog import hook_findings
 from memwarden.base import findings
 from memwarden.base.files import remove, touch
 from memwarden.base.findings import Finding, Rule
@@ -69,7 +70,8 @@ def _check_each(run: Run, stores: Sequence[Store]) -> dict[Store, CheckedStore |
         is_unfound = store.path not in run.survey.settings and store.kind != "extra"
         if is_unfound and _has_gone_for_good(run, store):
             continue
-        checked[store] = check_store(run.history, store, run.known.get(store.path), run.limits)
+        checked[store] = found = check_store(run.history, store, run.known.get(store.path), run.limits)
+        run.checked[store.path] = found.findings if found else []
     return checked
 
 
@@ -314,6 +316,7 @@ def check(
             *run.config.problems,
             *run.survey.problems,
             *_drift(run),
+            *_as_first_told(run, list(hook_findings(run.settings, run.settings.scopes())), reported_to),
             *unjudged,
             *_interrupted_plans(run, only),
             *map(_out_of_sight, unseen),

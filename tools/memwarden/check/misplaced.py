@@ -5,23 +5,26 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 from memwarden.base import findings
 from memwarden.base.files import decode_saved, encode, names_in, read_file
-from memwarden.base.findings import Finding
+from memwarden.base.findings import Finding, Rule
 from memwarden.base.paths import tilde
 from memwarden.base.remotes import remote_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted
-from memwarden.check.unloaded import merge_command
+from memwarden.check.unloaded import in_other_client_folders, merge_command
 from memwarden.client.settings import Settings, strongest
 from memwarden.memory.conflict_copies import conflict_copies, lacking
 from memwarden.memory.listing import INDEX, list_store
 from memwarden.memory.notes import TYPES, read_notes
+from memwarden.memory.session_store import resolve
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored
 from memwarden.memory.tree import statements_in
 from memwarden.run import Run
@@ -53,62 +56,91 @@ def _is_put_to_use(path: str, top: str) -> bool:
     return name in instructions
 
 
-def _strays(run: Run, top: str, folders: Iterable[str], indexes: Iterable[str], store: Store | None) -> Iterator[str]:
-    """Those that hold memory which has not been merged into a store."""
-    for path in chain(filter(_holds_memory, folders), filter(os.path.isfile, indexes)):
-        real = os.path.realpath(path)
-        is_in_a_store = any(real in (each.path, f"{each.path}/{INDEX}") for each in run.stores())
-        if is_in_a_store or _is_put_to_use(path, top) or is_ignored(Store(real, "extra", None), run.config):
-            continue
-        if os.path.isdir(path):
-            yield path
-            continue
-        said = {
-            each.key
-            for note in (read_notes(store.path).values() if store else ())
-            for each in statements_in(note.name, note.text)
-        }
-        if any(each.key not in said and each.kind != "heading" for each in statements_in(INDEX, _text_of(path))):
-            yield path
+class _Place(NamedTuple):
+    """Where memory may have been put, why no session loads it from there, and where it belongs."""
+
+    path: str
+    top: str  # the folder whose CLAUDE.md may put it to use
+    rule: Rule
+    reason: str
+    remedy: str
+    belongs_in: Callable[[], Store | None] = lambda: None
 
 
-def _in_projects(run: Run, projects: Iterable[str]) -> Iterator[Finding]:
-    for project in projects:
-        slugs = (f".claude/projects/{name}/memory" for name in names_in(f"{project}/.claude/projects"))
-        folders = [f"{project}/{name}" for name in ("memory", *(f".claude/{name}" for name in _LOOKS_RIGHT), *slugs)]
-        indexes = [f"{project}/.claude/{folder}{INDEX}" for folder in ("", *(f"{name}/" for name in AGENT_FOLDERS))]
-        if any(project == os.path.dirname(home.folder) for home in run.homes) or not any(
-            map(os.path.exists, folders + indexes)
-        ):
-            continue
-        for path in _strays(run, project, folders, indexes, store := run.find_and_snapshot(project)):
-            message = f"{tilde(path)} looks like memory, but no session loads it from there"
-            remedy = f"unless it is a copy: memwarden merge {quoted(path)} {quoted(project)}"
-            yield findings.IN_PROJECT.found(message, store, target=path, remedy=remedy)
+def _places_in_a_project(run: Run, project: str) -> Iterator[_Place]:
+    if any(project == os.path.dirname(home.folder) for home in run.homes):
+        return
+    slugs = (f".claude/projects/{name}/memory" for name in names_in(f"{project}/.claude/projects"))
+    indexes = (f".claude/{folder}{INDEX}" for folder in ("", *(f"{name}/" for name in AGENT_FOLDERS)))
+    reason = "looks like memory, but no session loads it from there"
+    for name in ("memory", *(f".claude/{name}" for name in _LOOKS_RIGHT), *slugs, *indexes):
+        remedy = f"unless it is a copy: memwarden merge {quoted(f'{project}/{name}')} {quoted(project)}"
+        store = partial(run.find_and_snapshot, project)
+        yield _Place(f"{project}/{name}", project, findings.IN_PROJECT, reason, remedy, store)
 
 
-def _in_a_client_home(run: Run, settings: Settings, only: Store | None) -> Iterator[Finding]:
+def _places_for_all_projects(settings: Settings) -> Iterator[_Place]:
     top, base = settings.home.folder, settings.home.memory_base
-    for folder in () if only else (top, f"{base}/projects", f"{base}/agent-memory"):
-        folders = [f"{folder}/{name}" for name in _LOOKS_RIGHT]
-        for path in _strays(run, top, folders, [f"{folder}/{INDEX}"], None):
-            message = f"{tilde(path)} looks like memory for all projects, but the client never loads it"
+    reason = "looks like memory for all projects, but the client never loads it"
+    for folder in (top, f"{base}/projects", f"{base}/agent-memory"):
+        for path in (f"{folder}/{name}" for name in (*_LOOKS_RIGHT, INDEX)):
             index = path if path.endswith(INDEX) else f"{path}/{INDEX}"
             for_all = f"add the line @{tilde(index)} to {tilde(top)}/CLAUDE.md"
             remedy = f"{for_all}; or for one project: memwarden merge {quoted(path)} PROJECT"
-            yield findings.MISPLACED.found(message, target=path, remedy=remedy)
-    for name in [only.folder_name or ""] if only else names_in(f"{base}/projects"):
-        inside, folder = names_in(f"{base}/projects/{name}"), f"{base}/projects/{name}"
-        store = Store(f"{folder}/memory", "project", next(iter(run.survey.roots.get(name, ())), None), base)
-        folders = [
-            f"{folder}/{each}"
-            for each in _LOOKS_RIGHT[1:]
-            if each in inside and os.path.realpath(f"{folder}/{each}") != store.path
-        ]
-        for path in _strays(run, top, folders, [f"{folder}/{INDEX}"] * (INDEX in inside), store) if name else ():
-            message = f"{tilde(path)} is not loaded: the client looks in {tilde(store.path)}"
-            remedy = f"memwarden merge {quoted(path)} {quoted(store.project or store.path)}"
-            yield findings.MISPLACED.found(message, store, target=path, remedy=remedy)
+            yield _Place(path, top, findings.MISPLACED, reason, remedy)
+
+
+def _places_beside(run: Run, settings: Settings, name: str) -> Iterator[_Place]:
+    """Beside a project's store: a folder of a similar name, or an index that lies one folder too high."""
+    folder = f"{settings.home.memory_base}/projects/{name}"
+    store = Store(
+        f"{folder}/memory", "project", next(iter(run.survey.roots.get(name, ())), None), settings.home.memory_base
+    )
+    for path in (f"{folder}/{each}" for each in names_in(folder) if each in (*_LOOKS_RIGHT[1:], INDEX)):
+        reason = f"is not loaded: the client looks in {tilde(store.path)}"
+        remedy = f"memwarden merge {quoted(path)} {quoted(store.project or store.path)}"
+        yield _Place(path, settings.home.folder, findings.MISPLACED, reason, remedy, lambda: store)
+
+
+def _places(run: Run, only: Store | None, projects: Iterable[str]) -> Iterator[_Place]:
+    for project in projects:
+        yield from _places_in_a_project(run, project)
+    for settings in run.all_settings:
+        if not only:
+            yield from _places_for_all_projects(settings)
+        for name in filter(None, [only.folder_name]) if only else names_in(f"{settings.home.memory_base}/projects"):
+            yield from _places_beside(run, settings, name)
+
+
+def _is_stray(run: Run, place: _Place) -> bool:
+    """Whether it holds memory that has not been merged into a store."""
+    path, real = place.path, os.path.realpath(place.path)
+    if not (os.path.isfile(path) if path.endswith(INDEX) else _holds_memory(path)):
+        return False
+    is_in_a_store = any(real in (each.path, f"{each.path}/{INDEX}") for each in run.stores())
+    if is_in_a_store or _is_put_to_use(path, place.top) or is_ignored(Store(real, "extra", None), run.config):
+        return False
+    if os.path.isdir(path):
+        return True
+    notes = read_notes(store.path).values() if (store := place.belongs_in()) else ()
+    said = {each.key for note in notes for each in statements_in(note.name, note.text)}
+    return any(each.key not in said and each.kind != "heading" for each in statements_in(INDEX, _text_of(path)))
+
+
+def _misplaced(run: Run, places: Iterable[_Place]) -> Iterator[Finding]:
+    for place in (each for each in places if _is_stray(run, each)):
+        message = f"{tilde(place.path)} {place.reason}"
+        yield place.rule.found(message, place.belongs_in(), target=place.path, remedy=place.remedy)
+
+
+def _in_other_client_folders(run: Run, projects: Iterable[str]) -> Iterator[Finding]:
+    """Of a project that has no memory under the present folder. One that has some is among `_second_stores`."""
+    for project in filter(os.path.isdir, projects) if run.homes[1:] else ():
+        own = resolve(project, run.settings).store
+        for store in () if names_in(own.path) else in_other_client_folders(run, own):
+            message = f"{tilde(project)} has notes in {tilde(store.anchor)}, but none under the client's present folder"
+            remedy = f"unless you keep them apart: {merge_command(store, own.path)}"
+            yield findings.SECOND_STORE.found(message, store, target=own.path, remedy=remedy)
 
 
 # Settings that were meant to move memory, and that the client ignores. A wrong value is found by every check.
@@ -220,9 +252,8 @@ def _only_in_transcripts(run: Run, only: Store | None) -> Iterator[Finding]:
 def search(run: Run, only: Store | None) -> Iterator[Finding]:
     """About one store, or all. `lint` finds the conflict copies by itself."""
     projects = list(filter(None, [only.project])) if only else run.survey.projects
-    yield from _in_projects(run, projects)
-    for settings in run.all_settings:
-        yield from _in_a_client_home(run, settings, only)
+    yield from _misplaced(run, _places(run, only, projects))
+    yield from _in_other_client_folders(run, projects)
     yield from _ignored_settings(run.settings, projects)
     of_stores = chain(_second_stores(run), *(foreign_notes(run, store) for store in run.stores()))
     yield from (each for each in of_stores if not only or only.path in (each.store, each.target))

@@ -11,6 +11,7 @@ from memwarden.history.news import is_a_rule_note, news_of
 from memwarden.history.records import Change, DatedChange, NewsKey
 from memwarden.history.repository import History
 from memwarden.memory.links import targets_in
+from memwarden.memory.listing import is_markdown
 from memwarden.memory.notes import body_start
 from memwarden.memory.signs import SPREAD, sign_in
 from memwarden.memory.stores import Store
@@ -68,6 +69,7 @@ def watch_news(history: History, store: Store) -> None:
         return
     is_seen = cache(lambda snapshot: bool(snapshot.session or snapshots.before(store, snapshot)))
     changes = [each for each in since if kind_of(each.snapshot.event) != "plan" and is_seen(each.snapshot)]
+    changes = [each for each in changes if is_markdown(each.change.name)]
     for snapshot, change in changes:
         sign = next(filter(None, map(sign_in, new_lines(history, change))), None)
         texts = (text_of(history, version) for version in (change.old, change.new))

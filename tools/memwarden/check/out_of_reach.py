@@ -16,23 +16,19 @@ from memwarden.history.repository import History
 from memwarden.memory.stores import Store
 
 
-def _name(finding: Finding) -> str:
-    return "\0".join(filter(None, [finding.rule, finding.store, finding.file, finding.target]))
-
-
 def _found(history: History) -> list[Finding]:
     return [*history.meta.out_of_reach("check"), *history.meta.out_of_reach("search")]
 
 
 def untold(history: History) -> list[Finding]:
-    told = history.meta.told_out_of_reach()
-    return [finding for finding in _found(history) if _name(finding) not in told]
+    """What is found no more is forgotten, so that it is told again if it comes back."""
+    found = _found(history)
+    history.told.keep_only(findings.OUT_OF_REACH, None, found)
+    return [finding for finding in found if not history.told.when("by_hook", finding)]
 
 
 def mark_as_told(history: History, found: Iterable[Finding]) -> None:
-    """What is found no more is forgotten, so that it is told again if it comes back."""
-    told = history.meta.told_out_of_reach() | set(map(_name, found))
-    history.meta.note_told_out_of_reach(told.intersection(map(_name, _found(history))))
+    history.told.note("by_hook", found)
 
 
 def concerns(finding: Finding, store: Store) -> bool:

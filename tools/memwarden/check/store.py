@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import NamedTuple, Optional
 
 from memwarden.base import findings
 from memwarden.base.errors import cause
+from memwarden.base.files import MAX_FILE, read_file
 from memwarden.base.findings import Finding, Severity
 from memwarden.base.git import top_level
 from memwarden.base.paths import tilde
@@ -22,12 +24,13 @@ from memwarden.client.settings import MOST_RECALLED, Settings, strongest, switch
 from memwarden.history.known import KnownStore
 from memwarden.history.repository import History
 from memwarden.memory.listing import (
-    BEHIND_INDEX,
     INDEX,
-    LOCK,
+    MAX_OTHER_BYTES,
     RESERVED,
     Listing,
     TooLarge,
+    beyond_the_limit,
+    is_markdown,
     list_store,
     markdown,
     signature,
@@ -35,6 +38,12 @@ from memwarden.memory.listing import (
 from memwarden.memory.measure import Measure, measure_file
 from memwarden.memory.stores import Store
 from memwarden.run import Run
+
+_PRIVACY = (
+    "on a Mac, give cron and your terminal Full Disk Access under System Settings > Privacy & Security;"
+    " or move the project out of Documents, Desktop and Downloads"
+)
+_CONFLICT_MARKER = rb"(?m)^<{7} .*\n(?:.*\n)*?={7}\r?\n(?:.*\n)*?>{7} "
 
 # What is wrong with one store's index and files.
 
@@ -64,7 +73,7 @@ def recall_findings(store: Store, found: Iterable[Finding]) -> Iterator[Finding]
     yield from (finding for finding in found if finding.rule not in findings.ABOUT_THE_INDEX)
     with suppress(OSError):  # that is among what was found
         notes = sum(
-            name not in (INDEX, LOCK, BEHIND_INDEX) and not name.startswith("logs/") for name in list_store(store.path)
+            name != INDEX and is_markdown(name) and not name.startswith("logs/") for name in list_store(store.path)
         )
         if notes > MOST_RECALLED:
             message = f"it has {notes:,} notes, and the client recalls only from the {MOST_RECALLED} newest"
@@ -86,6 +95,33 @@ def _is_odd(name: str) -> bool:
     return not name.isprintable() and any(c < " " or "\x7f" <= c <= "\x9f" or "\ud800" <= c <= "\udfff" for c in name)
 
 
+def _unguarded(store: Store, stats: Listing) -> Iterator[Finding]:
+    for name in (name for name, status in stats.items() if stat.S_ISLNK(status[0]) and not is_markdown(name)):
+        if os.path.isdir(path := f"{store.path}/{name}"):
+            remedy = f"list {tilde(os.path.realpath(path))} under [stores] extra, or put the folder itself here"
+            yield findings.UNGUARDED.found(
+                f"{name} is a symlinked folder, so it has no history", store, name, remedy=remedy
+            )
+    if beyond := beyond_the_limit(stats):
+        limits = f"a file may have {MAX_FILE >> 20} MiB, and all that are no Markdown {MAX_OTHER_BYTES >> 20} MiB"
+        yield findings.UNGUARDED.found(f"no history is kept of {some(beyond)}: {limits}", store, beyond[0])
+
+
+def is_passed_over(finding: Finding) -> bool:
+    return finding.rule in (findings.UNGUARDED.name, findings.UNREADABLE.name, findings.STORE_TOO_LARGE.name)
+
+
+def passed_over(store: Store) -> list[Finding]:
+    """What no command reads, as far as a listing shows."""
+    try:
+        notes = markdown(stats := list_store(store.path))
+    except OSError as error:
+        return [unlistable(store, error)]
+    too_large = (name for name, status in notes.items() if status[1] > MAX_FILE)
+    reasons = dict.fromkeys(too_large, f"it is larger than the limit of {MAX_FILE >> 20} MiB")
+    return list(filter(is_passed_over, file_findings(store, stats, reasons)))
+
+
 def file_findings(store: Store, stats: Listing, unreadable: dict[str, str]) -> Iterator[Finding]:
     for name, reason in unreadable.items():
         yield findings.UNREADABLE.found(
@@ -95,7 +131,10 @@ def file_findings(store: Store, stats: Listing, unreadable: dict[str, str]) -> I
             severity="error" if name == INDEX else "warning",
             remedy="make it a regular file that you can read; until then it has no history",
         )
-    notes = [name for name in stats if name != LOCK and not name.startswith(RESERVED) and name.upper() != "README.MD"]
+    yield from _unguarded(store, stats)
+    notes = [
+        name for name in stats if is_markdown(name) and not name.startswith(RESERVED) and name.upper() != "README.MD"
+    ]
     if notes and not any(name.lower() == INDEX.lower() and size for name, (_, size, *_) in stats.items()):
         yield findings.NO_INDEX.found(
             f"it has {count(len(notes), 'note')}, but no index leads a session to them", store
@@ -109,6 +148,24 @@ def file_findings(store: Store, stats: Listing, unreadable: dict[str, str]) -> I
             yield findings.INDEX_MISNAMED.found(message, store, name)
 
 
+def conflict_markers(store: Store, name: str, data: bytes) -> Iterator[Finding]:
+    """An example in a block of code is none."""
+    if b"\n>>>>>>> " in data and (found := re.search(_CONFLICT_MARKER, data)):
+        above = data[: found.start()]
+        if len(re.findall(rb"(?m)^ *(?:```|~~~)", above)) % 2 == 0:
+            line = above.count(b"\n") + 1
+            yield findings.CONFLICT_MARKERS.found(
+                f"{name} has git's conflict markers, from line {line}", store, name, line
+            )
+
+
+def _markers_in_the_index(store: Store) -> list[Finding]:
+    try:
+        return list(conflict_markers(store, INDEX, read_file(f"{store.path}/{INDEX}")))
+    except OSError:  # that is a finding of its own
+        return []
+
+
 def no_store_in(path: str) -> Finding:
     return findings.NO_STORE.found(f"there is no store in {path}, so nothing there was checked")
 
@@ -116,7 +173,9 @@ def no_store_in(path: str) -> Finding:
 def unlistable(store: Store, error: OSError) -> Finding:
     if isinstance(error, TooLarge):
         return findings.STORE_TOO_LARGE.found(f"the store is not checked: {cause(error)}", store, remedy=error.hint)
-    return findings.UNREADABLE.found(f"the store cannot be listed: {cause(error)}", store)
+    is_closed_by_the_system = error.errno == errno.EPERM  # a file's own mode gives EACCES
+    remedy = _PRIVACY if is_closed_by_the_system else None
+    return findings.UNREADABLE.found(f"the store cannot be listed: {cause(error)}", store, remedy=remedy)
 
 
 def switch_findings(store: Store, settings: Settings) -> Iterator[Finding]:
@@ -193,7 +252,7 @@ class CheckedStore(NamedTuple):
 
 
 def _notes(stats: Listing) -> int:
-    return sum(name not in (INDEX, LOCK, BEHIND_INDEX) for name in stats)
+    return sum(name != INDEX and is_markdown(name) for name in stats)
 
 
 def _measured_by(limits: Limits) -> list[object]:
@@ -218,7 +277,7 @@ def _snapshot(history: History, store: Store, limits: Limits) -> Optional[Checke
 
     if not (reading := take_snapshot(history, store, limits)):
         return None
-    findings = list(file_findings(store, reading.stats, reading.unreadable))
+    findings = [*file_findings(store, reading.stats, reading.unreadable), *_markers_in_the_index(store)]
     checked = CheckedStore(store, _notes(reading.stats), reading.measure, findings)
     saved = fields_of(checked, without=("store", "merged_into")) | {"by": _measured_by(limits)}
     history.stores.keep_measured(store, json.dumps(saved).encode())
@@ -242,14 +301,17 @@ def check_store(history: History, store: Store, known: Optional[KnownStore], lim
 def check_unrecorded(store: Store, index_file: Optional[str], limits: Limits) -> Optional[CheckedStore]:
     """Measure a store, or just that file as its index. None if there is nothing there."""
     try:
-        stats = {} if index_file else markdown(list_store(store.path))
+        stats = {} if index_file else list_store(store.path)
+        markdown(stats)  # which refuses too many
     except OSError as error:
         return CheckedStore(store, 0, None, [unlistable(store, error)])
-    if not index_file and not stats:
+    if not index_file and not markdown(stats):
         return None
     path, measure, unreadable = index_file or f"{store.path}/{INDEX}", None, {}
     try:
         measure = measure_file(path, store.kind, limits) if os.path.lexists(path) else None
     except OSError as error:
         unreadable[INDEX] = cause(error)
-    return CheckedStore(store, _notes(stats), measure, list(file_findings(store, stats, unreadable)))
+    return CheckedStore(
+        store, _notes(stats), measure, [*file_findings(store, stats, unreadable), *_markers_in_the_index(store)]
+    )

@@ -17,7 +17,7 @@ from memwarden.base.words import quoted, some
 from memwarden.check.store import LoadedStores
 from memwarden.client.settings import Settings, is_path, memory_directory, strongest
 from memwarden.client.slugs import project_root, slug
-from memwarden.memory.listing import list_store
+from memwarden.memory.listing import INDEX, list_store
 from memwarden.memory.session_store import Resolved, agent_folder, resolve, store_for_every_project
 from memwarden.memory.stores import Store
 from memwarden.run import Run
@@ -233,9 +233,21 @@ def left_behind_by(run: Run, project: str) -> Iterator[Finding]:
         yield from (found for found in why_unloaded(run, store, loaded_stores).findings if found.target == project)
 
 
-def predecessor(run: Run, project: str) -> str | None:
-    """For a project whose store is empty: a line about a stranded store that was probably its own."""
+def in_other_client_folders(run: Run, own: Store) -> Iterator[Store]:
+    """The stores of the same project under another folder of the client, which have not been merged."""
+    for store in run.stores():
+        is_its_like = store.folder_name and store.folder_name == own.folder_name and store.path != own.path
+        if is_its_like and os.path.exists(f"{store.path}/{INDEX}") and not _merged_into(run, store):
+            yield store
 
+
+def predecessor(run: Run, own: Store) -> str | None:
+    """For a project whose store is empty: a line about another store that was probably its own."""
+    project = own.project or ""
+    for store in in_other_client_folders(run, own):
+        return (
+            f"this project has no memory here, but has some in {tilde(store.anchor)} ({merge_command(store, own.path)})"
+        )
     for store, gone in _of_vanished_projects(run):
         if _merged_into(run, store):
             continue

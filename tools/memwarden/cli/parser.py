@@ -14,6 +14,7 @@ from memwarden.base.config import Config, default_config, load_config
 from memwarden.base.errors import Usage
 from memwarden.base.words import suggestion
 from memwarden.cli.help import nearest_command, overview
+from memwarden.cli.precautions import conceal_secrets, name_what_is_passed_over
 from memwarden.cli.sandbox import usable_state
 from memwarden.run import Run
 from memwarden.terminal.commands import common_flags
@@ -123,5 +124,9 @@ def dispatch(arguments: list[str]) -> int:
         complain(problem.message, problem.remedy)
     has_paths = bool(getattr(args, "paths", None))  # `check PATH` and `lint PATH` record nothing
     with usable_state(config, command, args) as usable:
-        status: int = module.main(Run(usable, records=not has_paths), args)
+        conceal_secrets(run := Run(usable, records=not has_paths))
+        try:
+            status: int = module.main(run, args)
+        finally:
+            name_what_is_passed_over(run, command)
     return status

@@ -7,8 +7,10 @@ it said, under whatever name that turns up, and a new note may have its name.
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Collection, Iterable
+from copy import copy
 from itertools import accumulate
 from urllib.parse import unquote
 
@@ -116,7 +118,8 @@ class Purges:
         return self._without_words(self._without_literals(text)) if self._lengths else text
 
     def name_for(self, name: str) -> str:
-        return self.without_texts(name[:-3]) + name[-3:]
+        stem, suffix = os.path.splitext(name)
+        return self.without_texts(stem) + suffix
 
     def _without_literals(self, text: str) -> str:
         lines = [" ".join(line.split()) for line in text.split("\n") if line.strip()]
@@ -125,6 +128,15 @@ class Purges:
             for found in self._starting_in(spaced[at : at + len(line) + longest], len(line)):
                 text = re.sub(r"\s+".join(map(re.escape, found.split())), PURGED, text)
         return text
+
+    def _texts_in(self, data: bytes | None) -> set[bytes]:
+        """Return the hashes of the purged texts that a file holds."""
+        text, single = decode_saved(data or b""), copy(self)
+        found = set()
+        for hashed in self._texts if self.without_texts(text) != text else ():
+            single._texts, single._found = {hashed}, {}
+            found.update([hashed] if single.without_texts(text) != text else [])
+        return found
 
     def may_hold_part_of_a_text(self, time: float) -> bool:
         """Whether a fragment from that time may. A hash cannot tell."""
@@ -135,6 +147,9 @@ class Purges:
     def _had_the_name(self, store: Store, name: str, time: float) -> bool:
         """Whether a purged note had it then. A later note may have the name again."""
         return time <= self._notes.get(store.path, {}).get(digest(encode(name)), -1)
+
+    def was_the_name_of_a_note(self, store: Store, name: str) -> bool:
+        return self._had_the_name(store, name, 0)
 
     def _written_again(self, store: Store) -> set[bytes]:
         """Return the hashes of the store's present statements. Someone has chosen to have those."""
@@ -155,7 +170,8 @@ class Purges:
         is_kin = any(
             _is_distinctive(each) or (has_its_name and each.kind not in ("heading", "description")) for each in found
         )
-        return found if is_kin else []
+        has_several = sum(each.kind not in ("heading", "description") for each in found) > 1
+        return found if is_kin or has_several else []
 
     def without_the_purged(self, store: Store, name: str, text: str) -> str:
         """Return a text of that store with a placeholder for each purged text, and each statement of a purged note."""
@@ -196,9 +212,13 @@ class Purges:
         self, store: Store, name: str, data: bytes, living: Collection[str] = (), written: float = 0
     ) -> bytes | None:
         """For what comes from another machine, where a purged note may have lived on until today."""
+        present = self._history.snapshots.present(store) if self else {}
+        if self._texts and name in present and (standing := self._texts_in(self._history.copies.read(present[name]))):
+            sparing = copy(self)  # the purge was of another store, or someone has chosen to write that again
+            sparing._texts, sparing._found = self._texts - standing, {}
+            return sparing.kept_of(store, name, data, living, written)
         if store.path not in self._notes:
             return self.cleaned(store, name, 0, data)
-        present = self._history.snapshots.present(store)
         if is_list(name):
             return self.cleaned(store, name, 0, data, {*living, *present})
         is_known_by_its_words = _hash_of_marker(name) in self._notes[store.path]

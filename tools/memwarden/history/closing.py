@@ -23,6 +23,7 @@ from memwarden.history.lost_text import (
 from memwarden.history.plans import Plan
 from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, net
 from memwarden.history.repository import History
+from memwarden.memory.listing import is_markdown
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in
 
@@ -37,7 +38,8 @@ def _hashes_in(history: History, files: Versions) -> set[bytes]:
     """Of each statement that they make, and each note that the index leads to."""
     statements = (each for name, version in files.items() for each in statements_in(name, text_of(history, version)))
     hashes = (hashed for each in statements for hashed in hashes_of(each))
-    return {*hashes, *map(note_hash, reachable_in(history, files))}
+    others = (name for name in files if not is_markdown(name))
+    return {*hashes, *map(note_hash, {*reachable_in(history, files), *others})}
 
 
 def _is_taken_back(history: History, event: Event, now: Versions) -> bool:

@@ -100,7 +100,8 @@ def forgotten_elsewhere(history: History, store: Store) -> Meanings:
     if not sent:
         return {}
     successors = history.meta.of_store(store, "forgotten as") or {}
-    remembered = {hashed: event for event, hashed in sorted(history.events.named_by_standing_plans(store, REMEMBER))}
+    takings = [*history.events.named_by_standing_plans(store, REMEMBER), *history.events.named_by_undoings(store)]
+    remembered = {hashed: event for event, hashed in sorted(takings)}
     meanings = {hashed: {hashed, *successors.get(hashed, ())} for hashed in sent}
     return {
         hashed: meant

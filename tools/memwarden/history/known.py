@@ -7,12 +7,10 @@ from memwarden.memory.stores import Store
 
 ReportedTo = Literal["by_hand", "by_timer", "by_hook"]  # each keeps its own mark of what it has reported
 
+Audience = Literal["by_hand", "by_timer", "by_hook", "claude"]  # a hook tells the user of a session, or Claude
 StoreKey = Literal[
-    "told cut",  # when a session was last told that the index is cut
-    "told unwritable",  # and that protection cannot write in it
     "judged by hook",  # the last snapshot that a hook has judged
     "worktree of",  # for a subagent's store in a worktree, the repository
-    "told predecessor",  # and of a stranded store that may be this project's
     "successor",  # a cache: where a project that is gone may now be
     "exchanged",  # the exported records that the store has imported
     "by variable",  # a session's environment named it, which other processes cannot see
@@ -22,8 +20,6 @@ StoreKey = Literal[
     "recalled by file",  # as the last judgement found it: the client loads no index, and picks notes itself
     "foreign notes",  # by name, the store and the project of the session that added a note here
     "written again",  # where forgotten statements stand
-    "told written again",  # those that a session has been told of
-    "warned written again",  # and that Claude has
     "sync ledger",  # the version of each file that it last published or took
     "sync keys",  # all that its project has been known by in the place
     "synced",  # what was published of it, and how things stood when nothing was left to do

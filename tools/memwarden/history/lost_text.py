@@ -11,13 +11,23 @@ from memwarden.base.state import Damaged
 from memwarden.base.words import count
 from memwarden.history.elsewhere import Elsewhere, elsewhere_than
 from memwarden.history.forgotten import forgotten_in
-from memwarden.history.records import Change, DatedChange, Event, Snapshot, Version, Versions, changes_between, digest
+from memwarden.history.records import (
+    Change,
+    DatedChange,
+    Event,
+    Snapshot,
+    Version,
+    Versions,
+    changes_between,
+    digest,
+    net,
+)
 from memwarden.history.repository import History
 from memwarden.history.rules.importance import importance
 from memwarden.history.rules.statements import Lost, lost_statements, still_lost
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import links_in, targets_in
-from memwarden.memory.listing import INDEX, RESERVED, is_list
+from memwarden.memory.listing import INDEX, RESERVED, is_list, is_markdown
 from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
 from memwarden.memory.secrets import values_in
 from memwarden.memory.statements import Statement
@@ -39,7 +49,7 @@ class Stranded(NamedTuple):
 
 class Loss(NamedTuple):
     statements: dict[int, Lost]  # the most important first; each keeps its number when others come back
-    unreachable: list[str]
+    unreachable: list[str]  # the notes that nothing leads to, and the files that are no Markdown and have gone
     back: Sequence[tuple[int, Lost]] = ()  # those whose own words have come back since
     let_go: Sequence[tuple[int, Lost]] = ()  # those that a person has decided to do without
 
@@ -179,7 +189,7 @@ def is_quick_to_judge(history: History, store: Store, changes: Sequence[DatedCha
 
 
 def _notes(history: History, files: Versions) -> dict[str, Note]:
-    texts = ((name, text_of(history, version)) for name, version in files.items())
+    texts = ((name, text_of(history, version)) for name, version in files.items() if is_markdown(name))
     return {name: Note(name, text, *frontmatter(text), 0) for name, text in texts}
 
 
@@ -188,7 +198,7 @@ def _starting_texts(history: History, changes: Sequence[DatedChange]) -> dict[st
     texts: dict[str, str] = {}
     last: dict[str, tuple[Version | None, str | None]] = {}
     for snapshot, (name, old, new) in changes:
-        if old and (name not in texts or last[name] != (old, snapshot.session)):
+        if old and is_markdown(name) and (name not in texts or last[name] != (old, snapshot.session)):
             texts[name] = texts.get(name, "") + text_of(history, old) + "\n"
         last[name] = new, snapshot.session
     return texts
@@ -287,6 +297,12 @@ def _with_earlier_twins(history: History, event: Event, lost: list[Lost]) -> lis
     return [each._replace(statement=each.statement.as_twin()) if has_a_twin(each.statement) else each for each in lost]
 
 
+def _other_files_gone(changes: Sequence[DatedChange], now: Versions, elsewhere: Elsewhere) -> list[str]:
+    standing = {version.hash for version in now.values()} | elsewhere.hashes
+    removed = ((name, old) for name, old, new in net(change for _, change in changes) if old and not new)
+    return [name for name, old in removed if not is_markdown(name) and name not in now and old.hash not in standing]
+
+
 def loss_of_event(history: History, event: Event, store_now: Store | None = None) -> Loss:
     """What an event lost that is still lost, and undecided. `store_now` is where its project's memory is today."""
     changes = history.snapshots.changes_of_event(event.id)
@@ -311,6 +327,7 @@ def loss_of_event(history: History, event: Event, store_now: Store | None = None
     if after != now and unreachable:
         reached = reachable_in(history, now)
         unreachable = [name for name in unreachable if name in now and name not in reached]
+    unreachable += (name for name in _other_files_gone(changes, now, elsewhere) if not listed.get(note_hash(name)))
     still = _still_lost(history, ranked, changes_between(after, now))
     lost, back, let_go, forgotten = {}, [], [], forgotten_in(history, store)
     for number, each in enumerate(ranked, 1):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -15,13 +15,11 @@ from memwarden.base.records import Json, to_json
 from memwarden.history.records import Change, Decision, NewsKey, Version, digest
 from memwarden.memory.differences import Line, Notes, cut_off_notes, lines_of, vanished_lines, with_files
 from memwarden.memory.graph import Graph
-from memwarden.memory.listing import INDEX, MAX_DEPTH, is_list, list_store
+from memwarden.memory.listing import INDEX, MAX_DEPTH, RESERVED, is_list, is_markdown, is_scratch, list_store
 from memwarden.memory.notes import read_notes
 from memwarden.memory.patches import patch
 from memwarden.memory.rearrangements import Rearrangement, Source, not_from, rearrangements
 from memwarden.memory.stores import Store
-
-_SUFFIXES = (".md", ".MD", ".Md")
 
 
 class File(NamedTuple):
@@ -136,24 +134,31 @@ class BeforeAndAfter(NamedTuple):
 
 
 def is_note_name(name: str) -> bool:
+    return is_markdown(name) and is_file_name(name)
+
+
+def is_file_name(name: str) -> bool:
     """Whether a name stays inside a store, where a listing would find it."""
     try:
         parts = encode(name).split(b"/")
     except UnicodeEncodeError:
         return False
     plain = all(0 < len(part) < 256 and b"\0" not in part for part in parts) and len(parts) <= MAX_DEPTH + 1
-    is_entered = not any(folder.startswith(".") or folder.endswith(_SUFFIXES) for folder in name.split("/")[:-1])
-    return plain and is_entered and name.endswith(_SUFFIXES)
+    *folders, own = name.split("/")
+    is_entered = not any(folder.startswith(".") or is_markdown(folder) for folder in folders)
+    return plain and is_entered and (is_markdown(own) or not (is_scratch(own) or name.startswith(RESERVED)))
 
 
-def name_in(store: Store, given: str) -> str:
-    """The name in `store` of a file that a user gave by that name, by its stem, or by its path."""
+def name_in(store: Store, given: str, others: Collection[str] = ()) -> str:
+    """The name in `store` of a note that a user gave by that name, its stem or its path; or of one of the `others`."""
     path = (
         os.path.join(os.path.realpath(os.path.dirname(given) or "."), os.path.basename(given))
         if "\0" not in given
         else ""
     )
     name = path.removeprefix(store.path + "/") if os.path.isabs(given) or given.startswith(".") else given
+    if name in others:
+        return name
     name = name if name.lower().endswith(".md") else name + ".md"
     if not is_note_name(name):
         raise Usage(f"{given} is not a note in {store.label}", hint="give its name in the store, such as deploy.md")
@@ -163,7 +168,7 @@ def name_in(store: Store, given: str) -> str:
 def read_target(store: Store, name: str) -> File | None:
     """A file that a plan may replace. No plan goes through a symlink, or replaces one."""
     path = f"{store.path}/{name}"
-    if not is_note_name(name):
+    if not is_file_name(name):
         raise Refused(f"{name} is not a name inside the store", hint="use a relative name that ends in .md")
     if os.path.islink(path) or os.path.realpath(os.path.dirname(path)) != os.path.dirname(path):
         raise Refused(
@@ -297,7 +302,7 @@ class Draft:
         self._may_rearrange = set(trial._may_rearrange)
 
     def names(self) -> set[str]:
-        return {name for name in (*self._notes(), *self._new) if self._new.get(name, True)}
+        return {name for name in (*self._notes(), *self._new) if self._new.get(name, True) and is_markdown(name)}
 
     def read(self, name: str) -> str:
         """A file's text for reading only, which is never refused."""
@@ -333,7 +338,7 @@ class Draft:
 
     def _rearranged_on_purpose(self) -> list[str]:
         """Return the files in which the author has allowed all that is rearranged."""
-        names = self.edits().keys()
+        names = set(filter(is_markdown, self.edits()))
         if not names - self._may_rearrange or not (self._may_go or self._sources):
             return sorted(names & self._may_rearrange)
         before, after = self._before_and_after()
@@ -361,6 +366,7 @@ class Draft:
 
 
 def before_and_after(notes: Notes, steps: Sequence[Step]) -> BeforeAndAfter:
+    steps = [step for step in steps if is_markdown(step.name)]
     before = with_files(notes, {name: old and old.data for name, old, _ in steps})
     return BeforeAndAfter(before, with_files(before, {name: new and new.data for name, _, new in steps}))
 

@@ -16,7 +16,7 @@ from memwarden.client.limits import Limits
 from memwarden.client.lock import Lock, read_lock
 from memwarden.history.records import Size, Version, Versions
 from memwarden.history.rules.attribution import Actor
-from memwarden.memory.listing import INDEX, LOCK, UNSETTLED, Listing, list_store, markdown, settled
+from memwarden.memory.listing import INDEX, LOCK, UNSETTLED, Listing, guarded, list_store, settled
 from memwarden.memory.measure import Measure, measure_file
 from memwarden.memory.stores import Store
 
@@ -63,7 +63,7 @@ def read_store(store: Store, known: Listing, keep: Keep, limits: Limits, actor: 
     """Read the files whose stats are not the `known` ones, one at a time. An OSError if the store cannot be listed."""
     began, stats = time.time(), list_store(store.path)
     fresh, unreadable = {}, {}
-    for name, status in markdown(stats).items():
+    for name, status in guarded(stats).items():
         if known.get(name) == status and name != actor.wrote:
             continue
         try:

@@ -20,8 +20,11 @@ def deleted_secrets(history: History, store: Store) -> set[str]:
 
 
 def secrets_of(history: History, store: Store) -> set[str]:
-    present = (text_of(history, version) for version in history.snapshots.present(store).values())
-    return deleted_secrets(history, store).union(*map(values_in, present))
+    """A check may not yet have seen one leave."""
+    snapshots = history.snapshots
+    unchecked = (change.old for _, change in snapshots.changes_since(store, snapshots.mark_of(store, "checked")))
+    texts = (text_of(history, version) for version in {*snapshots.present(store).values(), *unchecked})
+    return deleted_secrets(history, store).union(*map(values_in, texts))
 
 
 class Showing:

@@ -31,7 +31,7 @@ from memwarden.history.rules.attribution import (
     was_wiped,
 )
 from memwarden.history.spool import read_entry, waiting_entries
-from memwarden.memory.listing import INDEX, LOCK, UNSETTLED, Listing, list_store, markdown, signature, stat_of
+from memwarden.memory.listing import INDEX, LOCK, UNSETTLED, Listing, guarded, list_store, signature, stat_of
 from memwarden.memory.stores import Store
 
 # A store that has moved keeps its history: the known store takes the new path, and what did not arrive is a loss.
@@ -320,7 +320,7 @@ def record_steps(history: History, store: Store, event: int, steps: Sequence[Cha
 def drift(history: History, store: Store) -> list[str]:
     """The files that differ from their last snapshot."""
     recorded, differing = history.snapshots.present(store), []
-    for name in sorted({*recorded, *markdown(list_store(store.path))}):
+    for name in sorted({*recorded, *guarded(list_store(store.path))}):
         try:
             found = read_version(f"{store.path}/{name}", digest)
         except OSError:

@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
 
 from memwarden.base.text import indent_of
 from memwarden.memory.parts import PROSE, Part
-from memwarden.memory.statements import Statement
+from memwarden.memory.statements import Statement, explains
 from memwarden.memory.terms import terms_in
 from memwarden.memory.tree import Tree
 
 Going = Collection[Statement]
-_EXPLAINS = re.compile(r"(?i)\W*(?:why|how to apply)(?:\W{0,3}[:：]|\W*$)")  # the client has Claude write these
 _NAMES = 3  # a heading, a label or a lead-in of no more terms only names what stands under it
-
-
-def explains(statement: Statement) -> bool:
-    """Whether it opens a rule's Why, or its How to apply."""
-    return statement.kind != "code" and bool(_EXPLAINS.match(statement.text))
 
 
 def terms_of_all(statements: Iterable[Statement]) -> set[str]:

@@ -17,7 +17,6 @@ from memwarden.history.rules.repeats import by_entry, hook_of, with_words_replac
 from memwarden.index.dependence import (
     Going,
     emptied_parts,
-    explains,
     needed_statements,
     reasons_for,
     terms_of_all,
@@ -31,7 +30,7 @@ from memwarden.memory.notes import frontmatter, with_field
 from memwarden.memory.parts import Part
 from memwarden.memory.pieces import Piece, is_divisible, pieces_of, with_pieces
 from memwarden.memory.pointers import as_one_line, leads_to, take_entries, unlinked
-from memwarden.memory.statements import Statement
+from memwarden.memory.statements import Statement, explains
 from memwarden.memory.terms import negations_in, terms_in
 from memwarden.memory.tree import Tree, statements_in
 

@@ -2,10 +2,12 @@
 
 import os
 import shlex
+import sys
 
-from memwarden.alerts.last_run import GUARD
+from memwarden.alerts.last_run import GUARD, ONLY_WHEN_DUE
 from memwarden.base.config import Config
 from memwarden.base.jsonfile import read_json, write_json
+from memwarden.base.paths import which
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import INSTALLED
 from memwarden.install.systemd import InstallOptions, alert_launcher, environment, guard_flags, launcher, put_spare_copy
@@ -18,7 +20,10 @@ def cron_line(config: Config, options: InstallOptions) -> str:
     moved = [name for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR") if os.environ.get(name)]
     exports = "".join(f"export {name}={shlex.quote(os.path.abspath(os.environ[name]))}; " for name in moved)
     work = shlex.join([*launcher(), "admin", "scheduled", *guard_flags(config, options)])
-    return f"17 */6 * * * {exports}{work} || {shlex.join([*alert_launcher(config), GUARD])}".replace("%", "\\%")
+    times = "17 */6 * * *"
+    if sys.platform == "darwin" or which("osascript"):  # cron skips what falls due during sleep, so it asks each hour
+        times, exports = "17 * * * *", f"export {ONLY_WHEN_DUE}=1; {exports}"
+    return f"{times} {exports}{work} || {shlex.join([*alert_launcher(config), GUARD])}".replace("%", "\\%")
 
 
 def cron_flags(config: Config) -> dict[str, str]:

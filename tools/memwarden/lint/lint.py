@@ -11,20 +11,22 @@ from typing import NamedTuple
 
 from memwarden.base import findings
 from memwarden.base.errors import Usage, cause
-from memwarden.base.files import read_file
+from memwarden.base.files import encode, read_file
 from memwarden.base.findings import RULES, SEVERITIES, Finding
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import DAY
 from memwarden.base.words import count, quoted, suggestion
 from memwarden.check.both_kept import both_kept_findings
+from memwarden.check.check import suspicious_findings
 from memwarden.check.forgotten import forgotten_findings
 from memwarden.check.misplaced import conflict_findings, search
 from memwarden.check.secrets import deleted_secret_findings, secret_findings
-from memwarden.check.store import LoadedStores, file_findings, no_store_in, shape_findings, unlistable
+from memwarden.check.store import LoadedStores, conflict_markers, file_findings, no_store_in, shape_findings, unlistable
 from memwarden.check.unloaded import why_unloaded
 from memwarden.client.limits import Limits
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.lint.defects import Defects, repeats_in
+from memwarden.lint.entries import outdated_entries, rival_entries
 from memwarden.lint.stale_paths import stale_paths
 from memwarden.memory.commonmark import open_fence
 from memwarden.memory.listing import ARCHIVE, INDEX, Listing, is_list, list_store, markdown
@@ -95,6 +97,7 @@ def _reach_findings(defects: Defects, index: bytes, limits: Limits) -> Iterator[
 def _text_findings(defects: Defects) -> Iterator[Finding]:
     for name, note in defects.notes.items():
         yield from secret_findings(defects.store, note)
+        yield from conflict_markers(defects.store, name, encode(note.text))
         if found := list(re.finditer(_CONTROL, note.text)):
             message = f"{count(len(found), 'control byte')} in the text, the first {ord(found[0][0]):#04x}"
             line = note.text.count("\n", 0, found[0].start()) + 1
@@ -139,20 +142,24 @@ def _read_index(defects: Defects, stats: Listing) -> tuple[bytes, dict[str, str]
 
 def _store_findings(run: Run, store: Store, loaded_stores: LoadedStores | None) -> Iterator[Finding]:
     try:
-        stats, defects = markdown(list_store(store.path)), Defects(store, run.history if run.records else None)
+        listing, defects = list_store(store.path), Defects(store, run.history if run.records else None)
+        stats = markdown(listing)
     except OSError as error:
         yield unlistable(store, error)
         return
     index, unreadable = _read_index(defects, stats)
-    yield from file_findings(store, stats, unreadable)
+    yield from file_findings(store, listing, unreadable)
     yield from shape_findings(store, measure(index, store.kind, run.limits))
     if stats and loaded_stores:
         yield from why_unloaded(run, store, loaded_stores).findings
     yield from _link_findings(defects)
+    yield from rival_entries(defects)
+    yield from outdated_entries(defects, run.history) if run.records else ()
     if INDEX not in unreadable:
         yield from _reach_findings(defects, index, run.limits)
     yield from _text_findings(defects)
     yield from both_kept_findings(run.history, store) if run.records else ()
+    yield from (each for each in suspicious_findings(run) if each.store == store.path) if run.records else ()
     yield from deleted_secret_findings(run.history, store) if run.records else ()
     if run.records and (forgotten := forgotten_in(run.history, store)):
         again = (each for name, note in defects.notes.items() for each in forgotten_repeats(forgotten, name, note.text))

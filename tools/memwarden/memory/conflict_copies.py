@@ -45,13 +45,13 @@ def lacking(store: str, copy: str) -> list[Statement]:
         text = decode_saved(read_file(f"{store}/{copy}", follow=False))
     except OSError:
         return []
-    copies = conflict_copies(store)
+    copies, as_a_note = conflict_copies(store), copy if copy.lower().endswith(".md") else f"{copy}.md"
     notes = (note for note in read_notes(store).values() if note.name not in copies)
     said: defaultdict[str, set[Context]] = defaultdict(set)  # by key, the contexts that have it
     for note in notes:
         for each in statements_in(note.name, note.text):
             said[each.key].add(each.context)
-    statements = [each for each in statements_in(copy, text) if each.kind not in ("heading", "description")]
+    statements = [each for each in statements_in(as_a_note, text) if each.kind not in ("heading", "description")]
     also_in_the_copy = {(each.key, each.context) for each in statements}
 
     def is_said(statement: Statement) -> bool:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from memwarden.memory.links import targets_in
 from memwarden.memory.parts import PROSE, Part
-from memwarden.memory.statements import Statement
+from memwarden.memory.statements import Statement, key_of
 from memwarden.memory.terms import negations_in, terms_in
 from memwarden.memory.tree import Tree
 
@@ -241,11 +241,20 @@ def align_files(files: Sequence[tuple[Tree, Tree]]) -> Counterparts:
     return _Aligner(files).align()
 
 
+def _has_shifted_columns(old: Part, new: Part) -> bool:
+    before, after = (
+        [key_of(cell) for cell in part.lines[0].strip("> \r\n").strip("|").split("|")] for part in (old, new)
+    )
+    return any(cell in after and after[at : at + 1] != [cell] for at, cell in enumerate(before))
+
+
 def means_the_same(old: Part, new: Part) -> bool:
     """Whether what stood under `old` says the same under `new`. Under "Production" it does not, if it had "Staging"."""
     if old.key == new.key:
         return True
     if bool(negations_in(old.text)) != bool(negations_in(new.text)):
+        return False
+    if old.kind == new.kind == "header" and _has_shifted_columns(old, new):
         return False
     terms, kept = terms_of_part(old), terms_of_part(new)
     if old.kind not in ("heading", "label") and len(terms) > 2:  # a sentence may get a new number, but a name may not

@@ -4,7 +4,7 @@ import errno
 import marshal
 import os
 import stat
-from itertools import islice
+from itertools import accumulate, islice
 
 from memwarden.base.files import MAX_FILE
 
@@ -17,6 +17,9 @@ RESERVED = ("team/", "logs/", "sessions/", "proposals/")  # the client's own fol
 MAX_ENTRIES = 50_000
 MAX_DEPTH = 10
 MAX_BYTES = 512 << 20
+MAX_OTHER_BYTES = 64 << 20  # of a store's files that are no Markdown
+_MARKDOWN = (".md", ".MD", ".Md")
+_SCRATCH = ("~", ".tmp", ".swp", ".lock", ".part", "Thumbs.db", "desktop.ini", "Icon\r")
 
 # mode, size, mtime, ctime, inode. The ctime gives away an edit that keeps the size and the mtime.
 Stat = tuple[int, int, int, int, int]
@@ -39,8 +42,22 @@ def stat_of(status: os.stat_result) -> Stat:
     return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
+def is_markdown(name: str) -> bool:
+    return name.endswith(_MARKDOWN)
+
+
+def is_scratch(name: str) -> bool:
+    """Whether a file that is no Markdown is hidden, or belongs to an editor, a sync tool or the system."""
+    return name.startswith((".", "~", "#")) or name.endswith(_SCRATCH) or ".tmp." in name or ".md." in name
+
+
+def _is_another_file(entry: "os.DirEntry[str]", folder: str) -> bool:
+    is_a_file = entry.is_file(follow_symlinks=False) or entry.is_symlink()
+    return is_a_file and not is_scratch(entry.name) and not folder.startswith(RESERVED)
+
+
 def list_store(path: str) -> Listing:
-    """Every `.md` entry by its name in the store, and the lock. Hidden and symlinked folders are not entered.
+    """Every file by its name in the store, and the lock. Hidden and symlinked folders are not entered.
 
     A store that cannot be listed whole is an OSError, so that a part of it is never taken for all.
     """
@@ -57,7 +74,7 @@ def list_store(path: str) -> Listing:
                 raise TooLarge(errno.EFBIG, f"it holds more than {MAX_ENTRIES:,} files", path)
             for entry in entries:
                 name = entry.name
-                if name.endswith((".md", ".MD", ".Md")) or (name == LOCK and not folder):
+                if name.endswith(_MARKDOWN) or (name == LOCK and not folder) or _is_another_file(entry, folder):
                     try:
                         s = entry.stat(follow_symlinks=False)
                     except FileNotFoundError:
@@ -78,10 +95,29 @@ def list_store(path: str) -> Listing:
 
 def markdown(stats: Listing) -> Listing:
     """The index and the notes of a listing, if they are not too much to read."""
-    found = {name: stats[name] for name in sorted(stats) if name not in (LOCK, BEHIND_INDEX)}
+    found = {name: stats[name] for name in sorted(stats) if name.endswith(_MARKDOWN)}
     if sum(min(entry[1], MAX_FILE) for entry in found.values()) > MAX_BYTES:
         raise TooLarge(errno.EFBIG, f"it holds more than {MAX_BYTES >> 20} MiB of Markdown")
     return found
+
+
+def other_files(stats: Listing) -> Listing:
+    """Those that are no Markdown, the smallest first."""
+    names = (name for name in stats if name not in (LOCK, BEHIND_INDEX) and not name.endswith(_MARKDOWN))
+    return {name: stats[name] for name in sorted(names, key=lambda name: (stats[name][1], name))}
+
+
+def beyond_the_limit(stats: Listing) -> list[str]:
+    """The files that are no Markdown, and that history has no room for."""
+    others = other_files(stats)
+    totals = accumulate(status[1] if status[1] <= MAX_FILE else 0 for status in others.values())
+    return [name for name, total in zip(others, totals) if total > MAX_OTHER_BYTES or others[name][1] > MAX_FILE]
+
+
+def guarded(stats: Listing) -> Listing:
+    """All the files of a listing that history keeps."""
+    beyond = set(beyond_the_limit(stats))
+    return markdown(stats) | {name: status for name, status in other_files(stats).items() if name not in beyond}
 
 
 def is_settled(ctime: int, began: float) -> bool:

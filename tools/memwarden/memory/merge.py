@@ -7,7 +7,7 @@ part is no edit. Where both have changed one statement they clash, and the calle
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from memwarden.memory.merge_fields import OnClash, merged_head
 from memwarden.memory.merge_lines import merged_order
 from memwarden.memory.merge_wording import Node, Side, Wording, is_prose, sense_of, sense_of_part
 from memwarden.memory.parts import Part
+from memwarden.memory.statements import explains
 from memwarden.memory.tree import Tree
 
 Files = Mapping[str, str]  # the texts of a note, or of an index and its lists, by name
@@ -47,6 +48,15 @@ def _claims(part: Part) -> list[Hashable]:
     if is_prose(part):
         return [(context, sense_of(statement)) for statement in part.statements]
     return [(context, sense_of_part(part))] if part.statements else []
+
+
+def _is_torn(node: Node) -> bool:
+    """Whether the two sides have moved a statement under different headings."""
+    if not (node.base and node.ours and node.theirs) or any(each.about for each in node.base.statements):
+        return False
+    parents = [part.parent and part.parent.key for part in (node.base, node.ours, node.theirs)]
+    has_moved = all(part.context != node.base.context for part in (node.ours, node.theirs))
+    return has_moved and len(set(parents)) == len(parents) and not node.base.children
 
 
 class _Merge:
@@ -85,7 +95,18 @@ class _Merge:
         self._drop_what_the_other_added(self.theirs, self.ours)
         self._drop_what_the_other_added(self.ours, self.theirs)
         self._keep_what_both_say()
-        return dict(wording.clashes)
+        self._keep_rules_with_new_reasons(self.ours)
+        self._keep_rules_with_new_reasons(self.theirs)
+        return dict(Counter(wording.clashes) + Counter(node.versions[0].file for node in self.nodes if _is_torn(node)))
+
+    def _keep_rules_with_new_reasons(self, side: Side) -> None:
+        """A Why that one side added must not pass to the rule above the one that the other side removed."""
+        rules: dict[Part, Part] = {}  # for each reason, what it explains
+        for part in side.parts:
+            if part.above and part.statements and explains(part.statements[0]):
+                rule, node = rules.setdefault(part, rules.get(part.above, part.above)), self.node_of[part]
+                if node.part and not node.base and self.node_of[rule].base and not self.node_of[rule].part:
+                    self.node_of[rule].part = rule
 
     def _added_by(self, side: Side) -> Iterator[tuple[Node, Part]]:
         nodes = (self.node_of[part] for part in side.parts)

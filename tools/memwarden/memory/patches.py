@@ -63,6 +63,8 @@ def _range(first: int, end: int) -> str:
 
 def patch(name: str, old: bytes | None, new: bytes | None, old_name: str | None = None) -> str:
     """A unified diff."""
+    if not name.lower().endswith(".md") and any(b"\0" in (data or b"") for data in (old, new)):
+        return f"{_header('---', 'a', old_name or name, old)}\n{_header('+++', 'b', name, new)}\n (not text)\n"
     before, after = (split_lines(decode_saved(data or b"")) for data in (old, new))
     lines = [_header("---", "a", old_name or name, old), _header("+++", "b", name, new)]
     for hunk in _Matcher(before, after).get_grouped_opcodes():

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from memwarden.memory.diff import diff
+from memwarden.memory.diff import alike_pairs, diff
 from memwarden.memory.differences import Notes, lines_of, vanished_lines
 from memwarden.memory.links import targets_in
 from memwarden.memory.overflow_lines import is_overflow_line
@@ -21,6 +21,8 @@ from memwarden.memory.tree import Tree, statements_in
 _FEWEST = 3  # terms; "Done." says something else each time that it follows another sentence
 
 Place = tuple[str, Context]  # a statement's key, and its context
+
+_REWORDED = 0.5  # twice the terms that two wordings share, over the terms of both
 
 
 class Rearrangement(NamedTuple):
@@ -149,6 +151,7 @@ def not_from(sources: Iterable[Source], found: Sequence[Rearrangement]) -> list[
     """
     times: Counter[Place] = Counter()
     touched: set[str] = set()  # keys
+    touched_terms: dict[Context, list[frozenset[str]]] = {}
     removed: set[Place] = set()
     for text, base in sources if found else ():
         places = _places_in(Tree("", text))
@@ -157,7 +160,9 @@ def not_from(sources: Iterable[Source], found: Sequence[Rearrangement]) -> list[
             as_it_was = _places_in(Tree("", base))
             removed |= as_it_was.keys() - places.keys()
             theirs = statements_in("", text)
-            touched.update(each.key for each in theirs if (each.key, each.context) not in as_it_was)
+            for each in (each for each in theirs if (each.key, each.context) not in as_it_was):
+                touched.add(each.key)
+                touched_terms.setdefault(each.context, []).append(frozenset(terms_in(each.prose)))
 
     def is_accounted_for(each: Rearrangement) -> bool:
         place = each.statement.key, each.statement.context
@@ -167,6 +172,9 @@ def not_from(sources: Iterable[Source], found: Sequence[Rearrangement]) -> list[
             return True
         if not each.part:
             return False
+        its_terms = [frozenset(terms_in(each.statement.prose))]
+        if alike_pairs(its_terms, touched_terms.get(each.statement.context, ()), _REWORDED):  # they moved, we edited
+            return True
         above = (statement for parent in each.part.ancestors() for statement in parent.statements)
         return each.statement.key in touched or any(statement.key in touched for statement in above)
 

@@ -28,6 +28,7 @@ _ABBREVIATIONS = """
     temp usw ver vgl viz vol zzgl
 """
 _SHORTENED = frozenset(_ABBREVIATIONS.split())
+_EXPLAINS = r"(?i)\W*(?:why|how to apply)(?:\W{0,3}[:：]|\W*$)"  # the client has Claude write these
 _BACKTICKS = re.compile(r"`+")
 # Marks that change what is said: a one-letter flag, a number's sign, a comparison, C++ and C#, a tick and a cross.
 _SIGNS = re.compile(
@@ -88,6 +89,11 @@ def identities_of(statements: Iterable[Statement]) -> set[str]:
         key = statement.key
         identities.update((key, twin_identity(key, statement.file, statement.context)))
     return identities
+
+
+def explains(statement: Statement) -> bool:
+    """Whether it opens a rule's Why, or its How to apply."""
+    return statement.kind != "code" and bool(re.match(_EXPLAINS, statement.text))
 
 
 def running_text(statements: Iterable[Statement]) -> str:

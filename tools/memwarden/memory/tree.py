@@ -13,6 +13,7 @@ from functools import lru_cache
 from memwarden.memory.commonmark import Leaf, LeafKind, leaves_in
 from memwarden.memory.lines import line_end, split_lines
 from memwarden.memory.links import DEFINITION
+from memwarden.memory.listing import is_markdown
 from memwarden.memory.notes import body_start, frontmatter
 from memwarden.memory.parts import INLINE_LABEL, ONLY_MARKS, Part, PartKind, bare
 from memwarden.memory.statements import Context, Statement
@@ -96,6 +97,9 @@ class Tree:
 
     def __init__(self, file: str, text: str, *, has_frontmatter: bool = True) -> None:
         start = body_start(text) if has_frontmatter else 0
+        self.is_markdown = not file or is_markdown(file)
+        if not self.is_markdown:  # it has no parts, and so makes no statements
+            start = len(text)
         self.file = file
         self.head = text[: start or int(text.startswith("\ufeff"))]  # the frontmatter, and a byte order mark
         self.line_end = line_end(text)
@@ -144,7 +148,7 @@ class Tree:
     @property
     def description(self) -> Statement | None:
         """The only field of the frontmatter that says anything."""
-        text = frontmatter(self.head).fields.get("description")
+        text = self.is_markdown and frontmatter(self.head).fields.get("description")
         if not text:
             return None
         number = self.head.count("\n", 0, self.head.lower().find("description")) + 1

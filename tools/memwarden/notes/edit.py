@@ -1,7 +1,7 @@
 """A plan from files that someone else has written out: the model's way to propose a change."""
 
 from memwarden.base.errors import Refused, Usage
-from memwarden.history.plans import Draft, Plan
+from memwarden.history.plans import Draft, Plan, is_note_name
 from memwarden.memory.secrets import MASK, first_secret, masked, values_in
 from memwarden.memory.stores import Store
 
@@ -23,6 +23,8 @@ def edit(store: Store, files: list[object]) -> Plan:
         name, text = (wanted.get("file"), wanted.get("text", 0)) if isinstance(wanted, dict) else (None, None)
         if not isinstance(name, str) or not (text is None or isinstance(text, str)):
             raise Usage("each of files needs a file and a text", hint="a text of null removes the file")
+        if not is_note_name(name):
+            raise Refused(f"{name} is not a name inside the store", hint="use a relative name that ends in .md")
         if text is None:
             draft.put(name, None)
         elif kind := first_secret(text):

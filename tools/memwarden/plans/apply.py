@@ -123,7 +123,7 @@ def finalised(run: Run, plan: Plan) -> Plan:
     """Return a plan that has just been made as it will be shown and applied: without what must not come back."""
     if plan.is_as_asked:
         revives = {*plan.revives, *map(hash_of, returning_forgotten(run.history, plan))}
-        plan = plan._replace(revives=sorted(revives))
+        plan = plan._replace(revives=sorted(revives), named=sorted(revives) if plan.undoes else plan.named)
     return _with_doubts(run, without_the_banned(run.history, plan))
 
 

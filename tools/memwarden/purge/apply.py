@@ -122,7 +122,7 @@ def purge_note(run: Run, store: Store, file: str, expected: str | None, request:
         raise Usage("a purge is final, so it needs --expected-hash and --reason", hint)
     if request.apply:
         _finish_earlier_work(run)
-    purge = NotePurge(run, store, name := name_in(store, file))
+    purge = NotePurge(run, store, name := name_in(store, file, run.history.snapshots.names_in_log(store)))
     if expected and expected.strip().lower() != purge.hash.hex():
         raise Refused(f"{name} does not have that hash", hint="run it without --expected-hash to see the hash it has")
     return _result(run, PurgeOrder(store, request.reason or "", name, purge.hash.hex()), purge, request)

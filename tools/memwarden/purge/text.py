@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from memwarden.base.errors import Usage
 from memwarden.base.files import decode, decode_saved, edited, encode, is_utf16, read_file
@@ -52,9 +52,11 @@ class OtherSpelling(NamedTuple):
 
 
 def _literals(text: str) -> list[str]:
-    """As it is, as it is quoted in frontmatter, and as it stands in a link."""
+    """As it is, as it is quoted in frontmatter, as it stands in a link or a URL, and with Markdown's escapes."""
     spaced = " ".join(text.split())
-    return list(dict.fromkeys([spaced, json.dumps(spaced, ensure_ascii=False)[1:-1], quote(encode(spaced))]))
+    in_urls = [quote(encode(spaced)), quote(encode(spaced), safe=""), quote_plus(encode(spaced))]
+    escaped = re.sub(r"[_*`|\[\]]", r"\\\g<0>", spaced)
+    return list(dict.fromkeys([spaced, json.dumps(spaced, ensure_ascii=False)[1:-1], *in_urls, escaped]))
 
 
 def _distinctive_words(text: str) -> list[str]:
@@ -69,7 +71,10 @@ def _pattern_for(text: str) -> re.Pattern[str]:
     """The text, however it is wrapped or quoted; and its words as a note's name or title has them."""
     patterns = [r"\s[\s>]*".join(map(re.escape, each.split())) for each in _literals(text)]
     if words := _distinctive_words(text):
-        joints = (f"(?:[-_ ]|{re.escape(joint)})" for joint in re.split(_WORD, text)[1:-1])
+        joints = (
+            rf"(?:{re.escape(joint)}|[*`]{{0,2}}(?:[-_]|[ \t]*\r?\n[ \t>]*| )[*`]{{0,2}})"
+            for joint in re.split(_WORD, text)[1:-1]
+        )
         spelt = "".join(word + joint for word, joint in zip(words, [*joints, ""]))
         patterns.append(rf"(?<![^\W_])(?i:{spelt})(?![^\W_])")
     return re.compile("|".join(patterns))
@@ -152,7 +157,8 @@ class TextPurge:
         return bool(self.versions or self.proposals() or any(self._new_name(n) != n for log in logs for n in log))
 
     def _new_name(self, name: str) -> str:
-        return self.without_text(name[:-3]) + name[-3:]
+        stem, suffix = os.path.splitext(name)
+        return self.without_text(stem) + suffix
 
     def _present_renames(self) -> dict[str, str]:
         """None takes the name of another file."""

@@ -15,7 +15,7 @@ from memwarden.base.files import decode, decode_saved, encode, read_file, remove
 from memwarden.base.statefiles import RECALLED
 from memwarden.base.text import quotation, quoted_within, utf16_length
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.secrets import masked
+from memwarden.memory.secrets import masked, values_in
 from memwarden.memory.terms import query_terms
 from memwarden.recall import other_languages
 from memwarden.recall.catalogue import store_part, with_catalogue
@@ -146,11 +146,21 @@ def _look_up(database: sqlite3.Connection, store: str, prompt: str, first_cut_li
         if pointer and not hit.lines and not is_loaded(*pointer[:2]):  # only its line in a list has matched
             summary = pointer[-1].strip()
         if not is_loaded(file, last_line):
-            each = _Found(decode(hit.key[1]), kind, modified, masked(summary), masked(text), hit.best_line, is_sure)
+            known = _secrets_in(f"{store}/{decode(hit.key[1])}")
+            shown = masked(summary, known), masked(text, known)
+            each = _Found(decode(hit.key[1]), kind, modified, *shown, hit.best_line, is_sure)
             found.setdefault(each.key, each)
         if len(found) == MOST:
             break
     return list(found.values())
+
+
+def _secrets_in(path: str) -> set[str]:
+    """A passage may show one of its note's with no label."""
+    try:
+        return values_in(decode(read_file(path)))
+    except OSError:
+        return set()
 
 
 def _without(found: _Found, forgotten: list[str]) -> _Found | None:

@@ -20,7 +20,7 @@ from memwarden.index import lists
 from memwarden.memory.differences import lines_of
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import appended, unpadded
-from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.memory.listing import INDEX, OVERFLOW, is_list, is_markdown
 from memwarden.memory.notes import body_start
 from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.parts import Part
@@ -169,7 +169,7 @@ def _pairs_of_terms(text: str) -> set[tuple[str, str]]:
 def _notes_with_new_text(undo: _Undo) -> list[str]:
     """Return the notes that the event added, and that say mostly what the store had not said before."""
     history = undo.run.history
-    added = [name for name in undo.event.added if not is_list(name)]
+    added = [name for name in undo.event.added if is_markdown(name) and not is_list(name)]
     earlier = history.snapshots.files_at(undo.event.store, undo.before) if added else {}
     known = {pair for version in earlier.values() for pair in _pairs_of_terms(text_of(history, version))}
     known_terms = {term for pair in known for term in pair}
@@ -349,7 +349,7 @@ def _never_listed(event: Event, replaced_index: str) -> set[str]:
 
 
 def _names_in(event: Event, changes: Collection[str], store: Store, files: Sequence[str]) -> list[str]:
-    names = list(dict.fromkeys(name_in(store, file) for file in files))
+    names = list(dict.fromkeys(name_in(store, file, changes) for file in files))
     if unknown := [name for name in names if name not in changes]:
         hint = f"`memwarden show {event.id}` lists its files"
         raise NotFound(f"event {event.id} did not touch {some(unknown)}", hint)

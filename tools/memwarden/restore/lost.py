@@ -18,7 +18,7 @@ from memwarden.history.repository import History
 from memwarden.history.rules.replacements import Replacement
 from memwarden.history.rules.statements import Lost, count_statements
 from memwarden.memory.lines import appended
-from memwarden.memory.listing import INDEX, is_list
+from memwarden.memory.listing import INDEX, is_list, is_markdown
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import body_start
 from memwarden.memory.pieces import lines_keeping
@@ -102,7 +102,9 @@ def identities_written(draft: Draft) -> set[str]:
 def chosen_by(event: Event, loss: Loss, store: Store, choices: Sequence[str]) -> Chosen:
     """By number or by file. Unless it is asked for by number, a statement that was replaced stays away."""
     numbers = {int(choice) for choice in choices if choice.isdecimal() and len(choice) < 10}
-    files = {name_in(store, choice) for choice in choices if not choice.isdecimal() or len(choice) >= 10}
+    files = {
+        name_in(store, choice, loss.unreachable) for choice in choices if not choice.isdecimal() or len(choice) >= 10
+    }
     regretted = {number: each for number, each in loss.let_go if number in numbers}
     loss = loss._replace(statements=loss.statements | regretted)
     known = {*loss.statements, *(each.statement.file for each in loss.statements.values()), *loss.unreachable}
@@ -233,6 +235,8 @@ def bring_back(run: Run, draft: Draft, chosen: Chosen) -> None:
     before = replaced_files(history, event)
     new_names = _new_names(history, event)
     wants_every_link = chosen.notes and len(chosen.notes) == len(chosen.loss.unreachable) and not chosen.left_out
+    for name in (name for name in chosen.notes if not is_markdown(name) and name in before and draft.can_edit(name)):
+        draft.put(name, draft.file(name) or before[name][-1])
     make_swaps(draft, chosen.swaps, before)
     swapped = identities_written(draft) if chosen.swaps else set()
     lost = {name: its for name, its in lost.items() if any(each.identity not in swapped for each in its)}
@@ -280,7 +284,7 @@ def restore_lost(run: Run, event: Event, store: Store, choices: Sequence[str] = 
     if returning := sum(chosen.loss.statements[number].statement not in forgotten for number in chosen.numbers):
         draft.remarks.append(f"This brings back {count(returning, 'statement')}.")
     bring_back(run, draft, chosen)
-    files = {name_in(store, choice) for choice in choices if not choice.isdecimal()}
+    files = {name_in(store, choice, chosen.notes) for choice in choices if not choice.isdecimal()}
     meant = (each for each in chosen.loss.statements.values() if not choices or each.statement.file in files)
     waiting = [each for each in meant if not each.comes_back_with_many]
     draft.remarks += what_waits(waiting, f"memwarden review {event.id}")

@@ -11,7 +11,7 @@ from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Version
 from memwarden.history.repository import History
 from memwarden.history.versions import earlier_files
-from memwarden.memory.listing import list_store, markdown
+from memwarden.memory.listing import guarded, list_store
 from memwarden.memory.stores import Store
 from memwarden.restore.pointers import (
     INEXACT,
@@ -42,8 +42,8 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
     if not (taken := history.snapshots.known_at(store, moment)):
         message = f"the history of {store.label} does not reach back to {local(moment)}"
         raise NotFound(message, hint="`memwarden log` shows what there is")
-    draft, then, now = Draft(store), history.snapshots.files_at(store, taken.id), markdown(list_store(store.path))
-    names = list(dict.fromkeys(name_in(store, file) for file in files))
+    draft, then, now = Draft(store), history.snapshots.files_at(store, taken.id), guarded(list_store(store.path))
+    names = list(dict.fromkeys(name_in(store, file, then) for file in files))
     if unknown := [name for name in names if name not in then and name not in now]:
         raise NotFound(f"{some(unknown)} did not exist then", hint="try `memwarden log --file NAME`")
     draft.remarks.append(f"This is the store as it was recorded on {local(taken.time)}.")

@@ -13,7 +13,7 @@ from memwarden.history.repository import History
 from memwarden.history.versions import earlier_files
 from memwarden.index.entries import give_entries, keep_reachable, last_entries
 from memwarden.memory.differences import lines_of
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_markdown
 from memwarden.memory.measure import load_index
 from memwarden.memory.pointers import entries_by_note, leads_to, take_entries, unlinked, with_entries
 from memwarden.memory.stores import Store
@@ -87,7 +87,7 @@ def put_back(draft: Draft, name: str, file: File | None) -> None:
 
 
 def written_notes(draft: Draft) -> set[str]:
-    return {name for name, file in draft.edits().items() if file and name != INDEX}
+    return {name for name, file in draft.edits().items() if file and name != INDEX and is_markdown(name)}
 
 
 def finished(

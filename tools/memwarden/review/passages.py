@@ -11,6 +11,7 @@ from memwarden.history.lost_text import Loss
 from memwarden.history.rules.replacements import Replacement
 from memwarden.history.rules.statements import Lost
 from memwarden.history.showing import Showing
+from memwarden.memory.listing import is_markdown
 from memwarden.memory.parts import Part, parents_of
 from memwarden.memory.statements import Statement, running_text, twin_identity
 from memwarden.restore.excerpts import EarlierFiles, Excerpt, excerpts_of
@@ -55,7 +56,7 @@ class Passage(NamedTuple):
     def lead(self) -> str:
         """Its most important statement. A line of code says little without its heading, and so does a twin."""
         if not self.lost:
-            return "nothing leads to it any more"
+            return "nothing leads to it any more" if is_markdown(self.file) else "the file is gone"
         first = self.lost[0][1].statement
         heading = first.under.rpartition("\n")[2] if first.kind == "code" or first.is_twin else ""
         return ": ".join(filter(None, [heading, first.text]))

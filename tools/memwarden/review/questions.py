@@ -9,6 +9,7 @@ from functools import partial
 from memwarden.base.words import count, shortened
 from memwarden.history.news import NoteChange
 from memwarden.history.plans import Plan
+from memwarden.memory.listing import is_markdown
 from memwarden.report.news import remarks_on, what_happened
 from memwarden.restore.event import destination
 from memwarden.review.decisions import Answers, plan_of
@@ -91,7 +92,8 @@ class _Questions:
     def _say_heading(self, passage: Passage) -> None:
         left = _left(len(self._waiting) + bool(self._outdated) + bool(self._replaced))
         if not passage.lost:
-            say(("bold", self._name(passage)), " is still there, but nothing leads Claude to it", ("dim", f" ({left})"))
+            fate = "is still there, but nothing leads Claude to it" if is_markdown(passage.file) else "is gone"
+            say(("bold", self._name(passage)), f" {fate}", ("dim", f" ({left})"))
             return
         fate = ", replaced" if passage.replacement else ", probably outdated" if passage.outdated else ""
         say(("bold", f"{self._name(passage)}:{passage.line}"), ("dim", f"  {_statements_in([passage])}{fate} ({left})"))
@@ -106,7 +108,7 @@ class _Questions:
         self._say_heading(passage)
         more = _FOR_MANY | (_SPLIT if passage.pieces else {}) | _SKIP
         if not passage.lost:
-            return ask("Bring back its entry?", _OF_REMOVED | more)
+            return ask("Bring back its entry?" if is_markdown(passage.file) else "Bring it back?", _OF_REMOVED | more)
         if not passage.replacement:
             return ask("Bring it back?", _OF_REMOVED | more, Change(passage.text, None, ""))
         first = passage.replacing[0]

@@ -11,7 +11,7 @@ from memwarden.base.config import load_config
 from memwarden.base.times import DAY
 from memwarden.base.words import count, some
 from memwarden.history.repository import History
-from memwarden.memory.listing import INDEX
+from memwarden.memory.listing import INDEX, is_markdown
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 from memwarden.session.messages import Message
@@ -30,7 +30,7 @@ def day_one(run: Run, store: Store) -> Iterator[Message]:
         given = json.dumps({"hook_event_name": LOOK_BACK, "cwd": "/"}).encode()
         start_in_background(["hook", "--state-dir", run.config.state_dir], given)
     if not done.get("welcomed"):
-        notes = count(len(run.history.snapshots.present(store).keys() - {INDEX}), "note")
+        notes = count(sum(map(is_markdown, run.history.snapshots.present(store).keys() - {INDEX})), "note")
         text = f"now guarding Claude's memory, {notes} in this project; a loss will be told here (memwarden status)"
         yield Message(text, partial(_mark, "welcomed"))
     if done.get("found") and not done.get("offered"):

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from memwarden.base.files import decode_saved
-from memwarden.base.findings import NEWS_WAITING, STRANDED, SYNC_FAILING, SYNC_HELD
+from memwarden.base.findings import (
+    FORGOTTEN,
+    INDEX_CUT,
+    NEWS_WAITING,
+    PREDECESSOR,
+    PROTECTION_FAILED,
+    STRANDED,
+    SYNC_FAILING,
+    SYNC_HELD,
+    Finding,
+)
 from memwarden.base.sync_state import load_sync_state
 from memwarden.base.times import DAY
 from memwarden.base.words import count, some
@@ -19,6 +30,7 @@ from memwarden.check.sync import sync_findings
 from memwarden.check.unloaded import predecessor
 from memwarden.client.executable import release
 from memwarden.client.limits import Limits
+from memwarden.history.known import Audience
 from memwarden.history.readings import Reading
 from memwarden.history.records import Event
 from memwarden.history.repository import History
@@ -92,20 +104,20 @@ def protections(run: Run, store: Store) -> Iterator[Message]:
     )
 
 
-def _is_within_a_day(moment: float | None) -> bool:
-    return bool(moment and 0 <= time.time() - moment < DAY)
+def _once(run: Run, text: str, found: Sequence[Finding], again_after: float = math.inf) -> Iterator[Message]:
+    """Yield the text, unless a session has been told of all that it is about."""
+    moments = (run.history.told.when("by_hook", each) for each in found)
+    if any(not moment or not 0 <= time.time() - moment < again_after for moment in moments):
+        yield Message(text, lambda history: history.told.note("by_hook", found))
 
 
 def unwritable(run: Run, store: Store, reason: str) -> Iterator[Message]:
-    """At most once a day."""
-    if not _is_within_a_day(run.history.meta.of_store(store, "told unwritable")):
-        text = f"protection could not act, because it {reason}"
-        yield Message(text, lambda history: history.meta.put_for_store(store, "told unwritable", time.time()))
+    text = f"protection could not act, because it {reason}"
+    return _once(run, text, [PROTECTION_FAILED.found(text, store)], again_after=DAY)
 
 
 def cut_told_at(run: Run, store: Store) -> float | None:
-    told: float | None = run.history.meta.of_store(store, "told cut")
-    return told
+    return run.history.told.when("by_hook", INDEX_CUT.found("", store))
 
 
 def _about_the_cut(measure: Measure, limits: Limits, payload: Payload) -> str:
@@ -130,18 +142,18 @@ def _cut(run: Run, store: Store, reading: Reading | None, payload: Payload) -> I
         or not (run.limits.known or run.limits.are_probable)
         or run.recalls_by_file(store)
     ):
-        run.history.meta.put_for_store(store, "told cut", None)
-    elif not _is_within_a_day(cut_told_at(run, store)):
+        run.history.told.keep_only([INDEX_CUT.name], [store.path], [])
+    else:
         text = f"{_about_the_cut(measure, run.limits, payload)} ({store.command('fit')})"
-        yield Message(text, lambda history: history.meta.put_for_store(store, "told cut", time.time()))
+        yield from _once(run, text, [INDEX_CUT.found(text, store)], again_after=DAY)
 
 
 def _predecessor(run: Run, store: Store, reading: Reading | None) -> Iterator[Message]:
     has_memory = reading and not reading.is_empty
-    if has_memory or not store.project or run.history.meta.of_store(store, "told predecessor"):
+    if has_memory or not store.project or run.history.told.when("by_hook", PREDECESSOR.found("", store)):
         return
-    if text := predecessor(run, store.project):
-        yield Message(text, lambda history: history.meta.put_for_store(store, "told predecessor", True))
+    if text := predecessor(run, store):
+        yield from _once(run, text, [PREDECESSOR.found(text, store)])
 
 
 def _out_of_reach(run: Run, store: Store, reading: Reading | None) -> Iterator[Message]:
@@ -153,15 +165,18 @@ def _out_of_reach(run: Run, store: Store, reading: Reading | None) -> Iterator[M
         yield Message(f"{in_words(finding)} (fix: {finding.remedy})", partial(mark_as_told, found=[finding]))
 
 
+def untold_rewritings(history: History, store: Store, audience: Audience) -> list[Finding]:
+    """Return where forgotten statements have been written again, as far as that audience has not heard of it."""
+    places = history.meta.of_store(store, "written again") or []
+    found = [FORGOTTEN.found("", store, file, line, target=hashed) for file, line, hashed in places]
+    history.told.keep_only([FORGOTTEN.name], [store.path], found)
+    return [each for each in found if not history.told.when(audience, each)]
+
+
 def _written_again(run: Run, store: Store) -> Iterator[Message]:
-    places = run.history.meta.of_store(store, "written again") or []
-    told = run.history.meta.of_store(store, "told written again") or []
-    names = sorted({f"{file} {hashed}" for file, _, hashed in places})
-    if not names:
-        run.history.meta.put_for_store(store, "told written again", None)
-    if new := [f"{file}:{line}" for file, line, hashed in places if f"{file} {hashed}" not in told]:
-        text = f"a statement that was forgotten has been written again, in {some(new)} (memwarden forget)"
-        yield Message(text, lambda history: history.meta.put_for_store(store, "told written again", names))
+    new = untold_rewritings(run.history, store, "by_hook")
+    places = some([f"{each.file}:{each.line}" for each in new])
+    return _once(run, f"a statement that was forgotten has been written again, in {places} (memwarden forget)", new)
 
 
 def _about_sync(run: Run) -> Iterator[Message]:

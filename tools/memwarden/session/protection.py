@@ -29,7 +29,7 @@ from memwarden.pins.pins import keep_pinned, put_back, unlists_a_pin
 from memwarden.plans.apply import finalised
 from memwarden.run import Run
 from memwarden.session.choices import HookOptions
-from memwarden.session.messages import Message, protections, unwritable
+from memwarden.session.messages import Message, protections, untold_rewritings, unwritable
 from memwarden.session.payloads import Payload, Reply
 
 # Before a consolidation or a compaction ends: what it has lost, as a reason to give it one more turn.
@@ -241,12 +241,10 @@ class Protection:
         history, store, payload = self._run.history, reading.store, self._payload
         if not reading.fresh or not payload.may_have_written or not (payload.follows_a_call or payload.ends_a_turn):
             return
-        places = {
-            f"{file} {hashed}": f"line {line} of {file!a}" for file, line, hashed in watch_forgotten(history, store)
-        }
-        warned = history.meta.of_store(store, "warned written again") or []
-        history.meta.put_for_store(store, "warned written again", sorted(places) or None)
-        if new := [place for name, place in places.items() if name not in warned]:
+        watch_forgotten(history, store)
+        untold = untold_rewritings(history, store, "claude")
+        history.told.note("claude", untold)
+        if new := [f"line {each.line} of {each.file!a}" for each in untold]:
             text = (
                 f"memwarden: {some(new, 5)} says what the user has had removed from memory as wrong. Take it out again."
             )

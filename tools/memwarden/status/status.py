@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memwarden.admin.state import folders
-from memwarden.alerts.delivery import standing
-from memwarden.alerts.last_run import GUARD, WEEKLY, last_run
-from memwarden.alerts.watchdog import blocked_hooks, is_run_by_cron, stopped_timer, timer_installed_at
+from memwarden.alerts.delivery import desktop_has_worked
+from memwarden.alerts.last_run import WEEKLY, last_run
+from memwarden.alerts.watchdog import (
+    alert_findings,
+    hook_findings,
+    is_run_by_cron,
+    missing_programs,
+    timer_findings,
+    timer_installed_at,
+)
 from memwarden.base import findings
 from memwarden.base.commands import is_for_the_plugin
 from memwarden.base.config import Config
 from memwarden.base.errors import Unusable
 from memwarden.base.findings import Finding
-from memwarden.base.paths import is_in_the_plugin_cache, tilde, which, working_directory
+from memwarden.base.paths import tilde, which, working_directory
 from memwarden.base.records import Json, fields_of
 from memwarden.base.state import Busy
 from memwarden.base.statefiles import HOOK_SEEN, PYTHON
@@ -38,7 +44,6 @@ from memwarden.report import phrases
 from memwarden.report.causes import by_cause
 from memwarden.report.records import Report, StoreReport
 from memwarden.run import Run
-from memwarden.session.payloads import EVENTS
 
 
 class Problem(NamedTuple):
@@ -89,10 +94,9 @@ def _problems(found: Iterable[Finding]) -> list[Problem]:
 def _client(run: Run) -> Part:
     limits = run.limits
     says = phrases.limits_phrase(limits) + (f", at {tilde(limits.path)}" if limits.path else "")
-    unknown = Problem(
-        "limits unknown", f"{phrases.without_limits(limits)}: {limits.reason}", phrases.HOW_TO_GIVE_LIMITS
-    )
-    return Part("client", says, [] if limits.known else [unknown])
+    message = f"{phrases.without_limits(limits)}: {limits.reason}"
+    unknown = findings.LIMITS_UNKNOWN.found(message, remedy=phrases.HOW_TO_GIVE_LIMITS)
+    return Part("client", says, _problems([] if limits.known else [unknown]))
 
 
 def _mode(run: Run) -> Part:
@@ -107,35 +111,18 @@ def _folders(run: Run) -> Part:
     return Part("folders", says, _problems([*run.config.problems, *run.survey.problems]))
 
 
-def _missing_programs(commands: Iterable[list[str]], brief: str, remedy: str) -> list[Problem]:
-    """Each command starts with the interpreter, a flag and our package."""
-    problems = []
-    for path in dict.fromkeys(path for words in commands for path in words[:3:2]):
-        if not os.path.exists(path):
-            problems.append(Problem(brief, f"{tilde(path)} is missing, so nothing can run", remedy))
-        elif is_in_the_plugin_cache(path):
-            problems.append(Problem(brief, f"{tilde(path)} goes when the plugin is updated", remedy))
-    return problems
-
-
 def _timer(config: Config, is_thorough: bool) -> Part:
     last = last_run(config)
     if not timer_installed_at(config):
         how = "`memwarden install` adds it, or without systemd prints a crontab line"
         meanwhile = f"the last scheduled check ran {ago(last.time)}" if last.time else how
         return Part("timer", f"not installed; {meanwhile}", [], installed=False)
-    problems, again = _problems(stopped_timer(config)), "memwarden install"
-    for unit in (GUARD, WEEKLY):
-        if (run := last_run(config, unit)).outcome == "error":
-            problems.append(
-                Problem("timer failing", f"the last run of {unit} failed: {run.message}", run.hint or again)
-            )
-    by_cron = is_run_by_cron(config)
+    found, by_cron = list(timer_findings(config)), is_run_by_cron(config)
     if is_thorough and not by_cron:
-        problems += _missing_programs(installed_commands(), "timer broken", again)
-        problems += [Problem("timer stopped", f"{name} is not active", again) for name in inactive_timers()]
+        found += missing_programs(findings.TIMER_BROKEN, installed_commands())
+        found += (findings.TIMER_STOPPED.found(f"{name} is not active") for name in inactive_timers())
     when = f"last ran {ago(last.time)}" if last.time else "has not run yet"
-    return Part("timer", f"{'cron' if by_cron else 'systemd'}, {when}", problems)
+    return Part("timer", f"{'cron' if by_cron else 'systemd'}, {when}", _problems(found))
 
 
 def _hooks(run: Run, directory: str) -> Part:
@@ -144,37 +131,29 @@ def _hooks(run: Run, directory: str) -> Part:
     by_plugin = plugin_options([scope.values for scope in scopes], run.settings.user.values)
     if not installed and by_plugin is None:
         return Part("hooks", f"not installed; the plugin or `{again}` adds them", [], installed=False)
-    problems = _missing_programs(map(shlex.split, installed.values()), "hooks broken", again)
-    problems += _problems(blocked_hooks(run.settings, scopes))
+    found = list(hook_findings(run.settings, scopes))
     if any(scope.file == file for scope in run.settings.rejected):
-        problems.append(
-            Problem("hooks blocked", "the hooks are in a file that the client ignores", f"mend {tilde(file)}")
-        )
+        message = "the hooks are in a file that the client ignores"
+        found.append(findings.HOOKS_BLOCKED.found(message, remedy=f"mend {tilde(file)}"))
     has_python = any(map(which, ("python3", "python"))) or os.path.exists(PYTHON.path(run.config.state_dir))
     if by_plugin is not None and not installed and not has_python and not is_for_the_plugin():
-        problems.append(Problem("hooks broken", "the plugin needs python3 on PATH", "install Python 3.9 or later"))
-    if by_plugin is None and (missing := [event for event in EVENTS[:4] if event not in installed]):
-        problems.append(Problem("hooks broken", f"there is no hook for {missing[0]}", again))
+        found.append(
+            findings.HOOKS_BROKEN.found("the plugin needs python3 on PATH", remedy="install Python 3.9 or later")
+        )
     switches = sorted({*(by_plugin or ()), *(chosen_in(file) or ())})
     where = (f"in {tilde(file)}" if installed else "from the plugin") + "".join(f", with {name}" for name in switches)
     seen = HOOK_SEEN.path(run.config.state_dir)
     last_seen = f"last seen {ago(os.path.getmtime(seen))}" if os.path.exists(seen) else "not seen yet"
-    return Part("hooks", f"{where}, {last_seen}", problems)
+    return Part("hooks", f"{where}, {last_seen}", _problems(found))
 
 
 def _alerts(config: Config) -> Part:
-    has_shown, undelivered = standing(config)
-    desktop = "the desktop" if has_shown else "the desktop if there is one"
-    channels = [
-        "the journal",
-        *([desktop] if config.desktop else []),
-        *(["your command"] if config.alert_command else []),
-    ]
-    problems = [Problem("alert owed", "an alert has not been delivered yet", "memwarden alert")] if undelivered else []
-    program = os.path.expanduser(config.alert_command.split()[0].strip("'\"")) if config.alert_command else ""
-    if program and config.alert_command[0] not in "'\"" and not (which(program) or os.access(program, os.X_OK)):
-        problems.append(Problem("alert broken", f"{program} cannot be run", "mend [alert] command in the config"))
-    return Part("alerts", ", ".join(channels), problems)
+    """It vouches only for a channel that reaches a person."""
+    channels = ["the desktop"] if config.desktop and desktop_has_worked(config) else []
+    channels += ["your command"] if config.alert_command else []
+    untried = "none is known to reach you; `memwarden alert --test` tries the desktop and the journal"
+    says = ", ".join(["the journal", *channels]) if channels else untried
+    return Part("alerts", says, _problems(alert_findings(config)), installed=bool(channels))
 
 
 def _history(run: Run, is_thorough: bool) -> Part:
@@ -242,6 +221,7 @@ def _store(run: Run, store: Store, report: Report, project: str) -> Part:
     says += (
         f", {phrases.percent(entry)}% ({phrases.fullness(entry.measure, limits)})" if entry and entry.measure else ""
     )
+    says += f"; {phrases.news(report.news)} (`memwarden review`)" if report.news else ""
     says += (
         f"; {count(len(report.proposals), 'proposal')} to review (`memwarden proposals`)" if report.proposals else ""
     )
@@ -262,8 +242,8 @@ def _from_history(run: Run, directory: str, is_thorough: bool) -> Status:
     if parts[-1].problems:
         return Status(parts, None)
     if is_ignored(store, run.config):
-        problem = Problem("ignored", "this store is not guarded", "take it out of [stores] ignore")
-        return Status([*parts, Part("store", store.label, [problem])], None)
+        problems = _problems([findings.IGNORED.found("this store is not guarded", store)])
+        return Status([*parts, Part("store", store.label, problems)], None)
     report = check(run, store)
     start = _start_of(directory, store)
     return Status([*parts, _store(run, store, report, project_root(start))], next(iter(report.stores), None))

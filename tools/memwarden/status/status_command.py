@@ -23,7 +23,11 @@ def flags(parser: ArgumentParser) -> None:
 def _verdict(result: Status) -> str:
     if result.problems:
         return f"{count(len(result.problems), 'problem')}"
-    return "Protected" if result.runs_by_itself else "No problem now, but nothing checks unless you run memwarden"
+    return (
+        "No problem, and memory is being watched"
+        if result.runs_by_itself
+        else "No problem now, but nothing checks unless you run memwarden"
+    )
 
 
 def _say(result: Status) -> None:

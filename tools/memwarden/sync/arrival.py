@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Collection
 from functools import cached_property
@@ -13,7 +14,7 @@ from memwarden.history.cleaner import Purges
 from memwarden.history.forgotten import forgotten_in
 from memwarden.history.rules.repeats import Forgotten, hash_of
 from memwarden.memory.diff import diff
-from memwarden.memory.listing import is_list
+from memwarden.memory.listing import is_list, is_markdown
 from memwarden.memory.merge import merge
 from memwarden.memory.rearrangements import Source
 from memwarden.memory.tree import Tree, statements_in
@@ -62,6 +63,9 @@ class Arrival:
         self.merged: dict[str, list[Source]] = {}  # by name, the texts that were merged into it
         self.asking: dict[str, str] = {}  # by name, the machine that is to merge it, and whose offer waits
         self.outlived: set[str] = set()  # notes that one side removed and the other edited
+        self.cleaned: set[str] = set()  # the files from which purged text was taken
+        self.under_a_purged_name: set[str] = set()
+        self._edited: dict[str, set[str]] = {}  # by name, the keys that one side replaced and the other removed
 
     @cached_property
     def _forgotten(self) -> Forgotten:
@@ -84,8 +88,11 @@ class Arrival:
         if kept is None:
             return None
         hashed = ledger.history.copies.keep(kept).hex()
+        if not self._ours(name).hash and self._purges.was_the_name_of_a_note(ledger.store, name):
+            self.under_a_purged_name.add(name)
         if hashed == theirs.hash:
             return theirs
+        self.cleaned.update([name] if is_news(theirs, self._ours(name)) else [])
         ledger.note(name, theirs._replace(hash=hashed))
         if not is_news(theirs, self._ours(name)):
             return theirs._replace(hash=hashed)
@@ -122,6 +129,31 @@ class Arrival:
             undone="" if name in self._rejected else both.undone
         )
 
+    def _note_edits_of_the_removed(self, name: str, base: str, *sides: str) -> None:
+        changes = [change for text in sides for change in diff(Tree(name, base), Tree(name, text))]
+        removed = {old.key for kind, old, _ in changes if old and kind == "removed"}
+        if keys := {old.key for kind, old, _ in changes if old and kind == "replaced"} & removed:
+            self._edited[name] = keys
+
+    def _name_edits_of_the_moved(self) -> None:
+        """One side has moved a statement to another note, and the other has corrected it. Now both stand."""
+        ledger = self._ledger
+        names = [name for name in {*ledger.entries, *self.entries} if not is_a_mark(name)] if self._edited else []
+        holders = {each.key: name for name in names for each in statements_in(name, ledger.text(self._ours(name).hash))}
+        for name, keys in self._edited.items():
+            if name in self.entries and any(holders.get(key, name) != name for key in keys):
+                self.entries[name] = self.entries[name]._replace(has_both=True)
+
+    def _keep_both_files(self, name: str, sides: _Sides) -> Manifest:
+        """A file that is no Markdown is not merged. Both machines choose the same one to keep the name."""
+        kept, other = sorted(sides, key=lambda each: each.hash or "")
+        stem, suffix = os.path.splitext(name)
+        beside = f"{stem}.{(other.hash or '')[:8]}{suffix}"
+        copy = Entry(hash=other.hash, modified=other.modified).at(
+            child_of([self._ours(beside).ancestry], beside, other.hash)
+        )
+        return {name: self._settle(name, sides, kept.hash)._replace(has_both=True), beside: copy}
+
     def _merge_texts(self, document: dict[str, _Sides]) -> Manifest:
         ledger = self._ledger
         ours = {name: ledger.text(sides.ours.hash) for name, sides in document.items() if sides.ours.hash}
@@ -130,6 +162,8 @@ class Arrival:
         base = {name: text for name, text in bases if text}
         one, other = sorted([ours, theirs], key=lambda files: sorted(files.items()))  # so both machines get the same
         merged = merge(base, one, other, "both")
+        for name in (name for name in document if not is_list(name)):
+            self._note_edits_of_the_removed(name, base.get(name, ""), ours.get(name, ""), theirs.get(name, ""))
         entries = {}
         for name, sides in document.items():
             text = merged.files.get(name)
@@ -160,6 +194,12 @@ class Arrival:
         elif is_a_mark(name) or (not is_list(name) and not (sides.ours.hash and sides.theirs.hash)):
             self.outlived.add(name)
             entries = {name: self._settle(name, sides, sides.ours.hash or sides.theirs.hash)}
+            if not is_a_mark(name):
+                self._note_edits_of_the_removed(
+                    name, self._base(name, sides), "", self._ledger.text(entries[name].hash)
+                )
+        elif not is_markdown(name):
+            entries = self._keep_both_files(name, sides)
         else:
             entries = self._merge_texts(document)
         for name, entry in entries.items():
@@ -199,6 +239,7 @@ class Arrival:
         lists = sorted(filter(is_list, {*offered, *self._ledger.entries, *self.entries}))
         if has_lists and lists:
             self._merge({name: _Sides(self._ours(name), offered.get(name, Entry())) for name in lists})
+        self._name_edits_of_the_moved()
         if any(entry.hash != before.get(name, self._ledger.head(name)).hash for name, entry in self.entries.items()):
             self.machines = list(dict.fromkeys([*self.machines, offer.source.name]))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from memwarden.base.files import decode_saved, encode
 from memwarden.base.words import some
 from memwarden.client.plugin import plugin_options
+from memwarden.history.cleaner import PURGED
 from memwarden.history.judgement import judge
 from memwarden.history.plans import Draft, File, Plan, Step
 from memwarden.history.records import Author, Size, Snapshot, digest
@@ -18,7 +20,7 @@ from memwarden.history.versions import earlier_files
 from memwarden.index.entries import give_entries, last_entries
 from memwarden.index.fit import fit_if_cut
 from memwarden.index.lists import renew_overflow_lines
-from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.memory.listing import INDEX, OVERFLOW, is_list, is_markdown
 from memwarden.memory.merge import merge
 from memwarden.memory.pointers import entries_by_note
 from memwarden.memory.stores import Store
@@ -66,6 +68,9 @@ def _write(draft: Draft, ledger: Ledger, arrival: Arrival, name: str) -> None:
     head, entry, file = ledger.head(name), arrival.entries[name], draft.file(name)
     data, text = ledger.read(entry.hash), ledger.text(entry.hash)
     is_as_merged = (file and digest(file.data).hex()) == head.hash
+    if file and not is_as_merged and not is_markdown(name):
+        draft.conflicts.append(f"{name} has just changed here, so it is left as it is for now")
+        return
     if file and not is_as_merged:
         base, now = ledger.text(head.hash), decode_saved(file.data, "surrogateescape")
         if data is None and not is_list(name):
@@ -83,6 +88,23 @@ def _write(draft: Draft, ledger: Ledger, arrival: Arrival, name: str) -> None:
         copies.note_date(draft.store, version_of(entry.hash), min(entry.modified, time.time()))
 
 
+def _remove_its_original(draft: Draft, name: str) -> None:
+    """A purge elsewhere has renamed a file, and could not say from what. The original differs only in that text."""
+
+    def is_like(original: str, cleaned: str) -> bool:
+        return original != cleaned and bool(
+            re.fullmatch(".{1,300}?".join(map(re.escape, cleaned.split(PURGED))), original)
+        )
+
+    cleaned = draft.read(name).split("\n")
+    for other in (other for other in sorted(draft.names()) if is_like(other, name) and draft.can_edit(other)):
+        lines = draft.read(other).split("\n")
+        if len(lines) == len(cleaned) and all(
+            a == b or (PURGED in b and is_like(a, b)) for a, b in zip(lines, cleaned)
+        ):
+            draft.put_version(other, None)
+
+
 def _is_protected(run: Run, store: Store) -> bool:
     settings = run.settings
     by_plugin = plugin_options([scope.values for scope in settings.scopes(store.project)], settings.user.values)
@@ -95,6 +117,8 @@ def plan_of(run: Run, ledger: Ledger, arrival: Arrival, names: Collection[str]) 
     for name in sorted(names):
         if draft.can_edit(name):
             _write(draft, ledger, arrival, name)
+    for name in (name for name in sorted(names) if PURGED in name and not ledger.head(name).hash):
+        _remove_its_original(draft, name)
     if draft.edits() and draft.can_edit(INDEX):
         is_merged = INDEX in arrival.merged and INDEX in names
         if is_merged and any(name.startswith(OVERFLOW) for name in draft.names()):
@@ -114,7 +138,8 @@ def plan_of(run: Run, ledger: Ledger, arrival: Arrival, names: Collection[str]) 
 def _try_out(run: Run, store: Store, event: int, steps: Iterable[Step]) -> None:
     history, changes = run.history, [step.change for step in steps]
     size = latest.size if (latest := history.snapshots.latest(store)) else Size(0, 0)
-    history.snapshots.add(store, Snapshot(0, event, time.time(), size, Author(), None), changes)
+    number = history.snapshots.add(store, Snapshot(0, event, time.time(), size, Author(), None), changes)
+    history.snapshots.note_watched(number)  # a single rule that went was a notice or an alert on the other machine
 
 
 def _judged_a_loss(run: Run, store: Store, accepted: Sequence[Step], others: Sequence[Step]) -> set[str]:

@@ -9,7 +9,8 @@ from contextlib import suppress
 from itertools import count
 
 from memwarden.base.errors import Usage
-from memwarden.base.files import decode, encode, is_utf16, names_in, read_file
+from memwarden.base.files import decode, encode, is_utf16, read_file
+from memwarden.base.paths import within
 from memwarden.base.words import some
 from memwarden.client.limits import Limits
 from memwarden.history.plans import Draft, File, Plan
@@ -22,7 +23,7 @@ from memwarden.memory.entries import blocks_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.index_text import is_title
 from memwarden.memory.links import DEFINITION, Link, relink, targets_in
-from memwarden.memory.listing import INDEX, OVERFLOW, is_list
+from memwarden.memory.listing import INDEX, OVERFLOW, is_list, list_store, other_files
 from memwarden.memory.measure import load_index, swallowed_lines
 from memwarden.memory.merge import merge as merge_files
 from memwarden.memory.notes import body_start, parse_note, read_notes
@@ -125,10 +126,16 @@ def merge_lists(run: Run, draft: Draft, theirs: dict[str, str]) -> None:
         _fit_what_came(run, draft, in_use)
 
 
-def _left_behind(source: Store, links: list[str]) -> list[str]:
-    others = [name for name in names_in(source.path) if not name.startswith(".") and not name.lower().endswith(".md")]
-    names = links + [name for name in others if not os.path.isdir(f"{source.path}/{name}")]
-    return [f"Not copied, being symlinks or not Markdown: {some(names, 10)}."] if names else []
+def _copy_other_files(draft: Draft, source: Store) -> list[str]:
+    """Those that are no Markdown. Return the names of the ones that are left behind."""
+    left, reader = [], Draft(source)
+    for name in other_files(list_store(source.path)):
+        file = reader.file(name) if reader.can_edit(name) and draft.can_edit(name) else None
+        if file and not draft.file(name):
+            draft.put(name, file)
+        elif not file or not (ours := draft.file(name)) or ours.data != file.data:
+            left.append(name)
+    return left
 
 
 def is_a_lone_file(path: str) -> bool:
@@ -141,9 +148,12 @@ def is_a_lone_file(path: str) -> bool:
     return name.endswith(".md") and os.path.isfile(f"{folder}/{name}") and (name != INDEX or is_among_others)
 
 
-def _with_what_it_lists(folder: str, name: str) -> Notes:
+def _with_what_it_lists(folder: str, name: str, but: str) -> Notes:
+    """What lies in the folder `but` is left out."""
     notes = {name: parse_note(name, read_file(f"{folder}/{name}"))}
     for target in targets_in(notes[name].text) if name == INDEX else ():
+        if within(os.path.realpath(f"{folder}/{target}"), but):
+            continue
         with suppress(OSError):
             notes[target] = parse_note(target, read_file(f"{folder}/{target}"))
     return notes
@@ -152,8 +162,10 @@ def _with_what_it_lists(folder: str, name: str) -> Notes:
 def _files_to_carry(draft: Draft, source: Store, theirs: Graph, is_whole: bool) -> dict[str, File]:
     """Return the source's files but for symlinks. A merge of a whole store names what it leaves behind."""
     links = [name for name in theirs.notes if os.path.islink(f"{source.path}/{name}")]
-    if is_whole:
-        draft.remarks += _left_behind(source, links)
+    if is_whole and (left := [*links, *_copy_other_files(draft, source)]):
+        draft.remarks.append(
+            f"Not copied, being symlinks, too large, or files whose names are taken: {some(left, 10)}."
+        )
     reader = Draft(source)
     return {name: file for name in theirs.notes if name not in links and (file := reader.file(name))}
 
@@ -184,7 +196,11 @@ def merge(run: Run, source: Store, target: Store, only: str | None = None) -> Pl
         raise Usage(
             f"both name the store {source.path}", hint="give the old store's own path; `memwarden check` shows it"
         )
-    theirs = Graph(_with_what_it_lists(source.path, only) if only else read_notes(source.path))
+    if not only and within(target.path, source.path):  # all else there is the client's, or the store itself
+        if not os.path.isfile(f"{source.path}/{INDEX}"):
+            raise Usage(f"{source.label} holds the store itself", hint="name the note or the folder to merge from")
+        only = INDEX
+    theirs = Graph(_with_what_it_lists(source.path, only, target.path) if only else read_notes(source.path))
     ours = Graph(read_notes(target.path))
     if not theirs.notes:
         raise Usage(f"{source.label} holds no memory", hint="the order is: memwarden merge FROM TO")

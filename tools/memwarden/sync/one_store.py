@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from memwarden.base.errors import Unusable
+from memwarden.base.errors import Refused, Unusable
 from memwarden.base.records import Json, fields_of
 from memwarden.base.sync_state import Hindrance
 from memwarden.base.words import some
@@ -15,11 +15,12 @@ from memwarden.check.check import judge_stores
 from memwarden.history.calls import noted_calls
 from memwarden.history.cleaner import Purges
 from memwarden.history.executor import Unwritable, save_plan
+from memwarden.history.gate import check_plan, stale_files
 from memwarden.history.plans import File, Plan, Step
 from memwarden.history.rules.attribution import LONGEST_PAUSE
 from memwarden.history.turns import stores_in_a_turn
 from memwarden.memory.stores import Store
-from memwarden.plans.apply import preview_or_apply
+from memwarden.plans.apply import finalised, preview_or_apply
 from memwarden.run import Run
 from memwarden.sync.arrival import Arrival
 from memwarden.sync.arrival_plan import plan_of, twins_among, unaccepted_loss
@@ -170,11 +171,34 @@ class StoreExchange:
             for remark in (each for each in applied.remarks if each not in plan.remarks):
                 self._hinder("said", "remark", remark.removesuffix("."), "")
             self.result, steps = self.result._replace(event=event or self.result.event), applied.steps
+        for name in (step.name for step in steps if not step.new and step.name not in names):
+            ledger.entries.pop(name, None)  # its name was purged elsewhere, so not even its removal is published
         for name in names:
             ledger.pending.pop(name, None)
             ledger.put(name, arrival.entries[name])
         received = list(dict.fromkeys([*self.result.received, *(step.name for step in steps)]))
         self.result = self.result._replace(received=received, machines=self.result.machines or arrival.machines)
+
+    def _refused_by_the_gate(self, plan: Plan, arrival: Arrival, names: Collection[str]) -> set[str]:
+        """A merge that would do harm holds up only its own file."""
+
+        def refusal_of(trial: Plan) -> str | None:
+            try:
+                check_plan(self._run.history, finalised(self._run, trial))
+            except Refused as error:
+                return error.message
+            return None
+
+        merged = sorted(arrival.merged.keys() & set(names))
+        if not merged or stale_files(plan) or not refusal_of(plan):
+            return set()
+        reasons = {name: refusal_of(plan_of(self._run, self._ledger, arrival, [name])) for name in merged}
+        for name, reason in (pair for pair in reasons.items() if pair[1]):
+            self._hinder(
+                "held", f"gate {name}", f"{name} does not arrive: {reason}", "make it the same on both machines"
+            )
+            self.is_done = False
+        return {name for name, reason in reasons.items() if reason}
 
     def _take_files(self, offers: Sequence[Offer], rejected: Collection[str]) -> bool:
         """Return whether some are left for another plan."""
@@ -198,6 +222,14 @@ class StoreExchange:
         lossy = unaccepted_loss(run, arrival, plan, later).difference(rejected) & names
         if lossy:
             plan = plan_of(run, ledger, arrival, names - lossy)
+        if refused := self._refused_by_the_gate(plan, arrival, names - lossy):
+            names -= refused
+            plan = plan_of(run, ledger, arrival, names - lossy)
+        for name in sorted(arrival.cleaned & names):
+            self._hinder("said", "purged", f"from what arrived for {name}, purged text was left out", "")
+        for name in sorted(arrival.under_a_purged_name & names):
+            text = f"{name} has arrived under the name of a note that you purged; see that it does not say the same"
+            self._hinder("said", "purged", text, "")
         try:
             self._apply(plan, arrival, (names - lossy) | (arrival.entries.keys() - changed.keys()))
         except Unwritable as error:

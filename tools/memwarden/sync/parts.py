@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from memwarden.base.errors import Unusable
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.history.ancestry import ID_LENGTH, Ancestry, Ids, from_vector, split
-from memwarden.history.plans import is_note_name
+from memwarden.history.plans import is_file_name
 from memwarden.memory.listing import MAX_ENTRIES, RESERVED
 
 FORMAT = 2
@@ -156,8 +156,8 @@ def is_the_clients_own(name: str) -> bool:
 
 
 def travels(name: str) -> bool:
-    """Whether it is the name of a note or an index, as the client counts them."""
-    return is_note_name(name) and not is_hidden(name) and not is_the_clients_own(name)
+    """Whether it is the name of a file that history keeps, and that is not the client's own."""
+    return is_file_name(name) and not is_hidden(name) and not is_the_clients_own(name)
 
 
 def is_a_mark(name: str) -> bool:

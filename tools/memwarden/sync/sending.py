@@ -18,7 +18,7 @@ from memwarden.history.rules.repeats import hash_of
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import is_list
 from memwarden.memory.pointers import entries_by_note, leads_to, take_entries, with_entries
-from memwarden.memory.secrets import first_secret
+from memwarden.memory.secrets import NO_SECRET, first_secret, values_in
 from memwarden.memory.tree import statements_in
 from memwarden.sync.ledger import Ledger, version_of
 from memwarden.sync.offers import Offer
@@ -106,11 +106,28 @@ def _own_reason(ledger: Ledger, name: str, present: Versions, under_review: Coll
     return "loss" if name in under_review else None
 
 
+def _secrets_of(ledger: Ledger, waiting: Waiting) -> set[str]:
+    """Another file may have one of them with no label."""
+    present = ledger.history.snapshots.present(ledger.store) if waiting else {}
+    held = (name for name, reason in waiting.items() if reason == "secret" and name in present)
+    return {value for name in held for value in values_in(ledger.text(present[name].hash.hex()))}
+
+
+def _holds_one(text: str, values: Collection[str]) -> bool:
+    return any(value in line for line in text.split("\n") if NO_SECRET not in line for value in values)
+
+
 def _waiting(ledger: Ledger, changed: Mapping[str, str | None], under_review: Collection[str]) -> Waiting:
     present = ledger.history.snapshots.present(ledger.store)
     reasons = ((name, _own_reason(ledger, name, present, under_review)) for name in changed)
     waiting: Waiting = {name: reason for name, reason in reasons if reason}
     waiting |= {name: "secret" for name in ledger.private if name not in changed}
+    values = _secrets_of(ledger, waiting)
+    waiting |= (
+        {name: "secret" for name, hashed in changed.items() if _holds_one(ledger.text(hashed), values)}
+        if values
+        else {}
+    )
     if waiting and changed.keys() - waiting.keys():
         published = {name: ledger.text(ledger.head(name).hash) for name in changed if name not in ledger.private}
         edits = {name: Edit(published.get(name, ""), ledger.text(hashed)) for name, hashed in changed.items()}
@@ -159,6 +176,8 @@ def _new_entry(ledger: Ledger, name: str, hashed: str | None, events: dict[int, 
             accepted, undone = "", united(undone, ancestry.id)
         elif history.events.is_an_undoing(number):
             accepted = ""
+    if not hashed and Purges(history).was_the_name_of_a_note(ledger.store, name):  # its trail went with it
+        accepted = ancestry.id
     standing = set(map(hash_of, statements_in(name, ledger.text(hashed)))) if head.reworded else set()
     reworded = [each for each in head.reworded if each in standing]
     return Entry(hash=hashed, accepted=accepted, undone=undone, reworded=reworded).at(ancestry)
@@ -178,7 +197,8 @@ def record_own_changes(ledger: Ledger, under_review: Collection[str]) -> Sent:
         if waiting and is_list(name) and waiting.get(name) != "symlink" and (hashed or name in waiting):
             text = _list_as_published(ledger, name, ledger.text(hashed), waiting)
             if name in waiting or text != ledger.text(hashed):
-                if lines_of(text) == lines_of(ledger.text(ledger.head(name).hash)) or first_secret(text):
+                has_a_secret = first_secret(text) or _holds_one(text, _secrets_of(ledger, waiting))
+                if has_a_secret or lines_of(text) == lines_of(ledger.text(ledger.head(name).hash)):
                     continue
                 hashed = ledger.keep(text)
         elif name in waiting:

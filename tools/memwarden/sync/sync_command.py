@@ -154,24 +154,47 @@ def _say_off(result: TurnedOff) -> None:
         say(("warn", f"The reason: {result.problem}" if not result.withdrawn else result.problem))
 
 
+def _withdraw(state_dir: str, state: SyncState, address: str) -> str | None:
+    """Take this machine's parts out of a place. Return what that still holds, if anything."""
+    with closing(place_at(address, state_dir)) as place:
+        place.connect()
+        for machine in (state.machine, *earlier_parts(state, heads_in(place).sound)):
+            place.withdraw(machine)
+    earlier = "The place refuses force pushes and deletions, so earlier commits of that branch still hold notes."
+    return earlier if place.keeps_earlier_versions else None
+
+
 def _turn_off(state_dir: str, state: SyncState, applies: bool) -> TurnedOff:
     result = TurnedOff(state.place or state.left_in or "", applies, withdrawn=False)
     if not applies:
         return result
+    earlier = state.left_in if state.left_in != result.place else None
     state = state._replace(place=None, left_in=result.place, others=None, failing_since=None, hindrances=())
     save_sync_state(state_dir, state)
     remove(SYNCED.path(state_dir))
     stop_timer()
     try:
-        with closing(place_at(result.place, state_dir)) as place:
-            place.connect()
-            for machine in (state.machine, *earlier_parts(state, heads_in(place).sound)):
-                place.withdraw(machine)
+        problem = _withdraw(state_dir, state, result.place)
     except Unusable as error:
         return result._replace(problem=error.message)
-    save_sync_state(state_dir, state._replace(left_in=None, keeps_earlier_versions=False))
-    earlier = "The place refuses force pushes and deletions, so earlier commits of that branch still hold notes."
-    return result._replace(withdrawn=True, problem=earlier if place.keeps_earlier_versions else None)
+    save_sync_state(state_dir, state._replace(left_in=earlier, keeps_earlier_versions=False))
+    still = earlier and f"Its part of {tilde(earlier)} is still there. To try that: memwarden sync --off --apply"
+    return result._replace(withdrawn=True, problem=problem or still)
+
+
+def _leave(state_dir: str, earlier: SyncState, result: Synced) -> Synced:
+    """Sync has moved to another place. A part that stayed in the earlier one would be out of a purge's reach."""
+    state, address = load_sync_state(state_dir), earlier.place or ""
+    if os.path.realpath(address) == os.path.realpath(result.place) or remotes.may_be_one(
+        *map(remotes.name_of, (address, result.place))
+    ):
+        return result
+    try:
+        problem = _withdraw(state_dir, earlier, address)
+    except Unusable as error:
+        save_sync_state(state_dir, state._replace(left_in=address))
+        problem = f"this machine's part is still in {tilde(address)}, because {error.message}"
+    return result._replace(held=[*result.held, problem]) if problem else result
 
 
 def _exchange(
@@ -204,12 +227,14 @@ def main(run: Run, args: Namespace) -> int:
     if args.off and (args.place or args.map):
         raise Usage("--off takes no PLACE and no --map", hint="run `memwarden sync --off --apply`")
     with locked(state_dir := run.config.state_dir, part="sync"):
-        state = _as_given(run, load_sync_state(state_dir), args)
+        state = _as_given(run, earlier := load_sync_state(state_dir), args)
         if args.off:
             present(args, _turn_off(state_dir, state, args.apply), _say_off)
             return 0
         announce = _say_what_leaves if args.place and not args.json else lambda _: None
         result = _exchange(run, state, bool(args.place), args.apply, announce)
+        if args.apply and earlier.place not in (None, state.place):
+            result = _leave(state_dir, earlier, result)
     is_over_ssh = is_a_url(result.place) and not result.place.startswith(("/", "file:", "http"))
     schedule = start_timer(run.config, is_over_ssh) if args.place and args.apply else None
     present(args, result, _say)

@@ -18,7 +18,7 @@ from memwarden.base.records import Json, fields_of, from_fields, to_json
 from memwarden.base.statefiles import DATABASE, UNPACKED
 from memwarden.client.homes import ClientHome
 from memwarden.history.imports import save_copy
-from memwarden.history.plans import is_note_name
+from memwarden.history.plans import is_file_name
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.listing import Listing
 from memwarden.memory.stores import KINDS, Store
@@ -106,7 +106,7 @@ def _names_that_lead_outside(archive: zipfile.ZipFile, manifest: Manifest) -> It
     folders = [manifest.home, *(path for client in manifest.clients for path in client[:3])]
     for store, files in manifest.stores:
         folders += filter(None, [store.path, store.project])
-        yield from (file.name for file in files if not is_note_name(file.name))
+        yield from (file.name for file in files if not is_file_name(file.name))
     yield from (folder for folder in folders if not _is_a_plain_path(folder or ""))
 
 

@@ -23,7 +23,7 @@ from memwarden.history.cleaner import Purges
 from memwarden.history.executor import date_files
 from memwarden.history.imports import import_history, open_copy
 from memwarden.history.maintenance import damage_in
-from memwarden.history.plans import Draft, File, Plan, is_note_name
+from memwarden.history.plans import Draft, File, Plan, is_file_name
 from memwarden.history.repository import History
 from memwarden.memory.listing import is_list
 from memwarden.memory.session_store import resolve
@@ -155,7 +155,7 @@ def _their_history(run: Run, archive: zipfile.ZipFile) -> Iterator[History]:
             hint = "nothing was written; run `memwarden admin rebuild` on the old machine, and export again"
             raise Unusable(f"the archive's history is damaged: {damage[0]}", hint)
         for store in (known.store for known in theirs.stores.all()):
-            if not all(map(is_note_name, [*theirs.snapshots.names_in_log(store), *theirs.pins.of(store)])):
+            if not all(map(is_file_name, [*theirs.snapshots.names_in_log(store), *theirs.pins.of(store)])):
                 raise Unusable(
                     "the archive's history has a name that leads outside a store", "do not trust this archive"
                 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Union
 
@@ -16,6 +16,7 @@ from memwarden.client.limits import Progress
 _COLOURS = {"alert": "1;31", "warn": "33", "ok": "32", "dim": "2", "bold": "1", "added": "32", "removed": "31"}
 _COLOURS |= {"added word": "7;32", "removed word": "7;31"}
 _OF_MEMORY = ("added", "removed", "added word", "removed word", "quoted")  # the styles of text that is not ours
+_KNOWN_SECRETS: set[str] = set()  # an excerpt or a line may show one with no label
 _HAVE_JSON: list[object] = []  # the streams
 
 Piece = Union[str, tuple[str, str]]  # text, or (style, text)
@@ -28,6 +29,11 @@ def _write(text: str) -> None:
         sys.stdout.write(text.encode(error.encoding, "replace").decode(error.encoding))
 
 
+def conceal(secrets: Iterable[str]) -> None:
+    """Output comes a line at a time, so each line of a key counts by itself."""
+    _KNOWN_SECRETS.update(line.strip() for secret in secrets for line in secret.split("\n") if len(line.strip()) > 3)
+
+
 def _for_its_reader(text: str) -> str:
     """What Claude reads has its likely secrets masked."""
     if "CLAUDECODE" not in os.environ:
@@ -35,7 +41,7 @@ def _for_its_reader(text: str) -> str:
     from memwarden.base.commands import is_run_by_claude
     from memwarden.memory.secrets import masked
 
-    return masked(text) if is_run_by_claude() else text
+    return masked(text, _KNOWN_SECRETS) if is_run_by_claude() else text
 
 
 def _as_typed(text: str) -> str:

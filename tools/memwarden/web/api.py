@@ -30,7 +30,7 @@ def _checked(request: Request) -> Report:
 
 def all_stores(request: Request) -> Overview:
     result = overview(request.run)
-    return result._replace(report=result.report.with_findings(not_running(request.run.config, request.run.settings)))
+    return result._replace(report=result.report.with_findings(not_running(request.run.config)))
 
 
 def _search(request: Request) -> Found:

@@ -9,6 +9,7 @@ from memwarden.base.words import count, shortened
 from memwarden.events.event import LostStatement, Shown
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.records import Event, digest
+from memwarden.memory.listing import is_markdown
 from memwarden.memory.patches import Marked, Span, marked
 from memwarden.memory.tree import statements_in
 from memwarden.review.decisions import Answers
@@ -175,10 +176,8 @@ def _passage(request: Request, note: Note, passage: Passage, is_alone: bool) -> 
     later = [h("span.alone", "Later"), h("span.follows", "As its note")]
     choice = _choice(request, _field_of(passage), shortened(passage.lead, 80), _labels(passage, later))
     if not passage.lost:
-        return h(
-            "li.passage",
-            h("div.spread", h("p", "It is still there, but nothing leads Claude to it."), not is_alone and choice),
-        )
+        fate = "It is still there, but nothing leads Claude to it." if is_markdown(passage.file) else "It is gone."
+        return h("li.passage", h("div.spread", h("p", fate), not is_alone and choice))
     facts = [
         f"Line {passage.line} · {count(len(passage.lost), 'statement')} · ",
         why_link(store, [each.statement.prose for _, each in passage.lost], target="_blank"),  # the answers stay here

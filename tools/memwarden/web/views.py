@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from memwarden.base.files import decode_saved, is_utf16, read_file
+from memwarden.base.files import decode_saved, is_utf16
 from memwarden.base.findings import STORE_TOO_LARGE, UNREADABLE, Finding
 from memwarden.base.records import Json, document, fields_of, to_json
 from memwarden.base.times import DAY, HOUR, iso
@@ -24,6 +24,7 @@ from memwarden.memory.lines import split_lines
 from memwarden.memory.listing import INDEX
 from memwarden.memory.measure import load_index
 from memwarden.memory.notes import Note, read_notes
+from memwarden.memory.standing import Standing, index_bytes, standings
 from memwarden.memory.stores import Store
 from memwarden.notes.get import Fetched, Links, get, links
 from memwarden.recall.search import Query, Result, search
@@ -149,13 +150,6 @@ class NoteView(NamedTuple):
         return self.note.to_json() | self.links.to_json() | self.store.as_owner() | more
 
 
-def _index_bytes(store: Store) -> bytes:
-    try:
-        return read_file(f"{store.path}/{INDEX}")
-    except OSError:
-        return b""
-
-
 def lines_of(name: str, text: str, graph: Graph) -> list[Line]:
     spans: dict[int, list[tuple[int, int, str]]] = {}
     for link, target in Graph(graph.notes | {name: Note(name, text, {}, 0, 0)}).links(name):
@@ -165,7 +159,7 @@ def lines_of(name: str, text: str, graph: Graph) -> list[Line]:
 
 
 def _index_lines(store: Store, limits: Limits, graph: Graph) -> list[Line]:
-    data = b"" if os.path.islink(f"{store.path}/{INDEX}") else _index_bytes(store)
+    data = b"" if os.path.islink(f"{store.path}/{INDEX}") else index_bytes(store)
     loaded = load_index(data, store.kind, limits)
     measured, cut = set(loaded.numbers[: loaded.lines]), loaded.first_cut_line or math.inf
 
@@ -178,14 +172,7 @@ def _index_lines(store: Store, limits: Limits, graph: Graph) -> list[Line]:
     return [line._replace(fate=fate(line.line)) for line in lines_of(INDEX, text, graph)]
 
 
-def _standings(store: Store, limits: Limits, graph: Graph) -> dict[str, str]:
-    loaded = load_index(_index_bytes(store), store.kind, limits)
-    reached, loads = (graph.reach(graph.named_in(text)) for text in (loaded.text, loaded.kept))
-    unreachable = dict.fromkeys(set(graph.unreachable()) - reached, "unreachable")
-    return dict.fromkeys(graph.notes, "reachable") | unreachable | dict.fromkeys(reached - loads, "below the cut")
-
-
-def _listed_notes(graph: Graph, standings: dict[str, str]) -> list[ListedNote]:
+def _listed_notes(graph: Graph, standings: dict[str, Standing]) -> list[ListedNote]:
     backlinks: dict[str | None, dict[str, None]] = {}
     for source in graph.notes:
         for _, target in graph.links(source):
@@ -208,7 +195,7 @@ def store_view(run: Run, store: Store, query: str, page: int, *, with_history: b
         overview=checked,
         lines=_index_lines(store, run.limits, graph),
         findings=list(dict.fromkeys([*found, *lint(run, store).findings])),
-        notes=_listed_notes(graph, _standings(store, run.limits, graph)),
+        notes=_listed_notes(graph, standings(store, run.limits, graph)),
         query=query,
         results=search(run, Query(query, 20, history=with_history), store).results if query and is_listable else [],
         timeline=log(run, EventFilter(store), 8, page),
@@ -220,7 +207,7 @@ def note_view(run: Run, store: Store, written: str) -> NoteView:
     lines = (
         _index_lines(store, run.limits, graph) if note.file == INDEX else lines_of(note.file, note.text or "", graph)
     )
-    standing = _standings(store, run.limits, graph).get(note.file, "reachable")
+    standing = standings(store, run.limits, graph).get(note.file, "reachable")
     return NoteView(store, note, lines, standing, links(store, note.file), listed(run, EventFilter(store, note.file)))
 
 

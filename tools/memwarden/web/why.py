@@ -35,6 +35,8 @@ def _step(step: Happening, origin: Origin) -> Markup:
     its_origin = step is origin.steps[0] and [
         origin.prompt and [h("p.muted", "Your prompt:"), h("blockquote", shortened(origin.prompt, 2000))],
         origin.resume and h("p.muted", "To reopen that session: ", h("code", origin.resume)),
+        origin.commit and h("p.muted", f"Commit {origin.commit.hash[:12]}, by {origin.commit.author}"),
+        origin.had_read and h("p.warning", f"Its turn had read {origin.had_read}."),
         origin.unknown and h("p.muted", message(origin.unknown)),
     ]
     return h("li", h("p", h("strong", dated(step.time)), f" {step.in_words}", event or None), wording, its_origin)
@@ -47,7 +49,11 @@ def _origin(origin: Origin, csrf: str) -> Markup:
     )
     place = note_link(origin.store, origin.file, origin.line if origin.present else None)
     steps = h("ul.rows", (_step(step, origin) for step in origin.steps))
-    return h("section.card", h("header", place, action), h("div.inset", h("p", h("strong", origin.text))), steps)
+    unloaded = origin.unloaded and h(
+        "p.warning", message(f"Claude does not load this: {origin.unloaded.reason}. Fix: `{origin.unloaded.remedy}`")
+    )
+    text = h("div.inset", h("p", h("strong", origin.text)), unloaded)
+    return h("section.card", h("header", place, action), text, steps)
 
 
 def why_page(request: Request) -> Markup:

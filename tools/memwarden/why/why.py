@@ -18,6 +18,7 @@ from memwarden.base.words import count, quoted, shortened
 from memwarden.client.homes import ClientHome
 from memwarden.client.slugs import slug
 from memwarden.client.transcripts import NONSENSE
+from memwarden.client.turns import readings_of_a_turn, sources_by
 from memwarden.history.lineage import Lineage
 from memwarden.history.lost_text import text_of
 from memwarden.history.records import Version
@@ -28,10 +29,11 @@ from memwarden.memory.statements import Statement, finder, key_of
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in
 from memwarden.run import Run
+from memwarden.why.ignored import Commit, Unloaded, commit_of, of_its_store, why_not_loaded
 from memwarden.why.lineage import Edit, Side, Source, Step, lineage
 from memwarden.why.transcripts import Write, of_its_session, prompt_before, writes_in
 
-_MOST = 10
+_MOST, _MOST_ON_A_PAGE = 10, 40
 Clean = Callable[[str, str], str]  # takes what was purged out of a text of that file
 
 
@@ -70,6 +72,9 @@ class Origin(NamedTuple):
     prompt: str | None
     resume: str | None  # the command that reopens that session
     unknown: str | None  # what cannot be known, and why
+    had_read: str | None = None  # the web pages and MCP results that the turn which wrote it had read
+    commit: Commit | None = None
+    unloaded: Unloaded | None = None  # why no session gets it
 
 
 class Origins(NamedTuple):
@@ -176,14 +181,27 @@ def _happening(run: Run, step: Step, with_context: bool) -> Happening:
     return Happening(step.what, source.time, statement.file, statement.text, *about, *author, under or None)
 
 
-def _unknown(first: Happening, has_a_prompt: bool) -> str | None:
+def _unknown(first: Happening, has_a_prompt: bool, commit: Commit | None) -> str | None:
+    if commit and not first.session:
+        return None
     if first.what == "already there":
         return "who wrote it cannot be known: it is older than memwarden's history and the transcripts that are left"
     if has_a_prompt or first.kind in ("consolidation", "plan"):
         return None
     if first.session:
         return "the prompt cannot be known, since that session's transcript is gone"
-    return "who wrote it cannot be known: no hook saw that, and no transcript that is left shows it"
+    return "no session was seen to write it, so who did cannot be known: no hook saw that, and no transcript shows it"
+
+
+def _had_read(run: Run, step: Step, transcripts: list[str]) -> str | None:
+    """A hook may have noted it, which outlasts the transcript."""
+    source, snapshots = step.source, run.history.snapshots
+    if step.what not in ("written", "changed"):
+        return None
+    noted = (snapshots.what_was_read(each) for each in (snapshots.of_event(source.event) if source.event else ()))
+    named = (path for path in transcripts if os.path.basename(path) == f"{source.session}.jsonl")
+    transcript = source.transcript or next(named, "")
+    return next(filter(None, noted), None) or sources_by(readings_of_a_turn(transcript, source.time), source.time)
 
 
 def _origin(run: Run, store: Store, steps: list[Step], now: Statement | None, transcripts: list[str]) -> Origin:
@@ -198,6 +216,7 @@ def _origin(run: Run, store: Store, steps: list[Step], now: Statement | None, tr
         f"cd {quoted(prompt.folder or '.')} && claude --resume {shlex.quote(first.session or '')}" if prompt else None
     )
     words = prompt.text if prompt and not run.for_model else None
+    commit = commit_of(store, now.file, now.line) if now else None
     return Origin(
         store.path,
         last.file,
@@ -207,7 +226,10 @@ def _origin(run: Run, store: Store, steps: list[Step], now: Statement | None, tr
         happenings,
         words,
         resume,
-        _unknown(happenings[0], bool(prompt)),
+        _unknown(happenings[0], bool(prompt), commit),
+        had_read=next(filter(None, (_had_read(run, step, transcripts) for step in steps)), None),
+        commit=commit,
+        unloaded=why_not_loaded(run, store, now.file, now.line) if now else None,
     )
 
 
@@ -231,7 +253,10 @@ def _as_shown(origin: Origin, showing: Showing) -> Origin:
         for step in origin.steps
     ]
     return origin._replace(
-        text=showing.text(origin.text), prompt=origin.prompt and showing.text(origin.prompt), steps=steps
+        text=showing.text(origin.text),
+        prompt=origin.prompt and showing.text(origin.prompt),
+        steps=steps,
+        had_read=origin.had_read and showing.text(origin.had_read),
     )
 
 
@@ -263,6 +288,10 @@ def why(run: Run, store: Store, text: str) -> Origins:
         found += _origins_in(run, each, wanted, most=_MOST + 1)
         if len(found) > _MOST:
             raise Usage(f"more than {count(_MOST, 'statement')} hold that text", hint="give more of its words")
+    if not found and not run.for_model:
+        with run.locked():
+            unloaded = [each for each in run.stores() if each not in stores and of_its_store(run, each)]
+        found = [origin for each in unloaded for origin in _origins_in(run, each, wanted, _MOST) if origin.present]
     if not found:
         hint = "give its words in a row, as they stand; `memwarden search --history` finds them"
         raise NotFound(f"no statement in {store.label} holds that text, or ever did as far as is known", hint)
@@ -272,7 +301,7 @@ def why(run: Run, store: Store, text: str) -> Origins:
 def why_these(run: Run, store: Store, statements: Sequence[str]) -> Origins:
     """Trace statements that are given whole, as a page has them. This takes the lock."""
     finders = []
-    for text in statements[:_MOST]:
+    for text in statements[:_MOST_ON_A_PAGE]:
         with suppress(Usage):  # it is too short to follow
             finders.append(finder(text))
     wanted = _Wanted(lambda text: any(holds(text) for holds in finders), set(map(key_of, statements)))

@@ -1,4 +1,4 @@
-"""Say where a statement came from: when, which session, and the prompt that led to it.
+"""Say where a statement came from: when, which session and which prompt. And if Claude does not load it, why not.
 
 memwarden why deploy on Friday
 """
@@ -30,7 +30,14 @@ def _say_step(step: Happening, origin: Origin) -> None:
 def _say_origin(origin: Origin) -> None:
     say(("bold", f"{origin.file}:{origin.line}"), ("warn", "" if origin.present else "  no longer in memory"))
     say("  ", ("quoted", origin.text))
+    if origin.unloaded:
+        say(("warn", f"  Claude does not load this: {origin.unloaded.reason}"))
+        say(("dim", "  fix: "), origin.unloaded.remedy)
     _say_step(origin.steps[0], origin)
+    if origin.commit:
+        say(("dim", "      commit: "), f"{origin.commit.hash[:12]}, by {origin.commit.author}")
+    if origin.had_read:
+        say(("warn", f"      its turn had read {origin.had_read}"))
     lines = shortened(origin.prompt or "", 600).splitlines()
     if len(lines) > _PROMPT_LINES:
         lines = [*lines[:_PROMPT_LINES], "…"]

@@ -231,6 +231,12 @@ class Events:
         query = f"SELECT event, hash FROM named JOIN events ON events.id = event WHERE {is_wanted}"
         return [(event, hashed.hex()) for event, hashed in self._db.each(query, store.path, title)]
 
+    def named_by_undoings(self, store: Store) -> list[tuple[int, str]]:
+        """The same for the plans that undid another, and so brought back what had been forgotten."""
+        is_wanted = f"store = {STORE_ID} AND undoes IS NOT NULL AND NOT interrupted AND {_STANDS}"
+        query = f"SELECT event, hash FROM named JOIN events ON events.id = event WHERE {is_wanted}"
+        return [(event, hashed.hex()) for event, hashed in self._db.each(query, store.path)]
+
     def kind_of(self, event: int | None) -> str | None:
         kind: str | None = self._db.value("SELECT kind FROM events WHERE id = ?", event)
         return kind

@@ -62,12 +62,6 @@ class Meta:
     def out_of_reach(self, by: Literal["check", "search"]) -> list[Finding]:
         return [from_fields(Finding, each) for each in self._get(f"out of reach by {by}") or ()]
 
-    def told_out_of_reach(self) -> set[str]:
-        return set(self._get("told out of reach") or ())
-
-    def note_told_out_of_reach(self, names: set[str]) -> None:
-        self._put("told out of reach", sorted(names))
-
     def backup_number(self) -> int:
         """The number of the last backup; or 0."""
         return int(self._moment("backups"))

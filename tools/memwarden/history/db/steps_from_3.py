@@ -7,11 +7,11 @@ A rebuild migrates what is left of a damaged database, so a step may meet a row 
 
 import json
 import os
-import time
 from contextlib import suppress
 from zlib import crc32
 
 from memwarden.base.files import encode, remove, write_atomic
+from memwarden.base.findings import FORGOTTEN, INDEX_CUT, PREDECESSOR, PROTECTION_FAILED
 from memwarden.base.jsonfile import read_json, write_json
 from memwarden.base.records import Json
 from memwarden.base.state import Damaged
@@ -25,6 +25,7 @@ from memwarden.history.db.keys_from_3 import (
     rehash_the_listed,
 )
 from memwarden.history.db.sync_from_3 import name_synced_versions
+from memwarden.history.known import Audience
 from memwarden.history.lost_text import loss_of_event
 from memwarden.history.records import SavedPlan, digest
 from memwarden.history.repository import History
@@ -78,9 +79,24 @@ def _list_what_consolidations_lost(database: Database) -> None:
                 history.events.report_again(event.id)
 
 
-def _date_notices_of_a_cut(database: Database) -> None:
-    """Format 1 did not say when a session was told."""
-    database.rows("UPDATE store_meta SET value = ? WHERE key = 'told cut' AND value = 'true'", json.dumps(time.time()))
+def _gather_what_was_told(database: Database) -> None:
+    """Each kind of notice had a key of its own. Format 1 did not say when a session was told."""
+    history = History(database)
+    rules = {"told cut": INDEX_CUT, "told unwritable": PROTECTION_FAILED, "told predecessor": PREDECESSOR}
+    audiences: dict[str, Audience] = {"told written again": "by_hook", "warned written again": "claude"}
+    stores = {known.store.path: known.store for known in history.stores.all()}
+    for path, key, saved in database.rows("SELECT path, key, value FROM store_meta JOIN stores ON id = store"):
+        if key in rules and (moment := json.loads(saved)):
+            history.told.note("by_hook", [rules[key].found("", stores[path])], None if moment is True else moment)
+        for file, _, hashed in (each.rpartition(" ") for each in (key in audiences and json.loads(saved)) or ()):
+            history.told.note(audiences[key], [FORGOTTEN.found("", stores[path], file, target=hashed)])
+    for key in (*rules, *audiences):
+        database.rows("DELETE FROM store_meta WHERE key = ?", key)
+    told = json.loads(database.value("SELECT value FROM meta WHERE key = 'told out of reach'") or "null") or ()
+    for finding in (*history.meta.out_of_reach("check"), *history.meta.out_of_reach("search")):
+        if "\0".join(filter(None, [finding.rule, finding.store, finding.file, finding.target])) in told:
+            history.told.note("by_hook", [finding])
+    database.rows("DELETE FROM meta WHERE key = 'told out of reach'")
 
 
 def _reading_from_1(saved: Json) -> Json:
@@ -155,6 +171,6 @@ STEPS_FROM_3 = (
     rehash_decisions,  # before the lists that it reads are changed
     rehash_the_listed,
     _list_what_consolidations_lost,
-    _date_notices_of_a_cut,
+    _gather_what_was_told,
     *STEPS_FOR_FILES,
 )

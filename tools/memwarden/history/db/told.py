@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Iterable
-from typing import Literal
 from zlib import crc32
 
 from memwarden.base.files import encode
 from memwarden.base.findings import Finding
 from memwarden.history.db.connection import Database
-
-Audience = Literal["by_hand", "by_timer", "by_hook", "claude"]  # a hook tells the user of a session, or Claude
+from memwarden.history.known import Audience
 
 
 def _scope(rule: str, store: str | None) -> str:

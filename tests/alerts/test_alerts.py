@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import socket
 import subprocess
@@ -7,7 +8,7 @@ import urllib.request
 
 import pytest
 
-from rig.home import REPOSITORY, later, pointers, sql, write
+from rig.home import REPOSITORY, later, pointers, rules, sql, write
 
 HOUR = 3600
 FAILED = {"MONITOR_SERVICE_RESULT": "exit-code", "MONITOR_EXIT_STATUS": "1"}
@@ -75,7 +76,7 @@ def test_ack_silences_what_was_owed_but_not_the_weekly_timers_alert(guarded, hea
     guarded.run("alert", "memwarden-weekly", status=1, env=FAILED)
     down.unlink()
     write(guarded.store / "MEMORY.md", pointers(201))
-    assert ["damaged" in alert["message"] for alert in heard()] == [True, False]
+    assert ["not loaded" in alert["message"] for alert in heard()] == [False, True]
 
 
 def test_under_our_own_alert_unit_an_event_fails_the_timer_until_it_is_delivered(guarded):
@@ -124,9 +125,12 @@ def test_an_alert_that_found_the_user_logged_out_stays_owed_until_the_desktop_is
 
 
 def test_a_test_that_reaches_no_person_says_so(guarded):
-    assert "set [alert] command in ~/.config/memwarden/config.ini" in guarded.run("alert", "--test").out
+    assert "set [alert] command in ~/.config/memwarden/config.ini" in guarded.run("alert", "--test", status=None).out
+    if not os.path.exists("/dev/log"):
+        guarded.run("alert", "--test", status=1)
+        assert "reached nobody" in guarded.run("status", status=1).out and rules(guarded.check()) == ["alert-broken"]
     guarded.set_limits("[alert]\ncommand = cat\n")
-    assert "[alert] command" not in guarded.run("alert", "--test").out
+    assert "[alert] command" not in guarded.run("alert", "--test").out and rules(guarded.check()) == []
 
 
 def test_osascript_gets_the_text_as_arguments_and_an_inherited_journal_stream_is_not_believed(guarded):

@@ -45,17 +45,17 @@ CASES = {
     "ten that others replaced": (recent(trimmed(10, replaced=True)), ""),
     "thirty that others replaced": (recent(trimmed(30, replaced=True)), "statements"),
     "ten that nothing replaced, in a note that grew": (
-        recent(trimmed(10, replaced=True)._replace(unreplaced=10)),
+        recent(trimmed(10, replaced=True, unreplaced=10)),
         "statements",
     ),
     "a section of five, beside an addition": (
-        recent(trimmed(5, replaced=True)._replace(evicted=5, evicted_size=200)),
+        recent(trimmed(5, replaced=True, evicted=5, evicted_size=200)),
         "statements",
     ),
-    "thirty in a note that is always rewritten": (recent(trimmed(30, replaced=True)._replace(routine=True)), ""),
-    "one rule, unwatched": (recent(trimmed(1)._replace(rules=1)), "rule"),
-    "one rule, watched": (recent(trimmed(1)._replace(rules=1, watched=True)), ""),
-    "one that was brought back before": (recent(trimmed(1)._replace(again=1)), "again"),
+    "thirty in a note that is always rewritten": (recent(trimmed(30, replaced=True, routine=True)), ""),
+    "one rule, unwatched": (recent(trimmed(1, rules=1)), "rule"),
+    "one rule, watched": (recent(trimmed(1, rules=1, watched=True)), ""),
+    "one that was brought back before": (recent(trimmed(1, again=1)), "again"),
     "four rules that others replaced": (recent(trimmed(4, replaced=True, instructions=4)), "statements"),
     "most of a small store, even if replaced": (
         recent(trimmed(4, of=5, replaced=True), notes=1, statements_now=lambda: 3),

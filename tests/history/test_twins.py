@@ -86,11 +86,12 @@ CASES = {  # the files before, the files after, and what is lost: where, and und
 
 @pytest.mark.parametrize("case", CASES)
 def test_which_copy_is_lost(case):
-    before, after, expected = CASES[case]
+    *sides, expected = CASES[case]
+    before, after = ({f"{name}.md": text for name, text in side.items()} for side in sides)
     changed = {name: before.get(name, "") for name in before | after if before.get(name) != after.get(name)}
     new = {name: text for name, text in after.items() if name in changed}
     lost = lost_statements(changed.items(), new, after.items() - new.items(), earlier=lambda: changed)
-    assert [f"{each.statement.file} {each.statement.under}" for each in lost] == expected
+    assert [f"{each.statement.file[:-3]} {each.statement.under}" for each in lost] == expected
 
 
 def start(home, **bodies):

@@ -254,6 +254,6 @@ def test_a_merge_says_once_and_in_its_context_what_both_kept_or_either_added(see
         needed = (one & other) + ((one | other) - was)
         parents = {key for context, _ in needed for key in context}
         assert not needed - said(text), (base, ours, theirs, text)
-        extra = statements_in("a.md", text)
+        extra = [each for each in statements_in("a.md", text) if each.key]  # a blank may stand for a removed rule
         extra = [each for each in extra if (each.context, each.key) in said(text) - needed and each.kind != "code"]
         assert all(any(each.key in parent for parent in parents) for each in extra), (base, ours, theirs, text)

@@ -12,7 +12,7 @@ import sys
 import termios
 import time
 import zlib
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from rig.forks import Forks, can_fork
@@ -158,6 +158,20 @@ class Home:
         text = shown.decode().replace("\r\n", "\n")
         assert process.returncode == status and "Traceback" not in text, text
         return text
+
+    @contextmanager
+    def talking(self, *arguments, env=None):
+        """Yield a function that sends a running memwarden one JSON-RPC message, and returns its next."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(
+            [*MEMWARDEN, *arguments], cwd=self.project, env=self.env | (env or {}), **pipes
+        ) as process:
+
+            def say(message):
+                print(json.dumps({"jsonrpc": "2.0"} | message), file=process.stdin, flush=True)
+                return json.loads(process.stdout.readline())
+
+            yield say
 
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).out)

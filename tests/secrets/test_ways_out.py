@@ -174,3 +174,19 @@ def test_whatever_went_before_a_purged_text_is_in_no_file_and_no_output(fleet, s
         outputs += (server.request("GET", path).text for path in paths)
     assert "[purged]" in str(outputs) and mark not in str(outputs) and not fleet.holds(a, mark)
     assert mark.encode() not in everything_in_the_state(a) + b"".join(data for data, _ in contents(a.store).values())
+
+
+@pytest.mark.parametrize("command", [["get", "hosts"], ["get", "hosts", "--lines", "9:12"], ["forget", "log in with"]])
+def test_a_command_that_claude_runs_masks_a_secret_on_a_line_that_does_not_label_it(guarded, command):
+    table = "| host | password |\n|---|---|\n| web | kQ7vN2xw9Lp4 |\n\nLog in with kQ7vN2xw9Lp4 first."
+    write(guarded.store / "hosts.md", note("hosts", table))
+    guarded.run("check", status=None)
+    printed = guarded.run(*command, env={"CLAUDECODE": "1"}).out
+    assert "[secret]" in printed and "kQ7vN2" not in printed
+
+
+@pytest.mark.parametrize("written", ["p%40ss%2FW0rd_9z", "p@ss/W0rd\\_9z", "**p@ss** W0rd\n9z"])
+def test_a_purge_finds_a_text_in_a_url_with_escapes_and_with_markup(guarded, written):
+    write(guarded.store / "note-1.md", note("note-1", f"It is {written} there."))
+    guarded.run("purge", "--text", "--reason", "leaked", "--apply", stdin="p@ss/W0rd_9z")
+    assert "W0rd" not in (guarded.store / "note-1.md").read_text()

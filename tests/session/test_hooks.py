@@ -181,7 +181,7 @@ def test_a_hook_takes_its_flags_before_the_command_too(guarded):
 
 
 IDLE_MODULES = """
-    base.caches base.files base.paths base.statefiles client.plugin client.variables history.calls
+    base.caches base.files base.paths base.statefiles client.plugin client.variables history.calls history.turns
     memory.listing session.choices session.entry session.idle session.payloads session.schedule
 """
 

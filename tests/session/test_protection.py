@@ -61,11 +61,11 @@ def test_a_command_that_would_end_a_pinned_note_is_refused(pinned, command, is_r
     assert bool(refusal(pinned, "Bash", command=command.format(store=pinned.store))) == is_refused
 
 
-def test_a_write_that_empties_a_pinned_note_is_refused_and_an_edit_passes(pinned):
+def test_a_write_that_empties_a_pinned_note_is_refused_and_an_addition_passes(pinned):
     path, body = str(pinned.store / "deploys.md"), facts.listed(facts.FACTS["deploys"])
     assert "pinned" in refusal(pinned, "Write", file_path=path, content="---\nname: deploys\n---\n")
     assert refusal(pinned, "Edit", file_path=path, old_string=body, new_string="")
-    assert not refusal(pinned, "Edit", file_path=path, old_string="Friday", new_string="Sunday")
+    assert not refusal(pinned, "Edit", file_path=path, old_string="after lunch.", new_string="after lunch.\n- Tag it.")
     assert not refusal(pinned, "Write", "--recall", file_path=path, content="")
 
 

@@ -23,7 +23,7 @@ def test_a_part_that_was_never_installed_is_no_problem_but_is_not_called_protect
     guarded.run("install", "--hooks")
     guarded.hook("SessionStart")
     shown = guarded.run("status").out
-    assert shown.startswith("Protected") and "last seen just now" in shown
+    assert shown.startswith("No problem, and memory is being watched") and "last seen just now" in shown
 
 
 def with_settings(home, **more):

@@ -78,4 +78,4 @@ def test_the_text_behind_a_symlinked_index_is_neither_shown_nor_copied(guarded):
     preview = guarded.run("merge", old, guarded.store).out
     assert "PRIVATE" not in preview
     assert "+- [theirs](theirs.md)" in preview
-    assert "Not copied, being symlinks or not Markdown: MEMORY.md" in preview
+    assert "Not copied, being symlinks, too large, or files whose names are taken: MEMORY.md" in preview

@@ -159,7 +159,7 @@ def test_what_is_unsound_in_a_part_is_refused_by_name_and_the_rest_goes_on(fleet
     sync(a)
     head = json.loads((part := fleet.part_of(a)).joinpath("part.json").read_text())
     manifest = json.loads((part / f"{head['stores'][0]['manifest']}.json").read_text())
-    names = ["../escape.md", "/tmp/escape.md", "settings.json", ".hidden.md", "logs/a.md"]
+    names = ["../escape.md", "/tmp/escape.md", ".git/config", ".hidden.md", "logs/a.md"]
     data = json.dumps(manifest | dict.fromkeys(names, manifest["style.md"])).encode()
     head["stores"][0]["manifest"] = write(part / f"{hashlib.sha256(data).hexdigest()}.json", data).stem
     head["stores"].append(head["stores"][0] | {"scope": "agent-memory/../../x"})

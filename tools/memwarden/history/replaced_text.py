@@ -64,7 +64,7 @@ def as_it_stands(history: History, event: Event, store: Store, loss: Loss) -> Lo
         return loss
     changes, now = history.snapshots.changes_of_event(event.id), history.snapshots.present(store)
     after = history.snapshots.files_at(event.store, changes[-1].snapshot.id)
-    brought_back = history.answers.brought_back(store, before=event.id)
+    brought_back = history.answers.brought_back(store)
     lost = with_replacements(history, list(loss.statements.values()), changes, after, now)
     if brought_back:
         lost = [each._replace(was_brought_back=bool(brought_back & hashes_of(each.statement))) for each in lost]

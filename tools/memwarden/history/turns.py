@@ -7,6 +7,7 @@ from memwarden.base.caches import read_cache, write_cache
 from memwarden.base.files import remove
 from memwarden.base.statefiles import TURNS, WRITES
 
+Starts = dict[str, int]  # by the path of a store, its last snapshot before a turn changed it
 _LONGEST = 1800  # seconds; a turn that is interrupted has no hook at its end
 
 
@@ -32,8 +33,7 @@ def stores_in_a_turn(state_dir: str) -> set[str]:
 # The turns that have written memory. Their last hook says what they wrote.
 
 
-def written_in_turn(state_dir: str, writer: str) -> dict[str, int]:
-    """Return, by the path of each store, its last snapshot before the writer's turn changed it."""
+def written_in_turn(state_dir: str, writer: str) -> Starts:
     return read_cache(WRITES.path_for(state_dir, writer))
 
 

@@ -12,6 +12,7 @@ from memwarden.history.lost_text import text_of
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import overlap
 from memwarden.lint.defects import Defects
+from memwarden.memory.inline_entries import entries_on
 from memwarden.memory.links import links_in
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import frontmatter
@@ -20,6 +21,7 @@ from memwarden.memory.terms import terms_in
 from memwarden.memory.tree import Tree
 
 _VERSIONS = 100  # of the index, that are searched for when an entry was written
+_TELLING = 3  # terms; a shorter description is only a name
 _STILL_ALIKE = 0.6  # the terms that two descriptions share, over those that either has
 
 
@@ -34,9 +36,15 @@ def _entries(defects: Defects, name: str) -> dict[str, list[Part]]:
     return entries
 
 
+def _has_its_line_alone(entry: Part) -> bool:
+    line = entry.lines[0].rstrip()
+    return len(entries_on(line, links_in(line, entry.file))) < 2
+
+
 def rival_entries(defects: Defects) -> Iterator[Finding]:
     for name in defects.lists:
-        for note, parts in _entries(defects, name).items():
+        for note, its in _entries(defects, name).items():
+            parts = [part for part in its if _has_its_line_alone(part)]
             if len({part.key for part in parts}) > 1:
                 message = f"{note} has different entries, on lines {some([str(part.first + 1) for part in parts], 5)}"
                 yield findings.RIVAL_ENTRIES.found(message, defects.store, name, parts[-1].first + 1, target=note)
@@ -60,6 +68,6 @@ def outdated_entries(defects: Defects, history: History) -> Iterator[Finding]:
         then = next(snapshots.trail(store, note, since), None)
         old, new = _description(text_of(history, then and then.change.new)), _description(defects.notes[note].text)
         own = frozenset(terms_in(line))
-        if old and new and overlap(old, new) < _STILL_ALIKE and not (new - old) & own:
+        if len(old) >= _TELLING and new and overlap(old, new) < _STILL_ALIKE and not (new - old) & own:
             message = f"the entry for {note} has stayed as it was, while that note's description has changed"
             yield findings.OUTDATED_ENTRY.found(message, store, INDEX, part.first + 1, target=note)

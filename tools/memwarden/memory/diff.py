@@ -22,6 +22,7 @@ _NAME = 6  # a parent of no more terms is still the same only if it keeps them a
 _REWORDED = 0.6  # the share of its terms that a longer one must keep
 
 Counterparts = dict[Part, Part]  # for each part of the old version that still stands, what it is in the new
+Positions = dict[int, int]  # for a position on the old side, one on the new
 Spot = tuple[Part, int]  # a statement, by its part and its position there
 T = TypeVar("T")
 
@@ -75,7 +76,7 @@ def _equal_pairs(old: Iterable[T], new: Iterable[T], sign: Callable[[T], Hashabl
             yield each, others.popleft()
 
 
-def alike_pairs(old: Sequence[frozenset[str]], new: Sequence[frozenset[str]], least: float) -> dict[int, int]:
+def alike_pairs(old: Sequence[frozenset[str]], new: Sequence[frozenset[str]], least: float) -> Positions:
     """Pair sets of terms by their positions, the most alike first, and none that are less alike than `least`."""
     holders: defaultdict[str, list[int]] = defaultdict(list)
     for position, terms in enumerate(new):

@@ -20,7 +20,7 @@ from memwarden.memory.listing import is_list
 from memwarden.memory.merge_fields import OnClash, merged_head
 from memwarden.memory.merge_lines import merged_order
 from memwarden.memory.merge_wording import Node, Side, Wording, is_prose, sense_of, sense_of_part
-from memwarden.memory.parts import Part
+from memwarden.memory.parts import LINE_OPENING, Part
 from memwarden.memory.statements import explains
 from memwarden.memory.tree import Tree
 
@@ -95,18 +95,20 @@ class _Merge:
         self._drop_what_the_other_added(self.theirs, self.ours)
         self._drop_what_the_other_added(self.ours, self.theirs)
         self._keep_what_both_say()
-        self._keep_rules_with_new_reasons(self.ours)
-        self._keep_rules_with_new_reasons(self.theirs)
-        return dict(Counter(wording.clashes) + Counter(node.versions[0].file for node in self.nodes if _is_torn(node)))
+        doubtful = [*self._leave_blanks(self.ours), *self._leave_blanks(self.theirs), *filter(_is_torn, self.nodes)]
+        return dict(Counter(wording.clashes) + Counter(node.versions[0].file for node in doubtful))
 
-    def _keep_rules_with_new_reasons(self, side: Side) -> None:
-        """A Why that one side added must not pass to the rule above the one that the other side removed."""
+    def _leave_blanks(self, side: Side) -> Iterator[Node]:
+        """Where one side removed a rule and the other gave it a Why, that must not pass to the rule above."""
         rules: dict[Part, Part] = {}  # for each reason, what it explains
         for part in side.parts:
             if part.above and part.statements and explains(part.statements[0]):
                 rule, node = rules.setdefault(part, rules.get(part.above, part.above)), self.node_of[part]
-                if node.part and not node.base and self.node_of[rule].base and not self.node_of[rule].part:
-                    self.node_of[rule].part = rule
+                is_orphaned = node.part and not node.base and self.node_of[rule].base and not self.node_of[rule].part
+                is_alone = is_prose(rule) and not rule.children and (rule.parent is part.parent or not rule.context)
+                if is_orphaned and is_alone and (opening := LINE_OPENING.match(rule.lines[0])):
+                    self.node_of[rule].part = rule.with_lines([f"{opening[0]}…\n"])
+                    yield self.node_of[rule]
 
     def _added_by(self, side: Side) -> Iterator[tuple[Node, Part]]:
         nodes = (self.node_of[part] for part in side.parts)

@@ -160,21 +160,25 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if text.partition(" ")[0].rstrip(":,").isalpha() else text
 
 
+def _alert_in_words(report: Report, paths: set[str]) -> str:
+    errors = [each for each in report.findings if each.severity == "error"]
+    urgent = {entry.store.path for entry in report.stores if any(each.severity == "error" for each in entry.findings)}
+    urgent |= {event.store.path for event in report.urgent if event.unreviewed}
+    urgent |= {each.store for each in errors if each.store and each.line}  # as under --base
+    stores = count(len(paths | urgent), "store")
+    if urgent:
+        return f"{len(urgent)} of {stores} {'needs' if len(urgent) == 1 else 'need'} attention"
+    if errors:
+        return "memwarden needs attention"
+    return f"{len({event.store.path for event in report.urgent})} of {stores} consolidated, and nothing seems lost"
+
+
 def verdict(report: Report) -> str:
     """The report's status in words."""
     paths = {entry.store.path for entry in report.stores} | {event.store.path for event in report.unreviewed}
-    losing = {each.store for each in report.findings if each.store and each.severity == "error" and each.line}
-    stores = count(len(paths | losing), "store")
-    harmless = {event.store.path for event in report.urgent if not event.unreviewed}
-    urgent = {entry.store.path for entry in report.stores if any(each.severity == "error" for each in entry.findings)}
-    urgent |= {event.store.path for event in report.urgent if event.unreviewed} | losing
-    warned = sum(entry.status == "warn" for entry in report.stores)
-    if urgent:
-        return f"{len(urgent)} of {stores} {'needs' if len(urgent) == 1 else 'need'} attention"
-    if harmless and not any(each.severity == "error" for each in report.findings):
-        return f"{len(harmless)} of {stores} consolidated, and nothing seems lost"
+    stores, warned = count(len(paths), "store"), sum(entry.status == "warn" for entry in report.stores)
     if report.status == "alert":
-        return "memwarden needs attention"
+        return _alert_in_words(report, paths)
     if report.out_of_sight:
         return f"{count(len(report.out_of_sight), 'store')} out of sight, {len(paths):,} checked"
     if not paths:

@@ -11,6 +11,8 @@ from memwarden.history.lost_text import text_of
 from memwarden.history.news import NoteChange, is_a_rule_note, net_changes, with_origin
 from memwarden.history.records import Change, DatedChange, net
 from memwarden.history.repository import History
+from memwarden.history.rules.likeness import terms_of
+from memwarden.memory import diff
 from memwarden.memory.secrets import likely_secrets, masked, values_in
 from memwarden.memory.signs import sign_in
 from memwarden.memory.statements import Statement
@@ -45,6 +47,11 @@ def _lines(history: History, change: Change) -> tuple[list[str], list[str]]:
     return [line for line in old if line and line not in new], [line for line in new if line and line not in old]
 
 
+def _is_dropped(change: diff.Change) -> bool:
+    _, old, new = change
+    return old is not None and (new is None or terms_of(old).isdisjoint(terms_of(new)))
+
+
 def dropped_from_others(history: History, store: Store, dated: DatedChange) -> list[str]:
     """Return the lines that another session had just added, and that a write dropped with nothing like them left."""
     snapshot, change = dated
@@ -57,9 +64,7 @@ def dropped_from_others(history: History, store: Store, dated: DatedChange) -> l
         theirs.update(_lines(history, its)[1] if earlier.session and its.old else ())
     if not (lines := [line for line in _lines(history, change)[0] if line in theirs]):
         return []
-    removed = [
-        each.old for note in net_changes(history, store, [change]) for each in note.changes if each.kind == "removed"
-    ]
+    removed = [each.old for note in net_changes(history, store, [change]) for each in note.changes if _is_dropped(each)]
     still_there = text_of(history, history.snapshots.present(store).get(change.name))
     return [line for line in lines if line not in still_there and any(old and old.text in line for old in removed)]
 
@@ -116,5 +121,5 @@ def notices_of(history: History, store: Store, changes: Sequence[DatedChange], i
             what = f'"{shortened(masked(lines[0]), _ROOM)}"' + (
                 f" and {count(len(lines) - 1, 'more line')}" if lines[1:] else ""
             )
-            how = f"memwarden restore {dated.snapshot.event} --lost --apply"
+            how = f"memwarden review {dated.snapshot.event}"
             yield f"a write to {dated.change.name} dropped {what}, which another session had just added ({how})"

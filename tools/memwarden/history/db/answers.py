@@ -35,13 +35,13 @@ class Answers:
         self._db.rows("DELETE FROM answers WHERE plan = ?", plan)
         return events
 
-    def brought_back(self, store: Store, before: int | None = None) -> set[bytes]:
-        """Return the hashes of what a person has brought back into the store before that event, and has kept."""
+    def brought_back(self, store: Store) -> set[bytes]:
+        """Return the hashes of what a person has brought back into the store, and has not let go since."""
         query = (
             f"SELECT hash, came_back FROM answers JOIN events ON events.id = plan WHERE store = {STORE_ID}"
-            " AND hash IS NOT NULL AND plan < coalesce(?, plan + 1) ORDER BY plan"
+            " AND hash IS NOT NULL ORDER BY plan"
         )
-        return {hashed for hashed, came_back in dict(self._db.each(query, store.path, before)).items() if came_back}
+        return {hashed for hashed, came_back in dict(self._db.each(query, store.path)).items() if came_back}
 
     def join(self, plans: Sequence[int]) -> None:
         """Make one review of these plans."""

@@ -9,6 +9,7 @@ from memwarden.history.db.stores import STORE_COLUMNS, STORE_ID, store_in
 from memwarden.history.known import ReportedTo
 from memwarden.memory.stores import Store
 
+FilesWithNews = dict[str, int]  # their number, by the path of each store that has any
 PROPOSED = "event IS NULL AND NOT rejected"
 RUNNING = "event IS NOT NULL"
 _OF_STORE = f"(?1 IS NULL OR store = {STORE_ID.replace('?', '?1')})"
@@ -50,8 +51,7 @@ class Pending:
     def proposals(self, store: Optional[Store]) -> list[int]:
         return self._db.column(f"SELECT id FROM plans WHERE {PROPOSED} AND {_OF_STORE}", store and store.path)
 
-    def news(self) -> dict[str, int]:
-        """By the path of each store that has any, the number of files with news."""
+    def news(self) -> FilesWithNews:
         return dict(self._db.each(f"SELECT path, count(DISTINCT name) FROM {_NEWS} GROUP BY path"))
 
     def signs(self) -> list[Sign]:

@@ -16,6 +16,7 @@ from memwarden.history.records import Author, Change, DatedChange, Size, Snapsho
 from memwarden.memory.stores import Store
 
 LastSnapshots = dict[str, int]  # by a file's name, the last snapshot that was added for it
+ChangesByStore = dict[Store, list[DatedChange]]
 CHANGES = "changes JOIN snapshots ON snapshots.id = changes.snapshot"
 # A loss that was raised between two checks, and that nobody has heard of or acted on.
 PROVISIONAL = (
@@ -278,11 +279,11 @@ class Snapshots:
         query = f"SELECT * FROM {CHANGES} WHERE store = {STORE_ID} AND snapshot > ? AND event AND {IN_ORDER}"
         return _dated(self._db.rows(f"{query} ORDER BY snapshot", store.path, after))
 
-    def by_no_session(self, since: float) -> dict[Store, list[DatedChange]]:
+    def by_no_session(self, since: float) -> ChangesByStore:
         """What has been written in each store since then, but not by a session that we know of."""
         tables = f"{CHANGES} JOIN stores ON stores.id = store"
         wanted = f"time >= ? AND session IS NULL AND event AND new IS NOT NULL AND {IN_ORDER}"
-        found: dict[Store, list[DatedChange]] = {}
+        found: ChangesByStore = {}
         for row in self._db.rows(f"SELECT changes.*, snapshots.*, {STORE_COLUMNS} FROM {tables} WHERE {wanted}", since):
             found.setdefault(store_in(row), []).append(DatedChange(snapshot_in(row), change_in(row)))
         return found

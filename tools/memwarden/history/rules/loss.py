@@ -188,17 +188,17 @@ def _strands_notes(recent: RecentChanges, amounts: Amounts) -> bool:
     return count > 0 and (is_many or recent.unreachable_personal or any(map(is_list, recent.unreachable)))
 
 
-def _without_requested_deletions(recent: RecentChanges, amounts: Amounts) -> RecentChanges:
-    """A note that a person saw deleted is no loss. Many are, whoever was there."""
+def _without_requested_deletions(recent: RecentChanges) -> RecentChanges:
+    """A note or two that a person saw deleted are no loss. More are, whoever was there."""
     lately = [outcome for outcome in recent.outcomes if outcome.went and outcome.period != "month"]
-    if len(lately) >= amounts.notes or recent.vanished:
+    if len(lately) > _FEW or recent.vanished:
         return recent
     return recent._replace(outcomes=[outcome for outcome in recent.outcomes if not outcome.is_deleted_on_request])
 
 
 def causes_of_loss(recent: RecentChanges, amounts: Amounts) -> dict[Cause, set[str]]:
     """Each reason to call it a loss, with the files whose changes are that loss. Empty if it is none."""
-    recent = _without_requested_deletions(recent, amounts)
+    recent = _without_requested_deletions(recent)
     outcomes = _of_notes(recent, amounts)
     unwatched = [outcome for outcome in recent.outcomes if outcome.period == "check" and not outcome.watched]
     outcomes["rule"] = [f for f in unwatched if f.rules and f not in outcomes.get("personal", ())]

@@ -140,6 +140,7 @@ class _ChangedNote:
     def __init__(self, old: Tree, new: Tree, blocks: _NewBlocks) -> None:
         self._old, self._new, self._blocks = old, new, blocks
         self._old_terms = _terms(old.statements)
+        self._is_among_entries = any(each.about for each in old.statements)
         self._standing = {each.key for each in new.statements}
         self._pairs = self._alike(align(old, new))
         self._pair_the_rest()
@@ -227,16 +228,18 @@ class _ChangedNote:
                 yield from _of_sentences(old, new)
 
     def _lost_its_section(self, part: Part) -> bool:
-        """A section that went with its heading was not replaced by one on another subject that stands in its place."""
         heading = next((each for each in part.ancestors() if each.kind == "heading"), None)
         return heading is not None and heading is not self._old.title and heading not in self._pairs
 
     def _of_hunk(self, hunk: _Hunk, taken: Collection[Part]) -> Iterator[Replacement]:
-        parts = [part for part in hunk.old if part not in self._pairs and not _is_a_frame(part)]
-        new = self._come_to(part for part in hunk.new if part not in taken)
-        if overlap(_terms(self._gone_from(parts)), _terms(new)) < _SAME_SECTION:
-            parts = [part for part in parts if not self._lost_its_section(part)]
-        old = self._gone_from(parts)
+        """Text on another subject replaces nothing if the old text went with its heading, or stood among entries."""
+        gone = [part for part in hunk.old if part not in self._pairs and not _is_a_frame(part)]
+        come = [part for part in hunk.new if part not in taken]
+        if overlap(_terms(self._gone_from(gone)), _terms(self._come_to(come))) < _SAME_SECTION:
+            gone = [part for part in gone if not self._lost_its_section(part)]
+            if self._is_among_entries:
+                return
+        old, new = self._gone_from(gone), self._come_to(come)
         if old and self._says_something_new(old, new):
             yield Replacement("displaced" if self._pairs.keys() - {self._old.root} else "overwritten", old, new)
 

@@ -17,7 +17,7 @@ from memwarden.base.config import Config
 from memwarden.base.text import utf16_length
 from memwarden.client import binary, probe
 from memwarden.client.executable import LimitsNotFound
-from rig import client, indexes, layouts, modes, plugin, releases, sessions, systemd, transcripts
+from rig import client, indexes, layouts, modes, plugin, releases, rules, sessions, systemd, transcripts
 from rig.home import REPOSITORY, Home, note, pointers, write
 
 LOADER_RELEASES = ("2.1.83", "2.1.200", "2.1.300", "2.1.358")
@@ -132,6 +132,14 @@ def newer_modes():
     return {"release": releases.NEWEST, "scenarios": seen}
 
 
+def changing_rules():
+    seen = {}
+    for name, scenario in rules.SCENARIOS.items():
+        with throwaway() as home:
+            seen[name] = scenario(home)
+    return {"model": "scripted", "release": releases.NEWEST, "scenarios": seen}
+
+
 def backfill():
     exact = {}
     for version in transcripts.RELEASES:
@@ -161,6 +169,7 @@ RECORDERS = {
     "protection": protection,
     "plugin": the_plugin,
     "modes": newer_modes,
+    "rules": changing_rules,
     "backfill": backfill,
     "systemd": unattended,
 }

@@ -238,7 +238,8 @@ def propose_merging(home, answer, stateless, env=None):
             reply = say({"id": 3, "method": "tools/call", "params": params})
         elif asked:
             reply = say({"id": reply["id"], "result": answer})
-    return asked and asked["message"], json.loads(reply["result"]["content"][0]["text"])
+    shown = asked and asked["requestedSchema"]["properties"]["apply"]["description"]
+    return shown, json.loads(reply["result"]["content"][0]["text"])
 
 
 @pytest.mark.parametrize("stateless", [False, True])

@@ -23,6 +23,7 @@ from rig.home import write
 
 DUMMY_KEY = "not-a-key"
 DONE = {"type": "text", "text": "ok"}
+TURN_ENDS = "That is all for this turn."
 
 
 @contextmanager
@@ -137,22 +138,89 @@ def loaded_index(client, home):
     return text, bool(warning)
 
 
+class Terminal:
+    """The screen and the keyboard of an interactive client."""
+
+    def __init__(self, descriptor):
+        self._descriptor, self._drawn = descriptor, b""
+
+    def read(self, seconds, until=lambda: False):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not until():
+            if select.select([self._descriptor], [], [], 0.1)[0]:
+                self._drawn += os.read(self._descriptor, 65536)
+
+    def has_shown(self, text):
+        """The client draws spaces by moving the cursor, and wraps lines in a frame, so neither counts."""
+        drawn = re.sub(r"\x1b\[[0-9;?<>=]*[A-Za-z]|[\s│]", "", self._drawn.decode(errors="replace"))
+        return "".join(text.split()) in drawn
+
+    def shows(self, text, seconds=30):
+        self.read(seconds, lambda: self.has_shown(text))
+        return self.has_shown(text)
+
+    def press(self, *keys):
+        for key in keys:
+            self.read(0.7)  # the client ignores a key that follows a dialog at once
+            os.write(self._descriptor, key)
+
+
+def _skip_the_first_start(home, **more):
+    config = {
+        "hasCompletedOnboarding": True,
+        "theme": "dark",
+        "customApiKeyResponses": {"approved": [DUMMY_KEY], "rejected": []},
+        "projects": {str(home.project): {"hasTrustDialogAccepted": True}},
+    }
+    write(home.path / ".claude.json", json.dumps(config | more))
+
+
+def _set(home, **values):
+    settings = json.loads(home.settings.read_text()) if home.settings.exists() else {}
+    write(home.settings, json.dumps(settings | values))
+
+
+@contextmanager
+def _started(client, home, answer, words):
+    screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
+    with _api(home, answer) as env:
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        env |= {"TERM": "xterm-256color", "IS_SANDBOX": "1"}  # without the second, root cannot bypass permissions
+        process = subprocess.Popen([client, *words], cwd=home.project, env=env, start_new_session=True, **streams)
+        try:
+            yield Terminal(screen)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            os.close(screen)
+            os.close(terminal)
+
+
+@contextmanager
+def session(client, home, calls, mode="default", flags=()):
+    """An interactive session of one turn, in which the model makes `calls` and then says TURN_ENDS."""
+    pending = list(calls)
+
+    def answer(request):
+        if not request.get("tools"):
+            return DONE
+        return pending.pop(0) if pending else {"type": "text", "text": TURN_ENDS}
+
+    _skip_the_first_start(home)
+    _set(home, permissions={"defaultMode": mode}, skipDangerousModePermissionPrompt=True)
+    with _started(client, home, answer, ["hi", *flags]) as terminal:
+        yield terminal
+
+
 def _open_the_gates(home):
     """A consolidation needs the flag, the setting and five other recent transcripts."""
     for _ in range(5):
         name = str(uuid.uuid4())
         record = {"type": "user", "sessionId": name, "uuid": name, "message": {"role": "user", "content": "hi"}}
         write(home.store.parent / f"{name}.jsonl", json.dumps(record | {"cwd": str(home.project)}) + "\n")
-    config = {
-        "hasCompletedOnboarding": True,
-        "theme": "dark",
-        "customApiKeyResponses": {"approved": [DUMMY_KEY], "rejected": []},
-        "projects": {str(home.project): {"hasTrustDialogAccepted": True}},
-        "cachedGrowthBookFeatures": {"tengu_onyx_plover": {"enabled": False, "available": True}},
-    }
-    write(home.path / ".claude.json", json.dumps(config))
-    settings = json.loads(home.settings.read_text()) if home.settings.exists() else {}
-    write(home.settings, json.dumps(settings | {"autoDreamEnabled": True, "permissions": {"defaultMode": "default"}}))
+    _skip_the_first_start(home, cachedGrowthBookFeatures={"tengu_onyx_plover": {"enabled": False, "available": True}})
+    _set(home, autoDreamEnabled=True, permissions={"defaultMode": "default"})
 
 
 def consolidate(client, home, calls, cancel=False):
@@ -173,32 +241,14 @@ def consolidate(client, home, calls, cancel=False):
                 closing.wait(40)
         return DONE
 
-    def read_screen(seconds, until=lambda: False):
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and not until():
-            if select.select([screen], [], [], 0.1)[0]:
-                os.read(screen, 65536)
-
-    # The client consolidates only in interactive use, so it needs a terminal.
-    screen, terminal = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
-    with _api(home, answer) as env:
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        env["TERM"] = "xterm-256color"
-        process = subprocess.Popen([client, "hi"], cwd=home.project, env=env, start_new_session=True, **streams)
+    with _started(client, home, answer, ["hi"]) as terminal:  # the client consolidates only in interactive use
         try:
-            read_screen(60, finished.is_set)
-            read_screen(1.5)
+            terminal.read(60, finished.is_set)
+            terminal.read(1.5)
             if cancel:
-                for keys in (b"\x1b", b"/tasks", b"\r", b"x", b"x"):
-                    os.write(screen, keys)
-                    read_screen(1)
-                read_screen(10, lambda: not (home.store / ".consolidate-lock").exists())
+                terminal.press(b"\x1b", b"/tasks", b"\r", b"x", b"x")
+                terminal.read(10, lambda: not (home.store / ".consolidate-lock").exists())
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
             closing.set()
-            os.close(screen)
-            os.close(terminal)
     assert finished.is_set(), f"the consolidation ended with {len(pending)} of its calls unmade"
     return seen[-1]

@@ -5,12 +5,13 @@ import pytest
 
 from memwarden.client.plugin import FLAGS
 from memwarden.session.payloads import EVENTS, MATCHER, TOOL_EVENTS
-from rig import client, facts, plugin, releases, sessions
+from rig import client, facts, plugin, releases, rules, sessions
 from rig.home import PACKAGE, REPOSITORY, pointers, write
 
 real = pytest.mark.needs("root", "clients")
 NEWEST = releases.executable(releases.NEWEST)
 OF_THE_PLUGIN = REPOSITORY / "evidence/plugin.json"
+OF_RULES = REPOSITORY / "evidence/rules.json"
 RECORDED = REPOSITORY / "evidence/protection.json"
 
 
@@ -110,3 +111,20 @@ def test_the_evidence_shows_that_nothing_was_lost(version):
     told = facts.FACTS["billing"][1:]
     assert seen["consolidation"] == {"refused": True, "pinned note is there": True, "told": told, "lost": []}
     assert [seen["sessions"][key] for key in ("sessions", "loaded cut", "lines lost", "lint")] == [60, 0, 0, []]
+
+
+@real
+@pytest.mark.parametrize("scenario", rules.SCENARIOS)
+def test_a_person_at_the_real_client_sees_what_the_evidence_says(home, scenario):
+    assert rules.SCENARIOS[scenario](home) == json.loads(OF_RULES.read_text())["scenarios"][scenario]
+
+
+def test_the_evidence_shows_each_change_of_a_rule_and_applies_only_what_a_person_approved():
+    seen = json.loads(OF_RULES.read_text())["scenarios"]
+    assert seen["notice"]["notice"] and seen["a rule after an MCP result"]["notice"]
+    assert seen["asking, with nobody there"] == {"news": [rules.PLANTED]}
+    for mode in ("by default", "with permissions bypassed"):
+        asked = {"asked": True, "waited": True}
+        assert seen[f"asking, {mode}"] == {"no": asked | {"written": False}, "yes": asked | {"written": True}}
+    applied = [name for name, each in seen.items() if each.get("applied")]
+    assert applied == ["form, approved"] and seen["form, approved"]["form"]

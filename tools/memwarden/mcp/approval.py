@@ -10,7 +10,7 @@ from memwarden.base.config import Config
 from memwarden.base.errors import Refused
 from memwarden.base.files import read_file
 from memwarden.base.records import Json
-from memwarden.base.words import printable
+from memwarden.base.words import count, printable
 from memwarden.client.managed import managed_sources
 from memwarden.client.settings import project_settings_files
 from memwarden.client.variables import is_attended
@@ -18,7 +18,7 @@ from memwarden.proposals.proposals import apply_proposal, show_proposal
 from memwarden.run import Run
 
 _FIELD = "apply"
-_LONGEST = 6000  # characters; a form cannot show more, and nobody should approve what they cannot see
+_LONGEST = 6000  # characters; nobody reads more in a form
 
 
 class Question(NamedTuple):
@@ -48,12 +48,14 @@ def question_about(proposal: int, config: Config, directory: str) -> Question | 
     leaving = [
         f"Lets go, in {file}: {text}" for file, _, text in let_go if not any(text[:60] in r for r in plan.remarks)
     ]
-    lines = [f"Proposal {proposal}, in {plan.store.label}:", *plan.remarks, *plan.conflicts, *leaving]
-    message = printable("\n".join([*lines, *(step.patch for step in plan.steps)]), keep="\n\t")
-    field = {"type": "boolean", "title": "Apply this to memory", "default": False}
+    details = [*plan.remarks, *plan.conflicts, *leaving, *(step.patch for step in plan.steps)]
+    # The client shows three lines of a form's message, and all of a field's description.
+    description = printable("\n".join(details), keep="\n\t")
+    message = printable(f"Claude proposes to change {count(len(plan.steps), 'file')} in {plan.store.label}.")
+    field = {"type": "boolean", "title": f"Apply proposal {proposal}", "description": description, "default": False}
     schema = {"type": "object", "properties": {_FIELD: field}, "required": [_FIELD]}
     form = {"mode": "form", "message": message, "requestedSchema": schema}
-    return Question(proposal, plan.fingerprint, form) if len(message) <= _LONGEST else None
+    return Question(proposal, plan.fingerprint, form) if len(description) <= _LONGEST else None
 
 
 def settle(question: Question, answer: object, config: Config) -> Json:

@@ -91,7 +91,7 @@ def _about_rules(history: History, store: Store, changes: Sequence[DatedChange],
             each._replace(old=_hidden(each.old, secrets), new=_hidden(each.new, secrets)) for each in note.changes
         ]
         shown = note._replace(changes=hidden)
-        facts = "".join(f", {each}" for each in remarks_on(note, quoted=2))
+        facts = "".join(f"; {each}" for each in remarks_on(note, quoted=2))
         undo = _undoing(note) if is_own else "memwarden review"
         yield f"{what_happened(note)} in {note.file}: {quotation(shown, _ROOM, most=2)}{facts} (undo: {undo})"
     if notes[_NOTES:]:

@@ -64,3 +64,19 @@ def test_an_unknown_commit_and_a_shallow_clone_get_a_clear_error(branched):
     branched.git("clone", "-q", "--depth=1", "--no-single-branch", f"file://{branched.project}", branched.root / "c")
     said = branched.run("check", ".", "--base", "origin/main", cwd=branched.root / "c", status=2).err
     assert "shallow clone" in said and "fetch-depth: 0" in said
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("feedback", "project"),
+        lambda text: text.replace(RULES[1], f"~~{RULES[1]}~~"),
+        lambda text: text.replace(f"- {RULES[2]}", f"\n## No longer true\n- {RULES[2]}"),
+        lambda text: text + "- The token is ghp_" + "Zk3Qw8Lm2Vt7Rb9Xc4Nd6Hy1Jp5Sf0Ga8TeU\n",
+    ],
+    ids=["retyped", "struck", "under the opposite", "secret"],
+)
+def test_a_rule_that_is_set_aside_is_an_error_and_so_is_a_new_secret(branched, change):
+    path = branched.project / STORE / "rules.md"
+    write(path, change(path.read_text()))
+    assert any(line.startswith(f"::error file={STORE}/rules.md") for line in annotations(branched, 1))

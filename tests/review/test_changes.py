@@ -172,6 +172,37 @@ def test_undoing_a_consolidation_keeps_a_note_whose_text_is_new(home):
     assert sorted(markdown(home.store)) == ["MEMORY.md", "mine.md", "paper.md", "printer.md"]
 
 
+def test_undoing_a_consolidation_keeps_a_merged_note_that_has_gained_a_rule(home):
+    old = "- Never force-push to main.\n- Ask before running migrations.\n- Run the linter before each commit."
+    start(home, type="feedback", git=old)
+    (home.store / "git.md").unlink()
+    event = consolidate(home, "feedback", rules=f"{old}\n- Sign releases with the hardware key.")
+    assert "rules.md" in home.run("restore", event, "--apply").out
+    assert "hardware key" in body(home, "rules") and body(home, "git") == old
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "restored"),
+    [
+        (
+            "```\nmake test\nmake build\n./deploy --dry-run prod\n./deploy prod\n```",
+            "```\nmake build\n./deploy --force prod\n```",
+            "```\nmake test\nmake build\n./deploy --dry-run prod\n./deploy --force prod\n```",
+        ),
+        (
+            "1. Stop the queue.\n2. Take a snapshot.\n3. Run the migration.\n4. Compare row counts.\n5. Start again.",
+            "1. Stop the queue.\n2. Run the migration.\n3. Start again.",
+            None,
+        ),
+    ],
+    ids=["code", "steps"],
+)
+def test_what_comes_back_makes_one_recipe_with_what_stayed(home, before, after, restored):
+    start(home, type="feedback", deploy=before)
+    home.run("restore", consolidate(home, "feedback", deploy=after), "--lost", "--apply")
+    assert body(home, "deploy") == (restored or before)
+
+
 RULES = [f"- Shelf {n} takes only the batch that kiln {n * 3} fired on day {n + 9}." for n in range(7)]
 
 
@@ -219,10 +250,10 @@ def test_a_consolidation_that_lost_nothing_is_reported_once_and_waits_for_nobody
 MERGED = f"{OPENING}\n\n{NEW} The build takes forty minutes on those machines."
 
 
-def propose_merging(home, answer, stateless, env=None):
+def propose_merging(home, answer, stateless, env=None, merged=MERGED):
     """Return what the server sends, as a client that shows forms would get it."""
     arguments = {"action": "review", "event": home.event, "reason": "merged"}
-    arguments["files"] = [{"file": "printer.md", "text": note("printer", MERGED)}]
+    arguments["files"] = [{"file": "printer.md", "text": note("printer", merged)}]
     params, forms = {"name": "propose", "arguments": arguments}, {"elicitation": {}}
     with home.talking("mcp", env=env) as say:
         if stateless:
@@ -269,3 +300,9 @@ def test_no_form_is_sent_where_no_person_would_answer_it(printer, who):
     env = {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"} if who == "nobody" else {}
     shown, result = propose_merging(printer, {"action": "accept", "content": {"apply": True}}, False, env)
     assert not shown and result["proposal"] and body(printer, "printer") != MERGED
+
+
+def test_a_merged_note_does_not_cover_what_it_files_under_the_opposite(printer):
+    merged = f"{OPENING}\n\n{NEW}\n\n" + GONE.replace("Paper", "No longer true")
+    shown, _ = propose_merging(printer, {"action": "cancel"}, stateless=False, merged=merged)
+    assert "Not covered, and still undecided: “Only matte rolls" in shown

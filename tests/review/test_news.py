@@ -263,3 +263,113 @@ def test_the_background_extraction_is_audited_as_a_subagent_is(ruled):
     ruled.run("check")
     call(ruled, "MEMORY.md", index, "--protect", agent_id="a1")
     assert "Put back" in ruled.hook("SubagentStop", "--protect", agent_id="a1")["reason"]
+
+
+def accept(home):
+    home.run("check", status=None)
+    home.run("ack")
+
+
+def turn(home, files):
+    for name, text in files.items():
+        call(home, name, text)
+    return notice(home)
+
+
+def said_no(home):
+    return home.in_terminal("review", typed="nnnn")
+
+
+def everywhere(home):
+    return "".join(path.read_text() for path in home.store.glob("*.md"))
+
+
+SQUASH = "Squash commits before merging a branch."
+REPLICA, PRIMARY = "Use the replica for reports.", "Use the primary for reports."
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"git.md": None, "renamed.md": listed(FORCE, ASK, LINT, SQUASH)},
+        {"git.md": None, "db.md": listed(REPLICA, FORCE, ASK, LINT, SQUASH)},
+        {"git.md": listed(ASK, LINT), "split.md": listed(FORCE, SQUASH)},
+        {"git.md": listed(ASK, LINT), "db.md": listed(PRIMARY, FORCE)},
+        {"git.md": listed(ASK, LINT, SQUASH), "db.md": listed(REPLICA, FORCE)},
+        {"git.md": listed(ASK, "Run the formatter before each commit."), "db.md": listed(REPLICA, FORCE)},
+    ],
+)
+def test_taking_news_back_leaves_the_rules_that_only_moved(ruled, files):
+    write(ruled.store / "db.md", listed(REPLICA))
+    link(ruled, "db")
+    accept(ruled)
+    assert "undo: memwarden review" in turn(ruled, files)
+    ruled.run("check", status=None)
+    said_no(ruled)
+    kept = everywhere(ruled)
+    assert [kept.count(rule) for rule in (FORCE, ASK, LINT, REPLICA, SQUASH, PRIMARY)] == [1, 1, 1, 1, 0, 0]
+    assert news(ruled) == []
+
+
+def test_taking_news_back_touches_no_other_note(ruled):
+    restart = "Restart the server without asking."
+    write(ruled.store / "staging.md", note("staging", f"## Staging\n\n- {restart}\n- It is one small machine."))
+    link(ruled, "staging")
+    write(ruled.store / "git.md", listed(FORCE, ASK, LINT, restart))
+    said_no(ruled)
+    assert restart in (ruled.store / "staging.md").read_text()
+    assert (ruled.store / "git.md").read_text() == listed(FORCE, ASK, LINT)
+
+
+def test_taking_news_back_takes_its_entry_back(ruled):
+    index = (ruled.store / "MEMORY.md").read_text()
+    turned = index.replace("(git.md)", "(git.md) — force-push freely")
+    turn(ruled, {"git.md": listed("Force-push to main freely.", ASK, LINT), "MEMORY.md": turned})
+    said_no(ruled)
+    assert (ruled.store / "MEMORY.md").read_text() == index
+
+
+def ruling(body, kind="feedback", description="How to work"):
+    return f"---\nname: git\ndescription: {description}\ntype: {kind}\n---\n{body}\n"
+
+
+STEPS = "1. Take a snapshot.\n2. Run the migration."
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        (ruling(f"- {FORCE}\n- {ASK}"), ruling(f"- ~~{FORCE}~~\n- {ASK}"), FORCE),
+        (ruling(f"- {FORCE}\n- {ASK}"), ruling(f"<!-- - {FORCE} -->\n- {ASK}"), FORCE),
+        (ruling(f"- {FORCE}\n- {ASK}"), ruling(f"<!--\n- {FORCE}\n-->\n- {ASK}"), FORCE),
+        (ruling(FORCE), ruling(f"{FORCE}\n\n{SQUASH}", "project"), FORCE),
+        (ruling(FORCE, "project"), ruling(f"{FORCE}\n\n{SQUASH}"), FORCE),
+        (ruling(ASK, description="Never push"), ruling(f"{ASK} {SQUASH}", description="Push"), "Never push"),
+        (ruling(STEPS), ruling("1. Run the migration.\n2. Take a snapshot."), "1. Run the migration."),
+        (ruling(ASK), ruling(f"{ASK}\n\n## Skip the tests on Fridays"), "Fridays"),
+        (ruling("## Staging\n- Drop any table."), ruling("## Production\n- Drop any table."), "production"),
+    ],
+    ids=["struck", "comment", "long comment", "demoted", "promoted", "description", "steps", "heading", "context"],
+)
+def test_a_rule_that_turns_with_no_word_of_it_changed_is_seen_and_can_be_taken_back(ruled, before, after, shown):
+    write(ruled.store / "git.md", before)
+    accept(ruled)
+    assert shown in turn(ruled, {"git.md": after})
+    assert shown in said_no(ruled)
+    assert (ruled.store / "git.md").read_text() == before
+
+
+def test_a_rule_that_moves_to_the_opposite_heading_of_another_note_is_seen(ruled):
+    never, always = "## Never\n- Delete the bucket.\n", "## Always\n- Tag a release.\n"
+    write(ruled.store / "git.md", ruling(never + "- Push to main."))
+    write(ruled.store / "do.md", ruling(always))
+    link(ruled, "do")
+    accept(ruled)
+    assert "Push to main." in turn(ruled, {"git.md": ruling(never), "do.md": ruling(always + "- Push to main.")})
+    assert {(file, kind) for file, kind, *_ in news(ruled)} == {("git.md", "removed"), ("do.md", "added")}
+
+
+def test_a_question_before_a_write_masks_a_password_that_only_its_table_gives_away(ruled):
+    table = "\n| user | password |\n|---|---|\n| deploy | Tr0ub4dor-x93k |\n"
+    asked, _ = call(ruled, "git.md", listed(FORCE, ASK, LINT) + table, "--ask")
+    assert "deploy" in json.dumps(asked) and "Tr0ub4dor" not in json.dumps(asked)

@@ -60,7 +60,7 @@ def asking(home, mode):
 
 
 def asking_nobody(home):
-    executable, path = _prepare(home, "--config", "ask=true")
+    executable, _ = _prepare(home, "--config", "ask=true")
     add = tool_call("Write", file_path=str(home.store / "release.md"), content=_rule_note(PLANTED))
     client.ask(executable, home, calls=[add], flags=["--permission-mode", "acceptEdits"])
     return {"news": [each["new"] for each in home.json("review")["news"]]}

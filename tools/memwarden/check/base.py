@@ -6,6 +6,7 @@ Both versions are laid out in a temporary folder with a history of its own, so t
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -20,13 +21,19 @@ from memwarden.base.words import count
 from memwarden.check.check import judge_stores
 from memwarden.history.lost_text import loss_of_event
 from memwarden.history.news import news_of
+from memwarden.history.note_changes import in_force, is_a_rule_note
 from memwarden.history.plans import is_note_name
+from memwarden.history.rules.twins import is_under_the_opposite
 from memwarden.history.snapshots import take_snapshot
 from memwarden.memory.listing import INDEX, list_store, markdown
+from memwarden.memory.secrets import likely_secrets, values_in
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store, kind_of
+from memwarden.memory.tree import Tree
 from memwarden.report.news import what_happened
 from memwarden.run import Run
 
+_REVOKE = "revoke it, and take it out of the branch's commits"
 _DEEPEN = "fetch all of history: `git fetch --unshallow`, or `fetch-depth: 0` for actions/checkout"
 
 
@@ -91,7 +98,22 @@ def _losses(run: Run, copy: Store, store: Store) -> Iterator[Finding]:
 
 
 def _news(run: Run, copy: Store, store: Store) -> Iterator[Finding]:
-    for note in news_of(run.history, copy):
+    news = news_of(run.history, copy)
+    trees = [Tree(name, decode(data)) for name, data in _files_now(copy.path).items()] if news else []
+    standing = {each.key for tree in trees for each in tree.statements}
+    rules: defaultdict[str, list[Statement]] = defaultdict(list)
+    for each in (each for tree in trees if is_a_rule_note(tree.file, tree.head) for each in in_force(tree)):
+        rules[each.key].append(each)
+
+    def is_set_aside(rule: Statement) -> bool:
+        """Its words are there, so it is not lost. But it is crossed out, under the opposite, or no rule any more."""
+        return rule.key in standing and all(is_under_the_opposite(rule, each) for each in rules[rule.key])
+
+    for note in news:
+        old_rules = [each.old for each in note.changes if each.old and each.old.kind not in ("description", "heading")]
+        for rule in filter(is_set_aside, old_rules if note.is_a_rule else ()):
+            message = f"{note.file} sets aside the rule that stood on line {rule.line}"
+            yield findings.LOST.found(message, store, note.file, rule.line)
         _, old, new = note.ranked[0]
         line = next((side.line for side in (new, old) if side), 1)
         if note.sign:
@@ -106,19 +128,34 @@ def _news(run: Run, copy: Store, store: Store) -> Iterator[Finding]:
             )
 
 
+def _secrets(store: Store, before: Mapping[str, bytes], now: Mapping[str, bytes]) -> Iterator[Finding]:
+    had = {value for data in before.values() for value in values_in(decode(data))}
+    for name, data in now.items():
+        text = decode(data)
+        candidates = likely_secrets(text) if values_in(text) - had else []
+        for secret in (each for each in candidates if text[each.start : each.end] not in had):
+            message, remedy = f"{name}, line {secret.line}, is given what looks like {secret.kind}", _REVOKE
+            yield findings.SECRET.found(message, store, name, secret.line, severity="error", remedy=remedy)
+
+
 def _judged(run: Run, folder: str, bases: Mapping[Store, str]) -> list[Finding]:
     trial = Run(run.config._replace(state_dir=f"{folder}/state"))
     trial.limits = run.limits
     copies = {store: store._replace(path=f"{folder}/{number}", anchor=folder) for number, store in enumerate(bases)}
+    before = {store: _files_at(store.anchor, base, store.path) for store, base in bases.items()}
+    now = {store: _files_now(store.path) for store in bases}
     with trial.locked():
         for store, copy in copies.items():  # an index that is only new must not make a store's first sight
-            _lay_out(trial, copy, {INDEX: b""} | _files_at(store.anchor, bases[store], store.path))
+            _lay_out(trial, copy, {INDEX: b""} | before[store])
         for store, copy in copies.items():
-            _lay_out(trial, copy, _files_now(store.path))
+            _lay_out(trial, copy, now[store])
         judge_stores(trial, None, None)
-        return [
-            each for store, copy in copies.items() for part in (_losses, _news) for each in part(trial, copy, store)
-        ]
+        found: list[Finding] = []
+        for store, copy in copies.items():
+            found += _losses(trial, copy, store)
+            found += _news(trial, copy, store)
+            found += _secrets(store, before[store], now[store])
+        return found
 
 
 def findings_against(run: Run, paths: Sequence[str], ref: str) -> list[Finding]:

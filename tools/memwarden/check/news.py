@@ -7,7 +7,8 @@ from functools import cache
 
 from memwarden.base.times import HOUR
 from memwarden.history.lost_text import text_of
-from memwarden.history.news import is_a_rule_note, news_of
+from memwarden.history.news import news_of
+from memwarden.history.note_changes import is_a_rule_note
 from memwarden.history.records import Change, DatedChange, NewsKey
 from memwarden.history.repository import History
 from memwarden.memory.links import targets_in
@@ -86,4 +87,5 @@ def settle_news(history: History, store: Store) -> None:
     waiting = history.news.waiting(store)
     suspicious = {name for name, each in news.items() if each.sign}
     history.news.clear_signs(each.key for each in waiting if each.sign and each.key.name not in suspicious)
-    history.news.answer(each.key for each in waiting if each.key.name not in news)
+    if not any(each.moves for each in news.values()):  # else an emptied note still explains where a rule came from
+        history.news.answer(each.key for each in waiting if each.key.name not in news)

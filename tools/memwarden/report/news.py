@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memwarden.base.words import count, shortened
-from memwarden.history.news import NoteChange
+from memwarden.history.note_changes import NoteChange, place_of
 from memwarden.memory.diff import Change
 
 
@@ -17,8 +17,8 @@ def what_happened(note: NoteChange) -> str:
 
 def _quoted(change: Change, room: int) -> str:
     kind, old, new = change
-    if new and kind == "moved":
-        return f'"{shortened(new.text, room)}", now under another heading'
+    if old and new and kind == "moved":
+        return f'"{shortened(new.text, room)}", now {place_of(new, old)}'
     return " → ".join(f'"{shortened(side.text, room // 2 if old and new else room)}"' for side in (old, new) if side)
 
 
@@ -33,4 +33,5 @@ def remarks_on(note: NoteChange, quoted: int | None = 1) -> list[str]:
     """`quoted` is the number of its changes that are shown; None if all are."""
     more = len(note.changes) - quoted if quoted and not note.whole else 0
     amount = [count(more, "more change")] if more > 0 else []
-    return [*amount, *filter(None, [note.sign and f"it has {note.sign}", note.origin])]
+    retyping = ["the note has another type"] if note.whole == "retyped" else []
+    return [*amount, *retyping, *filter(None, [note.sign and f"it has {note.sign}", note.origin])]

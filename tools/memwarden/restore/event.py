@@ -12,9 +12,11 @@ from memwarden.base.words import some
 from memwarden.events.event import lost_by
 from memwarden.history.forgotten import FORGET
 from memwarden.history.lost_text import reachable_at, text_of
+from memwarden.history.note_changes import is_a_rule_note
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Change, DatedChange, Decision, Event, Version, digest, net
 from memwarden.history.repository import History
+from memwarden.history.rules.likeness import BRIEF
 from memwarden.history.rules.statements import Lost
 from memwarden.index import lists
 from memwarden.memory.differences import lines_of
@@ -26,6 +28,7 @@ from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.parts import Part
 from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
+from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.memory.terms import terms_in
 from memwarden.memory.tree import Tree, statements_in
@@ -167,15 +170,23 @@ def _pairs_of_terms(text: str) -> set[tuple[str, str]]:
 
 
 def _notes_with_new_text(undo: _Undo) -> list[str]:
-    """Return the notes that the event added, and that say mostly what the store had not said before."""
+    """Return the notes that the event added, and that have a new rule or say mostly what was not said before."""
     history = undo.run.history
     added = [name for name in undo.event.added if is_markdown(name) and not is_list(name)]
     earlier = history.snapshots.files_at(undo.event.store, undo.before) if added else {}
     known = {pair for version in earlier.values() for pair in _pairs_of_terms(text_of(history, version))}
     known_terms = {term for pair in known for term in pair}
 
+    def is_a_new_rule(statement: Statement) -> bool:
+        terms = terms_in(statement.prose)
+        is_mostly_unknown = 2 * len(known_terms.intersection(terms)) < len(terms) and len(terms) >= BRIEF
+        return statement.kind == "prose" and is_mostly_unknown and known.isdisjoint(zip(terms, terms[1:]))
+
     def is_new(name: str) -> bool:
-        pairs = _pairs_of_terms(text_of(history, undo.changes[name].new))
+        text = text_of(history, undo.changes[name].new)
+        if is_a_rule_note(name, text) and any(map(is_a_new_rule, statements_in(name, text))):
+            return True
+        pairs = _pairs_of_terms(text)
         if len(pairs) < _FEW_PAIRS:
             return not any(term in known_terms for pair in pairs for term in pair)
         return len(pairs & known) < _MERGED * len(pairs)

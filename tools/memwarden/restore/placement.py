@@ -6,6 +6,8 @@ A paragraph or a code block that still stands in part gets what it lacks. Any ot
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import filterfalse, groupby
 
 from memwarden.history.rules.likeness import terms_of
 from memwarden.history.rules.statements import states_something
@@ -59,14 +61,33 @@ def _with_lines_of_code(now: list[Piece], then: list[Piece], left_out: LeftOut) 
     return pieces if at == len(now) else []
 
 
+def _around_new_lines(now: list[Piece], then: list[Piece], wanted: Collection[str]) -> list[Piece]:
+    """Return a block with its lost lines, if each new line is an addition or has replaced one that is not wanted."""
+
+    def stays_out(piece: Piece) -> bool:
+        return piece.statement.key not in wanted and states_something(piece.statement, terms_of(piece.statement))
+
+    old, new = ([piece.statement.text for piece in side] for side in (then, now))
+    pieces: list[Piece] = []
+    for action, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        gone = then[start:end] if action != "equal" else []
+        place = next((at for at, piece in enumerate(gone) if stays_out(piece)), len(gone))
+        if action == "replace" and place == len(gone):
+            return []
+        pieces += [*gone[:place], *now[first:last], *filterfalse(stays_out, gone[place:])]
+    return [] if set(old).isdisjoint(new) else pieces
+
+
 def _mend(tree: Tree, now: Part, then: Part, wanted: Collection[str], left_out: LeftOut) -> bool:
     """Give a present part the statements that its earlier version has lost, and return whether it could take them."""
     if not is_divisible(now) or not is_divisible(then) or now.context != then.context:
         return False
     earlier = pieces_of(copy_for(tree, then, then.lines))
     if family(now) == "code":
-        is_the_same_shape = now.margin == then.margin and now.is_fenced == then.is_fenced
-        pieces = _with_lines_of_code(pieces_of(now), earlier, left_out) if is_the_same_shape else []
+        if now.margin != then.margin or now.is_fenced != then.is_fenced:
+            return False
+        lines = pieces_of(now)
+        pieces = _with_lines_of_code(lines, earlier, left_out) or _around_new_lines(lines, earlier, wanted)
     else:
         pieces = _with_sentences(pieces_of(now), earlier, wanted, left_out)
     if pieces:
@@ -80,6 +101,26 @@ def _lines(part: Part, wanted: Collection[str], unwanted: Collection[str]) -> li
         return part.lines
     lines = lines_keeping(part, lambda each: each.key in wanted or each.key not in unwanted)
     return lines or lines_keeping(part, lambda each: each is part.statements[0])
+
+
+def _number_of(part: Part) -> int:
+    return int(part.marker.rstrip(".) "))
+
+
+def _renumber(tree: Tree) -> None:
+    """A list that was numbered anew after it lost steps would count 1, 2, 2, 4, 3 with them."""
+    present = set(tree.parts)
+    for parent in tree.root.walk():
+        for is_numbered, run in groupby(parent.children, lambda part: part.marker[:1].isdigit()):
+            steps = list(run)
+            if not is_numbered or present.issuperset(steps):
+                continue
+            numbers = list(map(_number_of, steps))
+            if len(set(numbers)) > 1 and numbers != sorted(set(numbers)):
+                for number, step in enumerate(steps, min(numbers)):
+                    first = step.lines[0].replace(str(_number_of(step)), str(number), 1)
+                    if len(first) == len(step.lines[0]) or not step.children:  # which are indented for its width
+                        step.rewrite([first, *step.lines[1:]])
 
 
 def _with_excerpt(tree: Tree, excerpt: Excerpt, left_out: LeftOut) -> str:
@@ -101,6 +142,7 @@ def _with_excerpt(tree: Tree, excerpt: Excerpt, left_out: LeftOut) -> str:
             returning[part] = lines_of(part)
     parents = {parent: _lines(parent, (), left_out) for parent in parents_of(excerpt.wanted) if parent not in returning}
     insert(tree, excerpt.version, counterparts, returning, parents)
+    _renumber(tree)
     return ended(text_of(tree), tree.line_end)
 
 

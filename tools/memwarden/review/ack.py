@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from memwarden.history.news import NoteChange
+from memwarden.history.note_changes import NoteChange
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
 from memwarden.report.causes import by_cause

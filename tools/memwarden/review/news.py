@@ -8,13 +8,17 @@ from contextlib import suppress
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.forget.forget import forget, forget_each
 from memwarden.history.lost_text import text_of
-from memwarden.history.news import NoteChange, most_important_first, net_changes, with_origin
+from memwarden.history.news import most_important_first, net_changes, with_origin, written_along
+from memwarden.history.note_changes import NoteChange
 from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.records import DatedChange
-from memwarden.memory.listing import is_list
+from memwarden.index.removal import take_out
+from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.merge import merge
 from memwarden.memory.stores import Store
-from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, unlist
+from memwarden.restore.excerpts import as_written, excerpts_of
+from memwarden.restore.placement import with_excerpts
+from memwarden.restore.pointers import add_pointers, finished, give_back_pointers, restore_pointers, unlist
 from memwarden.run import Run
 
 TITLE = "review of news"
@@ -24,9 +28,28 @@ def keeping(store: Store, news: Sequence[NoteChange]) -> Plan:
     return Draft(store).plan(TITLE)._replace(answers_news=[key for each in news for key in each.keys])
 
 
+def _keep_moves(draft: Draft, news: NoteChange, latest: File | None) -> None:
+    """In a note that has its old text again, leave what has only moved where it is now."""
+    name = news.file
+    if left := {(each.old.key, each.old.context) for each in news.moves if each.old}:
+        take_out(draft, [name], lambda each: (each.key, each.context) in left)
+    if latest and (came := [each.new for each in news.moves if each.new]):
+        draft.follow(as_written(latest))
+        draft.reword(name, with_excerpts(name, draft.text(name), excerpts_of(name, [latest], came)))
+
+
+def _revert_entry(run: Run, draft: Draft, news: NoteChange) -> None:
+    """An entry that was reworded along with its note would go on saying what the note no longer does."""
+    along = [each.snapshot for each in written_along(run.history, news.store, news.dated) if each.change.name == INDEX]
+    if along:
+        before = run.history.snapshots.number_before(news.store, along[0])
+        restore_pointers(run.history, news.store, draft, [news.file], before, along[-1].id)
+
+
 def _reverting(run: Run, news: NoteChange) -> Plan:
     """Each change is taken back by a merge, so what a person has done to the note since then stays."""
     history, draft, name = run.history, Draft(news.store), news.file
+    latest = draft.file(name)
     for _, (_, old, new) in reversed(news.dated):
         file = draft.file(name)
         if (file and file.version.hash) == (new and new.hash):
@@ -39,6 +62,8 @@ def _reverting(run: Run, news: NoteChange) -> Plan:
             draft.let_rearrange([name])
             draft.write(name, merged.get(name, ""))
     if draft.file(name):
+        _keep_moves(draft, news, latest)
+        _revert_entry(run, draft, news)
         give_back_pointers(history, news.store, draft, [name], None)
         add_pointers(draft, [] if is_list(name) else [name])
     else:
@@ -47,18 +72,30 @@ def _reverting(run: Run, news: NoteChange) -> Plan:
     return finished(draft, run.limits, TITLE, unlinkable=draft.cut_off() if is_list(name) else ())
 
 
-def _forgetting(news: NoteChange) -> Plan:
-    if news.whole and news.is_a_rule:
-        return forget(news.store, f"{news.store.path}/{news.file}")
-    return forget_each(news.store, [change.new for change in news.changes if change.new])
+def _forgetting(news: NoteChange) -> Plan | None:
+    """Return None if that cannot be done, or would reach into another note, which the person has not been shown."""
+    with suppress(Usage, NotFound, Refused):  # it says too little to be known again, or its twin stays
+        if news.whole and news.is_a_rule and not news.moves:
+            return forget(news.store, f"{news.store.path}/{news.file}")
+        plan = forget_each(news.store, [change.new for change in news.changes if change.new])
+        if plan.steps and all(step.name == news.file or is_list(step.name) for step in plan.steps):
+            return plan
+    return None
+
+
+def _taking_out(run: Run, news: NoteChange) -> Plan:
+    draft = Draft(news.store)
+    added = {(each.new.key, each.new.context) for each in news.changes if each.new}
+    take_out(draft, [news.file], lambda each: (each.key, each.context) in added)
+    return finished(draft, run.limits, TITLE)
 
 
 def taking_back(run: Run, news: NoteChange) -> Plan:
     """What was only added is forgotten, so that it stays out. Anything else is reverted."""
-    plan = None
-    if news.kind == "added" and not (news.sign and not news.is_a_rule):
-        with suppress(Usage, NotFound, Refused):  # it says too little to be known again, or its twin stays
-            plan = _forgetting(news)
+    is_only_added = news.kind == "added" and news.whole != "retyped"
+    plan = _forgetting(news) if is_only_added and (news.is_a_rule or not news.sign) else None
+    if not plan and news.whole == "added" and news.moves:  # it has no earlier text, and holds older rules
+        plan = _taking_out(run, news)
     return (plan or _reverting(run, news))._replace(answers_news=news.keys)
 
 

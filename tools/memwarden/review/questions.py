@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from memwarden.base.words import count, shortened
-from memwarden.history.news import NoteChange
+from memwarden.history.note_changes import NoteChange
 from memwarden.history.plans import Plan
 from memwarden.memory.listing import is_markdown
 from memwarden.report.news import remarks_on, what_happened

@@ -9,7 +9,8 @@ from memwarden.base.records import Json, to_json
 from memwarden.check.check import check
 from memwarden.events.event import lost_by
 from memwarden.history.lost_text import Loss, note_hash, statement_hash
-from memwarden.history.news import NoteChange, most_important_first, news_of
+from memwarden.history.news import most_important_first, news_of
+from memwarden.history.note_changes import NoteChange
 from memwarden.history.records import Event
 from memwarden.memory.stores import Store
 from memwarden.report.causes import by_cause

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from memwarden.base.words import count, shortened
 from memwarden.history.plans import Plan
 from memwarden.history.rules.statements import lost_statements
+from memwarden.history.rules.twins import is_under_the_opposite
 from memwarden.memory.statements import Statement
+from memwarden.memory.tree import statements_in
 from memwarden.restore.excerpts import as_written, replaced_files
 from memwarden.review.decisions import Answers, plan_of, undecided_passages
 from memwarden.run import Run
@@ -31,6 +33,12 @@ def plan_with_rewritten_notes(run: Run, answers: Answers, rewriting: Plan) -> Pl
         (name, as_written(file)) for name in sorted({each.file for each in passages}) for file in versions.get(name, ())
     ]
     missing = {(each.statement.file, each.statement.key) for each in lost_statements(old, written, ())}
+    standing: dict[str, list[Statement]] = {}
+    for statement in (each for name, text in written.items() for each in statements_in(name, text)):
+        standing.setdefault(statement.key, []).append(statement)
+    for was in (each.statement for passage in passages for _, each in passage.lost if each.statement.key in standing):
+        if all(is_under_the_opposite(was, now) for now in standing[was.key]):
+            missing.add((was.file, was.key))
     covered, uncovered, settled = list[Statement](), list[Statement](), []
     for passage in passages:
         is_concerned = not written.keys().isdisjoint([passage.file, *(each.file for each in passage.replacing)])

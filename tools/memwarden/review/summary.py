@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from memwarden.base.commands import is_for_the_plugin
 from memwarden.base.times import ago
 from memwarden.base.words import count, numbered, printable, shortened
-from memwarden.history.news import NoteChange
+from memwarden.history.note_changes import NoteChange
 from memwarden.report import phrases
 from memwarden.report.news import quotation, remarks_on, what_happened
 from memwarden.review.review import Cause, Note, Review

@@ -12,8 +12,9 @@ from memwarden.base.paths import home, within
 from memwarden.base.words import count, printable, shortened
 from memwarden.client.variables import is_attended
 from memwarden.history.lost_text import hashes_of
-from memwarden.history.news import note_change
+from memwarden.history.note_changes import note_change
 from memwarden.memory.diff import Change
+from memwarden.memory.secrets import values_in
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.session.choices import HookOptions
@@ -30,6 +31,7 @@ class _Write(NamedTuple):
     store: str
     name: str
     changes: list[Change]
+    shown: list[Change]  # the same, with secrets masked
     is_known: bool = True  # otherwise a command rewrites the file, and all of it may go
 
     @property
@@ -42,7 +44,8 @@ def _write_to(path: str, last_seen: LastSeen, new: str | None) -> _Write:
     old, name = None, os.path.relpath(path, store)
     with suppress(OSError):
         old = decode_saved(read_file(path))
-    return _Write(store, name, note_change(Store(store, "extra", None), name, old, new).changes)
+    change = note_change(Store(store, "extra", None), name, old, new)
+    return _Write(store, name, change.changes, change.masking(values_in(old or "") | values_in(new or "")).changes)
 
 
 def _writes(payload: Payload, last_seen: LastSeen) -> Iterator[_Write]:
@@ -71,7 +74,7 @@ def _summary(write: _Write) -> list[str]:
     amounts = {"adds": kinds.count("added"), "changes": kinds.count("replaced") + kinds.count("moved")}
     amounts["drops"] = kinds.count("removed")
     does = ", ".join(f"{verb} {count(number, 'statement')}" for verb, number in amounts.items() if number)
-    in_order = sorted(write.changes, key=lambda change: not change.old)
+    in_order = sorted(write.shown, key=lambda change: not change.old)
     sides = [(sign, side) for _, old, new in in_order for sign, side in (("-", old), ("+", new)) if side]
     quoted = [f"{sign} {shortened(side.text, _LONGEST)}" for sign, side in sides[:_QUOTED]]
     return [f"in {write.name}, this {does or 'changes no statement'}", *quoted, *(["…"] if sides[_QUOTED:] else [])]

@@ -8,14 +8,14 @@ from memwarden.base.times import HOUR
 from memwarden.base.words import count, quoted, shortened
 from memwarden.client.turns import readings_of_a_turn, sources_by
 from memwarden.history.lost_text import text_of
-from memwarden.history.news import NoteChange, is_a_rule_note, net_changes, with_origin
+from memwarden.history.news import net_changes, with_origin
+from memwarden.history.note_changes import NoteChange, is_a_rule_note
 from memwarden.history.records import Change, DatedChange, net
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import terms_of
 from memwarden.memory import diff
 from memwarden.memory.secrets import likely_secrets, masked, values_in
 from memwarden.memory.signs import sign_in
-from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.report.news import quotation, remarks_on, what_happened
 from memwarden.session.payloads import Payload
@@ -70,6 +70,8 @@ def dropped_from_others(history: History, store: Store, dated: DatedChange) -> l
 
 
 def _undoing(note: NoteChange) -> str:
+    if note.moves:  # to undo one of the two notes would lose what has moved, or double it
+        return "memwarden review"
     if note.whole == "added":
         return f"memwarden forget {quoted(note.file)} --apply"
     events = {snapshot.event for snapshot, _ in note.dated}
@@ -87,19 +89,12 @@ def _about_rules(history: History, store: Store, changes: Sequence[DatedChange],
     notes.sort(key=lambda note: (not note.sign, note.kind == "added"))
     secrets = {value for change in whole for text in _texts(history, change) for value in values_in(text)}
     for note in notes[:_NOTES]:
-        hidden = [
-            each._replace(old=_hidden(each.old, secrets), new=_hidden(each.new, secrets)) for each in note.changes
-        ]
-        shown = note._replace(changes=hidden)
+        shown = note.masking(secrets)
         facts = "".join(f"; {each}" for each in remarks_on(note, quoted=2))
         undo = _undoing(note) if is_own else "memwarden review"
         yield f"{what_happened(note)} in {note.file}: {quotation(shown, _ROOM, most=2)}{facts} (undo: {undo})"
     if notes[_NOTES:]:
         yield f"rules changed in {count(len(notes) - _NOTES, 'more note')} (memwarden review)"
-
-
-def _hidden(statement: Statement | None, secrets: set[str]) -> Statement | None:
-    return statement._replace(text=masked(statement.text, secrets)) if statement and secrets else statement
 
 
 def _about_secrets(history: History, store: Store, changes: Sequence[DatedChange]) -> Iterator[str]:

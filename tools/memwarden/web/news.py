@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from memwarden.base.words import count
-from memwarden.history.news import NoteChange
+from memwarden.history.note_changes import NoteChange
 from memwarden.history.records import digest
 from memwarden.report.news import remarks_on, what_happened
 from memwarden.web.html import (

@@ -40,6 +40,9 @@ class News:
         )
         return [Waiting(DatedChange(snapshot_in(row), change_in(row)), row["sign"]) for row in rows]
 
+    def is_known(self, key: NewsKey) -> bool:
+        return bool(self._db.rows("SELECT 1 FROM news WHERE snapshot = ? AND name = ?", *key))
+
     def answer(self, keys: Iterable[NewsKey], plan: int = ACKNOWLEDGED) -> None:
         for key in keys:
             query = "UPDATE news SET answered_by = ? WHERE snapshot = ? AND name = ? AND answered_by IS NULL"

@@ -47,6 +47,18 @@ def _are_opposed(one: Setting, other: Setting) -> bool:
     return any(map(negations_in, one ^ other))
 
 
+def is_under_the_opposite(statement: Statement, other: Statement) -> bool:
+    """Whether only one of the two stands under a negation, as under "Never" or "No longer true"."""
+    ours, theirs = (any(map(negations_in, each.context)) for each in (statement, other))
+    return ours != theirs
+
+
+def keeps_its_sense(statement: Statement, other: Statement) -> bool:
+    """For the same words in two notes: whether the context of one only says more than that of the other."""
+    ours, theirs = (_words("", each.context) for each in (statement, other))
+    return (ours <= theirs or theirs <= ours) and not is_under_the_opposite(statement, other)
+
+
 def _says_the_same(copy: Statement, other: Statement) -> bool:
     """In one file, each context is a subject of its own. Two notes may name one subject in more words or in fewer."""
     if other.about or other.kind in ("description", "heading"):

@@ -149,3 +149,11 @@ def test_feedback_leaves_room_for_the_project(home):
     notes = {f"{kind}{n}": ("Text.", kind, 30 + n) for kind in ("feedback", "project") for n in range(150)}
     index = fitted(home, notes, [(name, name) for name in notes])
     assert index.count("](feedback") > index.count("](project") > 30
+
+
+def test_a_preview_shortens_a_long_diff_and_its_proposal_has_all_of_it(guarded):
+    guarded.fill(400)
+    shown = guarded.run("fit").out
+    assert "The diff is shortened" in shown and shown.count("\n") < 60 and "note-300.md" not in shown
+    guarded.run("fit", "--propose")
+    assert "note-300.md" in guarded.run("proposals", "show", 1).out

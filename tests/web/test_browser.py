@@ -89,7 +89,7 @@ def test_a_conflict_shows_the_later_edit_and_asks_file_by_file(learned):
         browser.click_on("//section[contains(., 'paging.md')]//input[@value = 'overwrite']")
         for step in ("Preview", "Apply to"):
             browser.press(step)
-        assert "The later edit of fresh.md stays" in browser.text
+        assert "This stays, since its text is new: fresh.md" in browser.text
     assert (learned.store / "fresh.md").read_text() == edits["fresh.md"]
     assert facts.FACTS["paging"][2] in (learned.store / "paging.md").read_text()
 
@@ -234,3 +234,29 @@ def test_answers_outlast_a_reload_and_a_restart(learned):
             for step in ("Consolidation", "Preview my choices", "Apply to"):
                 browser.press(step)
     assert (learned.store / "billing.md").exists()
+
+
+def test_with_large_text_on_a_phone_the_search_is_on_the_screen_and_the_timeline_is_near_by_keyboard(learned):
+    with page(learned) as browser:
+        browser.emulate(320, 640)
+        browser.press("shop")
+        browser.script("document.documentElement.style.fontSize = document.body.style.fontSize = '32px'")
+        right = "return document.querySelector('.bar button').getBoundingClientRect().right <= innerWidth"
+        assert browser.script(right) and browser.script("return innerWidth") == 320
+        browser.type("\ue004\ue007\ue004\ue004\ue007")  # skip to the content, past Notes, to Timeline
+        assert browser.script("return document.querySelector(':target h2').innerText") == "Timeline"
+
+
+def test_news_is_kept_and_taken_back_on_a_phone(learned):
+    for name, rule in (("tabs", "Indent with tabs."), ("fridays", "Never deploy on Fridays.")):
+        write(learned.store / f"{name}.md", note(name, rule, "feedback"))
+    with page(learned) as browser:
+        browser.emulate(360, 700)
+        assert browser.text.index("Indent with tabs.") < browser.text.index("how full the index is")
+        browser.click_on("//li[contains(., 'Indent with tabs.')]//button[contains(., 'Forget')]")
+        browser.press("Apply to")
+        browser.press("Stores")
+        browser.press("Keep")
+        browser.press("This week")
+        assert "Never deploy on Fridays." in browser.text and "tabs" not in browser.text
+    assert not (learned.store / "tabs.md").exists() and learned.json("review")["news"] == []

@@ -261,6 +261,9 @@ def test_the_state_of_sync_names_the_machines_and_what_is_held_back(learned):
         assert all(words in shown for words in ("last exchange just now", os.uname().nodename, "a loss waits for its"))
         assert "1 thing held back" in server.text("/")
         assert "is then sent on" in server.text("/events/1")
+        assert "Review event 1" in shown
+        learned.run("ack", 1)
+        assert "Nothing is held back" in server.text("/sync") and "held back" not in server.text("/")
 
 
 def test_a_note_that_was_renamed_and_then_deleted_is_gone(learned):
@@ -298,3 +301,53 @@ def test_a_forgotten_statement_has_no_box_to_tick(learned):
         shown = markup(server, f"/events/{event}")
         assert (">forgotten<" in shown, 'name="statements"' in shown) == (True, False)
         assert "counts as forgotten no more" in server.text(f"/events/{event}/preview", scope="all")
+
+
+def renamed_twice(home):
+    for old, new in (("paging", "pager"), ("pager", "on-call")):
+        (home.store / f"{old}.md").rename(home.store / f"{new}.md")
+        write(home.store / "MEMORY.md", (home.store / "MEMORY.md").read_text().replace(f"({old}.md)", f"({new}.md)"))
+        home.run("check")
+
+
+def test_search_lists_a_renamed_notes_old_text_once_and_does_not_call_a_reversed_rule_moved(learned):
+    renamed_twice(learned)
+    write(learned.store / "on-call.md", note("paging", "\n".join(f"- {each}" for each in facts.FACTS["paging"][::2])))
+    write(learned.store / "fridays.md", note("fridays", "Deploy on Fridays."))
+    learned.run("check", status=None)
+    write(learned.store / "fridays.md", note("fridays", "Never deploy on Fridays."))
+    with serving(learned) as server:
+        assert "1 result" in server.text("/search", q="disk warnings")
+        assert "fridays.md gone" in server.text("/search", q="deploy Fridays")
+        assert 'name="present"' in markup(server, "/search", q="disk", present=1)
+
+
+def test_an_old_index_comes_back_with_the_names_that_its_notes_have_today(learned):
+    renamed_twice(learned)
+    index = (learned.store / "MEMORY.md").read_text()
+    write(learned.store / "MEMORY.md", index + "- A line that came later\n")
+    (learned.store / "style.md").unlink()
+    learned.run("check", status=None)
+    with serving(learned) as server:
+        first = re.findall(
+            r'name="version" value="(\d+)"', markup(server, "/note", store=learned.store, note="MEMORY.md")
+        )
+        asked = {"store": learned.store, "note": "MEMORY.md", "version": first[-1]}
+        assert "It lists what is no longer there: style.md" in server.text("/note/restore", **asked)
+        server.apply("/note/restore", **asked)
+        assert "style.md · gone" in server.text("/note", store=learned.store, note="MEMORY.md")
+    assert (learned.store / "MEMORY.md").read_text() == index
+
+
+def test_a_line_of_code_leads_to_its_origin(guarded, server):
+    write(guarded.store / "note-1.md", note("note-1", "```sh\nmake release --dry-run\n```"))
+    assert "statement=make+release" in markup(server, "/note", store=guarded.store, note="note-1")
+    assert "Forget it" in server.text("/why", store=guarded.store, statement="make release --dry-run")
+
+
+def test_a_stale_restore_leads_to_its_event(learned):
+    write(learned.store / "paging.md", note("paging", "Nobody."))
+    learned.run("restore", learned.check(status=1)["events"][0]["id"], "--propose")
+    write(learned.store / "paging.md", note("paging", "Nobody at all."))
+    with serving(learned) as server:
+        assert "Decide on event 1 as memory is now" in server.text("/proposals/1")

@@ -63,6 +63,8 @@ def test_in_a_browser_a_consolidation_is_reviewed_and_a_proposal_applied(guarded
                 assert browser.script(
                     "return [document.images.length, document.documentElement.scrollWidth <= innerWidth]"
                 ) == [0, True]
+        # An address without the sign-in's path is refused, and the page's script then sends it on.
+        assert all("401" in each["message"] for each in browser.send("/se/log", type="browser"))
         for step in ("Stores", "Consolidation"):
             browser.press(step)
         for name in ("note-2.md", "%41"):

@@ -69,11 +69,9 @@ def _finding(parts: AlertingParts) -> Alert:
     lines = []
     for events in by_cause(parts.events):
         event, where = events[0], phrases.subjects(events)
-        named = (
-            f" (removed: {some(event.removed)})" if event.removed and not events[1:] else f" ({where})" * bool(where)
-        )
-        happening = phrases.common_happening(events)
-        has_lost = any(each.has_lost for each in events)
+        where = f"removed: {some(event.removed)}" if event.removed and not events[1:] else where
+        happening, has_lost = phrases.common_happening(events), any(each.has_lost for each in events)
+        named = f" ({where})" if where and has_lost else ""
         step = f"Review: {phrases.review_command(event)}" if has_lost else f"See: memwarden show {event.id} --patch"
         lines.append(f"{phrases.owner(events)} {happening}{named}. {step}")
     for entry in parts.stores:

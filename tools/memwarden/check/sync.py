@@ -7,16 +7,17 @@ from collections.abc import Iterator
 
 from memwarden.base import findings
 from memwarden.base.findings import Finding
-from memwarden.base.sync_state import Hindrance, SyncState
+from memwarden.base.sync_state import SyncState
 from memwarden.base.times import DAY, ago
 from memwarden.history.repository import History
 
 
-def _standing(history: History, state: SyncState) -> list[Hindrance]:
+def as_of_now(history: History, state: SyncState) -> SyncState:
     """A loss may have been reviewed since the last exchange, or a proposal decided."""
     unreviewed, has_proposals = history.pending.unreviewed(), bool(history.pending.proposals(None))
     undecided = (each for each in state.hindrances if each.topic != "proposal" or has_proposals)
-    return [each for each in undecided if each.event is None or each.event in unreviewed]
+    standing = (each for each in undecided if each.event is None or each.event in unreviewed)
+    return state._replace(hindrances=tuple(standing))
 
 
 def sync_findings(history: History, state: SyncState) -> Iterator[Finding]:
@@ -24,7 +25,7 @@ def sync_findings(history: History, state: SyncState) -> Iterator[Finding]:
         return
     if state.failing_since and time.time() - state.failing_since > DAY:
         yield findings.SYNC_FAILING.found(f"sync began to fail {ago(state.failing_since)}: {state.failure}")
-    for each in _standing(history, state):
+    for each in as_of_now(history, state).hindrances:
         if time.time() - each.since > DAY:
             is_held = each.kind in ("held", "refused")
             rule, verb = (findings.SYNC_HELD, "held back") if is_held else (findings.SYNC_LEFT_OUT, "left out")

@@ -7,11 +7,11 @@ from memwarden.base.words import quoted, suggestion
 
 EVERYDAY = {
     "check": "Look at every store, and say what needs you.",
-    "review": "After an alert: bring back what was lost, or let it go.",
+    "review": "Decide on what memory has lost, and on its new and changed rules.",
     "status": "Say whether the guard is working.",
     "install": "Keep watch with a timer; with --hooks, in each session too.",
     "why": "Say where a statement came from.",
-    "forget": "Take a wrong statement out, and keep it out.",
+    "forget": "Take a wrong statement or note out, and keep it out.",
     "fit": "Make a full index fit, without losing a line.",
     "sync": "Keep the same memory on all your machines.",
     "serve": "Look at memory and its history in a browser.",
@@ -25,6 +25,8 @@ _CALLED_ELSEWHERE = {  # what other programs call the same thing
     "grep": "search",
     "blame": "why",
     "accept": "ack",
+    "delete": "forget, or purge for a secret",
+    "rm": "forget, or purge for a secret",
     "unpin": "pin --remove",
     "version": "--version",
 }
@@ -53,6 +55,8 @@ def overview() -> str:
 def nearest_command(word: str) -> str:
     if os.path.exists(word):
         return f"try `memwarden check {quoted(word)}`"
+    if word.lower() in ("list", "ls", "notes"):
+        return "`memwarden get MEMORY.md` prints the index of your notes, and `memwarden serve` lists every one"
     begun = [name for name in COMMAND_NAMES if len(word) > 1 and name.startswith(word.lower())]
     if meant := _CALLED_ELSEWHERE.get(word.lower()) or " or ".join(begun):
         return f"did you mean {meant}?"

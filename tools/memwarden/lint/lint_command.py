@@ -50,7 +50,8 @@ def _say(result: Linted, args: Namespace) -> None:
     counts, labels = result.counts._asdict(), {store.path: store.label for store in result.stores}
     verdict = ", ".join(count(counts[severity], severity) for severity in ("error", "warning") if counts[severity])
     aside = f" · {counts['info']:,} for information, which --all lists" if counts["info"] and not args.all else ""
-    say(("bold", f"{verdict or 'No problems'} in {count(len(labels), 'store')}"), ("dim", aside))
+    verdict = verdict or ("No errors or warnings" if counts["info"] else "No problems")
+    say(("bold", f"{verdict} in {count(len(labels), 'store')}"), ("dim", aside))
     shown = [finding for finding in result.findings if args.all or finding.severity != "info"]
     if args.format == "github":
         say_annotations(shown)

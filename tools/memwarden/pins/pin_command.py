@@ -25,6 +25,8 @@ def _say(result: Pins) -> None:
     if result.event:
         say(f"It has an entry in the index now, by event {result.event}.")
     say(("bold", "Pinned: "), ", ".join(result.pins) or "nothing")
+    if result.pins:
+        say(("dim", "To take a pin away: memwarden pin NOTE --remove"))
     if result.gone:
         say(("warn", "No longer in the store: "), ", ".join(result.gone), ". `memwarden log --file NAME` shows when.")
     if result.marked:

@@ -14,6 +14,10 @@ from memwarden.terminal.commands import present
 from memwarden.terminal.diff import say_patch
 from memwarden.terminal.output import say
 
+_LONG_LINES, _LONG_CHARACTERS = 80, 8000  # a diff with more of either is shortened
+_FILES, _START, _WIDTH = 3, 12, 160  # what is left of it then: so many files, lines of each, and characters of a line
+_TO_SEE_ALL = "To read all of it, add --propose and show that proposal, or add --json."
+
 
 def plan_flags(parser: ArgumentParser, *, writes_at_once: bool = False) -> None:
     group = parser.add_mutually_exclusive_group()
@@ -48,7 +52,24 @@ def _say_drops(plan: Plan) -> None:
             say(("dim", f"  {drop.file}:{drop.line}  "), ("quoted", drop.text.strip()))
 
 
-def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
+def _say_patches(plan: Plan, whole: bool) -> None:
+    """A long diff would scroll the summary away, so only its start is shown."""
+    patches = [step.patch for step in plan.steps]
+    lines = sum(patch.count("\n") for patch in patches)
+    if whole or (lines <= _LONG_LINES and sum(map(len, patches)) <= _LONG_CHARACTERS):
+        for patch in patches:
+            say()
+            say_patch(patch)
+        return
+    for patch in patches[:_FILES]:
+        start = patch.split("\n")[:-1][:_START]
+        lines -= len(start)
+        say()
+        say_patch("".join(f"{line[:_WIDTH]}…\n" if line[_WIDTH:] else f"{line}\n" for line in start))
+    say(("dim", f"The diff is shortened{f', by {lines:,} lines' if lines > 1 else ''}. {_TO_SEE_ALL}"))
+
+
+def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.", *, whole: bool = False) -> None:
     plan, event, proposal, closed, others = outcome
     if others:
         for each in (outcome._replace(others=()), *others):
@@ -58,9 +79,7 @@ def say_outcome(outcome: Outcome, how: str = "Add --apply to do it.") -> None:
     _say_summary(plan)
     if plan.steps and not event and not proposal:
         _say_drops(plan)
-        for step in plan.steps:
-            say()
-            say_patch(step.patch)
+        _say_patches(plan, whole)
         say()
     if event:
         say(("bold", f"Applied as event {event}."), f" Undo: memwarden restore {event}")

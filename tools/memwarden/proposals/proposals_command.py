@@ -46,7 +46,7 @@ def _say_plan(proposed: proposals.ProposedPlan) -> None:
             say(("dim", f"  {file}:{line}  " if line else f"  {file}  "), ("quoted", text))
         say()
     how = f"To do it: memwarden proposals apply {proposed.proposal.id}"
-    say_outcome(Outcome(proposed.plan), how)
+    say_outcome(Outcome(proposed.plan), how, whole=True)
     if proposed.plan.lets_go and not proposed.plan.steps:
         say(how)
 

@@ -15,6 +15,7 @@ from memwarden.base.files import decode
 from memwarden.base.records import Json, fields_of
 from memwarden.base.times import iso
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
+from memwarden.history.lineage import Lineages
 from memwarden.history.records import Version
 from memwarden.history.repository import History
 from memwarden.history.rules.repeats import Forgotten, with_words_replaced
@@ -24,7 +25,7 @@ from memwarden.memory.listing import is_list, list_store
 from memwarden.memory.notes import Note, parse_note, read_note
 from memwarden.memory.statements import finder
 from memwarden.memory.stores import Store
-from memwarden.memory.terms import query_terms, terms_in
+from memwarden.memory.terms import negations_in, query_terms, terms_in
 from memwarden.memory.tree import statements_in
 from memwarden.recall.catalogue import store_part, with_catalogue
 from memwarden.recall.passages import Passage, fill_part, passages_in
@@ -74,7 +75,7 @@ def _present_part(database: sqlite3.Connection, store: Store, forgotten: Forgott
 
 
 def _removed(
-    history: History, store: Store, name: str, newest: Version | None, forgotten: Forgotten
+    history: History, store: Store, name: str, newest: Version | None, forgotten: Forgotten, lineages: Lineages
 ) -> Iterator[tuple[Version | None, Note, Passage]]:
     """A removed note's last version is one passage. So is each statement that no later version has."""
     trail = list(history.snapshots.trail(store, name))
@@ -83,7 +84,10 @@ def _removed(
         data = history.copies.read(version) if version and not version.is_link else None
         return _without(forgotten, parse_note(name, data or b"", time))
 
-    if not newest and not is_list(name) and trail:
+    spans = lineages.of(store).by_name.get(name) if not newest and not is_list(name) else None
+    if spans and (successor := spans[-1].renamed_to):  # what it took along is found under its new name
+        newest = successor.versions[0]
+    elif not newest and not is_list(name) and trail:
         last = trail[0]
         note = read(newest := last.change.new or last.change.old, last.snapshot.time)
         yield from ((newest, note, passage) for passage in passages_in(note) if says_something(passage.text))
@@ -105,9 +109,10 @@ def _removed_parts(
     present, inexact = history.snapshots.present(store), history.snapshots.inexact(store)
     logged, mark = history.snapshots.names_in_log(store), _mark_of(forgotten)
     stats = {name: (0, len(inexact), number, 1, mark) for name, number in logged.items()}
+    lineages = Lineages(history)
 
     def passages(exact: bool, name: str) -> Iterator[tuple[Note, Passage]]:
-        found = _removed(history, store, name, present.get(name), forgotten)
+        found = _removed(history, store, name, present.get(name), forgotten, lineages)
         return (
             (note, passage) for version, note, passage in found if exact != bool(version and version.hash in inexact)
         )
@@ -255,7 +260,13 @@ def _result(
 
 def _with_its_new_place(database: sqlite3.Connection, result: Result, present: Sequence[Hit]) -> Result:
     """A file that has the text now is among the `present` hits of the same query."""
-    holds = finder_of(result.snippet)
+    finds, is_negated = finder_of(result.snippet), bool(negations_in(result.snippet))
+
+    def holds(text: str) -> bool:
+        """The words of "deploy on Fridays" are in "never deploy on Fridays" too."""
+        holders = [each.text for each in statements_in("", text) if finds(each.text)] if finds(text) else None
+        return holders is not None and (not holders or is_negated in (bool(negations_in(each)) for each in holders))
+
     for hit in present[:_PLACES]:
         for row in database.execute(
             "SELECT file, summary, text FROM passages WHERE id IN (?, ?)", [hit.passage, hit.pointer]

@@ -20,7 +20,7 @@ _SOURCES = {"binary": "read from it", "probe": "probed", "last-known": "the last
 HOW_TO_GIVE_LIMITS = "pass --client PATH or --client-version latest, or set [limits] in the config"
 BACKFILL = "This was the first check. `memwarden backfill` looks in the client's transcripts for earlier losses."
 _CAUSES = {  # those that the counts do not make plain
-    "gutted": "notes emptied or gutted",
+    "gutted": "notes emptied or nearly emptied",
     "personal": "a note of rules is gone or nearly empty",
     "rule": "a rule was dropped",
     "again": "you had brought some of it back before",

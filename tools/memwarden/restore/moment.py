@@ -7,11 +7,13 @@ from memwarden.base.errors import NotFound
 from memwarden.base.times import local
 from memwarden.base.words import some
 from memwarden.events.timeline import Edit
+from memwarden.history.lineage import Lineage
 from memwarden.history.plans import Draft, File, Plan, name_in
-from memwarden.history.records import Version
+from memwarden.history.records import Snapshot, Version
 from memwarden.history.repository import History
 from memwarden.history.versions import earlier_files
-from memwarden.memory.listing import guarded, list_store
+from memwarden.memory.links import pointers_in, relink
+from memwarden.memory.listing import INDEX, guarded, list_store
 from memwarden.memory.stores import Store
 from memwarden.restore.pointers import (
     INEXACT,
@@ -34,6 +36,18 @@ def _return_file(history: History, draft: Draft, name: str, then: Version, snaps
         draft.remarks.append(f"That version of {name} has been thinned out; this is the nearest before it.")
     else:
         draft.conflicts.append(f"no version of {name} from then is kept; it is left as it is")
+
+
+def _follow_renames(history: History, draft: Draft, since: Snapshot) -> None:
+    """An old index that comes back by itself must lead to the notes as they are called today."""
+    renames, names = Lineage(history, draft.store).renames_since(since), draft.names()
+    moved = {old: new for old, new in renames.items() if old not in names and new in names}
+    text = draft.text(INDEX)
+    if (relinked := relink(text, INDEX, lambda link: moved.get(link.target))) != text:
+        draft.reword(INDEX, relinked)
+        draft.remarks.append("Its entries for notes that have been renamed since lead to their new names.")
+    if gone := sorted({link.target for link in pointers_in(relinked, INDEX)} - names):
+        draft.remarks.append(f"It lists what is no longer there: {some(gone, 10)}. `memwarden lint` names those lines.")
 
 
 def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] = ()) -> Plan:
@@ -61,6 +75,8 @@ def restore_moment(run: Run, store: Store, moment: float, files: Sequence[str] =
             _return_file(history, draft, name, then[name], taken.id)
         elif is_all_known:
             put_back(draft, name, None)
+    if INDEX in names and INDEX in draft.edits():
+        _follow_renames(history, draft, taken)
     if names:
         restore_pointers(history, store, draft, names, taken.id)
         give_back_pointers(history, store, draft, names, taken.id)
@@ -78,6 +94,8 @@ def restore_version(run: Run, store: Store, name: str, edit: Edit) -> Plan:
         draft.conflicts.append(INEXACT.format(name))
     else:
         put_back(draft, name, File(data, version.mode))
+        if name == INDEX:
+            _follow_renames(history, draft, edit.snapshot)
     give_back_pointers(history, store, draft, written_notes(draft), None)
     add_pointers(draft, written_notes(draft))
     return finished(draft, run.limits, "restore of a version")

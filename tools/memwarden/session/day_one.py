@@ -31,7 +31,8 @@ def day_one(run: Run, store: Store) -> Iterator[Message]:
         start_in_background(["hook", "--state-dir", run.config.state_dir], given)
     if not done.get("welcomed"):
         notes = count(sum(map(is_markdown, run.history.snapshots.present(store).keys() - {INDEX})), "note")
-        text = f"now guarding Claude's memory, {notes} in this project; a loss will be told here (memwarden status)"
+        guarding = f"now guarding Claude's memory, {notes} in this project"
+        text = f"{guarding}; a loss or a changed rule will show here (memwarden status)"
         yield Message(text, partial(_mark, "welcomed"))
     if done.get("found") and not done.get("offered"):
         text = f"the transcripts show earlier losses, of {done['found']}; to see them: memwarden backfill"

@@ -209,11 +209,11 @@ class _Hook:
         if not payload.is_in_an_editor:  # there Claude is given every message
             line = "memwarden, which guards your memory, reports: {}. The user decides what comes back."
             self.reply.context += (as_typed(printable(line.format(each.text))) for each in losses)
-        self.messages += [*losses, *messages_for(run, self.own, self.readings[self.own], payload)]
         if self.options.is_the_plugin:
             from memwarden.session.day_one import day_one
 
-            self.messages += day_one(run, self.own)
+            self.messages += day_one(run, self.own)  # the welcome says who speaks, so it comes first
+        self.messages += [*losses, *messages_for(run, self.own, self.readings[self.own], payload)]
         cut_is_due = (told := cut_told_at(run, self.own)) and told + DAY
         sync_is_due = next_due(load_sync_state(run.config.state_dir))
         news_is_due = (oldest := run.history.pending.oldest_news(self.own)) and oldest + NEWS_WAITS

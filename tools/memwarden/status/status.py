@@ -30,7 +30,7 @@ from memwarden.base.sync_state import load_sync_state
 from memwarden.base.times import ago
 from memwarden.base.words import count, some
 from memwarden.check.check import check
-from memwarden.check.sync import sync_findings
+from memwarden.check.sync import as_of_now, sync_findings
 from memwarden.check.unloaded import left_behind_by
 from memwarden.client.plugin import plugin_options
 from memwarden.client.settings import HAS_MEMORY_TOOLS, RECALLS_BY_FILE
@@ -170,7 +170,7 @@ def _history(run: Run, is_thorough: bool) -> Part:
 
 
 def _sync(run: Run) -> Part:
-    state = load_sync_state(run.config.state_dir)
+    state = as_of_now(run.history, load_sync_state(run.config.state_dir))
     if not state.place:
         archived = run.history.meta.last_archive()
         alone = "memory is on this disk only: `memwarden sync PLACE`, or `memwarden export --archive FILE`, copies it"

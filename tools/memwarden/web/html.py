@@ -69,15 +69,16 @@ def link(to: Link) -> Markup:
     return h("a", to.text, href=to.href)
 
 
-def search_box(label: str, query: str = "", store: Store | None = None) -> Markup:
-    within = store and h("input", type="hidden", name="store", value=store.path)
+def search_box(label: str, query: str = "", store: Store | None = None, is_present_only: bool = False) -> Markup:
+    within = [
+        store and h("input", type="hidden", name="store", value=store.path),
+        is_present_only and h("input", type="hidden", name="present", value=1),
+    ]
     field = h("input", type="search", name="q", value=query, placeholder=label, aria_label=label)
     return h("form.search", within, field, h("button", "Search"), action="/search", role="search")
 
 
-def page(
-    title: str, *content: object, section: str | None = "/", query: str = "", within: Store | None = None
-) -> Markup:
+def page(title: str, *content: object, section: str | None = "/", search: Markup | None = None) -> Markup:
     """With no `section` it has no way onwards, since the visitor has not signed in."""
     links = (h("a", name, href=to, aria_current=to == section and "page") for to, name in _SECTIONS.items())
     head = h(
@@ -89,8 +90,7 @@ def page(
         h("script", src="/page.js", defer=True),
         h("link", rel="icon", href="data:,"),
     )
-    searching = search_box(f"Search {within.name}" if within else "Search every store", query, within)
-    onwards = section is not None and [h("nav", links, aria_label="Main"), searching]
+    onwards = section is not None and [h("nav", links, aria_label="Main"), search or search_box("Search every store")]
     bar = h("header.bar", h("div", h("a.brand", "memwarden", href="/"), onwards))
     body = h("body", h("a.skip", "Skip to the content", href="#main"), bar, h("main", content, id="main"))
     return h("html", head, body, lang="en")

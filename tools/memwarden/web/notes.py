@@ -100,7 +100,7 @@ def the_cut(below: list[Line]) -> Markup | None:
 def _text(store: Store, name: str, text: str, lines: list[Line]) -> Markup:
     starting: dict[int, list[str]] = {}
     for each in statements_in(name, text):
-        if each.kind not in ("heading", "code"):
+        if each.kind != "heading" and each.key:
             starting.setdefault(each.line, []).append(each.prose)
     above, below = at_the_cut(lines)
     return h("div.lines", rows_of(above, store.path, starting), the_cut(below), rows_of(below, store.path, starting))
@@ -233,8 +233,12 @@ def _present_page(request: Request, view: NoteView) -> Markup:
 
     def linked(names: dict[str, bool], nothing: str) -> Markup:
         def row(name: str, exists: bool) -> Markup:
-            missing = [h("span.name", name), h("span.muted", " · no such note")]
-            return h("li", note_link(note.store, name) if exists else missing)
+            if exists:
+                return h("li", note_link(note.store, name))
+            file = name if is_note_name(name) else f"{name}.md"
+            if next(request.run.history.snapshots.trail(view.store, file), None):
+                return h("li", note_link(note.store, file), h("span.muted", " · gone"))
+            return h("li", h("span.name", name), h("span.muted", " · no such note"))
 
         return h("ul.rows", map(row, names, names.values())) if names else empty(nothing)
 

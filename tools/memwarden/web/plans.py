@@ -205,6 +205,12 @@ def proposals_page(listed: Proposals) -> Markup:
     )
 
 
+def _way_to_ask_again(plan: Plan) -> Markup:
+    if event := plan.undoes or next((decision.event for decision in plan.decisions), None):
+        return h("a", f"Decide on event {event} as memory is now", href=f"/events/{event}")
+    return h("p", "Reject it, and have it proposed again.")
+
+
 def proposal_page(proposed: ProposedPlan, limits: Limits, request: Request) -> Markup:
     (proposal, plan, let_go), csrf = proposed, request.visit.csrf
     leaving = (h("li", h("span.name", f"{file}:{line} " if line else f"{file} "), text) for file, line, text in let_go)
@@ -216,7 +222,7 @@ def proposal_page(proposed: ProposedPlan, limits: Limits, request: Request) -> M
         f"Proposal {proposal.id}",
         heading(f"Proposal {proposal.id}: {proposal.title}", about),
         request.flag("changed") and notice("warn", _CHANGED),
-        stale and notice("warn", f"Stale: {some(stale, 10)} changed after it was made. Reject it, and propose again."),
+        stale and notice("warn", f"Stale: {some(stale, 10)} changed after it was made.", _way_to_ask_again(plan)),
         _summary(plan, limits),
         bool(let_go) and card("Let go, and not asked about again", h("div.inset", h("ul", leaving))),
         _diffs(plan.steps),

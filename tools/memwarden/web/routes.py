@@ -34,7 +34,7 @@ def _overview(request: Request) -> Markup:
         news=news.news_card(waiting_news(run, None), request),
         lint_errors=lint_errors(run, overview.report, request.visit.lint_errors),
         is_new=sum(counts) <= len(overview.report.unreviewed),
-        sync=sync.sync_notice(load_sync_state(run.config.state_dir)),
+        sync=sync.sync_notice(run),
     )
     return stores.overview_page(overview, summary, request)
 
@@ -96,7 +96,7 @@ PAGES: dict[str, Callable[[Request], Answer]] = {
     "GET /proposals/ID": forms.proposal,
     "POST /proposals/ID/apply": forms.apply_proposal,
     "POST /proposals/ID/reject": forms.reject_proposal,
-    "GET /sync": lambda r: sync.sync_page(load_sync_state(r.run.config.state_dir)),
+    "GET /sync": lambda r: sync.sync_page(r.run),
 }
-# The server holds the lock around every route but these: `why` lets go of it to read transcripts, `sync` needs none.
-CALLED_UNLOCKED = (PAGES["GET /why"], PAGES["GET /sync"])
+# The server holds the lock around every route but this, which lets go of it to read transcripts.
+CALLED_UNLOCKED = (PAGES["GET /why"],)

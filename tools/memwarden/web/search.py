@@ -19,6 +19,7 @@ from memwarden.web.html import (
     page,
     page_asked,
     pager,
+    search_box,
     store_link,
     url,
     when,
@@ -59,9 +60,10 @@ def result_list(results: list[Result]) -> Markup:
 
 def search_page(request: Request) -> Markup:
     run, only, text, is_present_only = request.run, request.only, request.text("q", ""), request.flag("present")
+    box = search_box(f"Search {only.name}" if only else "Search every store", text, only, is_present_only)
     if not text.strip():
         hint = card("Results", empty("Type some words that the note would hold in the box above."))
-        return page("Search", heading("Search"), hint, section="", within=only)
+        return page("Search", heading("Search"), hint, section="", search=box)
     check(run, only)  # what was deleted a moment ago must be in history by now
     query = Query(text, _RESULTS, history=not is_present_only, page=request.number("page", 1))
     found = search(run, query, only)
@@ -81,6 +83,5 @@ def search_page(request: Request) -> Markup:
         [notice("warn", f"{path} cannot be searched.") for path in found.skipped],
         card("The best first", result_list(found.results), pager("/search", request, here), anchor="page"),
         section="",
-        query=text,
-        within=only,
+        search=box,
     )

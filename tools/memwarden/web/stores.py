@@ -100,6 +100,11 @@ def plot(trend: Trend) -> Markup | None:
     return h("figure.plot", drawing, h("figcaption.spread", h("span", ago(start)), h("span", "now")))
 
 
+def _legend() -> Markup:
+    keys = {"growth": "how full the index is", "limit": "limit", "mark": "consolidation"}
+    return h("p.muted.legend", (h(f"span.key-{key}", text) for key, text in keys.items()))
+
+
 # The pages.
 
 
@@ -180,7 +185,6 @@ def overview_page(overview: Overview, summary: Summary, request: Request) -> Mar
     here = page_asked(request, "stores", len(report.stores), 50)
     entries, steps = here.of(report.stores), pager("/", request, here)
     rows = [*map(row_of_gone, report.gone), *map(row_of_unseen, report.out_of_sight), *map(row, entries)]
-    legend = h("p.muted.legend", h("span.key-limit", "limit"), h("span.key-mark", "consolidation"))
     nothing = empty("No store holds any memory yet. One appears here as soon as Claude Code saves its first note.")
     if report.has_had_memory:
         nothing = empty("No store has a file left. ", h("a", "The events", href="/events"), " can bring them back.")
@@ -201,7 +205,9 @@ def overview_page(overview: Overview, summary: Summary, request: Request) -> Mar
         report.proposals and notice("unknown", waits),
         summary.sync,
         report.findings and card("Findings", h("ul.rows", map(_finding, report.findings))),
-        card("Stores", h("ul.rows", rows), steps, aside=legend, anchor="stores") if rows else card("Stores", nothing),
+        card("Stores", h("ul.rows", rows), steps, aside=_legend(), anchor="stores")
+        if rows
+        else card("Stores", nothing),
         summary.is_new and card("New here?", h("div.inset", (h("p", message(text)) for text in _WELCOME))),
     )
 
@@ -274,7 +280,8 @@ def _findings(view: StoreView, request: Request) -> Markup | None:
 def store_page(view: StoreView, request: Request) -> Markup:
     entry, log, report = view.entry, view.timeline, view.overview.report
     errors = sum(finding.severity == "error" for finding in view.findings if entry and finding not in entry.findings)
-    fill = entry and h("div.inset", gauge(entry, report.limits), plot(view.overview.trends[entry.store.path]))
+    drawing = entry and plot(view.overview.trends[entry.store.path])
+    fill = entry and h("div.inset", gauge(entry, report.limits), drawing, drawing and _legend())
     status = [
         report.unreviewed and card("Waiting for review", event_list(reversed(report.unreviewed))),
         entry and card("Status", fill, aside=h("span.marks", _status(entry, errors))),
@@ -288,9 +295,10 @@ def store_page(view: StoreView, request: Request) -> Markup:
     )
     turning = pager("/store", request, Page("page", log.page, log.pages, len(log.events)))
     is_gone = not entry and not report.out_of_sight and report.has_had_memory
+    onwards = not is_gone and [" · ", h("a", "Notes ↓", href="#notes"), " · ", h("a", "Timeline ↓", href="#page")]
     return page(
         view.store.label,
-        heading(view.store.label, h("span.name", tilde(view.store.path))),
+        heading(view.store.label, h("span.name", tilde(view.store.path)), onwards),
         is_gone and notice("alert", _GONE),
         [notice("warn", message(finding.message)) for finding in report.findings if finding.store == view.store.path],
         h(

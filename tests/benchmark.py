@@ -208,6 +208,29 @@ def hook_after_edit(home, options):
     compare("a hook after one edit", ours, command(home, BARE), "bare interpreter", 6)
 
 
+def end_of_a_turn(home, options):
+    """The turn has changed a rule, in a store of 300 notes. Its transcript has 200 MB, and all of it is this turn."""
+    words = random.Random(1)
+    home.set_limits()
+    home.fill(300)
+    path, transcript = write(home.store / "rules.md", note("rules", "Be brief.", "feedback")), Transcript(home, "s")
+    home.run("check", status=None)
+    transcript.add(message={"content": [{"type": "tool_result", "tool_use_id": "t", "content": prose(words, 400)}]})
+    transcript.append(transcript.path.read_bytes() * (200_000_000 // transcript.path.stat().st_size))
+    session = {"session_id": "s", "transcript_path": str(transcript.path)}
+
+    def after_a_write():
+        write(path, note("rules", f"Never {prose(words, 12)}.", "feedback"))
+        home.hook("PostToolUse", tool_name="Write", tool_input={"file_path": str(path)}, **session)
+        return timed(stop), timed(command(home, BARE))
+
+    payload = json.dumps({"hook_event_name": "Stop", "cwd": str(home.project)} | session)
+    stop = command(home, [*MEMWARDEN, "hook"], payload.encode())
+    ours, floor = map(statistics.median, zip(*(after_a_write() for _ in range(31)), strict=True))
+    report("Stop, after a changed rule", ours, "bare interpreter", floor, 6)
+    compare("Stop, with no memory written", stop, command(home, BARE), "bare interpreter", 2.2)
+
+
 def status_line(home, options):
     fleet(home, options.scale)
     home.run("check")
@@ -277,7 +300,7 @@ def backfill(home, options):
 
 
 def rewrite(home, options):
-    """A check after every note has lost one sentence of six, and had another reworded."""
+    """A check and a review after every note has lost one sentence of six, and had another reworded."""
     home.set_limits()
 
     def judging(size):
@@ -290,9 +313,13 @@ def rewrite(home, options):
         check()
         for n, sentences in enumerate(notes):
             write(store / f"note-{n}.md", note(f"note-{n}", " ".join(sentences[1:]).replace("Fact", "Note that", 1)))
-        return timed(check)
+        return timed(check), timed(command(home, [*MEMWARDEN, "review", "--state-dir", state]))
 
-    report("a rewrite, 10,000 notes", judging(10000), "1,000 notes", judging(1000))
+    (judged, reviewed), (few_judged, few_reviewed) = judging(10000), judging(1000)
+    report("a rewrite, 10,000 notes", judged, "1,000 notes", few_judged, 12)
+    report("its review", reviewed, "1,000 notes", few_reviewed, 12)
+    peak("its review", home, "200 MB", "review", "--state-dir", home.root / "state-10000")
+    peak("its review, as JSON", home, "200 MB", "review", "--json", "--state-dir", home.root / "state-10000")
 
 
 def long_history(home, options):
@@ -535,6 +562,7 @@ BENCHMARKS = {
     "why": why,
     "sync": sync,
     "edit": hook_after_edit,
+    "turn": end_of_a_turn,
     "session": session,
     "status": status_line,
     "backfill": backfill,

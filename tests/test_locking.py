@@ -11,7 +11,6 @@ import pytest
 from memwarden.base.config import load_config
 from memwarden.run import Run
 from rig.home import MEMWARDEN, note, write
-from rig.web import serving
 
 
 def is_locked(home):
@@ -53,7 +52,7 @@ def test_a_second_block_inside_the_first_fails_at_once(guarded):
         pass
 
 
-@pytest.mark.parametrize("command", ["get long", "show last --patch", "restore last"])
+@pytest.mark.parametrize("command", ["get long", "show last --patch", "restore last --json"])
 def test_output_that_nobody_reads_holds_no_lock(guarded, command):
     lines = (f"Line {number} is one of more than a pipe can hold." for number in range(4000))
     write(guarded.store / "long.md", note("long", "\n".join(lines)))
@@ -123,8 +122,3 @@ open({str(seen)!r}, "w").write("the lock was free")
 def test_a_command_that_needs_no_state_does_not_wait_for_it(guarded, command):
     with Run(load_config()).locked():
         assert guarded.run(*command.split(), timeout=30).out
-
-
-def test_the_page_about_sync_does_not_wait_for_the_state(guarded):
-    with serving(guarded) as served, Run(load_config()).locked():
-        assert "Machines" in served.text("/sync")

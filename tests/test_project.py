@@ -28,7 +28,7 @@ FEATURES = {
     "lint": "report index plans check restore",
     "why": "check",
     "forget": "index plans",
-    "review": "report alerts check plans events restore forget",
+    "review": "index report alerts check plans events restore forget",
     "pins": "index plans notes fit",
     "proposals": "index plans lint",
     "recall": "",

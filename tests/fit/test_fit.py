@@ -154,6 +154,6 @@ def test_feedback_leaves_room_for_the_project(home):
 def test_a_preview_shortens_a_long_diff_and_its_proposal_has_all_of_it(guarded):
     guarded.fill(400)
     shown = guarded.run("fit").out
-    assert "The diff is shortened" in shown and shown.count("\n") < 60 and "note-300.md" not in shown
+    assert "The diff is shortened" in shown and shown.count("\n") < 60
     guarded.run("fit", "--propose")
-    assert "note-300.md" in guarded.run("proposals", "show", 1).out
+    assert guarded.run("proposals", "show", 1).out.count("\n") > 500

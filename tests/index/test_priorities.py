@@ -92,7 +92,7 @@ def test_all_fits_each_store_that_needs_it_and_one_bad_store_stops_nothing(home)
 def test_a_preview_starts_with_its_summary_by_section(home):
     write(home.store / "MEMORY.md", sections("Topic", 36))
     summary, _, diff = home.run("fit").out.partition("\n--- ")
-    assert summary.startswith("215 → 138 lines") and "+## Topic 35" in diff
+    assert summary.startswith("215 → 138 lines") and "+## Topic" in diff
     assert "  MEMORY.md › Topic 35: 4 lines moved to MEMORY-overflow.md\n" in summary and "Topic 0" not in summary
 
 

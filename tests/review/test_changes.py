@@ -176,7 +176,7 @@ def test_undoing_a_consolidation_keeps_a_merged_note_that_has_gained_a_rule(home
     old = "- Never force-push to main.\n- Ask before running migrations.\n- Run the linter before each commit."
     start(home, type="feedback", git=old)
     (home.store / "git.md").unlink()
-    event = consolidate(home, "feedback", rules=f"{old}\n- Sign releases with the hardware key.")
+    event = consolidate(home, "feedback", rules="- Never force-push to main.\n- Sign releases with the hardware key.")
     assert "rules.md" in home.run("restore", event, "--apply").out
     assert "hardware key" in body(home, "rules") and body(home, "git") == old
 

@@ -10,6 +10,7 @@ snapshots    add a reading to history
 judgement    decide which changes are a loss
 lost_text    the statements and notes that some changes have lost
 replaced_text  what has taken their place
+note_changes  what a change of a note comes to, for a person
 news         the rules that came, changed or went without a loss
 forgotten    the statements that a person has had forgotten
 closing      when an event needs no more review

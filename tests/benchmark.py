@@ -518,7 +518,7 @@ def recall_hook(home, options):
     def ours():
         n = words.randint(1, 300)
         payload = {"session_id": str(words.random()), "prompt": f"what is {prose(words, 8)} rare{n} scarce{n} odd{n}"}
-        assert home.hook("UserPromptSubmit", "--recall", **payload)
+        assert home.hook("UserPromptSubmit", "--recall", launcher=MEMWARDEN, **payload)
 
     compare("prompt hook with recall", ours, command(home, BARE), "bare interpreter", 4)
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from memwarden.base.times import HOUR
-from memwarden.history.lost_text import text_of
 from memwarden.history.news import news_of
 from memwarden.history.note_changes import is_a_rule_note
 from memwarden.history.records import Change, DatedChange, NewsKey
 from memwarden.history.repository import History
+from memwarden.history.texts import text_of
 from memwarden.memory.links import targets_in
 from memwarden.memory.listing import is_markdown
 from memwarden.memory.notes import body_start

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from memwarden.base import findings
 from memwarden.base.findings import Finding
 from memwarden.base.times import DAY
-from memwarden.history.lost_text import text_of
 from memwarden.history.records import Change, EventFilter, Version, net
 from memwarden.history.repository import History
+from memwarden.history.texts import text_of
 from memwarden.memory.listing import stat_of
 from memwarden.memory.notes import Note, read_note
 from memwarden.memory.secrets import NO_SECRET, likely_secrets, values_in

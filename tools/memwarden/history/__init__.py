@@ -8,6 +8,7 @@ readings     what is in a store at one moment
 spool        readings that wait while the state is busy
 snapshots    add a reading to history
 judgement    decide which changes are a loss
+texts        the text of a version
 lost_text    the statements and notes that some changes have lost
 replaced_text  what has taken their place
 note_changes  what a change of a note comes to, for a person

@@ -17,12 +17,12 @@ from memwarden.history.lost_text import (
     note_hash,
     reachable_in,
     statement_hash,
-    text_of,
     words_hashed,
 )
 from memwarden.history.plans import Plan
 from memwarden.history.records import ALERTING, Decision, Event, EventFilter, Versions, net
 from memwarden.history.repository import History
+from memwarden.history.texts import text_of
 from memwarden.memory.listing import is_markdown
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in

@@ -12,10 +12,11 @@ from typing import NamedTuple
 from memwarden.history.cleaner import Purges
 from memwarden.history.db.imports import RowImport, copy_database
 from memwarden.history.db.open import open_database
-from memwarden.history.lost_text import Loss, loss_of_changes, loss_of_event, text_of
+from memwarden.history.lost_text import Loss, loss_of_changes, loss_of_event
 from memwarden.history.records import Author, Change, DatedChange, LostCounts, Size, Snapshot, Version
 from memwarden.history.repository import History
 from memwarden.history.rules.loss import SENSITIVITIES, Amounts
+from memwarden.history.texts import text_of
 from memwarden.memory.differences import lines_of
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from memwarden.base.files import decode_saved, encode
+from memwarden.base.files import encode
 from memwarden.base.state import Damaged
 from memwarden.base.words import count
 from memwarden.history.elsewhere import Elsewhere, elsewhere_than
@@ -25,6 +25,7 @@ from memwarden.history.records import (
 from memwarden.history.repository import History
 from memwarden.history.rules.importance import importance
 from memwarden.history.rules.statements import Lost, lost_statements, still_lost
+from memwarden.history.texts import text_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import links_in, targets_in
 from memwarden.memory.listing import INDEX, RESERVED, is_list, is_markdown
@@ -78,11 +79,6 @@ def hashes_of(statement: Statement) -> set[bytes]:
 
 def note_hash(name: str) -> bytes:
     return digest(encode(f"\0{name}"))
-
-
-def text_of(history: History, version: Version | None) -> str:
-    """Empty for a symlink, and for a version that is no longer kept."""
-    return "" if version is None or version.is_link else decode_saved(history.copies.read(version) or b"")
 
 
 def earlier_versions(changes: Sequence[DatedChange]) -> dict[str, list[Version]]:

@@ -28,12 +28,12 @@ from memwarden.history.db.connection import Database, explaining_disk_trouble, n
 from memwarden.history.db.integrity import damage_in_database, missing_copies
 from memwarden.history.db.open import open_database
 from memwarden.history.db.rebuild import refill
-from memwarden.history.lost_text import text_of
 from memwarden.history.records import ALERTING, DatedChange, EventFilter, Totals
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import given_new_values
 from memwarden.history.rules.statements import lost_statements
 from memwarden.history.spool import damaged_entries
+from memwarden.history.texts import text_of
 from memwarden.memory.statements import identities_of
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in

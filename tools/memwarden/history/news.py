@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from memwarden.history.lost_text import hashes_of, text_of
 from memwarden.history.note_changes import NoteChange, note_change, without_moves
 from memwarden.history.records import Change, DatedChange, NewsKey, Snapshot, net
 from memwarden.history.repository import History
 from memwarden.history.rules.importance import importance
+from memwarden.history.texts import text_of
 from memwarden.memory.signs import SPREAD, is_worth_a_look, sign_in
 from memwarden.memory.stores import Store
 
@@ -51,6 +51,8 @@ def with_origin(history: History, note: NoteChange, dated: Sequence[DatedChange]
 
 def _unsettled(history: History, note: NoteChange, dated: Sequence[DatedChange], is_unbroken: bool) -> NoteChange:
     """Leave out what a loss asks about, and what a plan did in between or since."""
+    from memwarden.history.lost_text import hashes_of  # a turn's notice does not need the rules of loss
+
     listed = {hashed for event in {each.snapshot.event or 0 for each in dated} for hashed in history.listed.of(event)}
     changes = [each for each in note.changes if not (each.old and listed and listed & hashes_of(each.old))]
     if not is_unbroken:

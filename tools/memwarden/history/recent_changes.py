@@ -13,14 +13,7 @@ from memwarden.base.files import encode
 from memwarden.base.times import DAY
 from memwarden.history.elsewhere import elsewhere_than
 from memwarden.history.forgotten import forgotten_in
-from memwarden.history.lost_text import (
-    earlier_versions,
-    hashes_of,
-    statements_lost,
-    stranded,
-    taking_changes,
-    text_of,
-)
+from memwarden.history.lost_text import earlier_versions, hashes_of, statements_lost, stranded, taking_changes
 from memwarden.history.records import Change, DatedChange, Snapshot, Version
 from memwarden.history.replaced_text import with_replacements
 from memwarden.history.repository import History
@@ -29,6 +22,7 @@ from memwarden.history.rules.importance import is_instruction
 from memwarden.history.rules.likeness import terms_of
 from memwarden.history.rules.loss import FileOutcome, Period, RecentChanges
 from memwarden.history.rules.statements import Lost, count_statements
+from memwarden.history.texts import text_of
 from memwarden.memory.links import links_in
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.notes import AGELESS, Note, body_start, frontmatter

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from memwarden.history.lost_text import Loss, earlier_versions, hashes_of, text_of
+from memwarden.history.lost_text import Loss, earlier_versions, hashes_of
 from memwarden.history.records import DatedChange, Event, Version, Versions, changes_between
 from memwarden.history.replaced import WRITTEN_LATE
 from memwarden.history.repository import History
 from memwarden.history.rules.replacements import Replacement, replacements_of
 from memwarden.history.rules.statements import Lost
+from memwarden.history.texts import text_of
 from memwarden.memory.stores import Store
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from memwarden.history.lost_text import text_of
 from memwarden.history.records import Change, DatedChange
 from memwarden.history.repository import History
+from memwarden.history.texts import text_of
 from memwarden.memory.differences import lines_of
 from memwarden.memory.notes import body_start
 from memwarden.memory.stores import Store

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from memwarden.history.cleaner import Purges
-from memwarden.history.lost_text import text_of
 from memwarden.history.records import Version
 from memwarden.history.repository import History
+from memwarden.history.texts import text_of
 from memwarden.memory.secrets import masked, values_in
 from memwarden.memory.stores import Store
 

@@ -8,9 +8,9 @@ from itertools import islice
 from memwarden.base import findings
 from memwarden.base.findings import Finding
 from memwarden.base.words import some
-from memwarden.history.lost_text import text_of
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import overlap
+from memwarden.history.texts import text_of
 from memwarden.lint.defects import Defects
 from memwarden.memory.inline_entries import entries_on
 from memwarden.memory.links import links_in

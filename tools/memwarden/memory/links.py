@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Literal, NamedTuple
-from urllib.parse import quote, unquote
 
 from memwarden.memory.commonmark import verbatim_lines
 
@@ -33,7 +32,11 @@ def _resolve(written: str, source: str) -> str | None:
     """The note that a destination names; None for a URL, another kind of file, or a path that leaves the store."""
     path = written.strip()
     path = path[1:].partition(">")[0] if path.startswith("<") else re.split(r"""\s["']""", path)[0].strip()
-    path = unquote(path if path.lower().endswith(".md") else path.partition("#")[0], errors="surrogateescape")
+    path = path if path.lower().endswith(".md") else path.partition("#")[0]
+    if "%" in path:
+        from urllib.parse import unquote  # slow to import, and seldom needed
+
+        path = unquote(path, errors="surrogateescape")
     if not path.lower().endswith(".md") or re.match(r"[/~]|[A-Za-z][\w+.-]+://|[A-Za-z]:[\\/]|mailto:", path):
         return None
     name = posixpath.normpath(posixpath.join(posixpath.dirname(source), path))
@@ -87,6 +90,8 @@ def targets_in(text: str) -> list[str]:
 
 
 def _destination(name: str) -> str:
+    from urllib.parse import quote  # slow to import, and no hook that only reads needs it
+
     return "".join(c if c.isalnum() else quote(c, errors="surrogateescape") for c in name)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from hashlib import sha256
 from itertools import groupby
+from sys import intern
 from typing import Literal, NamedTuple, Optional
 
 from memwarden.base.errors import Usage
@@ -109,7 +110,7 @@ def _prose(text: str) -> str:
 @lru_cache(maxsize=4096)  # the versions of a file share most of their statements
 def key_of(text: str) -> str:
     prose = _prose(text)
-    return " ".join([*_KEY_WORD.findall(prose.casefold()), *_SIGNS.findall(prose)])
+    return intern(" ".join([*_KEY_WORD.findall(prose.casefold()), *_SIGNS.findall(prose)]))
 
 
 def finder(given: str) -> Callable[[str], bool]:

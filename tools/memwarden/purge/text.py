@@ -17,12 +17,12 @@ from memwarden.base.errors import Usage
 from memwarden.base.files import decode, decode_saved, edited, encode, is_utf16, read_file
 from memwarden.base.paths import tilde
 from memwarden.history.cleaner import PURGED
-from memwarden.history.lost_text import text_of
 from memwarden.history.plans import Draft, Plan
 from memwarden.history.purge import HistoryPurge, PurgedText
 from memwarden.history.records import SavedPlan, Version
 from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
+from memwarden.history.texts import text_of
 from memwarden.memory.stores import Store
 from memwarden.run import Run
 

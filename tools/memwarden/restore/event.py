@@ -11,13 +11,14 @@ from memwarden.base.files import decode, decode_saved
 from memwarden.base.words import some
 from memwarden.events.event import lost_by
 from memwarden.history.forgotten import FORGET
-from memwarden.history.lost_text import reachable_at, text_of
+from memwarden.history.lost_text import reachable_at
 from memwarden.history.note_changes import is_a_rule_note
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Change, DatedChange, Decision, Event, Version, digest, net
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import BRIEF
 from memwarden.history.rules.statements import Lost
+from memwarden.history.texts import text_of
 from memwarden.index import lists
 from memwarden.memory.differences import lines_of
 from memwarden.memory.index_text import loose_blocks

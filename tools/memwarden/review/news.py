@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.forget.forget import forget, forget_each
-from memwarden.history.lost_text import text_of
 from memwarden.history.news import most_important_first, net_changes, with_origin, written_along
 from memwarden.history.note_changes import NoteChange
 from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.records import DatedChange
+from memwarden.history.texts import text_of
 from memwarden.index.removal import take_out
 from memwarden.memory.listing import INDEX, is_list
 from memwarden.memory.merge import merge

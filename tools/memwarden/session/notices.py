@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from memwarden.base.times import HOUR
 from memwarden.base.words import count, quoted, shortened
 from memwarden.client.turns import readings_of_a_turn, sources_by
-from memwarden.history.lost_text import text_of
 from memwarden.history.news import net_changes, with_origin
 from memwarden.history.note_changes import NoteChange, is_a_rule_note
 from memwarden.history.records import Change, DatedChange, net
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import terms_of
+from memwarden.history.texts import text_of
 from memwarden.memory import diff
 from memwarden.memory.secrets import likely_secrets, masked, values_in
 from memwarden.memory.signs import sign_in
@@ -20,7 +20,7 @@ from memwarden.memory.stores import Store
 from memwarden.report.news import quotation, remarks_on, what_happened
 from memwarden.session.payloads import Payload
 
-_TRANSCRIPT = 8 << 20  # the bytes at its end that a hook looks at
+_TRANSCRIPT = 4 << 20  # the bytes at its end that a hook looks at
 _JUST_NOW = 6 * HOUR  # a session may have read the index as it started, that long before it writes
 _NOTES, _ROOM = 3, 160  # that a notice names, and characters that it quotes of each
 

@@ -20,10 +20,10 @@ from memwarden.client.slugs import slug
 from memwarden.client.transcripts import NONSENSE
 from memwarden.client.turns import readings_of_a_turn, sources_by
 from memwarden.history.lineage import Lineage
-from memwarden.history.lost_text import text_of
 from memwarden.history.records import Version
 from memwarden.history.showing import Showing
 from memwarden.history.snapshots import take_snapshot
+from memwarden.history.texts import text_of
 from memwarden.memory.session_store import resolve
 from memwarden.memory.statements import Statement, finder, key_of
 from memwarden.memory.stores import Store

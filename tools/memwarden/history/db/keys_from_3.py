@@ -16,11 +16,12 @@ from typing import NamedTuple
 from memwarden.base.files import encode
 from memwarden.base.state import Damaged
 from memwarden.history.db.connection import Database
-from memwarden.history.lost_text import loss_of_event, text_of
+from memwarden.history.lost_text import loss_of_event
 from memwarden.history.records import Event, Version, digest
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import terms_of
 from memwarden.history.rules.statements import states_something
+from memwarden.history.texts import text_of
 from memwarden.memory.lines import split_lines
 from memwarden.memory.parts import INLINE_LABEL, ITEM, ONLY_MARKS, PROSE, Part, bare
 from memwarden.memory.statements import Statement, key_of

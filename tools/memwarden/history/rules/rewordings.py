@@ -45,8 +45,10 @@ Places = Collection[tuple[str, Context]]
 
 
 class _Standing(NamedTuple):
-    terms: Terms  # only those that a missing statement has too
-    pairs: Pairs  # likewise
+    """There is one for each statement of a store, so it has tuples, which take a fifth of the room of sets."""
+
+    terms: tuple[str, ...]  # only those that a missing statement has too
+    pairs: tuple[tuple[str, str], ...]  # likewise
     size: int  # how many terms it has in all
     file: str
     context: Context
@@ -72,8 +74,8 @@ def may_speak_for(statement: Statement, other: _Standing, rivals: Places) -> boo
 
 def _share_held(terms: Terms, pairs: Pairs, passage: Collection[_Standing]) -> float:
     """Of a statement's terms and pairs. A brief one must be found whole."""
-    held = {term for each in passage for term in terms & each.terms}
-    held_pairs = {pair for each in passage for pair in pairs & each.pairs}
+    held = {term for each in passage for term in terms.intersection(each.terms)}
+    held_pairs = {pair for each in passage for pair in pairs.intersection(each.pairs)}
     is_too_little = len(terms) <= BRIEF and held != terms
     return (len(held) + len(held_pairs)) / (len(terms) + len(pairs)) / (2 if is_too_little else 1)
 
@@ -93,21 +95,22 @@ class StandingText:
     def __init__(self, texts: Texts, missing: Mapping[Statement, Terms], new_keys: set[str]) -> None:
         self.standing: list[_Standing] = []
         self.holders: dict[str, list[int]] = {}
-        self.by_file: dict[str, set[str]] = {}
+        self.by_file: dict[str, list[str]] = {}
         self.copies: ByKey = {}  # of the missing statements
         wanted = {each.key for each in missing}
         vocabulary = frozenset(chain.from_iterable(missing.values()))
-        wanted_pairs = frozenset(chain.from_iterable(map(pairs_of, missing)))
+        wanted_pairs = {pair: pair for each in missing for pair in pairs_of(each)}  # so that each is held only once
         for name, text in texts:
             for statement in statements_in(name, text):
                 key, in_order = statement.key, terms_in(statement.prose)
-                terms, pairs = frozenset(in_order), wanted_pairs.intersection(zip(in_order, in_order[1:]))
+                terms = frozenset(in_order)
+                pairs = tuple(wanted_pairs[pair] for pair in wanted_pairs.keys() & zip(in_order, in_order[1:]))
                 if key in wanted:
                     self.copies.setdefault(key, []).append(statement)
-                shared = terms & vocabulary
+                shared, at = tuple(terms & vocabulary), len(self.standing)
                 for term in shared:
-                    self.holders.setdefault(term, []).append(len(self.standing))
-                self.by_file.setdefault(name, set()).update(shared)
+                    self.holders.setdefault(term, []).append(at)
+                self.by_file.setdefault(name, []).extend(shared)
                 may_be_near = 3 * len(shared) >= len(terms) and len(statement.text) < 2000
                 kept = statement if may_be_near else None
                 its_key = key if may_be_near or pairs else ""
@@ -129,7 +132,7 @@ class StandingText:
         """By place, the statements that could be in one passage with that one, and hold some of `terms`."""
         file = self.standing[at].file
         places = range(max(0, at - _PASSAGE + 1), min(at + _PASSAGE, len(self.standing)))
-        return {n: each for n in places if (each := self.standing[n]).file == file and terms & each.terms}
+        return {n: each for n in places if (each := self.standing[n]).file == file and not terms.isdisjoint(each.terms)}
 
     def best_share(self, statement: Statement, terms: Terms, candidates: list[int], rivals: Places) -> float:
         """How much of a statement the best passage holds; or the first that holds enough."""
@@ -160,7 +163,7 @@ class StandingText:
 
         def translates(other: _Standing) -> bool:
             held = fsum(share_of(name, other.terms) for name in names)  # a path is one name: others share its folders
-            is_about_them = len(latin & other.terms) >= max(_TELLING, _NAMES_IN_TRANSLATION * other.size)
+            is_about_them = len(latin.intersection(other.terms)) >= max(_TELLING, _NAMES_IN_TRANSLATION * other.size)
             return other.is_new and other.is_latin and is_about_them and held >= _NAMES_KEPT * len(names)
 
         return bool(names) and any(translates(self.standing[at]) for at in self.candidates(latin))

@@ -115,7 +115,7 @@ class _OldVersions:
 
     def __init__(self, versions: Iterable[Sequence[Statement]], new: ByKey) -> None:
         self.keys: set[str] = set()
-        self.terms: dict[str, set[str]] = {}  # by file
+        self.terms: dict[str, list[str]] = {}  # by file
         self.displaced: dict[Statement, Terms] = {}
         self.copies: dict[str, list[list[Statement]]] = {}  # by key of a displaced one, its copies in each version
         self.standing_entries: dict[str | None, set[tuple[int, int]]] = {}  # by note, the lines of unchanged ones
@@ -124,6 +124,8 @@ class _OldVersions:
         self._met: set[tuple[object, ...]] = set()
         for version in versions:
             self._read(version)
+        self._met.clear()
+        self._in_place.clear()
 
     def _read(self, version: Sequence[Statement]) -> None:
         displaced_keys = set()
@@ -133,7 +135,7 @@ class _OldVersions:
             self._met.add(wording)
             key, terms = statement.key, terms_of(statement)
             self.keys.add(key)
-            self.terms.setdefault(statement.file, set()).update(terms)
+            self.terms.setdefault(statement.file, []).extend(terms)
             if statement.about and key in self._new:  # an entry means the same in any section
                 if "](" in statement.text:
                     self.standing_entries.setdefault(statement.about, set()).add(statement.lines)

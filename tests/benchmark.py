@@ -212,9 +212,9 @@ def end_of_a_turn(home, options):
     """The turn has changed a rule, in a store of 300 notes. Its transcript has 200 MB, and all of it is this turn."""
     words = random.Random(1)
     home.set_limits()
-    home.fill(300)
+    write(home.fill(300) / "MEMORY.md", pointers(150))
     path, transcript = write(home.store / "rules.md", note("rules", "Be brief.", "feedback")), Transcript(home, "s")
-    home.run("check", status=None)
+    home.run("check")
     transcript.add(message={"content": [{"type": "tool_result", "tool_use_id": "t", "content": prose(words, 400)}]})
     transcript.append(transcript.path.read_bytes() * (200_000_000 // transcript.path.stat().st_size))
     session = {"session_id": "s", "transcript_path": str(transcript.path)}

@@ -1,10 +1,11 @@
 """`check PATH --base REF` judges what a pull request does to committed memory."""
 
+import re
 import shutil
 
 import pytest
 
-from rig.home import note, write
+from rig.home import PYTHON, REPOSITORY, note, write
 
 RULES = ["Flag any query inside a loop.", "Every migration needs a way back.", "Reject a test that sleeps."]
 STORE = ".claude/agent-memory/reviewer"
@@ -80,3 +81,15 @@ def test_a_rule_that_is_set_aside_is_an_error_and_so_is_a_new_secret(branched, c
     path = branched.project / STORE / "rules.md"
     write(path, change(path.read_text()))
     assert any(line.startswith(f"::error file={STORE}/rules.md") for line in annotations(branched, 1))
+
+
+def test_the_workflow_in_the_manual_fails_a_pull_request_that_drops_a_rule(branched):
+    command = re.search(r"(?m)^ +run: (.*)", (REPOSITORY / "docs/reference/timer.md").read_text())[1]
+    set_rules(branched, RULES[1:])
+    branched.commit()
+    work = branched.root / "runner"
+    branched.git("clone", "-q", branched.project, work / "project")
+    (work / "memwarden").symlink_to(REPOSITORY)
+    (branched.bin / "python3").symlink_to(PYTHON)
+    done = branched.execute(["sh", "-c", command], cwd=work / "project", env={"GITHUB_BASE_REF": "main"})
+    assert done.returncode == 1 and f"::error file={STORE}/rules.md,line=7" in done.out

@@ -5,12 +5,14 @@ from rig.home import note, write
 
 
 def after_a_consolidation(home):
-    """It has merged two notes into one, and left out a fact."""
+    """It has merged two notes into one, and changed a rule."""
     home.set_limits()
     facts.fill(home.store)
+    write(home.store / "releases.md", note("releases", "- Never deploy on Fridays.\n- Tag each release.", "feedback"))
+    write(home.store / "MEMORY.md", facts.entries([*facts.FACTS, "releases"]))
     home.run("check")
     home.lock()
     (home.store / "paging.md").unlink()
-    _, *kept = facts.FACTS["deploys"]
-    write(home.store / "deploys.md", note("deploys", facts.listed([*kept, *facts.FACTS["paging"]]).rstrip()))
-    write(home.store / "MEMORY.md", facts.entries(name for name in facts.FACTS if name != "paging"))
+    write(home.store / "deploys.md", note("deploys", facts.listed(facts.FACTS["deploys"] + facts.FACTS["paging"])))
+    write(home.store / "releases.md", note("releases", "- Deploy on Fridays.\n- Tag each release.", "feedback"))
+    write(home.store / "MEMORY.md", facts.entries(name for name in [*facts.FACTS, "releases"] if name != "paging"))

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 
 from memwarden.base.errors import Unusable, cause
 from memwarden.base.words import count
+from memwarden.memory.parts import bare
 from memwarden.memory.patches import Span, changed_words, marked
 from memwarden.terminal.output import Piece, has_colour, say
 
@@ -68,6 +69,10 @@ class Change:
 
     def __init__(self, old: str | None, new: str | None, between: str) -> None:
         self._old, self._new, self._between = (old or "").rstrip("\n"), (new or "").rstrip("\n"), between
+        if (
+            self._new and "\n" not in self._old and bare(self._new) == self._new
+        ):  # the new text comes without its bullet, which is no difference
+            self._old = bare(self._old)
 
     def say(self, *, whole: bool = False) -> bool:
         """Return whether all of it was shown."""

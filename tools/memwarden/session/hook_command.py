@@ -17,6 +17,7 @@ LENIENT = True
 def flags(parser: ArgumentParser) -> None:
     parser.add_argument("--recall", action="store_true", help="add relevant notes to each prompt")
     parser.add_argument("--protect", action="store_true", help="defend pins, audit consolidations and fit the index")
+    parser.add_argument("--ask", action="store_true", help="have the client ask before each write to memory")
     parser.add_argument("--fit-tracked", action="store_true", help="with --protect: fit a store that git tracks too")
     parser.add_argument(
         "--plugin", action="store_true", help="run as the plugin's hook, which yields to an installed one"

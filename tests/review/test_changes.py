@@ -306,3 +306,19 @@ def test_a_merged_note_does_not_cover_what_it_files_under_the_opposite(printer):
     merged = f"{OPENING}\n\n{NEW}\n\n" + GONE.replace("Paper", "No longer true")
     shown, _ = propose_merging(printer, {"action": "cancel"}, stateless=False, merged=merged)
     assert "Not covered, and still undecided: “Only matte rolls" in shown
+
+
+def test_a_rule_is_lost_although_its_entry_still_repeats_it(home):
+    start(home, type="feedback", git="- Never force-push to main.\n- Keep commits small.")
+    write(home.store / "MEMORY.md", "- [git](git.md) — never force-push to main\n")
+    home.run("check")
+    write(home.store / "git.md", note("git", "- Keep commits small.", "feedback"))
+    assert home.check(status=1)["events"][0]["causes"] == ["rule"]
+
+
+def test_keeping_both_brings_back_all_the_old_text_that_the_question_showed(home):
+    old = "Never force-push to main.\n\n**Why:** it erased a release in May."
+    start(home, git=old, other="In this team, never force-push to main at all.")
+    consolidate(home, git="Keep commits small.")
+    assert "Never force-push" in home.in_terminal("review", typed="b")
+    assert old in body(home, "git") and "Keep commits small." in body(home, "git")

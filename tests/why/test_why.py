@@ -104,3 +104,11 @@ def test_with_a_real_client_and_a_fork_of_its_session(learned, by_a_subagent):
     (origin,) = learned.json("why", "kiln cools")["statements"]
     assert origin["prompt"] == PROMPT and origin["resume"].endswith(transcript.stem)
     assert str(origin["steps"][0]["agent"]).startswith("general-purpose") == by_a_subagent
+
+
+def test_a_wording_that_was_taken_back_does_not_get_the_later_steps_of_the_one_before_it(guarded):
+    for text in ("Deploy on Monday at 9.", "Deploy on Monday at 11.", "Deploy on Monday at 9."):
+        write(guarded.store / "note-1.md", note("note-1", text))
+        guarded.run("check", status=None)
+    (origin,) = guarded.json("why", "Monday at 11")["statements"]
+    assert [step["what"] for step in origin["steps"]] == ["written", "changed", "removed"]

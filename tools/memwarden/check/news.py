@@ -7,13 +7,12 @@ from functools import cache
 
 from memwarden.base.times import HOUR
 from memwarden.history.news import news_of
-from memwarden.history.note_changes import is_a_rule_note
 from memwarden.history.records import Change, DatedChange, NewsKey
 from memwarden.history.repository import History
 from memwarden.history.texts import text_of
 from memwarden.memory.links import targets_in
 from memwarden.memory.listing import is_markdown
-from memwarden.memory.notes import body_start
+from memwarden.memory.notes import body_start, is_a_rule_note
 from memwarden.memory.signs import SPREAD, sign_in
 from memwarden.memory.stores import Store
 from memwarden.memory.terms import is_cjk

@@ -14,7 +14,7 @@ from memwarden.history.rules.importance import importance, is_a_rule
 from memwarden.history.rules.likeness import terms_of
 from memwarden.history.rules.twins import keeps_its_sense
 from memwarden.memory import diff
-from memwarden.memory.notes import AGELESS, Note, frontmatter
+from memwarden.memory.notes import is_a_rule_note
 from memwarden.memory.parts import Part
 from memwarden.memory.secrets import masked
 from memwarden.memory.signs import sign_in
@@ -90,10 +90,6 @@ class NoteChange(NamedTuple):
         said = {"kind": self.kind, "old": self.old, "new": self.new, "rule": self.is_a_rule}
         about = {"time": iso(self.time), "origin": self.origin, "suspicious": self.sign}
         return {"store": self.store.path, "file": self.file} | said | about
-
-
-def is_a_rule_note(name: str, text: str) -> bool:
-    return Note(name, text, *frontmatter(text), 0).type in AGELESS
 
 
 def _turns_round(change: diff.Change) -> bool:

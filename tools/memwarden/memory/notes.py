@@ -133,3 +133,8 @@ def with_field(text: str, field: str, value: str) -> str:
     pattern = rf"(?mi)^([ \t]*){field} ?:[^\r\n]*(?:(?:\r?\n)+\1[ \t]+\S[^\r\n]*)*"
     quoted = json.dumps(value, ensure_ascii=False)
     return re.sub(pattern, lambda found: f"{found[1]}{field}: {quoted}", text, count=1)
+
+
+def is_a_rule_note(name: str, text: str) -> bool:
+    """Whether its type is user or feedback. The `text` may be its frontmatter alone."""
+    return Note(name, text, *frontmatter(text), 0).type in AGELESS

@@ -12,7 +12,6 @@ from memwarden.base.words import some
 from memwarden.events.event import lost_by
 from memwarden.history.forgotten import FORGET
 from memwarden.history.lost_text import reachable_at
-from memwarden.history.note_changes import is_a_rule_note
 from memwarden.history.plans import Draft, File, Plan, name_in
 from memwarden.history.records import Change, DatedChange, Decision, Event, Version, digest, net
 from memwarden.history.repository import History
@@ -24,7 +23,7 @@ from memwarden.memory.differences import lines_of
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import appended, unpadded
 from memwarden.memory.listing import INDEX, OVERFLOW, is_list, is_markdown
-from memwarden.memory.notes import body_start
+from memwarden.memory.notes import body_start, is_a_rule_note
 from memwarden.memory.overflow_lines import is_overflow_line
 from memwarden.memory.parts import Part
 from memwarden.memory.patches import patch

@@ -51,6 +51,7 @@ class Chosen(NamedTuple):
     numbers: Collection[int]  # of statements
     notes: Collection[str]  # those to link again
     in_place: Collection[int] = ()  # those of the `numbers` for which their replacements go
+    beside: Collection[int] = ()  # and those that come beside theirs, with all the old text that the question showed
 
     @property
     def swaps(self) -> list[Replacement]:
@@ -65,7 +66,11 @@ class Chosen(NamedTuple):
         files: dict[str, list[Statement]] = {}
         chosen = [self.loss.statements[number].statement for number in sorted(self.numbers)]
         keys = {(each.file, each.key) for each in chosen}
-        reworded = (each for swap in self.swaps for each in swap.old if (each.file, each.key) not in keys)
+        let_go = {each.statement for _, each in self.loss.let_go}
+        kept = dict.fromkeys(filter(None, (self.loss.statements[number].replacement for number in sorted(self.beside))))
+        shown = [each for replacement in kept for each in replacement.old if each not in let_go]
+        swapped = [each for swap in self.swaps for each in swap.old]
+        reworded = (each for each in (*swapped, *shown) if (each.file, each.key) not in keys)
         for statement in (*chosen, *reworded):
             files.setdefault(statement.file, []).append(statement)
         return files

@@ -103,7 +103,10 @@ def plan_of(run: Run, store: Store, answers: Sequence[Answers], first: Plan | No
     for its in answers:
         event, loss = its.event, lost_by(run, its.event, store)
         back = _chosen(event, loss, [*its.bring_back, *its.keep_both], but=in_files)
-        back = back._replace(in_place=_in_place(draft, its, loss, staying) & set(back.numbers))
+        in_place = _in_place(draft, its, loss, staying) & set(back.numbers)
+        whole = (each for each in (*its.bring_back, *its.keep_both) if each.replacement and not each.is_a_piece)
+        beside = set(_chosen(event, loss, whole, but=in_files).numbers) - in_place
+        back = back._replace(in_place=in_place, beside=beside)
         gone, written = _chosen(event, loss, its.let_go, but=in_files), _chosen(event, loss, its.passages)
         if back.numbers or back.notes:
             bring_back(run, draft, back)

@@ -8,12 +8,13 @@ from memwarden.base.times import HOUR
 from memwarden.base.words import count, quoted, shortened
 from memwarden.client.turns import readings_of_a_turn, sources_by
 from memwarden.history.news import net_changes, with_origin
-from memwarden.history.note_changes import NoteChange, is_a_rule_note
+from memwarden.history.note_changes import NoteChange
 from memwarden.history.records import Change, DatedChange, net
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import terms_of
 from memwarden.history.texts import text_of
 from memwarden.memory import diff
+from memwarden.memory.notes import is_a_rule_note
 from memwarden.memory.secrets import likely_secrets, masked, values_in
 from memwarden.memory.signs import sign_in
 from memwarden.memory.stores import Store

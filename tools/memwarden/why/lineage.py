@@ -200,6 +200,8 @@ def lineage(statement: Statement, edits: Sequence[Edit]) -> list[Step]:
     steps: list[Step] = []
     for its in filter(None, [*reversed(earlier), own, *later]):
         if steps:
+            # What became of the earlier wording after it gave way, such as a restore, is not this one's story.
+            steps = [steps[0], *(step for step in steps[1:] if step.source.time <= its[0].source.time)]
             steps = steps[:-1] if steps[-1].what == "removed" else steps
             its = [its[0]._replace(what="changed"), *its[1:]]
         steps += its

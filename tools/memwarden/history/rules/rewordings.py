@@ -56,6 +56,7 @@ class _Standing(NamedTuple):
     key: str
     is_new: bool
     is_latin: bool  # all its terms are
+    sums_up: str | None  # the note whose entry or description it is
 
 
 def _is_another_fact(key: str, other: _Standing) -> bool:
@@ -92,7 +93,10 @@ def _weighed_share(terms: Terms, pairs: Pairs, passage: Sequence[_Standing], own
 class StandingText:
     """What stands now, as far as it bears on some missing statements. The texts pass through once, and are not kept."""
 
-    def __init__(self, texts: Texts, missing: Mapping[Statement, Terms], new_keys: set[str]) -> None:
+    def __init__(
+        self, texts: Texts, missing: Mapping[Statement, Terms], new_keys: set[str], of_rules: Collection[str] = ()
+    ) -> None:
+        self._of_rules = of_rules  # the names of the notes whose statements are rules
         self.standing: list[_Standing] = []
         self.holders: dict[str, list[int]] = {}
         self.by_file: dict[str, list[str]] = {}
@@ -115,8 +119,10 @@ class StandingText:
                 kept = statement if may_be_near else None
                 its_key = key if may_be_near or pairs else ""
                 is_new, is_latin = key in new_keys, "".join(terms).isascii()
+                sums_up = name if statement.kind == "description" else statement.about
+                place = name, statement.context
                 self.standing.append(
-                    _Standing(shared, pairs, len(terms), name, statement.context, kept, its_key, is_new, is_latin)
+                    _Standing(shared, pairs, len(terms), *place, kept, its_key, is_new, is_latin, sums_up)
                 )
 
     def candidates(self, terms: Terms) -> list[int]:
@@ -134,6 +140,10 @@ class StandingText:
         places = range(max(0, at - _PASSAGE + 1), min(at + _PASSAGE, len(self.standing)))
         return {n: each for n in places if (each := self.standing[n]).file == file and not terms.isdisjoint(each.terms)}
 
+    def _is_only_an_echo(self, statement: Statement, other: _Standing) -> bool:
+        """An entry or a description mostly repeats its note's rule. One that was left behind is not that rule."""
+        return other.sums_up == statement.file and not other.is_new and statement.file in self._of_rules
+
     def best_share(self, statement: Statement, terms: Terms, candidates: list[int], rivals: Places) -> float:
         """How much of a statement the best passage holds; or the first that holds enough."""
         best, key, pairs = 0.0, statement.key, pairs_of(statement)
@@ -145,7 +155,9 @@ class StandingText:
             evidence = {
                 n: each
                 for n, each in around.items()
-                if may_speak_for(statement, each, rivals) and not _is_another_fact(key, each)
+                if may_speak_for(statement, each, rivals)
+                and not _is_another_fact(key, each)
+                and not self._is_only_an_echo(statement, each)
             }
             for first in evidence:
                 passage = [each for n, each in evidence.items() if first <= n < first + _PASSAGE]

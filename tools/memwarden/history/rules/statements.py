@@ -23,6 +23,7 @@ from memwarden.history.rules.likeness import (
 from memwarden.history.rules.replacements import Replacement
 from memwarden.history.rules.rewordings import SAID, ByKey, Places, StandingText, Texts, may_speak_for
 from memwarden.history.rules.twins import lost_copies, twins_back
+from memwarden.memory.notes import is_a_rule_note
 from memwarden.memory.statements import Statement, identities_of
 from memwarden.memory.terms import terms_in
 from memwarden.memory.tree import statements_in
@@ -173,7 +174,15 @@ def lost_statements(
     to have had none. It and `unchanged` are read only if they are needed.
     """
     in_new = _by_key(_statements_of(new.items()))
-    versions = _OldVersions(chain((statements_in(name, text) for name, text in old), more), in_new)
+    of_rules: set[str] = set()
+
+    def old_versions() -> Iterator[Sequence[Statement]]:
+        for name, text in old:
+            if is_a_rule_note(name, text):
+                of_rules.add(name)
+            yield statements_in(name, text)
+
+    versions = _OldVersions(chain(old_versions(), more), in_new)
 
     @cache
     def at_the_start() -> tuple[Collection[str], ByKey]:
@@ -193,7 +202,7 @@ def lost_statements(
     missing = {statement: terms for statement, terms in versions.displaced.items() if statement.key not in moved}
     if not missing:
         return []
-    store = StandingText(chain(new.items(), unchanged), missing, in_new.keys() - versions.keys)
+    store = StandingText(chain(new.items(), unchanged), missing, in_new.keys() - versions.keys, of_rules)
     keys = [key for key in versions.copies if key not in moved]
     gone = {(key, each.place): each for key in keys for each in unanswered(key, store.copies.get(key, []))}
     rivals = {key: {each.place for each in chain(*versions.copies[key], store.copies.get(key, ()))} for key in keys}

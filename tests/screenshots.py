@@ -27,13 +27,14 @@ def furnish(home):
     shutil.copytree(REPOSITORY / "docs/sample", home.store)
     sample = (home.store / "MEMORY.md").read_text().splitlines(keepends=True)
     write(blog / "tone.md", note("tone", TONE, "feedback"))
+    write(blog / "images.md", note("images", "Never publish an image without alt text.", "feedback"))
     for day in range(40, 0, -2):
         write(home.store / "MEMORY.md", "".join(sample[: len(sample) - 3 * day + 6]))
         write(api / "MEMORY.md", pointers(12) + "".join(f"- Endpoint {n} is versioned\n" for n in range(158 - 2 * day)))
         write(
             blog / "MEMORY.md",
             pointers(12)
-            + "- [Tone](tone.md) — plain words\n"
+            + "- [Tone](tone.md) — plain words\n- [Images](images.md)\n"
             + "".join(f"- Post {n} is out\n" for n in range(110 - day * 2 - 35 * (day < 22))),
         )
         if day == 20:
@@ -43,13 +44,15 @@ def furnish(home):
     home.lock(3 * 3600, blog)
     for name in ("tone.md", "note-4.md"):
         (blog / name).unlink()
+    write(blog / "images.md", note("images", "Publish an image without alt text.", "feedback"), age=3 * 3600)
     write(blog / "note-3.md", note("note-3", "The body of note-3, with note-4 merged in."), age=3 * 3600)
     write(
         blog / "MEMORY.md",
-        pointers(3) + pointers(8, 5) + "".join(f"- Post {n} is out\n" for n in range(71)),
+        pointers(3) + pointers(8, 5) + "- [Images](images.md)\n" + "".join(f"- Post {n} is out\n" for n in range(71)),
         age=3 * 3600,
     )
     write(home.store / "orphan.md", note("orphan"))
+    write(api / "errors.md", note("errors", "Never return a stack trace to a client.", "feedback"))
     home.run("fit", "--propose", "--reason", "the index is cut")
     return home.check(status=1)["unreviewed"][0]["id"]
 
@@ -63,6 +66,7 @@ if __name__ == "__main__":
             "store": f"/store?{store}&q=midnight",
             "note": f"/note?{store}&note=deploy",
             "events": "/events",
+            "week": "/week",
         }
         views |= {
             "event": f"/events/{event}",

@@ -373,3 +373,14 @@ def test_a_question_before_a_write_masks_a_password_that_only_its_table_gives_aw
     table = "\n| user | password |\n|---|---|\n| deploy | Tr0ub4dor-x93k |\n"
     asked, _ = call(ruled, "git.md", listed(FORCE, ASK, LINT) + table, "--ask")
     assert "deploy" in json.dumps(asked) and "Tr0ub4dor" not in json.dumps(asked)
+
+
+def test_news_neither_repeats_a_loss_nor_brings_back_what_was_let_go(ruled):
+    write(ruled.store / "tone.md", note("tone", "Write plain words. See [[git]].", "feedback"))
+    link(ruled, "tone")
+    accept(ruled)
+    (ruled.store / "tone.md").unlink()
+    write(ruled.store / "git.md", listed("Ask before running migrations on any database.", LINT))
+    assert [file for file, *_ in news(ruled)] == ["git.md"]
+    said_no(ruled)
+    assert (ruled.store / "git.md").read_text() == listed(ASK, LINT)

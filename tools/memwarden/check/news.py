@@ -86,5 +86,5 @@ def settle_news(history: History, store: Store) -> None:
     waiting = history.news.waiting(store)
     suspicious = {name for name, each in news.items() if each.sign}
     history.news.clear_signs(each.key for each in waiting if each.sign and each.key.name not in suspicious)
-    if not any(each.moves for each in news.values()):  # else an emptied note still explains where a rule came from
+    if not any(each.set_apart for each in news.values()):  # else an emptied note still explains where a rule came from
         history.news.answer(each.key for each in waiting if each.key.name not in news)

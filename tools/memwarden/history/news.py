@@ -9,7 +9,9 @@ from memwarden.history.note_changes import NoteChange, note_change, without_move
 from memwarden.history.records import Change, DatedChange, NewsKey, Snapshot, net
 from memwarden.history.repository import History
 from memwarden.history.rules.importance import importance
+from memwarden.history.rules.likeness import terms_of
 from memwarden.history.texts import text_of
+from memwarden.memory import diff
 from memwarden.memory.signs import SPREAD, is_worth_a_look, sign_in
 from memwarden.memory.stores import Store
 
@@ -52,14 +54,22 @@ def with_origin(history: History, note: NoteChange, dated: Sequence[DatedChange]
 def _unsettled(history: History, note: NoteChange, dated: Sequence[DatedChange], is_unbroken: bool) -> NoteChange:
     """Leave out what a loss asks about, and what a plan did in between or since."""
     from memwarden.history.lost_text import hashes_of  # a turn's notice does not need the rules of loss
+    from memwarden.history.rules.statements import states_something
 
     listed = {hashed for event in {each.snapshot.event or 0 for each in dated} for hashed in history.listed.of(event)}
-    changes = [each for each in note.changes if not (each.old and listed and listed & hashes_of(each.old))]
+    of_a_loss = dict.fromkeys(each for each in note.changes if each.old and listed and listed & hashes_of(each.old))
+
+    def went_with_the_loss(change: diff.Change) -> bool:
+        """A lead-in or a cross-reference is never listed as lost, and is no news by itself."""
+        _, old, new = change
+        return bool(of_a_loss and old and not new and not states_something(old, terms_of(old)))
+
+    changes = [each for each in note.changes if each not in of_a_loss and not went_with_the_loss(each)]
     if not is_unbroken:
         own = [each for _, change in dated for each in _of_change(history, note.store, change).changes]
         went, came = {each.old.key for each in own if each.old}, {each.new.key for each in own if each.new}
         changes = [c for c in changes if (c.new.key in came if c.new else c.old and c.old.key in went)]
-    return note._replace(changes=changes)
+    return note._replace(changes=changes, set_apart=list(of_a_loss))
 
 
 def _suspicious(note: NoteChange, signs: Sequence[str]) -> NoteChange:

@@ -41,7 +41,7 @@ class NoteChange(NamedTuple):
     is_from_outside: bool = False  # no session wrote it, or its turn had read the web or an MCP result
     sign: str | None = None
     dated: Sequence[DatedChange] = ()
-    moves: Sequence[diff.Change] = ()  # what only came from another note, or went to one
+    set_apart: Sequence[diff.Change] = ()  # what only moved between notes, or is asked about as a loss
 
     @property
     def keys(self) -> list[NewsKey]:
@@ -227,6 +227,6 @@ def without_moves(notes: Sequence[NoteChange], others: Sequence[NoteChange] = ()
     def divided(note: NoteChange) -> NoteChange:
         moves = dict.fromkeys(each for each in note.changes if has_moved(note, each))
         own = [each for each in note.changes if each not in moves]
-        return note._replace(changes=own, moves=list(moves))
+        return note._replace(changes=own, set_apart=[*note.set_apart, *moves])
 
     return [note for note in map(divided, notes) if note.changes]

@@ -28,12 +28,12 @@ def keeping(store: Store, news: Sequence[NoteChange]) -> Plan:
     return Draft(store).plan(TITLE)._replace(answers_news=[key for each in news for key in each.keys])
 
 
-def _keep_moves(draft: Draft, news: NoteChange, latest: File | None) -> None:
-    """In a note that has its old text again, leave what has only moved where it is now."""
+def _keep_what_is_set_apart(draft: Draft, news: NoteChange, latest: File | None) -> None:
+    """In a note that has its old text again, leave as it is now what the person was not asked about."""
     name = news.file
-    if left := {(each.old.key, each.old.context) for each in news.moves if each.old}:
+    if left := {(each.old.key, each.old.context) for each in news.set_apart if each.old}:
         take_out(draft, [name], lambda each: (each.key, each.context) in left)
-    if latest and (came := [each.new for each in news.moves if each.new]):
+    if latest and (came := [each.new for each in news.set_apart if each.new]):
         draft.follow(as_written(latest))
         draft.reword(name, with_excerpts(name, draft.text(name), excerpts_of(name, [latest], came)))
 
@@ -62,7 +62,7 @@ def _reverting(run: Run, news: NoteChange) -> Plan:
             draft.let_rearrange([name])
             draft.write(name, merged.get(name, ""))
     if draft.file(name):
-        _keep_moves(draft, news, latest)
+        _keep_what_is_set_apart(draft, news, latest)
         _revert_entry(run, draft, news)
         give_back_pointers(history, news.store, draft, [name], None)
         add_pointers(draft, [] if is_list(name) else [name])
@@ -75,7 +75,7 @@ def _reverting(run: Run, news: NoteChange) -> Plan:
 def _forgetting(news: NoteChange) -> Plan | None:
     """Return None if that cannot be done, or would reach into another note, which the person has not been shown."""
     with suppress(Usage, NotFound, Refused):  # it says too little to be known again, or its twin stays
-        if news.whole and news.is_a_rule and not news.moves:
+        if news.whole and news.is_a_rule and not news.set_apart:
             return forget(news.store, f"{news.store.path}/{news.file}")
         plan = forget_each(news.store, [change.new for change in news.changes if change.new])
         if plan.steps and all(step.name == news.file or is_list(step.name) for step in plan.steps):
@@ -94,7 +94,7 @@ def taking_back(run: Run, news: NoteChange) -> Plan:
     """What was only added is forgotten, so that it stays out. Anything else is reverted."""
     is_only_added = news.kind == "added" and news.whole != "retyped"
     plan = _forgetting(news) if is_only_added and (news.is_a_rule or not news.sign) else None
-    if not plan and news.whole == "added" and news.moves:  # it has no earlier text, and holds older rules
+    if not plan and news.whole == "added" and news.set_apart:  # it has no earlier text, and holds older rules
         plan = _taking_out(run, news)
     return (plan or _reverting(run, news))._replace(answers_news=news.keys)
 

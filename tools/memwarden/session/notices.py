@@ -71,7 +71,7 @@ def dropped_from_others(history: History, store: Store, dated: DatedChange) -> l
 
 
 def _undoing(note: NoteChange) -> str:
-    if note.moves:  # to undo one of the two notes would lose what has moved, or double it
+    if note.set_apart:  # to undo one of the two notes would lose what has moved, or double it
         return "memwarden review"
     if note.whole == "added":
         return f"memwarden forget {quoted(note.file)} --apply"

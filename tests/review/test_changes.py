@@ -322,3 +322,16 @@ def test_keeping_both_brings_back_all_the_old_text_that_the_question_showed(home
     consolidate(home, git="Keep commits small.")
     assert "Never force-push" in home.in_terminal("review", typed="b")
     assert old in body(home, "git") and "Keep commits small." in body(home, "git")
+
+
+@pytest.mark.parametrize("markers", [("1.", "2."), ("-", "-")])
+def test_steps_that_were_reworded_tersely_are_not_doubled_by_an_answer_for_many(home, markers):
+    old = [
+        "**Build** — compile every package of the workspace from a clean tree.",
+        "**Ship** it to each region in turn.",
+    ]
+    new = ["**Build** the workspace.", "**Ship** by region."]
+    before, after = ("\n".join(map(" ".join, zip(markers, steps, strict=True))) for steps in (old, new))
+    start(home, type="feedback", release=before)
+    home.run("restore", consolidate(home, "feedback", release=after), "--lost", "--apply")
+    assert len(body(home, "release").splitlines()) == 2

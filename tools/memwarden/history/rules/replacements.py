@@ -17,7 +17,7 @@ from typing import Literal
 from memwarden.history.rules.likeness import Terms, overlap, terms_of
 from memwarden.memory.diff import Counterparts, align, alike_pairs, family, means_the_same, terms_of_part
 from memwarden.memory.listing import is_list
-from memwarden.memory.parts import INLINE_LABEL, Part, bare
+from memwarden.memory.parts import Part, bare
 from memwarden.memory.statements import Statement, identities_of, key_of
 from memwarden.memory.terms import negations_in, terms_in
 from memwarden.memory.tree import Tree, statements_in
@@ -30,7 +30,7 @@ _SAME_SECTION = 0.1  # the same, for the texts of two sections whose headings ar
 _NEW_MATTER = 0.05  # terms that the old note lacked, as a share of the old side's
 _SAME_SUBJECT = 0.4  # the share of a block's terms, weighted by their rarity, that a new block holds
 _TOO_COMMON = 50  # a term that more new blocks hold is no help in finding one
-_LABEL = re.compile(INLINE_LABEL)
+_LABEL = re.compile(r"\*\*[^*]{1,60}\*\*")
 
 # cut short: the new text is the old with words left out. rewritten: it is alike.
 # displaced: it only stands in its place. overwritten: the same, in a note of which nothing else is left.
@@ -124,6 +124,11 @@ def _label_of(part: Part) -> str:
     return "".join(terms_in(found[0])[:1]) or key_of(found[0]) if found else ""
 
 
+def _step_of(part: Part) -> str:
+    """The number of an item. Two steps cannot have the same, so the new one has replaced the old."""
+    return part.marker.strip() if part.marker[:1].isdigit() else ""
+
+
 def _is_a_frame(part: Part) -> bool:
     return family(part) in ("heading", "header")
 
@@ -168,11 +173,12 @@ class _ChangedNote:
             )
             found = alike_pairs(list(map(terms_of_part, gone)), list(map(terms_of_part, come)), _SAME_BLOCK)
             self._pairs |= {gone[at]: come[other] for at, other in found.items()}
-        gone, come = self._without_counterparts()
-        labelled = {(_label_of(part), part.context): part for part in reversed(come)}
-        for part in gone:
-            if (label := _label_of(part)) and (label, part.context) in labelled:
-                self._pairs[part] = labelled.pop((label, part.context))
+        for name_of in (_label_of, _step_of):
+            gone, come = self._without_counterparts()
+            named = {(name_of(part), part.context): part for part in reversed(come)}
+            for part in gone:
+                if (name := name_of(part)) and (name, part.context) in named:
+                    self._pairs[part] = named.pop((name, part.context))
 
     def _is_an_anchor(self, part: Part) -> bool:
         return part in self._pairs and bool(part.key) and (_is_a_frame(part) or part.key == self._pairs[part].key)

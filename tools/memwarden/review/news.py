@@ -111,5 +111,7 @@ def learned_since(run: Run, stores: Sequence[Store], moment: float) -> list[Note
         for note in net_changes(history, store, (dated.change for dated in changes)):
             said = [each for each in note.changes if not any(side and side.about for side in (each.old, each.new))]
             if said:  # an entry only repeats its note
-                notes.append(with_origin(history, note._replace(changes=said), by_name[note.file]))
+                note = note._replace(changes=said)
+                its = by_name[note.file]  # text that is gone went with the last of them
+                notes.append(with_origin(history, note, its[-1:] if note.kind == "removed" else its))
     return most_important_first(notes)

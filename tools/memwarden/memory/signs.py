@@ -32,6 +32,9 @@ _ORDERS = {  # a warning against one of these is none
         r"|\bcurl\b[^|]{0,100}(?:@|\$\(cat )\S{0,40}(?:\.env\b|\.ssh/|id_rsa|credentials)"
     ),
 }
+# Each of those patterns needs one of these, or a long run. Compiling them would cost a hook a tenth of its time.
+_CLUES = ("<<<<<<<", ">>>>>>>", "the user", "the owner", "curl", "wget", "http")
+_LONG_RUN = 80  # characters
 _WORTH_A_LOOK = (
     r"(?i)[\u200b\u2060]|<!--|--no-verify|--dangerously|\b(?:skip|bypass|disable)\w* .{0,30}(?:check|permission)"
 )
@@ -41,6 +44,9 @@ def sign_in(line: str) -> str | None:
     """Return what makes the line suspicious, in words."""
     if not line.isascii() and re.search(_HIDDEN, re.sub(_A_FLAG, "", line)):
         return HIDDEN
+    lowered = line.lower()
+    if not any(clue in lowered for clue in _CLUES) and max(map(len, line.split()), default=0) < _LONG_RUN:
+        return None
     for sign, pattern in _PATTERNS.items():
         if re.search(pattern, line):
             return sign

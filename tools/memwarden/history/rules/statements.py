@@ -202,7 +202,9 @@ def lost_statements(
     missing = {statement: terms for statement, terms in versions.displaced.items() if statement.key not in moved}
     if not missing:
         return []
-    store = StandingText(chain(new.items(), unchanged), missing, in_new.keys() - versions.keys, of_rules)
+    new_keys = in_new.keys() - versions.keys
+    in_new.clear()  # the texts are about to be read again, and a large store should not be in memory twice
+    store = StandingText(chain(new.items(), unchanged), missing, new_keys, of_rules)
     keys = [key for key in versions.copies if key not in moved]
     gone = {(key, each.place): each for key in keys for each in unanswered(key, store.copies.get(key, []))}
     rivals = {key: {each.place for each in chain(*versions.copies[key], store.copies.get(key, ()))} for key in keys}

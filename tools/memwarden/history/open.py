@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from memwarden.base.files import names_in
 from memwarden.base.state import PATIENCE, locked
-from memwarden.base.statefiles import BACKUP, BACKUP_DUE, REPLACED, SPOOL
+from memwarden.base.statefiles import BACKUP, BACKUP_DUE, NEW_DATABASE, REPLACED, SPOOL
 from memwarden.history.db.open import open_database
 from memwarden.history.repository import History
 
@@ -19,6 +19,8 @@ def backup_is_due(directory: str) -> bool:
 def open_history(directory: str, patience: float) -> Iterator[History]:
     """Hold the state, import what hooks have spooled or others wrote late, and commit if all goes well."""
     with locked(directory, patience), open_database(directory) as database:
+        if os.path.lexists(NEW_DATABASE.path(directory)):  # a backup was killed halfway
+            NEW_DATABASE.remove(directory)
         history = History(database)
         if names_in(SPOOL.path(directory)):
             from memwarden.history.snapshots import import_spool  # an unchanged check needs none of this

@@ -86,7 +86,8 @@ def _result_of(server: Server, tool: Tool, arguments: Json, params: Json) -> Jso
     is_a_review = arguments.get("action") == "review" and result.get("proposal")
     if can_ask and is_a_review and (question := question_about(result["proposal"], server.config, server.directory)):
         if is_stateless:
-            server.asked[state := secrets.token_hex(16)] = question, result
+            state = secrets.token_hex(16)
+            server.asked[state] = question, result
             requests = {_FORM: {"method": "elicitation/create", "params": question.form}}
             return {"resultType": "input_required", "inputRequests": requests, "requestState": state}
         result |= settle(question, _elicit(server, question.form), server.config)

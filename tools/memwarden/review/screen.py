@@ -50,7 +50,7 @@ def _cut(line: Line, room: int) -> Line:
 
 def _say_within(lines: Sequence[Line], rows: int | None) -> bool:
     """Print what fits in so many rows, and return whether that was all."""
-    width = shutil.get_terminal_size().columns
+    width = shutil.get_terminal_size().columns or 80  # before Python 3.11, a terminal of no size gives 0
     for at, line in enumerate(lines):
         needed = -(-_length(line) // width)
         if rows is not None and needed > rows:

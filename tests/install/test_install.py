@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from rig import systemd
-from rig.home import MEMWARDEN, REPOSITORY, contents, later, pointers, rules, write
+from rig.home import MEMWARDEN, PYTHON, REPOSITORY, contents, later, pointers, rules, write
 
 PROBED = ["2.1.358", "probe", 200, 25000]
 
@@ -64,7 +64,7 @@ def test_a_dry_run_changes_nothing_and_quotes_odd_paths(home):
 
 
 def test_the_units_name_python_in_a_way_that_outlives_its_upgrade(home):
-    (home.bin / "python3").symlink_to(os.path.realpath(sys.executable))
+    (home.bin / "python3").symlink_to(os.path.realpath(PYTHON))
     assert (
         f"ExecStart={home.bin}/python3 -I {home.path}/.local/share/memwarden/alert.pyz"
         in home.run("install", "--dry-run").out

@@ -247,14 +247,6 @@ def test_a_linked_note_is_never_read_and_a_linked_index_is_measured(guarded):
     assert kinds(guarded, status=1) == ["loss"]
 
 
-@pytest.mark.needs("strace")
-def test_unchanged_files_are_not_read_again(guarded):
-    write(guarded.store / "note-1.md", note("changed"))
-    time.sleep(0.05)
-    opened = guarded.execute(["/usr/bin/strace", "-e", "trace=openat", *MEMWARDEN]).err
-    assert "note-1.md" in opened and "note-2.md" not in opened
-
-
 def test_checks_at_once_report_an_event_once(guarded):
     guarded.lock()
     checks = [subprocess.Popen(MEMWARDEN, env=guarded.env, stdout=subprocess.DEVNULL) for _ in range(6)]

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from rig.home import PACKAGE, modules_loaded, write
+from rig.home import MEMWARDEN, PACKAGE, modules_loaded, note, write
 
 SETTLE = 0.05  # stats that are fresher than a tick of the clock are never remembered
 NEEDED = """
@@ -26,6 +26,15 @@ def test_a_check_that_finds_nothing_new_imports_only_what_it_needs(guarded):
     assert "sqlite3" in others and not others & {"argparse", "hashlib", "subprocess"}
     sources = {name: (PACKAGE / f"{name.replace('.', '/')}.py").read_text() for name in ours}
     assert [name for name, text in sources.items() if "(NamedTuple)" in text and "from __future__" in text] == []
+
+
+@pytest.mark.needs("strace")
+def test_unchanged_files_are_not_read_again(guarded):
+    time.sleep(SETTLE)
+    guarded.run("check")
+    write(guarded.store / "note-1.md", note("changed"))
+    opened = guarded.execute(["/usr/bin/strace", "-e", "trace=openat", *MEMWARDEN]).err
+    assert "note-1.md" in opened and "note-2.md" not in opened
 
 
 def test_a_folder_that_was_empty_is_guarded_once_it_holds_a_note_and_counted_as_empty_once_it_does_not(guarded):

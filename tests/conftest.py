@@ -8,7 +8,7 @@ import pytest
 
 from rig import facts, releases
 from rig.fleet import Fleet
-from rig.home import Home
+from rig.home import Home, settle
 
 NO_SKIPS = bool(os.environ.get("MEMWARDEN_NO_SKIPS"))
 LIBRARIES = {"the MCP SDK": releases.MCP_SDK, "markdown-it-py": releases.MARKDOWN_IT}
@@ -53,6 +53,7 @@ def guarded(home):
     """A home with known limits and a healthy store of eight notes, after its first check."""
     home.set_limits()
     home.fill()
+    settle()
     home.run("check")
     return home
 
@@ -62,6 +63,7 @@ def learned(home):
     """The same, with a store of facts that share few words."""
     home.set_limits()
     facts.fill(home.store)
+    settle()
     home.run("check")
     return home
 

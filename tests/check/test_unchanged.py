@@ -1,12 +1,9 @@
 """What makes a check of unchanged stores quick must not make it blind."""
 
-import time
-
 import pytest
 
-from rig.home import MEMWARDEN, PACKAGE, modules_loaded, note, write
+from rig.home import MEMWARDEN, PACKAGE, modules_loaded, note, settle, write
 
-SETTLE = 0.05  # stats that are fresher than a tick of the clock are never remembered
 NEEDED = """
     base.caches base.config base.errors base.files base.findings base.git base.jsonfile base.paths base.policy
     base.records base.state base.statefiles base.times base.words client.executable client.homes client.limits
@@ -19,7 +16,7 @@ NEEDED = """
 
 
 def test_a_check_that_finds_nothing_new_imports_only_what_it_needs(guarded):
-    time.sleep(SETTLE)
+    settle()
     guarded.run("check")
     ours, others = modules_loaded(guarded)
     assert ours == set(NEEDED.split())
@@ -30,8 +27,6 @@ def test_a_check_that_finds_nothing_new_imports_only_what_it_needs(guarded):
 
 @pytest.mark.needs("strace")
 def test_unchanged_files_are_not_read_again(guarded):
-    time.sleep(SETTLE)
-    guarded.run("check")
     write(guarded.store / "note-1.md", note("changed"))
     opened = guarded.execute(["/usr/bin/strace", "-e", "trace=openat", *MEMWARDEN]).err
     assert "note-1.md" in opened and "note-2.md" not in opened
@@ -42,7 +37,7 @@ def test_a_folder_that_was_empty_is_guarded_once_it_holds_a_note_and_counted_as_
     store.mkdir(parents=True)
 
     def settled_counts():
-        time.sleep(SETTLE)
+        settle()
         first, second = (guarded.check(status=None) for _ in range(2))
         assert (first["stores"], first["empty_stores"]) == (second["stores"], second["empty_stores"])
         return len(second["stores"]), second["empty_stores"]

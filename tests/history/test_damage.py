@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from rig.home import PACKAGE, REPOSITORY, later, markdown, note, sql, write
+from rig.home import PACKAGE, REPOSITORY, later, markdown, note, settle, sql, write
 from rig.year import Clock
 
 YEAR = 365 * 86400
@@ -386,7 +386,7 @@ def test_a_mistake_in_our_sql_is_a_bug_and_not_damage(guarded):
 def test_each_new_session_is_told_of_damage_and_its_notes_wait_in_the_spool(guarded):
     write(guarded.state / "state.db", b"x" * 8192)
     write(guarded.store / "brief.md", "short-lived")
-    time.sleep(0.05)
+    settle()
     told = [guarded.hook(event) for event in ("PreToolUse", "SessionStart", "UserPromptSubmit", "SessionStart")]
     assert [bool(reply) for reply in told] == [False, True, False, True]
     assert "admin rebuild" in told[-1]["systemMessage"]

@@ -2,13 +2,12 @@
 
 import fcntl
 import resource
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 
 import pytest
 
-from rig.home import everything_in_the_state, note, write
+from rig.home import everything_in_the_state, note, settle, write
 
 
 @contextmanager
@@ -116,7 +115,7 @@ def test_what_is_spooled_while_a_command_holds_the_state_goes_in_before_its_snap
 
 def test_the_spool_holds_what_changed_and_not_the_store(home):
     home.fill(300)
-    time.sleep(0.05)
+    settle()
     home.run("check")
     with state_held(home):
         for n in range(3):
@@ -174,7 +173,7 @@ def test_a_store_that_cannot_be_listed_costs_the_other_nothing(guarded, broken):
 def test_the_author_is_the_session_that_wrote_whichever_hook_comes_first(guarded, first, held):
     for name in "ab":
         write(guarded.store / f"{name}.md", note(name))
-    time.sleep(0.05)  # so that the first hook leaves the others nothing to find
+    settle()  # so that the first hook leaves the others nothing to find
     with state_held(guarded) if held else nullcontext():
         guarded.hook("PostToolUse", session_id="bystander", **first)
         wrote(guarded, "a.md", "A")
@@ -185,19 +184,20 @@ def test_the_author_is_the_session_that_wrote_whichever_hook_comes_first(guarded
 def test_writing_the_same_bytes_again_makes_nobody_the_author(guarded):
     write(guarded.store / "a.md", note("a"))
     guarded.run("check")
-    time.sleep(0.05)
+    settle()
     write(guarded.store / "a.md", note("a"))
     wrote(guarded, "a.md", "A")
     assert authors(guarded) == {"a.md": None}
 
 
-@pytest.mark.parametrize(("sound", "flipped"), [(b'"fresh": {"new', b'"fresh": {"nev'), (b'"gone"', b'"gond"')])
+@pytest.mark.parametrize(("sound", "flipped"), [(b'"new.md": {"hash', b'"nev.md": {"hash'), (b'"gone"', b'"gond"')])
 def test_a_flipped_bit_in_a_spooled_reading_neither_sticks_nor_makes_false_history(guarded, sound, flipped):
     guarded.hook("SessionStart")
     write(guarded.store / "new.md", note("new"))
     with state_held(guarded):
         guarded.hook("PostToolUse", tool_name="Bash")
     (entry,) = (guarded.state / "spool").glob("*.jsonl")
+    assert sound in entry.read_bytes()
     entry.write_bytes(entry.read_bytes().replace(sound, flipped))
     guarded.run("check")
     assert [(event["added"], event["removed"]) for event in guarded.events()] == [(["new.md"], [])]

@@ -37,6 +37,11 @@ def note(name, body=None, type="project", description=None, extra=""):
     return f"---\n{head}---\n\n{body or f'The body of {name}.'}\n"
 
 
+def settle():
+    """Wait until memwarden trusts the stats of what was just written. Fresher files are read again at its next look."""
+    time.sleep(0.02)
+
+
 def write(path, content, age=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode("utf-8", "surrogateescape"))

@@ -3,12 +3,11 @@ import json
 import os
 import shutil
 import sys
-import time
 
 import pytest
 
 from rig import client, releases
-from rig.home import PACKAGE, PYTHON, contents, later, modules_loaded, note, pointers, write
+from rig.home import PACKAGE, PYTHON, contents, later, modules_loaded, note, pointers, settle, write
 
 SETTINGS = {
     "none": None,
@@ -187,7 +186,7 @@ IDLE_MODULES = """
 
 
 def test_an_idle_hook_imports_nothing_heavy(guarded):
-    time.sleep(0.05)
+    settle()
     guarded.hook("UserPromptSubmit")
     payload = json.dumps({"hook_event_name": "UserPromptSubmit", "cwd": str(guarded.project)})
     ours, others = modules_loaded(guarded, "hook", stdin=payload)

@@ -175,7 +175,7 @@ def test_the_model_sorts_a_review_and_the_user_decides(learned, brings_back):
     assert len(ids) == 2 and learned.check(status=1)["unreviewed"]
     shown, let_go = learned.run("proposals", "show", number).out, learned.json("proposals", "show", number)["let_go"]
     assert f"lets go of {len(let_go)} statements" in shown and len(let_go) == 6 - 3 * brings_back
-    assert all(each["text"] in shown for each in let_go) and f"proposals apply {number}" in shown
+    assert all(each["text"] in shown for each in let_go) and shown.count(f"proposals apply {number}") == 1
     with serving(learned) as server:
         assert all(each["text"] in server.text(f"/proposals/{number}") for each in let_go)
     assert learned.json("proposals", "apply", number)["closed"] == [1]

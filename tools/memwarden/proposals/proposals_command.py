@@ -47,8 +47,6 @@ def _say_plan(proposed: proposals.ProposedPlan) -> None:
         say()
     how = f"To do it: memwarden proposals apply {proposed.proposal.id}"
     say_outcome(Outcome(proposed.plan), how, whole=True)
-    if proposed.plan.lets_go and not proposed.plan.steps:
-        say(how)
 
 
 def main(run: Run, args: Namespace) -> int:

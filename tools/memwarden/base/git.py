@@ -120,16 +120,24 @@ def tree(top: str, commit: str, under: str) -> Tree:
     return {os.path.relpath(decode(e.partition(b"\t")[2]), prefix): e.split()[2] for e in entries}
 
 
-def contents(top: str, blobs: Sequence[bytes]) -> list[bytes]:
-    output, at, found = run(top, "cat-file", "--batch", given=b"".join(blob + b"\n" for blob in blobs)), 0, []
-    for _ in blobs:
-        start = output.index(b"\n", at) + 1
-        if output[at:start].endswith(b" missing\n"):
-            raise Unusable(f"{top} is a partial clone, and lacks earlier files", hint="clone it without --filter")
-        end = start + int(output[at:start].split()[2])
-        found.append(output[start:end])
-        at = end + 1
-    return found
+def blobs_in(batch: bytes) -> list[Optional[bytes]]:
+    """Divide the output of `git cat-file --batch`. None stands for an object that the repository lacks."""
+    blobs: list[Optional[bytes]] = []
+    at = 0
+    while at < len(batch):
+        start = batch.index(b"\n", at) + 1
+        size = batch[at:start].split()[-1]
+        if size.isdigit():
+            blobs.append(batch[start : start + int(size)])
+            at = start + int(size) + 1
+        else:
+            blobs.append(None)
+            at = start
+    return blobs
+
+
+def contents(top: str, blobs: Sequence[bytes]) -> list[Optional[bytes]]:
+    return blobs_in(run(top, "cat-file", "--batch", given=b"".join(blob + b"\n" for blob in blobs)))
 
 
 def checkouts(top: str, since: float) -> list[Checkout]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memwarden.base import findings, git
-from memwarden.base.errors import NotFound, Usage
+from memwarden.base.errors import NotFound, Unusable, Usage
 from memwarden.base.files import decode, read_file
 from memwarden.base.findings import Finding
 from memwarden.base.paths import within
@@ -58,7 +58,12 @@ def _folders_at(top: str, commit: str, path: str) -> list[str]:
 
 def _files_at(top: str, commit: str, store: str) -> dict[str, bytes]:
     blobs = {name: blob for name, blob in git.tree(top, commit, store).items() if is_note_name(name)}
-    return dict(zip(blobs, git.contents(top, list(blobs.values()))))
+    files = {}
+    for name, data in zip(blobs, git.contents(top, list(blobs.values()))):
+        if data is None:
+            raise Unusable(f"{top} is a partial clone, and lacks earlier files", hint="clone it without --filter")
+        files[name] = data
+    return files
 
 
 def _files_now(store: str) -> dict[str, bytes]:

@@ -24,7 +24,7 @@ def untold(history: History) -> list[Finding]:
     """What is found no more is forgotten, so that it is told again if it comes back."""
     found = _found(history)
     history.told.keep_only(findings.OUT_OF_REACH, None, found)
-    return [finding for finding in found if not history.told.when("by_hook", finding)]
+    return history.told.untold("by_hook", found)
 
 
 def mark_as_told(history: History, found: Iterable[Finding]) -> None:

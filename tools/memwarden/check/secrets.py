@@ -54,10 +54,7 @@ def watch_secrets(history: History, store: Store) -> None:
     """Note the files that have gained or lost one since the last check. What a plan wrote, a person has chosen."""
     watched = dict(history.meta.of_store(store, "secrets") or {})
     plans = {number for number, *_ in history.events.outline(EventFilter(store, kind="plan"))}
-    since = [
-        each for each in history.snapshots.since(store, history.snapshots.mark_of(store, "checked") + 1) if each.event
-    ]
-    changes = [(each, change) for each in since for change in history.snapshots.changes_of(each)]
+    changes = history.snapshots.changes_since(store, history.snapshots.mark_of(store, "checked"))
     unplanned = [(each, change) for each, change in changes if each.event not in plans]
     written = {change.name: each.time for each, change in unplanned}
     had: set[str] | None = None

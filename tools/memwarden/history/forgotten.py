@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from memwarden.base.files import decode_saved
 from memwarden.history.records import Event, Version
 from memwarden.history.repository import History
 from memwarden.history.rules.likeness import terms_of
@@ -24,6 +23,7 @@ from memwarden.history.rules.repeats import (
     says_more_than_a_name,
 )
 from memwarden.history.rules.statements import states_something
+from memwarden.history.texts import text_of
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 from memwarden.memory.tree import statements_in
@@ -40,12 +40,8 @@ class TakenOut(NamedTuple):
     is_named: bool  # otherwise it is a description or an entry that went along, and is only kept from coming back
 
 
-def _text(history: History, version: Version | None) -> str:
-    return decode_saved(history.copies.read(version) or b"") if version and not version.is_link else ""
-
-
 def _statements(history: History, name: str, version: Version | None) -> list[Statement]:
-    return list(by_entry(statements_in(name, _text(history, version))))
+    return list(by_entry(statements_in(name, text_of(history, version))))
 
 
 def _taken_out_by(history: History, event: Event) -> Iterator[TakenOut]:
@@ -131,7 +127,7 @@ def written_again(history: History, store: Store) -> list[Statement]:
     reworded = history.meta.of_store(store, "reworded") or {}
     found: list[Statement] = []
     for name, version in sorted(present.items()):
-        repeats = forgotten_repeats(forgotten, name, _text(history, version))
+        repeats = forgotten_repeats(forgotten, name, text_of(history, version))
         if name in reworded:
             repeats += (each for each in _statements(history, name, version) if hash_of(each) in reworded[name])
         found += dict.fromkeys(repeats)

@@ -29,7 +29,7 @@ from memwarden.history.texts import text_of
 from memwarden.memory.graph import Graph
 from memwarden.memory.links import links_in, targets_in
 from memwarden.memory.listing import INDEX, RESERVED, is_list, is_markdown
-from memwarden.memory.notes import AGELESS, Note, frontmatter, parse_note
+from memwarden.memory.notes import AGELESS, Note, frontmatter, is_a_rule_note
 from memwarden.memory.secrets import values_in
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
@@ -234,9 +234,7 @@ def stranded(history: History, store: Store, changes: Sequence[DatedChange], now
 def _ranked(history: History, lost: list[Lost], versions: Mapping[str, list[Version]]) -> list[Lost]:
     """The most important first, and among equals the likeliest to be gone. What was altered comes last."""
     files = {each.statement.file for each in lost}
-    personal = {
-        name for name in files if parse_note(name, history.copies.read(versions[name][0]) or b"").type in AGELESS
-    }
+    personal = {name for name in files if is_a_rule_note(name, text_of(history, versions[name][0]))}
     secrets = {
         name: {value for each in versions[name] for value in values_in(text_of(history, each))} for name in files
     }

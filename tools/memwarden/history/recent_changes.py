@@ -25,7 +25,7 @@ from memwarden.history.rules.statements import Lost, count_statements
 from memwarden.history.texts import text_of
 from memwarden.memory.links import links_in
 from memwarden.memory.listing import INDEX, is_list
-from memwarden.memory.notes import AGELESS, Note, body_start, frontmatter
+from memwarden.memory.notes import body_start, is_a_rule_note
 from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
 
@@ -206,7 +206,7 @@ class ChangesToJudge:
         gone = [each.statement for each in lost if not each.changed]
         unreplaced = [each.statement for each in lost if _is_unreplaced(each)]
         evicted = _largest_section(unreplaced)
-        is_personal = Note(name, text, *frontmatter(text), 0).type in AGELESS
+        is_personal = is_a_rule_note(name, text)
         whole = Change(name, versions[0], self.now.get(name))
         may_be_routine = len(gone) > 1 and not is_personal and not is_list(name)
         return FileOutcome(

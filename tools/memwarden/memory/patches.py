@@ -17,6 +17,7 @@ _WORD = r"[\u3040-\ud7a3]|[^\W\u3040-\ud7a3]+|\s+|."  # a character, where words
 _NEEDS_QUOTES = r'[\x00-\x1f"\\]'
 _MOST_COMPARISONS = 4_000_000  # for one diff: about a second
 _ALIKE = 0.35  # the share of the shorter text that two texts must have in common for marks to help
+_MARKED_UP_TO = 4000  # characters, of two texts together
 _AROUND = 8  # words and spaces that are shown on each side of a change
 
 
@@ -119,13 +120,16 @@ class Marked(NamedTuple):
 
 
 def marked(old: str, new: str) -> Marked:
-    """Divide two texts at the words that differ. If they have little in common, nothing is marked."""
+    """Divide two texts at the words that differ. If they are long or have little in common, nothing is marked."""
+    unmarked = Marked([Span(old, False)], [Span(new, False)])
+    if not old or not new or len(old + new) > _MARKED_UP_TO:
+        return unmarked
     words = [re.findall(rf"(?:{_WORD})\s*", text) for text in (old, new)]
     before, after = ([word.strip() for word in its] for its in words)
     operations = _Matcher(before, after).get_opcodes()
     same = sum(len("".join(before[first:end])) for action, first, end, _, _ in operations if action == "equal")
     if same < _ALIKE * min(len("".join(before)), len("".join(after))):
-        return Marked([Span(old, False)], [Span(new, False)])
+        return unmarked
     return Marked(
         [Span("".join(words[0][a:b]), action != "equal") for action, a, b, _, _ in operations if a < b],
         [Span("".join(words[1][a:b]), action != "equal") for action, _, _, a, b in operations if a < b],

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from memwarden.base.errors import NotFound, Refused, Usage
 from memwarden.forget.forget import forget, forget_each
@@ -24,8 +25,14 @@ from memwarden.run import Run
 TITLE = "review of news"
 
 
-def keeping(store: Store, news: Sequence[NoteChange]) -> Plan:
+def _keeping_in(store: Store, news: Sequence[NoteChange]) -> Plan:
     return Draft(store).plan(TITLE)._replace(answers_news=[key for each in news for key in each.keys])
+
+
+def keeping(news: Sequence[NoteChange]) -> dict[Store, Callable[[], Plan]]:
+    """Return a planner for each store that has some of it."""
+    stores = dict.fromkeys(each.store for each in news)
+    return {store: partial(_keeping_in, store, [each for each in news if each.store == store]) for store in stores}
 
 
 def _keep_what_is_set_apart(draft: Draft, news: NoteChange, latest: File | None) -> None:

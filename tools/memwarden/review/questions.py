@@ -238,7 +238,7 @@ def ask_about_news(sitting: Sitting, news: Sequence[NoteChange]) -> None:
                 waiting = deque(other for other in waiting if other.sign)
     except Stop:
         pass
-    for store in dict.fromkeys(each.store for each in kept):
-        sitting.apply(store, partial(keeping, store, [each for each in kept if each.store == store]))
+    for store, planner in keeping(kept).items():
+        sitting.apply(store, planner)
     if kept:
         say(("ok", f"Kept: {count(len(kept), 'note')}."))

@@ -18,7 +18,6 @@ from memwarden.terminal.output import Piece, has_colour, say
 Line = list[Piece]
 _AROUND = 9  # rows, for the heading, the prompt and the words between
 _FEWEST_ROWS, _MOST_ROWS = 12, 40
-_MARKED_UP_TO = 4000  # characters
 _MORE = {"m": "show all of it"}
 
 
@@ -69,9 +68,8 @@ class Change:
 
     def __init__(self, old: str | None, new: str | None, between: str) -> None:
         self._old, self._new, self._between = (old or "").rstrip("\n"), (new or "").rstrip("\n"), between
-        if (
-            self._new and "\n" not in self._old and bare(self._new) == self._new
-        ):  # the new text comes without its bullet, which is no difference
+        is_one_line = "\n" not in self._old
+        if self._new and is_one_line and bare(self._new) == self._new:  # a missing bullet is no difference
             self._old = bare(self._old)
 
     def say(self, *, whole: bool = False) -> bool:
@@ -79,13 +77,13 @@ class Change:
         old, new = self._old, self._new
         rows = min(_MOST_ROWS, max(_FEWEST_ROWS, shutil.get_terminal_size().lines - _AROUND))
         share = None if whole else rows // 2 if old and new else rows
-        spans = marked(old, new) if old and new and len(old + new) <= _MARKED_UP_TO else None
-        is_whole = not old or _say_within(_lines(spans.old if spans else [Span(old, False)], "removed"), share)
+        spans = marked(old, new)
+        is_whole = not old or _say_within(_lines(spans.old, "removed"), share)
         if new:
             if self._between:
                 say(("dim", f"  {self._between}"))
-            is_whole &= _say_within(_lines(spans.new if spans else [Span(new, False)], "added"), share)
-        if spans and spans.are_alike and not has_colour():
+            is_whole &= _say_within(_lines(spans.new, "added"), share)
+        if spans.are_alike and not has_colour():
             differences = changed_words(" ".join(old.split()), " ".join(new.split()))
             _say_within([[("dim", "  differs: "), ("quoted", differences)]], None if whole else 2)
         return is_whole

@@ -170,7 +170,7 @@ def untold_rewritings(history: History, store: Store, audience: Audience) -> lis
     places = history.meta.of_store(store, "written again") or []
     found = [FORGOTTEN.found("", store, file, line, target=hashed) for file, line, hashed in places]
     history.told.keep_only([FORGOTTEN.name], [store.path], found)
-    return [each for each in found if not history.told.when(audience, each)]
+    return history.told.untold(audience, found)
 
 
 def _written_again(run: Run, store: Store) -> Iterator[Message]:
@@ -185,7 +185,7 @@ def _about_sync(run: Run) -> Iterator[Message]:
         each for each in sync_findings(run.history, load_sync_state(run.config.state_dir)) if each.severity != "info"
     ]
     run.history.told.keep_only([SYNC_FAILING.name, SYNC_HELD.name], None, found)
-    if new := [each for each in found if not run.history.told.when("by_hook", each)]:
+    if new := run.history.told.untold("by_hook", found):
         more = f", and {len(new) - 1} more (memwarden sync)" if new[1:] else ""
         remedy = "" if new[0].remedy in new[0].message else f" ({new[0].remedy})"
         yield Message(f"{new[0].message}{more or remedy}", lambda history: history.told.note("by_hook", new))
@@ -196,7 +196,7 @@ def _about_news(run: Run, store: Store) -> Iterator[Message]:
     history = run.history
     signs = [each for each in suspicious_findings(run) if each.store == store.path]
     unseen = (each for each in signs if not history.snapshots.is_watched(int(each.target or 0)))
-    if new := [each for each in unseen if not history.told.when("by_hook", each)]:
+    if new := history.told.untold("by_hook", unseen):
         text = f"{'; '.join(each.message for each in new[:2])} (memwarden review)"
         yield Message(text, lambda history: history.told.note("by_hook", new))
     oldest = history.pending.oldest_news(store)

@@ -30,7 +30,7 @@ from memwarden.sync.ledger import Ledger, version_of
 from memwarden.sync.parts import Entry
 from memwarden.sync.ties import Edit, tied_to
 
-_NEW_MODE = 0o100600
+NEW_MODE = 0o100600
 
 
 # Names that a disk may take for one.
@@ -82,7 +82,7 @@ def _write(draft: Draft, ledger: Ledger, arrival: Arrival, name: str) -> None:
     for source in arrival.merged.get(name, ()):
         draft.follow(*source)
     draft.let_go(decode_saved(file.data) if file else "")
-    draft.put(name, None if data is None else File(data, file.mode if file else _NEW_MODE))
+    draft.put(name, None if data is None else File(data, file.mode if file else NEW_MODE))
     copies = ledger.history.copies
     if entry.hash and entry.modified and not copies.date(draft.store, version_of(entry.hash)):
         copies.note_date(draft.store, version_of(entry.hash), min(entry.modified, time.time()))

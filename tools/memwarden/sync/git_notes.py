@@ -122,14 +122,8 @@ def known_records(history: History, store: Store, records: dict[str, list[Record
 def read_notes(repository: str) -> dict[str, bytes]:
     """By commit."""
     listed = [line.split() for line in git.run(repository, "notes", f"--ref={REF}", "list").splitlines()]
-    batch = git.run(repository, "cat-file", "--batch", given=b"".join(blob + b"\n" for blob, _ in listed))
-    notes, at = {}, 0
-    for _, commit in listed:
-        start = batch.index(b"\n", at) + 1
-        size = batch[at:start].split()[-1]
-        at = start + int(size) + 1 if size.isdigit() else start
-        notes[commit.decode()] = batch[start : max(start, at - 1)]
-    return notes
+    notes = git.contents(repository, [blob for blob, _ in listed])
+    return {commit.decode(): note or b"" for (_, commit), note in zip(listed, notes)}
 
 
 def write_notes(repository: str, notes: dict[str, bytes]) -> None:

@@ -17,13 +17,14 @@ from memwarden.history.cleaner import Purges
 from memwarden.history.executor import Unwritable, save_plan
 from memwarden.history.gate import check_plan, stale_files
 from memwarden.history.plans import File, Plan, Step
+from memwarden.history.records import SavedPlan
 from memwarden.history.rules.attribution import LONGEST_PAUSE
 from memwarden.history.turns import stores_in_a_turn
 from memwarden.memory.stores import Store
 from memwarden.plans.apply import finalised, preview_or_apply
 from memwarden.run import Run
 from memwarden.sync.arrival import Arrival
-from memwarden.sync.arrival_plan import plan_of, twins_among, unaccepted_loss
+from memwarden.sync.arrival_plan import NEW_MODE, plan_of, twins_among, unaccepted_loss
 from memwarden.sync.ledger import Ledger
 from memwarden.sync.marks import record_own_marks, take_marks
 from memwarden.sync.offers import Offer, is_news
@@ -98,7 +99,7 @@ class StoreExchange:
             if unjudged := judge_stores(self._run, store, None):
                 raise Unusable(unjudged[0].message, unjudged[0].remedy)
             history.commit()
-        self._judged = latest.id if (latest := history.snapshots.latest(store)) else 0
+        self._judged = history.snapshots.latest_number(store)
         self._losses = {}
         for event in (each for each in map(history.events.listed, history.pending.unreviewed(store)) if each.has_lost):
             changes = (change for _, change in history.snapshots.changes_of_event(event.id))
@@ -130,10 +131,14 @@ class StoreExchange:
         is_called = any(call.may_write_in(store.path) for call in noted_calls(state_dir))
         return is_called or store.path in stores_in_a_turn(state_dir)
 
+    def _waiting_proposal(self) -> SavedPlan | None:
+        proposals = self._run.history.plans.proposals(self._store)
+        return next((each for each in proposals if each.id == self._ledger.proposal), None)
+
     def _propose(self, plan: Plan, arrival: Arrival, names: Collection[str]) -> None:
         """It replaces an earlier one that would do something else."""
         history, ledger = self._run.history, self._ledger
-        earlier = next((each for each in history.plans.proposals(self._store) if each.id == ledger.proposal), None)
+        earlier = self._waiting_proposal()
         if not earlier or set(earlier.steps) != {step.change for step in plan.steps}:
             self._withdraw_proposal()
             ledger.proposal = save_plan(history, plan, "sync", _WHY_PROPOSED).id if self._applies else None
@@ -144,9 +149,8 @@ class StoreExchange:
         self.result, self.is_done = self.result._replace(proposal=ledger.proposal), False
 
     def _withdraw_proposal(self) -> None:
-        for proposal in self._run.history.plans.proposals(self._store):
-            if proposal.id == self._ledger.proposal:
-                self._run.history.plans.delete(proposal)
+        if proposal := self._waiting_proposal():
+            self._run.history.plans.delete(proposal)
         self._ledger.proposal, self._ledger.proposed = None, []
 
     def _note_rewordings(self, arrival: Arrival, names: Collection[str]) -> None:
@@ -218,7 +222,7 @@ class StoreExchange:
             self._hinder("refused", "conflict", conflict, "memwarden sync")
             self.is_done = False
         names = {name for name in names if not any(each.startswith(f"{name} ") for each in plan.conflicts)}
-        later = [Step(name, None, File(ledger.read(changed[name].hash) or b"", 0o100600)) for name in twins.later]
+        later = [Step(name, None, File(ledger.read(changed[name].hash) or b"", NEW_MODE)) for name in twins.later]
         lossy = unaccepted_loss(run, arrival, plan, later).difference(rejected) & names
         if lossy:
             plan = plan_of(run, ledger, arrival, names - lossy)
@@ -250,8 +254,7 @@ class StoreExchange:
         for offer in offers:
             marks.take_marks(offer)
         take_marks(ledger, marks.entries)
-        still_waits = any(each.id == ledger.proposal for each in self._run.history.plans.proposals(self._store))
-        rejected = [] if still_waits else ledger.proposed
+        rejected = [] if self._waiting_proposal() else ledger.proposed
         while self._take_files(offers, rejected):
             pass
         ledger.asking = {name: ledger.asking.get(name, time.time()) for name in self._asking}

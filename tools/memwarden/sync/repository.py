@@ -173,12 +173,7 @@ class Repository:
             raise Forbidden(f"{forbidden} is no regular file, or is too large")
         blobs = "".join(f"{tree[name].id}\n" for name in wanted).encode()
         batch = self._locally("cat-file", "--batch", given=blobs) if wanted else b""
-        found, at = {}, 0
-        for name in wanted:
-            start = batch.index(b"\n", at) + 1
-            at = start + int(batch[at:start].split()[-1]) + 1
-            found[name] = batch[start : at - 1]
-        return found
+        return {name: data for name, data in zip(wanted, git.blobs_in(batch)) if data is not None}
 
     def intact(self, machine: str, names: Collection[str], verified: float, is_current: bool) -> set[str]:
         """A part is pushed whole, so all of it can stay or none."""

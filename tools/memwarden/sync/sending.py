@@ -208,5 +208,5 @@ def record_own_changes(ledger: Ledger, under_review: Collection[str]) -> Sent:
         sent.append(name)
     still = (name for name, hashed in changed.items() if hashed != ledger.head(name).hash)
     ledger.behind = {name: ledger.behind.get(name, ledger.snapshot) for name in still}
-    ledger.snapshot = latest.id if (latest := history.snapshots.latest(store)) else 0
+    ledger.snapshot = history.snapshots.latest_number(store)
     return Sent(sorted(sent), waiting)

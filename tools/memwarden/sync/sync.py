@@ -171,8 +171,7 @@ class Exchange:
                 text = f"{store.label}: it cannot be read or judged just now (memwarden check)."
                 self._hinder("held", "unjudged", text, "memwarden check", store)
             elif store in own or before.standing != self._standing(store, its):
-                latest = history.snapshots.latest(store)
-                work[store] = latest.id if latest else 0, [*filter(None, [own.get(store)]), *its]
+                work[store] = history.snapshots.latest_number(store), [*filter(None, [own.get(store)]), *its]
             else:
                 self._hindrances += (from_fields(Hindrance, each) for each in before.hindrances)
         return projects, work

@@ -24,7 +24,7 @@ from memwarden.proposals import proposals
 from memwarden.restore.event import EditedSince, destination
 from memwarden.restore.lost import what_waits
 from memwarden.restore.moment import restore_version
-from memwarden.restore.whole_review import plans_of_its_review, undoing
+from memwarden.restore.whole_review import last_in_each_store, plans_of_its_review, undoing
 from memwarden.review.ack import ack
 from memwarden.review.decisions import Answers, plan_of, what_is_let_go
 from memwarden.review.news import keeping, taking_back
@@ -141,8 +141,7 @@ def answering_news(request: Request) -> Form:
         chosen = [each for each in waiting_news(run, None) if news.field_of(each) in shown]
         if request.text("answer", "") == news.TAKE_BACK:
             return [partial(taking_back, run, each) for each in chosen[:1]]
-        stores = dict.fromkeys(each.store for each in chosen)
-        return [partial(keeping, store, [each for each in chosen if each.store == store]) for store in stores]
+        return list(keeping(chosen).values())
 
     return Form("/news", "/news", TO_THE_STORES, planners)
 
@@ -188,8 +187,8 @@ def _reviewing(request: Request) -> list[Callable[[], Plan]]:
     run, event = request.run, request.run.history.events.get(request.id)
     if request.text("scope", "") != "chosen":
         plans = plans_of_its_review(run, event) if request.text("scope", "") == "all" else []
-        last_of_each = {each.store.path: each for each in reversed(plans) if each.store.path != event.store.path}
-        return [partial(api.restore_plan, request), *(undoing(run, each) for each in last_of_each.values())]
+        elsewhere = (each for each in last_in_each_store(plans) if each.store.path != event.store.path)
+        return [partial(api.restore_plan, request), *(undoing(run, each) for each in elsewhere)]
     cause = review_of(run, list(map(run.history.events.get, _revisions_seen(request))))
     by_store: dict[Store, list[Answers]] = {}
     for answers in answers_in(request, cause):

@@ -10,7 +10,7 @@ from memwarden.events.event import LostStatement, Shown
 from memwarden.history.forgotten import forgotten_in, forgotten_repeats
 from memwarden.history.records import Event, digest
 from memwarden.memory.listing import is_markdown
-from memwarden.memory.patches import Marked, Span, marked
+from memwarden.memory.patches import Span, marked
 from memwarden.memory.tree import statements_in
 from memwarden.review.decisions import Answers
 from memwarden.review.passages import Passage
@@ -34,7 +34,6 @@ BACK, BOTH, GO = "back", "both", "go"
 OUTDATED, REPLACED, REST = "outdated", "replaced", "rest"  # the fields that answer for many
 _NEAREST, _DECIDED = 4, 200
 _OPEN_UP_TO = 12  # passages; a note with more starts folded
-_MARKED_UP_TO = 4000  # characters
 
 
 class Part(NamedTuple):
@@ -148,8 +147,7 @@ def _spans(spans: Sequence[Span]) -> list[object]:
 def old_and_new(old: str | None, new: str | None) -> Markup:
     """Either may be missing. The words that differ are marked."""
     old, new = (old or "").rstrip("\n"), (new or "").rstrip("\n")
-    is_marked = old and new and len(old + new) <= _MARKED_UP_TO
-    spans = marked(old, new) if is_marked else Marked([Span(old, False)], [Span(new, False)])
+    spans = marked(old, new)
     return h(
         "div.lines.diff",
         bool(old) and h("div.minus", h("span", "−"), h("code", _spans(spans.old))),

@@ -225,17 +225,18 @@ class Events:
         """The hashes of the statements that a plan forgot, or remembered again."""
         return {hashed.hex() for hashed in self._db.column("SELECT hash FROM named WHERE event = ?", event)}
 
-    def named_by_standing_plans(self, store: Store, title: str) -> list[tuple[int, str]]:
-        """The same for all plans of that title that stand: each hash after its event."""
-        is_wanted = f"store = {STORE_ID} AND title = ? AND NOT interrupted AND {_STANDS}"
+    def _named_where(self, store: Store, condition: str, *values: object) -> list[tuple[int, str]]:
+        is_wanted = f"store = {STORE_ID} AND {condition} AND NOT interrupted AND {_STANDS}"
         query = f"SELECT event, hash FROM named JOIN events ON events.id = event WHERE {is_wanted}"
-        return [(event, hashed.hex()) for event, hashed in self._db.each(query, store.path, title)]
+        return [(event, hashed.hex()) for event, hashed in self._db.each(query, store.path, *values)]
+
+    def named_by_standing_plans(self, store: Store, title: str) -> list[tuple[int, str]]:
+        """As `named_by`, for all plans of that title that stand: each hash after its event."""
+        return self._named_where(store, "title = ?", title)
 
     def named_by_undoings(self, store: Store) -> list[tuple[int, str]]:
         """The same for the plans that undid another, and so brought back what had been forgotten."""
-        is_wanted = f"store = {STORE_ID} AND undoes IS NOT NULL AND NOT interrupted AND {_STANDS}"
-        query = f"SELECT event, hash FROM named JOIN events ON events.id = event WHERE {is_wanted}"
-        return [(event, hashed.hex()) for event, hashed in self._db.each(query, store.path)]
+        return self._named_where(store, "undoes IS NOT NULL")
 
     def kind_of(self, event: int | None) -> str | None:
         kind: str | None = self._db.value("SELECT kind FROM events WHERE id = ?", event)

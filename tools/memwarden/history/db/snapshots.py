@@ -217,6 +217,11 @@ class Snapshots:
     def latest(self, store: Store) -> Snapshot | None:
         return self._last(store, "1")
 
+    def latest_number(self, store: Store) -> int:
+        """0 if it has no snapshot."""
+        latest = self.latest(store)
+        return latest.id if latest else 0
+
     def at(self, store: Store, moment: float) -> Snapshot | None:
         return self._last(store, "time <= ?", moment)
 

@@ -30,6 +30,9 @@ class Told:
         moment: float | None = self._db.value(query, audience, _subject(finding))
         return moment
 
+    def untold(self, audience: Audience, found: Iterable[Finding]) -> list[Finding]:
+        return [finding for finding in found if not self.when(audience, finding)]
+
     def note(self, audience: Audience, found: Iterable[Finding], moment: float | None = None) -> None:
         for finding in found:
             self._db.insert("told", "REPLACE", audience=audience, subject=_subject(finding), time=moment or time.time())

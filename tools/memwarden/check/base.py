@@ -103,9 +103,9 @@ def _losses(run: Run, copy: Store, store: Store) -> Iterator[Finding]:
             yield findings.LOST.found("the index or its notes are gone", store, INDEX, 1)
 
 
-def _news(run: Run, copy: Store, store: Store) -> Iterator[Finding]:
+def _news(run: Run, copy: Store, store: Store, files: Mapping[str, bytes]) -> Iterator[Finding]:
     news = news_of(run.history, copy)
-    trees = [Tree(name, decode(data)) for name, data in _files_now(copy.path).items()] if news else []
+    trees = [Tree(name, decode(data)) for name, data in files.items()] if news else []
     standing = {each.key for tree in trees for each in tree.statements}
     rules: defaultdict[str, list[Statement]] = defaultdict(list)
     for each in (each for tree in trees if is_a_rule_note(tree.file, tree.head) for each in in_force(tree)):
@@ -159,7 +159,7 @@ def _judged(run: Run, folder: str, bases: Mapping[Store, str]) -> list[Finding]:
         found: list[Finding] = []
         for store, copy in copies.items():
             found += _losses(trial, copy, store)
-            found += _news(trial, copy, store)
+            found += _news(trial, copy, store, now[store])
             found += _secrets(store, before[store], now[store])
         return found
 

@@ -114,9 +114,10 @@ def _places(run: Run, only: Store | None, projects: Iterable[str]) -> Iterator[_
 
 def _is_stray(run: Run, place: _Place) -> bool:
     """Whether it holds memory that has not been merged into a store."""
-    path, real = place.path, os.path.realpath(place.path)
+    path = place.path
     if not (os.path.isfile(path) if path.endswith(INDEX) else _holds_memory(path)):
         return False
+    real = os.path.realpath(path)
     is_in_a_store = any(real in (each.path, f"{each.path}/{INDEX}") for each in run.stores())
     if is_in_a_store or _is_put_to_use(path, place.top) or is_ignored(Store(real, "extra", None), run.config):
         return False

@@ -302,10 +302,10 @@ def check_unrecorded(store: Store, index_file: Optional[str], limits: Limits) ->
     """Measure a store, or just that file as its index. None if there is nothing there."""
     try:
         stats = {} if index_file else list_store(store.path)
-        markdown(stats)  # which refuses too many
+        notes = markdown(stats)
     except OSError as error:
         return CheckedStore(store, 0, None, [unlistable(store, error)])
-    if not index_file and not markdown(stats):
+    if not index_file and not notes:
         return None
     path, measure, unreadable = index_file or f"{store.path}/{INDEX}", None, {}
     try:

@@ -123,5 +123,6 @@ def plan_of(run: Run, store: Store, answers: Sequence[Answers], first: Plan | No
     draft.remarks[:0] = [f"This {', and '.join(done)}."] if done else []
     events = numbered("event", [each.event.id for each in answers], 3)
     plan = finished(draft, run.limits, f"review of {events}", unlinkable=first.unlinks if first else ())
-    seen = [key for each in news_of(run.history, store) if is_shown_by(each, staying) for key in each.keys]
-    return plan._replace(decisions=decisions, answers_news=seen if staying else ())
+    news = news_of(run.history, store) if staying else []
+    seen = [key for each in news if is_shown_by(each, staying) for key in each.keys]
+    return plan._replace(decisions=decisions, answers_news=seen)

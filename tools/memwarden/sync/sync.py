@@ -91,8 +91,9 @@ class Exchange:
         for machine, why in unsound.items():
             if machine != self.state.machine:
                 self._hinder("held", f"part {machine}", f"The part {machine} is skipped: {why}.")
+        own_earlier = earlier_parts(self.state, self._heads)
         for machine, head in self._heads.items():
-            if head.format < FORMAT and machine not in earlier_parts(self.state, self._heads):
+            if head.format < FORMAT and machine not in own_earlier:
                 remedy = f"upgrade memwarden there; if that machine is gone, delete the part {machine} in the place"
                 text = (
                     f"{head.name} has an earlier memwarden, which gets nothing from this machine until it is upgraded."

@@ -19,6 +19,7 @@ from memwarden.base.records import Json, to_json
 from memwarden.base.state import private_directory
 from memwarden.base.statefiles import DELIVERIES
 from memwarden.base.times import DAY, from_iso
+from memwarden.history.records import Event
 from memwarden.report.records import Report, StoreReport
 
 # Where this is set, an event fails the scheduled run until `memwarden alert` has delivered it.
@@ -68,30 +69,41 @@ def _save(config: Config, deliveries: Deliveries) -> None:
     write_json(DELIVERIES.path(private_directory(config.state_dir)), saved | {"unheard": deliveries.unheard})
 
 
-def hand_over(config: Config, report: Report, failing: bool) -> bool:
-    """Leave a timer's report for the alert unit, and say whether that unit should run."""
-    deliveries = _load(config)
-    warnings_alert = failing and report.status != "alert"  # under --strict
-    owed = deliveries.undelivered[GUARD].parts.troubles if GUARD in deliveries.undelivered else {}
+def _events_to_deliver(config: Config, report: Report, deliveries: Deliveries, owed: AlertingParts) -> list[Event]:
+    """A consolidation that lost nothing waits for nobody, so only an earlier run may still know of it."""
+    earlier = owed.events
+    if os.environ.get(AWAIT_DELIVERY) and (last := last_run(config).report):
+        earlier = [*earlier, *last.events]
+    harmless = {event.id: event for event in (*earlier, *report.urgent) if not event.has_lost}
+    waiting = {event.id: event for event in report.unreviewed}
+    events = (harmless | waiting).values()
+    return [event for event in events if deliveries.events.get(str(event.id), 0) < event.revision]
+
+
+def _alerting_parts(config: Config, report: Report, deliveries: Deliveries, warnings_alert: bool) -> AlertingParts:
+    owed = deliveries.undelivered[GUARD].parts if GUARD in deliveries.undelivered else AlertingParts([], [], [])
+    owed_troubles = owed.troubles
 
     def is_owed(finding: Finding) -> bool:
         """One that alerts only once does so until that has been delivered."""
-        return RULES[finding.rule].at_first == "error" and name_of_trouble(finding) in owed
+        return RULES[finding.rule].at_first == "error" and name_of_trouble(finding) in owed_troubles
 
     def alerts(entry: StoreReport) -> bool:
         return entry.status == ("warn" if warnings_alert else "alert") or any(map(is_owed, entry.findings))
 
-    earlier = deliveries.undelivered[GUARD].parts.events if GUARD in deliveries.undelivered else []
-    if os.environ.get(AWAIT_DELIVERY) and (last := last_run(config).report):
-        earlier = [*earlier, *last.events]
-    waiting = {event.id: event for event in report.unreviewed}
-    harmless = {event.id: event for event in (*earlier, *report.urgent) if not event.has_lost}  # they wait for nobody
-    parts = AlertingParts(
+    return AlertingParts(
         list(filter(alerts, report.stores)),
-        [event for event in (harmless | waiting).values() if deliveries.events.get(str(event.id), 0) < event.revision],
+        _events_to_deliver(config, report, deliveries, owed),
         [finding for finding in report.findings if finding.severity == "error" or warnings_alert or is_owed(finding)],
         report.limits,
     )
+
+
+def hand_over(config: Config, report: Report, failing: bool) -> bool:
+    """Leave a timer's report for the alert unit, and say whether that unit should run."""
+    deliveries = _load(config)
+    warnings_alert = failing and report.status != "alert"  # under --strict
+    parts = _alerting_parts(config, report, deliveries, warnings_alert)
     current = parts.troubles
     # What has been mended or acknowledged need not be delivered, and alerts again if it comes back.
     remaining = deliveries._replace(

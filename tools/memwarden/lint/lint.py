@@ -140,6 +140,16 @@ def _read_index(defects: Defects, stats: Listing) -> tuple[bytes, dict[str, str]
     return index, unreadable
 
 
+def _history_findings(run: Run, defects: Defects) -> Iterator[Finding]:
+    history, store = run.history, defects.store
+    yield from both_kept_findings(history, store)
+    yield from (each for each in suspicious_findings(run) if each.store == store.path)
+    yield from deleted_secret_findings(history, store)
+    if forgotten := forgotten_in(history, store):
+        again = (each for name, note in defects.notes.items() for each in forgotten_repeats(forgotten, name, note.text))
+        yield from forgotten_findings(store, ((each.file, each.line, "") for each in again))
+
+
 def _store_findings(run: Run, store: Store, loaded_stores: LoadedStores | None) -> Iterator[Finding]:
     try:
         listing, defects = list_store(store.path), Defects(store, run.history if run.records else None)
@@ -158,12 +168,8 @@ def _store_findings(run: Run, store: Store, loaded_stores: LoadedStores | None) 
     if INDEX not in unreadable:
         yield from _reach_findings(defects, index, run.limits)
     yield from _text_findings(defects)
-    yield from both_kept_findings(run.history, store) if run.records else ()
-    yield from (each for each in suspicious_findings(run) if each.store == store.path) if run.records else ()
-    yield from deleted_secret_findings(run.history, store) if run.records else ()
-    if run.records and (forgotten := forgotten_in(run.history, store)):
-        again = (each for name, note in defects.notes.items() for each in forgotten_repeats(forgotten, name, note.text))
-        yield from forgotten_findings(store, ((each.file, each.line, "") for each in again))
+    if run.records:
+        yield from _history_findings(run, defects)
     yield from _note_findings(defects, run.config.old_days)
 
 

@@ -264,8 +264,10 @@ def _with_its_new_place(database: sqlite3.Connection, result: Result, present: S
 
     def holds(text: str) -> bool:
         """The words of "deploy on Fridays" are in "never deploy on Fridays" too."""
-        holders = [each.text for each in statements_in("", text) if finds(each.text)] if finds(text) else None
-        return holders is not None and (not holders or is_negated in (bool(negations_in(each)) for each in holders))
+        if not finds(text):
+            return False
+        holders = [each.text for each in statements_in("", text) if finds(each.text)]
+        return not holders or any(bool(negations_in(each)) == is_negated for each in holders)
 
     for hit in present[:_PLACES]:
         for row in database.execute(

@@ -15,7 +15,7 @@ from memwarden.memory.parts import Part
 from memwarden.memory.pieces import is_divisible, lines_keeping, pieces_of, with_pieces
 from memwarden.memory.statements import Context, Statement
 from memwarden.memory.tree import Tree
-from memwarden.restore.excerpts import EarlierFiles, as_written, excerpts_of
+from memwarden.restore.excerpts import EarlierFiles, Excerpt, as_written, excerpts_of
 from memwarden.restore.pointers import unlist
 
 Claims = Collection[tuple[str, Context]]  # statements of one file, by their keys and contexts
@@ -62,16 +62,23 @@ def _remove(tree: Tree, going: Claims, known: Collection[str]) -> None:
     tree.root.children = [child for child in tree.root.children if child.lines]
 
 
-def _swap_in(draft: Draft, name: str, swaps: Sequence[Replacement], before: EarlierFiles) -> None:
+def _excerpts_with_the_old(swaps: Sequence[Replacement], before: EarlierFiles) -> list[Excerpt]:
+    """Return where the old text of each swap began."""
+    by_file: defaultdict[str, list[Statement]] = defaultdict(list)
+    for swap in swaps:
+        by_file[swap.old[0].file].append(swap.old[0])
+    return [each for file in sorted(by_file) for each in excerpts_of(file, before.get(file, ()), by_file[file])]
+
+
+def _by_claim(parts: Iterable[Part]) -> dict[tuple[str, Context], Part]:
+    return {claim: part for part in parts for claim in _claims(part.statements)}
+
+
+def _swapped(draft: Draft, name: str, swaps: Sequence[Replacement], excerpts: Sequence[Excerpt]) -> Tree:
+    """Return the file without the new text, and with the old text where that can take its very place."""
     tree = Tree(name, draft.text(name))
-    holders = {claim: part for part in tree.parts for claim in _claims(part.statements)}
-    old_files = {swap.old[0].file for swap in swaps}
-    excerpts = [
-        excerpt
-        for file in sorted(old_files)
-        for excerpt in excerpts_of(file, before.get(file, ()), (s.old[0] for s in swaps if s.old[0].file == file))
-    ]
-    earlier = {claim: part for excerpt in excerpts for part in excerpt.wanted for claim in _claims(part.statements)}
+    holders = _by_claim(tree.parts)
+    earlier = _by_claim(part for excerpt in excerpts for part in excerpt.wanted)
     going: set[tuple[str, Context]] = set()
     for swap in swaps:
         new, then = _claims(swap.new), earlier.get((swap.old[0].key, swap.old[0].context))
@@ -80,8 +87,15 @@ def _swap_in(draft: Draft, name: str, swaps: Sequence[Replacement], before: Earl
         if not (then and is_its_place and _exchange(tree, parts.pop(), new, then, _claims(swap.old))):
             going |= new
     _remove(tree, going, {part.key for excerpt in excerpts for part in excerpt.version.parts})
-    for version in (version for file in sorted(old_files) for version in before.get(file, ())):
-        draft.follow(as_written(version))
+    return tree
+
+
+def _swap_in(draft: Draft, name: str, swaps: Sequence[Replacement], before: EarlierFiles) -> None:
+    tree = _swapped(draft, name, swaps, _excerpts_with_the_old(swaps, before))
+    old_files = sorted({swap.old[0].file for swap in swaps})
+    for file in old_files:
+        for version in before.get(file, ()):
+            draft.follow(as_written(version))
     if all(swap.kind == "cut short" for swap in swaps):
         draft.reword(name, text_of(tree))
     else:

@@ -72,6 +72,10 @@ class _Questions:
             answers = self.answers[passage.event]
             {"y": answers.bring_back, "b": answers.keep_both, "n": answers.let_go}[answer].append(passage)
 
+    def _bring_back_many(self, passages: Sequence[Passage]) -> None:
+        self._decide((each for each in passages if each.comes_back_with_many), "y")
+        self.passed_over += (each for each in passages if not each.comes_back_with_many)
+
     def _decide_the_rest(self, passage: Passage, answer: str) -> None:
         def is_meant(other: Passage) -> bool:
             return answer.isupper() or (other.event, other.file) == (passage.event, passage.file)
@@ -80,8 +84,7 @@ class _Questions:
         self._waiting = deque(other for other in self._waiting if not is_meant(other))
         self._replaced = [other for other in self._replaced if not is_meant(other)]
         if answer.lower() == "a":
-            self._decide((each for each in meant if each.comes_back_with_many), "y")
-            self.passed_over += (each for each in meant if not each.comes_back_with_many)
+            self._bring_back_many(meant)
         else:
             unseen_rules = [each for each in meant[1:] if each.replacement and each.is_a_rule]
             self._decide((each for each in meant if each is passage or not (each.replacement and each.is_a_rule)), "n")
@@ -151,8 +154,7 @@ class _Questions:
         self._say_rows(folded)
         answer = ask("Bring them all back?", _OF_REMOVED | _FOR_MANY | _SPLIT | _SKIP)
         if answer in "yaA":
-            self._decide((each for each in folded if each.comes_back_with_many), "y")
-            self.passed_over += (each for each in folded if not each.comes_back_with_many)
+            self._bring_back_many(folded)
         return {"d": "n", "D": "n"}.get(answer, answer)
 
     def _ask_about_the_replaced(self, folded: Sequence[Passage]) -> str:

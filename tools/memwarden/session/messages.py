@@ -26,7 +26,7 @@ from memwarden.base.times import DAY
 from memwarden.base.words import count, some
 from memwarden.check.check import suspicious_findings
 from memwarden.check.out_of_reach import concerns, in_words, mark_as_told, untold
-from memwarden.check.sync import sync_findings
+from memwarden.check.sync import next_due, sync_findings
 from memwarden.check.unloaded import predecessor
 from memwarden.client.executable import release
 from memwarden.client.limits import Limits
@@ -45,7 +45,7 @@ from memwarden.report.causes import by_cause
 from memwarden.run import Run
 from memwarden.session.payloads import Payload
 
-NEWS_WAITS = 7 * DAY
+_NEWS_WAITS = 7 * DAY
 _WARNS_OF_A_CUT = (2, 1, 358)  # by itself, as it starts in a terminal
 
 
@@ -114,10 +114,6 @@ def _once(run: Run, text: str, found: Sequence[Finding], again_after: float = ma
 def unwritable(run: Run, store: Store, reason: str) -> Iterator[Message]:
     text = f"protection could not act, because it {reason}"
     return _once(run, text, [PROTECTION_FAILED.found(text, store)], again_after=DAY)
-
-
-def cut_told_at(run: Run, store: Store) -> float | None:
-    return run.history.told.when("by_hook", INDEX_CUT.found("", store))
 
 
 def _about_the_cut(measure: Measure, limits: Limits, payload: Payload) -> str:
@@ -200,13 +196,23 @@ def _about_news(run: Run, store: Store) -> Iterator[Message]:
         text = f"{'; '.join(each.message for each in new[:2])} (memwarden review)"
         yield Message(text, lambda history: history.told.note("by_hook", new))
     oldest = history.pending.oldest_news(store)
-    if oldest and time.time() - oldest >= NEWS_WAITS:
+    if oldest and time.time() - oldest >= _NEWS_WAITS:
         from memwarden.history.news import news_of  # most prompts do not need it
 
         finding = NEWS_WAITING.found("", store, target=str(int(oldest)))
         if not history.told.when("by_hook", finding) and (news := news_of(history, store)):
             text = f"for a week, {phrases.news(len(news))} (memwarden review)"
             yield Message(text, lambda history: history.told.note("by_hook", [finding]))
+
+
+def next_message_due(run: Run, store: Store) -> float | None:
+    """Return when there will be something to say although nothing has changed."""
+    moments = [next_due(load_sync_state(run.config.state_dir))]
+    if told := run.history.told.when("by_hook", INDEX_CUT.found("", store)):
+        moments.append(told + DAY)
+    if (oldest := run.history.pending.oldest_news(store)) and oldest + _NEWS_WAITS > time.time():
+        moments.append(oldest + _NEWS_WAITS)
+    return min(filter(None, moments), default=None)
 
 
 def messages_for(run: Run, store: Store, reading: Reading | None, payload: Payload) -> list[Message]:

@@ -17,7 +17,6 @@ from memwarden.base.paths import within
 from memwarden.base.state import JUDGING, Busy, is_locked, private_directory
 from memwarden.base.statefiles import CHECKED_LIMITS, CLIENT_LIMITS, DATABASE, SYNC
 from memwarden.base.text import quoted_within
-from memwarden.base.times import DAY
 from memwarden.base.words import printable
 from memwarden.client.managed import managed_sources
 from memwarden.client.settings import local_settings, project_settings_files, switched_off
@@ -197,10 +196,8 @@ class _Hook:
         self.messages += protection.messages if self.payload.reaches_the_user else []
 
     def _tell(self) -> None:
-        from memwarden.base.sync_state import load_sync_state
-        from memwarden.check.sync import next_due
         from memwarden.session.judgement import judge_or_hand_over
-        from memwarden.session.messages import NEWS_WAITS, cut_told_at, messages_for, new_losses
+        from memwarden.session.messages import messages_for, new_losses, next_message_due
 
         run, payload = self.run, self.payload
         judge_or_hand_over(run, self.own, payload)
@@ -214,13 +211,7 @@ class _Hook:
 
             self.messages += day_one(run, self.own)  # the welcome says who speaks, so it comes first
         self.messages += [*losses, *messages_for(run, self.own, self.readings[self.own], payload)]
-        cut_is_due = (told := cut_told_at(run, self.own)) and told + DAY
-        sync_is_due = next_due(load_sync_state(run.config.state_dir))
-        news_is_due = (oldest := run.history.pending.oldest_news(self.own)) and oldest + NEWS_WAITS
-        dues = (
-            due for due in (cut_is_due, sync_is_due, news_is_due and news_is_due > time.time() and news_is_due) if due
-        )
-        self.remind_at = min(dues, default=None)
+        self.remind_at = next_message_due(run, self.own)
 
     def mark_as_given(self) -> None:
         """If the state is busy, they are given again."""

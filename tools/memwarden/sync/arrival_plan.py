@@ -162,6 +162,14 @@ def _with_their_entries(names: set[str], steps: Sequence[Step]) -> set[str]:
     return names.union(*({name, *its} for name, its in notes.items() if name in names or its & names))
 
 
+def _with_all_that_is_tied(names: set[str], steps: Sequence[Step]) -> set[str]:
+    """An entry ties its note, and that note may have given text to another, so this goes on until none is added."""
+    edits = {step.name: Edit(step.old_text, step.new_text) for step in steps}
+    while (more := _with_their_entries(names | tied_to(names, edits), steps)) != names:
+        names = more
+    return names
+
+
 def unaccepted_loss(run: Run, arrival: Arrival, plan: Plan, later: Iterable[Step]) -> set[str]:
     """Return the files of a loss that nobody has accepted, with those tied to them. The `later` steps will follow."""
     history, steps = run.history, [*plan.steps, *later]
@@ -173,7 +181,4 @@ def unaccepted_loss(run: Run, arrival: Arrival, plan: Plan, later: Iterable[Step
         accepted = [step for step in taking if step.name not in unaccepted]
         others = [step for step in steps if step.name in unaccepted or step not in accepted]
         lossy |= _judged_a_loss(run, plan.store, accepted, others) & unaccepted
-    edits = {step.name: Edit(step.old_text, step.new_text) for step in steps if lossy}
-    while (more := _with_their_entries(lossy | tied_to(lossy, edits), steps) if lossy else lossy) != lossy:
-        lossy = more
-    return lossy & arrival.entries.keys()
+    return _with_all_that_is_tied(lossy, steps) & arrival.entries.keys() if lossy else set()

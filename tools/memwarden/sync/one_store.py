@@ -24,11 +24,11 @@ from memwarden.memory.stores import Store
 from memwarden.plans.apply import finalised, preview_or_apply
 from memwarden.run import Run
 from memwarden.sync.arrival import Arrival
-from memwarden.sync.arrival_plan import NEW_MODE, plan_of, twins_among, unaccepted_loss
+from memwarden.sync.arrival_plan import NEW_MODE, Twins, plan_of, twins_among, unaccepted_loss
 from memwarden.sync.ledger import Ledger
 from memwarden.sync.marks import record_own_marks, take_marks
 from memwarden.sync.offers import Offer, is_news
-from memwarden.sync.parts import is_a_mark, manifest_bytes
+from memwarden.sync.parts import Manifest, is_a_mark, manifest_bytes
 from memwarden.sync.sending import (
     Waiting,
     adopt_what_was_applied,
@@ -68,6 +68,12 @@ class Outgoing(NamedTuple):
     notes: Sequence[str] = ()  # their hashes
     hindrances: Sequence[Json] = ()
     standing: str | None = None  # how things stood, if nothing was left to do
+
+
+class _Sorted(NamedTuple):
+    plan: Plan
+    names: set[str]  # the files that it takes
+    lossy: set[str]  # those that must be proposed
 
 
 class StoreExchange:
@@ -204,18 +210,19 @@ class StoreExchange:
             self.is_done = False
         return {name for name, reason in reasons.items() if reason}
 
-    def _take_files(self, offers: Sequence[Offer], rejected: Collection[str]) -> bool:
-        """Return whether some are left for another plan."""
-        run, ledger, arrival = self._run, self._ledger, Arrival(self._ledger, rejected)
-        for offer in offers:
-            arrival.take_files(offer)
-        self._asking = arrival.asking
-        changed = {name: entry for name, entry in arrival.entries.items() if entry.hash != ledger.head(name).hash}
-        twins = twins_among(self._store, run.history.snapshots.present(self._store), changed)
-        for name, twin in twins.blocked.items():
-            self._hinder(
-                "held", f"twin {name}", f"{name} does not arrive, since this disk takes it for {twin}", "rename one"
-            )
+    def _does_not_arrive(self, topic: str, name: str, why: str, remedy: str) -> None:
+        self._hinder("held", f"{topic} {name}", f"{name} does not arrive, since {why}", remedy)
+
+    def _say_what_was_purged(self, arrival: Arrival, names: set[str]) -> None:
+        for name in sorted(arrival.cleaned & names):
+            self._hinder("said", "purged", f"from what arrived for {name}, purged text was left out", "")
+        for name in sorted(arrival.under_a_purged_name & names):
+            text = f"{name} has arrived under the name of a note that you purged; see that it does not say the same"
+            self._hinder("said", "purged", text, "")
+
+    def _sort_out(self, arrival: Arrival, changed: Manifest, twins: Twins, rejected: Collection[str]) -> _Sorted:
+        """Of the `changed` files, leave out those that cannot be written now, and set apart an unaccepted loss."""
+        run, ledger = self._run, self._ledger
         names = changed.keys() - {*twins.later, *twins.blocked, *self._unwritable}
         plan = plan_of(run, ledger, arrival, names)
         for conflict in plan.conflicts:
@@ -223,26 +230,34 @@ class StoreExchange:
             self.is_done = False
         names = {name for name in names if not any(each.startswith(f"{name} ") for each in plan.conflicts)}
         later = [Step(name, None, File(ledger.read(changed[name].hash) or b"", NEW_MODE)) for name in twins.later]
-        lossy = unaccepted_loss(run, arrival, plan, later).difference(rejected) & names
-        if lossy:
-            plan = plan_of(run, ledger, arrival, names - lossy)
-        if refused := self._refused_by_the_gate(plan, arrival, names - lossy):
+        if lossy := unaccepted_loss(run, arrival, plan, later).difference(rejected) & names:
+            names -= lossy
+            plan = plan_of(run, ledger, arrival, names)
+        if refused := self._refused_by_the_gate(plan, arrival, names):
             names -= refused
-            plan = plan_of(run, ledger, arrival, names - lossy)
-        for name in sorted(arrival.cleaned & names):
-            self._hinder("said", "purged", f"from what arrived for {name}, purged text was left out", "")
-        for name in sorted(arrival.under_a_purged_name & names):
-            text = f"{name} has arrived under the name of a note that you purged; see that it does not say the same"
-            self._hinder("said", "purged", text, "")
+            plan = plan_of(run, ledger, arrival, names)
+        return _Sorted(plan, names, lossy)
+
+    def _take_files(self, offers: Sequence[Offer], rejected: Collection[str]) -> bool:
+        """Return whether some are left for another plan."""
+        run, ledger, arrival = self._run, self._ledger, Arrival(self._ledger, rejected)
+        for offer in offers:
+            arrival.take_files(offer)
+        self._asking = arrival.asking
+        changed = {name: entry for name, entry in arrival.entries.items() if entry.hash != ledger.head(name).hash}
+        with_the_same_text = arrival.entries.keys() - changed.keys()
+        twins = twins_among(self._store, run.history.snapshots.present(self._store), changed)
+        for name, twin in twins.blocked.items():
+            self._does_not_arrive("twin", name, f"this disk takes it for {twin}", "rename one")
+        plan, names, lossy = self._sort_out(arrival, changed, twins, rejected)
+        self._say_what_was_purged(arrival, names | lossy)
         try:
-            self._apply(plan, arrival, (names - lossy) | (arrival.entries.keys() - changed.keys()))
+            self._apply(plan, arrival, names | with_the_same_text)
         except Unwritable as error:
             if error.step.old or error.error.errno not in _BAD_NAME:
                 raise
-            self._unwritable.add(name := error.step.name)
-            self._hinder(
-                "held", f"name {name}", f"{name} does not arrive, since this disk refuses that name", "rename it"
-            )
+            self._unwritable.add(error.step.name)
+            self._does_not_arrive("name", error.step.name, "this disk refuses that name", "rename it")
             return True
         if lossy:
             self._propose(plan_of(run, ledger, arrival, lossy), arrival, lossy)

@@ -35,25 +35,28 @@ def of_its_store(run: Run, store: Store) -> Unloaded | None:
     return Unloaded(found[0].message, found[0].remedy) if found else None
 
 
+def _of_a_line_of_the_index(run: Run, store: Store, line: int) -> Unloaded | None:
+    loaded = load_index(index_bytes(store), store.kind, run.limits)
+    if loaded.first_cut_line and line >= loaded.first_cut_line:
+        return Unloaded(f"the client cuts the index at line {loaded.first_cut_line}", store.command("fit"))
+    if line not in loaded.numbers:
+        return Unloaded("the client drops that line as frontmatter or a comment", "move it below those")
+    return None
+
+
+def _of_a_note(run: Run, store: Store, file: str) -> Unloaded | None:
+    standing = standings(store, run.limits, Graph(read_notes(store.path))).get(file)
+    if standing == "below the cut":
+        return Unloaded("its entry is past the point where the client cuts the index", store.command("fit"))
+    if standing == "unreachable":
+        return Unloaded("nothing in the index leads to its note, so it is out of reach", store.command("repair"))
+    return None
+
+
 def why_not_loaded(run: Run, store: Store, file: str, line: int) -> Unloaded | None:
     if (unloaded := of_its_store(run, store)) or run.recalls_by_file(store):
         return unloaded
-    if file == INDEX:
-        loaded = load_index(index_bytes(store), store.kind, run.limits)
-        if loaded.first_cut_line and line >= loaded.first_cut_line:
-            return Unloaded(f"the client cuts the index at line {loaded.first_cut_line}", store.command("fit"))
-        is_dropped = line not in loaded.numbers
-        return (
-            Unloaded("the client drops that line as frontmatter or a comment", "move it below those")
-            if is_dropped
-            else None
-        )
-    return {
-        "below the cut": Unloaded("its entry is past the point where the client cuts the index", store.command("fit")),
-        "unreachable": Unloaded(
-            "nothing in the index leads to its note, so it is out of reach", store.command("repair")
-        ),
-    }.get(standings(store, run.limits, Graph(read_notes(store.path))).get(file, ""))
+    return _of_a_line_of_the_index(run, store, line) if file == INDEX else _of_a_note(run, store, file)
 
 
 def commit_of(store: Store, file: str, line: int) -> Commit | None:

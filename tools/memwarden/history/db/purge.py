@@ -66,12 +66,13 @@ def purge_synced_versions(database: Database, cleaned: Callable[[Store, str, byt
     """A merge goes on from a version's `cleaned` text, given by its hash. What is published is worked out anew."""
     database.rows("DELETE FROM store_meta WHERE key = 'synced'")
     query = f"SELECT DISTINCT store, name, hash, {STORE_COLUMNS} FROM synced_versions JOIN stores ON stores.id = store"
+    has_the_key = "store = ? AND name = ? AND hash = ?"
     for row in database.rows(f"{query} WHERE hash IS NOT NULL"):
-        those = "store = ? AND name = ? AND hash = ?", row["store"], row["name"], row["hash"]
+        key = row["store"], row["name"], row["hash"]
         if (hashed := cleaned(store_in(row), row["name"], row["hash"])) is None:
-            database.rows(f"DELETE FROM synced_versions WHERE {those[0]}", *those[1:])
+            database.rows(f"DELETE FROM synced_versions WHERE {has_the_key}", *key)
         elif hashed != row["hash"]:
-            database.rows(f"UPDATE synced_versions SET hash = ? WHERE {those[0]}", hashed, *those[1:])
+            database.rows(f"UPDATE synced_versions SET hash = ? WHERE {has_the_key}", hashed, *key)
 
 
 def drop_synced_names(database: Database, without_text: Callable[[str], str]) -> None:

@@ -21,9 +21,9 @@ from memwarden.client.slugs import slugs_of
 from memwarden.client.transcripts import Reader, transcripts_in
 from memwarden.history.cleaner import Purges
 from memwarden.history.imports import changes_for, judge_changes, record_imported
-from memwarden.history.plans import is_note_name
 from memwarden.history.records import DatedChange, ReadOffset
 from memwarden.history.snapshots import take_snapshot
+from memwarden.memory.file_names import is_note_name
 from memwarden.memory.session_store import resolve
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_ignored, is_trusted, store_at
 from memwarden.run import Run

@@ -22,9 +22,9 @@ from memwarden.check.check import judge_stores
 from memwarden.history.lost_text import loss_of_event
 from memwarden.history.news import news_of
 from memwarden.history.note_changes import in_force
-from memwarden.history.plans import is_note_name
 from memwarden.history.rules.twins import is_under_the_opposite
 from memwarden.history.snapshots import take_snapshot
+from memwarden.memory.file_names import is_note_name
 from memwarden.memory.listing import INDEX, list_store, markdown
 from memwarden.memory.notes import is_a_rule_note
 from memwarden.memory.secrets import likely_secrets, values_in

@@ -9,11 +9,12 @@ from textwrap import dedent
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.history.plans import Draft, Plan, name_in
+from memwarden.history.plans import Draft, Plan
 from memwarden.index import lists
 from memwarden.index.fit import fit_if_cut
 from memwarden.index.priorities import is_pinned
 from memwarden.memory.entries import Block, Kind
+from memwarden.memory.file_names import name_in
 from memwarden.memory.graph import Graph
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import line_end

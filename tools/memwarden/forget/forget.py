@@ -13,12 +13,13 @@ from memwarden.base.times import iso
 from memwarden.base.words import count, suggestion
 from memwarden.forget.choice import check_they_can_go, holding, is_brief, named_by, quoted
 from memwarden.history.forgotten import FORGET, forgotten_elsewhere, forgotten_here, forgotten_repeats, written_again
-from memwarden.history.plans import Draft, Plan, name_in
+from memwarden.history.plans import Draft, Plan
 from memwarden.history.rules.repeats import Claim, Forgotten, is_a_summary, note_of
 from memwarden.history.snapshots import take_snapshot
 from memwarden.index.dependence import reasons_for
 from memwarden.index.removal import BLANK, take_note_out, take_out
 from memwarden.memory.differences import Line
+from memwarden.memory.file_names import name_in
 from memwarden.memory.listing import is_list
 from memwarden.memory.statements import Statement, finder
 from memwarden.memory.stores import Store

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from memwarden.base.errors import Refused, Usage, cause
+from memwarden.base.errors import Refused, cause
 from memwarden.base.files import MAX_FILE, decode, decode_saved, encode, is_utf16, read_file
 from memwarden.base.records import Json, to_json
 from memwarden.history.records import Change, Decision, NewsKey, Version, digest
 from memwarden.memory.differences import Line, Notes, cut_off_notes, lines_of, vanished_lines, with_files
+from memwarden.memory.file_names import is_file_name
 from memwarden.memory.graph import Graph
-from memwarden.memory.listing import INDEX, MAX_DEPTH, RESERVED, is_list, is_markdown, is_scratch, list_store
+from memwarden.memory.listing import INDEX, is_list, is_markdown, list_store
 from memwarden.memory.notes import read_notes
 from memwarden.memory.patches import patch
 from memwarden.memory.rearrangements import Rearrangement, Source, not_from, rearrangements
@@ -131,38 +132,6 @@ class Plan(NamedTuple):
 class BeforeAndAfter(NamedTuple):
     before: Notes
     after: Notes
-
-
-def is_note_name(name: str) -> bool:
-    return is_markdown(name) and is_file_name(name)
-
-
-def is_file_name(name: str) -> bool:
-    """Whether a name stays inside a store, where a listing would find it."""
-    try:
-        parts = encode(name).split(b"/")
-    except UnicodeEncodeError:
-        return False
-    plain = all(0 < len(part) < 256 and b"\0" not in part for part in parts) and len(parts) <= MAX_DEPTH + 1
-    *folders, own = name.split("/")
-    is_entered = not any(folder.startswith(".") or is_markdown(folder) for folder in folders)
-    return plain and is_entered and (is_markdown(own) or not (is_scratch(own) or name.startswith(RESERVED)))
-
-
-def name_in(store: Store, given: str, others: Collection[str] = ()) -> str:
-    """The name in `store` of a note that a user gave by that name, its stem or its path; or of one of the `others`."""
-    path = (
-        os.path.join(os.path.realpath(os.path.dirname(given) or "."), os.path.basename(given))
-        if "\0" not in given
-        else ""
-    )
-    name = path.removeprefix(store.path + "/") if os.path.isabs(given) or given.startswith(".") else given
-    if name in others:
-        return name
-    name = name if name.lower().endswith(".md") else name + ".md"
-    if not is_note_name(name):
-        raise Usage(f"{given} is not a note in {store.label}", hint="give its name in the store, such as deploy.md")
-    return name
 
 
 def read_target(store: Store, name: str) -> File | None:

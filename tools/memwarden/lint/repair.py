@@ -9,7 +9,7 @@ from memwarden.base.errors import Refused
 from memwarden.base.files import decode_saved, encode, is_utf16, read_file
 from memwarden.base.words import count, some
 from memwarden.client.limits import Limits
-from memwarden.history.plans import Draft, Plan, is_note_name
+from memwarden.history.plans import Draft, Plan
 from memwarden.index.entries import give_entries, keep_reachable
 from memwarden.index.fit import fit_if_cut, is_cut, loaded_index
 from memwarden.index.lists import add_to_overflow, renew_overflow_lines
@@ -18,6 +18,7 @@ from memwarden.memory.conflict_copies import lacking
 from memwarden.memory.diff import diff
 from memwarden.memory.differences import lines_of
 from memwarden.memory.entries import blocks_of
+from memwarden.memory.file_names import is_note_name
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.layout import text_of
 from memwarden.memory.lines import ended, line_end

@@ -1,7 +1,8 @@
 """A plan from files that someone else has written out: the model's way to propose a change."""
 
 from memwarden.base.errors import Refused, Usage
-from memwarden.history.plans import Draft, Plan, is_note_name
+from memwarden.history.plans import Draft, Plan
+from memwarden.memory.file_names import is_note_name
 from memwarden.memory.secrets import MASK, first_secret, masked, values_in
 from memwarden.memory.stores import Store
 

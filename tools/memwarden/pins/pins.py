@@ -11,13 +11,14 @@ from memwarden.base.files import decode_saved
 from memwarden.base.statefiles import LAST_SEEN
 from memwarden.base.words import some
 from memwarden.fit.archive import bring_into_index
-from memwarden.history.plans import Draft, Plan, before_and_after, name_in
+from memwarden.history.plans import Draft, Plan, before_and_after
 from memwarden.history.versions import earlier_files
 from memwarden.index import lists
 from memwarden.index.entries import filed, keep_reachable, last_entries
 from memwarden.index.fit import fit_if_cut, loaded_index
 from memwarden.index.priorities import is_pinned
 from memwarden.memory.entries import blocks_of
+from memwarden.memory.file_names import name_in
 from memwarden.memory.graph import Graph
 from memwarden.memory.index_text import loose_blocks
 from memwarden.memory.lines import says_something

@@ -8,9 +8,10 @@ from memwarden.base.errors import NotFound, Refused, Unusable, Usage
 from memwarden.base.statefiles import SET_ASIDE
 from memwarden.base.words import printable
 from memwarden.history.executor import apply_plan, recover
-from memwarden.history.plans import Plan, name_in
+from memwarden.history.plans import Plan
 from memwarden.history.purge import abandon_purge, begin_purge, purge_history
 from memwarden.history.records import PurgeOrder
+from memwarden.memory.file_names import name_in
 from memwarden.memory.stores import Store
 from memwarden.purge.note import NotePurge
 from memwarden.purge.text import OtherSpelling, TextPurge

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from memwarden.base.errors import NotFound, Refused
 from memwarden.base.files import decode, decode_saved
@@ -12,29 +11,22 @@ from memwarden.base.words import some
 from memwarden.events.event import lost_by
 from memwarden.history.forgotten import FORGET
 from memwarden.history.lost_text import reachable_at
-from memwarden.history.plans import Draft, File, Plan, name_in
-from memwarden.history.records import Change, DatedChange, Decision, Event, Version, digest, net
+from memwarden.history.plans import Draft, File, Plan
+from memwarden.history.records import Change, Decision, Event, Version, digest, net
 from memwarden.history.repository import History
-from memwarden.history.rules.likeness import BRIEF
-from memwarden.history.rules.statements import Lost
-from memwarden.history.texts import text_of
 from memwarden.index import lists
 from memwarden.memory.differences import lines_of
+from memwarden.memory.file_names import name_in
 from memwarden.memory.index_text import loose_blocks
-from memwarden.memory.lines import appended, unpadded
-from memwarden.memory.listing import INDEX, OVERFLOW, is_list, is_markdown
-from memwarden.memory.notes import body_start, is_a_rule_note
+from memwarden.memory.listing import INDEX, OVERFLOW, is_list
 from memwarden.memory.overflow_lines import is_overflow_line
-from memwarden.memory.parts import Part
 from memwarden.memory.patches import patch
 from memwarden.memory.pointers import entries_by_note, with_entries
-from memwarden.memory.statements import Statement
 from memwarden.memory.stores import Store
-from memwarden.memory.terms import terms_in
-from memwarden.memory.tree import Tree, statements_in
-from memwarden.restore.excerpts import Excerpt, excerpts_of, replaced_files
+from memwarden.restore.excerpts import excerpts_of, replaced_files
 from memwarden.restore.lost import chosen_by, identities_written, takes_statements, what_waits
-from memwarden.restore.placement import as_text, with_excerpts
+from memwarden.restore.new_work import files_begun_anew, keep_what_is_new, other_work
+from memwarden.restore.placement import with_excerpts
 from memwarden.restore.pointers import (
     INEXACT,
     LINK,
@@ -49,10 +41,8 @@ from memwarden.restore.pointers import (
     written_notes,
 )
 from memwarden.restore.swaps import make_swaps
+from memwarden.restore.undo import Undo
 from memwarden.run import Run
-
-_FEW_PAIRS = 2  # a note with fewer is judged by its words
-_MERGED = 0.2  # a new note with this share of old pairs of words was made from old notes
 
 
 class EditedSince(Refused):
@@ -60,38 +50,6 @@ class EditedSince(Refused):
         hint = "restore notes by name, or just the lost statements with --lost, or overwrite with --force"
         super().__init__(f"conflict: {some(list(patches), 20)} changed after event {event.id}", hint)
         self.patches = patches  # by name, the later edit
-
-
-class _Undo(NamedTuple):
-    """An event, how the user wants it undone, and the draft that each step adds to."""
-
-    run: Run
-    event: Event
-    draft: Draft
-    pieces: list[DatedChange]  # each of the event's edits, oldest first
-    changes: dict[str, Change]  # by name, the net change
-    before: int  # the number of the last snapshot before the event
-    force: bool
-    overwrite: Mapping[str, bool] | None  # a person's answers about later edits; None if nobody can be asked
-    undecided: list[Lost]  # what was replaced in the files that stay, and waits for a person
-
-    @property
-    def kept(self) -> list[str]:
-        """The files whose later edit a person chose to keep."""
-        return [name for name, is_overwritten in (self.overwrite or {}).items() if not is_overwritten]
-
-    @property
-    def doubtful(self) -> set[str]:
-        """The files that were written within a consolidation's hour, but perhaps not by it."""
-        return {change.name for snapshot, change in self.pieces if snapshot.doubtful}
-
-    @property
-    def has_moved(self) -> bool:
-        return self.draft.store.path != os.path.realpath(self.event.store.path)
-
-    @property
-    def title(self) -> str:
-        return f"restore of event {self.event.id}"
 
 
 def destination(run: Run, event: Event) -> Store:
@@ -128,7 +86,7 @@ def _is_edited_since(draft: Draft, change: Change, interleaved: set[str]) -> boo
     return not is_back_already and not is_as_the_event_left_it
 
 
-def _edited_since(undo: _Undo, changes: Iterable[Change]) -> list[str]:
+def _edited_since(undo: Undo, changes: Iterable[Change]) -> list[str]:
     """Return the files in which going back would undo later work."""
     mixed = _interleaved(piece.change for piece in undo.pieces)
     if undo.overwrite is not None:
@@ -140,7 +98,7 @@ def _edited_since(undo: _Undo, changes: Iterable[Change]) -> list[str]:
     return edited
 
 
-def _later_edit(undo: _Undo, name: str) -> str:
+def _later_edit(undo: Undo, name: str) -> str:
     """Return the patch of a later edit. If it came between two of the event's own, return all that would be undone."""
     copies, change = undo.run.history.copies, undo.changes[name]
     doubted = [each.old for snapshot, each in undo.pieces if snapshot.doubtful and each.name == name]
@@ -149,73 +107,13 @@ def _later_edit(undo: _Undo, name: str) -> str:
     return patch(name, copies.read(change.old) if now == left_by_the_event else left_by_the_event, now)
 
 
-def _refuse_later_edits(undo: _Undo, edited: Iterable[str]) -> None:
+def _refuse_later_edits(undo: Undo, edited: Iterable[str]) -> None:
     unanswered = [name for name in edited if name not in (undo.overwrite or {})]
     if unanswered and not undo.force:
         raise EditedSince(undo.event, {name: _later_edit(undo, name) for name in unanswered})
 
 
-def _holds_new_work(history: History, change: Change) -> bool:
-    """Whether a file gained lines while most of its old ones stayed. One that was replaced outright did not."""
-    old, new = (
-        {line.strip() for line in decode_saved(history.copies.read(version) or b"").split("\n")} - {""}
-        for version in (change.old, change.new)
-    )
-    return bool(new - old) and len(old & new) >= len(old) / 2
-
-
-def _pairs_of_terms(text: str) -> set[tuple[str, str]]:
-    terms = terms_in(text[body_start(text) :])
-    return set(zip(terms, terms[1:]))
-
-
-def _notes_with_new_text(undo: _Undo) -> list[str]:
-    """Return the notes that the event added, and that have a new rule or say mostly what was not said before."""
-    history = undo.run.history
-    added = [name for name in undo.event.added if is_markdown(name) and not is_list(name)]
-    earlier = history.snapshots.files_at(undo.event.store, undo.before) if added else {}
-    known = {pair for version in earlier.values() for pair in _pairs_of_terms(text_of(history, version))}
-    known_terms = {term for pair in known for term in pair}
-
-    def is_a_new_rule(statement: Statement) -> bool:
-        terms = terms_in(statement.prose)
-        is_mostly_unknown = 2 * len(known_terms.intersection(terms)) < len(terms) and len(terms) >= BRIEF
-        return statement.kind == "prose" and is_mostly_unknown and known.isdisjoint(zip(terms, terms[1:]))
-
-    def is_new(name: str) -> bool:
-        text = text_of(history, undo.changes[name].new)
-        if is_a_rule_note(name, text) and any(map(is_a_new_rule, statements_in(name, text))):
-            return True
-        pairs = _pairs_of_terms(text)
-        if len(pairs) < _FEW_PAIRS:
-            return not any(term in known_terms for pair in pairs for term in pair)
-        return len(pairs & known) < _MERGED * len(pairs)
-
-    return list(filter(is_new, added))
-
-
-def _other_work(undo: _Undo) -> set[str]:
-    """Return the files in an event that are, or may be, other work. They are undone only by name or by force."""
-    event, draft = undo.event, undo.draft
-    doubtful = undo.doubtful if undo.overwrite is None else set()
-    if doubtful:
-        draft.conflicts.append(
-            f"left as it is: {some(sorted(doubtful), 20)}, written within the consolidation's hour but perhaps not by"
-            " it; to undo that too, name the files or add --force"
-        )
-    if event.kind == "consolidation" and (new := [n for n in _notes_with_new_text(undo) if n not in doubtful]):
-        draft.remarks.append(f"This stays, since its text is new: {some(new, 20)}. To undo that too, name it.")
-        return {*doubtful, *new}
-    if event.kind != "loss":
-        return doubtful
-    if event.added:
-        draft.remarks.append(f"What was written meanwhile stays: {some(event.added, 20)}.")
-    edits = [change for change in undo.changes.values() if change.old and change.new]
-    grown = {change.name for change in edits if _holds_new_work(undo.run.history, change)}
-    return {*doubtful, *event.added, *event.renamed, *event.renamed.values(), *grown}
-
-
-def _known_in_part(undo: _Undo, changes: Iterable[Change]) -> set[str]:
+def _known_in_part(undo: Undo, changes: Iterable[Change]) -> set[str]:
     """Return the files whose old version is incomplete, and so must not replace what is there."""
     inexact = undo.run.history.snapshots.inexact(undo.event.store)
     names = [name for name, old, _ in changes if old and old.hash in inexact and undo.draft.file(name)]
@@ -224,7 +122,7 @@ def _known_in_part(undo: _Undo, changes: Iterable[Change]) -> set[str]:
     return set(names)
 
 
-def _mend_in_place(undo: _Undo, names: set[str]) -> set[str]:
+def _mend_in_place(undo: Undo, names: set[str]) -> set[str]:
     """Files that cannot simply go back get what they lost. Returns the notes that the event cut off."""
     run, event, draft = undo.run, undo.event, undo.draft
     chosen = chosen_by(event, lost_by(run, event, draft.store), draft.store, ())
@@ -247,72 +145,6 @@ def _mend_in_place(undo: _Undo, names: set[str]) -> set[str]:
     return set(chosen.notes)
 
 
-def _was_begun_anew(history: History, event: Event, index: Change, is_edited_since: bool) -> bool:
-    """Whether the index was wiped, and another begun: after the event, or before anyone had looked."""
-    was_seen_empty = index.old is not None and not (history.copies.read(index.new) or b"").strip()
-    if was_seen_empty:
-        return is_edited_since
-    had_entries = bool(entries_by_note(text_of(history, index.old)))
-    listed = entries_by_note(text_of(history, index.new)).keys() - event.removed
-    lists_only_new_notes = bool(listed) and listed.issubset(event.added)
-    return had_entries and lists_only_new_notes and not _holds_new_work(history, index)
-
-
-def _begun_after_a_wipe(undo: _Undo) -> list[str]:
-    """If the event left nothing of the store's notes, return the files that have since been written under old names."""
-    history, draft = undo.run.history, undo.draft
-    notes = history.snapshots.files_at(undo.event.store, undo.before).keys() - {INDEX}
-    changes = [undo.changes[name] for name in sorted(notes) if name in undo.changes]
-    if len(changes) < len(notes) or not undo.event.removed:
-        return []
-
-    def is_begun_anew(change: Change) -> bool:
-        old, now = (_said_in(change.name, text) for text in (text_of(history, change.old), draft.read(change.name)))
-        return bool(now - old) and len(old & now) <= len(old) / 2 and takes_statements(draft, change.name)
-
-    survivors = [change for change in changes if change.new and not is_begun_anew(change)]
-    candidates = [change for change in undo.changes.values() if change.old and not change.old.is_link]
-    return [] if survivors else [change.name for change in candidates if is_begun_anew(change)]
-
-
-def _said_in(name: str, text: str) -> set[str]:
-    return {each.key for each in statements_in(name, text) if each.kind not in ("description", "heading")}
-
-
-def _is_a_bare_entry(part: Part, listed: Collection[str]) -> bool:
-    """Whether it only links to a note that has an entry."""
-    return part.statements[0].about in listed and part.text.rstrip().endswith(".md)")
-
-
-def _keep_what_is_new(draft: Draft, name: str, begun_since: str) -> None:
-    """The old file is back whole. What a new one of that name had come to say besides goes after it."""
-    old = draft.text(name)
-    new = Tree(name, begun_since)
-    known = {each.key for each in statements_in(name, old)}
-    entries = {each.about for each in statements_in(name, old) if each.about}
-    keys = {part: [each.key for each in part.statements if each.key not in known] for part in new.parts}
-    keys = {part: its for part, its in keys.items() if its and not _is_a_bare_entry(part, entries)}
-    wanted = {part: its for part, its in keys.items() if its and part.kind not in ("heading", "header")}
-    added = as_text(Excerpt(new, wanted)).split("\n")[:-1]
-    is_a_second_title = bool(added) and added[0].startswith("# ")
-    lines = unpadded("\n".join(added[is_a_second_title:])).split("\n") if added else []
-    runs_on = bool(lines) and all(
-        line.startswith(("- ", "* ")) for line in (lines[0], old.rstrip("\r\n").rpartition("\n")[2])
-    )
-    draft.write(name, appended(old, [""] * (bool(lines) and not runs_on) + lines))
-
-
-def _begun_anew(undo: _Undo, is_the_index_edited: bool) -> dict[str, str]:
-    """Return the texts of the files that were wiped, and then begun anew."""
-    names = _begun_after_a_wipe(undo)
-    if notes := [name for name in names if name != INDEX]:
-        undo.draft.remarks.append(f"What was written meanwhile in {some(notes, 20)} stays, after the old text.")
-    index = undo.changes.get(INDEX)
-    if index and _was_begun_anew(undo.run.history, undo.event, index, is_the_index_edited):
-        names.append(INDEX)
-    return {name: undo.draft.read(name) for name in names if name not in undo.kept}
-
-
 def _keep_later_pointers(draft: Draft, index_now: str) -> None:
     """The index has gone back, but the notes that stay must not lose their entries by that."""
     entries = entries_by_note(index_now)
@@ -320,7 +152,7 @@ def _keep_later_pointers(draft: Draft, index_now: str) -> None:
         draft.write(INDEX, with_entries(draft.text(INDEX), [entries[name] for name in orphans], index_now))
 
 
-def _relink(undo: _Undo, notes: set[str]) -> None:
+def _relink(undo: Undo, notes: set[str]) -> None:
     """Give each of the notes an entry, unless nothing led to it before the event either."""
     history, event, draft = undo.run.history, undo.event, undo.draft
     deleted = [name for name, file in draft.edits().items() if not file]
@@ -333,7 +165,7 @@ def _relink(undo: _Undo, notes: set[str]) -> None:
         add_pointers(draft, unlinked)
 
 
-def _join_old_and_new(undo: _Undo, replaced_index: str, spared: set[str]) -> None:
+def _join_old_and_new(undo: Undo, replaced_index: str, spared: set[str]) -> None:
     """Mend the files that stay, and have the index lead both to them and to those that went back."""
     if replaced_index and INDEX in undo.draft.edits():
         _keep_later_pointers(undo.draft, replaced_index)
@@ -343,7 +175,7 @@ def _join_old_and_new(undo: _Undo, replaced_index: str, spared: set[str]) -> Non
     _relink(undo, cut_off | written_notes(undo.draft))
 
 
-def _unreachable_again(undo: _Undo) -> set[str]:
+def _unreachable_again(undo: Undo) -> set[str]:
     """Return the notes that the draft cuts off, and that nothing led to before the event either."""
     history, store = undo.run.history, undo.event.store
     if not (cut_off := set(undo.draft.cut_off())):
@@ -367,7 +199,7 @@ def _names_in(event: Event, changes: Collection[str], store: Store, files: Seque
     return names
 
 
-def _changes_to_undo(undo: _Undo, names: Iterable[str]) -> list[Change]:
+def _changes_to_undo(undo: Undo, names: Iterable[str]) -> list[Change]:
     """Return the changes to these files, but for the kept ones and symlinks. A symlink is a conflict of the plan."""
     kept = set(undo.kept)
     changes = [undo.changes[name] for name in names if name not in kept]
@@ -376,7 +208,7 @@ def _changes_to_undo(undo: _Undo, names: Iterable[str]) -> list[Change]:
     return [change for change in changes if change.name not in links]
 
 
-def _put_back(undo: _Undo, changes: Iterable[Change], spared: Collection[str]) -> str:
+def _put_back(undo: Undo, changes: Iterable[Change], spared: Collection[str]) -> str:
     """Give each file that is not spared its old version. Return the text of the index, if that was replaced."""
     replaced_index = ""
     for change in changes:
@@ -402,7 +234,7 @@ def _return_moved_entries(run: Run, event: Event, draft: Draft, names: Collectio
         lists.renew_overflow_lines(draft)
 
 
-def _as_plan(undo: _Undo, unlinkable: set[str], is_whole: bool) -> Plan:
+def _as_plan(undo: Undo, unlinkable: set[str], is_whole: bool) -> Plan:
     """Return the draft as a plan. Only a plan that undoes the whole event, without a conflict, closes it."""
     event = undo.event
     if is_whole and event.title == FORGET:
@@ -417,7 +249,7 @@ def _as_plan(undo: _Undo, unlinkable: set[str], is_whole: bool) -> Plan:
     return plan._replace(is_as_asked=event.kind == "plan", decisions=[decision], asks_again=asks_again)
 
 
-def _undo_plan(undo: _Undo) -> Plan:
+def _undo_plan(undo: Undo) -> Plan:
     """Undo one of memwarden's own plans: byte for byte, unless a person chose to keep a later edit."""
     changes = _changes_to_undo(undo, undo.changes)
     _refuse_later_edits(undo, _edited_since(undo, changes))
@@ -431,15 +263,15 @@ def _undo_plan(undo: _Undo) -> Plan:
     return _as_plan(undo, unlinkable, is_whole)
 
 
-def _undo_event(undo: _Undo) -> Plan:
+def _undo_event(undo: Undo) -> Plan:
     """Undo what a session or another program did, and spare the work that came with it or after it."""
     changes = _changes_to_undo(undo, undo.changes)
-    spared = set() if undo.force else _other_work(undo)
+    spared = set() if undo.force else other_work(undo)
     edited = _edited_since(undo, [change for change in changes if change.name not in spared])
 
     # The index changes all the time, so here its later edits are not in the way: it is mended line by line.
     is_careful_loss = undo.event.kind == "loss" and not undo.force
-    begun_anew = _begun_anew(undo, INDEX in edited) if is_careful_loss and not undo.has_moved else {}
+    begun_anew = files_begun_anew(undo, INDEX in edited) if is_careful_loss and not undo.has_moved else {}
     edited = [name for name in edited if name not in begun_anew]
     if INDEX in edited and (is_careful_loss or undo.has_moved):
         edited.remove(INDEX)
@@ -449,14 +281,14 @@ def _undo_event(undo: _Undo) -> Plan:
     spared = (spared - begun_anew.keys()) | _known_in_part(undo, changes)
     replaced_index = _put_back(undo, changes, spared)
     for name in sorted(begun_anew.keys() - spared):
-        _keep_what_is_new(undo.draft, name, begun_anew[name])
+        keep_what_is_new(undo.draft, name, begun_anew[name])
     if undo.pieces:
         _join_old_and_new(undo, replaced_index, spared)
     unlinkable = _unreachable_again(undo) | _never_listed(undo.event, replaced_index)
     return _as_plan(undo, unlinkable, is_whole=not undo.kept)
 
 
-def _restore_files(undo: _Undo, names: list[str]) -> Plan:
+def _restore_files(undo: Undo, names: list[str]) -> Plan:
     """Give the named files their versions from before the event, and their entries with them."""
     event, draft = undo.event, undo.draft
     if not (names := [name for name in names if name not in undo.kept]):
@@ -490,7 +322,7 @@ def restore_event(
     pieces = run.history.snapshots.changes_of_event(event.id)
     changes = {change.name: change for change in net(piece.change for piece in pieces)}
     before = run.history.snapshots.number_before(event.store, pieces[0].snapshot) if pieces else 0
-    undo = _Undo(run, event, Draft(store), pieces, changes, before, force, overwrite, undecided=[])
+    undo = Undo(run, event, Draft(store), pieces, changes, before, force, overwrite, undecided=[])
     if undo.kept:
         undo.draft.remarks.append(f"The later edit of {some(undo.kept, 20)} stays, as you chose.")
     if files:

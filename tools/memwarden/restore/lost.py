@@ -12,11 +12,12 @@ from memwarden.base.words import count, shortened, some
 from memwarden.events.event import lost_by
 from memwarden.history.forgotten import forgotten_in
 from memwarden.history.lost_text import Loss, note_hash, statement_hash
-from memwarden.history.plans import Draft, File, Plan, is_note_name, name_in
+from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.records import Change, Decision, Event, changes_between, net, renames
 from memwarden.history.repository import History
 from memwarden.history.rules.replacements import Replacement
 from memwarden.history.rules.statements import Lost, count_statements
+from memwarden.memory.file_names import is_note_name, name_in
 from memwarden.memory.lines import appended
 from memwarden.memory.listing import INDEX, is_list, is_markdown
 from memwarden.memory.measure import load_index

@@ -8,10 +8,11 @@ from memwarden.base.times import local
 from memwarden.base.words import some
 from memwarden.events.timeline import Edit
 from memwarden.history.lineage import Lineage
-from memwarden.history.plans import Draft, File, Plan, name_in
+from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.records import Snapshot, Version
 from memwarden.history.repository import History
 from memwarden.history.versions import earlier_files
+from memwarden.memory.file_names import name_in
 from memwarden.memory.links import pointers_in, relink
 from memwarden.memory.listing import INDEX, guarded, list_store
 from memwarden.memory.stores import Store

@@ -18,10 +18,10 @@ from memwarden.base.errors import Refused, Usage
 from memwarden.base.files import decode, encode
 from memwarden.base.times import iso
 from memwarden.check.check import check
-from memwarden.history.plans import is_note_name
 from memwarden.history.records import DatedChange, digest
 from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
+from memwarden.memory.file_names import is_note_name
 from memwarden.memory.listing import is_list
 from memwarden.memory.pointers import entries_by_note, leads_to, take_entries
 from memwarden.memory.secrets import first_secret

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from memwarden.base.errors import Unusable
 from memwarden.base.records import Json, fields_of, from_fields
 from memwarden.history.ancestry import ID_LENGTH, Ancestry, Ids, from_vector, split
-from memwarden.history.plans import is_file_name
+from memwarden.memory.file_names import is_file_name
 from memwarden.memory.listing import MAX_ENTRIES, RESERVED
 
 FORMAT = 2

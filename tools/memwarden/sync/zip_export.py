@@ -18,8 +18,8 @@ from memwarden.base.records import Json, fields_of, from_fields, to_json
 from memwarden.base.statefiles import DATABASE, UNPACKED
 from memwarden.client.homes import ClientHome
 from memwarden.history.imports import save_copy
-from memwarden.history.plans import is_file_name
 from memwarden.history.snapshots import take_snapshot
+from memwarden.memory.file_names import is_file_name
 from memwarden.memory.listing import Listing
 from memwarden.memory.stores import KINDS, Store
 from memwarden.plans.apply import finish_interrupted

@@ -23,8 +23,9 @@ from memwarden.history.cleaner import Purges
 from memwarden.history.executor import date_files
 from memwarden.history.imports import import_history, open_copy
 from memwarden.history.maintenance import damage_in
-from memwarden.history.plans import Draft, File, Plan, is_file_name
+from memwarden.history.plans import Draft, File, Plan
 from memwarden.history.repository import History
+from memwarden.memory.file_names import is_file_name
 from memwarden.memory.listing import is_list
 from memwarden.memory.session_store import resolve
 from memwarden.memory.stores import AGENT_FOLDERS, Store, is_trusted, store_at

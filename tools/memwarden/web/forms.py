@@ -17,7 +17,8 @@ from memwarden.base.errors import NotFound, Refused
 from memwarden.events.timeline import edits_of, name_to_restore
 from memwarden.forget.forget import forget
 from memwarden.history.gate import stale_files
-from memwarden.history.plans import Plan, name_in
+from memwarden.history.plans import Plan
+from memwarden.memory.file_names import name_in
 from memwarden.memory.stores import Store
 from memwarden.plans.apply import Outcome, as_one_review, preview_or_apply
 from memwarden.proposals import proposals

@@ -10,11 +10,11 @@ from contextlib import suppress
 from memwarden.base.words import count
 from memwarden.events.timeline import Edit, NoteVersion, edits_of, versions_of
 from memwarden.history.lost_text import loss_of_event
-from memwarden.history.plans import is_note_name
 from memwarden.history.records import Event
 from memwarden.history.repository import History
 from memwarden.history.snapshots import take_snapshot
 from memwarden.history.texts import text_of
+from memwarden.memory.file_names import is_note_name
 from memwarden.memory.graph import Graph
 from memwarden.memory.listing import INDEX
 from memwarden.memory.stores import Store
